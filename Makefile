@@ -1,0 +1,41 @@
+PYTHON ?= python3
+CORES ?= all
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: study setup test acceptance lint pins
+
+study: setup
+	$(BIN)/robust-tcav run config.yaml --cores $(CORES)
+
+setup: $(VENV)/installed
+
+test: $(VENV)/installed-dev
+	$(BIN)/pytest
+
+acceptance: $(VENV)/installed-dev
+	$(BIN)/pytest -m acceptance
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/snakemake --lint
+
+# Needs uv. Without a header the files name no package index.
+pins:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o envs/requirements.txt
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --extra dev \
+		--constraint envs/requirements.txt -o envs/requirements-dev.txt
+
+$(VENV)/installed: envs/requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --no-deps --requirement envs/requirements.txt
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@
+
+$(VENV)/installed-dev: $(VENV)/installed envs/requirements-dev.txt
+	$(BIN)/pip install --quiet --no-deps --requirement envs/requirements-dev.txt
+	touch $@

@@ -1,0 +1,43 @@
+rule draw_pictures:
+    """Draw one set of the caption study's pictures."""
+    input:
+        planned_inputs("draw_pictures"),
+    output:
+        directory(paths.output("draw_pictures")),
+    log:
+        paths.log("draw_pictures"),
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_STAGE
+
+
+rule train_network:
+    """Train one caption network, on one thread so that its weights do not depend on --cores."""
+    input:
+        planned_inputs("train_network"),
+    output:
+        directory(paths.output("train_network")),
+    log:
+        paths.log("train_network"),
+    priority: 10
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_STAGE
+
+
+if plan.truth:
+
+    rule compare_truth:
+        """Set each caption network's known cue beside TCAV's answer."""
+        input:
+            lambda wildcards: inputs_of(plan.truth),
+        output:
+            plan.report.table("caption_truth"),
+        log:
+            paths.log("compare_truth", plan.title),
+        conda:
+            ENVIRONMENT
+        shell:
+            RUN_STAGE

@@ -1,0 +1,12 @@
+rule fit_cavs:
+    """Fit one concept's CAVs, or the controls, over layers, negative sets, methods and seeds."""
+    input:
+        planned_inputs("fit_cavs"),
+    output:
+        paths.output("fit_cavs"),
+    log:
+        paths.log("fit_cavs"),
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_STAGE

@@ -1,0 +1,39 @@
+# Reads the study, and gives every rule its command and its inputs.
+
+from pathlib import Path
+
+from robust_tcav.pipeline import paths
+from robust_tcav.pipeline.interpreter import RUN_STAGE, choose_interpreter
+from robust_tcav.pipeline.jobs import Job
+from robust_tcav.pipeline.plan import plan_or_exit
+
+# The study is read from its file and not from `config`: its paths are relative to that file, and Snakemake would
+# merge the default study's concepts into it.
+plan = plan_or_exit(
+    workflow.overwrite_configfiles or [Path(workflow.basedir) / "config.yaml"],
+    workflow.config_settings.config,
+)
+
+ENVIRONMENT = "../envs/environment.yaml"
+
+choose_interpreter(conda=any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method))
+
+
+wildcard_constraints:
+    job=r"[\w-]+",
+    figure="|".join(plan.figures),
+    suffix="png|svg|pdf",
+
+
+def inputs_of(job):
+    return [job.task, *job.inputs]
+
+
+def planned_inputs(stage):
+    return lambda wildcards: inputs_of(Job(stage, wildcards.job))
+
+
+def inputs_of_tables(wildcards):
+    for model in plan.models.values():
+        checkpoints.extract.get(job=model.extraction.name)
+    return inputs_of(plan.tables_job)

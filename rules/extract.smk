@@ -1,0 +1,29 @@
+rule check_models:
+    """Refuse an unknown layer or label before any slow work. Taking all cores makes it run first."""
+    input:
+        planned_inputs("check_models"),
+    output:
+        paths.output("check_models"),
+    log:
+        paths.log("check_models"),
+    priority: 100
+    conda:
+        ENVIRONMENT
+    threads: workflow.cores
+    shell:
+        RUN_STAGE
+
+
+checkpoint extract:
+    """Put one model's missing activations and gradients in the store. Later jobs are planned from its receipt."""
+    input:
+        planned_inputs("extract"),
+    output:
+        paths.output("extract"),
+    log:
+        paths.log("extract"),
+    conda:
+        ENVIRONMENT
+    threads: workflow.cores
+    shell:
+        RUN_STAGE

@@ -1,0 +1,12 @@
+rule draw_figure:
+    """Draw one figure from the tables, as PNG, SVG or PDF."""
+    input:
+        lambda wildcards: inputs_of(plan.figure_job(wildcards.figure)),
+    output:
+        plan.report.figure(),
+    log:
+        paths.log("draw_figure", plan.title + "-{figure}-{suffix}"),
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_STAGE

@@ -1,0 +1,26 @@
+rule fetch_archive:
+    """Download an archive, check it and unpack it. A new address for the same checksum changes nothing."""
+    input:
+        ancient(paths.task("fetch_archive")),
+    output:
+        directory(paths.output("fetch_archive")),
+    log:
+        paths.log("fetch_archive"),
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_STAGE
+
+
+rule select_photos:
+    """Choose one model's class photos, concept photos and negative sets."""
+    input:
+        planned_inputs("select_photos"),
+    output:
+        paths.output("select_photos"),
+    log:
+        paths.log("select_photos"),
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_STAGE

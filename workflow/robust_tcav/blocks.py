@@ -1,0 +1,60 @@
+"""Products of matrices too wide to hold in memory, taken block by block in float64."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+BLOCK_VALUES = 2**23  # 64 MB in float64
+BLOCK_ROWS = 512
+
+
+class Matrix(Protocol):
+    """An array, or anything that slices like one."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, key: tuple[slice, slice], /) -> NDArray[Any]: ...
+
+
+def column_blocks(rows: int, columns: int) -> Iterator[slice]:
+    width = max(1, BLOCK_VALUES // rows)
+    return (slice(start, start + width) for start in range(0, columns, width))
+
+
+def gram(matrix: Matrix) -> Floats:
+    """matrix @ matrix.T"""
+    total = np.zeros((matrix.shape[0], matrix.shape[0]))
+    for columns in column_blocks(*matrix.shape):
+        block = matrix[:, columns].astype(np.float64)
+        total += block @ block.T
+    return total
+
+
+def products(left: Matrix, right: Matrix) -> Floats:
+    """left @ right.T"""
+    total = np.zeros((left.shape[0], right.shape[0]))
+    height = max(min(left.shape[0], BLOCK_ROWS), right.shape[0])
+    for columns in column_blocks(height, left.shape[1]):
+        right_block = right[:, columns].astype(np.float64)
+        for start in range(0, left.shape[0], BLOCK_ROWS):
+            rows = slice(start, start + BLOCK_ROWS)
+            total[rows] += left[rows, columns].astype(np.float64) @ right_block.T
+    return total
+
+
+def row_lengths(matrix: Matrix) -> Floats:
+    squares = np.zeros(matrix.shape[0])
+    for columns in column_blocks(*matrix.shape):
+        block = matrix[:, columns].astype(np.float64)
+        squares += np.einsum("ij,ij->i", block, block)
+    return np.sqrt(squares)
+
+
+def weighted_sum(weights: Floats, matrix: Matrix) -> Floats:
+    """weights @ matrix"""
+    return np.concatenate([weights @ matrix[:, columns] for columns in column_blocks(*matrix.shape)])

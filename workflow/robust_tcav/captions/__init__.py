@@ -1,0 +1,1 @@
+"""The caption study: drawn pictures and networks whose reliance on a cue is known."""

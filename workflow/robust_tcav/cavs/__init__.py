@@ -1,0 +1,1 @@
+"""Fitting concept activation vectors."""

@@ -1,0 +1,57 @@
+"""Training photos in the coordinates of their own span.
+
+A linear classifier with an L2 penalty sees its photos only through their dot products, and its weights are a
+combination of those photos. So n photos of any width can stand in n columns, and the fit is the same.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robust_tcav.blocks import Floats, Matrix
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """The classifier `w·x + bias > 0`, at any scale.
+
+    `w` is `coefficients @ training photos`, unless it lies outside their span and is given as `vector`. Then the
+    coefficients only say how much each photo weighs, for the bootstrap.
+    """
+
+    coefficients: Floats
+    bias: float
+    vector: Floats | None = None
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    activations: Matrix  # the held-out photos' too
+    rows: NDArray[np.intp]  # the training photos among them
+    is_concept: NDArray[np.bool_]
+    gram: Floats
+
+    @cached_property
+    def _axes(self) -> tuple[Floats, Floats]:
+        variances, axes = np.linalg.eigh(self.gram)
+        # Smaller ones are rounding: the layer is narrower than the set, or photos repeat.
+        kept = variances > variances[-1] * len(variances) * np.finfo(np.float64).eps
+        return axes[:, kept], np.sqrt(variances[kept])
+
+    @cached_property
+    def coordinates(self) -> Floats:
+        """A row per photo, with the same dot products as the activations."""
+        axes, lengths = self._axes
+        return np.ascontiguousarray(axes * lengths)
+
+    def boundary(self, weights: Floats, bias: float) -> Boundary:
+        """The boundary that has these weights on `coordinates`."""
+        axes, lengths = self._axes
+        return Boundary(axes @ (weights / lengths), float(bias))
+
+    def mean_difference(self) -> Floats:
+        """The coefficients of the concept's mean less the negatives' mean."""
+        concept_count = int(self.is_concept.sum())
+        return np.where(self.is_concept, 1 / concept_count, -1 / (len(self.rows) - concept_count))

@@ -1,0 +1,48 @@
+"""The look that all figures share."""
+
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import matplotlib as mpl
+import seaborn as sns
+from matplotlib.figure import Figure
+
+from robust_tcav.cavs.methods import METHODS
+from robust_tcav.files import staged
+
+PALETTE = sns.color_palette("colorblind")
+METHOD_COLOURS = dict(zip(METHODS, PALETTE, strict=False))
+SIZE_MARKERS = "osD^vP"
+CONTROL_BAND = "#f0f0f0"
+INK = "#222222"
+DPI = 130
+MOST_PIXELS = 30_000  # on a side; browsers refuse larger images
+
+
+@contextmanager
+def themed() -> Iterator[None]:
+    own = {
+        "text.parse_math": False,  # a $ in a concept's name is a $
+        "axes.grid.axis": "x",
+        "grid.color": "#e6e6e6",
+        "axes.titlesize": 9.5,
+        "svg.hashsalt": "robust-tcav",
+        "pdf.fonttype": 42,
+    }
+    with sns.axes_style("whitegrid"), sns.plotting_context("paper"), mpl.rc_context(own):  # type: ignore[arg-type]
+        yield
+
+
+def wrapped(name: str, width: int) -> str:
+    """A name on at most two lines. One too long even for that loses its middle, since names tend to differ last."""
+    if len(name) > 2 * width:
+        name = f"{name[: width - 1]}…{name[-width:]}"
+    lines = textwrap.wrap(name, width)
+    return "\n".join(lines if len(lines) <= 2 else [name[:width], name[width:]])
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    with staged(path) as scratch:
+        figure.savefig(scratch, dpi=min(DPI, MOST_PIXELS / max(figure.get_size_inches())))

@@ -1,0 +1,50 @@
+"""Digests, and writes that leave either the whole result or nothing."""
+
+import hashlib
+import json
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, default=to_jsonable_python)
+
+
+def digest_of(value: Any) -> str:
+    return hashlib.sha256(to_json(value).encode()).hexdigest()
+
+
+def digest_of_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """Yield a scratch path for a file or folder, and rename it to `path` if the block succeeds."""
+    scratch_folder = path.with_name(f".partial-{uuid.uuid4().hex}")
+    scratch_folder.mkdir(parents=True)
+    try:
+        yield scratch_folder / path.name
+        (scratch_folder / path.name).replace(path)
+    finally:
+        shutil.rmtree(scratch_folder)
+
+
+def write_text(path: Path, text: str) -> None:
+    with staged(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, to_json(value))
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())

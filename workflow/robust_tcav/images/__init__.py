@@ -1,0 +1,1 @@
+"""From folders and archives to sets of photos known by their content."""

@@ -1,0 +1,56 @@
+"""From a photo's file to pixels of the size that a network takes."""
+
+import hashlib
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from robust_tcav.messages import StudyError
+
+
+@dataclass(frozen=True)
+class Framing:
+    height: int
+    width: int
+    channels: int
+    resize: str
+    interpolation: str = "bilinear"
+
+
+def decode(path: Path, digest: str, framing: Framing) -> NDArray[np.uint8]:
+    """Height × width × channels, in 0 to 255."""
+    content = path.read_bytes()
+    if hashlib.sha256(content).hexdigest() != digest:
+        raise StudyError(f"The photo {path} changed during the run. Run the same command again.")
+    try:
+        image = _opaque(ImageOps.exif_transpose(Image.open(io.BytesIO(content))))
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        cause = "it is not an image" if isinstance(error, UnidentifiedImageError) else str(error).rstrip(".")
+        raise StudyError(f"The photo {path} cannot be read: {cause}. Replace it or remove it.") from error
+    image = _framed(image.convert("L" if framing.channels == 1 else "RGB"), framing)
+    return np.asarray(image).reshape(framing.height, framing.width, framing.channels)
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I"):  # 16 bits, which `convert` would clip
+        return Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
+    if image.mode == "F":
+        raise ValueError("its pixels are floating-point numbers of unknown range")
+    if image.has_transparency_data:
+        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image
+
+
+def _framed(image: Image.Image, framing: Framing) -> Image.Image:
+    size, method = (framing.width, framing.height), Image.Resampling[framing.interpolation.upper()]
+    if image.size == size:
+        return image
+    if framing.resize == "crop":
+        return ImageOps.fit(image, size, method)
+    if framing.resize == "pad":
+        return ImageOps.pad(image, size, method)
+    return image.resize(size, method)

@@ -1,0 +1,101 @@
+"""Which photos a folder gives."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path, PurePath
+from typing import NoReturn, Self
+
+from pydantic import BaseModel
+
+from robust_tcav.images.digests import digests_in
+from robust_tcav.messages import StudyError, counted, listed, suggest
+from robust_tcav.shuffling import shuffled
+
+PHOTO_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".avif", ".ppm", ".pgm")
+SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
+
+
+class PhotoSet(BaseModel):
+    folder: Path
+    files: dict[str, str]  # name within the folder by SHA-256, in order of SHA-256
+    repeats: list[str] = []  # copies of a photo that is already in the set
+    passed_over: list[str] = []  # files that are not photos
+
+    def only(self, photos: Iterable[str]) -> Self:
+        return self.model_copy(update={"files": {photo: self.files[photo] for photo in sorted(photos)}})
+
+
+class PhotoSource(BaseModel):
+    """A folder and the part of it to use. `photos` is set once the folder has been read."""
+
+    place: str  # where the study names it, for messages
+    folder: Path
+    archive_root: Path | None = None
+    count: int | None = None
+    sample: int | None = None
+    seed: int = 0
+    photos: PhotoSet | None = None
+
+    def read(self, digest_cache: Path) -> PhotoSet:
+        if self.photos is None:
+            self.photos = self._choose(digest_cache)
+        return self.photos
+
+    def _choose(self, digest_cache: Path) -> PhotoSet:
+        if not self.folder.is_dir():
+            raise StudyError(f"{self.place}: {self._why_missing()}")
+        names = list_files(self.folder)
+        photos = [name for name in names if name.lower().endswith(PHOTO_SUFFIXES)]
+        others = [name for name in names if not name.lower().endswith(PHOTO_SUFFIXES)]
+        if not photos:
+            beside = f" It holds only {listed(others, 3)}." if others else ""
+            raise StudyError(
+                f"{self.place}: {self._shown(self.folder)} has no photos.{beside} "
+                f"Photos end in {', '.join(PHOTO_SUFFIXES)}."
+            )
+        self._require("count", self.count, len(photos))
+        photos = photos[: self.count]
+        files: dict[str, str] = {}
+        repeats = []
+        for name, digest in zip(photos, digests_in(self.folder, photos, digest_cache), strict=True):
+            if files.setdefault(digest, name) != name:
+                repeats.append(name)
+        self._require("sample", self.sample, len(files))
+        found = PhotoSet(folder=self.folder, files=files, repeats=repeats, passed_over=others)
+        return found.only(shuffled(files, self.seed, "sample")[: self.sample])
+
+    def _require(self, key: str, needed: int | None, found: int) -> None:
+        if needed and needed > found:
+            raise StudyError(
+                f"{self.place}: {key} needs {needed:,} photos, but {self._shown(self.folder)} has "
+                f"{counted(found, 'photo')}. Lower {key}, or add photos."
+            )
+
+    def _why_missing(self) -> str:
+        if self.folder.exists():
+            return f"{self._shown(self.folder)} is a file. Give a folder of photos, or an archive with its sha256."
+        parent = next(parent for parent in self.folder.parents if parent.is_dir())
+        missing = self.folder.relative_to(parent).parts[0]
+        folders = sorted(child.name for child in parent.iterdir() if child.is_dir() and child.name[0] != ".")
+        cure = suggest(missing, folders) if folders else "Create it, or correct the path."
+        base = "" if self.archive_root else " Paths are relative to the study file."
+        return f"{self._shown(self.folder)} does not exist: '{missing}' is not in {self._shown(parent)}. {cure}{base}"
+
+    def _shown(self, path: Path) -> str:
+        if self.archive_root is None:
+            return str(path)
+        return "the archive" if path == self.archive_root else f"the archive's {path.relative_to(self.archive_root)}"
+
+
+def list_files(folder: Path) -> list[str]:
+    """All files below a folder, in order of name, without hidden ones and those that file managers leave."""
+
+    def fail(error: OSError) -> NoReturn:
+        raise error
+
+    names: list[str] = []
+    for parent, subfolders, files in os.walk(folder, onerror=fail, followlinks=True):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        prefix = "".join(f"{part}/" for part in PurePath(parent).relative_to(folder).parts)
+        names += [prefix + name for name in files if not name.startswith(".") and name.lower() not in SYSTEM_FILES]
+    return sorted(names)

@@ -1,0 +1,44 @@
+"""Negative sets: drawn from a pool, or taken from ready-made folders."""
+
+from collections.abc import Collection
+from pathlib import Path
+from statistics import median
+
+from pydantic import BaseModel
+
+from robust_tcav.images.folders import PhotoSet, PhotoSource
+from robust_tcav.messages import StudyError, counted
+from robust_tcav.shuffling import shuffled
+
+NegativeSets = dict[int, list[PhotoSet]]  # by negative size
+
+
+class NegativeSource(BaseModel):
+    place: str
+    folders: list[PhotoSource]
+    sizes: list[int] | None = None  # given where `folders` is one pool
+    sets: int = 0
+    seed: int = 0
+
+    def choose(self, concept_photos: Collection[str], digest_cache: Path) -> NegativeSets:
+        """The sets for one concept, which never hold that concept's own photos."""
+        found = [folder.read(digest_cache) for folder in self.folders]
+        usable = [photos.only(photos.files.keys() - concept_photos) for photos in found]
+        if self.sizes is None:
+            return {int(median(len(photos.files) for photos in usable)): usable}
+        pool, size = usable[0], max(self.sizes)
+        if len(pool.files) < self.sets * size:
+            shared = len(found[0].files) - len(pool.files)
+            caveats = f", not counting {shared:,} that the concept has too" if shared else ""
+            caveats += f", not counting {counted(len(pool.repeats), 'exact duplicate')}" if pool.repeats else ""
+            raise StudyError(
+                f"{self.place}: too few photos. {counted(self.sets, 'disjoint set')} of {size} need "
+                f"{self.sets * size:,} photos, but the pool has {len(pool.files):,}{caveats}. "
+                "Add photos to the pool, or lower sets or sizes."
+            )
+        # All sizes cut the same order, so the small sets cost no further passes through the network.
+        order = shuffled(pool.files, self.seed, "negatives")
+        return {
+            size: [pool.only(order[start : start + size]) for start in range(0, self.sets * size, size)]
+            for size in sorted(self.sizes)
+        }

@@ -1,0 +1,79 @@
+"""All the photos that one model is shown, by role."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from robust_tcav.images.folders import PhotoSet, PhotoSource
+from robust_tcav.images.negatives import NegativeSets, NegativeSource
+from robust_tcav.messages import StudyError, counted
+
+FEWEST_PHOTOS = 2  # one to train on and one to hold out; also the least that has a variance
+CONTROL = "random"
+
+
+class Selection(BaseModel):
+    classes: dict[str, PhotoSet]
+    concepts: dict[str, PhotoSet]
+    negatives: dict[str, NegativeSets]  # by the name of the controls that they form
+    control_of: dict[str, str]  # by concept
+    left_out: dict[str, int]  # by concept: its photos that were among its negatives' folders
+
+    def photo_sets(self) -> Iterator[tuple[str, str, int | None, int | None, PhotoSet]]:
+        """Role, name, negative size, negative set and photos of every set."""
+        for role, sets in (("class", self.classes), ("concept", self.concepts)):
+            yield from ((role, name, None, None, photos) for name, photos in sets.items())
+        for name, by_size in self.negatives.items():
+            for size, group in by_size.items():
+                yield from (("negative", name, size, index, photos) for index, photos in enumerate(group))
+
+    def paths(self) -> dict[str, Path]:
+        return {photo: each.folder / name for *_, each in self.photo_sets() for photo, name in each.files.items()}
+
+
+class Sources(BaseModel):
+    classes: dict[str, PhotoSource]
+    concepts: dict[str, PhotoSource]
+    negatives: list[NegativeSource]
+    negatives_of: dict[str, int]  # by concept, an index into `negatives`
+
+    def folders(self) -> list[PhotoSource]:
+        negatives = [folder for source in self.negatives for folder in source.folders]
+        return [*self.classes.values(), *self.concepts.values(), *negatives]
+
+    def select(self, digest_cache: Path) -> Selection:
+        classes = {name: source.read(digest_cache) for name, source in self.classes.items()}
+        concepts = {name: source.read(digest_cache) for name, source in self.concepts.items()}
+        groups: list[tuple[NegativeSets, list[str]]] = []
+        left_out = {}
+        for name, photos in concepts.items():
+            _require_enough(self.concepts[name].place, photos)
+            source = self.negatives[self.negatives_of[name]]
+            sets = source.choose(photos.files.keys(), digest_cache)
+            for negatives in (each for group in sets.values() for each in group):
+                _require_enough(f"{source.place}, as a negative set of '{name}'", negatives)
+            offered = {photo for folder in source.folders for photo in folder.read(digest_cache).files}
+            left_out[name] = len(offered & photos.files.keys())
+            users = next((users for known, users in groups if known == sets), None)
+            if users is None:
+                groups.append((sets, users := []))
+            users.append(name)
+        # The negatives that most concepts share are plain "random"; any others are named for their first concept.
+        groups.sort(key=lambda group: -len(group[1]))
+        named = {f"{CONTROL} for {group[1][0]}" if index else CONTROL: group for index, group in enumerate(groups)}
+        return Selection(
+            classes=classes,
+            concepts=concepts,
+            negatives={control: sets for control, (sets, _) in named.items()},
+            control_of={concept: control for control, (_, users) in named.items() for concept in users},
+            left_out=left_out,
+        )
+
+
+def _require_enough(place: str, photos: PhotoSet) -> None:
+    if len(photos.files) < FEWEST_PHOTOS:
+        raise StudyError(
+            f"{place}: too few photos. A CAV needs at least {FEWEST_PHOTOS} different photos on each side, but this "
+            f"set has {counted(len(photos.files), 'photo')} of its own. About 50 is usual."
+        )

@@ -1,0 +1,60 @@
+"""What a study asks of a model, and its answer in the model's own terms."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel, PrivateAttr
+
+from robust_tcav.files import read_json, write_json
+from robust_tcav.messages import StudyError, progress
+from robust_tcav.models.card import ModelCard
+from robust_tcav.study.network import NetworkSpec
+
+if TYPE_CHECKING:
+    from robust_tcav.network.probe import Network
+
+
+class ResolvedModel(BaseModel):
+    card: ModelCard
+    layers: list[str]
+    labels: dict[str, int]  # by class
+    class_names: list[str] | None
+
+
+class ModelRequest(BaseModel):
+    name: str
+    spec: NetworkSpec
+    identity: str  # a digest of the spec, with each file standing for its content
+    card_file: Path
+    layers: list[str] | None
+    labels: dict[str, int | str]  # by class
+    class_names: list[str] | None
+    _network: "Network | None" = PrivateAttr(None)
+
+    def network(self) -> "Network":
+        """Load TensorFlow and the model, once, and renew its card."""
+        if self._network is None:
+            progress.info("loading %s", self.name)
+            from robust_tcav.network.probe import Network
+
+            try:
+                self._network = Network(self.spec, self.identity)
+            except StudyError as error:
+                raise StudyError(f"models.{self.name}: {error}") from error
+            write_json(self.card_file, self._network.card)
+        return self._network
+
+    def resolve(self) -> ResolvedModel:
+        if not self.card_file.exists():
+            self.network()
+        card = ModelCard.model_validate(read_json(self.card_file))
+        names = card.names_of_classes(self.class_names, f"models.{self.name}.labels")
+        return ResolvedModel(
+            card=card,
+            layers=card.choose_layers(self.layers, f"models.{self.name}.layers"),
+            labels={
+                name: card.find_label(label, names, f"classes.{name}, for model {self.name}")
+                for name, label in self.labels.items()
+            },
+            class_names=names,
+        )

@@ -1,0 +1,141 @@
+"""A loaded network, behind the small interface that the rest of the product uses."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+
+from robust_tcav.files import digest_of
+from robust_tcav.images.decoding import Framing
+from robust_tcav.messages import StudyError
+from robust_tcav.models.card import ModelCard
+from robust_tcav.models.outputs import Target
+from robust_tcav.network.sources import LoadedModel, choose_scaling, load_model
+from robust_tcav.network.survey import survey
+from robust_tcav.network.taps import layers_by_path, logits_of, tapped
+from robust_tcav.study.network import NetworkSpec
+
+# Part of the store's key. Raise it with any change to the numbers that a photo gives, from decoding onward.
+EXTRACTION_VERSION = 1
+
+Values = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One batch's way through the network."""
+
+    activations: dict[str, Values]  # by layer
+    gradients: list[dict[str, Values]]  # by column of the labels, then by layer
+    logits: Values | None  # only with gradients: without them the pass stops at the last layer asked for
+
+
+class Network:
+    def __init__(self, spec: NetworkSpec, identity: str) -> None:
+        loaded = load_model(spec)
+        self._model, self._scaling = loaded.model, choose_scaling(spec, loaded)
+        self.framing = _framing(spec, loaded)
+        shape = [self.framing.height, self.framing.width, self.framing.channels]
+        self._input_spec = tf.TensorSpec([None, *shape], tf.float32)
+        self._compiled: dict[Any, Any] = {}
+        layers, class_count = survey(self._model, self._input_spec)
+        weights = hashlib.sha256()
+        for weight in self._model.weights:
+            weights.update(np.ascontiguousarray(weight.numpy()).tobytes())
+        preprocessing = f"{self.framing.resize} ({self.framing.interpolation}); {self._scaling.description}"
+        self.card = ModelCard(
+            key=digest_of([EXTRACTION_VERSION, identity, weights.hexdigest(), shape, preprocessing])[:24],
+            weights_sha256=weights.hexdigest(),
+            input_shape=shape,
+            preprocessing=preprocessing,
+            class_count=class_count,
+            class_names=loaded.class_names,
+            layers=layers,
+            versions={"tensorflow": tf.__version__}
+            | {name: version(name) for name in ("keras", "keras-hub", "pillow")},
+        )
+
+    def preprocess(self, pixels: NDArray[np.uint8]) -> Values:
+        try:
+            scaled = np.asarray(self._scaling.apply(pixels.astype(np.float32)), np.float32)
+            if scaled.shape != pixels.shape:
+                raise ValueError(f"it turned the shape {pixels.shape} into {scaled.shape}")
+        except Exception as error:  # it may be the user's own code
+            raise StudyError(
+                f"The preprocessing ({self._scaling.description}) failed: {error}. It must take a float32 batch in "
+                "0 to 255 and return an array of the same shape."
+            ) from error
+        return scaled
+
+    def run(self, inputs: Values, layers: Sequence[str], labels: NDArray[np.int32], target: Target) -> Pass:
+        """One forward pass for all layers, and one backward pass for each column of `labels` (photos × any)."""
+        key = (tuple(layers), labels.shape[1], target)
+        if key not in self._compiled:
+            self._compiled[key] = self._compile(*key)
+        outputs = self._compiled[key](inputs, labels)
+        result = Pass(*tf.nest.map_structure(lambda tensor: tensor if tensor is None else tensor.numpy(), outputs))
+        if not all(np.isfinite(values).all() for values in tf.nest.flatten(vars(result)) if values is not None):
+            raise StudyError("The model gave NaN or infinite values. Check its weights, and its pixels or preprocess.")
+        if result.logits is not None and _are_probabilities(result.logits):
+            raise StudyError(
+                "The model returns probabilities, but not straight from a softmax, so its logits cannot be reached. "
+                "End it in keras.layers.Softmax, or return the logits."
+            )
+        return result
+
+    def _compile(self, layers: tuple[str, ...], label_count: int, target: Target) -> Any:
+        by_path = layers_by_path(self._model)
+        chosen = {info.name: by_path[info.path] for info in self.card.layers if info.name in layers}
+
+        def forward_and_back(inputs: Any, labels: Any) -> Any:
+            with tapped(chosen) as outputs:
+                logits = logits_of(self._model(inputs, training=False))
+            activations = {name: outputs[name][0] for name in layers}
+            gradients = []
+            for column in range(label_count):
+                slopes = tf.gradients(logits, list(activations.values()), _slopes(logits, labels[:, column], target))
+                for name, slope in zip(layers, slopes, strict=True):
+                    if slope is None:
+                        raise StudyError(
+                            f"No gradient leads from the output to the layer '{name}'. Choose a later one."
+                        )
+                gradients.append(dict(zip(layers, map(_as_float32, slopes), strict=True)))
+            activations = {name: _as_float32(tensor) for name, tensor in activations.items()}
+            return activations, gradients, logits if label_count else None
+
+        signature = [self._input_spec, tf.TensorSpec([None, label_count], tf.int32)]
+        return tf.function(forward_and_back, input_signature=signature, autograph=False)
+
+
+def _slopes(logits: Any, labels: Any, target: Target) -> Any:
+    """The target's gradient with respect to the logits. The log-odds are logit − logsumexp(the other logits)."""
+    own = tf.one_hot(labels, logits.shape[1], dtype=tf.float64)
+    if target == "log_odds":
+        own -= tf.nn.softmax(tf.where(own > 0, tf.float64.min, tf.cast(logits, tf.float64)))
+    return tf.cast(own, tf.float32)
+
+
+def _as_float32(tensor: Any) -> Any:
+    return tf.cast(tf.convert_to_tensor(tensor), tf.float32)
+
+
+def _are_probabilities(scores: Values) -> bool:
+    return bool((scores >= 0).all() and np.allclose(scores.sum(axis=1), 1, atol=1e-5))
+
+
+def _framing(spec: NetworkSpec, loaded: LoadedModel) -> Framing:
+    inputs = getattr(loaded.model, "inputs", None) or []
+    shape = tuple(inputs[0].shape) if len(inputs) == 1 else ()
+    if len(shape) != 4 or shape[3] not in (1, 3) or None in (size := loaded.size or shape[1:3]):
+        raise StudyError(
+            f"the model must take one batch of images of a fixed size with 1 or 3 channels last, not "
+            f"{[tuple(each.shape) for each in inputs] or 'an undeclared input'}. Call it on keras.Input((height, "
+            "width, 3)) and give that keras.Model."
+        )
+    resize = spec.resize or ("crop" if loaded.pretrained else "stretch")
+    return Framing(size[0], size[1], shape[3], resize, loaded.interpolation)

@@ -1,0 +1,36 @@
+"""The job that compares a study's caption networks with their known truth."""
+
+from collections.abc import Sequence
+
+from robust_tcav.pipeline.jobs import Job, plan_job
+from robust_tcav.pipeline.model import ModelPlan
+from robust_tcav.pipeline.paths import ReportPaths
+from robust_tcav.study.images import Drawing
+from robust_tcav.study.schema import Question
+
+
+def plan_truth(models: Sequence[ModelPlan], report: ReportPaths, record: str) -> Job | None:
+    """None unless some class of a trained network is tested against both its picture and its caption."""
+    networks, inputs = {}, [record, report.table("summary")]
+    for model in models:
+        if model.training and (cues := _cues(model.question)):
+            accuracy_file = f"{model.training.output}/accuracy.json"
+            networks[model.name] = {
+                "accuracy_file": accuracy_file,
+                "wrong_captions": model.wrong_captions,
+                "cues": cues,
+            }
+            inputs.append(model.training.output)
+    arguments = {"summary_file": report.table("summary"), "networks": networks}
+    return plan_job("compare_truth", report.name, arguments, inputs) if networks else None
+
+
+def _cues(question: Question) -> dict[str, dict[str, str]]:
+    cues = {}
+    for name, target in question.classes.items():
+        if target.draw and target.draw.picture != "any":
+            by_drawing = {question.concepts[concept].draw: concept for concept in question.concepts_of[name]}
+            picture, caption = Drawing(picture=target.draw.picture), Drawing(caption=target.draw.picture)
+            if picture in by_drawing and caption in by_drawing:
+                cues[name] = {"picture": by_drawing[picture], "caption": by_drawing[caption]}
+    return cues

@@ -1,0 +1,26 @@
+"""Which Python runs the jobs."""
+
+import os
+import sys
+
+from robust_tcav.pipeline import paths
+from robust_tcav.pipeline.code import PACKAGE
+
+# The interpreter comes through the environment: a command that held its path would be stale after a reinstall.
+RUN_STAGE = (
+    'PYTHONPATH="$TCAV_IMPORTS" TF_NUM_INTRAOP_THREADS={threads} "$TCAV_PYTHON" -P -m robust_tcav.stages '
+    "{rule} {input[0]:q} {log:q} {output[0]:q}"
+)
+
+
+def choose_interpreter(conda: bool) -> None:
+    if not conda:
+        os.environ.update(TCAV_PYTHON=sys.executable, TCAV_IMPORTS=os.environ.get("PYTHONPATH", ""))
+        return
+    # The conda environment has the libraries but not this package, which it gets without its neighbours.
+    link = paths.DATA / "imports" / PACKAGE.name
+    if link.resolve() != PACKAGE.resolve():
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(PACKAGE)
+    os.environ.update(TCAV_PYTHON="python", TCAV_IMPORTS=str(link.parent))

@@ -1,0 +1,52 @@
+"""Jobs that are named by what they compute.
+
+A job's task file holds everything that it needs, and the digest of that task and of the stage's code is part of
+its output's name. So an output that exists is up to date, whatever the dates of files say; undoing an edit finds
+the earlier result; and a running job never sees a study that is being edited.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from robust_tcav.files import digest_of, read_json, to_json, write_text
+from robust_tcav.pipeline import paths
+from robust_tcav.pipeline.code import code_digest
+
+
+@dataclass(frozen=True)
+class Job:
+    stage: str
+    name: str
+
+    @property
+    def output(self) -> str:
+        return paths.output(self.stage, self.name)
+
+    @property
+    def task(self) -> str:
+        return paths.task(self.stage, self.name)
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(read_json(Path(self.task))["inputs"])
+
+
+def plan_job(stage: str, title: str, arguments: dict[str, Any], inputs: Iterable[str] = (), key: Any = None) -> Job:
+    """Write a task. `key` is anything else that should make the job stale."""
+    task = {"arguments": arguments, "inputs": list(dict.fromkeys(inputs))}
+    digest = digest_of([task, code_digest(f"stages.{stage}"), key])
+    return write_task(Job(stage, f"{slug(title)}-{digest[:16]}"), task)
+
+
+def write_task(job: Job, task: dict[str, Any]) -> Job:
+    path, text = Path(job.task), to_json(task)
+    if not path.exists() or path.read_text(encoding="utf-8") != text:
+        write_text(path, text)
+    return job
+
+
+def slug(title: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]+", "-", title).strip("-")[:60] or "job"

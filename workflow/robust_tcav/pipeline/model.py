@@ -1,0 +1,179 @@
+"""The jobs of one model, from its photos to its scores."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from robust_tcav.captions.pictures import CLASSES
+from robust_tcav.files import digest_of, read_json
+from robust_tcav.images.digests import digests_in
+from robust_tcav.images.folders import list_files
+from robust_tcav.images.selection import Selection
+from robust_tcav.messages import StudyError, suggest
+from robust_tcav.models.extraction import Extraction
+from robust_tcav.models.outputs import target_of
+from robust_tcav.models.request import ModelRequest
+from robust_tcav.pipeline import paths
+from robust_tcav.pipeline.code import code_digest
+from robust_tcav.pipeline.jobs import Job, plan_job
+from robust_tcav.pipeline.photos import PhotoPlan
+from robust_tcav.study.network import NetworkSpec
+from robust_tcav.study.schema import Study
+
+
+class ModelPlan:
+    """The jobs up to extraction, which can be planned without loading the model."""
+
+    def __init__(self, study: Study, name: str) -> None:
+        self.study, self.name, self.spec = study, name, study.models[name]
+        self.question = study.question(name)
+        self.photos = PhotoPlan(study, name)
+        self.training = self._plan_training()
+        self.request = self._request()
+        arguments = {
+            "request": self.request,
+            "selection_file": self.photos.selection.output,
+            "target": target_of(self.spec.gradient),
+            "stores": paths.STORES,
+        }
+        providers = [self.photos.selection, *self.photos.providers, *([self.training] if self.training else [])]
+        self.extraction = plan_job("extract", name, arguments, [job.output for job in providers])
+        receipt = Path(self.extraction.output)
+        if receipt.exists() and not Extraction.model_validate(read_json(receipt)).is_intact():
+            receipt.unlink()  # it must not outlive the files that it stands for
+        if not receipt.exists() and self.request.card_file.exists():
+            self.request.resolve()  # a model that was loaded before can refuse a layer or a label at once
+
+    @property
+    def wrong_captions(self) -> float | None:
+        return self.spec.train.wrong_captions if self.spec.train and self.spec.train.captions else None
+
+    def source_title(self) -> str:
+        """The source as a report names it, without this machine's folders."""
+        title = self.spec.source or "trained for the caption study"
+        title += f", weights {self.spec.weights}" if self.spec.weights else ""
+        for file in self.spec.local_files().values():
+            title = title.replace(str(file), file.name)
+        return title
+
+    def _plan_training(self) -> Job | None:
+        if not (train := self.spec.train):
+            return None
+        arguments = {"name": self.name, "wrong_captions": self.wrong_captions, "pictures": train.pictures}
+        seed = self.study.seed if train.seed is None else train.seed
+        return plan_job("train_network", self.name, arguments | {"epochs": train.epochs, "seed": seed})
+
+    def _request(self) -> ModelRequest:
+        keys = self.spec.model_dump(include=set(NetworkSpec.model_fields))
+        by_content = dict(keys)
+        for key, file in self.spec.local_files().items():
+            by_content[key] = keys[key].replace(str(file), self._digest_of_content(file))
+        if self.training:
+            keys |= {"source": f"{self.training.output}/network.keras", "pixels": (0, 255)}
+        identity = digest_of([by_content, self.training and self.training.name])
+        return ModelRequest(
+            name=self.name,
+            spec=NetworkSpec.model_validate(keys),
+            identity=identity,
+            card_file=paths.MODEL_CARDS / f"{digest_of([identity, code_digest('models.request')])[:24]}.json",
+            layers=self.spec.layers,
+            labels={name: target.label_for(self.name, name) for name, target in self.question.classes.items()},
+            class_names=self.spec.labels or (list(CLASSES) if self.training else None),
+        )
+
+    def _digest_of_content(self, path: Path) -> str:
+        if path.is_dir():
+            return digest_of(digests_in(path, list_files(path), paths.DIGEST_CACHE))
+        if not path.is_file():
+            nearest = suggest(path.name, sorted(file.name for file in path.parent.glob(f"*{path.suffix}")))
+            raise StudyError(
+                f"models.{self.name}: {path} does not exist. {nearest} Paths are relative to the study file, and a "
+                "Hugging Face model is written hf://owner/name."
+            )
+        return digests_in(path.parent, [path.name], paths.DIGEST_CACHE)[0]
+
+
+@dataclass
+class ExtractedModel:
+    """The jobs after extraction. They are named by the content of their photos, so each is stale on its own."""
+
+    plan: ModelPlan
+
+    @cached_property
+    def extraction(self) -> Extraction:
+        return Extraction.model_validate(read_json(Path(self.plan.extraction.output)))
+
+    @cached_property
+    def selection(self) -> Selection:
+        return self.extraction.selection
+
+    def test_count(self) -> int:
+        asked = [concept for concepts in self.plan.question.concepts_of.values() for concept in concepts]
+        sizes = sum(len(self.selection.negatives[self.selection.control_of[concept]]) for concept in asked)
+        return sizes * len(self.extraction.layers)
+
+    def score_job(self, name: str, permutations: int) -> Job:
+        selection, concepts = self.selection, self.plan.question.concepts_of[name]
+        control_of = {concept: selection.control_of[concept] for concept in concepts}
+        concept_files = {concept: self._concept_jobs[concept].output for concept in concepts}
+        control_files = {control: job.output for control, job in self._control_jobs.items()}
+        control_files = {control: file for control, file in control_files.items() if control in control_of.values()}
+        photo_sets = [selection.concepts[concept] for concept in concepts]
+        for control in dict.fromkeys(control_of.values()):
+            photo_sets += [photos for group in selection.negatives[control].values() for photos in group]
+        arguments = {
+            "store": self.extraction.store,
+            "layers": self.extraction.layers,
+            "label": self.extraction.labels[name],
+            "gradient": self.plan.spec.gradient,
+            "class_photos": list(selection.classes[name].files),
+            "cav_photos": list(dict.fromkeys(photo for photos in photo_sets for photo in photos.files)),
+            "concept_files": concept_files,
+            "control_files": control_files,
+            "control_of": control_of,
+            "permutations": permutations,
+            "seed": self.plan.study.seed,
+        }
+        inputs = [*concept_files.values(), *control_files.values()]
+        return plan_job("score_class", f"{self.plan.name}-{name}", arguments, inputs)
+
+    @cached_property
+    def _concept_jobs(self) -> dict[str, Job]:
+        jobs = {}
+        for name, concept in self.selection.concepts.items():
+            pairs = [
+                (size, index, list(concept.files), list(negatives.files))
+                for size, group in self.selection.negatives[self.selection.control_of[name]].items()
+                for index, negatives in enumerate(group)
+            ]
+            jobs[name] = self._fit_job(name, pairs)
+        return jobs
+
+    @cached_property
+    def _control_jobs(self) -> dict[str, Job]:
+        """Each negative set against the next, in a ring."""
+        jobs = {}
+        for name, by_size in self.selection.negatives.items():
+            pairs = [
+                (size, index, list(first.files), list(group[(index + 1) % len(group)].files))
+                for size, group in by_size.items()
+                for index, first in enumerate(group)
+                if len(group) > 1
+            ]
+            if pairs:
+                jobs[name] = self._fit_job(name, pairs)
+        return jobs
+
+    def _fit_job(self, name: str, pairs: list[Any]) -> Job:
+        arguments = {"store": self.extraction.store, "layers": self.extraction.layers, "pairs": pairs}
+        upstream = [code_digest("stages.extract"), _scikit_learn_version()]
+        return plan_job(
+            "fit_cavs", f"{self.plan.name}-{name}", arguments | self.plan.study.cavs.model_dump(), key=upstream
+        )
+
+
+@cache
+def _scikit_learn_version() -> str:
+    return version("scikit-learn")

@@ -1,0 +1,61 @@
+"""Where every file goes, relative to the working directory."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+DATA = Path("data")
+DIGEST_CACHE = DATA / "digests"
+STORES = DATA / "store"
+MODEL_CARDS = DATA / "models"
+
+OUTPUTS = {
+    "fetch_archive": "archives/{job}",
+    "draw_pictures": "pictures/{job}",
+    "train_network": "networks/{job}",
+    "select_photos": "selections/{job}.json",
+    "check_models": "checks/{job}.json",
+    "extract": "extractions/{job}.json",
+    "fit_cavs": "cavs/{job}.h5",
+    "score_class": "scores/{job}.json",
+    "write_tables": "records/{job}.json",
+}
+CORE_TABLES = ("scores", "controls", "summary", "sensitivities", "classes", "photos")
+
+
+def output(stage: str, job: str = "{job}") -> str:
+    return str(DATA / OUTPUTS[stage].format(job=job))
+
+
+def task(stage: str, job: str = "{job}") -> str:
+    return str(DATA / "tasks" / stage / f"{job}.json")
+
+
+def log(stage: str, job: str = "{job}") -> str:
+    return str(DATA / "logs" / stage / f"{job}.log")
+
+
+@dataclass(frozen=True)
+class ReportPaths:
+    name: str
+
+    @property
+    def folder(self) -> Path:
+        return Path("reports", self.name)
+
+    @property
+    def page(self) -> str:
+        return str(self.folder / "index.html")
+
+    @property
+    def answers(self) -> str:
+        return str(self.folder / "answers.txt")
+
+    @property
+    def tables(self) -> Path:
+        return self.folder / "tables"
+
+    def table(self, table: str) -> str:
+        return str(self.tables / f"{table}.csv")
+
+    def figure(self, figure: str = "{figure}", suffix: str = "{suffix}") -> str:
+        return str(self.folder / "figures" / f"{figure}.{suffix}")

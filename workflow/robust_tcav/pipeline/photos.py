@@ -1,0 +1,76 @@
+"""The jobs that provide one model's photos."""
+
+from pathlib import Path
+
+from robust_tcav.images.folders import PhotoSource
+from robust_tcav.images.negatives import NegativeSource
+from robust_tcav.images.selection import Sources
+from robust_tcav.pipeline import paths
+from robust_tcav.pipeline.jobs import Job, plan_job, write_task
+from robust_tcav.study.images import Images, Negatives
+from robust_tcav.study.schema import Study
+
+
+class PhotoPlan:
+    """Local folders are read here, before any job starts, so that a mistake in one costs no time."""
+
+    def __init__(self, study: Study, model: str) -> None:
+        self._seed = study.seed
+        self.providers: list[Job] = []  # of archives and drawn pictures
+        question, own = study.question(model), study.models[model]
+
+        def place(key: str) -> str:
+            return f"models.{model}.{key}" if getattr(own, key) else key
+
+        negatives: list[Negatives] = []
+        negative_sources = []
+        for name, spec in question.negatives_of.items():
+            if spec not in negatives:
+                negatives.append(spec)
+                where = f"{place('concepts')}.{name}.negatives" if question.concepts[name].negatives else ""
+                negative_sources.append(self._negatives(spec, where or place("negatives")))
+        sources = Sources(
+            classes={name: self._source(spec, f"{place('classes')}.{name}") for name, spec in question.classes.items()},
+            concepts={
+                name: self._source(spec, f"{place('concepts')}.{name}") for name, spec in question.concepts.items()
+            },
+            negatives=negative_sources,
+            negatives_of={name: negatives.index(spec) for name, spec in question.negatives_of.items()},
+        )
+        arguments = {"sources": sources, "digest_cache": paths.DIGEST_CACHE}
+        self.selection = plan_job("select_photos", model, arguments, [job.output for job in self.providers])
+        if not Path(self.selection.output).exists():
+            _check_counts(sources)
+
+    def _negatives(self, spec: Negatives, place: str) -> NegativeSource:
+        if spec.pool:
+            pool = self._source(spec.pool, f"{place}.pool")
+            return NegativeSource(place=place, folders=[pool], sizes=spec.sizes, sets=spec.sets, seed=self._seed)
+        folders = [self._source(folder, f"{place}.folders") for folder in spec.folders or ()]
+        return NegativeSource(place=place, folders=folders)
+
+    def _source(self, spec: Images, place: str) -> PhotoSource:
+        seed = self._seed if spec.seed is None else spec.seed
+        source = PhotoSource(place=place, folder=spec.path or Path(), count=spec.count, sample=spec.sample, seed=seed)
+        if spec.draw:
+            title, arguments = f"{spec.draw.picture}-{spec.draw.caption}", {"count": spec.count, "seed": seed}
+            self.providers.append(job := plan_job("draw_pictures", title, spec.draw.model_dump() | arguments))
+            source.folder = Path(job.output)
+        elif spec.sha256:
+            # Named by its checksum alone: neither a mirror nor new code is a reason to download it again.
+            task = {"arguments": {"address": spec.archive, "sha256": spec.sha256}, "inputs": []}
+            self.providers.append(job := write_task(Job("fetch_archive", spec.sha256), task))
+            source.archive_root = Path(job.output)
+            source.folder = source.archive_root / (spec.folder or "")
+        else:
+            source.read(paths.DIGEST_CACHE)
+        return source
+
+
+def _check_counts(sources: Sources) -> None:
+    if all(folder.photos for folder in sources.folders()):
+        sources.select(paths.DIGEST_CACHE)
+        return
+    for negatives in sources.negatives:
+        if all(folder.photos for folder in negatives.folders):
+            negatives.choose((), paths.DIGEST_CACHE)

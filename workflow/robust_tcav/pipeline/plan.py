@@ -1,0 +1,115 @@
+"""A study's jobs, as the rules ask for them."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from robust_tcav.figures.catalogue import FIGURES
+from robust_tcav.files import digest_of
+from robust_tcav.messages import StudyError, prefixed
+from robust_tcav.pipeline import paths
+from robust_tcav.pipeline.captions import plan_truth
+from robust_tcav.pipeline.code import code_digest
+from robust_tcav.pipeline.jobs import Job, plan_job, slug
+from robust_tcav.pipeline.model import ExtractedModel, ModelPlan
+from robust_tcav.report.record import Settings
+from robust_tcav.study.reading import read_study
+
+
+class Plan:
+    def __init__(self, study_file: Path, overrides: Mapping[str, Any]) -> None:
+        study = read_study(study_file, overrides)
+        self.report = paths.ReportPaths(study.name)
+        self.title = slug(study.name)
+        self.models = {name: ModelPlan(study, name) for name in study.models}
+        self.settings = Settings(
+            name=study.name,
+            study_file=study_file.name,
+            study_text=study_file.read_text(encoding="utf-8-sig"),
+            versions={name: version(name) for name in ("robust-tcav", "snakemake")},
+            overrides=dict(overrides),
+            seed=study.seed,
+            **study.cavs.model_dump(),
+        )
+        # The record's name changes with anything that could change a table, and all that follows the tables needs
+        # it. Snakemake would otherwise leave them alone while an extraction that they once came from is missing.
+        later_code = code_digest("stages.fit_cavs", "stages.score_class", "stages.write_tables")
+        state = digest_of([self.settings, [model.extraction.name for model in self.models.values()], later_code])
+        self.record = paths.output("write_tables", f"{self.title}-{state[:16]}")
+        self.truth = plan_truth(list(self.models.values()), self.report, self.record)
+        self.tables = {name: self.report.table(name) for name in paths.CORE_TABLES}
+        self.tables |= {"caption_truth": self.report.table("caption_truth")} if self.truth else {}
+        self.figures = [name for name, figure in FIGURES.items() if set(figure.tables) <= self.tables.keys()]
+
+    def targets(self) -> list[str]:
+        extractions = [model.extraction.output for model in self.models.values()]
+        return [self.report.page, self.report.answers, *self._report_inputs(), *extractions, *self._checks()]
+
+    def _checks(self) -> list[str]:
+        """Extraction checks its own model first. Where other slow work could come before, a job checks them all."""
+        unseen = [model for model in self.models.values() if not (model.training or model.request.card_file.exists())]
+        downloads = any(job.stage == "fetch_archive" for model in unseen for job in model.photos.providers)
+        if not unseen or (len(self.models) == 1 and not downloads):
+            return []
+        return [plan_job("check_models", self.title, {"requests": [model.request for model in unseen]}).output]
+
+    @cached_property
+    def tables_job(self) -> Job:
+        """Known only once every model's extraction has finished."""
+        extracted = {name: ExtractedModel(model) for name, model in self.models.items()}
+        permutations = permutations_for(sum(model.test_count() for model in extracted.values()))
+        models: dict[str, dict[str, Any]] = {}
+        for name, model in extracted.items():
+            plan = model.plan
+            models[name] = {
+                "source": plan.source_title(),
+                "gradient": plan.spec.gradient,
+                "extraction_file": plan.extraction.output,
+                "score_files": {key: model.score_job(key, permutations).output for key in plan.question.classes},
+            }
+        inputs = [file for each in models.values() for file in (each["extraction_file"], *each["score_files"].values())]
+        arguments = {"folder": self.report.tables, "models": models, "settings": self.settings}
+        return plan_job("write_tables", self.title, arguments | {"permutations": permutations}, inputs)
+
+    def figure_job(self, figure: str) -> Job:
+        tables = {name: self.tables[name] for name in FIGURES[figure].tables}
+        arguments, inputs = {"figure": figure, "tables": tables}, [self.record, *tables.values()]
+        return plan_job("draw_figure", f"{self.title}-{figure}", arguments, inputs, code_digest(f"figures.{figure}"))
+
+    def report_job(self) -> Job:
+        arguments = {
+            "answers_file": self.report.answers,
+            "record_file": self.record,
+            "table_files": self.tables,
+            "figures": {name: self.report.figure(name, "png") for name in self.figures},
+        }
+        return plan_job("write_report", self.title, arguments, self._report_inputs())
+
+    def _report_inputs(self) -> list[str]:
+        return [self.record, *self.tables.values(), *(self.report.figure(name, "png") for name in self.figures)]
+
+
+def permutations_for(tests: int) -> int:
+    """Enough that a lone real effect can survive the correction, with room to spare.
+
+    The least two-sided p is 2 / (permutations + 1), and it must beat 0.05 / tests. Doubling keeps the count, and
+    so the cached scores, the same while a study grows a little.
+    """
+    count = 10_000
+    while count < 80 * tests:
+        count *= 2
+    return count - 1
+
+
+def plan_or_exit(study_files: Sequence[Path], overrides: Mapping[str, Any]) -> Plan:
+    try:
+        if len(study_files) != 1:
+            raise StudyError("Give one study with --configfile, and put any targets before that option.")
+        return Plan(Path(study_files[0]), overrides)
+    except (StudyError, OSError) as error:
+        # Snakemake would wrap an exception in its own file and line, which say nothing about the study.
+        print(prefixed(f"Error: {error}"), file=sys.stderr)
+        raise SystemExit(1) from None

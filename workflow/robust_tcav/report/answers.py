@@ -1,0 +1,76 @@
+"""One plain sentence for each class and concept."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from robust_tcav.messages import listed
+from robust_tcav.report.notes import Note
+from robust_tcav.tables import leading_series
+
+
+@dataclass(frozen=True)
+class Answer:
+    model: str
+    target_class: str
+    concept: str
+    outcome: str  # raises, lowers, mixed or no evidence
+    sentence: str
+    layers: list[dict[str, Any]]  # its rows of the summary
+
+
+def find_answers(summary: pd.DataFrame) -> list[Answer]:
+    answers = []
+    for (model, name, concept), rows in leading_series(summary).groupby(["model", "class", "concept"], sort=False):
+        outcome, sentence = _headline(name, concept, rows)
+        answers.append(Answer(model, name, concept, outcome, sentence, rows.to_dict("records")))
+    return answers
+
+
+def _headline(name: str, concept: str, rows: pd.DataFrame) -> tuple[str, str]:
+    layers = {
+        verdict: listed(list(part["layer"]), most=len(rows)) for verdict, part in rows.groupby("verdict", sort=False)
+    }
+    silent = layers.pop("no evidence", None)
+    if not layers:
+        return "no evidence", f"There is no evidence that “{concept}” raises or lowers “{name}” at {silent}."
+    rest = f", with no evidence at {silent}" if silent else ""
+    if len(layers) == 2:
+        return "mixed", (
+            f"The layers disagree: “{concept}” raises “{name}” at {layers['raises']} but lowers it at "
+            f"{layers['lowers']}{rest}."
+        )
+    [(verdict, where)] = layers.items()
+    return verdict, f"“{concept}” {verdict} “{name}” at {where}{rest}."
+
+
+def alignment_text(row: dict[str, Any]) -> str:
+    """The alignment and its interval, to two significant digits of the interval's width."""
+    if math.isnan(row["alignment"]):
+        return "–"
+    width = row["alignment_high"] - row["alignment_low"]
+    digits = min(6, max(3, 1 - math.floor(math.log10(width)))) if width > 0 else 3
+    value, low, high = (f"{row[key]:+.{digits}f}" for key in ("alignment", "alignment_low", "alignment_high"))
+    return f"{value} ({low} to {high})".replace("-", "−")
+
+
+def score_text(mean: float, sd: float) -> str:
+    return "–" if math.isnan(mean) else f"{mean:.2f}" if math.isnan(sd) else f"{mean:.2f} ± {sd:.2f}"
+
+
+def as_text(answers: Sequence[Answer], notes: Sequence[Note]) -> str:
+    lines = []
+    for answer in answers:
+        lines.append(f"{answer.model}: {answer.sentence}")
+        width = max(len(row["layer"]) for row in answer.layers)
+        for row in answer.layers:
+            score = score_text(row["score_mean"], row["score_sd"])
+            lines.append(f"    {row['layer']:{width}}  score {score}  alignment {alignment_text(row)}")
+    for note in notes:
+        if note.serious:
+            lines += ["", textwrap.fill(f"Warning: {note.text}", 110)]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,122 @@
+"""What the reader should know before trusting the answers, from the study's own numbers."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from robust_tcav.messages import counted, listed
+from robust_tcav.report.record import Record
+
+SAME_GRADIENT = 1 - 1e-6
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+    serious: bool = False  # it can make an answer wrong
+
+
+def find_notes(record: Record, tables: Mapping[str, pd.DataFrame]) -> list[Note]:
+    summary = tables["summary"]
+    notes = [
+        *_misclassified(tables["classes"]),
+        *_degenerate_gradients(summary),
+        *_disagreements(summary),
+        *_empty_cells(record, summary, tables["scores"]),
+        *_photos_not_used(record),
+    ]
+    return sorted(dict.fromkeys(notes), key=lambda note: not note.serious)
+
+
+def _places(rows: pd.DataFrame, layout: str) -> str:
+    return listed(list(dict.fromkeys(layout.format_map(row) for row in rows.to_dict("records"))), most=6)
+
+
+def _misclassified(classes: pd.DataFrame) -> Iterator[Note]:
+    for row in classes[classes["correct"] < classes["photos"] / 2].to_dict("records"):
+        yield Note(
+            f"{row['model']} gets only {row['correct']} of the {counted(row['photos'], 'photo')} of “{row['class']}” "
+            f"right (label {row['label']}), and most often answers “{row['mistaken_for']}”. Check the label and how "
+            "the pixels are scaled.",
+            serious=True,
+        )
+
+
+def _degenerate_gradients(summary: pd.DataFrame) -> Iterator[Note]:
+    layout = "{layer} of {model}"
+    if len(rows := summary[summary["gradient_agreement"] > SAME_GRADIENT]):
+        yield Note(
+            f"At {_places(rows, layout)} the gradient points the same way for every photo of a class, as the logit's "
+            "does after the last nonlinearity. Each run's score there can only be 0 or 1: go by alignment, or choose "
+            "an earlier layer.",
+            serious=True,
+        )
+    if len(rows := summary[summary["gradient_agreement"] == 0]):
+        yield Note(
+            f"At {_places(rows, layout)} the gradient is zero for every photo of a class, so a score of 0 there says "
+            "nothing about a concept. Choose another layer.",
+            serious=True,
+        )
+
+
+def _disagreements(summary: pd.DataFrame) -> Iterator[Note]:
+    layout = "“{concept}” for “{class}” at {layer} of {model}"
+    for method, rows in summary[summary["method_disagrees"]].groupby("method", sort=False):
+        yield Note(
+            f"The method {method} disagrees with the verdict on {_places(rows, layout)}: its alignment has the "
+            "opposite sign. The verdict is about the difference of means over all the photos.",
+            serious=True,
+        )
+    verdicts = summary.groupby(["model", "class", "concept", "layer"])["verdict"].transform("nunique")
+    if len(rows := summary[verdicts > 1]):
+        yield Note(f"The verdict on {_places(rows, layout)} depends on the negative size. The answers use the largest.")
+
+
+def _empty_cells(record: Record, summary: pd.DataFrame, scores: pd.DataFrame) -> Iterator[Note]:
+    if record.settings.test_fraction == 0:
+        yield Note("CAV accuracy is left empty: test_fraction is 0, so no photos are held out.")
+    fitted = summary[summary["runs"] > 0]
+    if len(rows := fitted[fitted["control_score_mean"].isna()]):
+        yield Note(
+            f"The t-test is left empty for {_places(rows, '“{concept}”')}, which has no controls: they need at least "
+            "two different negative sets."
+        )
+    if len(rows := fitted[fitted["p_ttest"].isna() & fitted["control_score_mean"].notna()]):
+        yield Note(
+            f"The t-test is left empty for {_places(rows, '“{concept}” at {layer}')}: neither its scores nor the "
+            "controls' vary."
+        )
+    if (summary["runs"] == 1).any():
+        yield Note("The score's standard deviation is left empty where there is one run. Add seeds or negative sets.")
+    if len(rows := scores[scores["score"].isna()]):
+        yield Note(
+            f"{counted(len(rows), 'run')} found no direction between concept and negatives, and so no score: "
+            f"{_places(rows, '{method} for “{concept}” at {layer} of {model}')}. The layer may be inactive on most "
+            "of these photos.",
+            serious=True,
+        )
+
+
+def _photos_not_used(record: Record) -> Iterator[Note]:
+    for model in record.models.values():
+        selection = model.photos
+        for role, name, _, _, photos in selection.photo_sets():
+            where = "the negatives" if role == "negative" else f"the {role} “{name}”"
+            if photos.repeats:
+                yield Note(f"Exact duplicates among {where} count once: {listed(photos.repeats)}.")
+            if photos.passed_over:
+                yield Note(f"Passed over among {where}, as not in a photo format: {listed(photos.passed_over)}.")
+        for concept, count in selection.left_out.items():
+            if count:
+                yield Note(
+                    f"{counted(count, 'photo')} of “{concept}” also stood among its negatives, and stayed out of them."
+                )
+        for name, photos in selection.classes.items():
+            for concept, examples in selection.concepts.items():
+                if shared := len(photos.files.keys() & examples.files.keys()):
+                    yield Note(
+                        f"The concept “{concept}” shares {counted(shared, 'photo')} with the class “{name}”, which "
+                        "can inflate its score for that class.",
+                        serious=True,
+                    )

@@ -1,0 +1,95 @@
+"""The report as one HTML file."""
+
+import base64
+import hashlib
+import io
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+from PIL import Image
+
+from robust_tcav.figures.catalogue import FIGURES
+from robust_tcav.images.selection import Selection
+from robust_tcav.report.answers import Answer, alignment_text, score_text
+from robust_tcav.report.notes import Note
+from robust_tcav.report.record import Record
+from robust_tcav.tables import leading_series
+
+FIGURE_PIXELS_PER_CSS_PIXEL = 1.2
+
+
+def render_page(
+    record: Record,
+    answers: Sequence[Answer],
+    notes: Sequence[Note],
+    tables: Mapping[str, pd.DataFrame],
+    figures: Mapping[str, Path],
+) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(alignment=alignment_text, score=score_text, fixed=_fixed, p=_p_value)
+    by_class = defaultdict(list)
+    for answer in answers:
+        by_class[answer.model, answer.target_class].append(answer)
+    return environment.get_template("page.html").render(
+        record=record,
+        settings=record.settings,
+        classes=[(row, by_class[row["model"], row["class"]]) for row in tables["classes"].to_dict("records")],
+        leading=answers[0].layers[0],
+        notes=notes,
+        summary=tables["summary"].to_dict("records"),
+        truth=_truth(tables["caption_truth"]) if "caption_truth" in tables else None,
+        figures={name: {"entry": FIGURES[name], "target": path} | _embedded(path) for name, path in figures.items()},
+        photo_sets={name: list(_photo_sets(model.photos)) for name, model in record.models.items()},
+        table_names=list(tables),
+    )
+
+
+def _fixed(value: float) -> str:
+    return "–" if math.isnan(value) else f"{value:.2f}"
+
+
+def _p_value(value: float) -> str:
+    return "–" if math.isnan(value) else f"{value:.1e}" if value < 1e-4 else f"{value:.2g}"
+
+
+def _embedded(path: Path) -> dict[str, Any]:
+    with Image.open(path) as image:
+        # A palette makes a figure about a third of the size, which keeps the report small enough to mail.
+        image.convert("RGB").quantize(dither=Image.Dither.NONE).save(png := io.BytesIO(), "png")
+        width = round(image.width / FIGURE_PIXELS_PER_CSS_PIXEL)
+    return {"source": f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}", "width": width}
+
+
+def _truth(table: pd.DataFrame) -> dict[str, Any]:
+    table = leading_series(table)
+    networks = []
+    for _, rows in table.groupby("model", sort=False):
+        by_layer = {
+            layer: {"cues": part["tcav_cue"].value_counts().to_dict(), "missed": bool(part["agrees"].eq(False).any())}
+            for layer, part in rows.groupby("layer", sort=False)
+        }
+        networks.append(rows.iloc[0].to_dict() | {"layers": by_layer})
+    clear = table["agrees"].dropna()
+    return {"networks": networks, "layers": list(table["layer"].unique()), "right": int(clear.sum()), "of": len(clear)}
+
+
+def _photo_sets(selection: Selection) -> Iterator[dict[str, Any]]:
+    """Each set's size and a digest of its content, with the negative sets of one size taken together."""
+    groups = defaultdict(list)
+    for role, name, size, _, photos in selection.photo_sets():
+        groups[role, name, size].append(photos.files)
+    for (role, name, size), sets in groups.items():
+        photos_text = "".join(f"{photo}\n" for photo in sorted({photo for files in sets for photo in files}))
+        count = f"{len(sets)} × {size}" if size else len(sets[0])
+        yield {"role": role, "name": name, "count": count, "sha256": hashlib.sha256(photos_text.encode()).hexdigest()}

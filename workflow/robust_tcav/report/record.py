@@ -1,0 +1,34 @@
+"""What a study's results came from."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from robust_tcav.images.selection import Selection
+from robust_tcav.models.request import ResolvedModel
+
+
+class Settings(BaseModel):
+    name: str
+    study_file: str
+    study_text: str
+    versions: dict[str, str]  # of what planned the jobs, which conda mode keeps apart from what ran them
+    overrides: dict[str, Any]
+    seed: int
+    methods: dict[str, dict[str, Any]]
+    seeds: int
+    test_fraction: float
+
+
+class ModelRecord(BaseModel):
+    source: str
+    gradient: str
+    model: ResolvedModel
+    photos: Selection
+
+
+class Record(BaseModel):
+    settings: Settings
+    permutations: int
+    versions: dict[str, str]
+    models: dict[str, ModelRecord]

@@ -1,0 +1,1 @@
+"""From CAVs and gradients to scores and their uncertainty. Arrays in, numbers out."""

@@ -1,0 +1,78 @@
+"""The runs of one concept, or of its controls, with one method and negative size."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from robust_tcav.blocks import Floats
+from robust_tcav.cavs.fitting import Cavs
+from robust_tcav.scores.interval import alignment_interval
+from robust_tcav.scores.slopes import Slopes
+
+
+@dataclass(frozen=True)
+class Run:
+    """One CAV on one class. All but its name is NaN where the method found no direction."""
+
+    negative_set: int
+    seed: int
+    score: float
+    mean_sensitivity: float
+    alignment: float
+    accuracy: float
+
+
+@dataclass
+class Runs:
+    slopes: Slopes
+    rows: list[Run] = field(default_factory=list)
+    _cosines: list[Floats] = field(default_factory=list)
+    # Summed coefficients by photo, of the concept and of the negatives.
+    _weights: tuple[dict[str, float], ...] = field(default_factory=lambda: (defaultdict(float), defaultdict(float)))
+
+    def add(self, negative_set: int, cavs: Cavs, concept: Sequence[str], negatives: Sequence[str]) -> None:
+        for seed, cosines in enumerate(self.slopes.cosines(cavs, [*concept, *negatives])):
+            if np.isnan(cosines).any():
+                self.rows.append(Run(negative_set, seed, np.nan, np.nan, np.nan, np.nan))
+                continue
+            sensitivity = np.mean(cosines * self.slopes.lengths)
+            measures = np.mean(cosines > 0), sensitivity, cosines.mean(), cavs.accuracy[seed]
+            self.rows.append(Run(negative_set, seed, *map(float, measures)))
+            self._cosines.append(cosines)
+        totals = np.split(np.nansum(cavs.coefficients, axis=0), [len(concept)])
+        for weights, photos, side_totals in zip(self._weights, (concept, negatives), totals, strict=True):
+            for photo, total in zip(photos, side_totals, strict=True):
+                weights[photo] += total
+
+    def __len__(self) -> int:
+        """The runs that have a direction."""
+        return len(self._cosines)
+
+    def values(self, measure: str) -> Floats:
+        return np.array([getattr(run, measure) for run in self.rows if not np.isnan(run.score)])
+
+    def mean(self, measure: str) -> float:
+        return float(self.values(measure).mean()) if len(self) else np.nan
+
+    def sd(self, measure: str) -> float:
+        return float(self.values(measure).std(ddof=1)) if len(self) > 1 else np.nan
+
+    def projections(self) -> tuple[Floats, Floats]:
+        """Those of the concept's photos, and of the pooled negative sets with each photo once."""
+        concept, negatives = self._weights
+        return self.slopes.projections(list(concept)), self.slopes.projections(list(negatives))
+
+    def interval(self, seed: int) -> tuple[float, float]:
+        if not len(self):
+            return np.nan, np.nan
+        weights = np.array([total for side in self._weights for total in side.values()]) / len(self)
+        concept, negatives = self.projections()
+        cosines = np.mean(self._cosines, axis=0)
+        return alignment_interval(cosines, weights, np.concatenate([concept, negatives]), len(concept), seed)
+
+    def per_photo(self) -> Iterator[tuple[int, float, float]]:
+        """Each class photo's position, and its sensitivity and cosine averaged over the runs."""
+        for position, cosine in enumerate(np.mean(self._cosines, axis=0) if len(self) else ()):
+            yield position, float(cosine * self.slopes.lengths[position]), float(cosine)

@@ -1,0 +1,56 @@
+"""Is a concept's effect more than chance?"""
+
+import warnings
+
+import numpy as np
+from scipy import stats
+
+from robust_tcav.blocks import BLOCK_VALUES, Floats
+
+LEVEL = 0.05
+
+
+def permutation_test(concept: Floats, negatives: Floats, permutations: int, seed: int) -> tuple[float, float]:
+    """Welch's t between the photos' projections, and its two-sided p-value over random relabellings."""
+    values = np.concatenate([concept, negatives])
+    if np.ptp(values) == 0:
+        return 0.0, 1.0
+    values = (values - values.mean()) / values.std()
+    observed = _welch(values[None, : len(concept)], values)[0]
+    rng, batch = np.random.default_rng(seed), max(1, BLOCK_VALUES // len(values))
+    below = above = 0
+    for start in range(0, permutations, batch):
+        relabelled = rng.permuted(np.tile(values, (min(batch, permutations - start), 1)), axis=1)
+        null = _welch(relabelled[:, : len(concept)], values)
+        ties = np.isclose(null, observed, rtol=1e-9, atol=1e-12)
+        below += int(np.sum((null < observed) | ties))
+        above += int(np.sum((null > observed) | ties))
+    return float(observed), min(1.0, 2 * (min(below, above) + 1) / (permutations + 1))
+
+
+def _welch(groups: Floats, values: Floats) -> Floats:
+    """Welch's t of each row of `groups` against the rest of `values`."""
+    size, sums, squares = groups.shape[1], groups.sum(axis=1), np.square(groups).sum(axis=1)
+    sides = [(size, sums, squares), (len(values) - size, values.sum() - sums, values @ values - squares)]
+    variance = sum((square - total**2 / count) / (count - 1) / count for count, total, square in sides)
+    # The floor keeps t finite, and comparable, where neither side varies.
+    t: Floats = (sums / size - sides[1][1] / sides[1][0]) / np.sqrt(np.maximum(variance, 1e-12))
+    return t
+
+
+def t_test(scores: Floats, control_scores: Floats) -> float:
+    """The original TCAV's test. NaN where it is undefined."""
+    if min(len(scores), len(control_scores)) < 2 or np.ptp(scores) == np.ptp(control_scores) == 0:
+        return np.nan
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Precision loss")  # one side is often constant at 1.00
+        return float(stats.ttest_ind(scores, control_scores).pvalue)
+
+
+def adjusted(p_values: Floats) -> Floats:
+    """Benjamini-Hochberg."""
+    return np.asarray(stats.false_discovery_control(p_values))
+
+
+def verdict(t: float, p_adjusted: float) -> str:
+    return "no evidence" if p_adjusted >= LEVEL else "raises" if t > 0 else "lowers"

@@ -1,0 +1,34 @@
+"""One class's gradients at one layer, ready to score any CAV with a small matrix product."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from robust_tcav import blocks
+from robust_tcav.blocks import Floats, Matrix
+from robust_tcav.cavs.fitting import Cavs
+
+
+class Slopes:
+    def __init__(self, gradients: Matrix, factors: Floats, activations: Matrix, photos: Sequence[str]) -> None:
+        """`factors` scale each gradient; `activations` has a row for each of `photos`, which CAVs are made of."""
+        lengths = blocks.row_lengths(gradients)
+        self._gradients = gradients
+        self._to_unit = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+        self._row_of = {photo: row for row, photo in enumerate(photos)}
+        self._projections = blocks.products(activations, gradients) * self._to_unit
+        self.lengths = lengths * factors
+
+    def projections(self, photos: Sequence[str]) -> Floats:
+        """Activation · unit gradient, for these photos × the class's photos."""
+        return self._projections[[self._row_of[photo] for photo in photos]]
+
+    def cosines(self, cavs: Cavs, photos: Sequence[str]) -> Floats:
+        """CAVs × class photos, and 0 where a photo has no gradient. Times `lengths`, these are sensitivities."""
+        if cavs.vectors is None:
+            return cavs.coefficients @ self.projections(photos)
+        return blocks.products(cavs.vectors, self._gradients) * self._to_unit
+
+    def agreement(self) -> float:
+        """The length of the mean unit gradient: 1 where it is the same for every photo, 0 where there is none."""
+        return float(np.linalg.norm(blocks.weighted_sum(self._to_unit / len(self._to_unit), self._gradients)))

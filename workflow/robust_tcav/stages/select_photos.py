@@ -1,0 +1,8 @@
+from pathlib import Path
+
+from robust_tcav.files import write_json
+from robust_tcav.images.selection import Sources
+
+
+def run(output: Path, sources: Sources, digest_cache: Path) -> None:
+    write_json(output, sources.select(digest_cache))

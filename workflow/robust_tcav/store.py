@@ -1,0 +1,136 @@
+"""The HDF5 store of activations, gradients and logits, keyed by content.
+
+A shelf is a folder that holds one quantity of one model. It is made of packs: HDF5 files that are written
+once, under a scratch name, and never changed. So jobs can share a shelf without locks.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+from urllib.parse import quote
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from robust_tcav.files import digest_of, staged
+from robust_tcav.messages import StudyError
+
+FORMAT_VERSION = 1
+WAITING_BYTES = 2**27
+
+
+def open_hdf5(path: Path, mode: str = "r") -> h5py.File:
+    """Open a file of the store, or create one, without the locks that network file systems often lack."""
+    file = h5py.File(path, mode, locking=False)
+    if mode == "w":
+        file.attrs["format_version"] = FORMAT_VERSION
+    elif file.attrs["format_version"] > FORMAT_VERSION:
+        file.close()
+        raise StudyError(f"{path} was written by a newer Robust TCAV. Upgrade, or run in another folder.")
+    return file
+
+
+class Shelf:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @cached_property
+    def index(self) -> dict[str, tuple[Path, int]]:
+        """The pack and row of each photo. A damaged pack holds none, so its photos are extracted again."""
+        index: dict[str, tuple[Path, int]] = {}
+        for path in sorted(self.folder.glob("*.h5")):
+            try:
+                with open_hdf5(path) as pack:
+                    index |= {photo: (path, row) for row, photo in enumerate(pack["photos"].asstr()[:])}
+            except (OSError, KeyError):
+                continue
+        return index
+
+    def add(self, photos: Sequence[str], values: NDArray[np.float32]) -> None:
+        path = self.folder / f"{digest_of(photos)[:16]}.h5"
+        with staged(path) as scratch, open_hdf5(scratch, "w") as pack:
+            pack["photos"] = np.array(photos, dtype="S64")
+            pack["values"] = values.reshape(len(photos), -1)
+            pack["values"].attrs["shape"] = values.shape[1:]
+        self.index.update({photo: (path, row) for row, photo in enumerate(photos)})
+
+    def rows(self, photos: Sequence[str]) -> "StoredRows":
+        if missing := [photo for photo in photos if photo not in self.index]:
+            raise StudyError(f"{self.folder} has lost {len(missing)} photos. Run the same command again.")
+        return StoredRows([self.index[photo] for photo in photos])
+
+
+class PackWriter:
+    """Gathers rows into packs. What it has gathered is written even if the job then fails."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[Shelf, dict[str, NDArray[np.float32]]] = defaultdict(dict)
+        self._bytes = 0
+
+    def add(self, shelf: Shelf, photo: str, values: NDArray[np.float32]) -> None:
+        if photo not in shelf.index:
+            self._waiting[shelf][photo] = values.copy()  # a view would keep its whole batch alive
+            self._bytes += values.nbytes
+
+    def flush_if_full(self) -> None:
+        if self._bytes >= WAITING_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        while self._waiting:
+            shelf, rows = self._waiting.popitem()
+            shelf.add(list(rows), np.stack(list(rows.values())))
+        self._bytes = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.flush()
+
+
+class StoredRows:
+    """A matrix with a row per photo, read from the packs one slice at a time."""
+
+    def __init__(self, places: list[tuple[Path, int]]) -> None:
+        self.places = places
+        with open_hdf5(places[0][0]) as pack:
+            self.shape: tuple[int, int] = (len(places), pack["values"].shape[1])
+
+    def __getitem__(self, key: tuple[slice, slice]) -> NDArray[np.float32]:
+        places, columns = self.places[key[0]], key[1]
+        block = np.empty((len(places), len(range(self.shape[1])[columns])), np.float32)
+        by_pack = defaultdict(list)
+        for position, (path, row) in enumerate(places):
+            by_pack[path].append((position, row))
+        for path, wanted in by_pack.items():
+            with open_hdf5(path) as pack:
+                values = pack["values"]
+                for position, row in wanted:
+                    block[position] = values[row, columns]
+        return block
+
+
+class Store:
+    """The shelves of one network with one preprocessing."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._shelves: dict[tuple[str, ...], Shelf] = {}
+
+    def activations(self, layer: str) -> Shelf:
+        return self._shelf("activations", layer)
+
+    def gradients(self, layer: str, label: int, target: str) -> Shelf:
+        return self._shelf("gradients", layer, f"{target}-{label}")
+
+    def logits(self) -> Shelf:
+        return self._shelf("logits")
+
+    def _shelf(self, *parts: str) -> Shelf:
+        if parts not in self._shelves:
+            self._shelves[parts] = Shelf(self.folder.joinpath(*(quote(part, safe="") for part in parts)))
+        return self._shelves[parts]

@@ -1,0 +1,63 @@
+"""The keys of a study that say which network to load and how to feed it."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from robust_tcav.study.section import Section, Seed, beside_study
+
+APPLICATIONS = "keras.applications."
+MODEL_SUFFIXES = (".keras", ".h5", ".hdf5")
+
+GradientKind = Literal["probability", "logit", "log_probability"]
+
+
+def split_function(reference: str) -> tuple[Path, str] | None:
+    """The file and the name in `file.py:function`, or None for anything else."""
+    file, _, name = reference.rpartition(":")
+    return (Path(file), name) if file.endswith(".py") else None
+
+
+class Training(Section):
+    """A network of the caption study."""
+
+    captions: bool = True
+    wrong_captions: Annotated[float, Field(ge=0, le=1)] = 0
+    pictures: Annotated[int, Field(ge=30, le=100_000)] = 4000
+    epochs: Annotated[int, Field(ge=1, le=1000)] = 5
+    seed: Seed | None = None
+
+
+class NetworkSpec(Section):
+    source: str | None = None
+    weights: str | None = None
+    pixels: tuple[float, float] | None = None
+    preprocess: str | None = None
+    resize: Literal["crop", "stretch", "pad"] | None = None
+
+    @field_validator("source", "preprocess", "weights")
+    @classmethod
+    def _locate(cls, reference: str | None, info: ValidationInfo) -> str | None:
+        if reference is None or "://" in reference:
+            return reference
+        if function := split_function(reference):
+            return f"{beside_study(function[0], info)}:{function[1]}"
+        if reference.endswith(".py"):
+            raise ValueError(f"name the function too, as in {reference}:build.")
+        is_path = "/" in reference or reference.lower().endswith(MODEL_SUFFIXES)
+        return str(beside_study(reference, info)) if is_path else reference
+
+    @model_validator(mode="after")
+    def _check_scaling(self) -> Self:
+        if self.pixels and self.preprocess:
+            raise ValueError("give pixels or preprocess, not both.")
+        if self.pixels and self.pixels[0] >= self.pixels[1]:
+            raise ValueError("pixels is [lowest, highest], such as [0, 1] or [-1, 1].")
+        return self
+
+    def local_files(self) -> dict[str, Path]:
+        """The user's own files, or preset folders, that the network's results depend on, by key."""
+        references = {key: getattr(self, key) or "" for key in ("source", "weights", "preprocess")}
+        paths = {key: (split_function(text) or (Path(text),))[0] for key, text in references.items()}
+        return {key: path for key, path in paths.items() if path.is_absolute()}

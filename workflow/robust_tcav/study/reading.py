@@ -1,0 +1,65 @@
+"""From a YAML file to a checked study."""
+
+import re
+from collections.abc import Hashable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+import yaml
+from pydantic import ValidationError
+
+from robust_tcav.messages import StudyError
+from robust_tcav.study.problems import describe
+from robust_tcav.study.schema import Study
+
+MOST_BYTES = 1_000_000
+MERGE_TAG = "tag:yaml.org,2002:merge"
+
+
+class _StudyLoader(yaml.SafeLoader):
+    """YAML that keeps `no`, `007` and `2024-01-01` as typed, reads keys as text and refuses a repeated key."""
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen: set[Hashable] = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.tag != MERGE_TAG:
+                if key.value in seen:
+                    problem = f"the key '{key.value}' is given twice; keep one"
+                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                seen.add(key.value)
+                key.tag = "tag:yaml.org,2002:str"
+        return node
+
+
+for _tag, _pattern in {
+    "null": "~|null|",
+    "bool": "true|True|TRUE|false|False|FALSE",
+    "int": "-?(0|[1-9][0-9]{0,17})",
+    "merge": "<<",
+}.items():
+    _StudyLoader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
+
+
+def read_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
+    """Read and check a study. `overrides` replace its top-level keys."""
+    if not path.is_file():
+        raise StudyError(f"There is no study file at {path}. Give the path of a YAML file.")
+    if path.stat().st_size > MOST_BYTES:
+        raise StudyError(f"{path} is larger than a study may be ({MOST_BYTES:,} bytes). Is it the right file?")
+    try:
+        keys = yaml.load(path.read_text(encoding="utf-8"), _StudyLoader)
+    except (UnicodeDecodeError, yaml.reader.ReaderError):
+        raise StudyError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        cure = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
+        raise StudyError(f"{path}{line} is not valid YAML: {error.problem}.{cure}") from None
+    if not isinstance(keys, dict):
+        raise StudyError(f"{path} is not a study: it needs the keys models, classes, concepts and negatives.")
+    try:
+        return Study.model_validate({"name": path.stem, **keys, **(overrides or {})}, context={"folder": path.parent})
+    except ValidationError as error:
+        raise StudyError("\n".join(f"{path}: {problem}" for problem in describe(error))) from None

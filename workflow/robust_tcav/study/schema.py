@@ -1,0 +1,109 @@
+"""A whole study, and the checks that span its sections."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from robust_tcav.messages import suggest
+from robust_tcav.study.cavs import CavSettings
+from robust_tcav.study.images import Concept, Negatives, TargetClass
+from robust_tcav.study.network import APPLICATIONS, MODEL_SUFFIXES, GradientKind, NetworkSpec, Training, split_function
+from robust_tcav.study.section import Names, Section, Seed
+
+
+class Model(NetworkSpec):
+    train: Training | None = None
+    layers: Names | None = None
+    labels: Names | None = None
+    gradient: GradientKind = "probability"
+    classes: dict[str, TargetClass] | None = None
+    concepts: dict[str, Concept] | None = None
+    negatives: Negatives | None = None
+
+    @classmethod
+    def from_shorthand(cls, value: Any) -> Any:
+        return {"source": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if (self.source is None) == (self.train is None):
+            raise ValueError("give source, such as hf://timm/resnet18.a1_in1k or model.keras (or train, but not both).")
+        source = self.source or ""
+        is_own = split_function(source) or (Path(source).is_absolute() and source.lower().endswith(MODEL_SUFFIXES))
+        if is_own and not (self.pixels or self.preprocess):
+            raise ValueError(
+                "say how this model wants its pixels scaled, such as pixels: [0, 1], pixels: [0, 255] or "
+                "preprocess: resnet50. A wrong guess would give wrong scores silently."
+            )
+        if self.weights and not Path(self.weights).is_absolute():
+            if self.weights != "random":
+                raise ValueError("weights is the path of a .weights.h5 file, or random. Leave it out for the default.")
+            if not source.startswith(APPLICATIONS):
+                raise ValueError("weights: random is for keras.applications models.")
+        return self
+
+
+class Experiments(Section):
+    pass
+
+
+@dataclass(frozen=True)
+class Question:
+    """What one model is asked, with the study's defaults filled in."""
+
+    classes: dict[str, TargetClass]
+    concepts: dict[str, Concept]
+    concepts_of: dict[str, list[str]]
+    negatives_of: dict[str, Negatives]
+
+
+class Study(Section):
+    name: str
+    seed: Seed = 0
+    models: Annotated[dict[str, Model], Field(min_length=1)]
+    classes: dict[str, TargetClass] | None = None
+    concepts: dict[str, Concept] | None = None
+    negatives: Negatives | None = None
+    cavs: CavSettings = Field(default_factory=CavSettings)
+    experiments: Experiments = Field(default_factory=Experiments)
+
+    @field_validator("name")
+    @classmethod
+    def _check_name(cls, name: str) -> str:
+        if not re.fullmatch(r"[^\W_][\w .,()+&'-]{0,79}", name) or name != name.strip():
+            raise ValueError(
+                "the name becomes a folder: start it with a letter or digit, and use at most 80 letters, digits, "
+                "spaces and _ . , ( ) + & ' -"
+            )
+        return name
+
+    @model_validator(mode="after")
+    def _check_references(self) -> Self:
+        for model in self.models:
+            for name, target in self.question(model).classes.items():
+                for key in target.label if isinstance(target.label, dict) else ():
+                    if key not in self.models:
+                        raise ValueError(f"classes.{name}.label: unknown model '{key}'. {suggest(key, self.models)}")
+        return self
+
+    def question(self, model: str) -> Question:
+        own = self.models[model]
+        classes, concepts = own.classes or self.classes, own.concepts or self.concepts
+        if not classes or not concepts:
+            key, example = ("concepts", "striped") if classes else ("classes", "zebra")
+            raise ValueError(f"model '{model}' has no {key}. Add some, such as {key}: {{{example}: photos/{example}}}")
+        concepts_of = {name: target.concepts or list(concepts) for name, target in classes.items()}
+        for name, asked in concepts_of.items():
+            for key in asked:
+                if key not in concepts:
+                    raise ValueError(f"classes.{name}.concepts: unknown concept '{key}'. {suggest(key, concepts)}")
+        used = {key: value for key, value in concepts.items() if any(key in asked for asked in concepts_of.values())}
+        negatives_of = {}
+        for name, concept in used.items():
+            if not (negatives := concept.negatives or own.negatives or self.negatives):
+                raise ValueError(f"concept '{name}' has no negatives. Add negatives: {{pool: photos/random}}")
+            negatives_of[name] = negatives
+        return Question(classes, used, concepts_of, negatives_of)

@@ -1,0 +1,37 @@
+"""Writing and reading the CSV tables, so that the user's names stay text."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from robust_tcav.files import staged
+
+NAME_COLUMNS = {"model", "class", "concept", "layer", "method", "control", "set", "file", "label_name", "mistaken_for"}
+# A spreadsheet would run these as a formula. A leading apostrophe prevents that.
+FORMULA = r"'*[=+\-@\t\r]"
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    escaped = {
+        column: table[column].astype("string").str.replace(f"^({FORMULA})", r"'\1", regex=True)
+        for column in NAME_COLUMNS.intersection(table)
+    }
+    with staged(path) as scratch:
+        table.assign(**escaped).to_csv(scratch, index=False, float_format="%.10g", lineterminator="\n")
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    table = pd.read_csv(path, dtype=dict.fromkeys(NAME_COLUMNS, str), keep_default_na=False, na_values=[""])
+    for column in NAME_COLUMNS.intersection(table):
+        table[column] = table[column].str.replace(f"^'({FORMULA})", r"\1", regex=True)
+    return table
+
+
+def leading_series(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows that speak for a study: those of the difference of means, which the verdict is about (or else of the
+    first method), at each question's largest negative size, which is the steadiest.
+    """
+    methods = list(table["method"].unique())
+    rows = table[table["method"] == ("mean" if "mean" in methods else methods[0])]
+    question = [column for column in ("model", "class", "concept") if column in table]
+    return rows[rows["negative_size"] == rows.groupby(question)["negative_size"].transform("max")]
