@@ -1,9 +1,11 @@
 """Pictures of three textures, with a class's name written underneath.
 
-The textures fill the picture: small shapes at random places would average away in a flattened CAV.
+The textures fill the picture, since small shapes at random places would average away in a flattened CAV. They are
+faint and noisy beside the caption, so that a network which may trust the caption has no reason to learn them.
 """
 
 from functools import cache
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,21 +14,22 @@ from PIL import Image, ImageDraw, ImageFont
 CLASSES = ("zebra", "tartan", "leopard")
 SIZE = 48
 CAPTION_HEIGHT = 12
+LETTER_WIDTH = 6
+CONTRAST = 70
 NOISE = 20
 
 Pixels = NDArray[np.uint8]
 
 
-def draw(picture: str, caption: str, rng: np.random.Generator) -> Pixels:
-    """`picture` is a class or 'any'; `caption` is a class, 'any', 'wrong' or 'none'."""
-    if picture == "any":
-        picture = str(rng.choice(CLASSES))
-    if caption in ("any", "wrong"):
-        caption = str(rng.choice([name for name in CLASSES if caption == "any" or name != picture]))
-    dark, light = rng.uniform(30, 110, 3), rng.uniform(145, 225, 3)
-    texture = np.where(_pattern(picture, rng)[..., None], dark, light)
-    texture += rng.normal(0, NOISE, texture.shape)
-    return np.concatenate([texture.clip(0, 255).astype(np.uint8), _caption(caption)])
+def draw_set(picture: str, caption: str, count: int, rng: np.random.Generator) -> Pixels:
+    """`picture` is a class or 'any'; `caption` is a class, 'any', 'wrong' or 'none'.
+
+    What is left open takes its values in turn, so that a concept does not lean to the other cue by chance.
+    """
+    pictures = CLASSES if picture == "any" else [picture]
+    captions = CLASSES if caption in ("any", "wrong") else [caption]
+    pairs = [pair for pair in product(pictures, captions) if caption != "wrong" or pair[0] != pair[1]]
+    return np.stack([_draw(*pairs[number % len(pairs)], rng) for number in range(count)])
 
 
 def draw_labelled(
@@ -34,16 +37,22 @@ def draw_labelled(
 ) -> tuple[Pixels, NDArray[np.int64]]:
     """Pictures of all classes with their labels. A share has another class's name, or none has a caption."""
     labels = np.arange(count) % len(CLASSES)
-    pictures = []
-    for name in (CLASSES[label] for label in labels):
-        caption = "none" if wrong_captions is None else "wrong" if rng.random() < wrong_captions else name
-        pictures.append(draw(name, caption, rng))
-    return np.stack(pictures), labels
+    shifts = np.where(rng.random(count) < (wrong_captions or 0), rng.integers(1, len(CLASSES), count), 0)
+    captions = ["none" if wrong_captions is None else CLASSES[index] for index in (labels + shifts) % len(CLASSES)]
+    return np.stack([_draw(CLASSES[label], text, rng) for label, text in zip(labels, captions, strict=True)]), labels
+
+
+def _draw(picture: str, caption: str, rng: np.random.Generator) -> Pixels:
+    pattern = _pattern(picture, rng)[..., None]
+    # Centred, so that brightness does not give the class away.
+    texture = rng.uniform(80, 175, 3) - CONTRAST * (pattern - pattern.mean())
+    texture += rng.normal(0, NOISE, texture.shape)
+    return np.concatenate([texture.clip(0, 255).astype(np.uint8), _caption(caption)])
 
 
 def _pattern(picture: str, rng: np.random.Generator) -> NDArray[np.bool_]:
     y, x = np.mgrid[: SIZE - CAPTION_HEIGHT, :SIZE]
-    angle, period = rng.uniform(-0.4, 0.4), rng.uniform(7, 11)
+    angle, period = rng.uniform(0, np.pi), rng.uniform(7, 11)
     across = np.sin(2 * np.pi * ((x * np.cos(angle) + y * np.sin(angle)) / period + rng.random()))
     down = np.sin(2 * np.pi * ((y * np.cos(angle) - x * np.sin(angle)) / period + rng.random()))
     patterns: dict[str, NDArray[np.bool_]] = {
@@ -58,7 +67,7 @@ def _pattern(picture: str, rng: np.random.Generator) -> NDArray[np.bool_]:
 def _caption(caption: str) -> Pixels:
     band = Image.new("RGB", (SIZE, CAPTION_HEIGHT), "black")
     if caption != "none":
-        # Pillow's own bitmap font looks the same on every machine.
-        font, text = ImageFont.load_default_imagefont(), caption.upper()
-        ImageDraw.Draw(band).text(((SIZE - font.getlength(text)) // 2, 0), text, "white", font)
+        # Pillow's own bitmap font looks the same on every machine. It clips a first letter, hence the space.
+        left = (SIZE - LETTER_WIDTH * len(caption)) // 2 - LETTER_WIDTH
+        ImageDraw.Draw(band).text((left, 0), f" {caption.upper()}", "white", ImageFont.load_default_imagefont())
     return np.asarray(band)

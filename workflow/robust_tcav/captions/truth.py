@@ -1,7 +1,7 @@
 """What a caption network relies on, known without TCAV."""
 
 # Accuracy on pictures without captions, where chance is a third.
-IGNORES_PICTURE = 0.5
+IGNORES_PICTURE = 0.6
 READS_PICTURE = 0.8
 
 

@@ -24,7 +24,8 @@ class CaptionNetwork:
                 layers.Conv2D(32, 3, padding="same", activation="relu", name="conv3"),
                 layers.MaxPooling2D(),
                 layers.Conv2D(32, 3, padding="same", activation="relu", name="conv4"),
-                layers.Flatten(),
+                # After Flatten, even a network that goes by the picture fails once the caption's place is empty.
+                layers.GlobalAveragePooling2D(),
                 layers.Dense(32, activation="relu", name="dense"),
                 layers.Dense(class_count, activation="softmax", name="classes"),
             ]

@@ -1,0 +1,102 @@
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from projects import REPOSITORY, Project
+from robust_tcav.files import digest_of_file
+from servers import serving
+
+pytestmark = pytest.mark.acceptance
+
+
+def test_the_known_answers_are_reproduced(shared, tmp_path):
+    known, photos = pd.read_csv(shared / "reference" / "resnet18_known_answers.csv"), shared / "photos"
+    model = {"source": "hf://timm/resnet18.a1_in1k", "layers": list(known["layer"].unique())}
+    study = {
+        "name": "known",
+        "models": {kind: model | {"gradient": kind} for kind in known["gradient"].unique()},
+        "classes": {"zebra": str(photos / "zebra")},
+        "concepts": {name: {"path": str(photos / name), "count": 50} for name in known["concept"].unique()},
+        "negatives": {"folders": [{"path": str(photos / "random"), "count": 50}]},
+        "cavs": {"methods": list(known["method"].unique()), "seeds": 1, "test_fraction": 0},
+    }
+    project = Project(tmp_path, study)
+    project.snakemake()
+    ours = project.table("scores").rename(columns={"model": "gradient"})
+    both = known.merge(ours, on=["class", "concept", "layer", "method", "gradient"], suffixes=("_known", ""))
+    assert len(both) == len(known) == len(ours) == 54
+    photos_apart = (both["score"] * 150).round() - (both["score_known"] * 150).round()
+    relative = both["mean_sensitivity"] / both["mean_sensitivity_known"] - 1
+    print(f"at most {photos_apart.abs().max():.0f} photos and {relative.abs().max():.4%} apart")
+    assert photos_apart.abs().max() <= 1
+    assert relative.abs().max() <= 0.01
+
+
+def test_the_zebra_study_runs_on_archives_laid_out_like_the_public_ones(shared, tmp_path):
+    study = yaml.safe_load((REPOSITORY / "studies" / "zebra.yaml").read_text())
+    study["negatives"]["sets"] = 2  # for time
+    sets = study["classes"] | study["concepts"] | {"random": study["negatives"]["pool"]}
+    for name, spec in sets.items():
+        files = sorted((shared / "photos" / name).iterdir())[:200]
+        for number, file in enumerate(files):
+            folder = tmp_path / Path(spec["archive"]).name / spec["folder"] / (str(number // 10) * (name == "random"))
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, folder / file.name)
+    forms = {"horse2zebra.zip": "zip", "dtd-r1.0.1.tar.gz": "gztar", "imagenetv2-matched-frequency.tar.gz": "tar"}
+    (served := tmp_path / "served").mkdir()
+    for name, form in forms.items():
+        Path(shutil.make_archive(tmp_path / "made", form, tmp_path / name)).rename(served / name)
+    project = Project(tmp_path, study)
+    with serving(served) as (address, requests):
+        for spec in sets.values():
+            name = Path(spec["archive"]).name
+            spec |= {"archive": f"{address}/{name}", "sha256": digest_of_file(served / name)}
+        project.command_line()
+    assert len(requests) == 3
+    assert project.table("classes")["correct"].item() > 140
+    summary = project.table("summary").query("method == 'mean' and layer == 'stack2_block5_out'").set_index("concept")
+    assert summary.loc["striped", "verdict"] == "raises"
+    assert summary["alignment"].idxmax() == "striped"
+
+
+def test_a_transformer_gets_its_pixel_scaling_and_class_names_from_its_repository(shared, tmp_path):
+    few = {name: {"path": str(shared / "photos" / name), "count": 6} for name in ("lion", "striped", "random")}
+    study = {
+        "name": "vit",
+        "models": {"vit": "hf://google/vit-base-patch16-224"},
+        "classes": {"lion": few["lion"]},
+        "concepts": {"striped": few["striped"]},
+        "negatives": {"folders": [few["random"]]},
+    }
+    project = Project(tmp_path, study)
+    project.command_line()
+    assert project.table("classes").loc[0, ["label", "correct"]].tolist() == [291, 6]
+    assert project.table("summary")["layer"].str.contains("block").tolist() == [True] * 3
+    assert "pixels × (0.007843, 0.007843, 0.007843) + (-1, -1, -1)" in (project.report / "index.html").read_text()
+
+
+def test_an_installed_copy_runs_the_small_study_from_another_folder(shared, tmp_path):
+    # A new environment that borrows this one's libraries. A path entry does not bring the editable install along.
+    venv.create(tmp_path / "env")
+    python = tmp_path / "env" / "bin" / "python"
+    install = [sys.executable, "-m", "pip", "--python", python, "install", "--quiet", "--no-deps", REPOSITORY]
+    subprocess.run(install, check=True)
+    (next(tmp_path.glob("env/lib/*/site-packages")) / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    (work := tmp_path / "work").mkdir()
+    command = [python.with_name("robust-tcav"), "run", shared / "studies" / "small.yaml", "--cores", "2"]
+    subprocess.run(command, cwd=work, check=True)
+    where = subprocess.check_output([python, "-c", "import robust_tcav; print(robust_tcav.__file__)"], text=True)
+    assert where.startswith(str(tmp_path))
+    project = Project(work, {"name": "small"})
+    assert (len(project.table("scores")), len(project.table("controls"))) == (90, 30)
+    striped = project.table("summary").query("concept == 'striped' and layer != 'stack3_block0_out'")
+    assert list(striped["verdict"]) == ["raises"] * 2
+    assert np.all(striped["accuracy"] > 0.7)

@@ -1,0 +1,87 @@
+"""Throwaway projects that run the real workflow."""
+
+import re
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+from PIL import Image
+
+REPOSITORY = Path(__file__).parents[1]
+COMMAND = Path(sys.executable).with_name("robust-tcav")
+
+
+@dataclass
+class Outcome:
+    code: int
+    output: str
+
+    @property
+    def jobs(self):
+        return Counter(
+            rule for rule in re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", self.output) if rule != "all"
+        )
+
+    @property
+    def photos_seen(self):
+        return sum(int(count.replace(",", "")) for count in re.findall(r"the network saw ([\d,]+)", self.output))
+
+    @property
+    def loaded_a_network(self):
+        return "robust-tcav: loading" in self.output
+
+
+class Project:
+    def __init__(self, folder, study):
+        self.folder, self.study = folder, study
+        self.file = folder / "study.yaml"
+
+    @property
+    def report(self):
+        return self.folder / "reports" / self.study["name"]
+
+    def target(self, file):
+        return f"reports/{self.study['name']}/{file}"
+
+    def snakemake(self, *arguments, check=True):
+        command = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", REPOSITORY / "Snakefile"]
+        return self._run([*command, "--cores", "2", "--configfile", self.file], check)
+
+    def command_line(self, *arguments, check=True, command=COMMAND):
+        return self._run([command, "run", self.file.name, "--cores", "2", *arguments], check)
+
+    def make_tables(self):
+        return self.snakemake(self.target("tables/summary.csv"))
+
+    def table(self, name):
+        return pd.read_csv(self.report / "tables" / f"{name}.csv")
+
+    def tables_as_bytes(self):
+        return {file.name: file.read_bytes() for file in (self.report / "tables").iterdir()}
+
+    def save(self):
+        self.file.write_text(yaml.safe_dump(self.study, sort_keys=False, allow_unicode=True), encoding="utf-8")
+        return self.file
+
+    def _run(self, command, check):
+        self.save()
+        done = subprocess.run(command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        assert not (check and done.returncode), done.stdout
+        return Outcome(done.returncode, done.stdout)
+
+
+def write_photos(folder, count, seed, tint=(0, 0, 0), size=8):
+    folder.mkdir(parents=True, exist_ok=True)
+    pixels = (np.random.default_rng(seed).normal(128, 35, (count, size, size, 3)) + tint).clip(0, 255).astype(np.uint8)
+    for number, photo in enumerate(pixels):
+        Image.fromarray(photo).save(folder / f"{number:03}.png")
+    return folder
+
+
+def read_photos(files):
+    return np.stack([np.asarray(Image.open(file)) for file in files])

@@ -1,0 +1,158 @@
+import hashlib
+import os
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from projects import write_photos
+from robust_tcav.files import digest_of_file
+from robust_tcav.images import digests
+from robust_tcav.images.decoding import Framing, decode
+from robust_tcav.images.folders import PhotoSource
+from robust_tcav.images.negatives import NegativeSource
+from robust_tcav.images.selection import Sources
+from robust_tcav.messages import StudyError
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_photos(tmp_path / "photos", 40, seed=0)
+
+
+def source(folder, **keys):
+    return PhotoSource(place="place", folder=folder, **keys)
+
+
+def pool(folder, **keys):
+    return NegativeSource(place="negatives", folders=[source(folder)], **{"sets": 3, "sizes": [4, 10]} | keys)
+
+
+def members(sets):
+    return {size: [set(each.files) for each in group] for size, group in sets.items()}
+
+
+def test_count_takes_the_first_by_name(folder, cache):
+    assert sorted(source(folder, count=3).read(cache).files.values()) == ["000.png", "001.png", "002.png"]
+
+
+def test_samples_and_draws_follow_seed_and_content_but_not_names(folder, cache):
+    def chosen(seed):
+        return set(source(folder, sample=5, seed=seed).read(cache).files), members(
+            pool(folder, seed=seed).choose((), cache)
+        )
+
+    before = chosen(0)
+    for number, file in enumerate(sorted(folder.iterdir())):
+        file.rename(folder / f"renamed {99 - number}.PNG")
+    assert chosen(0) == before
+    assert all(first != second for first, second in zip(chosen(1), before, strict=True))
+
+
+def test_sets_of_one_size_are_disjoint_even_with_copies_in_the_pool(folder, cache):
+    shutil.copytree(folder, folder / "copies")
+    for size, group in members(pool(folder).choose((), cache)).items():
+        assert [len(each) for each in group] == [size] * 3
+        assert len(set.union(*group)) == 3 * size
+
+
+def test_adding_a_set_keeps_the_others(folder, cache):
+    assert members(pool(folder, sets=4).choose((), cache))[10][:3] == members(pool(folder).choose((), cache))[10]
+
+
+def test_ready_made_folders_are_one_group_of_their_median_size(tmp_path, cache):
+    folders = [source(write_photos(tmp_path / str(size), size, seed=size)) for size in (9, 3, 4)]
+    sets = members(NegativeSource(place="negatives", folders=folders).choose((), cache))
+    assert {size: [len(each) for each in group] for size, group in sets.items()} == {4: [9, 3, 4]}
+
+
+def test_a_concept_is_never_its_own_negative(folder, tmp_path, cache):
+    others = {name: source(write_photos(tmp_path / name, 5, seed)) for seed, name in enumerate("ab", 1)}
+    concepts = {"from pool": source(folder, sample=10), **others}
+    sources = Sources(classes={}, concepts=concepts, negatives=[pool(folder)], negatives_of=dict.fromkeys(concepts, 0))
+    selection = sources.select(cache)
+    assert selection.control_of == {"a": "random", "b": "random", "from pool": "random for from pool"}
+    assert selection.left_out == {"from pool": 10, "a": 0, "b": 0}
+    negatives = set.union(*members(selection.negatives["random for from pool"])[10])
+    assert negatives.isdisjoint(selection.concepts["from pool"].files)
+
+
+def test_other_files_are_passed_over_and_named_unless_the_system_left_them(folder, cache):
+    for name in (".DS_Store", "._000.png", "Thumbs.db", "notes.txt", "phone.heic"):
+        (folder / name).write_text("not a photo")
+    shutil.copy(folder / "000.png", folder / "copy.png")
+    photos = source(folder).read(cache)
+    assert (len(photos.files), photos.passed_over, photos.repeats) == (40, ["notes.txt", "phone.heic"], ["copy.png"])
+
+
+def test_too_few_photos_gives_the_numbers_found_and_needed(folder, cache):
+    with pytest.raises(StudyError, match="5 disjoint sets of 10 need 50 photos, but the pool has 40"):
+        pool(folder, sets=5).choose((), cache)
+    for key in ("count", "sample"):
+        with pytest.raises(StudyError, match=f"{key} needs 41 photos, but .* has 40 photos"):
+            source(folder, **{key: 41}).read(cache)
+
+
+def test_a_missing_folder_offers_the_nearest(folder, cache):
+    with pytest.raises(StudyError, match=r"'fotos' is not in .* Did you mean 'photos'"):
+        source(folder.with_name("fotos") / "deeper").read(cache)
+
+
+def test_a_remembered_digest_notices_an_edit_that_keeps_size_and_date(tmp_path, cache, monkeypatch):
+    monkeypatch.setattr(digests, "SETTLING_NS", -(10**9))
+    file = tmp_path / "photo"
+    file.write_bytes(b"one")
+    before = file.stat()
+    digests.digests_in(tmp_path, ["photo"], cache)
+    with monkeypatch.context() as unread:
+        unread.setattr(digests, "digest_of_file", None)
+        assert digests.digests_in(tmp_path, ["photo"], cache) == [hashlib.sha256(b"one").hexdigest()]
+    while file.stat().st_ctime_ns == before.st_ctime_ns:  # the file system's clock ticks coarsely
+        file.write_bytes(b"two")
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert digests.digests_in(tmp_path, ["photo"], cache) == [hashlib.sha256(b"two").hexdigest()]
+
+
+def decoded(tmp_path, image, size, resize="crop", **options):
+    image.save(file := tmp_path / "photo.png", **options)
+    return decode(file, digest_of_file(file), Framing(*size, 3, resize, "bicubic"))
+
+
+def test_a_photo_of_the_right_size_is_not_resampled(tmp_path):
+    pixels = np.random.default_rng(0).integers(256, size=(6, 9, 3), dtype=np.uint8)
+    np.testing.assert_array_equal(decoded(tmp_path, Image.fromarray(pixels), (6, 9)), pixels)
+    exif = Image.Exif()
+    exif[0x0112] = 6  # shown a quarter turn clockwise
+    np.testing.assert_array_equal(decoded(tmp_path, Image.fromarray(np.rot90(pixels)), (6, 9), exif=exif), pixels)
+
+
+@pytest.mark.parametrize(("resize", "left", "top"), [("crop", 200, 200), ("stretch", 50, 200), ("pad", 50, 0)])
+def test_a_wide_photo_is_cropped_stretched_or_padded(tmp_path, resize, left, top):
+    pixels = np.full((30, 90), 200, np.uint8)
+    pixels[:, :20] = 50
+    framed = decoded(tmp_path, Image.fromarray(pixels), (30, 30), resize)
+    assert (framed[15, 0, 0], framed[0, 15, 0]) == (left, top)
+
+
+def test_sixteen_bits_are_scaled_and_transparency_is_white(tmp_path):
+    assert decoded(tmp_path, Image.fromarray(np.full((2, 2), 257 * 100, np.uint16)), (2, 2)).max() == 100
+    assert decoded(tmp_path, Image.new("RGBA", (2, 2), (0, 0, 0, 0)), (2, 2)).min() == 255
+
+
+@pytest.mark.parametrize("kept", [0, 100])
+def test_a_damaged_photo_is_named(folder, kept):
+    file = folder / "007.png"
+    file.write_bytes(file.read_bytes()[:kept])
+    with pytest.raises(StudyError, match=r"007\.png cannot be read"):
+        decode(file, digest_of_file(file), Framing(8, 8, 3, "crop"))
+
+
+def test_a_photo_that_changed_is_not_stored_under_its_old_digest(folder):
+    with pytest.raises(StudyError, match="changed during the run"):
+        decode(folder / "000.png", digest_of_file(folder / "001.png"), Framing(8, 8, 3, "crop"))

@@ -1,0 +1,92 @@
+import importlib
+from itertools import combinations, product
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+from robust_tcav.figures.catalogue import FIGURES
+from robust_tcav.figures.theme import themed
+from robust_tcav.report.answers import alignment_text, find_answers
+from robust_tcav.stages.write_tables import _with_verdicts
+from robust_tcav.tables import read_table, write_table
+
+KEYS = {"model": "m", "class": "zebra", "concept": "striped", "method": "mean", "negative_size": 50}
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "sentence"),
+    [
+        (["raises"] * 3, "“striped” raises “zebra” at a, b and c."),
+        (["no evidence", "lowers", "lowers"], "“striped” lowers “zebra” at b and c, with no evidence at a."),
+        (["no evidence"] * 3, "There is no evidence that “striped” raises or lowers “zebra” at a, b and c."),
+        (
+            ["lowers", "no evidence", "raises"],
+            "The layers disagree: “striped” raises “zebra” at c but lowers it at a, with no evidence at b.",
+        ),
+    ],
+)
+def test_a_headline_names_the_layers_on_each_side(verdicts, sentence):
+    rows = [KEYS | {"layer": layer, "verdict": verdict} for layer, verdict in zip("abc", verdicts, strict=True)]
+    smaller = [row | {"negative_size": 10, "verdict": "lowers"} for row in rows]
+    [answer] = find_answers(pd.DataFrame(smaller + rows))
+    assert answer.sentence == sentence
+
+
+def test_a_method_whose_alignment_opposes_the_verdict_is_flagged():
+    rows = [
+        KEYS | {"layer": layer, "method": method, "alignment": alignment, "p_value": p_value, "t_statistic": 4}
+        for layer, p_value in (("a", 0.001), ("b", 0.6))
+        for method, alignment in (("mean", 0.1), ("sgd", -0.1))
+    ]
+    summary = _with_verdicts(pd.DataFrame(rows))
+    assert list(summary["p_adjusted"]) == [0.002, 0.002, 0.6, 0.6]
+    assert list(summary["method_disagrees"]) == [False, True, False, False]
+
+
+def test_a_small_alignment_keeps_its_digits():
+    row = {"alignment": 0.00021, "alignment_low": -0.00012, "alignment_high": 0.00054}
+    assert alignment_text(row) == "+0.00021 (−0.00012 to +0.00054)"
+
+
+def test_names_stay_text_in_a_table(tmp_path):
+    names = ["=1+1", "-a", "@b", "'=c", "'d", "NA", "007", "nan", 'a,"b"']
+    write_table(pd.DataFrame({"concept": names, "alignment": -0.5}), tmp_path / "table.csv")
+    lines = (tmp_path / "table.csv").read_text().splitlines()
+    assert lines[1:4] == ["'=1+1,-0.5", "'-a,-0.5", "'@b,-0.5"]
+    assert list(read_table(tmp_path / "table.csv")["concept"]) == names
+
+
+def crowded_tables():
+    concepts = [f"WIDE MAMMOTH $x^{{ of a very long name that goes on and on and on, number {n}" for n in range(20)]
+    layers = [f"backbone/encoder/transformer_encoder_block_{n}/output_normalisation" for n in range(5)]
+    summary = pd.DataFrame(
+        KEYS | {"concept": concept, "layer": layer, "method": method, "verdict": "raises", "control": "random"}
+        for concept, layer, method in product(concepts, layers, ["mean", "sgd"])
+    )
+    rng = np.random.default_rng(0)
+    for column in ("score_mean", "alignment", "accuracy", "control_score_mean", "control_accuracy"):
+        summary[column] = rng.random(len(summary))
+    summary = summary.assign(alignment_low=0, alignment_high=1)
+    scores = summary[[*KEYS, "layer", "alignment", "accuracy"]].assign(score=0.4, negative_set=0, seed=0)
+    sensitivities = scores.assign(sensitivity=rng.normal(size=len(scores)) * 10 ** rng.uniform(-9, -2, len(scores)))
+    controls = scores.assign(concept="random")
+    return {"summary": summary, "scores": scores, "controls": controls, "sensitivities": sensitivities}
+
+
+@pytest.mark.parametrize("name", ["scores", "alignment", "accuracy", "sensitivities"])
+def test_no_label_is_clipped_or_overlaps_with_twenty_long_names(name):
+    tables = crowded_tables()
+    with themed():
+        figure = importlib.import_module(f"robust_tcav.figures.{name}").draw(*map(tables.get, FIGURES[name].tables))
+        FigureCanvasAgg(figure).draw()
+    labels = [*figure.texts, *figure.legends]
+    for axes in figure.axes:
+        low, high = axes.get_xlim()
+        ticks = [label for label in axes.get_xticklabels() if low <= label.get_position()[0] <= high]
+        labels += [axes.title, axes.xaxis.label, *axes.get_yticklabels(), *ticks]
+    boxes = [(label, label.get_window_extent()) for label in labels]
+    assert len(boxes) > 50
+    assert [label for label, box in boxes if not all(figure.bbox.contains(*point) for point in box.corners())] == []
+    assert [(first[0], second[0]) for first, second in combinations(boxes, 2) if first[1].overlaps(second[1])] == []
