@@ -11,7 +11,7 @@ study: setup
 setup: $(VENV)/installed
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 acceptance: $(VENV)/installed-dev
 	$(BIN)/pytest -m acceptance

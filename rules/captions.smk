@@ -1,7 +1,7 @@
 rule draw_pictures:
     """Draw one set of the caption study's pictures."""
     input:
-        planned_inputs("draw_pictures"),
+        unpack(planned_inputs("draw_pictures")),
     output:
         directory(paths.output("draw_pictures")),
     log:
@@ -15,7 +15,7 @@ rule draw_pictures:
 rule train_network:
     """Train one caption network, on one thread so that its weights do not depend on --cores."""
     input:
-        planned_inputs("train_network"),
+        unpack(planned_inputs("train_network")),
     output:
         directory(paths.output("train_network")),
     log:
@@ -32,7 +32,7 @@ if plan.truth:
     rule compare_truth:
         """Set each caption network's known cue beside TCAV's answer."""
         input:
-            lambda wildcards: inputs_of(plan.truth),
+            unpack(lambda wildcards: inputs_of(plan.truth)),
         output:
             plan.report.table("caption_truth"),
         log:

@@ -1,7 +1,7 @@
 rule fit_cavs:
     """Fit one concept's CAVs, or the controls, over layers, negative sets, methods and seeds."""
     input:
-        planned_inputs("fit_cavs"),
+        unpack(planned_inputs("fit_cavs")),
     output:
         paths.output("fit_cavs"),
     log:

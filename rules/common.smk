@@ -26,7 +26,7 @@ wildcard_constraints:
 
 
 def inputs_of(job):
-    return [job.task, *job.inputs]
+    return {"task": job.task, "upstream": job.inputs}
 
 
 def planned_inputs(stage):

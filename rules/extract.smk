@@ -1,7 +1,7 @@
 rule check_models:
     """Refuse an unknown layer or label before any slow work. Taking all cores makes it run first."""
     input:
-        planned_inputs("check_models"),
+        unpack(planned_inputs("check_models")),
     output:
         paths.output("check_models"),
     log:
@@ -17,7 +17,7 @@ rule check_models:
 checkpoint extract:
     """Put one model's missing activations and gradients in the store. Later jobs are planned from its receipt."""
     input:
-        planned_inputs("extract"),
+        unpack(planned_inputs("extract")),
     output:
         paths.output("extract"),
     log:

@@ -1,7 +1,7 @@
 rule draw_figure:
     """Draw one figure from the tables, as PNG, SVG or PDF."""
     input:
-        lambda wildcards: inputs_of(plan.figure_job(wildcards.figure)),
+        unpack(lambda wildcards: inputs_of(plan.figure_job(wildcards.figure))),
     output:
         plan.report.figure(),
     log:

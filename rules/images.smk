@@ -1,7 +1,7 @@
 rule fetch_archive:
     """Download an archive, check it and unpack it. A new address for the same checksum changes nothing."""
     input:
-        ancient(paths.task("fetch_archive")),
+        task=ancient(paths.task("fetch_archive")),
     output:
         directory(paths.output("fetch_archive")),
     log:
@@ -15,7 +15,7 @@ rule fetch_archive:
 rule select_photos:
     """Choose one model's class photos, concept photos and negative sets."""
     input:
-        planned_inputs("select_photos"),
+        unpack(planned_inputs("select_photos")),
     output:
         paths.output("select_photos"),
     log:

@@ -1,7 +1,7 @@
 rule write_report:
     """Write the report: one file that opens offline."""
     input:
-        lambda wildcards: inputs_of(plan.report_job()),
+        unpack(lambda wildcards: inputs_of(plan.report_job())),
     output:
         plan.report.page,
         plan.report.answers,

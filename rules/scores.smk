@@ -1,7 +1,7 @@
 rule score_class:
     """Score and test one class against its concepts."""
     input:
-        planned_inputs("score_class"),
+        unpack(planned_inputs("score_class")),
     output:
         paths.output("score_class"),
     log:
@@ -15,7 +15,7 @@ rule score_class:
 rule write_tables:
     """Gather all scores, correct for the number of tests and give the verdicts."""
     input:
-        inputs_of_tables,
+        unpack(inputs_of_tables),
     output:
         plan.record,
         [plan.tables[name] for name in paths.CORE_TABLES],

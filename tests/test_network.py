@@ -175,7 +175,7 @@ def test_inception_v3_has_its_mixed_layers_preprocessing_and_class_names():
 def test_a_preset_brings_its_own_preprocessing(tmp_path):
     import keras_hub
 
-    backbone = keras_hub.models.ResNetBackbone([4], [3], [4, 4], [1, 1], [1, 2], "basic_block")
+    backbone = keras_hub.models.ResNetBackbone([64], [3], [64, 4], [1, 1], [1, 2], "basic_block")
     converter = keras_hub.layers.ResNetImageConverter(image_size=(16, 16), scale=[0.1, 0.2, 0.3], offset=[-1, -2, -3])
     preprocessor = keras_hub.models.ResNetImageClassifierPreprocessor(image_converter=converter)
     model = keras_hub.models.ResNetImageClassifier(backbone, 5, preprocessor)

@@ -16,7 +16,7 @@ class TinyNetwork:
         rng = np.random.default_rng(seed)
         self.first = np.kron(np.ones((64, 1)), np.tile(np.eye(3), 30)) / 32 + rng.normal(0, 0.04, (192, 90))
         self.second = np.tile(np.eye(3), (30, 4)) / 20 + rng.normal(0, 0.08, (90, 12))
-        self.last = np.tile(np.eye(3), (4, 1)) + rng.normal(0, 0.3, (12, 3))
+        self.last = np.tile([[1, 0, -1], [0, 0, 0], [-1, 0, 1]], (4, 1)) + rng.normal(0, 0.1, (12, 3))
 
     def save(self, path):
         import keras

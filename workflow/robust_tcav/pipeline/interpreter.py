@@ -9,7 +9,7 @@ from robust_tcav.pipeline.code import PACKAGE
 # The interpreter comes through the environment: a command that held its path would be stale after a reinstall.
 RUN_STAGE = (
     'PYTHONPATH="$TCAV_IMPORTS" TF_NUM_INTRAOP_THREADS={threads} "$TCAV_PYTHON" -P -m robust_tcav.stages '
-    "{rule} {input[0]:q} {log:q} {output[0]:q}"
+    "{input.task:q} {log:q} {output:q}"
 )
 
 

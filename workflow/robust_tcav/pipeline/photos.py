@@ -59,7 +59,7 @@ class PhotoPlan:
         elif spec.sha256:
             # Named by its checksum alone: neither a mirror nor new code is a reason to download it again.
             task = {"arguments": {"address": spec.archive, "sha256": spec.sha256}, "inputs": []}
-            self.providers.append(job := write_task(Job("fetch_archive", spec.sha256), task))
+            self.providers.append(job := write_task(Job("fetch_archive", spec.sha256[:16]), task))
             source.archive_root = Path(job.output)
             source.folder = source.archive_root / (spec.folder or "")
         else:

@@ -1,4 +1,7 @@
-"""Run one job: python -m robust_tcav.stages STAGE TASK LOG OUTPUT"""
+"""Run one job: python -m robust_tcav.stages TASK LOG OUTPUT...
+
+The task's folder names the stage. The stage is given the first output; its task names any others.
+"""
 
 import importlib
 import logging
@@ -13,7 +16,8 @@ from robust_tcav.files import read_json
 from robust_tcav.messages import PREFIX, StudyError, prefixed, progress
 
 
-def main(stage: str, task: Path, log: Path, output: Path) -> int:
+def main(task: Path, log: Path, output: Path) -> int:
+    stage = task.parent.name
     # TensorFlow writes to the file descriptors themselves, so they go to the log. Only our own lines reach the user.
     terminal = os.fdopen(os.dup(sys.stderr.fileno()), "w", buffering=1, errors="backslashreplace")
     with log.open("w") as file:
@@ -44,4 +48,4 @@ def main(stage: str, task: Path, log: Path, output: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], *map(Path, sys.argv[2:5])))
+    sys.exit(main(*map(Path, sys.argv[1:4])))
