@@ -22,7 +22,7 @@ choose_interpreter(conda=any(method.name == "CONDA" for method in workflow.deplo
 wildcard_constraints:
     job=r"[\w-]+",
     figure="|".join(plan.figures),
-    suffix="png|svg|pdf",
+    suffix="|".join(paths.FIGURE_SUFFIXES),
 
 
 def inputs_of(job):
@@ -33,7 +33,7 @@ def planned_inputs(stage):
     return lambda wildcards: inputs_of(Job(stage, wildcards.job))
 
 
-def inputs_of_tables(wildcards):
+def gathering_job():
     for model in plan.models.values():
         checkpoints.extract.get(job=model.extraction.name)
-    return inputs_of(plan.tables_job)
+    return plan.gathering_job

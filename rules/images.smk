@@ -1,6 +1,7 @@
 rule fetch_archive:
-    """Download an archive, check it and unpack it. A new address for the same checksum changes nothing."""
+    """Download an archive, check it and unpack it."""
     input:
+        # Its name says all that is in it, so its date is no reason for a download.
         task=ancient(paths.task("fetch_archive")),
     output:
         directory(paths.output("fetch_archive")),

@@ -12,12 +12,26 @@ rule score_class:
         RUN_STAGE
 
 
-rule write_tables:
+rule gather_scores:
     """Gather all scores, correct for the number of tests and give the verdicts."""
     input:
-        unpack(inputs_of_tables),
+        task=lambda wildcards: gathering_job().task,
+        upstream=lambda wildcards: gathering_job().inputs,
     output:
-        plan.record,
+        directory(plan.results),
+    log:
+        paths.log("gather_scores", plan.title),
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_STAGE
+
+
+rule write_tables:
+    """Put the study's current results under their fixed names."""
+    input:
+        unpack(lambda wildcards: inputs_of(plan.tables_job())),
+    output:
         [plan.tables[name] for name in paths.CORE_TABLES],
     log:
         paths.log("write_tables", plan.title),

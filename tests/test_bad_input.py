@@ -66,7 +66,17 @@ def test_an_archive_with_a_wrong_checksum_then_a_wrong_folder_then_neither(tmp_p
         assert "'rad' is not in the archive's photos. Did you mean 'red'?" in only_error(
             project.command_line(check=False)
         )
-        red |= {"folder": "photos/red", "archive": f"{address}/mirror.tar.gz"}
+        red["folder"] = "photos/red"
         outcome = project.make_tables()
     assert (len(requests), outcome.photos_seen) == (2, 0)
     assert project.table("scores").equals(from_folder)
+    # A block copied with only its address changed must not pass for the archive that is already here.
+    project.study["concepts"]["blue"] = red | {
+        "archive": shutil.make_archive(tmp_path / "blue", "zip", tmp_path, "photos")
+    }
+    assert "Wrong checksum" in only_error(project.command_line(check=False))
+
+
+def test_a_mistyped_target_offers_the_nearest(tmp_path):
+    outcome = tiny_project(tmp_path, with_model=False).command_line("reports/tiny/figures/score.png", check=False)
+    assert "Did you mean 'reports/tiny/figures/scores.png'?" in only_error(outcome)

@@ -34,7 +34,7 @@ def test_a_set_varies_evenly_in_what_it_leaves_open(caption, counts):
 
 
 def test_the_truth_comes_from_accuracy_without_captions():
-    cases = [(None, 0.99), (0, 0.34), (0, 0.95), (0.3, 0.9), (1, 0.9), (None, 0.34), (1, 0.34)]
+    cases = [(None, 0.99), (0, 0.34), (0, 0.95), (0.3, 0.5), (1, 0.9), (None, 0.34), (1, 0.34)]
     assert [true_cue(*case) for case in cases] == [
         "picture",
         "caption",

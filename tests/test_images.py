@@ -145,6 +145,12 @@ def test_sixteen_bits_are_scaled_and_transparency_is_white(tmp_path):
     assert decoded(tmp_path, Image.new("RGBA", (2, 2), (0, 0, 0, 0)), (2, 2)).min() == 255
 
 
+@pytest.mark.parametrize("dtype", [np.int32, np.float32])
+def test_pixels_of_unknown_range_are_refused(tmp_path, dtype):
+    with pytest.raises(StudyError, match="range is unknown"):
+        decoded(tmp_path, Image.fromarray(np.full((2, 2), 200, dtype)), (2, 2), format="tiff")
+
+
 @pytest.mark.parametrize("kept", [0, 100])
 def test_a_damaged_photo_is_named(folder, kept):
     file = folder / "007.png"

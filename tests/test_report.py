@@ -9,8 +9,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from robust_tcav.figures.catalogue import FIGURES
 from robust_tcav.figures.theme import themed
 from robust_tcav.report.answers import alignment_text, find_answers
-from robust_tcav.stages.write_tables import _with_verdicts
+from robust_tcav.stages.gather_scores import _with_verdicts
 from robust_tcav.tables import read_table, write_table
+from tiny import tiny_project
 
 KEYS = {"model": "m", "class": "zebra", "concept": "striped", "method": "mean", "negative_size": 50}
 
@@ -56,6 +57,21 @@ def test_names_stay_text_in_a_table(tmp_path):
     lines = (tmp_path / "table.csv").read_text().splitlines()
     assert lines[1:4] == ["'=1+1,-0.5", "'-a,-0.5", "'@b,-0.5"]
     assert list(read_table(tmp_path / "table.csv")["concept"]) == names
+
+
+def test_a_study_in_which_no_cav_has_a_direction_still_gets_its_report(tmp_path):
+    import keras
+
+    project = tiny_project(tmp_path, with_model=False)
+    dead = keras.layers.Dense(4, "relu", kernel_initializer="zeros", name="dead")
+    keras.Sequential([keras.Input((8, 8, 3)), keras.layers.Flatten(), dead, keras.layers.Dense(3)]).save(
+        tmp_path / "tiny.keras"
+    )
+    project.study["models"]["tiny"]["layers"] = ["dead"]
+    output = " ".join(project.command_line().output.split())
+    assert "48 runs found no direction" in output
+    assert "gets only 0 of the 12 photos of “cold” right" in output
+    assert set(project.table("summary")["verdict"]) == {"no evidence"}
 
 
 def crowded_tables():

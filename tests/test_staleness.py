@@ -10,10 +10,12 @@ import pytest
 
 from projects import REPOSITORY, write_photos
 from robust_tcav.pipeline.code import PACKAGE, files_of
+from robust_tcav.pipeline.plan import Plan
 from tiny import RED, TinyNetwork, tiny_project
 
-LOOKING = {"select_photos": 1, "extract": 1, "write_tables": 1}
-FITTING = {"fit_cavs": 3, "score_class": 2, "write_tables": 1}
+TABLES = {"gather_scores": 1, "write_tables": 1}
+LOOKING = TABLES | {"select_photos": 1, "extract": 1}
+FITTING = TABLES | {"fit_cavs": 3, "score_class": 2}
 
 
 @pytest.fixture(scope="module")
@@ -93,8 +95,20 @@ def test_edited_code_reruns_its_stage_onward(project, tmp_path, monkeypatch):
         assert project.make_tables().jobs == {}  # the same code elsewhere, as after a reinstall
         with (copy / "scores" / "interval.py").open("a") as module:
             module.write("# edited\n")
-        assert project.make_tables().jobs == {"score_class": 2, "write_tables": 1}
+        assert project.make_tables().jobs == TABLES | {"score_class": 2}
     project.make_tables()
+
+
+@pytest.mark.parametrize("lost", ["data/extractions", ".snakemake"])
+def test_going_back_to_earlier_settings_brings_back_their_tables(project, lost):
+    before = project.tables_as_bytes()
+    project.study["cavs"]["seeds"] += 1
+    project.make_tables()
+    assert project.tables_as_bytes() != before
+    project.study["cavs"]["seeds"] -= 1
+    shutil.rmtree(project.folder / lost)
+    project.make_tables()
+    assert project.tables_as_bytes() == before
 
 
 @pytest.mark.parametrize(
@@ -111,3 +125,18 @@ def test_a_stage_knows_the_code_that_it_runs(file, stages):
     found = {stage for stage in asked if PACKAGE / file in files_of(f"stages.{stage}")}
     assert stages <= found
     assert min(map(asked.index, found)) == min(map(asked.index, stages))
+
+
+@pytest.mark.parametrize("edited", ["own.py", "scaling.py", "parts/head.py", "tiny.keras", "unrelated.py"])
+def test_a_function_is_stale_with_the_modules_and_files_that_it_names(tmp_path, monkeypatch, edited):
+    monkeypatch.chdir(tmp_path)
+    project = tiny_project(tmp_path, with_model=False)
+    project.study["models"]["tiny"]["source"] = "own.py:build"
+    (tmp_path / "parts").mkdir()
+    files = {"own.py": "import os, scaling", "scaling.py": "from parts import head", "parts/head.py": "'tiny.keras'"}
+    for name, text in (files | {"unrelated.py": ""}).items():
+        (tmp_path / name).write_text(text)
+    before = Plan(project.save(), {}).models["tiny"].request.identity
+    with (tmp_path / edited).open("a") as file:
+        file.write("\n# edited")
+    assert (Plan(project.file, {}).models["tiny"].request.identity == before) == (edited == "unrelated.py")

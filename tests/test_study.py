@@ -108,6 +108,8 @@ def test_the_nearest_owner_gives_classes_concepts_and_negatives(read):
         ("count: 50", "count: 0", "concepts.striped.count: should be greater than or equal to 1"),
         ("path: photos/striped", "archive: https://example.org/a.zip", "needs its sha256"),
         ("hf://timm/resnet18.a1_in1k", "model.keras", "say how this model wants its pixels scaled"),
+        ("in1k}", "in1k, pixels: 255}", "pixels is [lowest, highest]"),
+        ("source: hf://timm/resnet18.a1_in1k", "train: {}, pixels: [0, 1]", "has its own weights and scaling"),
         ("photos/zebra", "{path: z, concepts: [stripes]}", "unknown concept 'stripes'. Did you mean 'striped'?"),
         ("photos/zebra", "{path: z, label: {nett: 1}}", "unknown model 'nett'. Did you mean 'net'?"),
         ("photos/zebra", "{path: z, label: [1]}", "classes.zebra.label: give an index"),

@@ -1,7 +1,9 @@
 """One study through the real workflow, checked against answers worked out by hand."""
 
 import hashlib
+import os
 import re
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -182,6 +184,10 @@ def test_the_smallest_study_leaves_empty_what_it_cannot_give(tmp_path):
         "negatives": {"folders": ["photos/random"]},
         "cavs": {"seeds": 1},
     }
+    (tmp_path / "photos/red/000.png").rename(tmp_path / "photos/red" / os.fsdecode(b"z\xe8bre.png"))
+    shutil.copyfile(tmp_path / "photos/warm/000.png", tmp_path / "photos/random/000.png")
+    assert "extract" in project.command_line("--dry-run").output
+    assert not project.report.exists()
     project.command_line()
     summary = pd.read_csv(project.report / "tables/summary.csv", keep_default_na=False)
     assert set(summary["concept"]) == {"'=<b>$x_1$ {a}", "NA"}
@@ -192,4 +198,5 @@ def test_the_smallest_study_leaves_empty_what_it_cannot_give(tmp_path):
     page = (project.report / "index.html").read_text(encoding="utf-8")
     assert "“=&lt;b&gt;$x_1$ {a}” raises “warm”" in page
     assert "<b>" not in page
+    assert "The class “warm” shares 1 photo with the negatives" in page
     assert "at least two different negative sets" in page

@@ -1,5 +1,6 @@
 """The robust-tcav command: the same workflow as `snakemake`, from any folder."""
 
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -7,7 +8,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from robust_tcav.messages import PREFIX, StudyError
+from robust_tcav.figures.catalogue import FIGURES
+from robust_tcav.messages import PREFIX, StudyError, suggest
 from robust_tcav.pipeline import paths
 
 PACKAGE = Path(__file__).parent
@@ -41,8 +43,12 @@ def run(
         _fail(f"--cores takes a number from 1 up, or all, not '{cores}'.")
     targets = targets or []
     has_options = any(word.startswith("-") for word in targets)
+    if not has_options:
+        _check_targets(targets, report)
     command = [sys.executable, "-P", "-m", "snakemake", *targets, "--snakefile", str(_snakefile())]
     command += ["--cores", cores, "--configfile", str(study.absolute())]
+    # Ctrl-C reaches Snakemake too, which must be left to stop its jobs and release its lock.
+    signal.signal(signal.SIGINT, lambda *_: typer.echo("Stopping. The same command resumes the run.", err=True))
     if verbose or has_options:
         raise typer.Exit(subprocess.run(command).returncode)
     _run_quietly(command, Path(paths.log("snakemake", report.name)))
@@ -50,6 +56,16 @@ def run(
         typer.echo(f"Up to date: {', '.join(targets)}")
     else:
         typer.echo(f"\n{Path(report.answers).read_text(encoding='utf-8')}\nReport: {Path(report.page).resolve()}")
+
+
+def _check_targets(targets: list[str], report: paths.ReportPaths) -> None:
+    """Catch a slip in the name of a report's file. Other targets, such as rules, are Snakemake's to judge."""
+    tables = {*paths.CORE_TABLES, *(table for figure in FIGURES.values() for table in figure.tables)}
+    known = [report.page, report.answers, *map(report.table, sorted(tables))]
+    known += [report.figure(figure, suffix) for figure in FIGURES for suffix in paths.FIGURE_SUFFIXES]
+    for target in targets:
+        if Path(target).suffix in {Path(file).suffix for file in known} and str(Path(target)) not in known:
+            _fail(f"unknown target '{target}'. {suggest(target, known)}")
 
 
 def _snakefile() -> Path:

@@ -39,7 +39,7 @@ def staged(path: Path) -> Iterator[Path]:
 
 def write_text(path: Path, text: str) -> None:
     with staged(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace")  # a file's name may not be UTF-8
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -17,7 +17,9 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         for column in NAME_COLUMNS.intersection(table)
     }
     with staged(path) as scratch:
-        table.assign(**escaped).to_csv(scratch, index=False, float_format="%.10g", lineterminator="\n")
+        table.assign(**escaped).to_csv(
+            scratch, index=False, float_format="%.10g", lineterminator="\n", errors="backslashreplace"
+        )
 
 
 def read_table(path: Path) -> pd.DataFrame:

@@ -15,7 +15,7 @@ CLASSES = ("zebra", "tartan", "leopard")
 SIZE = 48
 CAPTION_HEIGHT = 12
 LETTER_WIDTH = 6
-CONTRAST = 70
+CONTRAST = 55
 NOISE = 20
 
 Pixels = NDArray[np.uint8]

@@ -11,8 +11,8 @@ CUES = {"picture": (PALETTE[9], "o", -0.17), "caption": (PALETTE[8], "s", 0.17)}
 TRUTHS = {
     "picture": "known to use the picture",
     "caption": "known to use the caption",
-    "both": "uses both",
-    "unknown": "did not learn its task",
+    "both": "may use both",
+    "unknown": "its cue is unknown",
 }
 
 

@@ -40,6 +40,10 @@ class Layout:
     marks_per_row: int = 1
 
     def build(self, table: pd.DataFrame, legend: Sequence[Artist]) -> tuple[Figure, list[Panel]]:
+        if table.empty:
+            figure = Figure(figsize=(LEAST_WIDTH, 0.6))
+            figure.text(0.5, 0.5, "Nothing to show: no CAV has a direction.", ha="center", va="center", color=INK)
+            return figure, []
         lines = list(self._lines(table))
         labels = [wrapped(name, ROW_LABEL_WIDTH) for name in table[self.row].unique()]
         left = 0.3 + CHARACTER * max(len(line) for label in labels for line in label.split("\n"))

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.lines import Line2D
 
 from robust_tcav.figures.panels import Panel
-from robust_tcav.figures.theme import INK, METHOD_COLOURS, SIZE_MARKERS
+from robust_tcav.figures.theme import CONTROL_MARK, INK, METHOD_COLOURS, SIZE_MARKERS
 
 GOLDEN_RATIO = 0.6180339887
 
@@ -66,7 +66,9 @@ class Series:
         for rows, colour, marker in self.within(panel):
             self.draw_dots(panel, rows[~rows["is_mean"]], x, colour)
             means = rows[rows["is_mean"]]
-            faces = [colour if not verdicts or word in ("raises", "lowers") else "white" for word in means["verdict"]]
+            # The controls have no verdict, so they are neither filled nor hollow.
+            face_of = {"raises": colour, "lowers": colour, "no evidence": "white"}
+            faces = [face_of.get(word, CONTROL_MARK) if verdicts else colour for word in means["verdict"]]
             panel.axes.scatter(means[x], means["y"], 38, marker=marker, facecolors=faces, edgecolors=INK, zorder=4)
 
     def _marker(self, size: int) -> str:

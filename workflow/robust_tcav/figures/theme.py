@@ -16,6 +16,7 @@ PALETTE = sns.color_palette("colorblind")
 METHOD_COLOURS = dict(zip(METHODS, PALETTE, strict=False))
 SIZE_MARKERS = "osD^vP"
 CONTROL_BAND = "#f0f0f0"
+CONTROL_MARK = "#a6a6a6"
 INK = "#222222"
 DPI = 130
 MOST_PIXELS = 30_000  # on a side; browsers refuse larger images

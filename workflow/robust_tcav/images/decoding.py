@@ -27,7 +27,10 @@ def decode(path: Path, digest: str, framing: Framing) -> NDArray[np.uint8]:
     if hashlib.sha256(content).hexdigest() != digest:
         raise StudyError(f"The photo {path} changed during the run. Run the same command again.")
     try:
-        image = _opaque(ImageOps.exif_transpose(Image.open(io.BytesIO(content))))
+        image: Image.Image = Image.open(io.BytesIO(content))
+        if image.mode == "F" or (image.mode == "I" and image.format != "PPM"):  # Pillow opens a 16-bit PGM as I
+            raise ValueError("its pixels have 32 bits, so their range is unknown")
+        image = _opaque(ImageOps.exif_transpose(image))
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         cause = "it is not an image" if isinstance(error, UnidentifiedImageError) else str(error).rstrip(".")
         raise StudyError(f"The photo {path} cannot be read: {cause}. Replace it or remove it.") from error
@@ -38,8 +41,6 @@ def decode(path: Path, digest: str, framing: Framing) -> NDArray[np.uint8]:
 def _opaque(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I"):  # 16 bits, which `convert` would clip
         return Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
-    if image.mode == "F":
-        raise ValueError("its pixels are floating-point numbers of unknown range")
     if image.has_transparency_data:
         return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image

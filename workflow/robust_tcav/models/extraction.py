@@ -10,7 +10,6 @@ class Extraction(ResolvedModel):
     selection: Selection
     store: Path
     packs: dict[Path, int]  # the files that hold the study's photos, with their sizes
-    photos_passed: int  # through the network by this job; the store had the rest
 
     def is_intact(self) -> bool:
         return all(pack.is_file() and pack.stat().st_size == size for pack, size in self.packs.items())

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from robust_tcav.pipeline.jobs import Job, plan_job
+from robust_tcav.pipeline.jobs import Job, plan_report_job
 from robust_tcav.pipeline.model import ModelPlan
 from robust_tcav.pipeline.paths import ReportPaths
 from robust_tcav.study.images import Drawing
 from robust_tcav.study.schema import Question
 
 
-def plan_truth(models: Sequence[ModelPlan], report: ReportPaths, record: str) -> Job | None:
+def plan_truth(models: Sequence[ModelPlan], report: ReportPaths) -> Job | None:
     """None unless some class of a trained network is tested against both its picture and its caption."""
-    networks, inputs = {}, [record, report.table("summary")]
+    networks, inputs = {}, [report.table("summary")]
     for model in models:
         if model.training and (cues := _cues(model.question)):
             accuracy_file = f"{model.training.output}/accuracy.json"
@@ -22,7 +22,7 @@ def plan_truth(models: Sequence[ModelPlan], report: ReportPaths, record: str) ->
             }
             inputs.append(model.training.output)
     arguments = {"summary_file": report.table("summary"), "networks": networks}
-    return plan_job("compare_truth", report.name, arguments, inputs) if networks else None
+    return plan_report_job("compare_truth", report.name, arguments, inputs) if networks else None
 
 
 def _cues(question: Question) -> dict[str, dict[str, str]]:

@@ -41,6 +41,12 @@ def plan_job(stage: str, title: str, arguments: dict[str, Any], inputs: Iterable
     return write_task(Job(stage, f"{slug(title)}-{digest[:16]}"), task)
 
 
+def plan_report_job(stage: str, title: str, arguments: dict[str, Any], inputs: Iterable[str], key: Any = None) -> Job:
+    """Write the task of an output under reports/, whose name is fixed. So is the task's: a change rewrites it."""
+    task = {"arguments": arguments, "inputs": list(inputs), "code": [code_digest(f"stages.{stage}"), key]}
+    return write_task(Job(stage, f"{slug(title)}-{digest_of(title)[:8]}"), task)
+
+
 def write_task(job: Job, task: dict[str, Any]) -> Job:
     path, text = Path(job.task), to_json(task)
     if not path.exists() or path.read_text(encoding="utf-8") != text:

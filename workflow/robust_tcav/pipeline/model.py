@@ -18,6 +18,7 @@ from robust_tcav.models.request import ModelRequest
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.jobs import Job, plan_job
+from robust_tcav.pipeline.own_code import files_used_by
 from robust_tcav.pipeline.photos import PhotoPlan
 from robust_tcav.study.network import NetworkSpec
 from robust_tcav.study.schema import Study
@@ -71,7 +72,7 @@ class ModelPlan:
         for key, file in self.spec.local_files().items():
             by_content[key] = keys[key].replace(str(file), self._digest_of_content(file))
         if self.training:
-            keys |= {"source": f"{self.training.output}/network.keras", "pixels": (0, 255)}
+            keys |= {"source": f"{self.training.output}/network.keras", "pixels": [0, 255]}
         identity = digest_of([by_content, self.training and self.training.name])
         return ModelRequest(
             name=self.name,
@@ -92,7 +93,8 @@ class ModelPlan:
                 f"models.{self.name}: {path} does not exist. {nearest} Paths are relative to the study file, and a "
                 "Hugging Face model is written hf://owner/name."
             )
-        return digests_in(path.parent, [path.name], paths.DIGEST_CACHE)[0]
+        files = files_used_by(path) if path.suffix == ".py" else [path]
+        return digest_of([digests_in(file.parent, [file.name], paths.DIGEST_CACHE) for file in files])
 
 
 @dataclass

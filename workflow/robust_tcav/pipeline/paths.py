@@ -17,8 +17,9 @@ OUTPUTS = {
     "extract": "extractions/{job}.json",
     "fit_cavs": "cavs/{job}.h5",
     "score_class": "scores/{job}.json",
-    "write_tables": "records/{job}.json",
+    "gather_scores": "results/{job}",
 }
+FIGURE_SUFFIXES = ("png", "svg", "pdf")
 CORE_TABLES = ("scores", "controls", "summary", "sensitivities", "classes", "photos")
 
 
@@ -50,12 +51,8 @@ class ReportPaths:
     def answers(self) -> str:
         return str(self.folder / "answers.txt")
 
-    @property
-    def tables(self) -> Path:
-        return self.folder / "tables"
-
     def table(self, table: str) -> str:
-        return str(self.tables / f"{table}.csv")
+        return str(self.folder / "tables" / f"{table}.csv")
 
     def figure(self, figure: str = "{figure}", suffix: str = "{suffix}") -> str:
         return str(self.folder / "figures" / f"{figure}.{suffix}")

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from robust_tcav.files import digest_of
 from robust_tcav.images.folders import PhotoSource
 from robust_tcav.images.negatives import NegativeSource
 from robust_tcav.images.selection import Sources
@@ -57,9 +58,9 @@ class PhotoPlan:
             self.providers.append(job := plan_job("draw_pictures", title, spec.draw.model_dump() | arguments))
             source.folder = Path(job.output)
         elif spec.sha256:
-            # Named by its checksum alone: neither a mirror nor new code is a reason to download it again.
+            # New code is no reason to download it again. A new address is: the checksum may have been copied.
             task = {"arguments": {"address": spec.archive, "sha256": spec.sha256}, "inputs": []}
-            self.providers.append(job := write_task(Job("fetch_archive", spec.sha256[:16]), task))
+            self.providers.append(job := write_task(Job("fetch_archive", digest_of(task)[:16]), task))
             source.archive_root = Path(job.output)
             source.folder = source.archive_root / (spec.folder or "")
         else:

@@ -13,7 +13,7 @@ from robust_tcav.messages import StudyError, prefixed
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.captions import plan_truth
 from robust_tcav.pipeline.code import code_digest
-from robust_tcav.pipeline.jobs import Job, plan_job, slug
+from robust_tcav.pipeline.jobs import Job, plan_job, plan_report_job, slug
 from robust_tcav.pipeline.model import ExtractedModel, ModelPlan
 from robust_tcav.report.record import Settings
 from robust_tcav.study.reading import read_study
@@ -34,12 +34,12 @@ class Plan:
             seed=study.seed,
             **study.cavs.model_dump(),
         )
-        # The record's name changes with anything that could change a table, and all that follows the tables needs
-        # it. Snakemake would otherwise leave them alone while an extraction that they once came from is missing.
-        later_code = code_digest("stages.fit_cavs", "stages.score_class", "stages.write_tables")
+        # Named by all that could change a table, and known before any extraction. Snakemake does not check a job
+        # that waits on a checkpoint, so the tables are a copy of this folder and not that job's own output.
+        later_code = code_digest("stages.fit_cavs", "stages.score_class", "stages.gather_scores")
         state = digest_of([self.settings, [model.extraction.name for model in self.models.values()], later_code])
-        self.record = paths.output("write_tables", f"{self.title}-{state[:16]}")
-        self.truth = plan_truth(list(self.models.values()), self.report, self.record)
+        self.results = paths.output("gather_scores", f"{self.title}-{state[:16]}")
+        self.truth = plan_truth(list(self.models.values()), self.report)
         self.tables = {name: self.report.table(name) for name in paths.CORE_TABLES}
         self.tables |= {"caption_truth": self.report.table("caption_truth")} if self.truth else {}
         self.figures = [name for name, figure in FIGURES.items() if set(figure.tables) <= self.tables.keys()]
@@ -57,7 +57,7 @@ class Plan:
         return [plan_job("check_models", self.title, {"requests": [model.request for model in unseen]}).output]
 
     @cached_property
-    def tables_job(self) -> Job:
+    def gathering_job(self) -> Job:
         """Known only once every model's extraction has finished."""
         extracted = {name: ExtractedModel(model) for name, model in self.models.items()}
         permutations = permutations_for(sum(model.test_count() for model in extracted.values()))
@@ -71,25 +71,28 @@ class Plan:
                 "score_files": {key: model.score_job(key, permutations).output for key in plan.question.classes},
             }
         inputs = [file for each in models.values() for file in (each["extraction_file"], *each["score_files"].values())]
-        arguments = {"folder": self.report.tables, "models": models, "settings": self.settings}
-        return plan_job("write_tables", self.title, arguments | {"permutations": permutations}, inputs)
+        arguments = {"models": models, "settings": self.settings, "permutations": permutations}
+        return plan_job("gather_scores", self.title, arguments, inputs)
+
+    def tables_job(self) -> Job:
+        return plan_report_job("write_tables", self.report.name, {"results": self.results}, [self.results])
 
     def figure_job(self, figure: str) -> Job:
         tables = {name: self.tables[name] for name in FIGURES[figure].tables}
-        arguments, inputs = {"figure": figure, "tables": tables}, [self.record, *tables.values()]
-        return plan_job("draw_figure", f"{self.title}-{figure}", arguments, inputs, code_digest(f"figures.{figure}"))
+        arguments, code = {"figure": figure, "tables": tables}, code_digest(f"figures.{figure}")
+        return plan_report_job("draw_figure", f"{self.report.name} {figure}", arguments, tables.values(), code)
 
     def report_job(self) -> Job:
         arguments = {
             "answers_file": self.report.answers,
-            "record_file": self.record,
+            "record_file": f"{self.results}/record.json",
             "table_files": self.tables,
             "figures": {name: self.report.figure(name, "png") for name in self.figures},
         }
-        return plan_job("write_report", self.title, arguments, self._report_inputs())
+        return plan_report_job("write_report", self.report.name, arguments, self._report_inputs())
 
     def _report_inputs(self) -> list[str]:
-        return [self.record, *self.tables.values(), *(self.report.figure(name, "png") for name in self.figures)]
+        return [self.results, *self.tables.values(), *(self.report.figure(name, "png") for name in self.figures)]
 
 
 def permutations_for(tests: int) -> int:

@@ -1,7 +1,9 @@
 """What the reader should know before trusting the answers, from the study's own numbers."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import product
 
 import pandas as pd
 
@@ -25,6 +27,7 @@ def find_notes(record: Record, tables: Mapping[str, pd.DataFrame]) -> list[Note]
         *_disagreements(summary),
         *_empty_cells(record, summary, tables["scores"]),
         *_photos_not_used(record),
+        *_class_photos_in_cavs(record),
     ]
     return sorted(dict.fromkeys(notes), key=lambda note: not note.serious)
 
@@ -112,11 +115,18 @@ def _photos_not_used(record: Record) -> Iterator[Note]:
                 yield Note(
                     f"{counted(count, 'photo')} of “{concept}” also stood among its negatives, and stayed out of them."
                 )
-        for name, photos in selection.classes.items():
-            for concept, examples in selection.concepts.items():
-                if shared := len(photos.files.keys() & examples.files.keys()):
-                    yield Note(
-                        f"The concept “{concept}” shares {counted(shared, 'photo')} with the class “{name}”, which "
-                        "can inflate its score for that class.",
-                        serious=True,
-                    )
+
+
+def _class_photos_in_cavs(record: Record) -> Iterator[Note]:
+    for model in record.models.values():
+        others: dict[str, set[str]] = defaultdict(set)
+        for role, name, _, _, photos in model.photos.photo_sets():
+            if role != "class":
+                others["the negatives" if role == "negative" else f"the concept “{name}”"].update(photos.files)
+        for (name, photos), (where, used) in product(model.photos.classes.items(), others.items()):
+            if shared := len(used.intersection(photos.files)):
+                yield Note(
+                    f"The class “{name}” shares {counted(shared, 'photo')} with {where}. A CAV is then scored on "
+                    "photos that it was made from, which biases it: keep the folders apart.",
+                    serious=True,
+                )

@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 import pandas as pd
 from PIL import Image
 
+from robust_tcav.captions.pictures import draw_labelled
 from robust_tcav.figures.catalogue import FIGURES
 from robust_tcav.images.selection import Selection
 from robust_tcav.report.answers import Answer, alignment_text, score_text
@@ -66,9 +68,21 @@ def _p_value(value: float) -> str:
 def _embedded(path: Path) -> dict[str, Any]:
     with Image.open(path) as image:
         # A palette makes a figure about a third of the size, which keeps the report small enough to mail.
-        image.convert("RGB").quantize(dither=Image.Dither.NONE).save(png := io.BytesIO(), "png")
-        width = round(image.width / FIGURE_PIXELS_PER_CSS_PIXEL)
-    return {"source": f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}", "width": width}
+        source = _data_address(
+            image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+        )
+        return {"source": source, "width": round(image.width / FIGURE_PIXELS_PER_CSS_PIXEL)}
+
+
+def _data_address(image: Image.Image) -> str:
+    image.save(png := io.BytesIO(), "png")
+    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+
+
+def _example_pictures(wrong_captions: float) -> str:
+    pictures, _ = draw_labelled(6, None if math.isnan(wrong_captions) else wrong_captions, np.random.default_rng(0))
+    spaced = np.pad(pictures, [(0, 0), (0, 0), (0, 3), (0, 0)], constant_values=255)
+    return _data_address(Image.fromarray(np.hstack(list(spaced))))
 
 
 def _truth(table: pd.DataFrame) -> dict[str, Any]:
@@ -79,7 +93,8 @@ def _truth(table: pd.DataFrame) -> dict[str, Any]:
             layer: {"cues": part["tcav_cue"].value_counts().to_dict(), "missed": bool(part["agrees"].eq(False).any())}
             for layer, part in rows.groupby("layer", sort=False)
         }
-        networks.append(rows.iloc[0].to_dict() | {"layers": by_layer})
+        network = rows.iloc[0].to_dict()
+        networks.append(network | {"layers": by_layer, "examples": _example_pictures(network["wrong_captions"])})
     clear = table["agrees"].dropna()
     return {"networks": networks, "layers": list(table["layer"].unique()), "right": int(clear.sum()), "of": len(clear)}
 

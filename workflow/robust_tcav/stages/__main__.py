@@ -36,6 +36,8 @@ def main(task: Path, log: Path, output: Path) -> int:
         validate_call(run)(output=output, **read_json(task)["arguments"])
     except (StudyError, OSError) as error:
         message = str(error)
+    except KeyboardInterrupt:
+        message = "interrupted."
     except Exception as error:
         traceback.print_exc()
         message = f"{stage} failed unexpectedly with {type(error).__name__}. The details are in {log}."

@@ -22,6 +22,7 @@ def run(output: Path, summary_file: Path, networks: dict[str, TrainedNetwork]) -
     for model, network in networks.items():
         accuracies = read_json(network.accuracy_file)
         truth = true_cue(network.wrong_captions, accuracies["accuracy_without_captions"])
+        training = {"wrong_captions": network.wrong_captions} | accuracies
         for name, cues in network.cues.items():
             own = summary[(summary["model"] == model) & (summary["class"] == name)]
             for (layer, method, size), series in own.groupby(["layer", "method", "negative_size"], sort=False):
@@ -36,5 +37,5 @@ def run(output: Path, summary_file: Path, networks: dict[str, TrainedNetwork]) -
                 found = "picture" if measures["picture_alignment"] > measures["caption_alignment"] else "caption"
                 keys = {"model": model, "class": name, "layer": layer, "method": method, "negative_size": size}
                 agrees = found == truth if truth in cues else None
-                rows.append(keys | accuracies | {"true_cue": truth, "tcav_cue": found, "agrees": agrees} | measures)
+                rows.append(keys | training | {"true_cue": truth, "tcav_cue": found, "agrees": agrees} | measures)
     write_table(pd.DataFrame(rows), output)

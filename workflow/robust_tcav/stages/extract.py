@@ -65,10 +65,7 @@ def run(output: Path, request: ModelRequest, selection_file: Path, target: Targe
     )
     packs = {shelf.index[photo][0] for photo in needs.labels_of for shelf in needs.shelves(photo)}
     sizes = {pack: pack.stat().st_size for pack in sorted(packs)}
-    receipt = Extraction(
-        **dict(model), selection=selection, store=needs.store.folder, packs=sizes, photos_passed=len(missing)
-    )
-    write_json(output, receipt)
+    write_json(output, Extraction(**dict(model), selection=selection, store=needs.store.folder, packs=sizes))
 
 
 def _needs(selection: Selection, model: ResolvedModel, target: Target, stores: Path) -> Needs:

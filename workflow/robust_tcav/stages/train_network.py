@@ -18,7 +18,6 @@ def run(output: Path, name: str, wrong_captions: float | None, pictures: int, ep
     accuracies = {
         "accuracy_as_trained": network.accuracy(*draw_labelled(TEST_PICTURES, wrong_captions, rng)),
         "accuracy_without_captions": network.accuracy(*draw_labelled(TEST_PICTURES, None, rng)),
-        "accuracy_with_random_captions": network.accuracy(*draw_labelled(TEST_PICTURES, 1 - 1 / len(CLASSES), rng)),
     }
     with staged(output) as folder:
         write_json(folder / "accuracy.json", accuracies)

@@ -1,95 +1,10 @@
-"""Gather the scores of all models and classes into the study's tables, and record what they came from."""
-
-import platform
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from importlib.metadata import version
+import shutil
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
-from pydantic import BaseModel
-
-from robust_tcav.files import read_json, write_json
-from robust_tcav.images.selection import Selection
-from robust_tcav.models.extraction import Extraction
-from robust_tcav.report.record import ModelRecord, Record, Settings
-from robust_tcav.scores.significance import adjusted, verdict
-from robust_tcav.tables import write_table
-
-SERIES = ["model", "class", "concept", "layer", "method", "negative_size"]
-TEST = ["model", "class", "concept", "layer", "negative_size"]
-RUN_COLUMNS = [*SERIES, "negative_set", "seed", "score", "mean_sensitivity", "alignment", "accuracy"]
-COLUMNS = {
-    "scores": RUN_COLUMNS,
-    "controls": RUN_COLUMNS,
-    "summary": [
-        *SERIES,
-        *("runs", "score_mean", "score_sd", "alignment", "alignment_low", "alignment_high", "accuracy"),
-        *("p_ttest", "p_value", "p_adjusted", "verdict", "method_disagrees", "t_statistic", "gradient_agreement"),
-        *("control", "control_score_mean", "control_score_sd", "control_accuracy"),
-    ],
-    "sensitivities": [*SERIES, "sha256", "sensitivity", "cosine"],
-    "classes": ["model", "class", "label", "label_name", "photos", "correct", "mistaken_for"],
-    "photos": ["model", "role", "set", "negative_size", "negative_set", "file", "sha256"],
-}
-LIBRARIES = ("numpy", "scipy", "scikit-learn", "h5py", "pandas", "matplotlib", "seaborn")
+from robust_tcav.files import staged
 
 
-class ModelResults(BaseModel):
-    source: str
-    gradient: str
-    extraction_file: Path
-    score_files: dict[str, Path]  # by class
-
-
-def run(output: Path, folder: Path, models: dict[str, ModelResults], settings: Settings, permutations: int) -> None:
-    rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    records = {}
-    for model, results in models.items():
-        extraction = Extraction.model_validate(read_json(results.extraction_file))
-        selection = extraction.selection
-        records[model] = ModelRecord(
-            source=results.source, gradient=results.gradient, model=extraction, photos=selection
-        )
-        rows["photos"] += ({"model": model} | row for row in _photo_rows(selection))
-        for name, file in results.score_files.items():
-            keys, scored = {"model": model, "class": name}, read_json(file)
-            rows["classes"].append(keys | _class_row(scored.pop("predictions"), extraction, name))
-            concepts = {concept: place for place, concept in enumerate([*selection.concepts, *selection.negatives])}
-            for table, scored_rows in scored.items():
-                rows[table] += (keys | row for row in sorted(scored_rows, key=lambda row: concepts[row["concept"]]))
-    tables = {name: pd.DataFrame(rows[name], columns=columns) for name, columns in COLUMNS.items()}
-    tables["summary"] = _with_verdicts(tables["summary"])
-    for name, table in tables.items():
-        write_table(table, folder / f"{name}.csv")
-    versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
-    write_json(output, Record(settings=settings, permutations=permutations, versions=versions, models=records))
-
-
-def _with_verdicts(summary: pd.DataFrame) -> pd.DataFrame:
-    tests = summary.groupby(TEST, sort=False)
-    p_adjusted = adjusted(tests["p_value"].first().to_numpy())[tests.ngroup()]
-    verdicts = pd.Series(map(verdict, summary["t_statistic"], p_adjusted))
-    disagrees = (verdicts != "no evidence") & (summary["alignment"] * summary["t_statistic"] < 0)
-    return summary.assign(p_adjusted=p_adjusted, verdict=verdicts, method_disagrees=disagrees)
-
-
-def _class_row(predictions: list[int], extraction: Extraction, name: str) -> dict[str, Any]:
-    label = extraction.labels[name]
-    names = extraction.class_names or [str(index) for index in range(extraction.card.class_count)]
-    mistakes = Counter(prediction for prediction in predictions if prediction != label).most_common(1)
-    return {
-        "label": label,
-        "label_name": names[label],
-        "photos": len(predictions),
-        "correct": predictions.count(label),
-        "mistaken_for": names[mistakes[0][0]] if mistakes else None,
-    }
-
-
-def _photo_rows(selection: Selection) -> Iterator[dict[str, Any]]:
-    for role, name, size, index, photos in selection.photo_sets():
-        keys = {"role": role, "set": name, "negative_size": size, "negative_set": index}
-        for photo, file in sorted(photos.files.items(), key=lambda item: item[1]):
-            yield keys | {"file": file, "sha256": photo}
+def run(output: Path, results: Path) -> None:
+    for table in results.glob("*.csv"):
+        with staged(output.with_name(table.name)) as scratch:
+            shutil.copyfile(table, scratch)

@@ -24,6 +24,7 @@ class Images(Section):
     count: Count | None = None
     sample: Count | None = None
     seed: Seed | None = None
+    category: str | None = None
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
@@ -87,7 +88,6 @@ class Negatives(Section):
 
 
 class Concept(Images):
-    category: str | None = None
     negatives: Negatives | None = None
 
 

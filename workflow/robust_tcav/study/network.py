@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from robust_tcav.study.section import Section, Seed, beside_study
+from robust_tcav.study.section import Section, Seed, as_list, beside_study
 
 APPLICATIONS = "keras.applications."
 MODEL_SUFFIXES = (".keras", ".h5", ".hdf5")
@@ -25,14 +25,14 @@ class Training(Section):
     captions: bool = True
     wrong_captions: Annotated[float, Field(ge=0, le=1)] = 0
     pictures: Annotated[int, Field(ge=30, le=100_000)] = 4000
-    epochs: Annotated[int, Field(ge=1, le=1000)] = 5
+    epochs: Annotated[int, Field(ge=1, le=1000)] = 6
     seed: Seed | None = None
 
 
 class NetworkSpec(Section):
     source: str | None = None
     weights: str | None = None
-    pixels: tuple[float, float] | None = None
+    pixels: Annotated[list[float], BeforeValidator(as_list)] | None = None
     preprocess: str | None = None
     resize: Literal["crop", "stretch", "pad"] | None = None
 
@@ -52,7 +52,7 @@ class NetworkSpec(Section):
     def _check_scaling(self) -> Self:
         if self.pixels and self.preprocess:
             raise ValueError("give pixels or preprocess, not both.")
-        if self.pixels and self.pixels[0] >= self.pixels[1]:
+        if self.pixels is not None and not (len(self.pixels) == 2 and self.pixels[0] < self.pixels[1]):
             raise ValueError("pixels is [lowest, highest], such as [0, 1] or [-1, 1].")
         return self
 

@@ -31,6 +31,10 @@ class Model(NetworkSpec):
     def _check_source(self) -> Self:
         if (self.source is None) == (self.train is None):
             raise ValueError("give source, such as hf://timm/resnet18.a1_in1k or model.keras (or train, but not both).")
+        if self.train and (self.pixels or self.preprocess or self.weights):
+            raise ValueError(
+                "a network from train has its own weights and scaling. Remove pixels, preprocess and weights."
+            )
         source = self.source or ""
         is_own = split_function(source) or (Path(source).is_absolute() and source.lower().endswith(MODEL_SUFFIXES))
         if is_own and not (self.pixels or self.preprocess):

@@ -42,7 +42,7 @@ def _as_path_text(value: Any) -> Any:
 
 
 def as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def _refuse_repeats(values: list[Any]) -> list[Any]:
