@@ -104,6 +104,8 @@ def test_the_nearest_owner_gives_classes_concepts_and_negatives(read):
         ("", "name: ../elsewhere", "name: the name becomes a folder"),
         ("", "classes: {}", "line 8 is not valid YAML: the key 'classes' is given twice"),
         ("  zebra", "\tzebra", "Indent with spaces"),
+        ("models:", "```yaml\nmodels:", "Remove the ``` lines"),
+        ("net: {", "net:\xa0{", "no-break spaces"),
         ("count: 50", "count: 50, sample: 5", "not both"),
         ("count: 50", "count: 0", "concepts.striped.count: should be greater than or equal to 1"),
         ("path: photos/striped", "archive: https://example.org/a.zip", "needs its sha256"),

@@ -179,7 +179,7 @@ def test_the_smallest_study_leaves_empty_what_it_cannot_give(tmp_path):
     project = tiny_project(tmp_path)
     del project.study["models"]["tiny"]["layers"]
     project.study |= {
-        "name": "Zèbre's 1",
+        "name": 'Ze\u0300bre\'s $HOME; "1" 🦓',
         "concepts": {"=<b>$x_1$ {a}": "photos/red", "NA": "photos/blue"},
         "negatives": {"folders": ["photos/random"]},
         "cavs": {"seeds": 1},

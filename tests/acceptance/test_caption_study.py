@@ -19,9 +19,9 @@ def test_alignment_ranks_the_true_concept_first_in_the_default_study(tmp_path):
     project = Project(tmp_path, {"name": "captions"})
     measured = project.table("caption_truth").groupby("model")["true_cue"].first()
     assert measured[list(TRUTH)].to_dict() == TRUTH
-    middle = project.table("summary").query("layer == 'conv3' and model in @TRUTH")
-    strongest = middle.loc[middle.groupby(["model", "class"])["alignment"].idxmax()]
-    assert len(strongest) == 9
+    middle = project.table("summary").query("layer in ('conv2', 'conv3') and model in @TRUTH")
+    strongest = middle.loc[middle.groupby(["model", "class", "layer"])["alignment"].idxmax()]
+    assert len(strongest) == 18
     assert list(strongest["concept"]) == list(strongest["class"] + " " + strongest["model"].map(TRUTH))
     assert "Known truth" in (project.report / "index.html").read_text()
     assert "Nothing to be done" in snakemake()

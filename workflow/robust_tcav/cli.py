@@ -20,6 +20,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 @app.callback()
 def main() -> None:
     """Does an image classifier rely on a concept, and how far can that answer be trusted?"""
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # the answers are not ASCII
 
 
 @app.command(context_settings={"ignore_unknown_options": True})

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from robust_tcav.figures.panels import Panel
+from robust_tcav.figures.panels import Layout, Panel
 from robust_tcav.figures.theme import CONTROL_MARK, INK, METHOD_COLOURS, SIZE_MARKERS
 
 GOLDEN_RATIO = 0.6180339887
@@ -32,6 +33,18 @@ def runs_and_means(summary: pd.DataFrame, scores: pd.DataFrame, controls: pd.Dat
         if len(table):
             marks.append(table.assign(concept=table["concept"] + " (control)", is_mean=is_mean, is_control=True))
     return titled(pd.concat(marks, ignore_index=True))
+
+
+def draw_by_class(
+    summary: pd.DataFrame, scores: pd.DataFrame, controls: pd.DataFrame, x: str, x_label: str, chance: float
+) -> tuple[Figure, list[Panel]]:
+    """A panel per class and layer, with every concept's runs, their means and their verdicts."""
+    series = Series(summary)
+    layout = Layout("title", "layer", "concept", x_label, chance, marks_per_row=len(series))
+    figure, panels = layout.build(runs_and_means(summary, scores, controls), series.legend(verdicts=True))
+    for panel in panels:
+        series.draw_runs(panel, x, verdicts=True)
+    return figure, panels
 
 
 class Series:

@@ -49,17 +49,27 @@ def read_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
         raise StudyError(f"There is no study file at {path}. Give the path of a YAML file.")
     if path.stat().st_size > MOST_BYTES:
         raise StudyError(f"{path} is larger than a study may be ({MOST_BYTES:,} bytes). Is it the right file?")
-    try:
-        keys = yaml.load(path.read_text(encoding="utf-8"), _StudyLoader)
-    except (UnicodeDecodeError, yaml.reader.ReaderError):
-        raise StudyError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        cure = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
-        raise StudyError(f"{path}{line} is not valid YAML: {error.problem}.{cure}") from None
+    keys = _parse(path)
     if not isinstance(keys, dict):
         raise StudyError(f"{path} is not a study: it needs the keys models, classes, concepts and negatives.")
     try:
         return Study.model_validate({"name": path.stem, **keys, **(overrides or {})}, context={"folder": path.parent})
     except ValidationError as error:
         raise StudyError("\n".join(f"{path}: {problem}" for problem in describe(error))) from None
+
+
+def _parse(path: Path) -> Any:
+    try:
+        text = path.read_text(encoding="utf-8")
+        # YAML takes a no-break space for part of a name, and so may read such a line without complaint.
+        if found := re.search(r"^( *|[^#\n]*[:,-])\xa0", text, re.MULTILINE):
+            line = text.count("\n", 0, found.end()) + 1
+            raise StudyError(f"{path}, line {line} has no-break spaces, as copied text often does. Type them again.")
+        return yaml.load(text, _StudyLoader)
+    except (UnicodeDecodeError, yaml.reader.ReaderError):
+        raise StudyError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
+    except yaml.MarkedYAMLError as error:
+        where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        cures = {"'\\t'": " Indent with spaces, not tabs.", "'`'": " Remove the ``` lines around it."}
+        cure = "".join(cure for sign, cure in cures.items() if sign in str(error.problem))
+        raise StudyError(f"{path}{where} is not valid YAML: {error.problem}.{cure}") from None

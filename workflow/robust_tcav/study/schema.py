@@ -77,10 +77,15 @@ class Study(Section):
     @field_validator("name")
     @classmethod
     def _check_name(cls, name: str) -> str:
-        if not re.fullmatch(r"[^\W_][\w .,()+&'-]{0,79}", name) or name != name.strip():
+        # Snakemake would read braces as a wildcard.
+        if (
+            not re.fullmatch(r"[^.\s].*(?<!\s)", name)
+            or re.search(r"[/\\{}\x00-\x1f]", name)
+            or len(name.encode()) > 200
+        ):
             raise ValueError(
-                "the name becomes a folder: start it with a letter or digit, and use at most 80 letters, digits, "
-                "spaces and _ . , ( ) + & ' -"
+                "the name becomes a folder. Leave out / \\ { }, a dot at its start and spaces at its ends, and keep it "
+                "within 200 bytes."
             )
         return name
 
