@@ -10,3 +10,17 @@ rule fit_cavs:
         ENVIRONMENT
     shell:
         RUN_STAGE
+
+
+rule compare_concepts:
+    """Measure how nearly one model's concepts point the same way."""
+    input:
+        unpack(planned_inputs("compare_concepts")),
+    output:
+        paths.output("compare_concepts"),
+    log:
+        paths.log("compare_concepts"),
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_STAGE

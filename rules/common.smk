@@ -33,7 +33,17 @@ def planned_inputs(stage):
     return lambda wildcards: inputs_of(Job(stage, wildcards.job))
 
 
-def gathering_job():
+def wait_for_extractions():
     for model in plan.models.values():
         checkpoints.extract.get(job=model.extraction.name)
+
+
+def gathering_job():
+    wait_for_extractions()
     return plan.gathering_job
+
+
+def experiment_job(results_name):
+    if plan.experiments[results_name].needs_models:
+        wait_for_extractions()
+    return plan.experiment_job(results_name)

@@ -78,7 +78,7 @@ def test_a_concept_is_never_its_own_negative(folder, tmp_path, cache):
     sources = Sources(classes={}, concepts=concepts, negatives=[pool(folder)], negatives_of=dict.fromkeys(concepts, 0))
     selection = sources.select(cache)
     assert selection.control_of == {"a": "random", "b": "random", "from pool": "random for from pool"}
-    assert selection.left_out == {"from pool": 10, "a": 0, "b": 0}
+    assert selection.left_out == {"from pool": sorted(selection.concepts["from pool"].files.values()), "a": [], "b": []}
     negatives = set.union(*members(selection.negatives["random for from pool"])[10])
     assert negatives.isdisjoint(selection.concepts["from pool"].files)
 

@@ -9,7 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from robust_tcav.figures.catalogue import FIGURES
 from robust_tcav.figures.theme import themed
 from robust_tcav.report.answers import alignment_text, find_answers
-from robust_tcav.stages.gather_scores import _with_verdicts
+from robust_tcav.scores.verdicts import with_verdicts
 from robust_tcav.tables import read_table, write_table
 from tiny import tiny_project
 
@@ -41,7 +41,7 @@ def test_a_method_whose_alignment_opposes_the_verdict_is_flagged():
         for layer, p_value in (("a", 0.001), ("b", 0.6))
         for method, alignment in (("mean", 0.1), ("sgd", -0.1))
     ]
-    summary = _with_verdicts(pd.DataFrame(rows))
+    summary = with_verdicts(pd.DataFrame(rows))
     assert list(summary["p_adjusted"]) == [0.002, 0.002, 0.6, 0.6]
     assert list(summary["method_disagrees"]) == [False, True, False, False]
 

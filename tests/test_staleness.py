@@ -16,12 +16,13 @@ from tiny import RED, TinyNetwork, tiny_project
 TABLES = {"gather_scores": 1, "write_tables": 1}
 LOOKING = TABLES | {"select_photos": 1, "extract": 1}
 FITTING = TABLES | {"fit_cavs": 3, "score_class": 2}
+COMPARING = {"compare_concepts": 1}
 
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     project = tiny_project(tmp_path_factory.mktemp("project"))
-    assert project.make_tables().jobs == LOOKING | FITTING
+    assert project.make_tables().jobs == LOOKING | FITTING | COMPARING
     return project
 
 
@@ -49,7 +50,7 @@ def test_an_edited_photo_with_an_older_date_reruns_its_concept_alone_and_can_be_
     shutil.copyfile(write_photos(tmp_path, 1, 99, RED) / "000.png", file)
     os.utime(file, (0, 0))
     outcome = project.make_tables()
-    assert (outcome.jobs, outcome.photos_seen) == (LOOKING | FITTING | {"fit_cavs": 1}, 1)
+    assert (outcome.jobs, outcome.photos_seen) == (LOOKING | FITTING | COMPARING | {"fit_cavs": 1}, 1)
     assert project.tables_as_bytes()["scores.csv"] != before["scores.csv"]
     file.write_bytes(original)
     assert project.make_tables().jobs == {"write_tables": 1}
@@ -77,14 +78,14 @@ def test_a_figure_is_not_left_stale_when_data_was_deleted(project):
     project.snakemake(figure)
     shutil.rmtree(project.folder / "data")
     project.study["cavs"]["seeds"] += 1
-    assert project.snakemake(figure).jobs == LOOKING | FITTING | {"draw_figure": 1}
+    assert project.snakemake(figure).jobs == LOOKING | FITTING | COMPARING | {"draw_figure": 1}
 
 
 def test_a_replaced_model_reruns_everything_of_it(project):
     before = project.table("scores")
     TinyNetwork(seed=1).save(project.folder / "tiny.keras")
     outcome = project.make_tables()
-    assert (outcome.jobs, outcome.photos_seen) == (FITTING | {"extract": 1}, 124)
+    assert (outcome.jobs, outcome.photos_seen) == (FITTING | COMPARING | {"extract": 1}, 124)
     assert not project.table("scores").equals(before)
 
 

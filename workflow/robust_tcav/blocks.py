@@ -55,6 +55,17 @@ def row_lengths(matrix: Matrix) -> Floats:
     return np.sqrt(squares)
 
 
+def mean_and_variance(matrix: Matrix) -> tuple[Floats, float]:
+    """The mean row, and the rows' variance summed over the columns."""
+    means, squares = [], 0.0
+    for columns in column_blocks(*matrix.shape):
+        block = matrix[:, columns].astype(np.float64)
+        means.append(block.mean(axis=0))
+        block -= means[-1]
+        squares += float(np.vdot(block, block))
+    return np.concatenate(means), squares / max(matrix.shape[0] - 1, 1)
+
+
 def weighted_sum(weights: Floats, matrix: Matrix) -> Floats:
     """weights @ matrix"""
     return np.concatenate([weights @ matrix[:, columns] for columns in column_blocks(*matrix.shape)])

@@ -4,13 +4,16 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from robust_tcav.figures.catalogue import FIGURES
 from robust_tcav.messages import PREFIX, StudyError, suggest
 from robust_tcav.pipeline import paths
+
+if TYPE_CHECKING:
+    from robust_tcav.study.experiments import Experiments
 
 PACKAGE = Path(__file__).parent
 
@@ -37,15 +40,16 @@ def run(
     from robust_tcav.study.reading import read_study  # so that help appears at once
 
     try:
-        report = paths.ReportPaths(read_study(study).name)
+        settings = read_study(study)
     except (StudyError, OSError) as error:
         _fail(str(error))
+    report = paths.ReportPaths(settings.name)
     if cores != "all" and not (cores.isdecimal() and int(cores) > 0):
         _fail(f"--cores takes a number from 1 up, or all, not '{cores}'.")
     targets = targets or []
     has_options = any(word.startswith("-") for word in targets)
     if not has_options:
-        _check_targets(targets, report)
+        _check_targets(targets, report, settings.experiments)
     command = [sys.executable, "-P", "-m", "snakemake", *targets, "--snakefile", str(_snakefile())]
     command += ["--cores", cores, "--configfile", str(study.absolute())]
     # Ctrl-C reaches Snakemake too, which must be left to stop its jobs and release its lock.
@@ -59,14 +63,24 @@ def run(
         typer.echo(f"\n{Path(report.answers).read_text(encoding='utf-8')}\nReport: {Path(report.page).resolve()}")
 
 
-def _check_targets(targets: list[str], report: paths.ReportPaths) -> None:
+def _check_targets(targets: list[str], report: paths.ReportPaths, experiments: "Experiments") -> None:
     """Catch a slip in the name of a report's file. Other targets, such as rules, are Snakemake's to judge."""
     tables = {*paths.CORE_TABLES, *(table for figure in FIGURES.values() for table in figure.tables)}
-    known = [report.page, report.answers, *map(report.table, sorted(tables))]
-    known += [report.figure(figure, suffix) for figure in FIGURES for suffix in paths.FIGURE_SUFFIXES]
+    owners = {table: name for name, kind in experiments.kinds().items() for table in kind.tables}
+    needs = {report.table(table): [table] for table in sorted(tables | owners.keys())} | {
+        report.page: [],
+        report.answers: [],
+    }
+    for name, figure in FIGURES.items():
+        needs |= {report.figure(name, suffix): list(figure.tables) for suffix in paths.FIGURE_SUFFIXES}
     for target in targets:
-        if Path(target).suffix in {Path(file).suffix for file in known} and str(Path(target)) not in known:
-            _fail(f"unknown target '{target}'. {suggest(target, known)}")
+        if Path(target).suffix in {Path(file).suffix for file in needs} and str(Path(target)) not in needs:
+            _fail(f"unknown target '{target}'. {suggest(target, needs)}")
+        for owner in filter(None, map(owners.get, needs.get(str(Path(target)), []))):
+            if owner not in experiments.chosen():
+                _fail(
+                    f"{target} comes from an experiment that is off. Add experiments: {{{owner}: {{}}}} to the study."
+                )
 
 
 def _snakefile() -> Path:

@@ -6,7 +6,10 @@ import pandas as pd
 
 from robust_tcav.files import staged
 
-NAME_COLUMNS = {"model", "class", "concept", "layer", "method", "control", "set", "file", "label_name", "mistaken_for"}
+NAME_COLUMNS = {
+    *("model", "class", "concept", "other", "layer", "method", "control"),
+    *("set", "file", "sha256", "label_name", "mistaken_for"),
+}
 # A spreadsheet would run these as a formula. A leading apostrophe prevents that.
 FORMULA = r"'*[=+\-@\t\r]"
 
@@ -33,7 +36,11 @@ def leading_series(table: pd.DataFrame) -> pd.DataFrame:
     """The rows that speak for a study: those of the difference of means, which the verdict is about (or else of the
     first method), at each question's largest negative size, which is the steadiest.
     """
+    if table.empty:
+        return table
     methods = list(table["method"].unique())
     rows = table[table["method"] == ("mean" if "mean" in methods else methods[0])]
+    if "negative_size" not in table:
+        return rows
     question = [column for column in ("model", "class", "concept") if column in table]
     return rows[rows["negative_size"] == rows.groupby(question)["negative_size"].transform("max")]

@@ -40,19 +40,22 @@ def fit_cavs(
     trainings = [TrainingSet(activations, rows, is_concept[rows], gram[np.ix_(rows, rows)]) for rows, _ in splits]
     fitted = {}
     for name, method in methods.items():
-        coefficients, bias, vectors = _unit_boundaries(method, trainings)
+        coefficients, bias, vectors = unit_boundaries(method, trainings, range(seeds))
         projections = coefficients @ gram if vectors is None else blocks.products(vectors, activations)
         margins = projections + bias[:, None]
-        accuracy = [_balanced_accuracy(margins[seed, held], is_concept[held]) for seed, (_, held) in enumerate(splits)]
+        accuracy = [balanced_accuracy(margins[seed, held], is_concept[held]) for seed, (_, held) in enumerate(splits)]
         fitted[name] = Cavs(coefficients, bias, np.array(accuracy), vectors)
     return fitted
 
 
-def _unit_boundaries(method: Method, trainings: Sequence[TrainingSet]) -> tuple[Floats, Floats, Matrix | None]:
+def unit_boundaries(
+    method: Method, trainings: Sequence[TrainingSet], seeds: Sequence[int]
+) -> tuple[Floats, Floats, Matrix | None]:
+    """The coefficients, bias and vectors of `Cavs`, a row for each training set and its seed."""
     photos, width = trainings[0].activations.shape
     coefficients, bias = np.full((len(trainings), photos), np.nan), np.full(len(trainings), np.nan)
     vectors = None
-    for seed, training in enumerate(trainings):
+    for row, (training, seed) in enumerate(zip(trainings, seeds, strict=True)):
         if not training.gram.any():
             continue
         boundary = method.fit(training, seed)
@@ -62,16 +65,16 @@ def _unit_boundaries(method: Method, trainings: Sequence[TrainingSet]) -> tuple[
             length = np.linalg.norm(boundary.vector)
         if length <= NO_DIRECTION * abs(boundary.coefficients) @ np.sqrt(training.gram.diagonal()):
             continue
-        coefficients[seed] = 0
-        coefficients[seed, training.rows] = boundary.coefficients / length
-        bias[seed] = boundary.bias / length
+        coefficients[row] = 0
+        coefficients[row, training.rows] = boundary.coefficients / length
+        bias[row] = boundary.bias / length
         if boundary.vector is not None:
             vectors = np.full((len(trainings), width), np.nan, np.float32) if vectors is None else vectors
-            vectors[seed] = boundary.vector / length
+            vectors[row] = boundary.vector / length
     return coefficients, bias, vectors
 
 
-def _balanced_accuracy(margins: Floats, is_concept: np.typing.NDArray[np.bool_]) -> float:
+def balanced_accuracy(margins: Floats, is_concept: np.typing.NDArray[np.bool_]) -> float:
     if not len(margins) or np.isnan(margins).any():
         return np.nan
     return float(np.mean(margins[is_concept] > 0) + np.mean(margins[~is_concept] <= 0)) / 2

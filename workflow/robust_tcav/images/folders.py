@@ -30,6 +30,7 @@ class PhotoSource(BaseModel):
 
     place: str  # where the study names it, for messages
     folder: Path
+    file: str | None = None  # the one photo to take from it
     archive_root: Path | None = None
     count: int | None = None
     sample: int | None = None
@@ -44,9 +45,11 @@ class PhotoSource(BaseModel):
     def _choose(self, digest_cache: Path) -> PhotoSet:
         if not self.folder.is_dir():
             raise StudyError(f"{self.place}: {self._why_missing()}")
-        names = list_files(self.folder)
+        names = [self.file] if self.file else list_files(self.folder)
         photos = [name for name in names if name.lower().endswith(PHOTO_SUFFIXES)]
         others = [name for name in names if not name.lower().endswith(PHOTO_SUFFIXES)]
+        if not photos and self.file:
+            raise StudyError(f"{self.place}: {self.file} is not a photo. Photos end in {', '.join(PHOTO_SUFFIXES)}.")
         if not photos:
             beside = f" It holds only {listed(others, 3)}." if others else ""
             raise StudyError(
@@ -77,6 +80,8 @@ class PhotoSource(BaseModel):
         parent = next(parent for parent in self.folder.parents if parent.is_dir())
         missing = self.folder.relative_to(parent).parts[0]
         folders = sorted(child.name for child in parent.iterdir() if child.is_dir() and child.name[0] != ".")
+        if missing.lower().endswith(PHOTO_SUFFIXES):
+            folders = sorted(child.name for child in parent.iterdir() if child.name[0] != ".")
         cure = suggest(missing, folders) if folders else "Create it, or correct the path."
         base = "" if self.archive_root else " Paths are relative to the study file."
         return f"{self._shown(self.folder)} does not exist: '{missing}' is not in {self._shown(parent)}. {cure}{base}"

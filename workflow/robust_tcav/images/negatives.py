@@ -19,6 +19,7 @@ class NegativeSource(BaseModel):
     sizes: list[int] | None = None  # given where `folders` is one pool
     sets: int = 0
     seed: int = 0
+    spare: int = 0  # how many further photos of the pool to take, if it has them
 
     def choose(self, concept_photos: Collection[str], digest_cache: Path) -> NegativeSets:
         """The sets for one concept, which never hold that concept's own photos."""
@@ -42,3 +43,8 @@ class NegativeSource(BaseModel):
             size: [pool.only(order[start : start + size]) for start in range(0, self.sets * size, size)]
             for size in sorted(self.sizes)
         }
+
+    def choose_spare(self, concept_photos: Collection[str], digest_cache: Path) -> PhotoSet:
+        """The pool's next photos after those of the sets."""
+        pool, used = self.folders[0].read(digest_cache), self.sets * max(self.sizes or [0])
+        return pool.only(shuffled(pool.files.keys() - concept_photos, self.seed, "negatives")[used : used + self.spare])

@@ -1,6 +1,7 @@
 """All the photos that one model is shown, by role."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -18,7 +19,9 @@ class Selection(BaseModel):
     concepts: dict[str, PhotoSet]
     negatives: dict[str, NegativeSets]  # by the name of the controls that they form
     control_of: dict[str, str]  # by concept
-    left_out: dict[str, int]  # by concept: its photos that were among its negatives' folders
+    left_out: dict[str, list[str]]  # by concept: its files that were among its negatives' folders
+    spare: dict[str, PhotoSet] = {}  # by concept: random photos that are in none of its negative sets
+    added: dict[str, list[PhotoSet]] = {}  # by concept: the photos to retrain it with
 
     def photo_sets(self) -> Iterator[tuple[str, str, int | None, int | None, PhotoSet]]:
         """Role, name, negative size, negative set and photos of every set."""
@@ -27,6 +30,16 @@ class Selection(BaseModel):
         for name, by_size in self.negatives.items():
             for size, group in by_size.items():
                 yield from (("negative", name, size, index, photos) for index, photos in enumerate(group))
+        yield from (("spare", name, None, None, photos) for name, photos in self.spare.items())
+        yield from (("added", name, None, None, photos) for name, group in self.added.items() for photos in group)
+
+    def file_name(self, photo: str, concept: str) -> str:
+        """A photo's name within its folder, which is the concept's if it has a copy."""
+        return self.concepts[concept].files.get(photo) or self._names[photo]
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return {photo: name for *_, each in self.photo_sets() for photo, name in each.files.items()}
 
     def paths(self) -> dict[str, Path]:
         return {photo: each.folder / name for *_, each in self.photo_sets() for photo, name in each.files.items()}
@@ -37,16 +50,18 @@ class Sources(BaseModel):
     concepts: dict[str, PhotoSource]
     negatives: list[NegativeSource]
     negatives_of: dict[str, int]  # by concept, an index into `negatives`
+    added: dict[str, list[PhotoSource]] = {}  # by concept
 
     def folders(self) -> list[PhotoSource]:
         negatives = [folder for source in self.negatives for folder in source.folders]
-        return [*self.classes.values(), *self.concepts.values(), *negatives]
+        added = [folder for group in self.added.values() for folder in group]
+        return [*self.classes.values(), *self.concepts.values(), *negatives, *added]
 
     def select(self, digest_cache: Path) -> Selection:
         classes = {name: source.read(digest_cache) for name, source in self.classes.items()}
         concepts = {name: source.read(digest_cache) for name, source in self.concepts.items()}
         groups: list[tuple[NegativeSets, list[str]]] = []
-        left_out = {}
+        left_out, spare = {}, {}
         for name, photos in concepts.items():
             _require_enough(self.concepts[name].place, photos)
             source = self.negatives[self.negatives_of[name]]
@@ -54,7 +69,9 @@ class Sources(BaseModel):
             for negatives in (each for group in sets.values() for each in group):
                 _require_enough(f"{source.place}, as a negative set of '{name}'", negatives)
             offered = {photo for folder in source.folders for photo in folder.read(digest_cache).files}
-            left_out[name] = len(offered & photos.files.keys())
+            left_out[name] = sorted(photos.files[photo] for photo in offered & photos.files.keys())
+            if source.spare:
+                spare[name] = source.choose_spare(photos.files.keys(), digest_cache)
             users = next((users for known, users in groups if known == sets), None)
             if users is None:
                 groups.append((sets, users := []))
@@ -68,6 +85,8 @@ class Sources(BaseModel):
             negatives={control: sets for control, (sets, _) in named.items()},
             control_of={concept: control for control, (_, users) in named.items() for concept in users},
             left_out=left_out,
+            spare=spare,
+            added={name: [source.read(digest_cache) for source in group] for name, group in self.added.items()},
         )
 
 

@@ -10,6 +10,7 @@ from robust_tcav.captions.pictures import CLASSES
 from robust_tcav.files import digest_of, read_json
 from robust_tcav.images.digests import digests_in
 from robust_tcav.images.folders import list_files
+from robust_tcav.images.noise import Noise
 from robust_tcav.images.selection import Selection
 from robust_tcav.messages import StudyError, suggest
 from robust_tcav.models.extraction import Extraction
@@ -20,6 +21,7 @@ from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.jobs import Job, plan_job
 from robust_tcav.pipeline.own_code import files_used_by
 from robust_tcav.pipeline.photos import PhotoPlan
+from robust_tcav.study.narrowing import covered
 from robust_tcav.study.network import NetworkSpec
 from robust_tcav.study.schema import Study
 
@@ -33,11 +35,13 @@ class ModelPlan:
         self.photos = PhotoPlan(study, name)
         self.training = self._plan_training()
         self.request = self._request()
+        self.noise = self._noise()
         arguments = {
             "request": self.request,
             "selection_file": self.photos.selection.output,
             "target": target_of(self.spec.gradient),
             "stores": paths.STORES,
+            "noise": self.noise,
         }
         providers = [self.photos.selection, *self.photos.providers, *([self.training] if self.training else [])]
         self.extraction = plan_job("extract", name, arguments, [job.output for job in providers])
@@ -58,6 +62,17 @@ class ModelPlan:
         for file in self.spec.local_files().values():
             title = title.replace(str(file), file.name)
         return title
+
+    def state(self) -> list[Any]:
+        """All that this model's tables depend on, besides the study's seed and CAV settings."""
+        question = [self.name, self.spec.gradient, self.question.concepts_of]
+        return [self.extraction.name, self.source_title(), question, _scikit_learn_version()]
+
+    def _noise(self) -> Noise | None:
+        threshold = self.study.experiments.threshold
+        if threshold and threshold.noise_images and (classes := covered(self.study, threshold, self.name)):
+            return Noise(count=threshold.noise_images, seed=self.study.seed, classes=list(classes))
+        return None
 
     def _plan_training(self) -> Job | None:
         if not (train := self.spec.train):
@@ -119,8 +134,8 @@ class ExtractedModel:
     def score_job(self, name: str, permutations: int) -> Job:
         selection, concepts = self.selection, self.plan.question.concepts_of[name]
         control_of = {concept: selection.control_of[concept] for concept in concepts}
-        concept_files = {concept: self._concept_jobs[concept].output for concept in concepts}
-        control_files = {control: job.output for control, job in self._control_jobs.items()}
+        concept_files = {concept: self.concept_jobs[concept].output for concept in concepts}
+        control_files = {control: job.output for control, job in self.control_jobs.items()}
         control_files = {control: file for control, file in control_files.items() if control in control_of.values()}
         photo_sets = [selection.concepts[concept] for concept in concepts]
         for control in dict.fromkeys(control_of.values()):
@@ -141,8 +156,24 @@ class ExtractedModel:
         inputs = [*concept_files.values(), *control_files.values()]
         return plan_job("score_class", f"{self.plan.name}-{name}", arguments, inputs)
 
+    def similarity_job(self) -> Job | None:
+        if len(self.selection.concepts) < 2:
+            return None
+        negatives = {
+            control: sorted({photo for group in by_size.values() for photos in group for photo in photos.files})
+            for control, by_size in self.selection.negatives.items()
+        }
+        arguments = {
+            "store": self.extraction.store,
+            "layers": self.extraction.layers,
+            "concepts": {name: list(photos.files) for name, photos in self.selection.concepts.items()},
+            "negatives": negatives,
+            "control_of": self.selection.control_of,
+        }
+        return plan_job("compare_concepts", self.plan.name, arguments, key=code_digest("stages.extract"))
+
     @cached_property
-    def _concept_jobs(self) -> dict[str, Job]:
+    def concept_jobs(self) -> dict[str, Job]:
         jobs = {}
         for name, concept in self.selection.concepts.items():
             pairs = [
@@ -154,7 +185,7 @@ class ExtractedModel:
         return jobs
 
     @cached_property
-    def _control_jobs(self) -> dict[str, Job]:
+    def control_jobs(self) -> dict[str, Job]:
         """Each negative set against the next, in a ring."""
         jobs = {}
         for name, by_size in self.selection.negatives.items():

@@ -16,11 +16,14 @@ OUTPUTS = {
     "check_models": "checks/{job}.json",
     "extract": "extractions/{job}.json",
     "fit_cavs": "cavs/{job}.h5",
+    "compare_concepts": "similarities/{job}.json",
     "score_class": "scores/{job}.json",
     "gather_scores": "results/{job}",
+    "run_experiment": "sweeps/{job}.json",
+    "gather_experiment": "experiments/{job}",
 }
 FIGURE_SUFFIXES = ("png", "svg", "pdf")
-CORE_TABLES = ("scores", "controls", "summary", "sensitivities", "classes", "photos")
+CORE_TABLES = ("scores", "controls", "summary", "sensitivities", "classes", "photos", "similarity")
 
 
 def output(stage: str, job: str = "{job}") -> str:

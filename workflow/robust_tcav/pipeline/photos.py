@@ -9,6 +9,7 @@ from robust_tcav.images.selection import Sources
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.jobs import Job, plan_job, write_task
 from robust_tcav.study.images import Images, Negatives
+from robust_tcav.study.narrowing import covered
 from robust_tcav.study.schema import Study
 
 
@@ -17,6 +18,9 @@ class PhotoPlan:
 
     def __init__(self, study: Study, model: str) -> None:
         self._seed = study.seed
+        self._add_noise = study.experiments.add_noise
+        if self._add_noise and not covered(study, self._add_noise, model):
+            self._add_noise = None
         self.providers: list[Job] = []  # of archives and drawn pictures
         question, own = study.question(model), study.models[model]
 
@@ -37,6 +41,7 @@ class PhotoPlan:
             },
             negatives=negative_sources,
             negatives_of={name: negatives.index(spec) for name, spec in question.negatives_of.items()},
+            added=self._added(study, model),
         )
         arguments = {"sources": sources, "digest_cache": paths.DIGEST_CACHE}
         self.selection = plan_job("select_photos", model, arguments, [job.output for job in self.providers])
@@ -46,11 +51,26 @@ class PhotoPlan:
     def _negatives(self, spec: Negatives, place: str) -> NegativeSource:
         if spec.pool:
             pool = self._source(spec.pool, f"{place}.pool")
-            return NegativeSource(place=place, folders=[pool], sizes=spec.sizes, sets=spec.sets, seed=self._seed)
+            spare = self._add_noise.spare_needed(spec.sets, spec.sizes) if self._add_noise else 0
+            return NegativeSource(
+                place=place, folders=[pool], sizes=spec.sizes, sets=spec.sets, seed=self._seed, spare=spare
+            )
         folders = [self._source(folder, f"{place}.folders") for folder in spec.folders or ()]
         return NegativeSource(place=place, folders=folders)
 
-    def _source(self, spec: Images, place: str) -> PhotoSource:
+    def _added(self, study: Study, model: str) -> dict[str, list[PhotoSource]]:
+        if not (retrain := study.experiments.retrain):
+            return {}
+        added = {}
+        for concept in dict.fromkeys(name for asked in covered(study, retrain, model).values() for name in asked):
+            named = [(spec, "add") for spec in retrain.add]
+            named += [(spec, f"add_to.{concept}") for spec in retrain.add_to.get(concept, [])]
+            if named:
+                added[concept] = [self._source(spec, f"experiments.retrain.{key}", files=True) for spec, key in named]
+        return added
+
+    def _source(self, spec: Images, place: str, files: bool = False) -> PhotoSource:
+        """With `files`, a path may be that of a single photo."""
         seed = self._seed if spec.seed is None else spec.seed
         source = PhotoSource(place=place, folder=spec.path or Path(), count=spec.count, sample=spec.sample, seed=seed)
         if spec.draw:
@@ -64,6 +84,8 @@ class PhotoPlan:
             source.archive_root = Path(job.output)
             source.folder = source.archive_root / (spec.folder or "")
         else:
+            if files and source.folder.is_file():
+                source.folder, source.file = source.folder.parent, source.folder.name
             source.read(paths.DIGEST_CACHE)
         return source
 

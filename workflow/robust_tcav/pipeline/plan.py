@@ -13,6 +13,7 @@ from robust_tcav.messages import StudyError, prefixed
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.captions import plan_truth
 from robust_tcav.pipeline.code import code_digest
+from robust_tcav.pipeline.experiments import ExperimentPlan
 from robust_tcav.pipeline.jobs import Job, plan_job, plan_report_job, slug
 from robust_tcav.pipeline.model import ExtractedModel, ModelPlan
 from robust_tcav.report.record import Settings
@@ -36,11 +37,16 @@ class Plan:
         )
         # Named by all that could change a table, and known before any extraction. Snakemake does not check a job
         # that waits on a checkpoint, so the tables are a copy of this folder and not that job's own output.
-        later_code = code_digest("stages.fit_cavs", "stages.score_class", "stages.gather_scores")
-        state = digest_of([self.settings, [model.extraction.name for model in self.models.values()], later_code])
+        later_stages = ("fit_cavs", "compare_concepts", "score_class", "gather_scores")
+        later_code = code_digest(*(f"stages.{stage}" for stage in later_stages))
+        state = digest_of([study.seed, study.cavs, [model.state() for model in self.models.values()], later_code])
         self.results = paths.output("gather_scores", f"{self.title}-{state[:16]}")
         self.truth = plan_truth(list(self.models.values()), self.report)
-        self.tables = {name: self.report.table(name) for name in paths.CORE_TABLES}
+        experiments = [ExperimentPlan(study, *chosen, state) for chosen in study.experiments.chosen().items()]
+        self.experiments = {each.results_name: each for each in experiments}
+        tables = [*paths.CORE_TABLES, *(table for each in experiments for table in each.tables)]
+        self._experiment_jobs: dict[str, Job] = {}
+        self.tables = {name: self.report.table(name) for name in tables}
         self.tables |= {"caption_truth": self.report.table("caption_truth")} if self.truth else {}
         self.figures = [name for name, figure in FIGURES.items() if set(figure.tables) <= self.tables.keys()]
 
@@ -57,25 +63,45 @@ class Plan:
         return [plan_job("check_models", self.title, {"requests": [model.request for model in unseen]}).output]
 
     @cached_property
-    def gathering_job(self) -> Job:
+    def _extracted(self) -> dict[str, ExtractedModel]:
         """Known only once every model's extraction has finished."""
-        extracted = {name: ExtractedModel(model) for name, model in self.models.items()}
-        permutations = permutations_for(sum(model.test_count() for model in extracted.values()))
-        models: dict[str, dict[str, Any]] = {}
-        for name, model in extracted.items():
-            plan = model.plan
+        return {name: ExtractedModel(model) for name, model in self.models.items()}
+
+    @cached_property
+    def _permutations(self) -> int:
+        return permutations_for(sum(model.test_count() for model in self._extracted.values()))
+
+    @cached_property
+    def gathering_job(self) -> Job:
+        models, inputs = {}, []
+        for name, model in self._extracted.items():
+            plan, similarity = model.plan, model.similarity_job()
+            score_files = {key: model.score_job(key, self._permutations).output for key in plan.question.classes}
             models[name] = {
                 "source": plan.source_title(),
                 "gradient": plan.spec.gradient,
                 "extraction_file": plan.extraction.output,
-                "score_files": {key: model.score_job(key, permutations).output for key in plan.question.classes},
+                "score_files": score_files,
+                "similarity_file": similarity and similarity.output,
             }
-        inputs = [file for each in models.values() for file in (each["extraction_file"], *each["score_files"].values())]
-        arguments = {"models": models, "settings": self.settings, "permutations": permutations}
-        return plan_job("gather_scores", self.title, arguments, inputs)
+            inputs += [plan.extraction.output, *score_files.values(), *([similarity.output] if similarity else [])]
+        return plan_job("gather_scores", self.title, {"models": models, "permutations": self._permutations}, inputs)
 
-    def tables_job(self) -> Job:
-        return plan_report_job("write_tables", self.report.name, {"results": self.results}, [self.results])
+    def experiment_job(self, results_name: str) -> Job:
+        if results_name not in self._experiment_jobs:
+            plan = self.experiments[results_name]
+            job = (
+                plan.gathering_job(self._extracted, self._permutations)
+                if plan.needs_models
+                else plan.gathering_job({}, 0)
+            )
+            self._experiment_jobs[results_name] = job
+        return self._experiment_jobs[results_name]
+
+    def tables_job(self, experiment: ExperimentPlan | None = None) -> Job:
+        title = f"{self.report.name}/{experiment.name}" if experiment else self.report.name
+        results = (experiment or self).results
+        return plan_report_job("write_tables", title, {"results": results}, [results])
 
     def figure_job(self, figure: str) -> Job:
         tables = {name: self.tables[name] for name in FIGURES[figure].tables}
@@ -85,14 +111,17 @@ class Plan:
     def report_job(self) -> Job:
         arguments = {
             "answers_file": self.report.answers,
+            "settings": self.settings,
             "record_file": f"{self.results}/record.json",
+            "note_files": {each.name: f"{each.results}/notes.json" for each in self.experiments.values()},
             "table_files": self.tables,
             "figures": {name: self.report.figure(name, "png") for name in self.figures},
         }
         return plan_report_job("write_report", self.report.name, arguments, self._report_inputs())
 
     def _report_inputs(self) -> list[str]:
-        return [self.results, *self.tables.values(), *(self.report.figure(name, "png") for name in self.figures)]
+        results = [self.results, *(each.results for each in self.experiments.values())]
+        return [*results, *self.tables.values(), *(self.report.figure(name, "png") for name in self.figures)]
 
 
 def permutations_for(tests: int) -> int:

@@ -11,6 +11,13 @@ from robust_tcav.messages import counted, listed
 from robust_tcav.report.record import Record
 
 SAME_GRADIENT = 1 - 1e-6
+WHERE = {
+    "class": "the class “{}”",
+    "concept": "the concept “{}”",
+    "negative": "the negatives",
+    "spare": "the negatives",
+    "added": "the photos to add to “{}”",
+}
 
 
 @dataclass(frozen=True)
@@ -105,24 +112,19 @@ def _photos_not_used(record: Record) -> Iterator[Note]:
     for model in record.models.values():
         selection = model.photos
         for role, name, _, _, photos in selection.photo_sets():
-            where = "the negatives" if role == "negative" else f"the {role} “{name}”"
+            where = WHERE[role].format(name)
             if photos.repeats:
                 yield Note(f"Exact duplicates among {where} count once: {listed(photos.repeats)}.")
             if photos.passed_over:
                 yield Note(f"Passed over among {where}, as not in a photo format: {listed(photos.passed_over)}.")
-        for concept, count in selection.left_out.items():
-            if count:
-                yield Note(
-                    f"{counted(count, 'photo')} of “{concept}” also stood among its negatives, and stayed out of them."
-                )
 
 
 def _class_photos_in_cavs(record: Record) -> Iterator[Note]:
     for model in record.models.values():
         others: dict[str, set[str]] = defaultdict(set)
         for role, name, _, _, photos in model.photos.photo_sets():
-            if role != "class":
-                others["the negatives" if role == "negative" else f"the concept “{name}”"].update(photos.files)
+            if role in ("concept", "negative"):
+                others[WHERE[role].format(name)].update(photos.files)
         for (name, photos), (where, used) in product(model.photos.classes.items(), others.items()):
             if shared := len(used.intersection(photos.files)):
                 yield Note(

@@ -27,8 +27,13 @@ class ModelRecord(BaseModel):
     photos: Selection
 
 
-class Record(BaseModel):
-    settings: Settings
+class Origin(BaseModel):
+    """Kept with the tables. It leaves out the study's text, so that editing a comment remakes only the report."""
+
     permutations: int
     versions: dict[str, str]
     models: dict[str, ModelRecord]
+
+
+class Record(Origin):
+    settings: Settings

@@ -22,13 +22,13 @@ def alignment_interval(
     resampled = np.tile(cosines, (RESAMPLES, 1))
     for side in (slice(concept_count), slice(concept_count, None)):
         terms = weights[side, None] * (projections[side] - projections[side].mean(axis=0))
-        resampled += (_draw_counts(len(terms), rng) - 1) @ terms
-    alignments = (resampled * _draw_counts(len(cosines), rng)).mean(axis=1)
+        resampled += (draw_counts(len(terms), rng) - 1) @ terms
+    alignments = (resampled * draw_counts(len(cosines), rng)).mean(axis=1)
     low, high = np.quantile(alignments, [0.025, 0.975]).clip(-1, 1)
     return float(low), float(high)
 
 
-def _draw_counts(photos: int, rng: np.random.Generator) -> Floats:
+def draw_counts(photos: int, rng: np.random.Generator) -> Floats:
     """How often each photo is drawn, in each resample."""
     draws = rng.integers(photos, size=(RESAMPLES, photos)) + photos * np.arange(RESAMPLES)[:, None]
     return np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(np.float64)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from robust_tcav.files import read_json, write_json
 from robust_tcav.images.decoding import decode
+from robust_tcav.images.noise import Noise, noise_pixels
 from robust_tcav.images.selection import Selection
 from robust_tcav.messages import counted, progress
 from robust_tcav.models.extraction import Extraction
@@ -48,15 +49,17 @@ class Needs:
         return [photo for photo in self.labels_of if any(photo not in shelf.index for shelf in self.shelves(photo))]
 
 
-def run(output: Path, request: ModelRequest, selection_file: Path, target: Target, stores: Path) -> None:
+def run(
+    output: Path, request: ModelRequest, selection_file: Path, target: Target, stores: Path, noise: Noise | None
+) -> None:
     selection = Selection.model_validate(read_json(selection_file))
     model = request.resolve()
-    needs = _needs(selection, model, target, stores)
+    needs = _needs(selection, noise, model, target, stores)
     if missing := needs.missing():
         network = request.network()
         if network.card != model.card:  # a hub now serves other weights, or Keras was upgraded
             model = request.resolve()
-            needs = _needs(selection, model, target, stores)
+            needs = _needs(selection, noise, model, target, stores)
             missing = needs.missing()
         _extract(network, request.name, needs, missing, selection.paths())
     stored = len(needs.labels_of) - len(missing)
@@ -68,11 +71,13 @@ def run(output: Path, request: ModelRequest, selection_file: Path, target: Targe
     write_json(output, Extraction(**dict(model), selection=selection, store=needs.store.folder, packs=sizes))
 
 
-def _needs(selection: Selection, model: ResolvedModel, target: Target, stores: Path) -> Needs:
+def _needs(selection: Selection, noise: Noise | None, model: ResolvedModel, target: Target, stores: Path) -> Needs:
     labels_of = {
         photo: sorted({model.labels[name] for name, photos in selection.classes.items() if photo in photos.files})
         for photo in selection.paths()
     }
+    if noise:
+        labels_of |= {photo: sorted({model.labels[name] for name in noise.classes}) for photo in noise.photos()}
     return Needs(Store(stores / model.card.key), model.layers, labels_of, target)
 
 
@@ -109,8 +114,11 @@ def _prepared(
 ) -> Iterator[tuple[list[str], NDArray[np.float32]]]:
     """Each batch with its inputs. The next one is decoded while the network runs."""
 
+    def pixels(photo: str) -> NDArray[np.uint8]:
+        return decode(paths[photo], photo, network.framing) if photo in paths else noise_pixels(photo, network.framing)
+
     def prepare(batch: list[str]) -> tuple[list[str], NDArray[np.float32]]:
-        return batch, network.preprocess(np.stack([decode(paths[photo], photo, network.framing) for photo in batch]))
+        return batch, network.preprocess(np.stack([pixels(photo) for photo in batch]))
 
     with ThreadPoolExecutor(1) as decoder:
         futures = itertools.chain((decoder.submit(prepare, batch) for batch in batches), [None])

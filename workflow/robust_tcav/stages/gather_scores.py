@@ -13,25 +13,19 @@ from pydantic import BaseModel
 from robust_tcav.files import read_json, staged, write_json
 from robust_tcav.images.selection import Selection
 from robust_tcav.models.extraction import Extraction
-from robust_tcav.report.record import ModelRecord, Record, Settings
-from robust_tcav.scores.significance import adjusted, verdict
+from robust_tcav.report.record import ModelRecord, Origin
+from robust_tcav.scores.columns import RUN_COLUMNS, SERIES, SUMMARY_COLUMNS
+from robust_tcav.scores.verdicts import with_verdicts
 from robust_tcav.tables import write_table
 
-SERIES = ["model", "class", "concept", "layer", "method", "negative_size"]
-TEST = ["model", "class", "concept", "layer", "negative_size"]
-RUN_COLUMNS = [*SERIES, "negative_set", "seed", "score", "mean_sensitivity", "alignment", "accuracy"]
 COLUMNS = {
     "scores": RUN_COLUMNS,
     "controls": RUN_COLUMNS,
-    "summary": [
-        *SERIES,
-        *("runs", "score_mean", "score_sd", "alignment", "alignment_low", "alignment_high", "accuracy"),
-        *("p_ttest", "p_value", "p_adjusted", "verdict", "method_disagrees", "t_statistic", "gradient_agreement"),
-        *("control", "control_score_mean", "control_score_sd", "control_accuracy"),
-    ],
+    "summary": SUMMARY_COLUMNS,
     "sensitivities": [*SERIES, "sha256", "sensitivity", "cosine"],
     "classes": ["model", "class", "label", "label_name", "photos", "correct", "mistaken_for"],
     "photos": ["model", "role", "set", "negative_size", "negative_set", "file", "sha256"],
+    "similarity": ["model", "concept", "other", "layer", "cosine", "shared_photos"],
 }
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "h5py", "pandas", "matplotlib", "seaborn")
 
@@ -41,9 +35,10 @@ class ModelResults(BaseModel):
     gradient: str
     extraction_file: Path
     score_files: dict[str, Path]  # by class
+    similarity_file: Path | None  # none with a single concept
 
 
-def run(output: Path, models: dict[str, ModelResults], settings: Settings, permutations: int) -> None:
+def run(output: Path, models: dict[str, ModelResults], permutations: int) -> None:
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
     records = {}
     for model, results in models.items():
@@ -53,6 +48,8 @@ def run(output: Path, models: dict[str, ModelResults], settings: Settings, permu
             source=results.source, gradient=results.gradient, model=extraction, photos=selection
         )
         rows["photos"] += ({"model": model} | row for row in _photo_rows(selection))
+        if results.similarity_file:
+            rows["similarity"] += ({"model": model} | row for row in read_json(results.similarity_file))
         for name, file in results.score_files.items():
             keys, scored = {"model": model, "class": name}, read_json(file)
             rows["classes"].append(keys | _class_row(scored.pop("predictions"), extraction, name))
@@ -60,21 +57,13 @@ def run(output: Path, models: dict[str, ModelResults], settings: Settings, permu
             for table, scored_rows in scored.items():
                 rows[table] += (keys | row for row in sorted(scored_rows, key=lambda row: concepts[row["concept"]]))
     tables = {name: pd.DataFrame(rows[name], columns=columns) for name, columns in COLUMNS.items()}
-    tables["summary"] = _with_verdicts(tables["summary"])
+    tables["summary"] = with_verdicts(tables["summary"])
     versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
-    record = Record(settings=settings, permutations=permutations, versions=versions, models=records)
+    record = Origin(permutations=permutations, versions=versions, models=records)
     with staged(output) as folder:
         write_json(folder / "record.json", record)
         for name, table in tables.items():
             write_table(table, folder / f"{name}.csv")
-
-
-def _with_verdicts(summary: pd.DataFrame) -> pd.DataFrame:
-    tests = summary.groupby(TEST, sort=False)
-    p_adjusted = adjusted(tests["p_value"].first().to_numpy())[tests.ngroup()]
-    verdicts = pd.Series(map(verdict, summary["t_statistic"], p_adjusted))
-    disagrees = (verdicts != "no evidence") & (summary["alignment"] * summary["t_statistic"] < 0)
-    return summary.assign(p_adjusted=p_adjusted, verdict=verdicts, method_disagrees=disagrees)
 
 
 def _class_row(predictions: list[int], extraction: Extraction, name: str) -> dict[str, Any]:

@@ -4,14 +4,20 @@ from robust_tcav.files import read_json, write_text
 from robust_tcav.report.answers import as_text, find_answers
 from robust_tcav.report.notes import find_notes
 from robust_tcav.report.page import render_page
-from robust_tcav.report.record import Record
+from robust_tcav.report.record import Record, Settings
 from robust_tcav.tables import read_table
 
 
 def run(
-    output: Path, answers_file: Path, record_file: Path, table_files: dict[str, Path], figures: dict[str, Path]
+    output: Path,
+    answers_file: Path,
+    settings: Settings,
+    record_file: Path,
+    note_files: dict[str, Path],
+    table_files: dict[str, Path],
+    figures: dict[str, Path],
 ) -> None:
-    record = Record.model_validate(read_json(record_file))
+    record = Record(settings=settings, **read_json(record_file))
     tables = {name: read_table(path) for name, path in table_files.items()}
     answers, notes = find_answers(tables["summary"]), find_notes(record, tables)
     write_text(answers_file, as_text(answers, notes))

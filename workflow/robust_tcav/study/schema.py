@@ -7,9 +7,12 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from robust_tcav.experiments.experiment import ModelExperiment
 from robust_tcav.messages import suggest
 from robust_tcav.study.cavs import CavSettings
+from robust_tcav.study.experiments import Experiments
 from robust_tcav.study.images import Concept, Negatives, TargetClass
+from robust_tcav.study.narrowing import check_experiment
 from robust_tcav.study.network import APPLICATIONS, MODEL_SUFFIXES, GradientKind, NetworkSpec, Training, split_function
 from robust_tcav.study.section import Names, Section, Seed
 
@@ -48,10 +51,6 @@ class Model(NetworkSpec):
             if not source.startswith(APPLICATIONS):
                 raise ValueError("weights: random is for keras.applications models.")
         return self
-
-
-class Experiments(Section):
-    pass
 
 
 @dataclass(frozen=True)
@@ -96,6 +95,9 @@ class Study(Section):
                 for key in target.label if isinstance(target.label, dict) else ():
                     if key not in self.models:
                         raise ValueError(f"classes.{name}.label: unknown model '{key}'. {suggest(key, self.models)}")
+        for name, experiment in self.experiments.chosen().items():
+            if isinstance(experiment, ModelExperiment):
+                check_experiment(self, experiment, f"experiments.{name}")
         return self
 
     def question(self, model: str) -> Question:

@@ -22,11 +22,12 @@ class Section(BaseModel):
         if isinstance(value, cls):
             return value
         keys = {} if value is None else value if isinstance(value, dict) else cls.from_shorthand(value)
+        known = [field.alias or name for name, field in cls.model_fields.items()]
         if not isinstance(keys, dict):
-            raise ValueError(f"expected keys with values ({', '.join(cls.model_fields)}), not {value!r}.")
+            raise ValueError(f"expected keys with values ({', '.join(known)}), not {value!r}.")
         for key in keys:
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key '{key}'. {suggest(key, cls.model_fields)}")
+            if key not in known:
+                raise ValueError(f"unknown key '{key}'. {suggest(key, known)}")
         return keys
 
 

@@ -1,0 +1,45 @@
+rule run_experiment:
+    """Run one experiment on one concept, or on the concepts that share their negatives."""
+    input:
+        unpack(planned_inputs("run_experiment")),
+    output:
+        paths.output("run_experiment"),
+    log:
+        paths.log("run_experiment"),
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_STAGE
+
+
+rule gather_experiment:
+    """Gather one experiment's jobs into its tables."""
+    input:
+        task=lambda wildcards: experiment_job(wildcards.job).task,
+        upstream=lambda wildcards: experiment_job(wildcards.job).inputs,
+    output:
+        directory(paths.output("gather_experiment")),
+    log:
+        paths.log("gather_experiment"),
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_STAGE
+
+
+for experiment in plan.experiments.values():
+
+    rule:
+        """Put one experiment's current tables under their fixed names."""
+        name:
+            f"write_{experiment.name}_tables"
+        input:
+            **inputs_of(plan.tables_job(experiment)),
+        output:
+            [plan.tables[name] for name in experiment.tables],
+        log:
+            paths.log("write_tables", f"{plan.title}-{experiment.name}"),
+        conda:
+            ENVIRONMENT
+        shell:
+            RUN_STAGE

@@ -1,0 +1,92 @@
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from robust_tcav import blocks
+from robust_tcav.experiments.experiment import ModelExperiment, Row, Rows, note
+from robust_tcav.experiments.setup import Setup
+from robust_tcav.scores.columns import SERIES
+from robust_tcav.scores.slopes import Slopes
+from robust_tcav.scores.variance import CAUSES, SetRuns, score_interval, variance_shares
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from robust_tcav.cavs.saved import Contrast
+
+QUESTION = SERIES[:4]
+SPREAD = ["runs", "score_mean", "score_sd"]
+
+
+class Variance(ModelExperiment):
+    """How much the score varies over seeds and negative sets, and why."""
+
+    scope: ClassVar = "negatives"
+    tables: ClassVar = {
+        "variance": [*SERIES, *SPREAD, "score_low", "score_high", *(f"share_{cause}" for cause in CAUSES)],
+        "variance_by_method": QUESTION,
+        "variance_controls": [*SERIES, *SPREAD],
+        "variance_negatives": ["model", "control", "layer", "negative_size", "negative_set", "distance", "x", "y"],
+    }
+
+    def run(self, setup: Setup) -> Rows:
+        if setup.seeds < 2 or min(map(len, setup.negatives.values())) < 2:
+            yield note("The shares of the variance are left empty: they need two seeds and two negative sets.")
+        for layer in setup.layers:
+            yield from (("variance_negatives", row) for row in _negative_means(setup, layer))
+            for name, tested in setup.classes.items():
+                slopes = setup.slopes(layer, name, setup.cav_photos(tested.concepts))
+                for concept in [*tested.concepts, None]:
+                    for (method, size), by_set in _by_series(setup.saved_cavs(layer, concept), slopes).items():
+                        scores = np.array([runs.scores for runs in by_set])
+                        row = {"class": name, "layer": layer, "method": method, "negative_size": size} | _spread(scores)
+                        if concept is None:
+                            yield "variance_controls", row | {"concept": setup.control}
+                            continue
+                        low, high = score_interval(by_set, len(setup.concepts[concept]), setup.seed)
+                        row |= {f"share_{cause}": share for cause, share in variance_shares(scores).items()}
+                        yield "variance", row | {"concept": concept, "score_low": low, "score_high": high}
+
+    def finish(self, tables: dict[str, "pd.DataFrame"]) -> dict[str, "pd.DataFrame"]:
+        """Add the wide table: a mean and a standard deviation for each method and negative size."""
+        long = tables["variance"]
+        wide = long[QUESTION].drop_duplicates()
+        for (method, size), rows in long.groupby(["method", "negative_size"], sort=False):
+            names = {"score_mean": f"{method}_{size}_mean", "score_sd": f"{method}_{size}_sd"}
+            wide = wide.merge(rows[[*QUESTION, *names]].rename(columns=names), how="left", on=QUESTION)
+        return tables | {"variance_by_method": wide}
+
+
+def _by_series(contrasts: Iterable["Contrast"], slopes: Slopes) -> dict[tuple[str, int], list[SetRuns]]:
+    by_series = defaultdict(list)
+    for contrast in contrasts:
+        photos = contrast.concept + contrast.negatives
+        projections = slopes.projections(photos)
+        for method, cavs in contrast.cavs.items():
+            runs = SetRuns(slopes.cosines(cavs, photos), cavs.coefficients, projections)
+            by_series[method, contrast.negative_size].append(runs)
+    return by_series
+
+
+def _spread(scores: blocks.Floats) -> Row:
+    found = scores[np.isfinite(scores)]
+    mean, sd = found.mean() if len(found) else np.nan, found.std(ddof=1) if len(found) > 1 else np.nan
+    return {"runs": len(found), "score_mean": mean, "score_sd": sd}
+
+
+def _negative_means(setup: Setup, layer: str) -> Iterable[Row]:
+    """Each set's mean: its distance from the mean of all the negatives, and its place in a PCA of the means."""
+    sets = [(size, index, photos) for size, group in setup.negatives.items() for index, photos in enumerate(group)]
+    pooled = setup.pooled_negatives()
+    weights = np.array([np.isin(pooled, photos) / len(photos) for *_, photos in sets]) - 1 / len(pooled)
+    activations, gram = setup.activations(layer, pooled), np.zeros((len(sets), len(sets)))
+    for columns in blocks.column_blocks(*activations.shape):
+        means = weights @ activations[:, columns]
+        gram += means @ means.T
+    variances, axes = np.linalg.eigh(gram)
+    places = np.pad((axes * np.sqrt(variances.clip(0)))[:, ::-1], [(0, 0), (0, 1)])[:, :2]
+    for (size, index, _), square, (x, y) in zip(sets, gram.diagonal(), places, strict=True):
+        keys = {"control": setup.control, "layer": layer, "negative_size": size, "negative_set": index}
+        yield keys | {"distance": np.sqrt(square), "x": x, "y": y}

@@ -1,0 +1,10 @@
+"""The columns that the tables of scores share."""
+
+SERIES = ["model", "class", "concept", "layer", "method", "negative_size"]
+RUN_COLUMNS = [*SERIES, "negative_set", "seed", "score", "mean_sensitivity", "alignment", "accuracy"]
+SUMMARY_COLUMNS = [
+    *SERIES,
+    *("runs", "score_mean", "score_sd", "alignment", "alignment_low", "alignment_high", "accuracy"),
+    *("p_ttest", "p_value", "p_adjusted", "verdict", "method_disagrees", "t_statistic", "gradient_agreement"),
+    *("control", "control_score_mean", "control_score_sd", "control_accuracy"),
+]

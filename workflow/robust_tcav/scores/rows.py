@@ -1,0 +1,63 @@
+"""From CAVs to the rows of the score tables."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from robust_tcav.cavs.saved import Contrast
+from robust_tcav.scores.runs import Runs
+from robust_tcav.scores.significance import permutation_test, t_test
+from robust_tcav.scores.slopes import Slopes
+
+Row = dict[str, Any]
+RunsBySeries = dict[tuple[str, int], Runs]  # by method and negative size
+
+
+def score_contrasts(contrasts: Iterable[Contrast], slopes: Slopes) -> RunsBySeries:
+    by_series: RunsBySeries = defaultdict(lambda: Runs(slopes))
+    for contrast in contrasts:
+        for method, cavs in contrast.cavs.items():
+            runs = by_series[method, contrast.negative_size]
+            runs.add(contrast.negative_set, cavs, contrast.concept, contrast.negatives)
+    return dict(by_series)
+
+
+def run_rows(keys: Row, by_series: RunsBySeries) -> Iterator[Row]:
+    for (method, size), runs in by_series.items():
+        yield from (keys | {"method": method, "negative_size": size} | vars(row) for row in runs.rows)
+
+
+def photo_rows(keys: Row, by_series: RunsBySeries, class_photos: list[str]) -> Iterator[Row]:
+    for (method, size), runs in by_series.items():
+        for position, sensitivity, cosine in runs.per_photo():
+            measures = {"sha256": class_photos[position], "sensitivity": sensitivity, "cosine": cosine}
+            yield keys | {"method": method, "negative_size": size} | measures
+
+
+def summary_rows(
+    keys: Row, by_series: RunsBySeries, controls: RunsBySeries, permutations: int, seed: int
+) -> Iterator[Row]:
+    tests = {}  # by negative size: the test does not depend on the method
+    for (method, size), runs in by_series.items():
+        if size not in tests:
+            concept, negatives = runs.projections()
+            tests[size] = permutation_test(concept.mean(axis=1), negatives.mean(axis=1), permutations, seed)
+        control = controls.get((method, size), Runs(runs.slopes))
+        low, high = runs.interval(seed)
+        yield keys | {
+            "method": method,
+            "negative_size": size,
+            "runs": len(runs),
+            "score_mean": runs.mean("score"),
+            "score_sd": runs.sd("score"),
+            "alignment": runs.mean("alignment"),
+            "alignment_low": low,
+            "alignment_high": high,
+            "accuracy": runs.mean("accuracy"),
+            "p_ttest": t_test(runs.values("score"), control.values("score")),
+            "t_statistic": tests[size][0],
+            "p_value": tests[size][1],
+            "control_score_mean": control.mean("score"),
+            "control_score_sd": control.sd("score"),
+            "control_accuracy": control.mean("accuracy"),
+        }
