@@ -67,10 +67,8 @@ def _check_targets(targets: list[str], report: paths.ReportPaths, experiments: "
     """Catch a slip in the name of a report's file. Other targets, such as rules, are Snakemake's to judge."""
     tables = {*paths.CORE_TABLES, *(table for figure in FIGURES.values() for table in figure.tables)}
     owners = {table: name for name, kind in experiments.kinds().items() for table in kind.tables}
-    needs = {report.table(table): [table] for table in sorted(tables | owners.keys())} | {
-        report.page: [],
-        report.answers: [],
-    }
+    needs: dict[str, list[str]] = {report.page: [], report.answers: []}
+    needs |= {report.table(table): [table] for table in sorted(tables | owners.keys())}
     for name, figure in FIGURES.items():
         needs |= {report.figure(name, suffix): list(figure.tables) for suffix in paths.FIGURE_SUFFIXES}
     for target in targets:

@@ -1,1 +1,1 @@
-"""One module per figure, with a `draw` that takes the tables named in its catalogue entry."""
+"""One module per figure, with a `draw` that takes the tables of its catalogue entry, in order."""

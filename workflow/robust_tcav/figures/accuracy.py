@@ -2,7 +2,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from robust_tcav.figures.panels import Layout
-from robust_tcav.figures.series import Series, runs_and_means
+from robust_tcav.figures.series import Series, runs_and_means, share_axis
 
 CAV = ["model", "concept", "layer", "method", "negative_size", "negative_set", "seed", "is_mean"]
 
@@ -14,7 +14,7 @@ def draw(summary: pd.DataFrame, scores: pd.DataFrame, controls: pd.DataFrame) ->
     figure, panels = layout.build(marks, series.legend())
     for panel in panels:
         series.draw_runs(panel, "accuracy")
-        panel.axes.set(xlim=(-0.05, 1.05), xticks=[0, 0.25, 0.5, 0.75, 1])
+        share_axis(panel)
         if panel.table["accuracy"].isna().all():
             panel.axes.text(
                 0.5,

@@ -38,21 +38,20 @@ class Layout:
     x_label: str
     chance: float
     marks_per_row: int = 1
+    least_row_height: float = 0.36
 
     def build(self, table: pd.DataFrame, legend: Sequence[Artist]) -> tuple[Figure, list[Panel]]:
         if table.empty:
-            figure = Figure(figsize=(LEAST_WIDTH, 0.6))
-            figure.text(0.5, 0.5, "Nothing to show: no CAV has a direction.", ha="center", va="center", color=INK)
-            return figure, []
+            return blank_figure(), []
         lines = list(self._lines(table))
         labels = [wrapped(name, ROW_LABEL_WIDTH) for name in table[self.row].unique()]
         left = 0.3 + CHARACTER * max(len(line) for label in labels for line in label.split("\n"))
         columns = max(len(panels) for _, _, panels in lines)
         width = max(LEAST_WIDTH, left + columns * (PANEL_WIDTH + PANEL_GAP))
         step = (width - left) / columns
-        row_height = max(0.36, 0.1 + 0.13 * self.marks_per_row)
+        row_height = max(self.least_row_height, 0.1 + 0.115 * self.marks_per_row)
 
-        top, titles, places = 0.15 + 0.22 * math.ceil(len(legend) / LEGEND_COLUMNS), [], []
+        top, titles, places = legend_height(legend), [], []
         for title, rows, panels in lines:
             if title is not None:
                 title = wrapped(title, int(width * 9))
@@ -63,10 +62,7 @@ class Layout:
             places += [(column, top, height, rows, *panel) for column, panel in enumerate(panels)]
             top += AXIS_LABELS
 
-        figure, drawn = Figure(figsize=(width, top)), []
-        figure.legend(handles=legend, loc="upper center", ncols=LEGEND_COLUMNS, frameon=False)
-        for y, title in titles:
-            figure.text(0.12 / width, 1 - y / top, title, va="top", weight="bold", size=11, color=INK)
+        figure, drawn = titled_figure(width, top, legend, titles), []
         for column, bottom, height, rows, name, part in places:
             box = ((left + column * step) / width, 1 - bottom / top, (step - PANEL_GAP) / width, height / top)
             drawn.append(self._panel(figure.add_axes(box), name, rows, part, labelled=column == 0))
@@ -91,3 +87,23 @@ class Layout:
         for y in table.loc[table["is_control"], "y"].unique() if "is_control" in table else ():
             axes.axhspan(y - 0.5, y + 0.5, color=CONTROL_BAND, linewidth=0, zorder=0)
         return Panel(axes, table)
+
+
+def legend_height(legend: Sequence[Artist]) -> float:
+    return 0.15 + 0.22 * math.ceil(len(legend) / LEGEND_COLUMNS)
+
+
+def titled_figure(width: float, height: float, legend: Sequence[Artist], titles: Sequence[tuple[float, str]]) -> Figure:
+    """`titles` are given with their distance from the top."""
+    figure = Figure(figsize=(width, height))
+    if legend:
+        figure.legend(handles=legend, loc="upper center", ncols=LEGEND_COLUMNS, frameon=False)
+    for y, title in titles:
+        figure.text(0.12 / width, 1 - y / height, title, va="top", weight="bold", size=11, color=INK)
+    return figure
+
+
+def blank_figure() -> Figure:
+    figure = Figure(figsize=(LEAST_WIDTH, 0.6))
+    figure.text(0.5, 0.5, "Nothing to show: the report's notes say why.", ha="center", va="center", color=INK)
+    return figure

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from robust_tcav.figures.panels import Layout, Panel
-from robust_tcav.figures.theme import CONTROL_MARK, INK, METHOD_COLOURS, SIZE_MARKERS
+from robust_tcav.figures.theme import CONTROL_MARK, INK, METHOD_COLOURS, SIZE_MARKERS, legend_key
 
 GOLDEN_RATIO = 0.6180339887
 
@@ -47,6 +47,10 @@ def draw_by_class(
     return figure, panels
 
 
+def share_axis(panel: Panel) -> None:
+    panel.axes.set(xlim=(-0.05, 1.05), xticks=[0, 0.25, 0.5, 0.75, 1])
+
+
 class Series:
     def __init__(self, table: pd.DataFrame) -> None:
         self._sizes = sorted(table["negative_size"].unique())
@@ -56,11 +60,13 @@ class Series:
         return len(self._methods) * len(self._sizes)
 
     def legend(self, verdicts: bool = False) -> list[Line2D]:
-        handles = [_key(f"method: {method}", color=METHOD_COLOURS[method]) for method in self._methods]
+        handles = [legend_key(f"method: {method}", color=METHOD_COLOURS[method]) for method in self._methods]
         if len(self._sizes) > 1:
-            handles += [_key(f"{size} negatives", color="#888888", marker=self._marker(size)) for size in self._sizes]
+            handles += [
+                legend_key(f"{size} negatives", color="#888888", marker=self._marker(size)) for size in self._sizes
+            ]
         if verdicts:
-            handles.append(_key("no evidence of an effect", color=INK, markerfacecolor="white"))
+            handles.append(legend_key("no evidence of an effect", color=INK, markerfacecolor="white"))
         return handles
 
     def within(self, panel: Panel) -> Iterator[tuple[pd.DataFrame, Any, str]]:
@@ -86,7 +92,3 @@ class Series:
 
     def _marker(self, size: int) -> str:
         return SIZE_MARKERS[self._sizes.index(size) % len(SIZE_MARKERS)]
-
-
-def _key(label: str, marker: str = "o", **style: Any) -> Line2D:
-    return Line2D([], [], label=label, marker=marker, markersize=6, linestyle="", **style)

@@ -4,13 +4,18 @@ import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
+import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from robust_tcav.cavs.methods import METHODS
 from robust_tcav.files import staged
+
+Style = dict[str, Any]  # Matplotlib's keywords
 
 PALETTE = sns.color_palette("colorblind")
 METHOD_COLOURS = dict(zip(METHODS, PALETTE, strict=False))
@@ -28,6 +33,7 @@ def themed() -> Iterator[None]:
         "text.parse_math": False,  # a $ in a concept's name is a $
         "axes.grid.axis": "x",
         "grid.color": "#e6e6e6",
+        "axes.formatter.useoffset": False,
         "axes.titlesize": 9.5,
         "svg.hashsalt": "robust-tcav",
         "pdf.fonttype": 42,
@@ -42,6 +48,15 @@ def wrapped(name: str, width: int) -> str:
         name = f"{name[: width - 1]}…{name[-width:]}"
     lines = textwrap.wrap(name, width)
     return "\n".join(lines if len(lines) <= 2 else [name[:width], name[width:]])
+
+
+def legend_key(label: str, marker: str = "o", **style: Any) -> Line2D:
+    style = {"markersize": 6} | style
+    return Line2D([], [], label=label, marker=marker, linestyle="", **style)
+
+
+def method_keys(table: pd.DataFrame) -> list[Line2D]:
+    return [legend_key(f"method: {method}", color=METHOD_COLOURS[method]) for method in table["method"].unique()]
 
 
 def save_figure(figure: Figure, path: Path) -> None:

@@ -104,9 +104,9 @@ class Plan:
         return plan_report_job("write_tables", title, {"results": results}, [results])
 
     def figure_job(self, figure: str) -> Job:
-        tables = {name: self.tables[name] for name in FIGURES[figure].tables}
-        arguments, code = {"figure": figure, "tables": tables}, code_digest(f"figures.{figure}")
-        return plan_report_job("draw_figure", f"{self.report.name} {figure}", arguments, tables.values(), code)
+        tables, module = [self.tables[name] for name in FIGURES[figure].tables], FIGURES[figure].module or figure
+        arguments, code = {"module": module, "tables": tables}, code_digest(f"figures.{module}")
+        return plan_report_job("draw_figure", f"{self.report.name} {figure}", arguments, tables, code)
 
     def report_job(self) -> Job:
         arguments = {

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from robust_tcav.messages import listed
+from robust_tcav.report.advice import Advice
 from robust_tcav.report.notes import Note
 from robust_tcav.tables import leading_series
 
@@ -62,7 +63,7 @@ def score_text(mean: float, sd: float) -> str:
     return "–" if math.isnan(mean) else f"{mean:.2f}" if math.isnan(sd) else f"{mean:.2f} ± {sd:.2f}"
 
 
-def as_text(answers: Sequence[Answer], notes: Sequence[Note]) -> str:
+def as_text(answers: Sequence[Answer], notes: Sequence[Note], advice: Sequence[Advice], skipped: Sequence[str]) -> str:
     lines = []
     for answer in answers:
         lines.append(f"{answer.model}: {answer.sentence}")
@@ -70,7 +71,7 @@ def as_text(answers: Sequence[Answer], notes: Sequence[Note]) -> str:
         for row in answer.layers:
             score = score_text(row["score_mean"], row["score_sd"])
             lines.append(f"    {row['layer']:{width}}  score {score}  alignment {alignment_text(row)}")
-    for note in notes:
-        if note.serious:
-            lines += ["", textwrap.fill(f"Warning: {note.text}", 110)]
+    paragraphs = [f"Warning: {note.text}" for note in notes if note.serious]
+    for paragraph in [*paragraphs, *skipped, *(f"{each.title}. {each.text}" for each in advice)]:
+        lines += ["", textwrap.fill(paragraph, 110, break_long_words=False, break_on_hyphens=False)]
     return "\n".join(lines) + "\n"

@@ -39,7 +39,7 @@ def find_notes(record: Record, tables: Mapping[str, pd.DataFrame]) -> list[Note]
     return sorted(dict.fromkeys(notes), key=lambda note: not note.serious)
 
 
-def _places(rows: pd.DataFrame, layout: str) -> str:
+def places(rows: pd.DataFrame, layout: str) -> str:
     return listed(list(dict.fromkeys(layout.format_map(row) for row in rows.to_dict("records"))), most=6)
 
 
@@ -57,14 +57,14 @@ def _degenerate_gradients(summary: pd.DataFrame) -> Iterator[Note]:
     layout = "{layer} of {model}"
     if len(rows := summary[summary["gradient_agreement"] > SAME_GRADIENT]):
         yield Note(
-            f"At {_places(rows, layout)} the gradient points the same way for every photo of a class, as the logit's "
+            f"At {places(rows, layout)} the gradient points the same way for every photo of a class, as the logit's "
             "does after the last nonlinearity. Each run's score there can only be 0 or 1: go by alignment, or choose "
             "an earlier layer.",
             serious=True,
         )
     if len(rows := summary[summary["gradient_agreement"] == 0]):
         yield Note(
-            f"At {_places(rows, layout)} the gradient is zero for every photo of a class, so a score of 0 there says "
+            f"At {places(rows, layout)} the gradient is zero for every photo of a class, so a score of 0 there says "
             "nothing about a concept. Choose another layer.",
             serious=True,
         )
@@ -74,13 +74,13 @@ def _disagreements(summary: pd.DataFrame) -> Iterator[Note]:
     layout = "“{concept}” for “{class}” at {layer} of {model}"
     for method, rows in summary[summary["method_disagrees"]].groupby("method", sort=False):
         yield Note(
-            f"The method {method} disagrees with the verdict on {_places(rows, layout)}: its alignment has the "
+            f"The method {method} disagrees with the verdict on {places(rows, layout)}: its alignment has the "
             "opposite sign. The verdict is about the difference of means over all the photos.",
             serious=True,
         )
     verdicts = summary.groupby(["model", "class", "concept", "layer"])["verdict"].transform("nunique")
     if len(rows := summary[verdicts > 1]):
-        yield Note(f"The verdict on {_places(rows, layout)} depends on the negative size. The answers use the largest.")
+        yield Note(f"The verdict on {places(rows, layout)} depends on the negative size. The answers use the largest.")
 
 
 def _empty_cells(record: Record, summary: pd.DataFrame, scores: pd.DataFrame) -> Iterator[Note]:
@@ -89,12 +89,12 @@ def _empty_cells(record: Record, summary: pd.DataFrame, scores: pd.DataFrame) ->
     fitted = summary[summary["runs"] > 0]
     if len(rows := fitted[fitted["control_score_mean"].isna()]):
         yield Note(
-            f"The t-test is left empty for {_places(rows, '“{concept}”')}, which has no controls: they need at least "
+            f"The t-test is left empty for {places(rows, '“{concept}”')}, which has no controls: they need at least "
             "two different negative sets."
         )
     if len(rows := fitted[fitted["p_ttest"].isna() & fitted["control_score_mean"].notna()]):
         yield Note(
-            f"The t-test is left empty for {_places(rows, '“{concept}” at {layer}')}: neither its scores nor the "
+            f"The t-test is left empty for {places(rows, '“{concept}” at {layer}')}: neither its scores nor the "
             "controls' vary."
         )
     if (summary["runs"] == 1).any():
@@ -102,7 +102,7 @@ def _empty_cells(record: Record, summary: pd.DataFrame, scores: pd.DataFrame) ->
     if len(rows := scores[scores["score"].isna()]):
         yield Note(
             f"{counted(len(rows), 'run')} found no direction between concept and negatives, and so no score: "
-            f"{_places(rows, '{method} for “{concept}” at {layer} of {model}')}. The layer may be inactive on most "
+            f"{places(rows, '{method} for “{concept}” at {layer} of {model}')}. The layer may be inactive on most "
             "of these photos.",
             serious=True,
         )

@@ -1,8 +1,6 @@
 """The report as one HTML file."""
 
-import base64
 import hashlib
-import io
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,7 +15,10 @@ from PIL import Image
 from robust_tcav.captions.pictures import draw_labelled
 from robust_tcav.figures.catalogue import FIGURES
 from robust_tcav.images.selection import Selection
+from robust_tcav.report.advice import Advice
 from robust_tcav.report.answers import Answer, alignment_text, score_text
+from robust_tcav.report.embedding import data_address
+from robust_tcav.report.experiments import experiment_sections
 from robust_tcav.report.notes import Note
 from robust_tcav.report.record import Record
 from robust_tcav.tables import leading_series
@@ -29,6 +30,8 @@ def render_page(
     record: Record,
     answers: Sequence[Answer],
     notes: Sequence[Note],
+    advice: Sequence[Advice],
+    experiment_notes: Mapping[str, list[str]],
     tables: Mapping[str, pd.DataFrame],
     figures: Mapping[str, Path],
 ) -> str:
@@ -49,6 +52,8 @@ def render_page(
         classes=[(row, by_class[row["model"], row["class"]]) for row in tables["classes"].to_dict("records")],
         leading=answers[0].layers[0],
         notes=notes,
+        advice=advice,
+        experiments=experiment_sections(record, tables, experiment_notes),
         summary=tables["summary"].to_dict("records"),
         truth=_truth(tables["caption_truth"]) if "caption_truth" in tables else None,
         figures={name: {"entry": FIGURES[name], "target": path} | _embedded(path) for name, path in figures.items()},
@@ -68,21 +73,16 @@ def _p_value(value: float) -> str:
 def _embedded(path: Path) -> dict[str, Any]:
     with Image.open(path) as image:
         # A palette makes a figure about a third of the size, which keeps the report small enough to mail.
-        source = _data_address(
+        source = data_address(
             image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
         )
         return {"source": source, "width": round(image.width / FIGURE_PIXELS_PER_CSS_PIXEL)}
 
 
-def _data_address(image: Image.Image) -> str:
-    image.save(png := io.BytesIO(), "png")
-    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
-
-
 def _example_pictures(wrong_captions: float) -> str:
     pictures, _ = draw_labelled(6, None if math.isnan(wrong_captions) else wrong_captions, np.random.default_rng(0))
     spaced = np.pad(pictures, [(0, 0), (0, 0), (0, 3), (0, 0)], constant_values=255)
-    return _data_address(Image.fromarray(np.hstack(list(spaced))))
+    return data_address(Image.fromarray(np.hstack(list(spaced))))
 
 
 def _truth(table: pd.DataFrame) -> dict[str, Any]:

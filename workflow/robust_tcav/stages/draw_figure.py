@@ -5,7 +5,7 @@ from robust_tcav.figures.theme import save_figure, themed
 from robust_tcav.tables import read_table
 
 
-def run(output: Path, figure: str, tables: dict[str, Path]) -> None:
-    draw = importlib.import_module(f"robust_tcav.figures.{figure}").draw
+def run(output: Path, module: str, tables: list[Path]) -> None:
+    draw = importlib.import_module(f"robust_tcav.figures.{module}").draw
     with themed():
-        save_figure(draw(**{name: read_table(path) for name, path in tables.items()}), output)
+        save_figure(draw(*map(read_table, tables)), output)

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from robust_tcav.files import read_json, write_text
+from robust_tcav.report.advice import find_advice
 from robust_tcav.report.answers import as_text, find_answers
 from robust_tcav.report.notes import find_notes
 from robust_tcav.report.page import render_page
@@ -20,5 +21,7 @@ def run(
     record = Record(settings=settings, **read_json(record_file))
     tables = {name: read_table(path) for name, path in table_files.items()}
     answers, notes = find_answers(tables["summary"]), find_notes(record, tables)
-    write_text(answers_file, as_text(answers, notes))
-    write_text(output, render_page(record, answers, notes, tables, figures))
+    advice, experiment_notes = find_advice(record, tables), {name: read_json(file) for name, file in note_files.items()}
+    skipped = [f"{name}: {text}" for name, texts in experiment_notes.items() for text in texts]
+    write_text(answers_file, as_text(answers, notes, advice, skipped))
+    write_text(output, render_page(record, answers, notes, advice, experiment_notes, tables, figures))
