@@ -5,6 +5,7 @@ from scipy import stats
 from robust_tcav.cavs.fitting import fit_cavs
 from robust_tcav.cavs.methods import METHODS
 from robust_tcav.pipeline.plan import permutations_for
+from robust_tcav.scores.rows import summary_rows
 from robust_tcav.scores.runs import Runs
 from robust_tcav.scores.significance import adjusted, permutation_test, t_test, verdict
 from robust_tcav.scores.slopes import Slopes
@@ -24,6 +25,30 @@ def test_meaningless_concepts_are_significant_one_time_in_twenty():
     draws = np.random.default_rng(0).lognormal(size=(1000, 110))
     alarms = np.mean([permutation_test(draw[:10], draw[10:], 399, seed)[1] <= 0.05 for seed, draw in enumerate(draws)])
     assert 0.03 < alarms < 0.07  # three standard errors
+
+
+def both_tests(effect, seed):
+    """A whole study of one concept, on activations that vary mostly along a few directions, as a network's do."""
+    rng, photos = np.random.default_rng(seed), [str(number) for number in range(220)]
+    activations = rng.lognormal(sigma=0.5, size=(220, 40)) / np.arange(1, 41) ** 0.5
+    activations[:20] += effect
+    slopes = Slopes(0.1 + rng.normal(size=(30, 40)), np.ones(30), activations, photos)
+    concept, controls = Runs(slopes), Runs(slopes)
+    sets = np.arange(20, 220).reshape(10, 20)
+    for index, negatives in enumerate(sets):
+        for runs, first in ((concept, np.arange(20)), (controls, sets[index - 1])):
+            sides = [photos[row] for row in first], [photos[row] for row in negatives]
+            cavs = fit_cavs(activations[np.r_[first, negatives]], *sides, {"mean": METHODS["mean"]()}, 1, 0.33)
+            runs.add(index, cavs["mean"], *sides)
+    [row] = summary_rows({}, {("mean", 20): concept}, {("mean", 20): controls}, 399, seed)
+    return row["p_value"], row["p_ttest"]
+
+
+def test_random_photos_fool_the_t_test_but_not_the_permutation_test():
+    ours, theirs = np.mean([np.less(both_tests(0, seed), 0.05) for seed in range(300)], axis=0)
+    assert 0.012 < ours < 0.088  # three standard errors
+    assert theirs > 0.15
+    assert all(both_tests(0.1, seed)[0] < 0.05 for seed in range(10))
 
 
 def test_photos_that_do_not_differ_are_no_evidence():

@@ -35,9 +35,19 @@ def test_defaults(read, tmp_path):
     assert study.classes["zebra"].label_for("net", "zebra") == "zebra"
 
 
-@pytest.mark.parametrize("file", ["config.yaml", "studies/zebra.yaml"])
+@pytest.mark.parametrize(
+    "file", ["config.yaml", "studies/zebra.yaml", "studies/robustness.yaml", "studies/thesis.yaml"]
+)
 def test_the_shipped_studies_are_valid(file):
     assert read_study(REPOSITORY / file).models
+
+
+@pytest.mark.parametrize(
+    "text", ["{remove: {}}", "\n  remove:\n", "{remove: true, variance: false}", "[remove]", "remove"]
+)
+def test_each_way_of_switching_an_experiment_on(read, text):
+    [(name, experiment)] = read(f"{STUDY}experiments: {text}").experiments.chosen().items()
+    assert (name, experiment.n, experiment.trials) == ("remove", [10, 20, 30], 50)
 
 
 def test_a_file_saved_on_windows_is_the_same_study(read):
@@ -100,7 +110,19 @@ def test_the_nearest_owner_gives_classes_concepts_and_negatives(read):
         ("", "cavs: {methods: []}", "cavs.methods: give at least one"),
         ("", "cavs: {test_fraction: 33}", "cavs.test_fraction: should be less than 1"),
         ("", "cavs: {seeds: 1000000}", "cavs.seeds: should be less than or equal to 1000"),
-        ("", "experiments: {varience: {}}", "experiments: unknown key 'varience'"),
+        ("", "experiments: {varience: {}}", "experiments: unknown key 'varience'. Did you mean 'variance'?"),
+        ("", "experiments: [varience]", "experiments: unknown key 'varience'. Did you mean 'variance'?"),
+        ("", "experiments: {threshold: {lamda: 1}}", "threshold: unknown key 'lamda'. Did you mean 'lambda'?"),
+        ("", "experiments: {remove: {n: 0}}", "experiments.remove.n.0: should be greater than or equal to 1"),
+        ("", "experiments: {remove: {trials: 99999}}", "trials: should be less than or equal to 10000"),
+        ("", "experiments: {remove: {concepts: stripes}}", "has no concept 'stripes'. Did you mean 'striped'?"),
+        ("", "experiments: {remove: {methods: svm}}", "no method 'svm'. The choices are: mean. List it under cavs"),
+        ("", "experiments: {remove: {layers: conv}}", "no layer 'conv'. List it under its model's layers"),
+        ("", "experiments: {remove: {negative_size: 500}}", "the negatives of 'striped' come in 50."),
+        ("", "experiments: {remove: {negative_set: 10}}", "the sets of 'striped' run from 0 to 9."),
+        ("", "experiments: {remove: {seed: 5}}", "seeds run from 0 to 4."),
+        ("", "experiments: {retrain: {add_to: {stripes: a.jpg}}}", "add_to: the study has no concept 'stripes'"),
+        ("", "experiments: {classifiers: {methods: svn}}", "unknown method 'svn'. Did you mean 'svm'?"),
         ("", "name: ../elsewhere", "name: the name becomes a folder"),
         ("", "classes: {}", "line 8 is not valid YAML: the key 'classes' is given twice"),
         ("  zebra", "\tzebra", "Indent with spaces"),

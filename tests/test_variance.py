@@ -1,0 +1,103 @@
+"""The mathematics of the experiments, against closed forms and simulations."""
+
+import numpy as np
+import pytest
+
+from robust_tcav.cavs.fitting import fit_cavs
+from robust_tcav.cavs.methods import METHODS
+from robust_tcav.experiments.all_layers import Joined, layer_scales
+from robust_tcav.experiments.remove import score_error
+from robust_tcav.experiments.views import plane
+from robust_tcav.scores.similarity import Direction, similarity
+from robust_tcav.scores.slopes import Slopes
+from robust_tcav.scores.variance import SetRuns, score_interval, variance_shares
+
+
+def test_shares_by_hand():
+    # Mean squares: 0.09 for the sets, 0.04 for the seeds, 0.01 for the rest.
+    shares = variance_shares(np.array([[0.2, 0.3], [0.4, 0.7]]))
+    assert shares == pytest.approx({"negative_set": 0.04 / 0.065, "seed": 0.015 / 0.065, "neither": 0.01 / 0.065})
+
+
+def test_shares_recover_the_causes_that_were_put_in():
+    rng = np.random.default_rng(0)
+    scores = 3 * rng.normal(size=(2000, 1)) + rng.normal(size=2000) + 2 * rng.normal(size=(2000, 2000))
+    assert variance_shares(scores) == pytest.approx(
+        {"negative_set": 9 / 14, "seed": 1 / 14, "neither": 4 / 14}, abs=0.03
+    )
+
+
+@pytest.mark.parametrize("scores", [[[0.1, 0.2]], [[0.1], [0.2]], [[1, 1], [1, 1]], [[0.1, np.nan], [0.2, 0.4]]])
+def test_shares_are_empty_where_they_cannot_be_told(scores):
+    assert np.isnan(list(variance_shares(np.array(scores, float)).values())).all()
+
+
+def simulated_score(effect, sets, rng):
+    """Fresh concept photos, negatives and class photos from one population."""
+    direction, photos = np.ones(100) / 10, [str(number) for number in range(30 + 30 * sets)]
+    activations = rng.normal(size=(len(photos), 100))
+    activations[:30] += effect * direction
+    slopes = Slopes(direction + 0.2 * rng.normal(size=(40, 100)), np.ones(40), activations, photos)
+    by_set = []
+    for start in range(30, len(photos), 30):
+        sides = photos[:30], photos[start : start + 30]
+        cavs = fit_cavs(activations[np.r_[:30, start : start + 30]], *sides, {"mean": METHODS["mean"]()}, 3, 0.33)[
+            "mean"
+        ]
+        used = sides[0] + sides[1]
+        by_set.append(SetRuns(slopes.cosines(cavs, used), cavs.coefficients, slopes.projections(used)))
+    return np.mean([runs.scores for runs in by_set]), *score_interval(by_set, 30, 0)
+
+
+@pytest.mark.parametrize(("effect", "sets"), [(0, 4), (1, 4), (1.5, 4), (1, 1)])
+def test_the_interval_covers_the_score_that_fresh_photos_would_give(effect, sets):
+    rng = np.random.default_rng(0)
+    score, low, high = np.transpose([simulated_score(effect, sets, rng) for _ in range(100)])
+    assert np.mean((low <= score.mean()) & (score.mean() <= high)) >= 0.88  # 95%, less three standard errors
+    assert np.mean(high - low) < 1.6 * 3.92 * score.std()
+
+
+def test_near_a_score_of_one_the_interval_errs_wide_by_about_a_photo():
+    rng = np.random.default_rng(0)
+    score, low, high = np.transpose([simulated_score(2.5, 4, rng) for _ in range(50)])
+    assert score.mean() > 0.99
+    assert np.all((low <= score.mean()) & (score.mean() <= high))
+    assert np.mean(high - low) < 3.92 * score.std() + 1 / 40
+
+
+@pytest.mark.parametrize("removed", [5, 20, 30])
+def test_the_standard_error_from_removals_is_that_of_a_mean(removed):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=34)
+    changes = np.array([rng.permutation(values)[removed:].mean() for _ in range(4000)]) - values.mean()
+    assert score_error(changes, removed, 34) == pytest.approx(values.std(ddof=1) / 34**0.5, rel=0.04)
+
+
+def test_a_view_keeps_distances_in_the_plane_and_both_boundaries():
+    rng = np.random.default_rng(0)
+    first, second = (vector / np.linalg.norm(vector) for vector in rng.normal(size=(2, 9)))
+    points, cosine = rng.normal(size=(6, 2)) @ [first, second], first @ second
+    x, y, offset = plane(points @ first + 0.3, points @ second - 2, cosine)
+    np.testing.assert_allclose(np.hypot(x - x[0], y - y[0]), np.linalg.norm(points - points[0], axis=1), atol=1e-12)
+    np.testing.assert_allclose(cosine * x + np.sqrt(1 - cosine**2) * y + offset, points @ second - 2)
+
+
+@pytest.mark.parametrize("columns", [slice(None), slice(0, 3), slice(2, 9), slice(3, 4), slice(8, 99)])
+def test_joined_layers_slice_like_one_array(columns):
+    parts = [np.random.default_rng(width).normal(size=(4, width)) for width in (3, 1, 6)]
+    whole = np.hstack([2 * parts[0], 0 * parts[1], 0.5 * parts[2]])
+    np.testing.assert_array_equal(Joined(parts, np.array([2, 0, 0.5]))[1:3, columns], whole[1:3, columns])
+
+
+def test_scales_leave_a_lone_layer_as_it_is_and_a_dead_one_out():
+    assert layer_scales(np.array([7.0])) == pytest.approx([1])
+    assert layer_scales(np.array([2.0, 0, 8])) == pytest.approx([0.5, 0, 2])
+
+
+@pytest.mark.parametrize(("effect", "expected"), [(0, 0), (20, 400 / 480)])
+def test_shared_negatives_do_not_make_concepts_alike(effect, expected):
+    # Each direction has a squared length of effect² + 2 × 2000 / 50.
+    first, second, negatives = np.random.default_rng(0).normal(size=(3, 50, 2000))
+    shift, names, variance = effect / 2000**0.5, frozenset(map(str, range(50))), negatives.var(axis=0, ddof=1).sum()
+    pair = (Direction(side.mean(axis=0) + shift - negatives.mean(axis=0), names, variance) for side in (first, second))
+    assert similarity(*pair) == pytest.approx(expected, abs=0.06)
