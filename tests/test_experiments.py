@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 from sklearn.svm import SVC
 
+from drawing import clipped_or_overlapping, drawn, labels_of
 from projects import read_photos, write_photos
 from robust_tcav.cavs.split import split
 from robust_tcav.figures.catalogue import FIGURES
@@ -17,6 +18,7 @@ from robust_tcav.images.decoding import Framing
 from robust_tcav.images.noise import Noise, noise_pixels
 from robust_tcav.shuffling import shuffled
 from robust_tcav.study.experiments import Experiments
+from robust_tcav.tables import read_table
 from tiny import BLUE, TinyNetwork, tiny_project
 
 RUN = ["class", "concept", "layer", "method", "negative_size", "negative_set", "seed"]
@@ -323,6 +325,21 @@ def test_every_figure_is_drawn_and_in_the_report(project):
     assert min(Image.open(project.report / "figures" / f"{name}.png").height for name in names) > 150
     anchors = set(re.findall(r'href="#([\w-]+)"', page_of(project)))
     assert anchors <= set(re.findall(r' id="([\w-]+)"', page_of(project)))
+
+
+@pytest.mark.parametrize("name", [name for name, figure in FIGURES.items() if figure.experiment])
+def test_no_label_is_clipped_or_overlaps_with_long_names(project, name):
+    def with_long_names(table_name):
+        table = read_table(project.report / "tables" / f"{table_name}.csv")
+        for column in table.columns.intersection(["model", "class", "concept", "control"]):
+            table[column] = "WIDE MAMMOTH $x^{ of a very long name that goes on and on, " + table[column]
+        if "layer" in table:
+            table["layer"] = "backbone/encoder/transformer_encoder_block/output_normalisation/" + table["layer"]
+        return table
+
+    figure = drawn(name, with_long_names)
+    assert len(labels_of(figure)) > 3
+    assert clipped_or_overlapping(figure) == []
 
 
 def test_each_photo_passes_the_network_once(project):

@@ -1,13 +1,10 @@
-import importlib
-from itertools import combinations, product
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from robust_tcav.figures.catalogue import FIGURES
-from robust_tcav.figures.theme import themed
+from drawing import clipped_or_overlapping, drawn, labels_of
 from robust_tcav.report.answers import alignment_text, find_answers
 from robust_tcav.scores.verdicts import with_verdicts
 from robust_tcav.tables import read_table, write_table
@@ -93,16 +90,6 @@ def crowded_tables():
 
 @pytest.mark.parametrize("name", ["scores", "alignment", "accuracy", "sensitivities"])
 def test_no_label_is_clipped_or_overlaps_with_twenty_long_names(name):
-    tables = crowded_tables()
-    with themed():
-        figure = importlib.import_module(f"robust_tcav.figures.{name}").draw(*map(tables.get, FIGURES[name].tables))
-        FigureCanvasAgg(figure).draw()
-    labels = [*figure.texts, *figure.legends]
-    for axes in figure.axes:
-        low, high = axes.get_xlim()
-        ticks = [label for label in axes.get_xticklabels() if low <= label.get_position()[0] <= high]
-        labels += [axes.title, axes.xaxis.label, *axes.get_yticklabels(), *ticks]
-    boxes = [(label, label.get_window_extent()) for label in labels]
-    assert len(boxes) > 50
-    assert [label for label, box in boxes if not all(figure.bbox.contains(*point) for point in box.corners())] == []
-    assert [(first[0], second[0]) for first, second in combinations(boxes, 2) if first[1].overlaps(second[1])] == []
+    figure = drawn(name, crowded_tables().get)
+    assert len(labels_of(figure)) > 50
+    assert clipped_or_overlapping(figure) == []
