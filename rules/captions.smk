@@ -27,16 +27,32 @@ rule train_network:
         RUN_STAGE
 
 
-if plan.truth:
+if "caption_truth" in plan.derived:
 
     rule compare_truth:
         """Set each caption network's known cue beside TCAV's answer."""
         input:
-            unpack(lambda wildcards: inputs_of(plan.truth)),
+            unpack(lambda wildcards: inputs_of(plan.derived["caption_truth"])),
         output:
             plan.report.table("caption_truth"),
         log:
             paths.log("compare_truth", plan.title),
+        conda:
+            ENVIRONMENT
+        shell:
+            RUN_STAGE
+
+
+if "caption_saliency" in plan.derived:
+
+    rule compare_saliency:
+        """Set the saliency maps beside each caption network's known cue and TCAV's answer."""
+        input:
+            unpack(lambda wildcards: inputs_of(plan.derived["caption_saliency"])),
+        output:
+            plan.report.table("caption_saliency"),
+        log:
+            paths.log("compare_saliency", plan.title),
         conda:
             ENVIRONMENT
         shell:

@@ -33,6 +33,10 @@ def planned_inputs(stage):
     return lambda wildcards: inputs_of(Job(stage, wildcards.job))
 
 
+def inspection_threads(wildcards):
+    return workflow.cores if Job("run_inspection", wildcards.job).uses_network else 1
+
+
 def wait_for_extractions():
     for model in plan.models.values():
         checkpoints.extract.get(job=model.extraction.name)

@@ -39,3 +39,19 @@ rule write_tables:
         ENVIRONMENT
     shell:
         RUN_STAGE
+
+
+if "accuracy_by_category" in plan.derived:
+
+    rule group_accuracy:
+        """Summarise the CAVs' accuracy by layer and category, beside the controls'."""
+        input:
+            unpack(lambda wildcards: inputs_of(plan.derived["accuracy_by_category"])),
+        output:
+            plan.report.table("accuracy_by_category"),
+        log:
+            paths.log("group_accuracy", plan.title),
+        conda:
+            ENVIRONMENT
+        shell:
+            RUN_STAGE

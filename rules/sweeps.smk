@@ -12,6 +12,21 @@ rule run_experiment:
         RUN_STAGE
 
 
+rule run_inspection:
+    """Look at one model's concepts: embed, sort, map, dream, perturb, compare them, or draw saliency maps."""
+    input:
+        unpack(planned_inputs("run_inspection")),
+    output:
+        paths.output("run_inspection"),
+    log:
+        paths.log("run_inspection"),
+    conda:
+        ENVIRONMENT
+    threads: inspection_threads
+    shell:
+        RUN_STAGE
+
+
 rule gather_experiment:
     """Gather one experiment's jobs into its tables."""
     input:
@@ -30,13 +45,14 @@ rule gather_experiment:
 for experiment in plan.experiments.values():
 
     rule:
-        """Put one experiment's current tables under their fixed names."""
+        """Put one experiment's current tables and pictures under their fixed names."""
         name:
             f"write_{experiment.name}_tables"
         input:
             **inputs_of(plan.tables_job(experiment)),
         output:
             [plan.tables[name] for name in experiment.tables],
+            [directory(folder) for folder in plan.pictures(experiment.name)],
         log:
             paths.log("write_tables", f"{plan.title}-{experiment.name}"),
         conda:

@@ -68,4 +68,4 @@ def mean_and_variance(matrix: Matrix) -> tuple[Floats, float]:
 
 def weighted_sum(weights: Floats, matrix: Matrix) -> Floats:
     """weights @ matrix"""
-    return np.concatenate([weights @ matrix[:, columns] for columns in column_blocks(*matrix.shape)])
+    return np.concatenate([weights @ matrix[:, columns] for columns in column_blocks(*matrix.shape)], axis=-1)

@@ -5,10 +5,11 @@ from pathlib import Path
 import pandas as pd
 
 from robust_tcav.files import staged
+from robust_tcav.pictures import PICTURE_COLUMNS
 
 NAME_COLUMNS = {
     *("model", "class", "concept", "other", "layer", "method", "control"),
-    *("set", "file", "sha256", "label_name", "mistaken_for"),
+    *("set", "file", "sha256", "label_name", "mistaken_for", "category", "against", "predicted", "winner"),
 }
 # A spreadsheet would run these as a formula. A leading apostrophe prevents that.
 FORMULA = r"'*[=+\-@\t\r]"
@@ -29,6 +30,14 @@ def read_table(path: Path) -> pd.DataFrame:
     table = pd.read_csv(path, dtype=dict.fromkeys(NAME_COLUMNS, str), keep_default_na=False, na_values=[""])
     for column in NAME_COLUMNS.intersection(table):
         table[column] = table[column].str.replace(f"^'({FORMULA})", r"\1", regex=True)
+    return table
+
+
+def read_with_pictures(path: Path) -> pd.DataFrame:
+    """A table of a report, with whole paths to its pictures."""
+    table = read_table(path)
+    for column in PICTURE_COLUMNS.intersection(table):
+        table[column] = table[column].astype(object).map(path.parents[1].joinpath, na_action="ignore")
     return table
 
 

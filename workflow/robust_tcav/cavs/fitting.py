@@ -32,9 +32,10 @@ def fit_cavs(
     methods: Mapping[str, Method],
     seeds: int,
     test_fraction: float,
+    gram: Floats | None = None,
 ) -> dict[str, Cavs]:
     """`activations` has a row for each photo of `concept`, then for each of `negatives`."""
-    gram = blocks.gram(activations)
+    gram = blocks.gram(activations) if gram is None else gram
     is_concept = np.arange(len(gram)) < len(concept)
     splits = [split(concept, negatives, test_fraction, seed) for seed in range(seeds)]
     trainings = [TrainingSet(activations, rows, is_concept[rows], gram[np.ix_(rows, rows)]) for rows, _ in splits]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from robust_tcav import blocks
 from robust_tcav.blocks import Floats, Matrix
 from robust_tcav.cavs.fitting import fit_cavs
-from robust_tcav.experiments.experiment import ModelExperiment, Rows
+from robust_tcav.experiments.experiment import Rows, ScoreExperiment
 from robust_tcav.experiments.setup import Setup
 from robust_tcav.scores.columns import RUN_COLUMNS, SUMMARY_COLUMNS
 from robust_tcav.scores.slopes import Slopes
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 LAYER = "all layers"
 
 
-class AllLayers(ModelExperiment):
+class AllLayers(ScoreExperiment):
     """One CAV over the layers side by side, each divided by its spread among the negatives.
 
     A step along it moves every layer at once, so a photo's sensitivity is the sum of the layers' slopes.

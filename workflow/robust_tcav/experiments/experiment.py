@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 from pydantic import Field
 
 from robust_tcav.experiments.setup import Setup
+from robust_tcav.pictures import PICTURE_COLUMNS
 from robust_tcav.study.section import Count, Names, Section
 
 if TYPE_CHECKING:
@@ -33,6 +34,10 @@ class Experiment(Section):
 
     tables: ClassVar[dict[str, list[str]]]  # their columns; `model` and `file` are filled in for it
 
+    @classmethod
+    def has_pictures(cls) -> bool:
+        return any(column in PICTURE_COLUMNS for columns in cls.tables.values() for column in columns)
+
     def finish(self, tables: dict[str, "pd.DataFrame"]) -> dict[str, "pd.DataFrame"]:
         """Anything that needs the rows of all its jobs at once."""
         return tables
@@ -47,10 +52,7 @@ class Demonstration(Experiment):
 
 
 class ModelExperiment(Experiment):
-    """An experiment on a model's stored activations. Its first fields narrow it to part of the study."""
-
-    # A job takes one concept, or all those that share their negatives and so their controls.
-    scope: ClassVar[Literal["concept", "negatives"]] = "concept"
+    """An experiment on the study's models. Its first fields narrow it to part of the study."""
 
     models: Names | None = None
     classes: Names | None = None
@@ -58,12 +60,19 @@ class ModelExperiment(Experiment):
     layers: Names | None = None
     methods: Names | None = None
 
+
+class ScoreExperiment(ModelExperiment):
+    """An experiment on how far the scores can be trusted. It works from the store."""
+
+    # A job takes one concept, or all those that share their negatives and so their controls.
+    scope: ClassVar[Literal["concept", "negatives"]] = "concept"
+
     @abstractmethod
     def run(self, setup: Setup) -> Rows:
         """The rows of one job."""
 
 
-class Sweep(ModelExperiment):
+class Sweep(ScoreExperiment):
     """An experiment that changes the training photos of one of the study's runs, the original, and refits it."""
 
     negative_size: Count | None = None  # default: the smallest

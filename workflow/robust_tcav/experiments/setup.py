@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import BaseModel
 
-from robust_tcav.blocks import Floats, Matrix
+from robust_tcav.blocks import Floats, Matrix, products
 from robust_tcav.cavs.method import Method
 from robust_tcav.cavs.methods import METHODS
 from robust_tcav.models.outputs import gradient_factors, target_of
@@ -58,6 +58,10 @@ class Setup(BaseModel):
 
         return Store(self.store)
 
+    def files(self) -> list[str]:
+        """The saved CAVs, which its job waits for."""
+        return [str(file) for file in (*self.concept_files.values(), self.control_file) if file]
+
     def pooled_negatives(self, sizes: Iterable[int] | None = None) -> list[str]:
         return sorted({photo for size in sizes or self.negatives for group in self.negatives[size] for photo in group})
 
@@ -76,6 +80,9 @@ class Setup(BaseModel):
     def factors(self, name: str, photos: Sequence[str] | None = None) -> Floats:
         logits = self._shelves.logits().rows(photos or self.classes[name].photos)[:, :].astype(np.float64)
         return gradient_factors(logits, self.classes[name].label, self.gradient)
+
+    def sensitivities(self, layer: str, name: str, photos: Sequence[str], vector: Floats) -> Floats:
+        return products(self.gradients(layer, name, photos), vector[None])[:, 0] * self.factors(name, photos)
 
     def slopes(self, layer: str, name: str, cav_photos: Sequence[str], photos: Sequence[str] | None = None) -> Slopes:
         gradients, factors = self.gradients(layer, name, photos), self.factors(name, photos)

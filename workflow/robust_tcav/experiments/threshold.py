@@ -7,7 +7,7 @@ from pydantic import Field
 
 from robust_tcav.blocks import Floats
 from robust_tcav.cavs.fitting import fit_cavs
-from robust_tcav.experiments.experiment import ModelExperiment, Row, Rows
+from robust_tcav.experiments.experiment import Row, Rows, ScoreExperiment
 from robust_tcav.experiments.setup import Setup
 from robust_tcav.scores.columns import SERIES
 from robust_tcav.scores.slopes import Slopes
@@ -21,7 +21,7 @@ QUANTILES = {"q025": 0.025, "q25": 0.25, "median": 0.5, "q75": 0.75, "q975": 0.9
 RANDOM_CAVS = "random CAVs"
 
 
-class Threshold(ModelExperiment):
+class Threshold(ScoreExperiment):
     """The share of class photos whose sensitivity, or cosine, is above what random CAVs give."""
 
     scope: ClassVar = "negatives"

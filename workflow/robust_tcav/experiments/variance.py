@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from robust_tcav import blocks
-from robust_tcav.experiments.experiment import ModelExperiment, Row, Rows, note
+from robust_tcav.experiments.experiment import Row, Rows, ScoreExperiment, note
 from robust_tcav.experiments.setup import Setup
 from robust_tcav.scores.columns import SERIES
 from robust_tcav.scores.slopes import Slopes
@@ -20,7 +20,7 @@ QUESTION = SERIES[:4]
 SPREAD = ["runs", "score_mean", "score_sd"]
 
 
-class Variance(ModelExperiment):
+class Variance(ScoreExperiment):
     """How much the score varies over seeds and negative sets, and why."""
 
     scope: ClassVar = "negatives"

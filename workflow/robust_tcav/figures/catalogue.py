@@ -10,6 +10,7 @@ class FigureEntry:
     how_to_read: str
     experiment: str | None = None  # whose section of the report shows it
     module: str | None = None  # where it is drawn like another figure
+    has_photos: bool = False
 
 
 def _view(experiment: str, title: str, change: str) -> FigureEntry:
@@ -26,6 +27,14 @@ FIGURES = {
         ("caption_truth",),
         "The alignment of each class's own picture and caption, with its 95% interval. TCAV is right where the cue "
         "that the network is known to use lies further to the right.",
+    ),
+    "caption_saliency": FigureEntry(
+        "Saliency maps beside the truth and TCAV's answer",
+        ("caption_saliency",),
+        "Could you tell from the maps alone which cue a network uses? The caption takes a quarter of each picture, so "
+        "a map that lies evenly has 25% on it. Under each picture is the cue that TCAV ranks first for its class.",
+        "saliency",
+        has_photos=True,
     ),
     "scores": FigureEntry(
         "TCAV scores against the controls",
@@ -46,6 +55,12 @@ FIGURES = {
         ("summary", "scores", "controls"),
         "How well each CAV tells held-out concept photos from held-out negatives. Near 0.5, where the controls are, "
         "the layer does not separate the concept and its CAV means little.",
+    ),
+    "accuracy_by_category": FigureEntry(
+        "CAV accuracy by layer and category",
+        ("accuracy_by_category",),
+        "A line follows one concept from the early layers at the top to the late ones, with a bar of one standard "
+        "deviation over the runs. The grey controls should stay at 0.5.",
     ),
     "sensitivities": FigureEntry(
         "Sensitivity of each class photo",
@@ -167,5 +182,118 @@ FIGURES = {
         "permutation test finds an effect. Layers that disagree can cancel out here.",
         "all_layers",
         "scores",
+    ),
+    "embedding": FigureEntry(
+        "The activations, by concept",
+        ("embedding",),
+        "Each mark is a photo. A concept that forms its own cluster is one that the layer tells apart. In t-SNE and "
+        "UMAP only neighbourhoods mean something, not the distances between clusters.",
+        "embedding",
+    ),
+    "embedding_categories": FigureEntry(
+        "The activations, by category",
+        ("embedding", "accuracy_by_category"),
+        "The same marks, coloured by each concept's category.",
+        "embedding",
+    ),
+    "embedding_photos": FigureEntry(
+        "What lies where",
+        ("embedding",),
+        "The middle layer, with a thumbnail wherever there is room for one, and a dot for each other photo.",
+        "embedding",
+        has_photos=True,
+    ),
+    "embedding_cavs": FigureEntry(
+        "Each concept's CAV and boundary",
+        ("embedding_cavs",),
+        "One concept and its negatives. The line is where the CAV's boundary cuts the plane, and the arrow points to "
+        "the concept. The less of the CAV a plane holds, the less that line says about the photos around it.",
+        "embedding",
+    ),
+    "sort": FigureEntry(
+        "The photos most and least like each concept",
+        ("sort",),
+        "Each row shows the top of a ranking and its bottom, at the middle layer. By cosine and by distance, the left "
+        "should show more of the concept; if not, the CAV may not mean what you meant. By sensitivity, the left has "
+        "the photos that more of the concept would help most, which are often those that the model is unsure of.",
+        "sort",
+        has_photos=True,
+    ),
+    "sort_prototypes": FigureEntry(
+        "Each concept's prototypes",
+        ("sort_prototypes",),
+        "The concept's own photos: on the left what the CAV has learnt, and on the right what it fits least.",
+        "sort",
+        "sort",
+        has_photos=True,
+    ),
+    "maps": FigureEntry(
+        "Where the concept is",
+        ("maps",),
+        "Dark is the negatives' level, 0, and the concept's own photos average 1. A row shares one scale: it is "
+        "brightest from its photos' median peak, or from 1 if that is lower. A map shows where the layer sees the "
+        "concept, not that the class relies on it.",
+        "maps",
+        has_photos=True,
+    ),
+    "dream": FigureEntry(
+        "Dreams along each CAV",
+        ("dream",),
+        "Each picture was changed to move its activations along the CAV. Under it is the objective before and after, "
+        "where the negatives average 0 and the concept's photos 1. It is easy to see in a dream what one hopes to "
+        "see, so compare it with the other concepts' and with the plain layer's.",
+        "dream",
+        has_photos=True,
+    ),
+    "perturb": FigureEntry(
+        "The class's probability along the CAV",
+        ("perturb", "perturb_summary"),
+        "Each thin line is a photo whose activations are pushed along the CAV. At α = 1 it has moved as far as a "
+        "negative typically lies from their mean. The concept does something of its own where the mean parts from "
+        "the dashed line of a random CAV.",
+        "perturb",
+    ),
+    "perturb_winner": FigureEntry(
+        "The class that takes over",
+        ("perturb_winner", "perturb_takeover"),
+        "A title names the class that most photos end as. Far enough along any direction some class wins, as the "
+        "random CAVs show, and it need have nothing to do with the concept.",
+        "perturb",
+    ),
+    "perturb_path": FigureEntry(
+        "The path of the pushed photos",
+        ("perturb_path",),
+        "The paths in the PCA of the concept and its negatives. Beyond the concept's own photos, the network is given "
+        "activations unlike any that it has seen.",
+        "perturb",
+    ),
+    "perturb_limit": FigureEntry(
+        "The slope as α goes to 0",
+        ("perturb_limit",),
+        "Each mark is a photo. As α shrinks, the measured slope should meet the gradient's sensitivity on the dashed "
+        "line. Marks of a larger α that lie far from it show how local a sensitivity is.",
+        "perturb",
+    ),
+    "relative": FigureEntry(
+        "Each concept against its rivals",
+        ("relative", "relative_scores"),
+        "The alignment of a CAV that separates a concept from the others of its category. To the right of 0, the "
+        "concept raises the class more than they do. Each small dot is a seed, and the bar is the 95% interval.",
+        "relative",
+    ),
+    "relative_cosines": FigureEntry(
+        "The cosines between the concepts' CAVs",
+        ("relative_cosines",),
+        "These are the ordinary CAVs, against the negatives; the columns are numbered like the rows. Near 1, two "
+        "concepts are one direction. CAVs that share their negatives lean a little the same way for that reason alone.",
+        "relative",
+    ),
+    "saliency": FigureEntry(
+        "Saliency maps",
+        ("saliency",),
+        "Bright pixels are those that the class's output is most sensitive to. Each map has its own scale. A map "
+        "shows where, in one photo, and leaves it to you to say what is there.",
+        "saliency",
+        has_photos=True,
     ),
 }

@@ -68,7 +68,7 @@ class Grid:
                 ((left + column * step) / width, 1 - bottom / top, self.width / width, self.height / top)
             )
             axes.set(title=name, xlabel=self.x_label, ylabel="" if column else self.y_label)
-            axes.grid(axis="both")
+            axes.grid(True, axis="both")
             axes.locator_params(nbins=4)
             drawn.append(Panel(axes, rows))
         return figure, drawn

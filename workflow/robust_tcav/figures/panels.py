@@ -90,14 +90,17 @@ class Layout:
 
 
 def legend_height(legend: Sequence[Artist]) -> float:
-    return 0.15 + 0.22 * math.ceil(len(legend) / LEGEND_COLUMNS)
+    two_lines = any("\n" in str(key.get_label()) for key in legend)
+    return 0.15 + (0.22 + TEXT_LINE * two_lines) * math.ceil(len(legend) / LEGEND_COLUMNS)
 
 
 def titled_figure(width: float, height: float, legend: Sequence[Artist], titles: Sequence[tuple[float, str]]) -> Figure:
     """`titles` are given with their distance from the top."""
     figure = Figure(figsize=(width, height))
     if legend:
-        figure.legend(handles=legend, loc="upper center", ncols=LEGEND_COLUMNS, frameon=False)
+        # Given as labels, a name that starts with an underscore is not taken for a hidden one.
+        labels = [str(key.get_label()) for key in legend]
+        figure.legend(legend, labels, loc="upper center", ncols=LEGEND_COLUMNS, frameon=False)
     for y, title in titles:
         figure.text(0.12 / width, 1 - y / height, title, va="top", weight="bold", size=11, color=INK)
     return figure

@@ -18,6 +18,7 @@ from robust_tcav.files import staged
 Style = dict[str, Any]  # Matplotlib's keywords
 
 PALETTE = sns.color_palette("colorblind")
+GREY = 7  # its place in the palette
 METHOD_COLOURS = dict(zip(METHODS, PALETTE, strict=False))
 SIZE_MARKERS = "osD^vP"
 CONTROL_BAND = "#f0f0f0"
@@ -57,6 +58,16 @@ def legend_key(label: str, marker: str = "o", **style: Any) -> Line2D:
 
 def method_keys(table: pd.DataFrame) -> list[Line2D]:
     return [legend_key(f"method: {method}", color=METHOD_COLOURS[method]) for method in table["method"].unique()]
+
+
+def group_styles(table: pd.DataFrame) -> dict[str, Style]:
+    """A colour and marker for each `group`, and grey for those that are controls."""
+    colours = [colour for place, colour in enumerate(PALETTE) if place != GREY]
+    styles: dict[str, Style] = {}
+    for place, group in enumerate(table.loc[~table["is_control"].astype(bool), "group"].unique()):
+        marker = SIZE_MARKERS[(place + place // len(colours)) % len(SIZE_MARKERS)]
+        styles[group] = {"color": colours[place % len(colours)], "marker": marker}
+    return styles | {group: {"color": CONTROL_MARK, "marker": "X"} for group in table["group"] if group not in styles}
 
 
 def save_figure(figure: Figure, path: Path) -> None:

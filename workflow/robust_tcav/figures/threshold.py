@@ -19,7 +19,7 @@ def draw(threshold: pd.DataFrame) -> Figure:
     method = table["method"].iloc[0]
     faces = {"": METHOD_COLOURS[method], "noise_": "white"}
     legend = [legend_key(label, marker, color="#888888") for label, marker in CUTS.values()]
-    legend.append(legend_key(f"class photos ({method})", color=faces[""]))
+    legend.append(legend_key(f"class photos (method: {method})", color=faces[""]))
     legend += [legend_key("noise images", color=INK, markerfacecolor="white")] * int(table["noise_score"].notna().any())
     figure, panels = Layout("title", "layer", "concept", "share of the photos", 0.5, marks_per_row=4).build(
         table, legend

@@ -19,7 +19,10 @@ def draw(distributions: pd.DataFrame) -> Figure:
     table = table.drop_duplicates(["title", "layer", "row", "is_control", "lambda"]).sort_values(
         "is_control", kind="stable"
     )
-    legend = [legend_key(f"median ({method})", color=METHOD_COLOURS[method]) for method in table["method"].unique()]
+    legend = [
+        legend_key(f"the median (method: {method})", color=METHOD_COLOURS[method])
+        for method in table["method"].unique()
+    ]
     legend.append(Line2D([], [], label="λ", **LIMIT))
     figure, panels = Layout("title", "layer", "row", "", chance=0, least_row_height=0.26).build(table, legend)
     for panel in panels:

@@ -43,12 +43,16 @@ def view_legend(points: pd.DataFrame) -> list[Line2D]:
 def draw_change(
     axes: Axes, points: pd.DataFrame, before: tuple[float, ...], after: tuple[float, ...], method: str
 ) -> None:
+    draw_boundaries(axes, points, [(before, BEFORE), (after, {"color": METHOD_COLOURS[method], "linewidth": 1.6})])
+
+
+def draw_boundaries(axes: Axes, points: pd.DataFrame, boundaries: list[tuple[tuple[float, ...], Style]]) -> None:
     """A boundary is a unit CAV's x and y, and its bias. Both axes have one scale, so that angles are true."""
     for role, style in POINTS.items():
         axes.plot(*points.loc[points["role"] == role, ["x", "y"]].to_numpy().T, linestyle="", **style)
     low, high = points[["x", "y"]].min().to_numpy(), points[["x", "y"]].max().to_numpy()
     centre, reach = (low + high) / 2, 0.58 * (high - low).max() or 1
-    for (*normal, bias), style in ((before, BEFORE), (after, {"color": METHOD_COLOURS[method], "linewidth": 1.6})):
+    for (*normal, bias), style in boundaries:
         cav = np.array(normal)
         foot = centre - (cav @ centre + bias) * cav
         axes.axline(tuple(foot), tuple(foot + reach * cav[::-1] * [-1, 1]), zorder=3, **style)

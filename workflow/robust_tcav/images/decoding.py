@@ -2,23 +2,14 @@
 
 import hashlib
 import io
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from robust_tcav.images.framing import Framing
 from robust_tcav.messages import StudyError
-
-
-@dataclass(frozen=True)
-class Framing:
-    height: int
-    width: int
-    channels: int
-    resize: str
-    interpolation: str = "bilinear"
 
 
 def decode(path: Path, digest: str, framing: Framing) -> NDArray[np.uint8]:

@@ -34,6 +34,7 @@ class PhotoSource(BaseModel):
     archive_root: Path | None = None
     count: int | None = None
     sample: int | None = None
+    most: int | None = None  # more photos than this are refused
     seed: int = 0
     photos: PhotoSet | None = None
 
@@ -58,6 +59,11 @@ class PhotoSource(BaseModel):
             )
         self._require("count", self.count, len(photos))
         photos = photos[: self.count]
+        if self.most and (self.sample or len(photos)) > self.most:
+            raise StudyError(
+                f"{self.place}: {self._shown(self.folder)} gives {self.sample or len(photos):,} photos, and this "
+                f"experiment takes at most {self.most:,} a set. Choose some with count or sample."
+            )
         files: dict[str, str] = {}
         repeats = []
         for name, digest in zip(photos, digests_in(self.folder, photos, digest_cache), strict=True):

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from robust_tcav.files import digest_of
-from robust_tcav.images.decoding import Framing
+from robust_tcav.images.framing import Framing
 
 
 class Noise(BaseModel):

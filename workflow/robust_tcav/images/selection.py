@@ -1,5 +1,6 @@
 """All the photos that one model is shown, by role."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +23,7 @@ class Selection(BaseModel):
     left_out: dict[str, list[str]]  # by concept: its files that were among its negatives' folders
     spare: dict[str, PhotoSet] = {}  # by concept: random photos that are in none of its negative sets
     added: dict[str, list[PhotoSet]] = {}  # by concept: the photos to retrain it with
+    shown: dict[str, dict[str, PhotoSet]] = {}  # by experiment: the sets that it was given to look at
 
     def photo_sets(self) -> Iterator[tuple[str, str, int | None, int | None, PhotoSet]]:
         """Role, name, negative size, negative set and photos of every set."""
@@ -32,14 +34,21 @@ class Selection(BaseModel):
                 yield from (("negative", name, size, index, photos) for index, photos in enumerate(group))
         yield from (("spare", name, None, None, photos) for name, photos in self.spare.items())
         yield from (("added", name, None, None, photos) for name, group in self.added.items() for photos in group)
+        for experiment, sets in self.shown.items():
+            yield from ((experiment, name, None, None, photos) for name, photos in sets.items())
 
-    def file_name(self, photo: str, concept: str) -> str:
-        """A photo's name within its folder, which is the concept's if it has a copy."""
-        return self.concepts[concept].files.get(photo) or self._names[photo]
+    def file_name(self, photo: str, set_name: str | None) -> str:
+        """A photo's name within its folder, which is that of the named set if it has a copy."""
+        names = self._names[photo]
+        return names.get(set_name or "") or next(iter(names.values()))
 
     @cached_property
-    def _names(self) -> dict[str, str]:
-        return {photo: name for *_, each in self.photo_sets() for photo, name in each.files.items()}
+    def _names(self) -> dict[str, dict[str, str]]:
+        names: dict[str, dict[str, str]] = defaultdict(dict)
+        for _, set_name, *_, each in self.photo_sets():
+            for photo, name in each.files.items():
+                names[photo].setdefault(set_name, name)
+        return names
 
     def paths(self) -> dict[str, Path]:
         return {photo: each.folder / name for *_, each in self.photo_sets() for photo, name in each.files.items()}
@@ -51,11 +60,13 @@ class Sources(BaseModel):
     negatives: list[NegativeSource]
     negatives_of: dict[str, int]  # by concept, an index into `negatives`
     added: dict[str, list[PhotoSource]] = {}  # by concept
+    shown: dict[str, dict[str, PhotoSource]] = {}  # by experiment and name
 
     def folders(self) -> list[PhotoSource]:
         negatives = [folder for source in self.negatives for folder in source.folders]
         added = [folder for group in self.added.values() for folder in group]
-        return [*self.classes.values(), *self.concepts.values(), *negatives, *added]
+        shown = [folder for sets in self.shown.values() for folder in sets.values()]
+        return [*self.classes.values(), *self.concepts.values(), *negatives, *added, *shown]
 
     def select(self, digest_cache: Path) -> Selection:
         classes = {name: source.read(digest_cache) for name, source in self.classes.items()}
@@ -87,6 +98,10 @@ class Sources(BaseModel):
             left_out=left_out,
             spare=spare,
             added={name: [source.read(digest_cache) for source in group] for name, group in self.added.items()},
+            shown={
+                experiment: {name: source.read(digest_cache) for name, source in sets.items()}
+                for experiment, sets in self.shown.items()
+            },
         )
 
 

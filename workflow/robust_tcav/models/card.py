@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
+from robust_tcav.images.framing import Framing
 from robust_tcav.messages import StudyError, listed, suggest
 
 
@@ -21,6 +22,7 @@ class ModelCard(BaseModel):
     key: str  # names the model's part of the store
     weights_sha256: str
     input_shape: list[int]
+    framing: Framing
     preprocessing: str
     class_count: int
     class_names: list[str] | None

@@ -18,6 +18,21 @@ def target_of(kind: GradientKind) -> Target:
     return "logit" if kind == "logit" else "log_odds"
 
 
+def target_values(logits: Floats, label: int, target: Target) -> Floats:
+    """What the stored gradient is the gradient of. The classes are the last axis."""
+    others = np.logaddexp.reduce(np.delete(logits, label, axis=-1), axis=-1) if target == "log_odds" else 0
+    values: Floats = logits[..., label] - others
+    return values
+
+
+def output_values(logits: Floats, label: int, kind: GradientKind) -> Floats:
+    if kind == "logit":
+        return logits[..., label]
+    log_own = -np.logaddexp(0, -target_values(logits, label, "log_odds"))
+    values: Floats = np.exp(log_own) if kind == "probability" else log_own
+    return values
+
+
 def gradient_factors(logits: Floats, label: int, kind: GradientKind) -> Floats:
     """Per photo, the positive number that turns the stored gradient into that of `kind`."""
     if kind == "logit":

@@ -11,7 +11,7 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from robust_tcav.files import digest_of
-from robust_tcav.images.decoding import Framing
+from robust_tcav.images.framing import Framing
 from robust_tcav.messages import StudyError
 from robust_tcav.models.card import ModelCard
 from robust_tcav.models.outputs import Target
@@ -38,20 +38,21 @@ class Pass:
 class Network:
     def __init__(self, spec: NetworkSpec, identity: str) -> None:
         loaded = load_model(spec)
-        self._model, self._scaling = loaded.model, choose_scaling(spec, loaded)
+        self.model, self._scaling = loaded.model, choose_scaling(spec, loaded)
         self.framing = _framing(spec, loaded)
         shape = [self.framing.height, self.framing.width, self.framing.channels]
-        self._input_spec = tf.TensorSpec([None, *shape], tf.float32)
+        self.input_spec = tf.TensorSpec([None, *shape], tf.float32)
         self._compiled: dict[Any, Any] = {}
-        layers, class_count = survey(self._model, self._input_spec)
+        layers, class_count = survey(self.model, self.input_spec)
         weights = hashlib.sha256()
-        for weight in self._model.weights:
+        for weight in self.model.weights:
             weights.update(np.ascontiguousarray(weight.numpy()).tobytes())
         preprocessing = f"{self.framing.resize} ({self.framing.interpolation}); {self._scaling.description}"
         self.card = ModelCard(
             key=digest_of([EXTRACTION_VERSION, identity, weights.hexdigest(), shape, preprocessing])[:24],
             weights_sha256=weights.hexdigest(),
             input_shape=shape,
+            framing=self.framing,
             preprocessing=preprocessing,
             class_count=class_count,
             class_names=loaded.class_names,
@@ -60,7 +61,7 @@ class Network:
             | {name: version(name) for name in ("keras", "keras-hub", "pillow")},
         )
 
-    def preprocess(self, pixels: NDArray[np.uint8]) -> Values:
+    def preprocess(self, pixels: NDArray[Any]) -> Values:
         try:
             scaled = np.asarray(self._scaling.apply(pixels.astype(np.float32)), np.float32)
             if scaled.shape != pixels.shape:
@@ -88,17 +89,22 @@ class Network:
             )
         return result
 
+    def layers_named(self, names: Sequence[str]) -> dict[str, Any]:
+        by_path = layers_by_path(self.model)
+        return {info.name: by_path[info.path] for info in self.card.layers if info.name in names}
+
     def _compile(self, layers: tuple[str, ...], label_count: int, target: Target) -> Any:
-        by_path = layers_by_path(self._model)
-        chosen = {info.name: by_path[info.path] for info in self.card.layers if info.name in layers}
+        chosen = self.layers_named(layers)
 
         def forward_and_back(inputs: Any, labels: Any) -> Any:
             with tapped(chosen) as outputs:
-                logits = logits_of(self._model(inputs, training=False))
+                logits = logits_of(self.model(inputs, training=False))
             activations = {name: outputs[name][0] for name in layers}
             gradients = []
             for column in range(label_count):
-                slopes = tf.gradients(logits, list(activations.values()), _slopes(logits, labels[:, column], target))
+                slopes = tf.gradients(
+                    logits, list(activations.values()), target_slopes(logits, labels[:, column], target)
+                )
                 for name, slope in zip(layers, slopes, strict=True):
                     if slope is None:
                         raise StudyError(
@@ -108,11 +114,11 @@ class Network:
             activations = {name: _as_float32(tensor) for name, tensor in activations.items()}
             return activations, gradients, logits if label_count else None
 
-        signature = [self._input_spec, tf.TensorSpec([None, label_count], tf.int32)]
+        signature = [self.input_spec, tf.TensorSpec([None, label_count], tf.int32)]
         return tf.function(forward_and_back, input_signature=signature, autograph=False)
 
 
-def _slopes(logits: Any, labels: Any, target: Target) -> Any:
+def target_slopes(logits: Any, labels: Any, target: Target) -> Any:
     """The target's gradient with respect to the logits. The log-odds are logit − logsumexp(the other logits)."""
     own = tf.one_hot(labels, logits.shape[1], dtype=tf.float64)
     if target == "log_odds":

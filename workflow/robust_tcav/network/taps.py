@@ -25,13 +25,18 @@ def layers_by_path(parent: Any, prefix: str = "") -> dict[str, Any]:
 
 
 @contextmanager
-def tapped(layers: Mapping[str, Any]) -> Iterator[dict[str, list[Any]]]:
-    """Collect what each layer returns on each call, in the order in which the layers finish."""
+def tapped(layers: Mapping[str, Any], replacement: Any = None) -> Iterator[dict[str, list[Any]]]:
+    """Collect what each layer returns on each call, in the order in which the layers finish.
+
+    With a `replacement`, the layer returns that instead.
+    """
     outputs: dict[str, list[Any]] = {}
 
     def tap(name: str, call: Callable[..., Any]) -> Callable[..., Any]:
         def tapped_call(*args: Any, **kwargs: Any) -> Any:
             output = call(*args, **kwargs)
+            if replacement is not None:
+                output = tf.ensure_shape(tf.cast(replacement, output.dtype), output.shape)
             # A layer that returns its input must not share that tensor's gradient with its other consumers.
             output = tf.identity(output) if tf.is_tensor(output) else output
             outputs.setdefault(name, []).append(output)

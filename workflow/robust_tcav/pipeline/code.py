@@ -16,12 +16,12 @@ def code_digest(*modules: str) -> str:
 
 
 def files_of(*modules: str) -> list[Path]:
-    """The modules' files, those that they import from this package, and any template of the same name."""
+    """The modules' files, those that they import from this package, and any part of a page of the same name."""
     found: set[Path] = set()
     waiting = [f"robust_tcav.{module}" for module in modules]
     while waiting:
         stem = PACKAGE.parent.joinpath(*waiting.pop().split("."))
-        for file in (stem.with_suffix(".py"), stem.with_suffix(".html"), stem / "__init__.py"):
+        for file in (*map(stem.with_suffix, (".py", ".html", ".css", ".js")), stem / "__init__.py"):
             if file not in found and file.is_file():
                 found.add(file)
                 for module, names in IMPORT.findall(file.read_text(encoding="utf-8")):

@@ -3,13 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from robust_tcav.experiments.experiment import Experiment, ModelExperiment
+from robust_tcav.experiments.experiment import Experiment, ModelExperiment, ScoreExperiment
+from robust_tcav.experiments.inspection import Inspection, PhotoInspection
+from robust_tcav.experiments.scene import Scene, ShownSet
 from robust_tcav.experiments.setup import Setup, TestedClass
 from robust_tcav.files import digest_of
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.jobs import Job, plan_job, slug
 from robust_tcav.pipeline.model import ExtractedModel
+from robust_tcav.shuffling import shuffled
 from robust_tcav.study.narrowing import covered, narrowed
 from robust_tcav.study.schema import Study
 
@@ -22,7 +25,7 @@ class ExperimentPlan:
         self._code = code_digest(f"experiments.{name}")
         self.tables = list(experiment.tables)
         self.needs_models = isinstance(experiment, ModelExperiment)
-        code = [self._code, code_digest("stages.run_experiment", "stages.gather_experiment")]
+        code = [self._code, code_digest("stages.run_experiment", "stages.run_inspection", "stages.gather_experiment")]
         digest = digest_of([self._arguments, code, state if self.needs_models else study.cavs.methods])
         self.results_name = f"{slug(study.name)}-{name}-{digest[:16]}"
         self.results = paths.output("gather_experiment", self.results_name)
@@ -43,18 +46,53 @@ class ExperimentPlan:
 
     def _model_jobs(self, experiment: ModelExperiment, model: ExtractedModel, permutations: int) -> Iterator[Job]:
         concepts_of = covered(self.study, experiment, model.plan.name)
+        alone = isinstance(experiment, ScoreExperiment) and experiment.scope == "concept"
         groups = defaultdict(list)
         for concept in model.selection.concepts:
             if any(concept in asked for asked in concepts_of.values()):
-                groups[concept if experiment.scope == "concept" else model.selection.control_of[concept]].append(
-                    concept
-                )
-        for key, concepts in groups.items():
-            setup = self._setup(experiment, model, concepts, concepts_of, permutations)
-            title = f"“{key}” in {model.plan.name}" if experiment.scope == "concept" else model.plan.name
-            inputs = [*setup.concept_files.values(), *filter(None, [setup.control_file])]
-            arguments = self._arguments | {"title": title, "setup": setup}
-            yield plan_job("run_experiment", f"{self.name}-{title}", arguments, map(str, inputs), self._code)
+                groups[concept if alone else model.selection.control_of[concept]].append(concept)
+        setups = {key: self._setup(experiment, model, each, concepts_of, permutations) for key, each in groups.items()}
+        if not isinstance(experiment, Inspection):
+            for key, setup in setups.items():
+                title = f"“{key}” in {model.plan.name}" if alone else model.plan.name
+                arguments = self._arguments | {"title": title, "setup": setup}
+                yield plan_job("run_experiment", f"{self.name}-{title}", arguments, setup.files(), self._code)
+        elif setups:
+            yield self._inspection_job(experiment, model, list(setups.values()))
+
+    def _inspection_job(self, experiment: Inspection, model: ExtractedModel, setups: list[Setup]) -> Job:
+        selection, extraction = model.selection, model.extraction
+        labels = {name: extraction.labels[name] for name in covered(self.study, experiment, model.plan.name)}
+        sets = {}
+        if named := selection.shown.get(self.name):
+            sets = {name: ShownSet(photos=list(each.files), classes=list(labels)) for name, each in named.items()}
+        elif isinstance(experiment, PhotoInspection) and experiment.count != 0:
+            for name in labels:
+                photos = shuffled(selection.classes[name].files, self.study.seed, "shown")[: experiment.count]
+                sets[name] = ShownSet(photos=photos, classes=[name])
+        scene = Scene(
+            model_key=extraction.card.key,
+            framing=extraction.card.framing,
+            gradient=model.plan.spec.gradient,
+            labels=labels,
+            class_names=extraction.class_names,
+            sets=sets,
+            seed=self.study.seed,
+        )
+        if experiment.needs_cavs:
+            scene.setups = setups
+            scene.shapes = {layer.name: layer.shape for layer in extraction.card.layers if layer.name in scene.layers}
+            asked = narrowed(model.plan.spec.layers or (), experiment.layers)
+            scene.layer_names = {name: extraction.card.choose_layers([name], self.name)[0] for name in asked}
+            scene.all_concepts = {name: list(photos.files) for name, photos in selection.concepts.items()}
+            scene.categories = model.plan.categories
+        arguments, locations = self._arguments | {"title": model.plan.name, "scene": scene}, None
+        if experiment.needs_network:
+            files = selection.paths()
+            shown = {photo: files[photo] for each in sets.values() for photo in each.photos}
+            locations = {"request": model.plan.request, "paths": shown}
+        inputs = [file for setup in scene.setups for file in setup.files()]
+        return plan_job("run_inspection", f"{self.name}-{model.plan.name}", arguments, inputs, self._code, locations)
 
     def _setup(
         self,
@@ -77,6 +115,9 @@ class ExperimentPlan:
         spare = selection.spare.get(concepts[0]) if self.name == "add_noise" else None
         added = selection.added.get(concepts[0], []) if self.name == "retrain" else []
         noise = model.plan.noise if self.name == "threshold" else None
+        methods = experiment.methods
+        if isinstance(experiment, Inspection) and not methods:
+            methods = ["mean" if "mean" in cavs.methods else next(iter(cavs.methods))]
         return Setup(
             store=extraction.store,
             layers=layers,
@@ -92,7 +133,7 @@ class ExperimentPlan:
             noise=noise.photos() if noise else [],
             concept_files={name: model.concept_jobs[name].output for name in concepts},
             control_file=model.control_jobs[control].output if control in model.control_jobs else None,
-            methods={name: cavs.methods[name] for name in narrowed(cavs.methods, experiment.methods)},
+            methods={name: cavs.methods[name] for name in narrowed(cavs.methods, methods)},
             seeds=cavs.seeds,
             test_fraction=cavs.test_fraction,
             permutations=permutations,

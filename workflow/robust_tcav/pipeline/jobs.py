@@ -33,12 +33,29 @@ class Job:
     def inputs(self) -> list[str]:
         return list(read_json(Path(self.task))["inputs"])
 
+    @property
+    def uses_network(self) -> bool:
+        return "request" in read_json(Path(self.task))["arguments"]
 
-def plan_job(stage: str, title: str, arguments: dict[str, Any], inputs: Iterable[str] = (), key: Any = None) -> Job:
-    """Write a task. `key` is anything else that should make the job stale."""
+
+def plan_job(
+    stage: str,
+    title: str,
+    arguments: dict[str, Any],
+    inputs: Iterable[str] = (),
+    key: Any = None,
+    locations: dict[str, Any] | None = None,
+) -> Job:
+    """Write a task. `key` is anything else that should make the job stale.
+
+    `locations` are further arguments that only say where files now lie, so that moving those reruns nothing.
+    """
     task = {"arguments": arguments, "inputs": list(dict.fromkeys(inputs))}
     digest = digest_of([task, code_digest(f"stages.{stage}"), key])
-    return write_task(Job(stage, f"{slug(title)}-{digest[:16]}"), task)
+    job = Job(stage, f"{slug(title)}-{digest[:16]}")
+    if locations and Path(job.output).exists() and Path(job.task).exists():
+        return job
+    return write_task(job, task | {"arguments": arguments | (locations or {})})
 
 
 def plan_report_job(stage: str, title: str, arguments: dict[str, Any], inputs: Iterable[str], key: Any = None) -> Job:

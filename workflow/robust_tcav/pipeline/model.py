@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from robust_tcav.captions.pictures import CLASSES
+from robust_tcav.experiments.inspection import PhotoInspection
 from robust_tcav.files import digest_of, read_json
 from robust_tcav.images.digests import digests_in
 from robust_tcav.images.folders import list_files
@@ -42,6 +43,12 @@ class ModelPlan:
             "target": target_of(self.spec.gradient),
             "stores": paths.STORES,
             "noise": self.noise,
+            "shown_classes": {
+                key: list(classes)
+                for key, experiment in study.experiments.chosen().items()
+                if isinstance(experiment, PhotoInspection) and experiment.needs_gradients and experiment.photos
+                if (classes := covered(study, experiment, name))
+            },
         }
         providers = [self.photos.selection, *self.photos.providers, *([self.training] if self.training else [])]
         self.extraction = plan_job("extract", name, arguments, [job.output for job in providers])
@@ -55,6 +62,11 @@ class ModelPlan:
     def wrong_captions(self) -> float | None:
         return self.spec.train.wrong_captions if self.spec.train and self.spec.train.captions else None
 
+    @property
+    def categories(self) -> dict[str, str]:
+        """By concept, for those that have one."""
+        return {name: concept.category for name, concept in self.question.concepts.items() if concept.category}
+
     def source_title(self) -> str:
         """The source as a report names it, without this machine's folders."""
         title = self.spec.source or "trained for the caption study"
@@ -65,7 +77,7 @@ class ModelPlan:
 
     def state(self) -> list[Any]:
         """All that this model's tables depend on, besides the study's seed and CAV settings."""
-        question = [self.name, self.spec.gradient, self.question.concepts_of]
+        question = [self.name, self.spec.gradient, self.question.concepts_of, self.categories]
         return [self.extraction.name, self.source_title(), question, _scikit_learn_version()]
 
     def _noise(self) -> Noise | None:

@@ -20,6 +20,7 @@ OUTPUTS = {
     "score_class": "scores/{job}.json",
     "gather_scores": "results/{job}",
     "run_experiment": "sweeps/{job}.json",
+    "run_inspection": "inspections/{job}.json",
     "gather_experiment": "experiments/{job}",
 }
 FIGURE_SUFFIXES = ("png", "svg", "pdf")
@@ -56,6 +57,9 @@ class ReportPaths:
 
     def table(self, table: str) -> str:
         return str(self.folder / "tables" / f"{table}.csv")
+
+    def pictures(self, experiment: str) -> str:
+        return str(self.folder / "pictures" / experiment)
 
     def figure(self, figure: str = "{figure}", suffix: str = "{suffix}") -> str:
         return str(self.folder / "figures" / f"{figure}.{suffix}")

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from robust_tcav.experiments.inspection import PhotoInspection
 from robust_tcav.files import digest_of
 from robust_tcav.images.folders import PhotoSource
 from robust_tcav.images.negatives import NegativeSource
@@ -42,6 +43,11 @@ class PhotoPlan:
             negatives=negative_sources,
             negatives_of={name: negatives.index(spec) for name, spec in question.negatives_of.items()},
             added=self._added(study, model),
+            shown={
+                name: self._shown(experiment, f"experiments.{name}.photos")
+                for name, experiment in study.experiments.chosen().items()
+                if isinstance(experiment, PhotoInspection) and experiment.photos and covered(study, experiment, model)
+            },
         )
         arguments = {"sources": sources, "digest_cache": paths.DIGEST_CACHE}
         self.selection = plan_job("select_photos", model, arguments, [job.output for job in self.providers])
@@ -69,10 +75,18 @@ class PhotoPlan:
                 added[concept] = [self._source(spec, f"experiments.retrain.{key}", files=True) for spec, key in named]
         return added
 
-    def _source(self, spec: Images, place: str, files: bool = False) -> PhotoSource:
+    def _shown(self, experiment: PhotoInspection, place: str) -> dict[str, PhotoSource]:
+        sets: dict[str, PhotoSource] = {}
+        for number, spec in enumerate(experiment.photos, 1):
+            name = f"{spec.title()} ({number})" if spec.title() in sets else spec.title()
+            sets[name] = self._source(spec, place, files=True, most=experiment.most_photos)
+        return sets
+
+    def _source(self, spec: Images, place: str, files: bool = False, most: int | None = None) -> PhotoSource:
         """With `files`, a path may be that of a single photo."""
         seed = self._seed if spec.seed is None else spec.seed
         source = PhotoSource(place=place, folder=spec.path or Path(), count=spec.count, sample=spec.sample, seed=seed)
+        source.most = most
         if spec.draw:
             title, arguments = f"{spec.draw.picture}-{spec.draw.caption}", {"count": spec.count, "seed": seed}
             self.providers.append(job := plan_job("draw_pictures", title, spec.draw.model_dump() | arguments))

@@ -11,8 +11,8 @@ from robust_tcav.figures.catalogue import FIGURES
 from robust_tcav.files import digest_of
 from robust_tcav.messages import StudyError, prefixed
 from robust_tcav.pipeline import paths
-from robust_tcav.pipeline.captions import plan_truth
 from robust_tcav.pipeline.code import code_digest
+from robust_tcav.pipeline.derived import plan_derived
 from robust_tcav.pipeline.experiments import ExperimentPlan
 from robust_tcav.pipeline.jobs import Job, plan_job, plan_report_job, slug
 from robust_tcav.pipeline.model import ExtractedModel, ModelPlan
@@ -41,13 +41,14 @@ class Plan:
         later_code = code_digest(*(f"stages.{stage}" for stage in later_stages))
         state = digest_of([study.seed, study.cavs, [model.state() for model in self.models.values()], later_code])
         self.results = paths.output("gather_scores", f"{self.title}-{state[:16]}")
-        self.truth = plan_truth(list(self.models.values()), self.report)
         experiments = [ExperimentPlan(study, *chosen, state) for chosen in study.experiments.chosen().items()]
         self.experiments = {each.results_name: each for each in experiments}
         tables = [*paths.CORE_TABLES, *(table for each in experiments for table in each.tables)]
         self._experiment_jobs: dict[str, Job] = {}
         self.tables = {name: self.report.table(name) for name in tables}
-        self.tables |= {"caption_truth": self.report.table("caption_truth")} if self.truth else {}
+        self._pictured = {each.name for each in experiments if each.experiment.has_pictures()}
+        self.derived = plan_derived(study, list(self.models.values()), self.report)
+        self.tables |= {name: self.report.table(name) for name in self.derived}
         self.figures = [name for name, figure in FIGURES.items() if set(figure.tables) <= self.tables.keys()]
 
     def targets(self) -> list[str]:
@@ -101,12 +102,18 @@ class Plan:
     def tables_job(self, experiment: ExperimentPlan | None = None) -> Job:
         title = f"{self.report.name}/{experiment.name}" if experiment else self.report.name
         results = (experiment or self).results
-        return plan_report_job("write_tables", title, {"results": results}, [results])
+        pictures = next(iter(self.pictures(experiment.name if experiment else None)), None)
+        return plan_report_job("write_tables", title, {"results": results, "pictures": pictures}, [results])
+
+    def pictures(self, experiment: str | None) -> list[str]:
+        """Its folder of pictures, if it has one."""
+        return [self.report.pictures(experiment)] if experiment in self._pictured else []
 
     def figure_job(self, figure: str) -> Job:
         tables, module = [self.tables[name] for name in FIGURES[figure].tables], FIGURES[figure].module or figure
         arguments, code = {"module": module, "tables": tables}, code_digest(f"figures.{module}")
-        return plan_report_job("draw_figure", f"{self.report.name} {figure}", arguments, tables, code)
+        inputs = [*tables, *self.pictures(FIGURES[figure].experiment)]
+        return plan_report_job("draw_figure", f"{self.report.name} {figure}", arguments, inputs, code)
 
     def report_job(self) -> Job:
         arguments = {
@@ -121,6 +128,7 @@ class Plan:
 
     def _report_inputs(self) -> list[str]:
         results = [self.results, *(each.results for each in self.experiments.values())]
+        results += map(self.report.pictures, sorted(self._pictured))
         return [*results, *self.tables.values(), *(self.report.figure(name, "png") for name in self.figures)]
 
 

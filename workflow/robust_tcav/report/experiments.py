@@ -21,6 +21,7 @@ class Section:
     columns: dict[str, str] = field(default_factory=dict)  # each heading's layout, over the table's columns
 
 
+MEAN = "The CAV is the mean of the study's runs at the largest negative size."
 SECTIONS = {
     "variance": Section(
         "How much does the score depend on chance?",
@@ -103,12 +104,59 @@ SECTIONS = {
             "adjusted p": "{p_adjusted:.2g}",
         },
     ),
+    "embedding": Section(
+        "Do the layers tell the concepts apart?", "The concepts' and the negatives' photos, in two dimensions."
+    ),
+    "sort": Section(
+        "Which photos are most like the concept?",
+        f"Photos are ranked by cosine to the CAV, by distance to the concept's mean and by sensitivity. {MEAN}",
+    ),
+    "maps": Section(
+        "Where in a photo is the concept?",
+        f"The CAV was averaged over the layer's positions, and then applied at each of them. {MEAN}",
+    ),
+    "dream": Section("What does the CAV look like?", f"Pictures were changed by gradient ascent. {MEAN}"),
+    "perturb": Section(
+        "What does more of the concept do to the model?",
+        f"Activations were pushed along the CAV and run through the rest of the network. {MEAN}",
+        "perturb_takeover",
+        {
+            "takes over": "{winner}",
+            "its photos, at α = 0 and at the end": "{already} → {taken} of {photos}",
+            "α from negatives to concept": "{concept_alpha:.2f}",
+            "last α": "{alpha:g}",
+            "mean α of takeover": "{mean_alpha:.2f}",
+        },
+    ),
+    "relative": Section(
+        "Does the concept matter more than its rivals?",
+        "These CAVs separate a concept from the others of its category, or from all others where it has none.",
+        "relative",
+        {
+            "against": "{against}",
+            "verdict": "{verdict}",
+            "alignment (95% interval)": "{alignment:+.4f} ({alignment_low:+.4f} to {alignment_high:+.4f})",
+            "score ± SD": "{score_mean:.2f} ± {score_sd:.2f}",
+            "CAV accuracy": "{accuracy:.2f}",
+            "adjusted p": "{p_adjusted:.2g}",
+        },
+    ),
+    "saliency": Section(
+        "What would saliency maps have shown?", "For comparison: they use no concept, and speak of one photo each."
+    ),
 }
 
 
 class _Cells(string.Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:
         return "–" if pd.isna(value) else format(value, format_spec)
+
+
+def _series(table: pd.DataFrame) -> str:
+    sizes = sorted(set(table.get("negative_size", ()))) if "against" not in table else []
+    return f"The method {table['method'].iloc[0]}" + (
+        f" with {' or '.join(map(str, sizes))} negatives" if sizes else ""
+    )
 
 
 def experiment_sections(
@@ -118,8 +166,9 @@ def experiment_sections(
     galleries, sections = Galleries(record, tables), []
     for name, own_notes in notes.items():
         section = SECTIONS[name]
-        columns = {key: f"{{{key}}}" for key in ("model", "class", "concept", "layer")} | section.columns
-        rows = leading_series(tables[section.table]).to_dict("records") if section.table else []
+        table = leading_series(tables[section.table]) if section.table else pd.DataFrame()
+        columns = {key: f"{{{key}}}" for key in ("model", "set", "class", "concept", "layer") if key in table}
+        columns, rows = columns | section.columns, table.to_dict("records")
         sections.append(
             {
                 "name": name,
@@ -127,9 +176,13 @@ def experiment_sections(
                 "notes": own_notes,
                 "headings": list(columns),
                 "rows": [[_Cells().vformat(layout, (), row) for layout in columns.values()] for row in rows],
-                "series": rows and (rows[0]["method"], sorted({row["negative_size"] for row in rows})),
+                "series": _series(table) if rows else None,
                 "galleries": galleries.of(name),
-                "figures": [figure for figure, entry in FIGURES.items() if entry.experiment == name],
+                "figures": [
+                    figure
+                    for figure, entry in FIGURES.items()
+                    if entry.experiment == name and tables.keys() >= set(entry.tables)
+                ],
             }
         )
     return sections

@@ -3,18 +3,21 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 from PIL import Image
 
-from robust_tcav.images.decoding import Framing, decode
-from robust_tcav.report.embedding import data_address
+from robust_tcav.images.decoding import decode
+from robust_tcav.images.framing import Framing
+from robust_tcav.report.inlining import data_address
 from robust_tcav.report.record import Record
 from robust_tcav.tables import leading_series
 
 THUMBNAIL = Framing(112, 112, 3, "pad")
 IN_A_ROW = 8
+MOST_GALLERIES = 10  # of an experiment, so that the report can be mailed
 
 
 @dataclass(frozen=True)
@@ -37,15 +40,19 @@ class Galleries:
         self._paths = {photo: path for model in record.models.values() for photo, path in model.photos.paths().items()}
 
     def of(self, experiment: str) -> list[Gallery]:
+        """One more than are shown, if there are more."""
         makers = {"leave_one_out": self._influential, "retrain": self._taken}
-        return list(makers[experiment]()) if experiment in makers else []
+        return list(islice(makers[experiment](), MOST_GALLERIES + 1)) if experiment in makers else []
 
     def _influential(self) -> Iterator[Gallery]:
         refits = leading_series(self._tables["leave_one_out"]).dropna(subset="cosine")
         refits = refits.assign(change=refits["score"] - refits["original_score"], flagged=False)
         by_concept = dict(list(refits.groupby(["model", "concept"])))
         fits = leading_series(self._tables["leave_one_out_fit"]).dropna(subset="fit")
-        for (model, concept), fit in fits.groupby(["model", "concept"], sort=False):
+        concepts = list(fits.groupby(["model", "concept"], sort=False))
+        if len(concepts) > MOST_GALLERIES:
+            concepts.sort(key=lambda concept: concept[1]["fit"].min())
+        for (model, concept), fit in concepts:
             own = by_concept.get((model, concept), refits[:0])
             worst = fit.assign(flagged=fit["fit"] < 0).sort_values("fit", kind="stable")
             turning = own.sort_values("cosine", kind="stable")

@@ -112,7 +112,7 @@ def _photos_not_used(record: Record) -> Iterator[Note]:
     for model in record.models.values():
         selection = model.photos
         for role, name, _, _, photos in selection.photo_sets():
-            where = WHERE[role].format(name)
+            where = WHERE.get(role, "the photos “{}”").format(name)
             if photos.repeats:
                 yield Note(f"Exact duplicates among {where} count once: {listed(photos.repeats)}.")
             if photos.passed_over:

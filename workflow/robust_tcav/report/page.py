@@ -17,13 +17,15 @@ from robust_tcav.figures.catalogue import FIGURES
 from robust_tcav.images.selection import Selection
 from robust_tcav.report.advice import Advice
 from robust_tcav.report.answers import Answer, alignment_text, score_text
-from robust_tcav.report.embedding import data_address
 from robust_tcav.report.experiments import experiment_sections
+from robust_tcav.report.galleries import MOST_GALLERIES
+from robust_tcav.report.inlining import data_address, inline_figures
 from robust_tcav.report.notes import Note
+from robust_tcav.report.overview import overviews
 from robust_tcav.report.record import Record
 from robust_tcav.tables import leading_series
 
-FIGURE_PIXELS_PER_CSS_PIXEL = 1.2
+MOST_ROWS = 4000  # of one table in the page
 
 
 def render_page(
@@ -44,8 +46,9 @@ def render_page(
     )
     environment.filters.update(alignment=alignment_text, score=score_text, fixed=_fixed, p=_p_value)
     by_class = defaultdict(list)
-    for answer in answers:
-        by_class[answer.model, answer.target_class].append(answer)
+    for number, answer in enumerate(answers):
+        by_class[answer.model, answer.target_class].append((number, answer))
+    summary = tables["summary"] if len(tables["summary"]) <= MOST_ROWS else leading_series(tables["summary"])
     return environment.get_template("page.html").render(
         record=record,
         settings=record.settings,
@@ -54,29 +57,27 @@ def render_page(
         notes=notes,
         advice=advice,
         experiments=experiment_sections(record, tables, experiment_notes),
-        summary=tables["summary"].to_dict("records"),
+        overviews=overviews(answers),
+        summary=summary[:MOST_ROWS].to_dict("records"),
+        summary_rows=len(tables["summary"]),
+        most_rows=MOST_ROWS,
+        most_galleries=MOST_GALLERIES,
         truth=_truth(tables["caption_truth"]) if "caption_truth" in tables else None,
-        figures={name: {"entry": FIGURES[name], "target": path} | _embedded(path) for name, path in figures.items()},
+        figures={
+            name: {"entry": FIGURES[name], "target": figures[name], "image": image}
+            for name, image in inline_figures(figures).items()
+        },
         photo_sets={name: list(_photo_sets(model.photos)) for name, model in record.models.items()},
         table_names=list(tables),
     )
 
 
-def _fixed(value: float) -> str:
-    return "–" if math.isnan(value) else f"{value:.2f}"
+def _fixed(value: float, layout: str = ".2f") -> str:
+    return "–" if math.isnan(value) else format(value, layout).replace("-", "−")
 
 
 def _p_value(value: float) -> str:
     return "–" if math.isnan(value) else f"{value:.1e}" if value < 1e-4 else f"{value:.2g}"
-
-
-def _embedded(path: Path) -> dict[str, Any]:
-    with Image.open(path) as image:
-        # A palette makes a figure about a third of the size, which keeps the report small enough to mail.
-        source = data_address(
-            image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
-        )
-        return {"source": source, "width": round(image.width / FIGURE_PIXELS_PER_CSS_PIXEL)}
 
 
 def _example_pictures(wrong_captions: float) -> str:

@@ -34,7 +34,7 @@ class Needs:
 
     store: Store
     layers: list[str]
-    labels_of: dict[str, list[int]]  # by photo; empty unless it is a class photo
+    labels_of: dict[str, list[int]]  # by photo; empty where no gradient is needed
     target: Target
 
     def shelves(self, photo: str) -> list[Shelf]:
@@ -50,16 +50,24 @@ class Needs:
 
 
 def run(
-    output: Path, request: ModelRequest, selection_file: Path, target: Target, stores: Path, noise: Noise | None
+    output: Path,
+    request: ModelRequest,
+    selection_file: Path,
+    target: Target,
+    stores: Path,
+    noise: Noise | None,
+    shown_classes: dict[str, list[str]],
 ) -> None:
+    """`shown_classes` has, by experiment, the classes whose gradients it needs at the photos that it was given."""
     selection = Selection.model_validate(read_json(selection_file))
+    classes_of = _classes_of(selection, noise, shown_classes)
     model = request.resolve()
-    needs = _needs(selection, noise, model, target, stores)
+    needs = _needs(classes_of, model, target, stores)
     if missing := needs.missing():
         network = request.network()
         if network.card != model.card:  # a hub now serves other weights, or Keras was upgraded
             model = request.resolve()
-            needs = _needs(selection, noise, model, target, stores)
+            needs = _needs(classes_of, model, target, stores)
             missing = needs.missing()
         _extract(network, request.name, needs, missing, selection.paths())
     stored = len(needs.labels_of) - len(missing)
@@ -71,13 +79,20 @@ def run(
     write_json(output, Extraction(**dict(model), selection=selection, store=needs.store.folder, packs=sizes))
 
 
-def _needs(selection: Selection, noise: Noise | None, model: ResolvedModel, target: Target, stores: Path) -> Needs:
-    labels_of = {
-        photo: sorted({model.labels[name] for name, photos in selection.classes.items() if photo in photos.files})
+def _classes_of(selection: Selection, noise: Noise | None, shown_classes: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Every photo, with the classes whose gradients are needed there."""
+    classes_of = {
+        photo: [name for name, photos in selection.classes.items() if photo in photos.files]
         for photo in selection.paths()
     }
-    if noise:
-        labels_of |= {photo: sorted({model.labels[name] for name in noise.classes}) for photo in noise.photos()}
+    for experiment, classes in shown_classes.items():
+        for photo in (photo for photos in selection.shown[experiment].values() for photo in photos.files):
+            classes_of[photo] += classes
+    return classes_of | (dict.fromkeys(noise.photos(), noise.classes) if noise else {})
+
+
+def _needs(classes_of: dict[str, list[str]], model: ResolvedModel, target: Target, stores: Path) -> Needs:
+    labels_of = {photo: sorted({model.labels[name] for name in classes}) for photo, classes in classes_of.items()}
     return Needs(Store(stores / model.card.key), model.layers, labels_of, target)
 
 

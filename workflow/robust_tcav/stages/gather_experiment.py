@@ -1,4 +1,4 @@
-"""Gather an experiment's jobs into its tables, and give each photo its file's name."""
+"""Gather an experiment's jobs into its tables, with each photo's name and the pictures that they refer to."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel
 
-from robust_tcav.experiments.experiment import NOTES, Row, load_experiment
+from robust_tcav.experiments.experiment import NOTES, Row, Rows, load_experiment
 from robust_tcav.files import read_json, staged, write_json
 from robust_tcav.models.extraction import Extraction
+from robust_tcav.pictures import PictureFolder
 from robust_tcav.tables import write_table
 
 
@@ -22,16 +23,27 @@ class Part(BaseModel):
 def run(output: Path, name: str, settings: dict[str, Any], parts: list[Part]) -> None:
     experiment = load_experiment(name, settings)
     rows: dict[str, list[Row]] = defaultdict(list)
-    for part in parts:
-        selection = part.extraction_file and Extraction.model_validate(read_json(part.extraction_file)).selection
-        for file in part.files:
-            for table, found in read_json(file).items():
-                for row in found:
-                    if selection and "sha256" in row:
-                        row["file"] = selection.file_name(row["sha256"], row["concept"])
-                    rows[table].append(row | {"model": part.model})
-    tables = {table: pd.DataFrame(rows[table], columns=columns) for table, columns in experiment.tables.items()}
     with staged(output) as folder:
+        pictures = PictureFolder(folder, name)
+        for part in parts:
+            for table, row in _rows(part, pictures):
+                rows[table].append(row)
+        tables = {table: pd.DataFrame(rows[table], columns=columns) for table, columns in experiment.tables.items()}
         write_json(folder / "notes.json", list(dict.fromkeys(row["text"] for row in rows[NOTES])))
         for table, frame in experiment.finish(tables).items():
             write_table(frame, folder / f"{table}.csv")
+
+
+def _rows(part: Part, pictures: PictureFolder) -> Rows:
+    extraction = Extraction.model_validate(read_json(part.extraction_file)) if part.extraction_file else None
+    paths = extraction.selection.paths() if extraction else {}
+    for file in part.files:
+        for table, found in read_json(file).items():
+            for row in found:
+                if extraction and (photo := row.get("sha256")):
+                    row["file"] = extraction.selection.file_name(photo, row.get("set") or row.get("concept"))
+                    wanted = row.get("photo")
+                    row["photo"] = pictures.add_photo(paths[photo], photo, extraction.card.framing) if wanted else None
+                if row.get("picture"):
+                    row["picture"] = pictures.add(*row["picture"])
+                yield table, row | {"model": part.model}

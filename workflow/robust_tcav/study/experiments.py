@@ -7,10 +7,17 @@ from pydantic import model_validator
 from robust_tcav.experiments.add_noise import AddNoise
 from robust_tcav.experiments.all_layers import AllLayers
 from robust_tcav.experiments.classifiers import Classifiers
+from robust_tcav.experiments.dream import Dream
+from robust_tcav.experiments.embedding import Embedding
 from robust_tcav.experiments.experiment import Experiment
 from robust_tcav.experiments.leave_one_out import LeaveOneOut
+from robust_tcav.experiments.maps import Maps
+from robust_tcav.experiments.perturb import Perturb
+from robust_tcav.experiments.relative import Relative
 from robust_tcav.experiments.remove import Remove
 from robust_tcav.experiments.retrain import Retrain
+from robust_tcav.experiments.saliency import Saliency
+from robust_tcav.experiments.sort import Sort
 from robust_tcav.experiments.threshold import Threshold
 from robust_tcav.experiments.variance import Variance
 from robust_tcav.study.section import Section, as_list
@@ -25,6 +32,13 @@ class Experiments(Section):
     threshold: Threshold | None = None
     retrain: Retrain | None = None
     all_layers: AllLayers | None = None
+    embedding: Embedding | None = None
+    sort: Sort | None = None
+    maps: Maps | None = None
+    dream: Dream | None = None
+    perturb: Perturb | None = None
+    relative: Relative | None = None
+    saliency: Saliency | None = None
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:

@@ -1,6 +1,7 @@
 """The sections of a study that name images: classes, concepts and negatives."""
 
 import re
+from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
@@ -66,6 +67,12 @@ class Images(Section):
         if self.draw and not self.count:
             raise ValueError("draw needs count, the number of pictures.")
         return self
+
+    def title(self) -> str:
+        """A name for a set that the study gives without one."""
+        if self.draw:
+            return f"{self.draw.picture} picture, {self.draw.caption} caption"
+        return PurePath(self.path or self.folder or self.archive or "").name or "photos"
 
 
 class Negatives(Section):

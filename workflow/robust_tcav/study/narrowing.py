@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
+from robust_tcav.experiments.dream import Dream
 from robust_tcav.experiments.experiment import ModelExperiment, Sweep
 from robust_tcav.experiments.retrain import Retrain
 from robust_tcav.messages import listed, suggest
@@ -44,6 +45,9 @@ def check_experiment(study: "Study", experiment: ModelExperiment, place: str) ->
     ]
     if not taken:
         raise ValueError(f"{place}: the study tests none of these classes, concepts and layers together. Name others.")
+    if isinstance(experiment, Dream):
+        chosen = narrowed(layers, experiment.layers)
+        _require_known(f"{place}.weights", "layer", experiment.weights, chosen, "List it under layers too.")
     if isinstance(experiment, Retrain):
         _require_known(f"{place}.add_to", "concept", experiment.add_to, [name for _, name in taken])
     if isinstance(experiment, Sweep):

@@ -1,4 +1,4 @@
-"""The job that compares a study's caption networks with their known truth."""
+"""The jobs of the tables that are derived from other tables, and that only some studies have."""
 
 from collections.abc import Sequence
 
@@ -6,10 +6,26 @@ from robust_tcav.pipeline.jobs import Job, plan_report_job
 from robust_tcav.pipeline.model import ModelPlan
 from robust_tcav.pipeline.paths import ReportPaths
 from robust_tcav.study.images import Drawing
-from robust_tcav.study.schema import Question
+from robust_tcav.study.schema import Question, Study
 
 
-def plan_truth(models: Sequence[ModelPlan], report: ReportPaths) -> Job | None:
+def plan_derived(study: Study, models: Sequence[ModelPlan], report: ReportPaths) -> dict[str, Job]:
+    """By table."""
+    jobs = {}
+    if any(model.categories for model in models):
+        files = {"scores_file": report.table("scores"), "controls_file": report.table("controls")}
+        arguments = files | {"categories": {model.name: model.categories for model in models}}
+        jobs["accuracy_by_category"] = plan_report_job("group_accuracy", report.name, arguments, files.values())
+    if truth := _plan_truth(models, report):
+        jobs["caption_truth"] = truth
+    if truth and study.experiments.saliency:
+        files = {"truth_file": report.table("caption_truth"), "saliency_file": report.table("saliency")}
+        inputs = [*files.values(), report.pictures("saliency")]
+        jobs["caption_saliency"] = plan_report_job("compare_saliency", report.name, files, inputs)
+    return jobs
+
+
+def _plan_truth(models: Sequence[ModelPlan], report: ReportPaths) -> Job | None:
     """None unless some class of a trained network is tested against both its picture and its caption."""
     networks, inputs = {}, [report.table("summary")]
     for model in models:

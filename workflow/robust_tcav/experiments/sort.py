@@ -1,0 +1,62 @@
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from robust_tcav import blocks
+from robust_tcav.blocks import Floats
+from robust_tcav.experiments.consensus import Consensus
+from robust_tcav.experiments.experiment import Row, Rows
+from robust_tcav.experiments.inspection import CAV, PHOTO, PhotoInspection
+from robust_tcav.experiments.scene import Scene
+from robust_tcav.study.section import Count
+
+NEARNESS = ["cosine", "cosine_rank", "distance", "distance_rank"]
+
+
+class Sort(PhotoInspection):
+    """Photos ranked by cosine to the CAV, by distance to the concept's mean, and by sensitivity."""
+
+    most_photos: ClassVar = 100_000
+    needs_gradients: ClassVar = True
+    tables: ClassVar = {
+        "sort": [*CAV, "set", "class", *PHOTO, *NEARNESS, "sensitivity", "sensitivity_rank", "shown", "photo"],
+        "sort_prototypes": [*CAV, *PHOTO, *NEARNESS, "shown", "photo"],
+    }
+
+    count: Count | None = None
+    shown: Annotated[int, Field(ge=1, le=8)] = 4
+
+    def run(self, scene: Scene) -> Rows:
+        for layer in scene.layers:
+            pictured = layer == scene.middle_layer
+            for cav in scene.cavs(layer):
+                own = cav.setup.concepts[cav.concept]
+                for row in self._ranked(own, _nearness(cav, own), pictured):
+                    yield "sort_prototypes", cav.keys | row
+                for name, photos, classes in scene.asked(cav):
+                    nearness = _nearness(cav, photos)
+                    for target in classes:
+                        slopes = {"sensitivity": cav.setup.sensitivities(layer, target, photos, cav.vector)}
+                        for row in self._ranked(photos, nearness | slopes, pictured):
+                            yield "sort", cav.keys | {"set": name, "class": target} | row
+        yield from scene.notes()
+
+    def _ranked(self, photos: list[str], measures: dict[str, Floats], pictured: bool) -> list[Row]:
+        """Rank 1 is the most like the concept."""
+        rows: list[Row] = [{"sha256": photo, "shown": self.shown, "photo": False} for photo in photos]
+        for measure, values in measures.items():
+            order = np.argsort(values if measure == "distance" else -values, kind="stable")
+            for rank, place in enumerate(order.tolist(), 1):
+                rows[place] |= {measure: values[place], f"{measure}_rank": rank}
+                rows[place]["photo"] |= pictured and not self.shown < rank <= len(photos) - self.shown
+        return sorted(rows, key=lambda row: row["cosine_rank"])
+
+
+def _nearness(cav: Consensus, photos: list[str]) -> dict[str, Floats]:
+    activations = cav.setup.activations(cav.layer, photos)
+    along, on_mean = blocks.products(activations, np.stack([cav.vector, cav.concept_mean])).T
+    lengths = blocks.row_lengths(activations)
+    squares = lengths**2 - 2 * on_mean + cav.concept_mean @ cav.concept_mean
+    cosines = np.divide(along, lengths, out=np.zeros_like(along), where=lengths > 0)
+    return {"cosine": cosines, "distance": np.sqrt(squares.clip(0))}

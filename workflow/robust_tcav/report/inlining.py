@@ -1,0 +1,54 @@
+"""Images as part of the page itself, within a size that can be mailed."""
+
+import base64
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from robust_tcav.figures.catalogue import FIGURES
+
+FIGURE_BYTES = 7_000_000  # all together
+MOST_HEIGHT = 8000  # pixels: nobody scrolls through more
+PIXELS_PER_CSS_PIXEL = 1.2
+
+
+@dataclass(frozen=True)
+class InlineFigure:
+    source: str
+    width: int
+    share: float  # of its height, from the top
+
+
+def data_address(image: Image.Image, kind: str = "png", **settings: int) -> str:
+    image.save(content := io.BytesIO(), kind, **settings)
+    return f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"
+
+
+def inline_figures(paths: Mapping[str, Path]) -> dict[str, InlineFigure]:
+    """Each gets an equal part of the bytes that the smaller ones leave, and loses its bottom if it needs more."""
+    figures = {name: _inline(name, path, 1) for name, path in paths.items()}
+    left = FIGURE_BYTES
+    for done, name in enumerate(sorted(figures, key=lambda name: len(figures[name].source))):
+        allowed = left / (len(figures) - done)
+        while (size := len(figures[name].source)) > allowed:
+            figures[name] = _inline(name, paths[name], 0.95 * figures[name].share * allowed / size)
+        left -= size
+    return figures
+
+
+def _inline(name: str, path: Path, share: float) -> InlineFigure:
+    with Image.open(path) as file:
+        height = max(1, min(MOST_HEIGHT, int(share * file.height)))
+        image, whole = file.crop((0, 0, file.width, height)).convert("RGB"), file.height
+    if height < whole:
+        blank = np.flatnonzero((np.asarray(image) == 255).all(axis=(1, 2)))
+        image = image.crop((0, 0, image.width, int(max(blank[blank > height / 2], default=height))))
+    if FIGURES[name].has_photos:
+        source = data_address(image, "jpeg", quality=85, subsampling=0)
+    else:  # a palette makes a plot about a third of the size
+        source = data_address(image.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE))
+    return InlineFigure(source, round(image.width / PIXELS_PER_CSS_PIXEL), image.height / whole)
