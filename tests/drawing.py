@@ -7,6 +7,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from robust_tcav.figures.catalogue import FIGURES
 from robust_tcav.figures.theme import themed
+from robust_tcav.tables import read_with_pictures
 
 
 def drawn(name, table_named):
@@ -15,6 +16,18 @@ def drawn(name, table_named):
         figure = module.draw(*map(table_named, FIGURES[name].tables))
         FigureCanvasAgg(figure).draw()
     return figure
+
+
+def with_long_names(report):
+    def table_named(name):
+        table = read_with_pictures(report / "tables" / f"{name}.csv")
+        for column in table.columns.intersection(["model", "class", "concept", "other", "control", "set", "category"]):
+            table[column] = "_WIDE MAMMOTH $x^{ of a very long name that goes on and on, " + table[column]
+        if "layer" in table:
+            table["layer"] = "backbone/encoder/transformer_encoder_block/output_normalisation/" + table["layer"]
+        return table
+
+    return table_named
 
 
 def labels_of(figure):

@@ -10,17 +10,19 @@ import pytest
 from PIL import Image
 from sklearn.svm import SVC
 
-from drawing import clipped_or_overlapping, drawn, labels_of
+from drawing import clipped_or_overlapping, drawn, labels_of, with_long_names
 from projects import read_photos, write_photos
 from robust_tcav.cavs.split import split
+from robust_tcav.experiments.inspection import Inspection
 from robust_tcav.figures.catalogue import FIGURES
-from robust_tcav.images.decoding import Framing
+from robust_tcav.images.framing import Framing
 from robust_tcav.images.noise import Noise, noise_pixels
 from robust_tcav.shuffling import shuffled
 from robust_tcav.study.experiments import Experiments
-from robust_tcav.tables import read_table
 from tiny import BLUE, TinyNetwork, tiny_project
 
+ROBUSTNESS = [name for name, kind in Experiments.kinds().items() if not issubclass(kind, Inspection)]
+OWN_FIGURES = [name for name, figure in FIGURES.items() if figure.experiment in ROBUSTNESS]
 RUN = ["class", "concept", "layer", "method", "negative_size", "negative_set", "seed"]
 METHODS = ["mean", "svm", "median"]
 PLANTED = ["<b>&stray 1.png", "more/=stray $2.png"]
@@ -38,7 +40,7 @@ def project(tmp_path_factory):
     project.study["classes"] = {"warm": "photos/warm"}
     project.study["concepts"] = {"red": "photos/red", "plain": "photos/plain"}
     project.study["cavs"] = {"methods": METHODS, "seeds": 2}
-    project.study["experiments"] = {name: {} for name in Experiments.kinds()} | {
+    project.study["experiments"] = {name: {} for name in ROBUSTNESS} | {
         "leave_one_out": {"negative_size": 20, "negative_set": 1, "seed": 1},
         "remove": {"n": [3, 14, 15], "trials": 6},
         "add_noise": {"n": [4, 20], "trials": 5},
@@ -320,24 +322,16 @@ def test_the_demonstration_removes_the_point_that_turns_the_cav_most(project):
 
 
 def test_every_figure_is_drawn_and_in_the_report(project):
-    names = FIGURES.keys() - {"caption_truth"}
+    names = {"scores", "alignment", "accuracy", "sensitivities", *OWN_FIGURES}
     assert names == set(re.findall(r'<figure id="(\w+)"', page_of(project)))
     assert min(Image.open(project.report / "figures" / f"{name}.png").height for name in names) > 150
     anchors = set(re.findall(r'href="#([\w-]+)"', page_of(project)))
     assert anchors <= set(re.findall(r' id="([\w-]+)"', page_of(project)))
 
 
-@pytest.mark.parametrize("name", [name for name, figure in FIGURES.items() if figure.experiment])
+@pytest.mark.parametrize("name", OWN_FIGURES)
 def test_no_label_is_clipped_or_overlaps_with_long_names(project, name):
-    def with_long_names(table_name):
-        table = read_table(project.report / "tables" / f"{table_name}.csv")
-        for column in table.columns.intersection(["model", "class", "concept", "control"]):
-            table[column] = "WIDE MAMMOTH $x^{ of a very long name that goes on and on, " + table[column]
-        if "layer" in table:
-            table["layer"] = "backbone/encoder/transformer_encoder_block/output_normalisation/" + table["layer"]
-        return table
-
-    figure = drawn(name, with_long_names)
+    figure = drawn(name, with_long_names(project.report))
     assert len(labels_of(figure)) > 3
     assert clipped_or_overlapping(figure) == []
 

@@ -3,8 +3,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from drawing import clipped_or_overlapping, drawn, labels_of
+from robust_tcav.report import inlining
 from robust_tcav.report.answers import alignment_text, find_answers
 from robust_tcav.scores.verdicts import with_verdicts
 from robust_tcav.tables import read_table, write_table
@@ -93,3 +95,13 @@ def test_no_label_is_clipped_or_overlaps_with_twenty_long_names(name):
     figure = drawn(name, crowded_tables().get)
     assert len(labels_of(figure)) > 50
     assert clipped_or_overlapping(figure) == []
+
+
+def test_large_figures_lose_their_bottom_to_keep_the_report_small(tmp_path, monkeypatch):
+    monkeypatch.setattr(inlining, "FIGURE_BYTES", 200_000)
+    heights, rng = {"scores": 40, "alignment": 3000, "sort": 3000}, np.random.default_rng(0)
+    for name, height in heights.items():
+        Image.fromarray(rng.integers(0, 256, (height, 300, 3), np.uint8)).save(tmp_path / f"{name}.png")
+    figures = inlining.inline_figures({name: tmp_path / f"{name}.png" for name in heights})
+    assert 150_000 < sum(len(figure.source) for figure in figures.values()) <= 200_000
+    assert [figure.share == 1 for figure in figures.values()] == [True, False, False]

@@ -35,9 +35,7 @@ def test_defaults(read, tmp_path):
     assert study.classes["zebra"].label_for("net", "zebra") == "zebra"
 
 
-@pytest.mark.parametrize(
-    "file", ["config.yaml", "studies/zebra.yaml", "studies/robustness.yaml", "studies/thesis.yaml"]
-)
+@pytest.mark.parametrize("file", ["config.yaml", *sorted(REPOSITORY.glob("studies/*.yaml"))])
 def test_the_shipped_studies_are_valid(file):
     assert read_study(REPOSITORY / file).models
 

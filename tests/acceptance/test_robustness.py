@@ -6,7 +6,6 @@ import yaml
 
 from projects import REPOSITORY, Project
 from robust_tcav.files import digest_of_file
-from robust_tcav.study.experiments import Experiments
 
 pytestmark = pytest.mark.acceptance
 
@@ -57,9 +56,9 @@ def test_the_thesis_study_runs_with_random_weights_on_a_few_photos(shared, tmp_p
     study["experiments"]["threshold"] |= {"random_cavs": 2, "noise_images": 2}
     project = Project(tmp_path, study)
     # Its figures are left out for time: the tests draw them all.
-    project.command_line(*(project.target(f"tables/{name}.csv") for name in ["classes", *Experiments.kinds()]))
+    project.command_line(*(project.target(f"tables/{name}.csv") for name in ["classes", *study["experiments"]]))
     assert list(project.table("classes")["label_name"]) == ["zebra", "lion", "cab", "aircraft_carrier"]
-    for name in Experiments.kinds():
+    for name in study["experiments"]:
         measures = project.table(name).filter(regex="^(score|score_mean|cosine)$")
         assert measures.count().sum() == measures.size > 0
     assert list(project.table("variance")["layer"].unique()) == ["mixed4", "mixed6", "mixed8", "mixed9", "mixed10"]
