@@ -3,7 +3,7 @@ CORES ?= all
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: study setup test acceptance lint pins
+.PHONY: study setup test acceptance lint gallery pins
 
 study: setup
 	$(BIN)/robust-tcav run config.yaml --cores $(CORES)
@@ -22,6 +22,10 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/snakemake --lint
+
+gallery: setup
+	$(BIN)/robust-tcav run studies/gallery.yaml --cores $(CORES)
+	$(BIN)/python docs/make_gallery.py
 
 # Needs uv. Without a header the files name no package index.
 pins:

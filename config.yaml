@@ -35,12 +35,28 @@ classes:
 
 # A concept and its negatives differ in that concept alone: whatever is not named varies at random.
 concepts:
-  zebra picture: {draw: {picture: zebra}, count: 50}
-  zebra caption: {draw: {caption: zebra}, count: 50}
-  tartan picture: {draw: {picture: tartan}, count: 50}
-  tartan caption: {draw: {caption: tartan}, count: 50}
-  leopard picture: {draw: {picture: leopard}, count: 50}
-  leopard caption: {draw: {caption: leopard}, count: 50}
+  zebra picture: {draw: {picture: zebra}, count: 50, category: picture}
+  zebra caption: {draw: {caption: zebra}, count: 50, category: caption}
+  tartan picture: {draw: {picture: tartan}, count: 50, category: picture}
+  tartan caption: {draw: {caption: tartan}, count: 50, category: caption}
+  leopard picture: {draw: {picture: leopard}, count: 50, category: picture}
+  leopard caption: {draw: {caption: leopard}, count: 50, category: caption}
 
 negatives:
   pool: {draw: {picture: any, caption: any}, count: 500}
+
+# A taste of the experiments, narrowed to stay quick. studies/gallery.yaml has them all.
+experiments:
+  # How far can the scores be trusted? These take the network that may use both cues.
+  variance: {models: wrong_30}
+  leave_one_out: &zebra {models: wrong_30, classes: zebra}
+  remove: *zebra
+  threshold: *zebra
+  # What are the concepts, and what do they do? These compare the network of pictures with that of captions.
+  embedding: {models: &pair [no_captions, wrong_0], techniques: [pca, tsne]}
+  sort: {models: *pair, classes: zebra, photos: {draw: {picture: any, caption: any}, count: 36, seed: 1}}
+  maps: {models: *pair, classes: zebra, photos: {draw: {picture: any, caption: any}, count: 6, seed: 1}}
+  dream: {models: *pair, classes: [zebra, leopard], count: 0}
+  perturb: {models: *pair, classes: zebra, photos: {draw: {picture: leopard, caption: leopard}, count: 20, seed: 1}}
+  relative: {models: *pair}
+  saliency: {count: 1}

@@ -1,0 +1,44 @@
+"""Write docs/gallery.md from the figures of studies/gallery.yaml. `make gallery` runs that study first."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from robust_tcav.figures.catalogue import FIGURES
+
+DOCS, DRAWN = Path(__file__).parent, Path("reports/gallery/figures")
+MOST_HEIGHT = 900  # pixels
+INTRODUCTION = """# Gallery
+
+Every figure, from `studies/gallery.yaml`, whose pictures are drawn by the [caption study](caption-study.md). A tall
+figure is cut to its top. `make gallery` remakes this page.
+"""
+
+
+def top_of(image: Image.Image) -> Image.Image:
+    """Cut above a block's title, which is all that reaches into the left margin."""
+    is_inked = (np.asarray(image)[:, 14:24] < 128).any(axis=(1, 2))
+    titles = np.flatnonzero(is_inked[1:] & ~is_inked[:-1])[1:] - 8
+    cuts = [*titles, image.height]
+    return image.crop((0, 0, image.width, max((cut for cut in cuts if cut <= MOST_HEIGHT), default=cuts[0])))
+
+
+def main() -> None:
+    shutil.rmtree(DOCS / "gallery", ignore_errors=True)
+    (DOCS / "gallery").mkdir()
+    parts = [INTRODUCTION]
+    for name, entry in FIGURES.items():
+        image = top_of(Image.open(DRAWN / f"{name}.png").convert("RGB"))
+        file = f"gallery/{name}.{'jpg' if entry.has_photos else 'png'}"
+        if entry.has_photos:
+            image.save(DOCS / file, quality=80)
+        else:
+            image.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(DOCS / file, optimize=True)
+        parts.append(f"## `{name}`: {entry.title}\n\n{entry.how_to_read}\n\n![{entry.title}]({file})\n")
+    (DOCS / "gallery.md").write_text("\n".join(parts), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
