@@ -5,6 +5,7 @@ import re
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from scipy.special import logsumexp, softmax
@@ -18,7 +19,7 @@ from robust_tcav.cavs.split import split
 from robust_tcav.experiments.inspection import Inspection
 from robust_tcav.figures.catalogue import FIGURES
 from robust_tcav.study.experiments import Experiments
-from tiny import RED
+from tiny import RED, tiny_project
 
 INSPECTIONS = [name for name, kind in Experiments.kinds().items() if issubclass(kind, Inspection)]
 OWN_FIGURES = [
@@ -182,11 +183,11 @@ def test_the_map_is_hot_where_the_concept_is(project, hand):
 
 def test_a_dream_raises_its_objective_and_takes_the_concepts_colour(project, hand):
     table = project.table("dream")
-    assert table.groupby("layer", sort=False).size().to_dict() == dict.fromkeys([*LAYERS, "together"], 4 * 2)
+    assert table.groupby("layer", sort=False).size().to_dict() == dict.fromkeys([*LAYERS, "layers together"], 4 * 2)
     assert (table["objective"] > table["objective_before"] + 0.5).all()
     for row in table.query("not is_plain").itertuples():
         pixels, level = read_photos([project.report / row.picture]), 0
-        for layer, weight in ({"stem": 1, "pooled": 0.5} if row.layer == "together" else {row.layer: 1}).items():
+        for layer, weight in ({"stem": 1, "pooled": 0.5} if row.layer not in LAYERS else {row.layer: 1}).items():
             vector, low = hand.cav(row.concept, layer)[0], hand.mean("random", layer)
             gap = (hand.mean(row.concept, layer) - low) @ vector
             level += weight * (hand.network.run(pixels)[layer][0] - low) @ vector / gap
@@ -287,12 +288,57 @@ def test_moved_photos_do_not_load_the_network(project):
     assert (outcome.jobs["gather_experiment"], outcome.loaded_a_network) == (2, False)
 
 
+def test_a_rerun_finds_the_moved_photos(project):
+    saved = next((project.folder / "data" / "inspections").glob("saliency-*.json"))
+    before = saved.read_bytes()
+    project.snakemake(str(saved.relative_to(project.folder)), "--force")
+    assert saved.read_bytes() == before
+
+
 def test_the_pixel_penalty_keeps_a_dream_grey(project):
     before = project.table("dream").query("concept == 'red' and layer == 'stem' and set.isna()")
     project.study["experiments"]["dream"] = {"layers": "stem", "concepts": "red", "count": 0, "plain": False}
     project.study["experiments"]["dream"]["pixel_penalty"] = 50
     project.snakemake(project.target("tables/dream.csv"))
     assert project.table("dream")["mean_square"].item() < before["mean_square"].item() / 10
+
+
+def test_a_set_named_like_a_class_keeps_its_own_file_names_and_a_rival_need_not_be_tested(project):
+    (own := project.folder / "other" / "warm").mkdir(parents=True)
+    shutil.copyfile(project.folder / "photos" / "moved" / "003.png", own / "foal.png")
+    project.study["classes"]["warm"] = {"path": "photos/moved", "concepts": "red"}
+    project.study["experiments"] = {"sort": {"photos": "other/warm"}, "relative": {}}
+    before = project.table("relative").query("concept == 'red'")["alignment"]
+    project.snakemake()
+    assert set(project.table("sort")["file"]) == {"foal.png"}
+    assert list(project.table("relative")["alignment"]) == pytest.approx(list(before))
+
+
+def test_an_experiment_that_is_off_leaves_nothing_in_the_report(project):
+    assert [path.name for path in (project.report / "pictures").iterdir()] == ["sort"]
+    assert list(project.report.rglob("dream*")) == []
+
+
+def test_several_figures_can_be_asked_for_in_a_new_folder(tmp_path):
+    project = tiny_project(tmp_path, with_model=False)
+    outcome = project.snakemake(
+        *(project.target(f"figures/{name}.png") for name in ("scores", "accuracy")), "--dry-run"
+    )
+    assert re.search(r"draw_figure +2\n", outcome.output)
+
+
+def test_a_push_is_drawn_beside_the_random_cavs_of_its_own_negatives():
+    names = [
+        ("random", False, "a"),
+        ("random", True, "a"),
+        ("other", False, "b"),
+        ("b 1", True, "b"),
+        ("b 2", True, "b"),
+    ]
+    keys = dict.fromkeys(["model", "set", "class", "layer", "method", "sha256"], "x") | {"alpha": 0, "probability": 1}
+    table = pd.DataFrame(names, columns=["concept", "is_control", "control"]).assign(**keys)
+    figure = drawn("perturb", lambda _: table)
+    assert [sum(line.get_linestyle() == "--" for line in axes.lines) for axes in figure.axes] == [1, 2]
 
 
 @pytest.mark.parametrize(

@@ -1,2 +1,4 @@
 # Snakemake applies this to every run, over any --profile: keep it to what holds everywhere.
 rerun-incomplete: true
+# Tasks are written while jobs are planned, so a folder's listing from before then would be out of date.
+max-inventory-time: 0

@@ -16,7 +16,7 @@ from robust_tcav.messages import progress
 if TYPE_CHECKING:
     from robust_tcav.network.interventions import Interventions
 
-TOGETHER = "together"
+TOGETHER = "layers together"
 NOISE = 0.1  # around grey, on pixels in −1 to 1
 BATCH = 8
 
@@ -60,7 +60,7 @@ class Dream(PhotoInspection):
         mixtures += [(TOGETHER, weights)] if len(weights) > (0 if self.weights else 1) else []
         network = scene.network()
         for name, mixture in mixtures:
-            progress.info("dream: at %s", name if name in scene.layers else "the layers together")
+            progress.info("dream: at %s", name)
             dreams = [(each, start) for each in self._objectives(scene, cavs, mixture) for start in each.starts]
             for first in range(0, len(dreams), BATCH):
                 for row in self._dream(scene, network, dreams[first : first + BATCH]):

@@ -37,7 +37,8 @@ class Embedding(Inspection):
         sets = [(name, False, photos) for setup in scene.setups for name, photos in setup.concepts.items()]
         sets += [(setup.control, True, setup.pooled_negatives()) for setup in scene.setups]
         points = [
-            {"concept": name, "category": scene.categories.get(name), "is_control": is_control, "sha256": photo}
+            {"concept": name, "is_control": is_control, "sha256": photo}
+            | {"category": None if is_control else scene.categories.get(name)}
             for name, is_control, photos in sets
             for photo in self._chosen(photos, scene.seed)
         ]

@@ -37,12 +37,13 @@ def grid_of(shape: list[int], framing: Framing) -> tuple[int, int] | None:
     if len(shape) == 3:
         grids = [(shape[0], shape[1])]
     elif len(shape) == 2:
-        patches = range(1, min(framing.height, framing.width) + 1)
-        grids = [(framing.height // patch, framing.width // patch) for patch in patches]
+        side = math.gcd(framing.height, framing.width)
+        grids = [(framing.height // patch, framing.width // patch) for patch in range(1, side + 1) if not side % patch]
         grids = [grid for grid in grids if 0 <= shape[0] - math.prod(grid) <= MOST_EXTRA_TOKENS]
     else:
         return None
-    return grids[0] if grids and math.prod(grids[0]) > 1 else None
+    grids = [grid for grid in grids if math.prod(grid) > 1]
+    return grids[0] if len(grids) == 1 else None
 
 
 def _map_rows(scene: Scene, cav: Consensus, shape: tuple[int, ...]) -> Rows:

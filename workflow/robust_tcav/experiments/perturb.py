@@ -21,7 +21,7 @@ from robust_tcav.study.section import Count, as_list
 if TYPE_CHECKING:
     from robust_tcav.network.interventions import Interventions
 
-PUSHED = [*CAV, "is_control", "set"]
+PUSHED = [*CAV, "is_control", "control", "set"]
 LIMIT_STEPS = [0.1, 0.01, 0.001]  # smaller ones drown in the rounding of float32
 NEGATIVES_IN_VIEW = 50
 Alpha = Annotated[float, Field(gt=0, le=1000)]
@@ -85,7 +85,7 @@ class Push:
 
     @property
     def keys(self) -> Row:
-        return self.cav.keys | {"set": self.name}
+        return self.cav.keys | {"set": self.name, "control": self.cav.setup.control}
 
     def rows(self, network: "Interventions", alphas: Floats, classes: list[str]) -> Rows:
         steps = np.array([*alphas, *([] if self.cav.is_control else LIMIT_STEPS)])

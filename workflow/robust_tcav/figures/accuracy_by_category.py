@@ -5,16 +5,18 @@ from matplotlib.lines import Line2D
 from robust_tcav.figures.embedding import LEGEND_WIDTH
 from robust_tcav.figures.panels import Layout
 from robust_tcav.figures.series import share_axis
-from robust_tcav.figures.theme import group_styles, wrapped
+from robust_tcav.figures.theme import group_styles, marked_controls, wrapped
 from robust_tcav.tables import leading_series
 
 
 def draw(accuracy: pd.DataFrame) -> Figure:
     table = leading_series(accuracy)
-    table = table.assign(group=table["concept"], category=table["category"].fillna("no category"))
+    table = table.assign(group=marked_controls(table), category=table["category"].fillna("no category"))
     styles, concepts = group_styles(table), table[~table["is_control"]]
     controls = (
-        table[table["is_control"]].drop(columns="category").merge(concepts[["model", "category"]].drop_duplicates())
+        table[table["is_control"]]
+        .drop(columns="category")
+        .merge(concepts[["model", "control", "category"]].drop_duplicates())
     )
     legend = [Line2D([], [], label=wrapped(name, LEGEND_WIDTH), **style) for name, style in styles.items()]
     layout = Layout("model", "category", "layer", "held-out balanced accuracy", chance=0.5, least_row_height=0.5)

@@ -2,14 +2,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from robust_tcav.figures.grid import Grid
-from robust_tcav.figures.theme import group_styles, legend_key, wrapped
+from robust_tcav.figures.theme import group_styles, legend_key, marked_controls, wrapped
 
 TECHNIQUES = {"pca": "PCA", "sparse_pca": "sparse PCA", "tsne": "t-SNE", "umap": "UMAP"}
-LEGEND_WIDTH = 15  # characters
+LEGEND_WIDTH = 16  # characters
 
 
 def draw(embedding: pd.DataFrame) -> Figure:
-    return draw_groups(embedding.assign(group=embedding["concept"]))
+    return draw_groups(embedding.assign(group=marked_controls(embedding)))
 
 
 def draw_groups(points: pd.DataFrame) -> Figure:

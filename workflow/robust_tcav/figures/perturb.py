@@ -10,7 +10,7 @@ ALPHA = "α, in spreads of the negatives"
 PHOTO: Style = {"color": PALETTE[0], "linewidth": 0.6, "alpha": 0.3}
 MEAN: Style = {"color": PALETTE[0], "linewidth": 2.2, "marker": "o", "markersize": 3.5, "zorder": 4}
 CONTROL: Style = {"color": INK, "linewidth": 1.1, "linestyle": "--", "zorder": 3}
-SAME_PUSH = ["model", "set", "class", "layer", "method"]
+SAME_PUSH = ["model", "set", "class", "layer", "method", "control"]
 
 
 def draw(photos: pd.DataFrame, summary: pd.DataFrame) -> Figure:
@@ -19,7 +19,10 @@ def draw(photos: pd.DataFrame, summary: pd.DataFrame) -> Figure:
     keys = [("one photo", PHOTO), ("their mean", MEAN), ("their mean along a random CAV", CONTROL)]
     legend = [Line2D([], [], label=label, **style) for label, style in keys]
     figure, panels = Grid("title", "layer", ALPHA, "probability").build(table, legend)
-    curves, controls = photos.groupby([*SAME_PUSH, "concept"]), dict(list(summary[is_control].groupby(SAME_PUSH)))
+    curves, controls = (
+        photos[~photos["is_control"].astype(bool)].groupby([*SAME_PUSH, "concept"]),
+        dict(list(summary[is_control].groupby(SAME_PUSH))),
+    )
     for panel in panels:
         first = panel.table.iloc[0]
         own = curves.get_group(tuple(first[[*SAME_PUSH, "concept"]]))

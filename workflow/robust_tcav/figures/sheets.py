@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -101,6 +102,9 @@ def _first_cells(blocks: Iterable[Block]) -> list[Block]:
         cells += sum(len(row) for _, row in block.rows)
         if kept and cells > MOST_CELLS:
             break
+        shown = sum(total <= MOST_CELLS for total in accumulate(len(row) for _, row in block.rows)) or 1
+        if shown < len(block.rows):
+            block = Block(f"{block.title}: the first {shown} of {len(block.rows)} rows", block.rows[:shown])
         kept.append(block)
     return kept
 

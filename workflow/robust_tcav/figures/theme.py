@@ -60,6 +60,11 @@ def method_keys(table: pd.DataFrame) -> list[Line2D]:
     return [legend_key(f"method: {method}", color=METHOD_COLOURS[method]) for method in table["method"].unique()]
 
 
+def marked_controls(table: pd.DataFrame) -> pd.Series:
+    """The concepts' names, with the controls' set apart from a concept of the same name."""
+    return table["concept"].where(~table["is_control"].astype(bool), table["concept"] + " (control)")
+
+
 def group_styles(table: pd.DataFrame) -> dict[str, Style]:
     """A colour and marker for each `group`, and grey for those that are controls."""
     colours = [colour for place, colour in enumerate(PALETTE) if place != GREY]

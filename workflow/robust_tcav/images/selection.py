@@ -1,6 +1,5 @@
 """All the photos that one model is shown, by role."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -37,18 +36,13 @@ class Selection(BaseModel):
         for experiment, sets in self.shown.items():
             yield from ((experiment, name, None, None, photos) for name, photos in sets.items())
 
-    def file_name(self, photo: str, set_name: str | None) -> str:
-        """A photo's name within its folder, which is that of the named set if it has a copy."""
-        names = self._names[photo]
-        return names.get(set_name or "") or next(iter(names.values()))
+    def file_name(self, photo: str, own_set: PhotoSet | None) -> str:
+        """A photo's name within its folder, which is that of `own_set` if it has a copy."""
+        return (own_set and own_set.files.get(photo)) or self._names[photo]
 
     @cached_property
-    def _names(self) -> dict[str, dict[str, str]]:
-        names: dict[str, dict[str, str]] = defaultdict(dict)
-        for _, set_name, *_, each in self.photo_sets():
-            for photo, name in each.files.items():
-                names[photo].setdefault(set_name, name)
-        return names
+    def _names(self) -> dict[str, str]:
+        return {photo: name for *_, each in self.photo_sets() for photo, name in each.files.items()}
 
     def paths(self) -> dict[str, Path]:
         return {photo: each.folder / name for *_, each in self.photo_sets() for photo, name in each.files.items()}

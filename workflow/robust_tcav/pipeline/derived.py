@@ -8,12 +8,14 @@ from robust_tcav.pipeline.paths import ReportPaths
 from robust_tcav.study.images import Drawing
 from robust_tcav.study.schema import Question, Study
 
+DERIVED_TABLES = ("accuracy_by_category", "caption_truth", "caption_saliency")
+
 
 def plan_derived(study: Study, models: Sequence[ModelPlan], report: ReportPaths) -> dict[str, Job]:
     """By table."""
     jobs = {}
     if any(model.categories for model in models):
-        files = {"scores_file": report.table("scores"), "controls_file": report.table("controls")}
+        files = {f"{name}_file": report.table(name) for name in ("summary", "scores", "controls")}
         arguments = files | {"categories": {model.name: model.categories for model in models}}
         jobs["accuracy_by_category"] = plan_report_job("group_accuracy", report.name, arguments, files.values())
     if truth := _plan_truth(models, report):

@@ -64,7 +64,7 @@ class ExperimentPlan:
         selection, extraction = model.selection, model.extraction
         labels = {name: extraction.labels[name] for name in covered(self.study, experiment, model.plan.name)}
         sets = {}
-        if named := selection.shown.get(self.name):
+        if isinstance(experiment, PhotoInspection) and (named := selection.shown.get(self.name)):
             sets = {name: ShownSet(photos=list(each.files), classes=list(labels)) for name, each in named.items()}
         elif isinstance(experiment, PhotoInspection) and experiment.count != 0:
             for name in labels:
@@ -84,8 +84,12 @@ class ExperimentPlan:
             scene.shapes = {layer.name: layer.shape for layer in extraction.card.layers if layer.name in scene.layers}
             asked = narrowed(model.plan.spec.layers or (), experiment.layers)
             scene.layer_names = {name: extraction.card.choose_layers([name], self.name)[0] for name in asked}
-            scene.all_concepts = {name: list(photos.files) for name, photos in selection.concepts.items()}
+        # Only those that use them get these, so that the others do not rerun when they change.
+        if self.name in ("embedding", "relative"):
             scene.categories = model.plan.categories
+        if self.name == "relative":
+            concepts = selection.concepts | selection.shown.get(self.name, {})
+            scene.all_concepts = {name: list(photos.files) for name, photos in concepts.items()}
         arguments, locations = self._arguments | {"title": model.plan.name, "scene": scene}, None
         if experiment.needs_network:
             files = selection.paths()

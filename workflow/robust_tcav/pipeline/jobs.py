@@ -35,7 +35,7 @@ class Job:
 
     @property
     def uses_network(self) -> bool:
-        return "request" in read_json(Path(self.task))["arguments"]
+        return paths.locations(Path(self.task)).exists()
 
 
 def plan_job(
@@ -48,14 +48,15 @@ def plan_job(
 ) -> Job:
     """Write a task. `key` is anything else that should make the job stale.
 
-    `locations` are further arguments that only say where files now lie, so that moving those reruns nothing.
+    `locations` are further arguments that only say where files now lie. They are kept beside the task, so that moving
+    those files reruns nothing.
     """
     task = {"arguments": arguments, "inputs": list(dict.fromkeys(inputs))}
     digest = digest_of([task, code_digest(f"stages.{stage}"), key])
     job = Job(stage, f"{slug(title)}-{digest[:16]}")
-    if locations and Path(job.output).exists() and Path(job.task).exists():
-        return job
-    return write_task(job, task | {"arguments": arguments | (locations or {})})
+    if locations:
+        _write_if_changed(paths.locations(Path(job.task)), locations)
+    return write_task(job, task)
 
 
 def plan_report_job(stage: str, title: str, arguments: dict[str, Any], inputs: Iterable[str], key: Any = None) -> Job:
@@ -65,10 +66,14 @@ def plan_report_job(stage: str, title: str, arguments: dict[str, Any], inputs: I
 
 
 def write_task(job: Job, task: dict[str, Any]) -> Job:
-    path, text = Path(job.task), to_json(task)
+    _write_if_changed(Path(job.task), task)
+    return job
+
+
+def _write_if_changed(path: Path, value: dict[str, Any]) -> None:
+    text = to_json(value)
     if not path.exists() or path.read_text(encoding="utf-8") != text:
         write_text(path, text)
-    return job
 
 
 def slug(title: str) -> str:

@@ -65,7 +65,8 @@ class ModelPlan:
     @property
     def categories(self) -> dict[str, str]:
         """By concept, for those that have one."""
-        return {name: concept.category for name, concept in self.question.concepts.items() if concept.category}
+        concepts = self.question.concepts | self.question.untested
+        return {name: concept.category for name, concept in concepts.items() if concept.category}
 
     def source_title(self) -> str:
         """The source as a report names it, without this machine's folders."""

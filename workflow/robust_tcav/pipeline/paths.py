@@ -35,6 +35,10 @@ def task(stage: str, job: str = "{job}") -> str:
     return str(DATA / "tasks" / stage / f"{job}.json")
 
 
+def locations(task_file: Path) -> Path:
+    return task_file.with_suffix(".locations.json")
+
+
 def log(stage: str, job: str = "{job}") -> str:
     return str(DATA / "logs" / stage / f"{job}.log")
 

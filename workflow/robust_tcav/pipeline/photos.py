@@ -9,7 +9,7 @@ from robust_tcav.images.negatives import NegativeSource
 from robust_tcav.images.selection import Sources
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.jobs import Job, plan_job, write_task
-from robust_tcav.study.images import Images, Negatives
+from robust_tcav.study.images import Concept, Images, Negatives
 from robust_tcav.study.narrowing import covered
 from robust_tcav.study.schema import Study
 
@@ -49,6 +49,10 @@ class PhotoPlan:
                 if isinstance(experiment, PhotoInspection) and experiment.photos and covered(study, experiment, model)
             },
         )
+        if rivals := _untested_rivals(study, model):
+            sources.shown["relative"] = {
+                name: self._source(spec, f"{place('concepts')}.{name}") for name, spec in rivals.items()
+            }
         arguments = {"sources": sources, "digest_cache": paths.DIGEST_CACHE}
         self.selection = plan_job("select_photos", model, arguments, [job.output for job in self.providers])
         if not Path(self.selection.output).exists():
@@ -102,6 +106,14 @@ class PhotoPlan:
                 source.folder, source.file = source.folder.parent, source.folder.name
             source.read(paths.DIGEST_CACHE)
         return source
+
+
+def _untested_rivals(study: Study, model: str) -> dict[str, Concept]:
+    """Concepts that no class asks about, but that a relative CAV is fitted against."""
+    relative, question = study.experiments.relative, study.question(model)
+    asked = covered(study, relative, model).values() if relative else ()
+    categories = {question.concepts[name].category for names in asked for name in names}
+    return {name: spec for name, spec in question.untested.items() if categories & {None, spec.category}}
 
 
 def _check_counts(sources: Sources) -> None:

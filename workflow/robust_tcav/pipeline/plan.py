@@ -12,11 +12,12 @@ from robust_tcav.files import digest_of
 from robust_tcav.messages import StudyError, prefixed
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
-from robust_tcav.pipeline.derived import plan_derived
+from robust_tcav.pipeline.derived import DERIVED_TABLES, plan_derived
 from robust_tcav.pipeline.experiments import ExperimentPlan
 from robust_tcav.pipeline.jobs import Job, plan_job, plan_report_job, slug
 from robust_tcav.pipeline.model import ExtractedModel, ModelPlan
 from robust_tcav.report.record import Settings
+from robust_tcav.study.experiments import Experiments
 from robust_tcav.study.reading import read_study
 
 
@@ -122,9 +123,21 @@ class Plan:
             "record_file": f"{self.results}/record.json",
             "note_files": {each.name: f"{each.results}/notes.json" for each in self.experiments.values()},
             "table_files": self.tables,
+            "leftovers": self._leftovers(),
             "figures": {name: self.report.figure(name, "png") for name in self.figures},
         }
         return plan_report_job("write_report", self.report.name, arguments, self._report_inputs())
+
+    def _leftovers(self) -> list[str]:
+        """What the report's folder may hold from experiments that are now off."""
+        kinds = Experiments.kinds()
+        tables = [*(table for kind in kinds.values() for table in kind.tables), *DERIVED_TABLES]
+        figures = [name for name in FIGURES if name not in self.figures]
+        return [
+            *(self.report.table(name) for name in tables if name not in self.tables),
+            *(self.report.figure(name, suffix) for name in figures for suffix in paths.FIGURE_SUFFIXES),
+            *(self.report.pictures(name) for name in kinds if name not in self._pictured),
+        ]
 
     def _report_inputs(self) -> list[str]:
         results = [self.results, *(each.results for each in self.experiments.values())]

@@ -121,7 +121,7 @@ SECTIONS = {
         f"Activations were pushed along the CAV and run through the rest of the network. {MEAN}",
         "perturb_takeover",
         {
-            "takes over": "{winner}",
+            "most photos end as": "{winner}",
             "its photos, at α = 0 and at the end": "{already} → {taken} of {photos}",
             "α from negatives to concept": "{concept_alpha:.2f}",
             "last α": "{alpha:g}",

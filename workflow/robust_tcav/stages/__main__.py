@@ -14,6 +14,7 @@ from pydantic import validate_call
 
 from robust_tcav.files import read_json
 from robust_tcav.messages import PREFIX, StudyError, prefixed, progress
+from robust_tcav.pipeline import paths
 
 
 def main(task: Path, log: Path, output: Path) -> int:
@@ -33,7 +34,8 @@ def main(task: Path, log: Path, output: Path) -> int:
     print(f"{stage}: making {output} from {task}", flush=True)
     try:
         run = importlib.import_module(f"robust_tcav.stages.{stage}").run
-        validate_call(run)(output=output, **read_json(task)["arguments"])
+        locations = read_json(beside) if (beside := paths.locations(task)).exists() else {}
+        validate_call(run)(output=output, **read_json(task)["arguments"], **locations)
     except (StudyError, OSError) as error:
         message = str(error)
     except KeyboardInterrupt:

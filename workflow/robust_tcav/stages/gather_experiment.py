@@ -9,6 +9,8 @@ from pydantic import BaseModel
 
 from robust_tcav.experiments.experiment import NOTES, Row, Rows, load_experiment
 from robust_tcav.files import read_json, staged, write_json
+from robust_tcav.images.folders import PhotoSet
+from robust_tcav.images.selection import Selection
 from robust_tcav.models.extraction import Extraction
 from robust_tcav.pictures import PictureFolder
 from robust_tcav.tables import write_table
@@ -26,7 +28,7 @@ def run(output: Path, name: str, settings: dict[str, Any], parts: list[Part]) ->
     with staged(output) as folder:
         pictures = PictureFolder(folder, name)
         for part in parts:
-            for table, row in _rows(part, pictures):
+            for table, row in _rows(part, name, pictures):
                 rows[table].append(row)
         tables = {table: pd.DataFrame(rows[table], columns=columns) for table, columns in experiment.tables.items()}
         write_json(folder / "notes.json", list(dict.fromkeys(row["text"] for row in rows[NOTES])))
@@ -34,16 +36,22 @@ def run(output: Path, name: str, settings: dict[str, Any], parts: list[Part]) ->
             write_table(frame, folder / f"{table}.csv")
 
 
-def _rows(part: Part, pictures: PictureFolder) -> Rows:
+def _rows(part: Part, experiment: str, pictures: PictureFolder) -> Rows:
     extraction = Extraction.model_validate(read_json(part.extraction_file)) if part.extraction_file else None
     paths = extraction.selection.paths() if extraction else {}
     for file in part.files:
         for table, found in read_json(file).items():
             for row in found:
                 if extraction and (photo := row.get("sha256")):
-                    row["file"] = extraction.selection.file_name(photo, row.get("set") or row.get("concept"))
+                    row["file"] = extraction.selection.file_name(photo, _own_set(extraction.selection, experiment, row))
                     wanted = row.get("photo")
                     row["photo"] = pictures.add_photo(paths[photo], photo, extraction.card.framing) if wanted else None
                 if row.get("picture"):
                     row["picture"] = pictures.add(*row["picture"])
                 yield table, row | {"model": part.model}
+
+
+def _own_set(selection: Selection, experiment: str, row: Row) -> PhotoSet | None:
+    if "set" in row and row.get("role") != "concept":
+        return selection.shown.get(experiment, selection.classes)[row["set"]]
+    return selection.concepts.get(row.get("concept", ""))

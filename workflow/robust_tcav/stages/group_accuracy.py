@@ -9,12 +9,20 @@ from robust_tcav.tables import read_table, write_table
 SERIES = ["model", "is_control", "concept", "layer", "method", "negative_size"]
 
 
-def run(output: Path, scores_file: Path, controls_file: Path, categories: dict[str, dict[str, str]]) -> None:
+def run(
+    output: Path, summary_file: Path, scores_file: Path, controls_file: Path, categories: dict[str, dict[str, str]]
+) -> None:
     """`categories` is by model and concept."""
     tables = [read_table(scores_file).assign(is_control=False), read_table(controls_file).assign(is_control=True)]
     runs = pd.concat([table for table in tables if len(table)])
     runs = runs.drop_duplicates([*SERIES, "negative_set", "seed"])  # a CAV is the same for every class
     table = runs.groupby(SERIES, sort=False)["accuracy"].agg(runs="count", accuracy="mean", accuracy_sd="std")
     table = table.reset_index()
-    table.insert(1, "category", [categories[row.model].get(row.concept) for row in table.itertuples()])
+    control_of = read_table(summary_file).groupby(["model", "concept"])["control"].first()
+    table[["category", "control"]] = [
+        (None, row.concept)
+        if row.is_control
+        else (categories[row.model].get(row.concept), control_of[row.model, row.concept])
+        for row in table.itertuples()
+    ]
     write_table(table, output)

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 from robust_tcav.files import read_json, write_text
@@ -17,7 +18,12 @@ def run(
     note_files: dict[str, Path],
     table_files: dict[str, Path],
     figures: dict[str, Path],
+    leftovers: list[Path],
 ) -> None:
+    for path in leftovers:  # they would pass for results of the study as it now stands
+        if path.is_dir():
+            shutil.rmtree(path)
+        path.unlink(missing_ok=True)
     record = Record(settings=settings, **read_json(record_file))
     tables = {name: read_table(path) for name, path in table_files.items()}
     answers, notes = find_answers(tables["summary"]), find_notes(record, tables)

@@ -61,6 +61,7 @@ class Question:
     concepts: dict[str, Concept]
     concepts_of: dict[str, list[str]]
     negatives_of: dict[str, Negatives]
+    untested: dict[str, Concept]  # no class asks about them
 
 
 class Study(Section):
@@ -117,4 +118,5 @@ class Study(Section):
             if not (negatives := concept.negatives or own.negatives or self.negatives):
                 raise ValueError(f"concept '{name}' has no negatives. Add negatives: {{pool: photos/random}}")
             negatives_of[name] = negatives
-        return Question(classes, used, concepts_of, negatives_of)
+        untested = {key: value for key, value in concepts.items() if key not in used}
+        return Question(classes, used, concepts_of, negatives_of, untested)
