@@ -51,9 +51,8 @@ experiments:
   variance: {models: wrong_30}
   leave_one_out: &zebra {models: wrong_30, classes: zebra}
   remove: *zebra
-  threshold: *zebra
   # What are the concepts, and what do they do? These compare the network of pictures with that of captions.
-  embedding: {models: &pair [no_captions, wrong_0], techniques: [pca, tsne]}
+  embedding: {models: &pair [no_captions, wrong_0], techniques: pca}
   sort: {models: *pair, classes: zebra, photos: {draw: {picture: any, caption: any}, count: 36, seed: 1}}
   maps: {models: *pair, classes: zebra, photos: {draw: {picture: any, caption: any}, count: 6, seed: 1}}
   dream: {models: *pair, classes: [zebra, leopard], count: 0}

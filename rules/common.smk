@@ -33,8 +33,8 @@ def planned_inputs(stage):
     return lambda wildcards: inputs_of(Job(stage, wildcards.job))
 
 
-def inspection_threads(wildcards):
-    return workflow.cores if Job("run_inspection", wildcards.job).uses_network else 1
+def network_threads(stage):
+    return lambda wildcards: workflow.cores if Job(stage, wildcards.job).is_parallel else 1
 
 
 def wait_for_extractions():

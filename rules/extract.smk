@@ -24,6 +24,6 @@ checkpoint extract:
         paths.log("extract"),
     conda:
         ENVIRONMENT
-    threads: workflow.cores
+    threads: network_threads("extract")
     shell:
         RUN_STAGE

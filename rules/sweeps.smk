@@ -22,7 +22,7 @@ rule run_inspection:
         paths.log("run_inspection"),
     conda:
         ENVIRONMENT
-    threads: inspection_threads
+    threads: network_threads("run_inspection")
     shell:
         RUN_STAGE
 

@@ -96,7 +96,8 @@ class ExperimentPlan:
             shown = {photo: files[photo] for each in sets.values() for photo in each.photos}
             locations = {"request": model.plan.request, "paths": shown}
         inputs = [file for setup in scene.setups for file in setup.files()]
-        return plan_job("run_inspection", f"{self.name}-{model.plan.name}", arguments, inputs, self._code, locations)
+        title, is_parallel = f"{self.name}-{model.plan.name}", experiment.needs_network and model.plan.gains_from_cores
+        return plan_job("run_inspection", title, arguments, inputs, self._code, locations, is_parallel)
 
     def _setup(
         self,

@@ -34,8 +34,8 @@ class Job:
         return list(read_json(Path(self.task))["inputs"])
 
     @property
-    def uses_network(self) -> bool:
-        return paths.locations(Path(self.task)).exists()
+    def is_parallel(self) -> bool:
+        return bool(read_json(Path(self.task))["is_parallel"])
 
 
 def plan_job(
@@ -45,13 +45,14 @@ def plan_job(
     inputs: Iterable[str] = (),
     key: Any = None,
     locations: dict[str, Any] | None = None,
+    is_parallel: bool = False,
 ) -> Job:
     """Write a task. `key` is anything else that should make the job stale.
 
     `locations` are further arguments that only say where files now lie. They are kept beside the task, so that moving
-    those files reruns nothing.
+    those files reruns nothing. A job that `is_parallel` gains from every core.
     """
-    task = {"arguments": arguments, "inputs": list(dict.fromkeys(inputs))}
+    task = {"arguments": arguments, "inputs": list(dict.fromkeys(inputs)), "is_parallel": is_parallel}
     digest = digest_of([task, code_digest(f"stages.{stage}"), key])
     job = Job(stage, f"{slug(title)}-{digest[:16]}")
     if locations:

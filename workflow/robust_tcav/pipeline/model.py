@@ -51,12 +51,18 @@ class ModelPlan:
             },
         }
         providers = [self.photos.selection, *self.photos.providers, *([self.training] if self.training else [])]
-        self.extraction = plan_job("extract", name, arguments, [job.output for job in providers])
+        inputs = [job.output for job in providers]
+        self.extraction = plan_job("extract", name, arguments, inputs, is_parallel=self.gains_from_cores)
         receipt = Path(self.extraction.output)
         if receipt.exists() and not Extraction.model_validate(read_json(receipt)).is_intact():
             receipt.unlink()  # it must not outlive the files that it stands for
         if not receipt.exists() and self.request.card_file.exists():
             self.request.resolve()  # a model that was loaded before can refuse a layer or a label at once
+
+    @property
+    def gains_from_cores(self) -> bool:
+        """A caption network is so small that its jobs go mostly into starting TensorFlow, which takes one core."""
+        return not self.training
 
     @property
     def wrong_captions(self) -> float | None:

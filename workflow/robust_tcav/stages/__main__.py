@@ -30,7 +30,6 @@ def main(task: Path, log: Path, output: Path) -> int:
         progress.addHandler(handler)
     progress.setLevel(logging.INFO)
     progress.propagate = False
-    os.environ["KERAS_BACKEND"] = "tensorflow"
     print(f"{stage}: making {output} from {task}", flush=True)
     try:
         run = importlib.import_module(f"robust_tcav.stages.{stage}").run
