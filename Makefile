@@ -14,7 +14,7 @@ test: $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 acceptance: $(VENV)/installed-dev
-	$(BIN)/pytest -m acceptance
+	$(BIN)/pytest -m acceptance --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

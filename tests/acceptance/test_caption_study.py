@@ -23,5 +23,7 @@ def test_alignment_ranks_the_true_concept_first_in_the_default_study(tmp_path):
     strongest = middle.loc[middle.groupby(["model", "class", "layer"])["alignment"].idxmax()]
     assert len(strongest) == 18
     assert list(strongest["concept"]) == list(strongest["class"] + " " + strongest["model"].map(TRUTH))
-    assert "Known truth" in (project.report / "index.html").read_text()
+    page = (project.report / "index.html").read_text(encoding="utf-8")
+    for part in ("truth", "variance-section", "leave_one_out-section", "dream-section", "caption_saliency"):
+        assert f'id="{part}"' in page
     assert "Nothing to be done" in snakemake()

@@ -1,0 +1,38 @@
+import re
+
+import pytest
+
+from projects import REPOSITORY
+from robust_tcav.figures.catalogue import FIGURES
+from robust_tcav.study.experiments import Experiments
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", text_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize(
+    "page", [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))], ids=lambda page: page.name
+)
+def test_every_link_leads_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page)):
+        target = page.parent / file if file else page
+        assert target.exists()
+        assert not anchor or anchor in anchors_of(target)
+
+
+def test_the_gallery_has_every_figure_with_its_current_caption():
+    gallery = text_of(REPOSITORY / "docs" / "gallery.md")
+    assert [name for name, entry in FIGURES.items() if entry.how_to_read not in gallery] == []
+
+
+@pytest.mark.parametrize(("name", "kind"), Experiments.kinds().items())
+def test_every_setting_of_an_experiment_is_documented(name, kind):
+    manual = "".join(text_of(REPOSITORY / "docs" / f"{page}.md") for page in ("experiments", "inspections"))
+    keys = [name, *(field.alias or key for key, field in kind.model_fields.items())]
+    assert [key for key in keys if not re.search(f"`{key}[`:]", manual)] == []
