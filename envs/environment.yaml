@@ -23,4 +23,5 @@ dependencies:
       - scipy==1.17.1
       - seaborn==0.13.2
       - tensorflow==2.22.0
+      - tf-keras==2.22.0
       - umap-learn==0.6.1

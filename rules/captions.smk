@@ -24,7 +24,7 @@ rule train_network:
     conda:
         ENVIRONMENT
     shell:
-        RUN_STAGE
+        RUN_STAGE_WITH_ONEDNN
 
 
 if "caption_truth" in plan.derived:

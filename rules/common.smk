@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from robust_tcav.pipeline import paths
-from robust_tcav.pipeline.interpreter import RUN_STAGE, choose_interpreter
+from robust_tcav.pipeline.interpreter import RUN_STAGE, RUN_STAGE_WITH_ONEDNN, choose_interpreter
 from robust_tcav.pipeline.jobs import Job
 from robust_tcav.pipeline.plan import plan_or_exit
 

@@ -1,6 +1,17 @@
+import os
+
+import pytest
 from hypothesis import settings
 
-import robust_tcav.network  # noqa: F401  # it sets up TensorFlow, so it comes before any test imports that
+from robust_tcav.warm.client import warm_environment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def warm_process():
+    """One for all the runs, which would otherwise each import TensorFlow."""
+    with warm_environment() as environment:
+        os.environ.update(environment)
+        yield

@@ -70,9 +70,17 @@ class Project:
 
     def _run(self, command, check):
         self.save()
-        done = subprocess.run(command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-        assert not (check and done.returncode), done.stdout
-        return Outcome(done.returncode, done.stdout)
+        return execute(command, self.folder, check)
+
+
+def execute(words, folder, check=True):
+    done = subprocess.run(words, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert not (check and done.returncode), done.stdout
+    return Outcome(done.returncode, done.stdout)
+
+
+def command(folder, *words, check=True):
+    return execute([COMMAND, *words], folder, check)
 
 
 def write_photos(folder, count, seed, tint=(0, 0, 0), size=8):

@@ -90,6 +90,7 @@ def test_other_files_are_passed_over_and_named_unless_the_system_left_them(folde
     shutil.copy(folder / "000.png", folder / "copy.png")
     photos = source(folder).read(cache)
     assert (len(photos.files), photos.passed_over, photos.repeats) == (40, ["notes.txt", "phone.heic"], ["copy.png"])
+    assert photos.unread == ["phone.heic"]
 
 
 def test_too_few_photos_gives_the_numbers_found_and_needed(folder, cache):
@@ -158,6 +159,15 @@ def test_a_damaged_photo_is_named(folder, kept):
     file.write_bytes(file.read_bytes()[:kept])
     with pytest.raises(StudyError, match=r"007\.png cannot be read"):
         decode(file, digest_of_file(file), Framing(8, 8, 3, "crop"))
+
+
+def test_an_oversized_photo_is_refused_before_it_is_decoded(folder, cache):
+    Image.new("1", (14_000, 14_000)).save(file := folder / "huge.png")
+    with pytest.raises(StudyError, match=r"huge\.png has more than 178 million pixels"):
+        decode(file, digest_of_file(file), Framing(8, 8, 3, "crop"))
+    os.truncate(file, 10**9 + 1)
+    with pytest.raises(StudyError, match=r"at most 1 GB.*huge\.png"):
+        source(folder).read(cache)
 
 
 def test_a_photo_that_changed_is_not_stored_under_its_old_digest(folder):

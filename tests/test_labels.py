@@ -4,7 +4,7 @@ from robust_tcav.messages import StudyError
 from robust_tcav.models.card import ModelCard
 
 NAMES = ["tabby_cat", "lion, king of beasts", "crane", "crane", "0", "Lion"]
-CARD = ModelCard.model_construct(class_count=6, class_names=NAMES)
+CARD = ModelCard.model_construct(head="softmax", class_count=6, class_names=NAMES)
 
 
 @pytest.mark.parametrize(
@@ -30,5 +30,5 @@ def test_a_bad_label_gets_its_cure(label, names, cure):
 
 
 def test_own_names_must_cover_the_outputs():
-    with pytest.raises(StudyError, match="2 names are given, but the model has 6"):
+    with pytest.raises(StudyError, match="2 names given, but the model has 6"):
         CARD.names_of_classes(["a", "b"], "place")

@@ -92,7 +92,7 @@ def test_gradients_agree_with_finite_differences(residual, kind, seed):
         ahead, behind = (OUTPUTS[kind](residual.logits(x, **{layer: way * step * direction})) for way in (1, -1))
         for photo, column in product(range(4), range(2)):
             label = labels[photo, column]
-            factor = gradient_factors(result.logits.astype(float), label, kind)[photo]
+            factor = gradient_factors(result.logits.astype(float), label, kind, "softmax")[photo]
             slope = factor * np.sum(result.gradients[column][layer][photo] * direction)
             assert slope == pytest.approx((ahead - behind)[photo, label] / (2 * step), rel=1e-3, abs=1e-6)
 
@@ -116,7 +116,9 @@ def test_a_saturated_softmax_keeps_its_gradient(lead):
     model.set_weights([np.eye(3), np.zeros(3)])
     x = np.array([lead, 0, 0], np.float32).reshape(1, 1, 1, 3)
     result = network_of(model).run(x, ["flat"], np.zeros((1, 1), np.int32), "log_odds")
-    gradient = result.gradients[0]["flat"][0] * gradient_factors(result.logits.astype(float), 0, "probability")
+    gradient = result.gradients[0]["flat"][0] * gradient_factors(
+        result.logits.astype(float), 0, "probability", "softmax"
+    )
     other = np.exp(-lead) / (1 + 2 * np.exp(-lead))
     np.testing.assert_allclose(gradient, (1 - 2 * other) * other * np.array([2, -1, -1]), rtol=1e-6)
 
@@ -139,23 +141,6 @@ def test_layers_without_one_activation_before_the_logits_are_refused():
     for layer, cause in {"twice": "runs more than once", "head": "between the input and the logits"}.items():
         with pytest.raises(StudyError, match=cause):
             card.choose_layers([layer], "layers")
-
-
-@pytest.mark.parametrize(
-    ("head", "cause"),
-    [
-        (lambda x: layers.Dense(1, "sigmoid")(x), "sigmoid"),
-        (lambda x: layers.Dense(4, "sigmoid")(x), "sigmoid"),
-        (lambda x: [layers.Dense(2)(x), layers.Dense(2)(x)], "2 outputs"),
-        (lambda x: layers.Reshape((36, 3))(x), "classifier head"),
-        (lambda x: (layers.Dense(2, "softmax")(x) + layers.Dense(2, "softmax")(x)) / 2, "logits cannot be reached"),
-    ],
-)
-def test_heads_that_would_be_misread_are_refused(head, cause):
-    image = keras.Input(SHAPE)
-    model = keras.Model(image, head(layers.Flatten(name="flat")(image)))
-    with pytest.raises(StudyError, match=cause):
-        network_of(model).run(np.ones((1, *SHAPE), np.float32), ["flat"], np.zeros((1, 1), np.int32), "logit")
 
 
 def test_inception_v3_has_its_mixed_layers_preprocessing_and_class_names():

@@ -4,7 +4,7 @@ from scipy import stats
 
 from robust_tcav.cavs.fitting import fit_cavs
 from robust_tcav.cavs.methods import METHODS
-from robust_tcav.pipeline.plan import permutations_for
+from robust_tcav.scores.permutations import permutations_for
 from robust_tcav.scores.rows import summary_rows
 from robust_tcav.scores.runs import Runs
 from robust_tcav.scores.significance import adjusted, permutation_test, t_test, verdict

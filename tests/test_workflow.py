@@ -13,6 +13,7 @@ from scipy import stats
 
 from projects import read_photos
 from robust_tcav.cavs.methods import METHODS
+from robust_tcav.warm import ADDRESS
 from tiny import TinyNetwork, tiny_project
 
 SERIES = ["model", "class", "concept", "layer", "method", "negative_size"]
@@ -169,7 +170,8 @@ def test_the_command_ends_with_the_answers_and_the_report(project):
     assert lines[-1] == f"Report: {project.report / 'index.html'}"
 
 
-def test_two_cold_runs_give_the_same_bytes(project, tmp_path):
+def test_two_cold_runs_give_the_same_bytes(project, tmp_path, monkeypatch):
+    monkeypatch.delenv(ADDRESS, raising=False)  # the first had the warm process
     again = three_model_project(tmp_path)
     again.make_tables()
     assert again.tables_as_bytes() == project.tables_as_bytes()

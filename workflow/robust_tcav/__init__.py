@@ -1,1 +1,38 @@
-"""Robust TCAV: does an image classifier rely on a concept, and how far can that answer be trusted?"""
+"""Robust TCAV: does an image classifier rely on a concept, and how far can that answer be trusted?
+
+For notebooks: `run` a study, or `score` a model in memory; take a CAV from the results; `load_cav` a saved one.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .api.cav import Cav, load_cav
+    from .api.in_memory import score
+    from .api.model import Model
+    from .api.results import Results
+    from .api.studies import run
+    from .messages import StudyError
+
+__all__ = ["Cav", "Model", "Results", "StudyError", "load_cav", "run", "score"]
+
+_MODULES = {
+    "Cav": "api.cav",
+    "load_cav": "api.cav",
+    "Model": "api.model",
+    "Results": "api.results",
+    "StudyError": "messages",
+    "run": "api.studies",
+    "score": "api.in_memory",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Imported on first use: every job and command imports this package, and most need none of these."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'robust_tcav' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,34 +1,105 @@
-"""The robust-tcav command: the same workflow as `snakemake`, from any folder."""
+"""The robust-tcav command. Each subcommand imports what it needs when it runs, so that help appears at once."""
 
+import itertools
+import shlex
 import signal
-import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import Annotated, Any
 
 import typer
 
-from robust_tcav.figures.catalogue import FIGURES
-from robust_tcav.messages import PREFIX, StudyError, suggest
+from robust_tcav.chatter import logged_to
+from robust_tcav.messages import StudyError, counted, in_units
 from robust_tcav.pipeline import paths
 
-if TYPE_CHECKING:
-    from robust_tcav.study.experiments import Experiments
-
-PACKAGE = Path(__file__).parent
-
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+StudyFile = Annotated[Path, typer.Argument(help="The study's YAML file.")]
 
 
 @app.callback()
 def main() -> None:
-    """Does an image classifier rely on a concept, and how far can that answer be trusted?"""
+    """Does an image classifier rely on a concept, and how far can that answer be trusted?
+
+    Start with init, then check, then run. data/ and reports/ are made in the working directory.
+    """
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # the answers are not ASCII
+
+
+@app.command()
+def init(
+    folder: Annotated[
+        Path, typer.Argument(help="It holds a folder for each class and concept, and random photos.")
+    ] = Path(),
+    model: Annotated[
+        str, typer.Option(help="A .keras or .h5 file, file.py:function, a preset, or keras.applications.NAME.")
+    ] = "hf://timm/resnet18.a1_in1k",
+    classes: Annotated[
+        list[str] | None,
+        typer.Option("--class", help="A folder that is a class; repeat it. Default: those named like the model's."),
+    ] = None,
+    labels: Annotated[str | None, typer.Option(help="The model's class names in order, with commas between.")] = None,
+    pixels: Annotated[tuple[float, float] | None, typer.Option(help="The range that it expects: --pixels 0 1.")] = None,
+    preprocess: Annotated[str | None, typer.Option(help="Or a Keras application's, such as resnet50.")] = None,
+    study: Annotated[Path, typer.Option(help="The file to write.")] = Path("study.yaml"),
+) -> None:
+    """Write a commented study from a folder of folders."""
+    from robust_tcav.commands.start import start_study
+
+    keys: dict[str, Any] = {
+        "pixels": pixels and [int(end) if end.is_integer() else end for end in pixels],
+        "preprocess": preprocess,
+        "labels": labels and [name.strip() for name in labels.split(",")],
+    }
+    with _errors_as_messages(), logged_to(Path(paths.log("commands", "init"))):
+        lines = start_study(folder, study, model, classes or [], keys)
+    typer.echo("\n".join([*lines, f"Next: robust-tcav check {shlex.quote(str(study))}"]))
+
+
+@app.command()
+def layers(
+    source: Annotated[str, typer.Argument(help="A study, or a model's source as a study would give it.")],
+    model: Annotated[str | None, typer.Option(help="Only this model of the study.")] = None,
+    output: Annotated[str | None, typer.Option(help="Which of several outputs.")] = None,
+    head: Annotated[str | None, typer.Option(help="softmax, sigmoid or regression, where that is unclear.")] = None,
+    size: Annotated[tuple[int, int] | None, typer.Option(help="Height and width, where it leaves them open.")] = None,
+    trusted: Annotated[bool, typer.Option("--trusted", help="Let the model's file run the code in it.")] = False,
+) -> None:
+    """List a model's layers and their shapes, and mark the suggested ones."""
+    from robust_tcav.commands.layers import list_layers
+
+    keys = {"output": output, "head": head, "size": size, "trusted": trusted}
+    with _errors_as_messages(), logged_to(Path(paths.log("commands", "layers"))):
+        listing = list_layers(source, model, {key: value for key, value in keys.items() if value})
+    typer.echo(listing)
+
+
+@app.command()
+def check(study: StudyFile) -> None:
+    """Report every problem of a study, with its photo counts and the disk space that it needs."""
+    from robust_tcav.commands.check import check_study
+
+    with _errors_as_messages(), logged_to(Path(paths.log("commands", "check"))):
+        findings = check_study(study)
+    typer.echo("\n".join([*findings.lines, *(f"Warning: {warning}" for warning in findings.warnings)]))
+    if findings.problems:
+        typer.echo("\n".join(["", f"{counted(len(findings.problems), 'problem')}:"]), err=True)
+        typer.echo("\n".join(f"- {problem}" for problem in findings.problems), err=True)
+        raise typer.Exit(1)
+    typer.echo(f"No problems. Next: robust-tcav run {shlex.quote(str(study))}")
 
 
 @app.command(context_settings={"ignore_unknown_options": True})
 def run(
-    study: Annotated[Path, typer.Argument(help="The study's YAML file.")],
+    study: StudyFile,
     targets: Annotated[
         list[str] | None,
         typer.Argument(help="Files to make instead of the whole report, then any options for Snakemake."),
@@ -36,76 +107,69 @@ def run(
     cores: Annotated[str, typer.Option(help="How many cores to use: a number, or all.")] = "all",
     verbose: Annotated[bool, typer.Option("--verbose", help="Show Snakemake's own output.")] = False,
 ) -> None:
-    """Run the stages of a study that are stale. data/ and reports/ are made in the working directory."""
-    from robust_tcav.study.reading import read_study  # so that help appears at once
+    """Run the stages of a study that are stale."""
+    from robust_tcav.commands.launch import is_inquiry, run_openly, run_quietly, snakemake_command
+    from robust_tcav.commands.targets import check_targets
+    from robust_tcav.study.reading import read_study
 
+    words = targets or []
+    targets = [*itertools.takewhile(lambda word: not word.startswith("-"), words)]
+    targets += [word for word in words[len(targets) :] if word.startswith("reports/")]
+    renamed = dict(word.split("=", 1) for word in words if word.startswith("name="))  # after --config
+    with _errors_as_messages():
+        settings = read_study(study, renamed)
+        check_targets(targets, settings)
+        report, command = paths.ReportPaths(settings.name), snakemake_command(study, cores, words)
+        # Ctrl-C reaches Snakemake too, which must be left to stop its jobs and release its lock.
+        signal.signal(signal.SIGINT, lambda *_: typer.echo("Stopping. The same command resumes the run.", err=True))
+        if not (verbose or is_inquiry(words)):
+            run_quietly(command, Path(paths.log("snakemake", report.name)), lambda line: typer.echo(line, err=True))
+        elif (status := run_openly(command)) or is_inquiry(words):
+            raise typer.Exit(status)
+        if targets:
+            typer.echo(f"Up to date: {', '.join(targets)}")
+        else:
+            typer.echo(f"\n{Path(report.answers).read_text(encoding='utf-8')}\nReport: {Path(report.page).resolve()}")
+
+
+@app.command()
+def figures(study: StudyFile) -> None:
+    """List a study's figures, each of which is a target for run."""
+    from robust_tcav.commands.targets import list_figures
+    from robust_tcav.study.reading import read_study
+
+    with _errors_as_messages():
+        typer.echo(list_figures(read_study(study)))
+
+
+@app.command()
+def clean(
+    keep: Annotated[list[Path] | None, typer.Argument(help="Studies to keep for, besides those that ran here.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only say what it would free.")] = False,
+) -> None:
+    """Free what no study uses in data/. Reports and your own files are left alone."""
+    from robust_tcav.commands.clean import clean
+
+    with _errors_as_messages(), logged_to(Path(paths.log("commands", "clean"))):
+        studies, freed = clean(keep or [], dry_run)
+    typer.echo(f"In use: {', '.join(map(str, studies)) or 'no study'}")
+    for name, size in freed.items():
+        typer.echo(f"  {paths.DATA / name}: {in_units(size)}")
+    typer.echo(f"{'Would free' if dry_run else 'Freed'} {in_units(sum(freed.values()))}.")
+
+
+@app.command()
+def schema() -> None:
+    """Print the study file's JSON schema, for editors."""
+    from robust_tcav.study.editor_schema import study_schema
+
+    typer.echo(study_schema(), nl=False)
+
+
+@contextmanager
+def _errors_as_messages() -> Iterator[None]:
     try:
-        settings = read_study(study)
+        yield
     except (StudyError, OSError) as error:
-        _fail(str(error))
-    report = paths.ReportPaths(settings.name)
-    if cores != "all" and not (cores.isdecimal() and int(cores) > 0):
-        _fail(f"--cores takes a number from 1 up, or all, not '{cores}'.")
-    targets = targets or []
-    has_options = any(word.startswith("-") for word in targets)
-    if not has_options:
-        _check_targets(targets, report, settings.experiments)
-    command = [sys.executable, "-P", "-m", "snakemake", *targets, "--snakefile", str(_snakefile())]
-    command += ["--cores", cores, "--configfile", str(study.absolute())]
-    # Ctrl-C reaches Snakemake too, which must be left to stop its jobs and release its lock.
-    signal.signal(signal.SIGINT, lambda *_: typer.echo("Stopping. The same command resumes the run.", err=True))
-    if verbose or has_options:
-        raise typer.Exit(subprocess.run(command).returncode)
-    _run_quietly(command, Path(paths.log("snakemake", report.name)))
-    if targets:
-        typer.echo(f"Up to date: {', '.join(targets)}")
-    else:
-        typer.echo(f"\n{Path(report.answers).read_text(encoding='utf-8')}\nReport: {Path(report.page).resolve()}")
-
-
-def _check_targets(targets: list[str], report: paths.ReportPaths, experiments: "Experiments") -> None:
-    """Catch a slip in the name of a report's file. Other targets, such as rules, are Snakemake's to judge."""
-    tables = {*paths.CORE_TABLES, *(table for figure in FIGURES.values() for table in figure.tables)}
-    owners = {table: name for name, kind in experiments.kinds().items() for table in kind.tables}
-    needs: dict[str, list[str]] = {report.page: [], report.answers: []}
-    needs |= {report.table(table): [table] for table in sorted(tables | owners.keys())}
-    for name, figure in FIGURES.items():
-        needs |= {report.figure(name, suffix): list(figure.tables) for suffix in paths.FIGURE_SUFFIXES}
-    for target in targets:
-        if Path(target).suffix in {Path(file).suffix for file in needs} and str(Path(target)) not in needs:
-            _fail(f"unknown target '{target}'. {suggest(target, needs)}")
-        for owner in filter(None, map(owners.get, needs.get(str(Path(target)), []))):
-            if owner not in experiments.chosen():
-                _fail(
-                    f"{target} comes from an experiment that is off. Add experiments: {{{owner}: {{}}}} to the study."
-                )
-
-
-def _snakefile() -> Path:
-    installed = PACKAGE / "workflow_files" / "Snakefile"
-    return installed if installed.exists() else PACKAGE.parents[1] / "Snakefile"
-
-
-def _run_quietly(command: list[str], log: Path) -> None:
-    """Show the product's own lines, each once, and keep Snakemake's in the log."""
-    log.parent.mkdir(parents=True, exist_ok=True)
-    shown: set[str] = set()
-    with (
-        log.open("w", encoding="utf-8", buffering=1) as file,
-        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace") as job,
-    ):
-        for line in job.stdout or ():
-            file.write(line)
-            if line.startswith(PREFIX) and line not in shown:
-                shown.add(line)
-                typer.echo(line.removeprefix(PREFIX), nl=False, err=True)
-    if job.returncode and any(line.startswith(f"{PREFIX}Error: ") for line in shown):
-        raise typer.Exit(1)
-    if job.returncode:
-        ending = "\n".join(log.read_text(encoding="utf-8").splitlines()[-8:])
-        _fail(f"Snakemake stopped. The end of {log}:\n{ending}")
-
-
-def _fail(message: str) -> NoReturn:
-    typer.echo(f"Error: {message}", err=True)
-    raise typer.Exit(1)
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(1) from None

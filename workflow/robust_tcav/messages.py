@@ -2,6 +2,7 @@
 
 import difflib
 import logging
+import re
 from collections.abc import Iterable, Sequence
 
 # Marks the lines meant for the user among Snakemake's own output.
@@ -12,6 +13,12 @@ progress = logging.getLogger("robust_tcav.progress")
 
 class StudyError(Exception):
     """Bad input. The message names the cause and the cure, and is shown without a traceback."""
+
+
+def cause_of(error: Exception) -> str:
+    """A library's error, on one line and without the colours that Keras gives it."""
+    text = " ".join(re.sub(r"\x1b\[\d+m", "", str(error)).split())
+    return f"{type(error).__name__}: {text[:400]}"
 
 
 def prefixed(message: str) -> str:
@@ -33,6 +40,12 @@ def listed(names: Sequence[str], most: int = 8) -> str:
     """'a', 'a and b', 'a, b and c', or the first few and a count."""
     shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most else list(names)
     return " and ".join([", ".join(shown[:-1]), shown[-1]]) if len(shown) > 1 else "".join(shown)
+
+
+def in_units(size: float) -> str:
+    """Of bytes."""
+    power = min(4, max(0, (len(str(int(size))) - 1) // 3))
+    return f"{size / 1000**power:.{int(power > 0)}f} {('bytes', 'kB', 'MB', 'GB', 'TB')[power]}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -5,7 +5,7 @@ once, under a scratch name, and never changed. So jobs can share a shelf without
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -56,6 +56,27 @@ class Shelf:
             pack["values"] = values.reshape(len(photos), -1)
             pack["values"].attrs["shape"] = values.shape[1:]
         self.index.update({photo: (path, row) for row, photo in enumerate(photos)})
+
+    def keep_only(self, photos: Collection[str], dry_run: bool) -> int:
+        """Replace each pack that holds other photos too. Returns the bytes that this frees."""
+        wanted: dict[Path, list[str]] = defaultdict(list)
+        freed = 0
+        for photo, (pack, _) in self.index.items():
+            wanted[pack] += [photo] if photo in photos else []
+        for path in sorted(self.folder.glob("*.h5")):
+            if not (kept := wanted[path]):
+                freed += path.stat().st_size
+            else:
+                with open_hdf5(path) as pack:
+                    values = pack["values"]
+                    if len(values) == len(kept):
+                        continue
+                    freed += values.nbytes - values.nbytes * len(kept) // len(values)
+                    if not dry_run:
+                        self.add(kept, self.rows(kept)[:, :].reshape(len(kept), *values.attrs["shape"]))
+            if not dry_run:
+                path.unlink()
+        return freed
 
     def rows(self, photos: Sequence[str]) -> "StoredRows":
         if missing := [photo for photo in photos if photo not in self.index]:

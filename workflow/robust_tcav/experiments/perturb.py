@@ -14,7 +14,7 @@ from robust_tcav.experiments.inspection import CAV, PHOTO, PhotoInspection
 from robust_tcav.experiments.planes import components, principal_plane
 from robust_tcav.experiments.scene import Scene
 from robust_tcav.messages import counted, progress
-from robust_tcav.models.outputs import output_values
+from robust_tcav.models.outputs import is_predicted, output_values
 from robust_tcav.shuffling import shuffled
 from robust_tcav.study.section import Count, as_list
 
@@ -52,6 +52,9 @@ class Perturb(PhotoInspection):
     random_cavs: Annotated[int, Field(ge=0, le=100)] = 1
 
     def run(self, scene: Scene) -> Rows:
+        if scene.head == "regression":
+            yield note("Skipped a model that predicts a number: it has no class that could take over.")
+            return
         network, alphas = scene.network(), np.array(sorted({0.0, *self.alphas}))
         for setup in scene.setups:
             sets = len(setup.negatives[max(setup.negatives)]) if setup.control_file else 0
@@ -109,9 +112,10 @@ class Push:
 
     def _curves(self, logits: Floats, alphas: Floats, name: str) -> Rows:
         label, keys = self.scene.labels[name], self.keys | {"class": name}
-        probabilities, predicted = output_values(logits, label, "probability"), logits.argmax(axis=2)
+        probabilities, predicted = output_values(logits, label, "probability", self.scene.head), logits.argmax(axis=2)
+        shares = is_predicted(logits, label, self.scene.head).mean(axis=0)
         for step, alpha in enumerate(alphas):
-            means = {"probability": probabilities[:, step].mean(), "share": np.mean(predicted[:, step] == label)}
+            means = {"probability": probabilities[:, step].mean(), "share": shares[step]}
             yield "perturb_summary", keys | {"alpha": alpha} | means
             for photo, probability, top in zip(self.photos, probabilities[:, step], predicted[:, step], strict=True):
                 measures = {"probability": probability, "predicted": self.scene.class_name(top)}
@@ -125,14 +129,14 @@ class Push:
         crossings = takeover_alphas(logits, winner, alphas)
         ends = {"unit": self.unit, "alpha": alphas[-1], "mean_alpha": np.mean(crossings) if crossings else np.nan}
         yield "perturb_takeover", keys | counts | ends | {"concept_alpha": self.cav.gap / self.unit}
-        winning = output_values(logits, winner, "probability").mean(axis=0)
-        first = np.mean([output_values(own, own[0].argmax(), "probability") for own in logits], axis=0)
+        winning = output_values(logits, winner, "probability", self.scene.head).mean(axis=0)
+        first = np.mean([output_values(own, own[0].argmax(), "probability", self.scene.head) for own in logits], axis=0)
         for alpha, new, old in zip(alphas, winning, first, strict=True):
             yield "perturb_winner", keys | {"alpha": alpha, "winner_probability": new, "first_probability": old}
 
     def _limit(self, logits: Floats, name: str) -> Rows:
         """`logits` are at α = 0, and then at the limit's steps."""
-        outputs = output_values(logits, self.scene.labels[name], self.scene.gradient)
+        outputs = output_values(logits, self.scene.labels[name], self.scene.gradient, self.scene.head)
         slopes = (outputs[:, 1:] - outputs[:, :1]) / (np.array(LIMIT_STEPS) * self.unit)
         sensitivities = self.cav.setup.sensitivities(self.cav.layer, name, self.photos, self.cav.vector)
         for photo, own, sensitivity in zip(self.photos, slopes, sensitivities, strict=True):

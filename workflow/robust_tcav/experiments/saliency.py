@@ -69,7 +69,8 @@ class PixelSlopes:
     def __init__(self, network: "Interventions", pixels: NDArray[np.uint8], label: int, target: Target) -> None:
         self._network, self._label, self._target = network, label, target
         self._inputs, self._black = network.preprocess(np.stack([pixels, np.zeros_like(pixels)]))
-        self.probability = float(output_values(self._at(self._inputs[None])[0], label, "probability")[0])
+        [output] = output_values(self._at(self._inputs[None])[0], label, "probability", network.head)
+        self.probability = np.nan if network.head == "regression" else float(output)
 
     def plain(self, guided: bool) -> Floats:
         gradient: Floats = self._at(self._inputs[None], guided)[1][0]
@@ -81,7 +82,9 @@ class PixelSlopes:
         shares = (np.arange(steps) + 0.5) / steps
         for start in range(0, steps, BATCH):
             total += self._at(self._black + np.multiply.outer(shares[start : start + BATCH], path))[1].sum(axis=0)
-        ends = target_values(self._at(np.stack([self._black, self._inputs]))[0], self._label, self._target)
+        ends = target_values(
+            self._at(np.stack([self._black, self._inputs]))[0], self._label, self._target, self._network.head
+        )
         return path * total / steps, float(ends[1] - ends[0])
 
     def smoothed(self, samples: int, noise: float, rng: np.random.Generator) -> Floats:

@@ -14,6 +14,7 @@ from robust_tcav.experiments.setup import Setup
 from robust_tcav.images.decoding import decode
 from robust_tcav.images.framing import Framing
 from robust_tcav.messages import StudyError
+from robust_tcav.models.outputs import Head
 from robust_tcav.models.request import ModelRequest
 from robust_tcav.study.network import GradientKind
 
@@ -30,6 +31,7 @@ class Scene(BaseModel):
     model_key: str
     framing: Framing
     gradient: GradientKind
+    head: Head
     labels: dict[str, int]  # by class
     class_names: list[str] | None
     sets: dict[str, ShownSet]

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from robust_tcav.blocks import Floats, Matrix, products
 from robust_tcav.cavs.method import Method
 from robust_tcav.cavs.methods import METHODS
-from robust_tcav.models.outputs import gradient_factors, target_of
+from robust_tcav.models.outputs import Head, gradient_factors, target_of
 from robust_tcav.scores.slopes import Slopes
 from robust_tcav.study.network import GradientKind
 
@@ -33,6 +33,7 @@ class Setup(BaseModel):
     store: Path
     layers: list[str]
     gradient: GradientKind
+    head: Head
     classes: dict[str, TestedClass]
     concepts: dict[str, list[str]]
     control: str
@@ -79,7 +80,7 @@ class Setup(BaseModel):
 
     def factors(self, name: str, photos: Sequence[str] | None = None) -> Floats:
         logits = self._shelves.logits().rows(photos or self.classes[name].photos)[:, :].astype(np.float64)
-        return gradient_factors(logits, self.classes[name].label, self.gradient)
+        return gradient_factors(logits, self.classes[name].label, self.gradient, self.head)
 
     def sensitivities(self, layer: str, name: str, photos: Sequence[str], vector: Floats) -> Floats:
         return products(self.gradients(layer, name, photos), vector[None])[:, 0] * self.factors(name, photos)

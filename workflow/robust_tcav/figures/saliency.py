@@ -27,6 +27,8 @@ def _block(title: str, rows: pd.DataFrame) -> Block:
     block = Block(title)
     for (name, _), own in rows.groupby(["set", "sha256"], sort=False):
         first = own.iloc[0]
-        photo = Cell(first["photo"], [first["file"], f"probability {first['probability']:.2f}"])
+        photo = Cell(
+            first["photo"], [first["file"], *(f"probability {p:.2f}" for p in own["probability"][:1].dropna())]
+        )
         block.rows.append((name, [photo, *(map_cell(row) for _, row in own.iterrows())]))
     return block

@@ -24,7 +24,7 @@ def draw(distributions: pd.DataFrame) -> Figure:
         for method in table["method"].unique()
     ]
     legend.append(Line2D([], [], label="λ", **LIMIT))
-    figure, panels = Layout("title", "layer", "row", "", chance=0, least_row_height=0.26).build(table, legend)
+    figure, panels = Layout("title", "layer", "row", "", chance=0).build(table, legend)
     for panel in panels:
         rows = panel.table
         colours = [METHOD_COLOURS[row.method] if row.source == "class" else CONTROL_MARK for row in rows.itertuples()]

@@ -5,9 +5,11 @@ import tarfile
 import tempfile
 import time
 import zipfile
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
-from typing import IO, Any
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path, PurePath, PurePosixPath
+from typing import Any
 
 import pooch
 
@@ -16,6 +18,7 @@ from robust_tcav.messages import StudyError, progress
 
 RETRIES = 3
 MOST_UNPACKED_BYTES = 200 * 10**9
+MOST_FILES = 5_000_000
 
 
 def fetch_archive(address: str, sha256: str, destination: Path) -> None:
@@ -78,32 +81,42 @@ class _Progress:
 
 def _unpack(archive: Path, folder: Path, address: str) -> None:
     folder.mkdir()
-    unpacked = 0
     try:
-        for name, size, content in _regular_files(archive):
-            member = PurePosixPath(name)
-            if member.is_absolute() or ".." in member.parts:
-                raise StudyError(f"{address} holds '{name}', which points outside the archive. Repack it without.")
-            if (unpacked := unpacked + size) > MOST_UNPACKED_BYTES:
-                raise StudyError(
-                    f"{address} unpacks to more than {MOST_UNPACKED_BYTES // 10**9} GB. "
-                    "Unpack it yourself and give the folder as path."
-                )
-            (folder / member).parent.mkdir(parents=True, exist_ok=True)
-            with content, (folder / member).open("wb") as file:
+        _check_contents(archive, address)
+        for name, _, open_member in _regular_files(archive):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with open_member() as content, (folder / name).open("wb") as file:
                 shutil.copyfileobj(content, file)
-    except (tarfile.TarError, zipfile.BadZipFile, EOFError) as error:
-        raise StudyError(f"{address} is not a readable zip or tar archive. Give one, or a folder as path.") from error
+    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError) as error:
+        raise StudyError(
+            f"{address} is not a readable zip or tar archive without a password. Give one, or a folder as path."
+        ) from error
 
 
-def _regular_files(archive: Path) -> Iterator[tuple[str, int, IO[Any]]]:
+def _check_contents(archive: Path, address: str) -> None:
+    """From its listing, so that nothing is written before a refusal."""
+    unpacked = 0
+    for count, (name, size, _) in enumerate(_regular_files(archive), 1):
+        if PurePath(name).anchor or ".." in PurePath(name).parts:
+            raise StudyError(f"{address} holds '{name}', which points outside the archive. Repack it without.")
+        if (unpacked := unpacked + size) > MOST_UNPACKED_BYTES or count > MOST_FILES:
+            raise StudyError(
+                f"{address} unpacks to more than {MOST_UNPACKED_BYTES // 10**9} GB or {MOST_FILES:,} files. "
+                "Unpack it yourself and give the folder as path."
+            )
+
+
+def _regular_files(archive: Path) -> Iterator[tuple[str, int, Callable[[], Any]]]:
+    """Each one's name and size, and a way to open it."""
     if tarfile.is_tarfile(archive):
         with tarfile.open(archive) as tar:
+            sizes: dict[str, int] = {}
             for member in tar:
-                if (member.isfile() or member.islnk()) and (content := tar.extractfile(member)):
-                    yield member.name, member.size, content
+                if member.isfile() or (member.islnk() and member.linkname in sizes):
+                    sizes[member.name] = sizes[member.linkname] if member.islnk() else member.size
+                    yield member.name, sizes[member.name], partial(tar.extractfile, member)
     else:
         with zipfile.ZipFile(archive) as zipped:
             for entry in zipped.infolist():
                 if not entry.is_dir():
-                    yield entry.filename, entry.file_size, zipped.open(entry)
+                    yield entry.filename, entry.file_size, partial(zipped.open, entry)

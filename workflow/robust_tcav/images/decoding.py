@@ -18,14 +18,22 @@ def decode(path: Path, digest: str, framing: Framing) -> NDArray[np.uint8]:
     if hashlib.sha256(content).hexdigest() != digest:
         raise StudyError(f"The photo {path} changed during the run. Run the same command again.")
     try:
-        image: Image.Image = Image.open(io.BytesIO(content))
-        if image.mode == "F" or (image.mode == "I" and image.format != "PPM"):  # Pillow opens a 16-bit PGM as I
-            raise ValueError("its pixels have 32 bits, so their range is unknown")
-        image = _opaque(ImageOps.exif_transpose(image))
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        return framed(Image.open(io.BytesIO(content)), framing)
+    except Image.DecompressionBombError as error:
+        most = 2 * (Image.MAX_IMAGE_PIXELS or 0)
+        raise StudyError(f"The photo {path} has more than {most // 10**6} million pixels. Scale it down.") from error
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
         cause = "it is not an image" if isinstance(error, UnidentifiedImageError) else str(error).rstrip(".")
         raise StudyError(f"The photo {path} cannot be read: {cause}. Replace it or remove it.") from error
-    image = _framed(image.convert("L" if framing.channels == 1 else "RGB"), framing)
+
+
+def framed(image: Image.Image, framing: Framing | None) -> NDArray[np.uint8]:
+    """Without a framing, at its own size."""
+    if image.mode == "F" or (image.mode == "I" and image.format != "PPM"):  # Pillow opens a 16-bit PGM as I
+        raise ValueError("its pixels have 32 bits, so their range is unknown")
+    image = _opaque(ImageOps.exif_transpose(image))
+    framing = framing or Framing(image.height, image.width, 3, "stretch")
+    image = _resized(image.convert("L" if framing.channels == 1 else "RGB"), framing)
     return np.asarray(image).reshape(framing.height, framing.width, framing.channels)
 
 
@@ -37,7 +45,7 @@ def _opaque(image: Image.Image) -> Image.Image:
     return image
 
 
-def _framed(image: Image.Image, framing: Framing) -> Image.Image:
+def _resized(image: Image.Image, framing: Framing) -> Image.Image:
     size, method = (framing.width, framing.height), Image.Resampling[framing.interpolation.upper()]
     if image.size == size:
         return image

@@ -12,7 +12,12 @@ from robust_tcav.messages import StudyError, counted, listed, suggest
 from robust_tcav.shuffling import shuffled
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".avif", ".ppm", ".pgm")
-SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
+MOST_BYTES = 10**9
+SYSTEM_FILES = {"thumbs.db", "desktop.ini", "ehthumbs.db", "icon\r"}
+SYSTEM_FOLDERS = {"__MACOSX", "@eaDir"}  # they hold thumbnails
+NOTE_SUFFIXES = {"", ".txt", ".md", ".rtf", ".doc", ".docx", ".odt", ".pdf", ".html", ".log", ".ini", ".py", ".ipynb"}
+NOTE_SUFFIXES |= {".csv", ".tsv", ".xls", ".xlsx", ".json", ".xml", ".yaml", ".yml", ".xmp", ".aae", ".mat"}
+UNREAD = "as in a format that cannot be read (convert any photos to PNG or JPEG)"
 
 
 class PhotoSet(BaseModel):
@@ -20,6 +25,11 @@ class PhotoSet(BaseModel):
     files: dict[str, str]  # name within the folder by SHA-256, in order of SHA-256
     repeats: list[str] = []  # copies of a photo that is already in the set
     passed_over: list[str] = []  # files that are not photos
+
+    @property
+    def unread(self) -> list[str]:
+        """The files passed over that are not plainly notes, and so may be photos."""
+        return [name for name in self.passed_over if PurePath(name).suffix.lower() not in NOTE_SUFFIXES]
 
     def only(self, photos: Iterable[str]) -> Self:
         return self.model_copy(update={"files": {photo: self.files[photo] for photo in sorted(photos)}})
@@ -31,6 +41,7 @@ class PhotoSource(BaseModel):
     place: str  # where the study names it, for messages
     folder: Path
     file: str | None = None  # the one photo to take from it
+    is_provided: bool = False  # by a job, which draws or unpacks it
     archive_root: Path | None = None
     count: int | None = None
     sample: int | None = None
@@ -38,12 +49,17 @@ class PhotoSource(BaseModel):
     seed: int = 0
     photos: PhotoSet | None = None
 
+    @property
+    def is_pending(self) -> bool:
+        return self.is_provided and not (self.archive_root or self.folder).exists()
+
     def read(self, digest_cache: Path) -> PhotoSet:
         if self.photos is None:
             self.photos = self._choose(digest_cache)
         return self.photos
 
-    def _choose(self, digest_cache: Path) -> PhotoSet:
+    def list_photos(self) -> tuple[list[str], list[str]]:
+        """The names of its photos, and of its other files."""
         if not self.folder.is_dir():
             raise StudyError(f"{self.place}: {self._why_missing()}")
         names = [self.file] if self.file else list_files(self.folder)
@@ -57,6 +73,10 @@ class PhotoSource(BaseModel):
                 f"{self.place}: {self._shown(self.folder)} has no photos.{beside} "
                 f"Photos end in {', '.join(PHOTO_SUFFIXES)}."
             )
+        return photos, others
+
+    def _choose(self, digest_cache: Path) -> PhotoSet:
+        photos, others = self.list_photos()
         self._require("count", self.count, len(photos))
         photos = photos[: self.count]
         if self.most and (self.sample or len(photos)) > self.most:
@@ -64,6 +84,7 @@ class PhotoSource(BaseModel):
                 f"{self.place}: {self._shown(self.folder)} gives {self.sample or len(photos):,} photos, and this "
                 f"experiment takes at most {self.most:,} a set. Choose some with count or sample."
             )
+        self._refuse_oversized(photos)
         files: dict[str, str] = {}
         repeats = []
         for name, digest in zip(photos, digests_in(self.folder, photos, digest_cache), strict=True):
@@ -72,6 +93,13 @@ class PhotoSource(BaseModel):
         self._require("sample", self.sample, len(files))
         found = PhotoSet(folder=self.folder, files=files, repeats=repeats, passed_over=others)
         return found.only(shuffled(files, self.seed, "sample")[: self.sample])
+
+    def _refuse_oversized(self, photos: list[str]) -> None:
+        if large := [name for name in photos if (self.folder / name).stat().st_size > MOST_BYTES]:
+            raise StudyError(
+                f"{self.place}: a photo's file may have at most {MOST_BYTES // 10**9} GB. Scale down or remove "
+                f"{listed(large)} in {self._shown(self.folder)}."
+            )
 
     def _require(self, key: str, needed: int | None, found: int) -> None:
         if needed and needed > found:
@@ -106,7 +134,7 @@ def list_files(folder: Path) -> list[str]:
 
     names: list[str] = []
     for parent, subfolders, files in os.walk(folder, onerror=fail, followlinks=True):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        subfolders[:] = [name for name in subfolders if not name.startswith(".") and name not in SYSTEM_FOLDERS]
         prefix = "".join(f"{part}/" for part in PurePath(parent).relative_to(folder).parts)
         names += [prefix + name for name in files if not name.startswith(".") and name.lower() not in SYSTEM_FILES]
     return sorted(names)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -48,3 +49,28 @@ class NegativeSource(BaseModel):
         """The pool's next photos after those of the sets."""
         pool, used = self.folders[0].read(digest_cache), self.sets * max(self.sizes or [0])
         return pool.only(shuffled(pool.files.keys() - concept_photos, self.seed, "negatives")[used : used + self.spare])
+
+
+class Pair(NamedTuple):
+    negative_size: int
+    negative_set: int
+    concept: list[str]
+    negatives: list[str]
+
+
+def concept_pairs(concept: PhotoSet, sets: NegativeSets) -> list[Pair]:
+    return [
+        Pair(size, index, list(concept.files), list(negatives.files))
+        for size, group in sets.items()
+        for index, negatives in enumerate(group)
+    ]
+
+
+def ring_pairs(sets: NegativeSets) -> list[Pair]:
+    """The controls: each negative set against the next."""
+    return [
+        Pair(size, index, list(first.files), list(group[(index + 1) % len(group)].files))
+        for size, group in sets.items()
+        for index, first in enumerate(group)
+        if len(group) > 1
+    ]

@@ -7,7 +7,13 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from robust_tcav.images.framing import Framing
-from robust_tcav.messages import StudyError, listed, suggest
+from robust_tcav.messages import StudyError, counted, listed, suggest
+from robust_tcav.models.outputs import Head
+
+RESCALES_TWICE = (
+    "has a Rescaling layer that expects pixels up to 255, but they reach it already scaled down. It probably needs "
+    "pixels: [0, 255]."
+)
 
 
 class LayerInfo(BaseModel):
@@ -24,6 +30,9 @@ class ModelCard(BaseModel):
     input_shape: list[int]
     framing: Framing
     preprocessing: str
+    scaled_colours: list[float]  # what the preprocessing makes of black, white and one colour, to tell two apart
+    rescales_twice: bool  # the preprocessing scales pixels down, and so does a layer of the model
+    head: Head
     class_count: int
     class_names: list[str] | None
     layers: list[LayerInfo]
@@ -53,19 +62,26 @@ class ModelCard(BaseModel):
 
     def names_of_classes(self, own_names: list[str] | None, place: str) -> list[str] | None:
         if own_names and len(own_names) != self.class_count:
+            order = (
+                "A lone sigmoid has two: label 0, then its own class"
+                if self.head == "binary"
+                else "List one name per output, in order"
+            )
             raise StudyError(
-                f"{place}: {len(own_names)} names are given, but the model has {self.class_count} classes. "
-                "List one name per output, in order."
+                f"{place}: {counted(len(own_names), 'name')} given, but the model has {self.class_count} classes. "
+                f"{order}."
             )
         return own_names or self.class_names
 
     def find_label(self, label: int | str, names: list[str] | None, place: str) -> int:
         if isinstance(label, str):
-            indices = _indices_of(label, names or [])
+            indices = indices_of(label, names or [])
             if len(indices) == 1:
                 return indices[0]
             if indices:
                 raise StudyError(f"{place}: '{label}' names the classes {listed([*map(str, indices)])}. Give an index.")
+            if not label.isdecimal() and self.class_count == 1:
+                return 0  # a regression: the class's key only names its photos
             if not label.isdecimal():
                 cure = (
                     suggest(label, dict.fromkeys(synonym for name in names for synonym in _synonyms(name)))
@@ -76,6 +92,11 @@ class ModelCard(BaseModel):
                     f"{place}: unknown label '{label}'. {cure} label may also be an index from 0 to "
                     f"{self.class_count - 1}."
                 )
+        if self.class_count == 1 and int(label):
+            raise StudyError(
+                f"{place}: the output is one number to predict, so it has no label {label}. Remove label, or give "
+                "the model head: sigmoid if that number is the logit of label 1."
+            )
         if not 0 <= int(label) < self.class_count:
             raise StudyError(f"{place}: the model has no label {label}. Give one from 0 to {self.class_count - 1}.")
         return int(label)
@@ -85,7 +106,7 @@ def _synonyms(name: str) -> list[str]:
     return [synonym.strip() for synonym in name.split(",")]
 
 
-def _indices_of(label: str, names: list[str]) -> list[int]:
+def indices_of(label: str, names: list[str]) -> list[int]:
     """An exact name wins over one that differs in case or spacing, or is a synonym as in 'lion, king of beasts'."""
 
     def loosely(name: str) -> str:

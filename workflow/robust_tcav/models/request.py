@@ -26,9 +26,9 @@ class ModelRequest(BaseModel):
     spec: NetworkSpec
     identity: str  # a digest of the spec, with each file standing for its content
     card_file: Path
-    layers: list[str] | None
-    labels: dict[str, int | str]  # by class
-    class_names: list[str] | None
+    layers: list[str] | None = None
+    labels: dict[str, int | str] = {}  # by class
+    class_names: list[str] | None = None
     _network: "Network | None" = PrivateAttr(None)
 
     def network(self) -> "Network":
@@ -44,17 +44,22 @@ class ModelRequest(BaseModel):
             write_json(self.card_file, self._network.card)
         return self._network
 
-    def resolve(self) -> ResolvedModel:
+    def card(self) -> ModelCard:
         if not self.card_file.exists():
             self.network()
-        card = ModelCard.model_validate(read_json(self.card_file))
-        names = card.names_of_classes(self.class_names, f"models.{self.name}.labels")
+        return ModelCard.model_validate(read_json(self.card_file))
+
+    def resolve(self) -> ResolvedModel:
+        card = self.card()
         return ResolvedModel(
             card=card,
             layers=card.choose_layers(self.layers, f"models.{self.name}.layers"),
-            labels={
-                name: card.find_label(label, names, f"classes.{name}, for model {self.name}")
-                for name, label in self.labels.items()
-            },
-            class_names=names,
+            labels={name: self.label_of(name, card) for name in self.labels},
+            class_names=self._names(card),
         )
+
+    def label_of(self, name: str, card: ModelCard) -> int:
+        return card.find_label(self.labels[name], self._names(card), f"classes.{name}, for model {self.name}")
+
+    def _names(self, card: ModelCard) -> list[str] | None:
+        return card.names_of_classes(self.class_names, f"models.{self.name}.labels")

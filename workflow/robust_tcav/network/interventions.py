@@ -7,8 +7,8 @@ import numpy as np
 import tensorflow as tf
 
 from robust_tcav.models.outputs import Target
-from robust_tcav.network.probe import Network, Values, target_slopes
-from robust_tcav.network.taps import logits_of, tapped
+from robust_tcav.network.probe import Network, Values
+from robust_tcav.network.taps import tapped
 
 GUIDED = {"Relu": "GuidedRelu", "Relu6": "GuidedRelu6"}
 
@@ -28,6 +28,7 @@ class Interventions:
 
     def __init__(self, network: Network) -> None:
         self._network, self.preprocess = network, network.preprocess
+        self.head = network.card.head
         self._compiled: dict[Any, Any] = {}
 
     def continue_from(self, layer: str, activations: Values, inputs: Values) -> Values:
@@ -41,7 +42,7 @@ class Interventions:
         def rest(inputs: Any, activations: Any) -> Any:
             replacement = tf.reshape(activations, [tf.shape(activations)[0], *shape])
             with tapped(self._network.layers_named([layer]), replacement):
-                return self._logits(inputs)
+                return self._network.logits(inputs)
 
         logits: Values = self._call(("rest", layer), rest, inputs, activations)
         return logits
@@ -51,7 +52,7 @@ class Interventions:
 
         def forward_and_back(inputs: Any, *vectors: Any) -> Any:
             with tapped(self._network.layers_named(list(directions))) as outputs:
-                self._logits(inputs)
+                self._network.logits(inputs)
             total = tf.add_n(
                 [
                     tf.reduce_sum(tf.reshape(tf.cast(outputs[layer][0], tf.float32), tf.shape(vector)) * vector, 1)
@@ -68,8 +69,8 @@ class Interventions:
 
         def forward_and_back(inputs: Any, labels: Any) -> Any:
             with inputs.graph.gradient_override_map(GUIDED if guided else {}):
-                logits = self._logits(inputs)
-            slopes = target_slopes(logits, labels, target)
+                logits = self._network.logits(inputs)
+            slopes = self._network.target_slopes(logits, labels, target)
             return logits, tf.gradients(logits, inputs, slopes, unconnected_gradients="zero")[0]
 
         labels = np.full(len(inputs), label, np.int32)
@@ -77,11 +78,8 @@ class Interventions:
         return logits, gradients
 
     def has_relu(self) -> bool:
-        traced = tf.function(self._logits, autograph=False).get_concrete_function(self._network.input_spec)
+        traced = tf.function(self._network.logits, autograph=False).get_concrete_function(self._network.input_spec)
         return any(operation.type in GUIDED for operation in traced.graph.get_operations())
-
-    def _logits(self, inputs: Any) -> Any:
-        return logits_of(self._network.model(inputs, training=False))
 
     def _call(self, key: Any, function: Callable[..., Any], *batches: Any) -> Any:
         if key not in self._compiled:

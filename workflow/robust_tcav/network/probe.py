@@ -13,15 +13,18 @@ from numpy.typing import NDArray
 from robust_tcav.files import digest_of
 from robust_tcav.images.framing import Framing
 from robust_tcav.messages import StudyError
-from robust_tcav.models.card import ModelCard
+from robust_tcav.models.card import LayerInfo, ModelCard
 from robust_tcav.models.outputs import Target
+from robust_tcav.network.heads import NO_LOGITS, logits_of
 from robust_tcav.network.sources import LoadedModel, choose_scaling, load_model
 from robust_tcav.network.survey import survey
-from robust_tcav.network.taps import layers_by_path, logits_of, tapped
+from robust_tcav.network.taps import layers_by_path, tapped
 from robust_tcav.study.network import NetworkSpec
 
 # Part of the store's key. Raise it with any change to the numbers that a photo gives, from decoding onward.
 EXTRACTION_VERSION = 1
+
+COLOURS = np.array([[0, 0, 0], [255, 255, 255], [60, 120, 180]]).reshape(3, 1, 1, 3)
 
 Values = NDArray[np.float32]
 
@@ -36,30 +39,48 @@ class Pass:
 
 
 class Network:
-    def __init__(self, spec: NetworkSpec, identity: str) -> None:
-        loaded = load_model(spec)
+    def __init__(self, spec: NetworkSpec, identity: str, loaded: LoadedModel | None = None) -> None:
+        """`loaded` is a model that is already in memory."""
+        loaded, self._spec = loaded or load_model(spec), spec
         self.model, self._scaling = loaded.model, choose_scaling(spec, loaded)
         self.framing = _framing(spec, loaded)
         shape = [self.framing.height, self.framing.width, self.framing.channels]
         self.input_spec = tf.TensorSpec([None, *shape], tf.float32)
         self._compiled: dict[Any, Any] = {}
-        layers, class_count = survey(self.model, self.input_spec)
+        layers, class_count, head = survey(
+            self.model, lambda inputs: logits_of(self.model, inputs, spec), self.input_spec
+        )
         weights = hashlib.sha256()
         for weight in self.model.weights:
             weights.update(np.ascontiguousarray(weight.numpy()).tobytes())
         preprocessing = f"{self.framing.resize} ({self.framing.interpolation}); {self._scaling.description}"
+        colours = self.preprocess(np.broadcast_to(COLOURS[..., : shape[2]], [3, *shape]))[:, 0, 0]
         self.card = ModelCard(
             key=digest_of([EXTRACTION_VERSION, identity, weights.hexdigest(), shape, preprocessing])[:24],
             weights_sha256=weights.hexdigest(),
             input_shape=shape,
             framing=self.framing,
             preprocessing=preprocessing,
+            scaled_colours=colours.ravel().tolist(),
+            rescales_twice=_rescales(self.model, layers) and colours.max() < 100,
+            head=head,
             class_count=class_count,
             class_names=loaded.class_names,
             layers=layers,
             versions={"tensorflow": tf.__version__}
             | {name: version(name) for name in ("keras", "keras-hub", "pillow")},
         )
+
+    def logits(self, inputs: Any) -> Any:
+        """For use while it is traced."""
+        return logits_of(self.model, inputs, self._spec)[0]
+
+    def target_slopes(self, logits: Any, labels: Any, target: Target) -> Any:
+        """The target's gradient with respect to the logits. Under a softmax, log-odds are logit − logsumexp(others)."""
+        own = tf.one_hot(labels, logits.shape[1], dtype=tf.float64)
+        if (target, self.card.head) == ("log_odds", "softmax"):
+            own -= tf.nn.softmax(tf.where(own > 0, tf.float64.min, tf.cast(logits, tf.float64)))
+        return tf.cast(own, tf.float32)
 
     def preprocess(self, pixels: NDArray[Any]) -> Values:
         try:
@@ -82,11 +103,8 @@ class Network:
         result = Pass(*tf.nest.map_structure(lambda tensor: tensor if tensor is None else tensor.numpy(), outputs))
         if not all(np.isfinite(values).all() for values in tf.nest.flatten(vars(result)) if values is not None):
             raise StudyError("The model gave NaN or infinite values. Check its weights, and its pixels or preprocess.")
-        if result.logits is not None and _are_probabilities(result.logits):
-            raise StudyError(
-                "The model returns probabilities, but not straight from a softmax, so its logits cannot be reached. "
-                "End it in keras.layers.Softmax, or return the logits."
-            )
+        if result.logits is not None and self.card.head == "softmax" and _are_probabilities(result.logits):
+            raise StudyError(NO_LOGITS)
         return result
 
     def layers_named(self, names: Sequence[str]) -> dict[str, Any]:
@@ -98,12 +116,12 @@ class Network:
 
         def forward_and_back(inputs: Any, labels: Any) -> Any:
             with tapped(chosen) as outputs:
-                logits = logits_of(self.model(inputs, training=False))
+                logits = self.logits(inputs)
             activations = {name: outputs[name][0] for name in layers}
             gradients = []
             for column in range(label_count):
                 slopes = tf.gradients(
-                    logits, list(activations.values()), target_slopes(logits, labels[:, column], target)
+                    logits, list(activations.values()), self.target_slopes(logits, labels[:, column], target)
                 )
                 for name, slope in zip(layers, slopes, strict=True):
                     if slope is None:
@@ -118,12 +136,11 @@ class Network:
         return tf.function(forward_and_back, input_signature=signature, autograph=False)
 
 
-def target_slopes(logits: Any, labels: Any, target: Target) -> Any:
-    """The target's gradient with respect to the logits. The log-odds are logit − logsumexp(the other logits)."""
-    own = tf.one_hot(labels, logits.shape[1], dtype=tf.float64)
-    if target == "log_odds":
-        own -= tf.nn.softmax(tf.where(own > 0, tf.float64.min, tf.cast(logits, tf.float64)))
-    return tf.cast(own, tf.float32)
+def _rescales(model: Any, layers: list[LayerInfo]) -> bool:
+    """Whether it has a layer that expects pixels up to 255, and scales them down itself."""
+    by_path = layers_by_path(model)
+    rescalings = [layer for info in layers if type(layer := by_path[info.path]).__name__ == "Rescaling"]
+    return any(np.max(np.abs(layer.scale)) < 0.02 for layer in rescalings)
 
 
 def _as_float32(tensor: Any) -> Any:
@@ -135,13 +152,17 @@ def _are_probabilities(scores: Values) -> bool:
 
 
 def _framing(spec: NetworkSpec, loaded: LoadedModel) -> Framing:
-    inputs = getattr(loaded.model, "inputs", None) or []
-    shape = tuple(inputs[0].shape) if len(inputs) == 1 else ()
-    if len(shape) != 4 or shape[3] not in (1, 3) or None in (size := loaded.size or shape[1:3]):
+    # A subclassed model declares no input.
+    shapes = [tuple(each.shape) for each in getattr(loaded.model, "inputs", None) or ()] or [(None, None, None, 3)]
+    if len(shapes) > 1 or len(shape := shapes[0]) != 4 or shape[3] not in (1, 3):
         raise StudyError(
-            f"the model must take one batch of images of a fixed size with 1 or 3 channels last, not "
-            f"{[tuple(each.shape) for each in inputs] or 'an undeclared input'}. Call it on keras.Input((height, "
-            "width, 3)) and give that keras.Model."
+            f"the model must take one batch of images with 1 or 3 channels last, not {shapes}. Call it on "
+            "keras.Input((height, width, 3)) and give that keras.Model."
         )
+    size = (spec.size[0], spec.size[-1]) if spec.size else loaded.size or shape[1:3]
+    if None in size:
+        raise StudyError("the model does not say what size of photo it takes. Give size: [height, width].")
+    if spec.size and any(own not in (None, asked) for own, asked in zip(shape[1:3], size, strict=True)):
+        raise StudyError(f"size is {list(size)}, but the model takes only {list(shape[1:3])}. Remove size.")
     resize = spec.resize or ("crop" if loaded.pretrained else "stretch")
     return Framing(size[0], size[1], shape[3], resize, loaded.interpolation)

@@ -12,8 +12,10 @@ import keras
 import numpy as np
 
 from robust_tcav.files import read_json
-from robust_tcav.messages import StudyError, suggest
-from robust_tcav.study.network import APPLICATIONS, MODEL_SUFFIXES, NetworkSpec, split_function
+from robust_tcav.messages import StudyError, cause_of, suggest
+from robust_tcav.network.model_files import load_model_file, refuse_saved_model
+from robust_tcav.network.taps import is_model
+from robust_tcav.study.network import APPLICATIONS, MODEL_SUFFIXES, UNKNOWN_SCALING, NetworkSpec, split_function
 
 IMAGENET_CLASSES = 1000
 
@@ -47,19 +49,19 @@ def load_model(spec: NetworkSpec) -> LoadedModel:
         elif split_function(source):
             loaded = LoadedModel(_load_function(source)())
         elif source.lower().endswith(MODEL_SUFFIXES):
-            loaded = LoadedModel(keras.saving.load_model(source, compile=False, safe_mode=True))
+            loaded = LoadedModel(load_model_file(Path(source), spec.trusted))
         else:
+            refuse_saved_model(Path(source))
             loaded = _load_preset(source)
-        if not isinstance(loaded.model, keras.Model):
+        if not is_model(loaded.model):
             raise StudyError(f"{source} gave a {type(loaded.model).__name__}. It must return a keras.Model.")
         if spec.weights and spec.weights != "random":
             loaded.model.load_weights(spec.weights)
     except StudyError:
         raise
     except Exception as error:  # Keras, the hubs and the user's own code each fail in their own way.
-        cause = " ".join(str(error).split())[:400]
         raise StudyError(
-            f"could not load {source} ({type(error).__name__}: {cause}). Check the name or the file and, for a "
+            f"could not load {source} ({cause_of(error)}). Check the name or the file and, for a "
             "first download, the connection."
         ) from error
     return loaded
@@ -78,7 +80,7 @@ def choose_scaling(spec: NetworkSpec, loaded: LoadedModel) -> Scaling:
             raise StudyError(f"unknown preprocess '{spec.preprocess}'. {suggest(spec.preprocess, families)}")
         return Scaling(f"Keras's {spec.preprocess}", getattr(keras.applications, spec.preprocess).preprocess_input)
     if loaded.scaling is None:
-        raise StudyError(f"{spec.source} does not say how its pixels are scaled. Give pixels: [-1, 1], or the like.")
+        raise StudyError(UNKNOWN_SCALING)
     return loaded.scaling
 
 
@@ -109,12 +111,14 @@ def _load_application(name: str, imagenet: bool) -> LoadedModel:
         model,
         Scaling(f"Keras's {family.__name__.rpartition('.')[2]}", family.preprocess_input),
         size=None if model.input_shape[1] else (224, 224),  # MobileNetV3 leaves its size open
-        class_names=_imagenet_names(),
+        class_names=imagenet_names(),
         pretrained=True,
     )
 
 
 def _load_preset(source: str) -> LoadedModel:
+    if Path(source).is_file():
+        raise StudyError(f"{source} is not a Keras model. Give a .keras or .h5 file; other frameworks cannot be used.")
     import keras_hub  # two seconds that other sources need not pay
 
     presets = keras_hub.models.ImageClassifier.presets
@@ -127,7 +131,7 @@ def _load_preset(source: str) -> LoadedModel:
     model = keras_hub.models.ImageClassifier.from_preset(source)
     converter = getattr(model.preprocessor, "image_converter", None)
     names = _published_names(_published(source, "config.json"))
-    names = names or (_imagenet_names() if model.num_classes == IMAGENET_CLASSES else None)
+    names = names or (imagenet_names() if model.num_classes == IMAGENET_CLASSES else None)
     if converter is None:
         return LoadedModel(model, _published_scaling(source), class_names=names, pretrained=True)
     scale = 1 if converter.scale is None else converter.scale
@@ -170,7 +174,7 @@ def _rounded(values: Any) -> str:
     return f"({', '.join(f'{value:.4g}' for value in np.atleast_1d(values))})"
 
 
-def _imagenet_names() -> list[str]:
+def imagenet_names() -> list[str]:
     import keras_hub
 
     return [keras_hub.utils.imagenet_id_to_name(index) for index in range(IMAGENET_CLASSES)]

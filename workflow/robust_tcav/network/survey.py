@@ -1,29 +1,43 @@
 """Which layers a model has, which of them TCAV can use, and which to suggest."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
-import keras
 import tensorflow as tf
 
+from robust_tcav.messages import StudyError, cause_of
 from robust_tcav.models.card import LayerInfo
-from robust_tcav.network.taps import layers_by_path, logits_of, tapped
+from robust_tcav.models.outputs import Head
+from robust_tcav.network.taps import layers_by_path, tapped
 
 SUGGESTED_DEPTHS = (0.4, 0.6, 0.8)
 # A block is not over until these have run.
-FINISHING_LAYERS = (keras.layers.Activation, keras.layers.ReLU, keras.layers.LeakyReLU, keras.layers.BatchNormalization)
+FINISHING_LAYERS = ("Activation", "ReLU", "LeakyReLU", "BatchNormalization")
 
 
-def survey(model: Any, input_spec: Any) -> tuple[list[LayerInfo], int]:
-    """The layers in the order in which they finish, and the number of classes."""
+def survey(
+    model: Any, forward: Callable[[Any], tuple[Any, Head]], input_spec: Any
+) -> tuple[list[LayerInfo], int, Head]:
+    """The layers in the order in which they finish, the number of classes, and the kind of head."""
     layers = layers_by_path(model)
     traced: dict[str, Any] = {}
 
     def trace(pixels: Any) -> None:
         with tapped(layers) as outputs:
-            traced.update(pixels=pixels, logits=logits_of(model(pixels, training=False)), outputs=outputs)
+            logits, head = forward(pixels)
+        traced.update(pixels=pixels, logits=logits, head=head, outputs=outputs)
 
-    tf.function(trace, autograph=False).get_concrete_function(input_spec)
+    try:
+        tf.function(trace, autograph=False).get_concrete_function(input_spec)
+    except StudyError:
+        raise
+    except Exception as error:  # it may be the user's own code
+        raise StudyError(
+            f"the model does not run on a batch of the shape {input_spec.shape} ({cause_of(error)}). It must run "
+            "inside tf.function, as it does for model.predict."
+        ) from error
+    _refuse_randomness(traced["logits"])
     on_path, bottlenecks = _data_flow(traced["pixels"], traced["logits"])
     repeats = Counter(layers[path].name for path in traced["outputs"])
     infos, block_ends = [], []
@@ -36,7 +50,20 @@ def survey(model: Any, input_spec: Any) -> tuple[list[LayerInfo], int]:
         if not unusable and output.name in bottlenecks:
             block_ends.append(position)
     _suggest(infos, block_ends, [layers[info.path] for info in infos])
-    return infos, int(traced["logits"].shape[1])
+    return infos, int(traced["logits"].shape[1]), traced["head"]
+
+
+def _refuse_randomness(logits: Any) -> None:
+    """Keras turns dropout and augmentation off, unless the model's own code overrules it."""
+    needed = {logits.op}
+    for operation in reversed(logits.graph.get_operations()):
+        if operation in needed:
+            if "Random" in operation.type:
+                raise StudyError(
+                    f"the model is random even when it only predicts, at {operation.name}. Give one that does not "
+                    "force training=True there."
+                )
+            needed.update(tensor.op for tensor in operation.inputs)
 
 
 def _why_unusable(calls: list[Any], on_path: set[str]) -> str | None:
@@ -45,7 +72,7 @@ def _why_unusable(calls: list[Any], on_path: set[str]) -> str | None:
     if not tf.is_tensor(calls[0]):
         return "returns several tensors"
     if calls[0].name not in on_path:
-        return "does not lie between the input and the logits"
+        return "has no gradient to the output: none flows through it between the input and the logits"
     return None
 
 
@@ -58,7 +85,7 @@ def _data_flow(pixels: Any, logits: Any) -> tuple[set[str], set[str]]:
             from_input.update(tensor.name for tensor in operation.outputs if tensor.dtype.is_floating)
     last_use = {logits.name: len(operations)}
     for position, operation in reversed(list(enumerate(operations))):
-        if any(tensor.name in last_use for tensor in operation.outputs):
+        if operation.type != "StopGradient" and any(tensor.name in last_use for tensor in operation.outputs):
             for tensor in operation.inputs:
                 if tensor.name in from_input:
                     last_use.setdefault(tensor.name, position)
@@ -77,7 +104,7 @@ def _suggest(infos: list[LayerInfo], block_ends: list[int], layers: list[Any]) -
         position
         for position in block_ends
         if first_trained <= position < len(layers) - 1
-        and not (position + 1 in block_ends and isinstance(layers[position + 1], FINISHING_LAYERS))
+        and not (position + 1 in block_ends and type(layers[position + 1]).__name__ in FINISHING_LAYERS)
     ]
     candidates = [position for position in finished if len(infos[position].shape) > 1] or finished
     for depth in SUGGESTED_DEPTHS if candidates else ():

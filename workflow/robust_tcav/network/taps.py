@@ -1,4 +1,4 @@
-"""Reaching a model's layers and logits while it is traced.
+"""Reaching a model's layers while it is traced.
 
 The model is never rebuilt from its parts. It runs as written, with a tap on each layer of interest, so nested and
 subclassed models work like plain ones.
@@ -8,14 +8,16 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-import keras
 import tensorflow as tf
 
-from robust_tcav.messages import StudyError
+
+def is_model(value: Any) -> bool:
+    """Of Keras 3 or of Keras 2, whose package is imported only for a model that needs it."""
+    return any(kind.__name__ == "Model" and "keras" in kind.__module__ for kind in type(value).__mro__)
 
 
 def layers_by_path(parent: Any, prefix: str = "") -> dict[str, Any]:
-    children = parent.layers if isinstance(parent, keras.Model) else parent._flatten_layers(False, False)
+    children = parent.layers if is_model(parent) else parent._flatten_layers(False, False)
     found: dict[int, tuple[str, Any]] = {}
     for child in children:
         path = prefix + child.name
@@ -44,32 +46,14 @@ def tapped(layers: Mapping[str, Any], replacement: Any = None) -> Iterator[dict[
 
         return tapped_call
 
+    # Some layers, such as Keras 2's `x / 255`, keep their `call` on the instance too.
+    own_calls = {name: vars(layer)["call"] for name, layer in layers.items() if "call" in vars(layer)}
     for name, layer in layers.items():
         vars(layer)["call"] = tap(name, layer.call)
     try:
         yield outputs
     finally:
-        for layer in layers.values():
+        for name, layer in layers.items():
             del vars(layer)["call"]
-
-
-def logits_of(output: Any) -> Any:
-    """The traced output, or what enters its softmax, whether that is a layer of its own or inside the last one."""
-    outputs = keras.tree.flatten(output)
-    if len(outputs) != 1:
-        raise StudyError(f"the model has {len(outputs)} outputs. Give one with a single classifier head.")
-    scores = tensor = outputs[0]
-    while tensor.op.type in ("Identity", "Cast", "Reshape", "Squeeze"):
-        tensor = tensor.op.inputs[0]
-    if scores.shape.rank != 2:
-        raise StudyError(
-            f"the model's output has the shape {scores.shape}, not one score per class. Include its classifier head."
-        )
-    if tensor.op.type == "Sigmoid" or scores.shape[1] < 2:
-        raise StudyError(
-            "the model ends in a sigmoid or a single unit, which is not supported. Give one that ends in a softmax, "
-            "or in logits, over two or more classes."
-        )
-    if tensor.op.type in ("Softmax", "LogSoftmax"):
-        scores = tf.reshape(tensor.op.inputs[0], [-1, scores.shape[1]])
-    return tf.cast(scores, tf.float32)
+            if name in own_calls:
+                vars(layer)["call"] = own_calls[name]

@@ -1,6 +1,7 @@
 """The jobs of the tables that are derived from other tables, and that only some studies have."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 from robust_tcav.pipeline.jobs import Job, plan_report_job
 from robust_tcav.pipeline.model import ModelPlan
@@ -11,24 +12,32 @@ from robust_tcav.study.schema import Question, Study
 DERIVED_TABLES = ("accuracy_by_category", "caption_truth", "caption_saliency")
 
 
+def derived_tables(study: Study) -> list[str]:
+    questions = {name: study.question(name) for name in study.models}
+    concepts = [concept for each in questions.values() for concept in (each.concepts | each.untested).values()]
+    has_truth = any(study.models[name].train and _cues(question) for name, question in questions.items())
+    wanted = (any(concept.category for concept in concepts), has_truth, has_truth and study.experiments.saliency)
+    return list(compress(DERIVED_TABLES, wanted))
+
+
 def plan_derived(study: Study, models: Sequence[ModelPlan], report: ReportPaths) -> dict[str, Job]:
     """By table."""
-    jobs = {}
-    if any(model.categories for model in models):
+    jobs, tables = {}, derived_tables(study)
+    if "accuracy_by_category" in tables:
         files = {f"{name}_file": report.table(name) for name in ("summary", "scores", "controls")}
         arguments = files | {"categories": {model.name: model.categories for model in models}}
         jobs["accuracy_by_category"] = plan_report_job("group_accuracy", report.name, arguments, files.values())
-    if truth := _plan_truth(models, report):
-        jobs["caption_truth"] = truth
-    if truth and study.experiments.saliency:
+    if "caption_truth" in tables:
+        jobs["caption_truth"] = _plan_truth(models, report)
+    if "caption_saliency" in tables:
         files = {"truth_file": report.table("caption_truth"), "saliency_file": report.table("saliency")}
         inputs = [*files.values(), report.pictures("saliency")]
         jobs["caption_saliency"] = plan_report_job("compare_saliency", report.name, files, inputs)
     return jobs
 
 
-def _plan_truth(models: Sequence[ModelPlan], report: ReportPaths) -> Job | None:
-    """None unless some class of a trained network is tested against both its picture and its caption."""
+def _plan_truth(models: Sequence[ModelPlan], report: ReportPaths) -> Job:
+    """For the classes of trained networks that are tested against both their picture and their caption."""
     networks, inputs = {}, [report.table("summary")]
     for model in models:
         if model.training and (cues := _cues(model.question)):
@@ -40,7 +49,7 @@ def _plan_truth(models: Sequence[ModelPlan], report: ReportPaths) -> Job | None:
             }
             inputs.append(model.training.output)
     arguments = {"summary_file": report.table("summary"), "networks": networks}
-    return plan_report_job("compare_truth", report.name, arguments, inputs) if networks else None
+    return plan_report_job("compare_truth", report.name, arguments, inputs)
 
 
 def _cues(question: Question) -> dict[str, dict[str, str]]:

@@ -5,12 +5,16 @@ import sys
 
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import PACKAGE
+from robust_tcav.warm import ADDRESS
 
 # The interpreter comes through the environment: a command that held its path would be stale after a reinstall.
 RUN_STAGE = (
     'PYTHONPATH="$TCAV_IMPORTS" TF_NUM_INTRAOP_THREADS={threads} "$TCAV_PYTHON" -P -m robust_tcav.stages '
     "{input.task:q} {log:q} {output:q}"
 )
+# Where TensorFlow leaves oneDNN off, it still trains a caption network 1.5 times as fast. Not so other networks:
+# InceptionV3 takes a minute a photo with it there. TensorFlow reads this on import, so the job starts cold.
+RUN_STAGE_WITH_ONEDNN = f"TF_ENABLE_ONEDNN_OPTS=1 {ADDRESS}= {RUN_STAGE}"
 
 
 def choose_interpreter(conda: bool) -> None:
@@ -23,4 +27,4 @@ def choose_interpreter(conda: bool) -> None:
         link.parent.mkdir(parents=True, exist_ok=True)
         link.unlink(missing_ok=True)
         link.symlink_to(PACKAGE)
-    os.environ.update(TCAV_PYTHON="python", TCAV_IMPORTS=str(link.parent))
+    os.environ.update({ADDRESS: ""}, TCAV_PYTHON="python", TCAV_IMPORTS=str(link.parent))

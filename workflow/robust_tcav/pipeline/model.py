@@ -8,22 +8,20 @@ from typing import Any
 
 from robust_tcav.captions.pictures import CLASSES
 from robust_tcav.experiments.inspection import PhotoInspection
-from robust_tcav.files import digest_of, read_json
-from robust_tcav.images.digests import digests_in
-from robust_tcav.images.folders import list_files
+from robust_tcav.files import read_json
+from robust_tcav.images.negatives import Pair, concept_pairs, ring_pairs
 from robust_tcav.images.noise import Noise
 from robust_tcav.images.selection import Selection
-from robust_tcav.messages import StudyError, suggest
 from robust_tcav.models.extraction import Extraction
+from robust_tcav.models.needs import Order
 from robust_tcav.models.outputs import target_of
 from robust_tcav.models.request import ModelRequest
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
+from robust_tcav.pipeline.identity import request_for
 from robust_tcav.pipeline.jobs import Job, plan_job
-from robust_tcav.pipeline.own_code import files_used_by
 from robust_tcav.pipeline.photos import PhotoPlan
 from robust_tcav.study.narrowing import covered
-from robust_tcav.study.network import NetworkSpec
 from robust_tcav.study.schema import Study
 
 
@@ -35,29 +33,41 @@ class ModelPlan:
         self.question = study.question(name)
         self.photos = PhotoPlan(study, name)
         self.training = self._plan_training()
-        self.request = self._request()
         self.noise = self._noise()
-        arguments = {
-            "request": self.request,
-            "selection_file": self.photos.selection.output,
-            "target": target_of(self.spec.gradient),
-            "stores": paths.STORES,
-            "noise": self.noise,
-            "shown_classes": {
-                key: list(classes)
-                for key, experiment in study.experiments.chosen().items()
-                if isinstance(experiment, PhotoInspection) and experiment.needs_gradients and experiment.photos
-                if (classes := covered(study, experiment, name))
-            },
+
+    @cached_property
+    def request(self) -> ModelRequest:
+        request = request_for(self.name, self.spec, self.training)
+        request.layers, request.class_names = (
+            self.spec.layers,
+            self.spec.labels or (list(CLASSES) if self.training else None),
+        )
+        request.labels = {name: target.label_for(self.name, name) for name, target in self.question.classes.items()}
+        return request
+
+    @property
+    def order(self) -> Order:
+        shown_classes = {
+            key: list(classes)
+            for key, experiment in self.study.experiments.chosen().items()
+            if isinstance(experiment, PhotoInspection) and experiment.needs_gradients and experiment.photos
+            if (classes := covered(self.study, experiment, self.name))
         }
+        target = target_of(self.spec.gradient)
+        return Order(target=target, stores=paths.STORES, noise=self.noise, shown_classes=shown_classes)
+
+    @cached_property
+    def extraction(self) -> Job:
+        arguments = {"selection_file": self.photos.selection.output, "request": self.request, "order": self.order}
         providers = [self.photos.selection, *self.photos.providers, *([self.training] if self.training else [])]
         inputs = [job.output for job in providers]
-        self.extraction = plan_job("extract", name, arguments, inputs, is_parallel=self.gains_from_cores)
-        receipt = Path(self.extraction.output)
+        job = plan_job("extract", self.name, arguments, inputs, is_parallel=self.gains_from_cores)
+        receipt = Path(job.output)
         if receipt.exists() and not Extraction.model_validate(read_json(receipt)).is_intact():
             receipt.unlink()  # it must not outlive the files that it stands for
         if not receipt.exists() and self.request.card_file.exists():
             self.request.resolve()  # a model that was loaded before can refuse a layer or a label at once
+        return job
 
     @property
     def gains_from_cores(self) -> bool:
@@ -100,36 +110,6 @@ class ModelPlan:
         seed = self.study.seed if train.seed is None else train.seed
         return plan_job("train_network", self.name, arguments | {"epochs": train.epochs, "seed": seed})
 
-    def _request(self) -> ModelRequest:
-        keys = self.spec.model_dump(include=set(NetworkSpec.model_fields))
-        by_content = dict(keys)
-        for key, file in self.spec.local_files().items():
-            by_content[key] = keys[key].replace(str(file), self._digest_of_content(file))
-        if self.training:
-            keys |= {"source": f"{self.training.output}/network.keras", "pixels": [0, 255]}
-        identity = digest_of([by_content, self.training and self.training.name])
-        return ModelRequest(
-            name=self.name,
-            spec=NetworkSpec.model_validate(keys),
-            identity=identity,
-            card_file=paths.MODEL_CARDS / f"{digest_of([identity, code_digest('models.request')])[:24]}.json",
-            layers=self.spec.layers,
-            labels={name: target.label_for(self.name, name) for name, target in self.question.classes.items()},
-            class_names=self.spec.labels or (list(CLASSES) if self.training else None),
-        )
-
-    def _digest_of_content(self, path: Path) -> str:
-        if path.is_dir():
-            return digest_of(digests_in(path, list_files(path), paths.DIGEST_CACHE))
-        if not path.is_file():
-            nearest = suggest(path.name, sorted(file.name for file in path.parent.glob(f"*{path.suffix}")))
-            raise StudyError(
-                f"models.{self.name}: {path} does not exist. {nearest} Paths are relative to the study file, and a "
-                "Hugging Face model is written hf://owner/name."
-            )
-        files = files_used_by(path) if path.suffix == ".py" else [path]
-        return digest_of([digests_in(file.parent, [file.name], paths.DIGEST_CACHE) for file in files])
-
 
 @dataclass
 class ExtractedModel:
@@ -164,6 +144,7 @@ class ExtractedModel:
             "layers": self.extraction.layers,
             "label": self.extraction.labels[name],
             "gradient": self.plan.spec.gradient,
+            "head": self.extraction.card.head,
             "class_photos": list(selection.classes[name].files),
             "cav_photos": list(dict.fromkeys(photo for photos in photo_sets for photo in photos.files)),
             "concept_files": concept_files,
@@ -193,32 +174,18 @@ class ExtractedModel:
 
     @cached_property
     def concept_jobs(self) -> dict[str, Job]:
-        jobs = {}
-        for name, concept in self.selection.concepts.items():
-            pairs = [
-                (size, index, list(concept.files), list(negatives.files))
-                for size, group in self.selection.negatives[self.selection.control_of[name]].items()
-                for index, negatives in enumerate(group)
-            ]
-            jobs[name] = self._fit_job(name, pairs)
-        return jobs
+        negatives, control_of = self.selection.negatives, self.selection.control_of
+        return {
+            name: self._fit_job(name, concept_pairs(concept, negatives[control_of[name]]))
+            for name, concept in self.selection.concepts.items()
+        }
 
     @cached_property
     def control_jobs(self) -> dict[str, Job]:
-        """Each negative set against the next, in a ring."""
-        jobs = {}
-        for name, by_size in self.selection.negatives.items():
-            pairs = [
-                (size, index, list(first.files), list(group[(index + 1) % len(group)].files))
-                for size, group in by_size.items()
-                for index, first in enumerate(group)
-                if len(group) > 1
-            ]
-            if pairs:
-                jobs[name] = self._fit_job(name, pairs)
-        return jobs
+        negatives = self.selection.negatives
+        return {name: self._fit_job(name, pairs) for name in negatives if (pairs := ring_pairs(negatives[name]))}
 
-    def _fit_job(self, name: str, pairs: list[Any]) -> Job:
+    def _fit_job(self, name: str, pairs: list[Pair]) -> Job:
         arguments = {"store": self.extraction.store, "layers": self.extraction.layers, "pairs": pairs}
         upstream = [code_digest("stages.extract"), _scikit_learn_version()]
         return plan_job(

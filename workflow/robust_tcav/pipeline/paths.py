@@ -7,6 +7,7 @@ DATA = Path("data")
 DIGEST_CACHE = DATA / "digests"
 STORES = DATA / "store"
 MODEL_CARDS = DATA / "models"
+STUDIES = DATA / "studies"
 
 OUTPUTS = {
     "fetch_archive": "archives/{job}",

@@ -1,5 +1,6 @@
 """The jobs that provide one model's photos."""
 
+from functools import cached_property
 from pathlib import Path
 
 from robust_tcav.experiments.inspection import PhotoInspection
@@ -15,10 +16,8 @@ from robust_tcav.study.schema import Study
 
 
 class PhotoPlan:
-    """Local folders are read here, before any job starts, so that a mistake in one costs no time."""
-
     def __init__(self, study: Study, model: str) -> None:
-        self._seed = study.seed
+        self._seed, self._model = study.seed, model
         self._add_noise = study.experiments.add_noise
         if self._add_noise and not covered(study, self._add_noise, model):
             self._add_noise = None
@@ -35,7 +34,7 @@ class PhotoPlan:
                 negatives.append(spec)
                 where = f"{place('concepts')}.{name}.negatives" if question.concepts[name].negatives else ""
                 negative_sources.append(self._negatives(spec, where or place("negatives")))
-        sources = Sources(
+        self.sources = Sources(
             classes={name: self._source(spec, f"{place('classes')}.{name}") for name, spec in question.classes.items()},
             concepts={
                 name: self._source(spec, f"{place('concepts')}.{name}") for name, spec in question.concepts.items()
@@ -50,13 +49,21 @@ class PhotoPlan:
             },
         )
         if rivals := _untested_rivals(study, model):
-            sources.shown["relative"] = {
+            self.sources.shown["relative"] = {
                 name: self._source(spec, f"{place('concepts')}.{name}") for name, spec in rivals.items()
             }
-        arguments = {"sources": sources, "digest_cache": paths.DIGEST_CACHE}
-        self.selection = plan_job("select_photos", model, arguments, [job.output for job in self.providers])
-        if not Path(self.selection.output).exists():
-            _check_counts(sources)
+
+    @cached_property
+    def selection(self) -> Job:
+        """Local folders are read here, before any job starts, so that a mistake in one costs no time."""
+        for source in self.sources.folders():
+            if not source.is_provided:
+                source.read(paths.DIGEST_CACHE)
+        arguments = {"sources": self.sources, "digest_cache": paths.DIGEST_CACHE}
+        job = plan_job("select_photos", self._model, arguments, [job.output for job in self.providers])
+        if not Path(job.output).exists():
+            _check_counts(self.sources)
+        return job
 
     def _negatives(self, spec: Negatives, place: str) -> NegativeSource:
         if spec.pool:
@@ -90,7 +97,7 @@ class PhotoPlan:
         """With `files`, a path may be that of a single photo."""
         seed = self._seed if spec.seed is None else spec.seed
         source = PhotoSource(place=place, folder=spec.path or Path(), count=spec.count, sample=spec.sample, seed=seed)
-        source.most = most
+        source.most, source.is_provided = most, not spec.path
         if spec.draw:
             title, arguments = f"{spec.draw.picture}-{spec.draw.caption}", {"count": spec.count, "seed": seed}
             self.providers.append(job := plan_job("draw_pictures", title, spec.draw.model_dump() | arguments))
@@ -101,10 +108,8 @@ class PhotoPlan:
             self.providers.append(job := write_task(Job("fetch_archive", digest_of(task)[:16]), task))
             source.archive_root = Path(job.output)
             source.folder = source.archive_root / (spec.folder or "")
-        else:
-            if files and source.folder.is_file():
-                source.folder, source.file = source.folder.parent, source.folder.name
-            source.read(paths.DIGEST_CACHE)
+        elif files and source.folder.is_file():
+            source.folder, source.file = source.folder.parent, source.folder.name
         return source
 
 

@@ -16,7 +16,9 @@ from robust_tcav.pipeline.derived import DERIVED_TABLES, plan_derived
 from robust_tcav.pipeline.experiments import ExperimentPlan
 from robust_tcav.pipeline.jobs import Job, plan_job, plan_report_job, slug
 from robust_tcav.pipeline.model import ExtractedModel, ModelPlan
+from robust_tcav.pipeline.register import register
 from robust_tcav.report.record import Settings
+from robust_tcav.scores.permutations import permutations_for
 from robust_tcav.study.experiments import Experiments
 from robust_tcav.study.reading import read_study
 
@@ -145,23 +147,13 @@ class Plan:
         return [*results, *self.tables.values(), *(self.report.figure(name, "png") for name in self.figures)]
 
 
-def permutations_for(tests: int) -> int:
-    """Enough that a lone real effect can survive the correction, with room to spare.
-
-    The least two-sided p is 2 / (permutations + 1), and it must beat 0.05 / tests. Doubling keeps the count, and
-    so the cached scores, the same while a study grows a little.
-    """
-    count = 10_000
-    while count < 80 * tests:
-        count *= 2
-    return count - 1
-
-
 def plan_or_exit(study_files: Sequence[Path], overrides: Mapping[str, Any]) -> Plan:
     try:
         if len(study_files) != 1:
             raise StudyError("Give one study with --configfile, and put any targets before that option.")
-        return Plan(Path(study_files[0]), overrides)
+        plan = Plan(Path(study_files[0]), overrides)
+        register(Path(study_files[0]), overrides, plan.report.name)
+        return plan
     except (StudyError, OSError) as error:
         # Snakemake would wrap an exception in its own file and line, which say nothing about the study.
         print(prefixed(f"Error: {error}"), file=sys.stderr)

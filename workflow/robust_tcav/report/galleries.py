@@ -80,7 +80,7 @@ class Galleries:
     def _row(self, rows: pd.DataFrame, caption: str) -> list[Thumbnail]:
         return [
             Thumbnail(
-                _thumbnail(self._paths[row["sha256"]], row["sha256"]),
+                thumbnail(self._paths[row["sha256"]], row["sha256"]),
                 row["file"],
                 caption.format_map(row),
                 row["flagged"],
@@ -90,5 +90,5 @@ class Galleries:
 
 
 @cache
-def _thumbnail(path: Path, photo: str) -> str:
+def thumbnail(path: Path, photo: str) -> str:
     return data_address(Image.fromarray(decode(path, photo, THUMBNAIL)), "jpeg")

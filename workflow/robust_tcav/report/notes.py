@@ -7,7 +7,10 @@ from itertools import product
 
 import pandas as pd
 
+from robust_tcav.images.folders import UNREAD
+from robust_tcav.images.selection import Selection
 from robust_tcav.messages import counted, listed
+from robust_tcav.models.card import RESCALES_TWICE, ModelCard
 from robust_tcav.report.record import Record
 
 SAME_GRADIENT = 1 - 1e-6
@@ -27,16 +30,18 @@ class Note:
 
 
 def find_notes(record: Record, tables: Mapping[str, pd.DataFrame]) -> list[Note]:
+    models = {name: (each.model.card, each.photos) for name, each in record.models.items()}
+    notes = [*warnings_of(models, tables), *_empty_cells(record, tables["summary"], tables["scores"])]
+    return sorted(notes, key=lambda note: not note.serious)
+
+
+def warnings_of(models: Mapping[str, tuple[ModelCard, Selection]], tables: Mapping[str, pd.DataFrame]) -> list[Note]:
+    """The notes that need no study file."""
     summary = tables["summary"]
-    notes = [
-        *_misclassified(tables["classes"]),
-        *_degenerate_gradients(summary),
-        *_disagreements(summary),
-        *_empty_cells(record, summary, tables["scores"]),
-        *_photos_not_used(record),
-        *_class_photos_in_cavs(record),
-    ]
-    return sorted(dict.fromkeys(notes), key=lambda note: not note.serious)
+    notes = [*_misclassified(tables["classes"]), *_degenerate_gradients(summary), *_disagreements(summary)]
+    for name, (card, selection) in models.items():
+        notes += [*_set_up(name, card), *_photos_not_used(selection), *_class_photos_in_cavs(selection)]
+    return list(dict.fromkeys(notes))
 
 
 def places(rows: pd.DataFrame, layout: str) -> str:
@@ -46,9 +51,20 @@ def places(rows: pd.DataFrame, layout: str) -> str:
 def _misclassified(classes: pd.DataFrame) -> Iterator[Note]:
     for row in classes[classes["correct"] < classes["photos"] / 2].to_dict("records"):
         yield Note(
-            f"{row['model']} gets only {row['correct']} of the {counted(row['photos'], 'photo')} of “{row['class']}” "
-            f"right (label {row['label']}), and most often answers “{row['mistaken_for']}”. Check the label and how "
-            "the pixels are scaled.",
+            f"{row['model']} gets only {row['correct']:.0f} of the {counted(row['photos'], 'photo')} of "
+            f"“{row['class']}” right (label {row['label']}), and most often answers “{row['mistaken_for']}”. Check the "
+            "label and how the pixels are scaled.",
+            serious=True,
+        )
+
+
+def _set_up(name: str, card: ModelCard) -> Iterator[Note]:
+    if card.rescales_twice:
+        yield Note(f"{name} {RESCALES_TWICE}", serious=True)
+    if card.head == "regression":
+        yield Note(
+            f"{name} is taken to predict a number: “raises” means that a concept raises that number, on a "
+            "class's photos. If the number is the logit of a class, give the model head: sigmoid.",
             serious=True,
         )
 
@@ -108,27 +124,26 @@ def _empty_cells(record: Record, summary: pd.DataFrame, scores: pd.DataFrame) ->
         )
 
 
-def _photos_not_used(record: Record) -> Iterator[Note]:
-    for model in record.models.values():
-        selection = model.photos
-        for role, name, _, _, photos in selection.photo_sets():
-            where = WHERE.get(role, "the photos “{}”").format(name)
-            if photos.repeats:
-                yield Note(f"Exact duplicates among {where} count once: {listed(photos.repeats)}.")
-            if photos.passed_over:
-                yield Note(f"Passed over among {where}, as not in a photo format: {listed(photos.passed_over)}.")
+def _photos_not_used(selection: Selection) -> Iterator[Note]:
+    for role, name, _, _, photos in selection.photo_sets():
+        where = WHERE.get(role, "the photos “{}”").format(name)
+        if photos.repeats:
+            yield Note(f"Exact duplicates among {where} count once: {listed(photos.repeats)}.")
+        if unread := photos.unread:
+            yield Note(f"Left out of {where}, {UNREAD}: {listed(unread)}.", serious=True)
+        if beside := [file for file in photos.passed_over if file not in unread]:
+            yield Note(f"Passed over among {where}, as not photos: {listed(beside)}.")
 
 
-def _class_photos_in_cavs(record: Record) -> Iterator[Note]:
-    for model in record.models.values():
-        others: dict[str, set[str]] = defaultdict(set)
-        for role, name, _, _, photos in model.photos.photo_sets():
-            if role in ("concept", "negative"):
-                others[WHERE[role].format(name)].update(photos.files)
-        for (name, photos), (where, used) in product(model.photos.classes.items(), others.items()):
-            if shared := len(used.intersection(photos.files)):
-                yield Note(
-                    f"The class “{name}” shares {counted(shared, 'photo')} with {where}. A CAV is then scored on "
-                    "photos that it was made from, which biases it: keep the folders apart.",
-                    serious=True,
-                )
+def _class_photos_in_cavs(selection: Selection) -> Iterator[Note]:
+    others: dict[str, set[str]] = defaultdict(set)
+    for role, name, _, _, photos in selection.photo_sets():
+        if role in ("concept", "negative"):
+            others[WHERE[role].format(name)].update(photos.files)
+    for (name, photos), (where, used) in product(selection.classes.items(), others.items()):
+        if shared := len(used.intersection(photos.files)):
+            yield Note(
+                f"The class “{name}” shares {counted(shared, 'photo')} with {where}. A CAV is then scored on "
+                "photos that it was made from, which biases it: keep the folders apart.",
+                serious=True,
+            )

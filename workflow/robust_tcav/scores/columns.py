@@ -8,3 +8,10 @@ SUMMARY_COLUMNS = [
     *("p_ttest", "p_value", "p_adjusted", "verdict", "method_disagrees", "t_statistic", "gradient_agreement"),
     *("control", "control_score_mean", "control_score_sd", "control_accuracy"),
 ]
+SCORE_TABLES = {
+    "scores": RUN_COLUMNS,
+    "controls": RUN_COLUMNS,
+    "summary": SUMMARY_COLUMNS,
+    "sensitivities": [*SERIES, "sha256", "sensitivity", "cosine"],
+    "classes": ["model", "class", "label", "label_name", "photos", "correct", "mistaken_for"],
+}

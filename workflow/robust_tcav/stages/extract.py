@@ -5,7 +5,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,13 +13,13 @@ from numpy.typing import NDArray
 
 from robust_tcav.files import read_json, write_json
 from robust_tcav.images.decoding import decode
-from robust_tcav.images.noise import Noise, noise_pixels
+from robust_tcav.images.noise import noise_pixels
 from robust_tcav.images.selection import Selection
 from robust_tcav.messages import counted, progress
 from robust_tcav.models.extraction import Extraction
-from robust_tcav.models.outputs import Target
-from robust_tcav.models.request import ModelRequest, ResolvedModel
-from robust_tcav.store import PackWriter, Shelf, Store
+from robust_tcav.models.needs import Needs, Order
+from robust_tcav.models.request import ModelRequest
+from robust_tcav.store import PackWriter
 
 if TYPE_CHECKING:
     from robust_tcav.network.probe import Network
@@ -28,72 +27,22 @@ if TYPE_CHECKING:
 BATCH_SIZE = 16
 
 
-@dataclass(frozen=True)
-class Needs:
-    """What the study needs of one model's store."""
-
-    store: Store
-    layers: list[str]
-    labels_of: dict[str, list[int]]  # by photo; empty where no gradient is needed
-    target: Target
-
-    def shelves(self, photo: str) -> list[Shelf]:
-        labels = self.labels_of[photo]
-        return [
-            *(self.store.activations(layer) for layer in self.layers),
-            *(self.store.gradients(layer, label, self.target) for label in labels for layer in self.layers),
-            *([self.store.logits()] if labels else []),
-        ]
-
-    def missing(self) -> list[str]:
-        return [photo for photo in self.labels_of if any(photo not in shelf.index for shelf in self.shelves(photo))]
-
-
-def run(
-    output: Path,
-    request: ModelRequest,
-    selection_file: Path,
-    target: Target,
-    stores: Path,
-    noise: Noise | None,
-    shown_classes: dict[str, list[str]],
-) -> None:
-    """`shown_classes` has, by experiment, the classes whose gradients it needs at the photos that it was given."""
+def run(output: Path, request: ModelRequest, selection_file: Path, order: Order) -> None:
     selection = Selection.model_validate(read_json(selection_file))
-    classes_of = _classes_of(selection, noise, shown_classes)
     model = request.resolve()
-    needs = _needs(classes_of, model, target, stores)
+    needs = order.needs(selection, model)
     if missing := needs.missing():
         network = request.network()
         if network.card != model.card:  # a hub now serves other weights, or Keras was upgraded
             model = request.resolve()
-            needs = _needs(classes_of, model, target, stores)
+            needs = order.needs(selection, model)
             missing = needs.missing()
         _extract(network, request.name, needs, missing, selection.paths())
     stored = len(needs.labels_of) - len(missing)
     progress.info(
         "%s: the network saw %s; %s came from the store", request.name, counted(len(missing), "photo"), stored
     )
-    packs = {shelf.index[photo][0] for photo in needs.labels_of for shelf in needs.shelves(photo)}
-    sizes = {pack: pack.stat().st_size for pack in sorted(packs)}
-    write_json(output, Extraction(**dict(model), selection=selection, store=needs.store.folder, packs=sizes))
-
-
-def _classes_of(selection: Selection, noise: Noise | None, shown_classes: dict[str, list[str]]) -> dict[str, list[str]]:
-    """Every photo, with the classes whose gradients are needed there."""
-    classes_of = {
-        photo: [name for name, photos in selection.classes.items() if photo in photos.files]
-        for photo in selection.paths()
-    }
-    for experiment, classes in shown_classes.items():
-        for photo in (photo for photos in selection.shown[experiment].values() for photo in photos.files):
-            classes_of[photo] += classes
-    return classes_of | (dict.fromkeys(noise.photos(), noise.classes) if noise else {})
-
-
-def _needs(classes_of: dict[str, list[str]], model: ResolvedModel, target: Target, stores: Path) -> Needs:
-    labels_of = {photo: sorted({model.labels[name] for name in classes}) for photo, classes in classes_of.items()}
-    return Needs(Store(stores / model.card.key), model.layers, labels_of, target)
+    write_json(output, Extraction(**dict(model), selection=selection, store=needs.store.folder, packs=needs.packs()))
 
 
 def _extract(network: "Network", name: str, needs: Needs, photos: list[str], paths: Mapping[str, Path]) -> None:

@@ -2,19 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from robust_tcav.cavs.fitting import fit_cavs
 from robust_tcav.cavs.methods import METHODS
 from robust_tcav.cavs.saved import Contrast, save_contrasts
+from robust_tcav.images.negatives import Pair
 from robust_tcav.store import Store
-
-
-class Pair(NamedTuple):
-    negative_size: int
-    negative_set: int
-    concept: list[str]
-    negatives: list[str]
 
 
 def run(

@@ -1,7 +1,7 @@
 """Gather the scores of all models and classes into the study's tables, and record what they came from."""
 
 import platform
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
@@ -14,16 +14,12 @@ from robust_tcav.files import read_json, staged, write_json
 from robust_tcav.images.selection import Selection
 from robust_tcav.models.extraction import Extraction
 from robust_tcav.report.record import ModelRecord, Origin
-from robust_tcav.scores.columns import RUN_COLUMNS, SERIES, SUMMARY_COLUMNS
+from robust_tcav.scores.columns import SCORE_TABLES
+from robust_tcav.scores.predictions import class_row
 from robust_tcav.scores.verdicts import with_verdicts
 from robust_tcav.tables import write_table
 
-COLUMNS = {
-    "scores": RUN_COLUMNS,
-    "controls": RUN_COLUMNS,
-    "summary": SUMMARY_COLUMNS,
-    "sensitivities": [*SERIES, "sha256", "sensitivity", "cosine"],
-    "classes": ["model", "class", "label", "label_name", "photos", "correct", "mistaken_for"],
+COLUMNS = SCORE_TABLES | {
     "photos": ["model", "role", "set", "negative_size", "negative_set", "file", "sha256"],
     "similarity": ["model", "concept", "other", "layer", "cosine", "shared_photos"],
 }
@@ -52,7 +48,8 @@ def run(output: Path, models: dict[str, ModelResults], permutations: int) -> Non
             rows["similarity"] += ({"model": model} | row for row in read_json(results.similarity_file))
         for name, file in results.score_files.items():
             keys, scored = {"model": model, "class": name}, read_json(file)
-            rows["classes"].append(keys | _class_row(scored.pop("predictions"), extraction, name))
+            answers, label = scored.pop("predictions"), extraction.labels[name]
+            rows["classes"].append(keys | class_row(answers, label, extraction.class_names, extraction.card.head))
             concepts = {concept: place for place, concept in enumerate([*selection.concepts, *selection.negatives])}
             for table, scored_rows in scored.items():
                 rows[table] += (keys | row for row in sorted(scored_rows, key=lambda row: concepts[row["concept"]]))
@@ -64,19 +61,6 @@ def run(output: Path, models: dict[str, ModelResults], permutations: int) -> Non
         write_json(folder / "record.json", record)
         for name, table in tables.items():
             write_table(table, folder / f"{name}.csv")
-
-
-def _class_row(predictions: list[int], extraction: Extraction, name: str) -> dict[str, Any]:
-    label = extraction.labels[name]
-    names = extraction.class_names or [str(index) for index in range(extraction.card.class_count)]
-    mistakes = Counter(prediction for prediction in predictions if prediction != label).most_common(1)
-    return {
-        "label": label,
-        "label_name": names[label],
-        "photos": len(predictions),
-        "correct": predictions.count(label),
-        "mistaken_for": names[mistakes[0][0]] if mistakes else None,
-    }
 
 
 def _photo_rows(selection: Selection) -> Iterator[dict[str, Any]]:

@@ -46,5 +46,5 @@ class CavSettings(Section):
             try:
                 complete[name] = METHODS[name].model_validate(settings).model_dump()
             except ValidationError as error:
-                raise ValueError(describe(error, within=name)[0]) from None
+                raise ValueError(describe(error.errors(), within=name)[0]) from None
         return complete

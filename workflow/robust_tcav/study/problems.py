@@ -1,13 +1,18 @@
 """Pydantic's errors in the words of a study file."""
 
-from pydantic import ValidationError
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
-from robust_tcav.messages import suggest
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
+
+from robust_tcav.messages import StudyError, suggest
 
 
-def describe(error: ValidationError, within: str | None = None) -> list[str]:
-    problems = []
-    for problem in error.errors():
+def describe(errors: Iterable[ErrorDetails], within: str | None = None) -> list[str]:
+    problems: list[str] = []
+    for problem in errors:
         # Labels of union members, such as 'function-after[...]', mean nothing to the author of the file.
         place = [str(part) for part in (within, *problem["loc"]) if part is not None and not str(part).endswith("]")]
         match problem["type"]:
@@ -22,5 +27,13 @@ def describe(error: ValidationError, within: str | None = None) -> list[str]:
                 text = f"unknown value {problem['input']!r}. {suggest(str(problem['input']), choices)}"
             case _:
                 text = f"{problem['msg'].removeprefix('Input ')}, not {problem['input']!r}."
-        problems.append(f"{'.'.join(place)}: {text}" if place else text)
+        problems += (f"{'.'.join(place)}: {line}" if place else line for line in text.splitlines())
     return problems
+
+
+def checked(kind: Any, value: Any, within: str | None = None, folder: Path = Path()) -> Any:
+    """A part of a study that comes from elsewhere than a study file."""
+    try:
+        return TypeAdapter(kind).validate_python(value, context={"folder": folder})
+    except ValidationError as error:
+        raise StudyError("\n".join(describe(error.errors(), within))) from None

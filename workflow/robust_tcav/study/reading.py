@@ -11,8 +11,8 @@ from pydantic import ValidationError
 from robust_tcav.messages import StudyError
 from robust_tcav.study.problems import describe
 from robust_tcav.study.schema import Study
+from robust_tcav.study.section import read_text
 
-MOST_BYTES = 1_000_000
 MERGE_TAG = "tag:yaml.org,2002:merge"
 
 
@@ -45,28 +45,28 @@ for _tag, _pattern in {
 
 def read_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
     """Read and check a study. `overrides` replace its top-level keys."""
-    if not path.is_file():
-        raise StudyError(f"There is no study file at {path}. Give the path of a YAML file.")
-    if path.stat().st_size > MOST_BYTES:
-        raise StudyError(f"{path} is larger than a study may be ({MOST_BYTES:,} bytes). Is it the right file?")
-    keys = _parse(path)
-    if not isinstance(keys, dict):
-        raise StudyError(f"{path} is not a study: it needs the keys models, classes, concepts and negatives.")
     try:
-        return Study.model_validate({"name": path.stem, **keys, **(overrides or {})}, context={"folder": path.parent})
+        return Study.model_validate(read_keys(path) | dict(overrides or {}), context={"folder": path.parent})
     except ValidationError as error:
-        raise StudyError("\n".join(f"{path}: {problem}" for problem in describe(error))) from None
+        raise StudyError("\n".join(f"{path}: {problem}" for problem in describe(error.errors()))) from None
+
+
+def read_keys(path: Path) -> dict[str, Any]:
+    """A study as it was typed, with its default name."""
+    if not isinstance(keys := _parse(path), dict):
+        raise StudyError(f"{path} is not a study: it needs the keys models, classes, concepts and negatives.")
+    return {"name": path.stem, **keys}
 
 
 def _parse(path: Path) -> Any:
     try:
-        text = path.read_text(encoding="utf-8")
+        text = read_text(path)
         # YAML takes a no-break space for part of a name, and so may read such a line without complaint.
         if found := re.search(r"^( *|[^#\n]*[:,-])\xa0", text, re.MULTILINE):
             line = text.count("\n", 0, found.end()) + 1
             raise StudyError(f"{path}, line {line} has no-break spaces, as copied text often does. Type them again.")
         return yaml.load(text, _StudyLoader)
-    except (UnicodeDecodeError, yaml.reader.ReaderError):
+    except yaml.reader.ReaderError:
         raise StudyError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
     except yaml.MarkedYAMLError as error:
         where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""

@@ -5,22 +5,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from robust_tcav.experiments.experiment import ModelExperiment
-from robust_tcav.messages import suggest
+from robust_tcav.messages import StudyError, suggest
 from robust_tcav.study.cavs import CavSettings
 from robust_tcav.study.experiments import Experiments
 from robust_tcav.study.images import Concept, Negatives, TargetClass
 from robust_tcav.study.narrowing import check_experiment
-from robust_tcav.study.network import APPLICATIONS, MODEL_SUFFIXES, GradientKind, NetworkSpec, Training, split_function
-from robust_tcav.study.section import Names, Section, Seed
+from robust_tcav.study.network import APPLICATIONS, UNKNOWN_SCALING, GradientKind, NetworkSpec, Training
+from robust_tcav.study.section import Names, Section, Seed, as_list, beside_study, read_text
 
 
 class Model(NetworkSpec):
     train: Training | None = None
     layers: Names | None = None
-    labels: Names | None = None
+    labels: Annotated[list[str], Field(min_length=1), BeforeValidator(as_list)] | None = None
     gradient: GradientKind = "probability"
     classes: dict[str, TargetClass] | None = None
     concepts: dict[str, Concept] | None = None
@@ -30,6 +30,16 @@ class Model(NetworkSpec):
     def from_shorthand(cls, value: Any) -> Any:
         return {"source": value} if isinstance(value, str) else value
 
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _read_labels(cls, labels: Any, info: ValidationInfo) -> Any:
+        if not (isinstance(labels, str) and labels.lower().endswith(".txt")):
+            return labels
+        try:
+            return [line.strip() for line in read_text(beside_study(labels, info)).splitlines() if line.strip()]
+        except StudyError as error:
+            raise ValueError(str(error)) from None
+
     @model_validator(mode="after")
     def _check_source(self) -> Self:
         if (self.source is None) == (self.train is None):
@@ -38,17 +48,12 @@ class Model(NetworkSpec):
             raise ValueError(
                 "a network from train has its own weights and scaling. Remove pixels, preprocess and weights."
             )
-        source = self.source or ""
-        is_own = split_function(source) or (Path(source).is_absolute() and source.lower().endswith(MODEL_SUFFIXES))
-        if is_own and not (self.pixels or self.preprocess):
-            raise ValueError(
-                "say how this model wants its pixels scaled, such as pixels: [0, 1], pixels: [0, 255] or "
-                "preprocess: resnet50. A wrong guess would give wrong scores silently."
-            )
+        if self.lacks_scaling:
+            raise ValueError(UNKNOWN_SCALING)
         if self.weights and not Path(self.weights).is_absolute():
             if self.weights != "random":
                 raise ValueError("weights is the path of a .weights.h5 file, or random. Leave it out for the default.")
-            if not source.startswith(APPLICATIONS):
+            if not (self.source or "").startswith(APPLICATIONS):
                 raise ValueError("weights: random is for keras.applications models.")
         return self
 

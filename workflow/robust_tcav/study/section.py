@@ -5,7 +5,15 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
-from robust_tcav.messages import suggest
+from robust_tcav.messages import StudyError, suggest
+
+MOST_BYTES = 1_000_000
+
+
+class UnknownKeysError(ValueError):
+    def __init__(self, unknown: list[str], known: list[str]) -> None:
+        super().__init__("\n".join(f"unknown key '{key}'. {suggest(key, known)}" for key in unknown))
+        self.unknown, self.known = unknown, known
 
 
 class Section(BaseModel):
@@ -25,15 +33,26 @@ class Section(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         if not isinstance(keys, dict):
             raise ValueError(f"expected keys with values ({', '.join(known)}), not {value!r}.")
-        for key in keys:
-            if key not in known:
-                raise ValueError(f"unknown key '{key}'. {suggest(key, known)}")
+        if unknown := [key for key in keys if key not in known]:
+            raise UnknownKeysError(unknown, known)
         return keys
 
 
 def beside_study(path: str | Path, info: ValidationInfo) -> Path:
     folder: Path = info.context["folder"] if info.context else Path()
     return (folder / Path(path).expanduser()).resolve()
+
+
+def read_text(path: Path) -> str:
+    """A study, or a list that it names."""
+    if not path.is_file():
+        raise StudyError(f"There is no file at {path}. Correct the path.")
+    if path.stat().st_size > MOST_BYTES:
+        raise StudyError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes. Is it the right file?")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise StudyError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
 
 
 def _as_path_text(value: Any) -> Any:

@@ -1,0 +1,98 @@
+"""A CAV at full width, which can be saved and applied to new photos."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from robust_tcav.api.model import Model
+from robust_tcav.api.photos import Photos, gather
+from robust_tcav.blocks import Floats
+from robust_tcav.files import staged
+from robust_tcav.messages import StudyError
+from robust_tcav.models.outputs import gradient_factors
+from robust_tcav.store import open_hdf5
+from robust_tcav.study.network import GradientKind
+from robust_tcav.study.problems import checked
+
+TEXTS = ("concept", "layer", "method", "weights_sha256", "preprocessing")
+
+
+@dataclass(frozen=True, eq=False)
+class Cav:
+    """The classifier `vector·activations + bias > 0`. `vector` has unit length and points to the concept."""
+
+    concept: str
+    layer: str
+    method: str
+    shape: tuple[int, ...]  # the layer's: `vector.reshape(shape)` undoes the flattening
+    vector: Floats = field(repr=False)
+    bias: float
+    weights_sha256: str = field(repr=False)
+    preprocessing: str = field(repr=False)
+    scaled_colours: Floats = field(repr=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """As an HDF5 file, which holds numbers and names but no photos and no code."""
+        with staged(Path(path).expanduser()) as scratch, open_hdf5(scratch, "w") as file:
+            file["vector"] = self.vector
+            file.attrs.update({name: getattr(self, name) for name in (*TEXTS, "shape", "bias", "scaled_colours")})
+
+    def apply(
+        self, model: Model, photos: Photos, label: int | str | None = None, gradient: GradientKind = "probability"
+    ) -> pd.DataFrame:
+        """A row per photo: its `margin` from the boundary, whether it `is_concept`, and its activations' `cosine`.
+
+        With a class's `label`, also the `sensitivity` of that class; the share above 0 is the TCAV score.
+        """
+        self._check(model)
+        gradient = checked(GradientKind, gradient, "gradient")
+        index = None if label is None else model.card.find_label(label, model.labels, "label")
+        found, parts = gather(photos, "photos"), []
+        for result in model.passes(found, [self.layer], index, gradient):
+            activations = result.activations[self.layer].reshape(-1, len(self.vector)).astype(np.float64)
+            along, lengths = activations @ self.vector, np.linalg.norm(activations, axis=1)
+            part = pd.DataFrame({"margin": along + self.bias, "is_concept": along + self.bias > 0})
+            part["cosine"] = along / np.where(lengths > 0, lengths, 1)
+            if index is not None and result.logits is not None:
+                factors = gradient_factors(result.logits.astype(np.float64), index, gradient, model.card.head)
+                part["sensitivity"] = result.gradients[0][self.layer].reshape(activations.shape) @ self.vector * factors
+            parts.append(part)
+        return pd.concat(parts).set_axis(pd.Index([photo.name for photo in found], name="photo"))
+
+    def _check(self, model: Model) -> None:
+        if not isinstance(model, Model):
+            raise StudyError("Give the model with its scaling, as in robust_tcav.Model(model, pixels=(0, 1)).")
+        if model.card.weights_sha256 != self.weights_sha256:
+            raise StudyError(
+                "This CAV belongs to a model with other weights, and means nothing in this one. Fit it anew."
+            )
+        shapes = [tuple(layer.shape) for layer in model.card.layers if layer.name == self.layer]
+        if shapes != [self.shape]:
+            raise StudyError(
+                f"This CAV needs a layer '{self.layer}' of the shape {self.shape}, which this model lacks."
+            )
+        if not np.allclose(model.card.scaled_colours, self.scaled_colours, atol=1e-4):
+            raise StudyError(
+                f"This CAV was fitted with {self.preprocessing}, but the model is given {model.card.preprocessing}."
+            )
+
+
+def load_cav(path: str | os.PathLike[str]) -> Cav:
+    """Read what `Cav.save` wrote."""
+    try:
+        with open_hdf5(Path(path).expanduser()) as file:
+            keys = file.attrs
+            return Cav(
+                **{name: keys[name] for name in TEXTS},
+                shape=tuple(keys["shape"].tolist()),
+                vector=file["vector"][:],
+                bias=float(keys["bias"]),
+                scaled_colours=keys["scaled_colours"],
+            )
+    except FileNotFoundError:
+        raise
+    except (OSError, KeyError) as error:
+        raise StudyError(f"{path} is not a file that Cav.save wrote, or it is damaged.") from error

@@ -1,0 +1,1 @@
+"""What each command of `robust-tcav` does. `cli.py` only declares them."""

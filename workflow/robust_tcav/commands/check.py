@@ -1,0 +1,157 @@
+"""Finding every problem of a study before it runs, and what the run will need."""
+
+import shutil
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from robust_tcav.images.decoding import decode
+from robust_tcav.images.folders import UNREAD, PhotoSet, PhotoSource
+from robust_tcav.images.framing import Framing
+from robust_tcav.images.selection import Selection, Sources
+from robust_tcav.messages import StudyError, counted, in_units, listed, progress
+from robust_tcav.models.card import RESCALES_TWICE
+from robust_tcav.models.needs import bytes_by_layer
+from robust_tcav.models.request import ModelRequest, ResolvedModel
+from robust_tcav.pipeline import paths
+from robust_tcav.pipeline.model import ModelPlan
+from robust_tcav.study.mending import read_leniently
+
+ANY_FRAMING = Framing(8, 8, 3, "stretch", "nearest")
+
+
+@dataclass
+class Findings:
+    lines: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    photos: dict[str, Path] = field(default_factory=dict)
+    missing: dict[tuple[Path, str], int] = field(default_factory=dict)  # bytes, by shelf and photo
+    estimated_bytes: int = 0  # for photos that are not here yet
+    is_exact: bool = True
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        try:
+            yield
+        except (StudyError, OSError) as error:
+            self.problems += str(error).splitlines()
+
+
+def check_study(path: Path) -> Findings:
+    study, problems = read_leniently(path)
+    findings = Findings(problems=[f"{path}: {problem}" for problem in dict.fromkeys(problems)])
+    if study is None:
+        findings.warnings.append("The photos and models can be checked once the study can be read.")
+        return findings
+    for name in study.models:
+        _check_model(ModelPlan(study, name), findings)
+    findings.problems += _damaged(findings.photos)
+    needed, free = sum(findings.missing.values()) + findings.estimated_bytes, shutil.disk_usage(paths.DATA).free
+    bound = "about" if findings.is_exact else "at least"
+    findings.lines.append(f"The run will add {bound} {in_units(needed)} to {paths.STORES}; {in_units(free)} are free.")
+    if needed > free:
+        findings.problems.append("The disk is too small. Free some, or choose fewer photos or later, smaller layers.")
+    findings.warnings, findings.problems = (
+        list(dict.fromkeys(each)) for each in (findings.warnings, findings.problems)
+    )
+    return findings
+
+
+def _check_model(plan: ModelPlan, findings: Findings) -> None:
+    findings.lines.append(f"{plan.name}:")
+    model, selection = None, _check_photos(plan.photos.sources, findings)
+    if not plan.training or Path(plan.training.output).exists():
+        with findings.collecting():
+            model = _resolve(plan.request, findings)
+    if model is None:
+        findings.is_exact = False
+        return
+    sizes = bytes_by_layer(model)
+    findings.lines.append(f"  layers: {', '.join(f'{name} ({size // 4:,} values)' for name, size in sizes.items())}")
+    findings.lines.append(f"  input: {' × '.join(map(str, model.card.input_shape))}; {model.card.preprocessing}")
+    names = model.class_names
+    labels = [f"{key} is {index}{f' ({names[index]})' if names else ''}" for key, index in model.labels.items()]
+    findings.lines.append(f"  labels: {', '.join(labels)}")
+    if model.card.rescales_twice:
+        findings.warnings.append(f"{plan.name} {RESCALES_TWICE}")
+    if selection is None:
+        findings.is_exact = False
+        findings.estimated_bytes += sum(sizes.values()) * _rows_promised(plan.photos.sources)
+        return
+    needs = plan.order.needs(selection, model)
+    for photo in needs.labels_of:
+        # Each layer's activations, then its gradients for each label. The logits, last, are too small to count.
+        rows = zip(needs.shelves(photo), [*sizes.values()] * (1 + len(needs.labels_of[photo])), strict=False)
+        findings.missing |= {(shelf.folder, photo): size for shelf, size in rows if photo not in shelf.index}
+    stored = len(needs.labels_of) - len(needs.missing())
+    findings.lines.append(f"  {counted(len(needs.labels_of), 'photo')} in all, of which the store has {stored:,}")
+
+
+def _resolve(request: ModelRequest, findings: Findings) -> ResolvedModel:
+    """One at a time, where `request.resolve` would stop at the first."""
+    card = request.card()
+    for layer in request.layers or ():
+        with findings.collecting():
+            card.choose_layers([layer], f"models.{request.name}.layers")
+    for name in request.labels:
+        with findings.collecting():
+            request.label_of(name, card)
+    return request.resolve()
+
+
+def _check_photos(sources: Sources, findings: Findings) -> Selection | None:
+    pools = [source.folders[0] for source in sources.negatives if source.sizes]
+    for source in sources.folders():
+        with findings.collecting():
+            if source.is_pending:
+                findings.lines.append(f"  {source.place}: drawn or unpacked during the run")
+                continue
+            photos = source.read(paths.DIGEST_CACHE)
+            findings.lines.append(f"  {source.place}: {counted(len(photos.files), 'photo')} in {photos.folder.name}")
+            if photos.unread:
+                findings.warnings.append(f"{source.place}: left out {UNREAD}: {listed(photos.unread)}.")
+            if not any(source is pool for pool in pools):  # most of a pool may never be used
+                _note_photos(photos, findings)
+    if all(source.photos for source in sources.folders()):
+        with findings.collecting():
+            selection = sources.select(paths.DIGEST_CACHE)
+            findings.photos |= selection.paths()
+            return selection
+    for negatives in sources.negatives:
+        if all(source.photos for source in negatives.folders):
+            with findings.collecting():
+                for photos in max(negatives.choose((), paths.DIGEST_CACHE).items())[1]:
+                    _note_photos(photos, findings)
+    return None
+
+
+def _note_photos(photos: PhotoSet, findings: Findings) -> None:
+    findings.photos |= {photo: photos.folder / name for photo, name in photos.files.items()}
+
+
+def _rows_promised(sources: Sources) -> int:
+    """The activations and gradients that the study's own counts already tell of."""
+
+    def count(source: PhotoSource) -> int:
+        return len(source.photos.files) if source.photos else source.count or source.sample or 0
+
+    negatives = [
+        each.sets * max(each.sizes) if each.sizes else sum(map(count, each.folders)) for each in sources.negatives
+    ]
+    return 2 * sum(map(count, sources.classes.values())) + sum(map(count, sources.concepts.values())) + sum(negatives)
+
+
+def _damaged(photos: dict[str, Path]) -> list[str]:
+    def problem(photo: str) -> str | None:
+        try:
+            decode(photos[photo], photo, ANY_FRAMING)
+        except (StudyError, OSError) as error:
+            return str(error)
+        return None
+
+    progress.info("opening %s", counted(len(photos), "photo"))
+    with ThreadPoolExecutor(4) as decoders:
+        return sorted(filter(None, decoders.map(problem, photos)))

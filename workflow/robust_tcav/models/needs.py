@@ -1,0 +1,68 @@
+"""What a study needs of one model's store."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
+
+from robust_tcav.images.noise import Noise
+from robust_tcav.images.selection import Selection
+from robust_tcav.models.outputs import Target
+from robust_tcav.models.request import ResolvedModel
+
+if TYPE_CHECKING:
+    from robust_tcav.store import Shelf, Store
+
+
+@dataclass(frozen=True)
+class Needs:
+    store: "Store"
+    layers: list[str]
+    labels_of: dict[str, list[int]]  # by photo; empty where no gradient is needed
+    target: Target
+
+    def shelves(self, photo: str) -> list["Shelf"]:
+        labels = self.labels_of[photo]
+        return [
+            *(self.store.activations(layer) for layer in self.layers),
+            *(self.store.gradients(layer, label, self.target) for label in labels for layer in self.layers),
+            *([self.store.logits()] if labels else []),
+        ]
+
+    def missing(self) -> list[str]:
+        return [photo for photo in self.labels_of if any(photo not in shelf.index for shelf in self.shelves(photo))]
+
+    def packs(self) -> dict[Path, int]:
+        """The files that hold its photos, with their sizes."""
+        packs = {shelf.index[photo][0] for photo in self.labels_of for shelf in self.shelves(photo)}
+        return {pack: pack.stat().st_size for pack in sorted(packs)}
+
+
+class Order(BaseModel):
+    """What an extraction is asked for, besides the model and the study's photos."""
+
+    target: Target
+    stores: Path
+    noise: Noise | None
+    shown_classes: dict[str, list[str]]  # by experiment: whose gradients it needs at the photos that it was given
+
+    def needs(self, selection: Selection, model: ResolvedModel) -> Needs:
+        from robust_tcav.store import Store  # planning a run needs no HDF5
+
+        classes_of = {
+            photo: [name for name, photos in selection.classes.items() if photo in photos.files]
+            for photo in selection.paths()
+        }
+        for experiment, classes in self.shown_classes.items():
+            for photo in (photo for photos in selection.shown[experiment].values() for photo in photos.files):
+                classes_of[photo] += classes
+        classes_of |= dict.fromkeys(self.noise.photos(), self.noise.classes) if self.noise else {}
+        labels_of = {photo: sorted({model.labels[name] for name in classes}) for photo, classes in classes_of.items()}
+        return Needs(Store(self.stores / model.card.key), model.layers, labels_of, self.target)
+
+
+def bytes_by_layer(model: ResolvedModel) -> dict[str, int]:
+    """Of one photo's activations, and of each of its gradients."""
+    return {layer.name: 4 * abs(math.prod(layer.shape)) for layer in model.card.layers if layer.name in model.layers}

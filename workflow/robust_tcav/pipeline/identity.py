@@ -1,0 +1,41 @@
+"""A model is known by the content of its files, wherever they lie."""
+
+from pathlib import Path
+
+from robust_tcav.files import digest_of
+from robust_tcav.images.digests import digests_in
+from robust_tcav.images.folders import list_files
+from robust_tcav.messages import StudyError, suggest
+from robust_tcav.models.request import ModelRequest
+from robust_tcav.pipeline import paths
+from robust_tcav.pipeline.code import code_digest
+from robust_tcav.pipeline.jobs import Job
+from robust_tcav.pipeline.own_code import files_used_by
+from robust_tcav.study.network import NetworkSpec
+
+
+def request_for(name: str, spec: NetworkSpec, training: Job | None = None) -> ModelRequest:
+    """One that asks for no layers or labels yet."""
+    keys = spec.model_dump(include=set(NetworkSpec.model_fields))
+    # Without the defaults, a key added in a later release leaves the store's keys as they are.
+    by_content = spec.model_dump(include=set(NetworkSpec.model_fields), exclude_defaults=True)
+    for key, file in spec.local_files().items():
+        by_content[key] = keys[key].replace(str(file), _digest_of_content(file, name))
+    if training:
+        keys |= {"source": f"{training.output}/network.keras", "pixels": [0, 255]}
+    identity = digest_of([by_content, training and training.name])
+    card_file = paths.MODEL_CARDS / f"{digest_of([identity, code_digest('models.request')])[:24]}.json"
+    return ModelRequest(name=name, spec=NetworkSpec.model_validate(keys), identity=identity, card_file=card_file)
+
+
+def _digest_of_content(path: Path, name: str) -> str:
+    if path.is_dir():
+        return digest_of(digests_in(path, list_files(path), paths.DIGEST_CACHE))
+    if not path.is_file():
+        nearest = suggest(path.name, sorted(file.name for file in path.parent.glob(f"*{path.suffix}")))
+        raise StudyError(
+            f"models.{name}: {path} does not exist. {nearest} Paths are relative to the study file, and a "
+            "Hugging Face model is written hf://owner/name."
+        )
+    files = files_used_by(path) if path.suffix == ".py" else [path]
+    return digest_of([digests_in(file.parent, [file.name], paths.DIGEST_CACHE) for file in files])

@@ -1,0 +1,46 @@
+"""A few photos as each network sees them, since a crop can cut the cue away."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from PIL import Image, ImageOps
+
+from robust_tcav.images.decoding import decode
+from robust_tcav.images.folders import PhotoSet
+from robust_tcav.images.framing import Framing
+from robust_tcav.report.galleries import THUMBNAIL, thumbnail
+from robust_tcav.report.inlining import data_address
+from robust_tcav.report.record import Record
+
+MOST_PHOTOS = 4  # of the classes, and of the concepts
+
+
+@dataclass(frozen=True)
+class SeenPhoto:
+    set: str
+    file: str
+    whole: str
+    seen: str
+
+
+def as_seen(record: Record) -> list[tuple[list[str], Framing, list[SeenPhoto]]]:
+    """Models that see the same photos in the same way come together."""
+    groups: dict[tuple[Framing, tuple[SeenPhoto, ...]], list[str]] = {}
+    for name, each in record.models.items():
+        framing = each.model.card.framing
+        photos = [islice(_in_turn(sets, framing), MOST_PHOTOS) for sets in (each.photos.classes, each.photos.concepts)]
+        groups.setdefault((framing, (*photos[0], *photos[1])), []).append(name)
+    return [(names, framing, list(photos)) for (framing, photos), names in groups.items()]
+
+
+def _in_turn(sets: dict[str, PhotoSet], framing: Framing) -> Iterator[SeenPhoto]:
+    for place in range(MOST_PHOTOS):
+        for name, photos in sets.items():
+            for photo, file in islice(photos.files.items(), place, place + 1):
+                pixels = decode(photos.folder / file, photo, framing)
+                seen = Image.fromarray(pixels.repeat(3 // framing.channels, axis=2))
+                # Enlarged without smoothing, so that a small input looks as coarse as it is.
+                method = Image.Resampling.NEAREST if seen.width < THUMBNAIL.width else Image.Resampling.BICUBIC
+                seen = ImageOps.pad(seen, (THUMBNAIL.width, THUMBNAIL.height), method, color="white")
+                yield SeenPhoto(name, file, thumbnail(photos.folder / file, photo), data_address(seen, "jpeg"))

@@ -1,0 +1,28 @@
+"""How many of a class's photos the model gets right."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from robust_tcav.blocks import Floats
+from robust_tcav.models.outputs import Head, is_predicted
+
+NO_CLASS = -1  # none of the independent sigmoids passes a half
+
+
+def predictions(logits: Floats, label: int, head: Head) -> list[int]:
+    """The model's answer to each photo, which is `label` whenever that is among its answers."""
+    top = np.where((head != "sigmoids") | (logits.max(axis=1) > 0), logits.argmax(axis=1), NO_CLASS)
+    return [int(answer) for answer in np.where(is_predicted(logits, label, head), label, top)]
+
+
+def class_row(answers: list[int], label: int, names: list[str] | None, head: Head) -> dict[str, Any]:
+    def name_of(index: int) -> str:
+        return "no class" if index == NO_CLASS else names[index] if names else str(index)
+
+    row = {"label": label, "label_name": name_of(label), "photos": len(answers)}
+    if head == "regression":  # there is no right answer to count
+        return row
+    mistakes = Counter(answer for answer in answers if answer != label).most_common(1)
+    return row | {"correct": answers.count(label), "mistaken_for": name_of(mistakes[0][0]) if mistakes else None}

@@ -1,0 +1,49 @@
+"""The study file's JSON schema, for editors. It allows the shorthands that the study's own classes read."""
+
+import json
+from typing import Any
+
+from robust_tcav.cavs.methods import METHODS
+from robust_tcav.study.schema import Study
+
+Schema = dict[str, Any]
+TEXT = {"type": ["string", "number"]}
+
+
+def study_schema() -> str:
+    schema = Study.model_json_schema()
+    sections = schema.pop("$defs")
+    schema["required"].remove("name")
+    schema["title"] = "A study of Robust TCAV"
+    experiments, cavs = sections["Experiments"], sections["CavSettings"]["properties"]
+    for name, entry in experiments["properties"].items():
+        experiments["properties"][name] = {"anyOf": [*entry["anyOf"], {"type": "boolean"}]}
+    settings = {"type": "object", "properties": {name: kind.model_json_schema() for name, kind in METHODS.items()}}
+    cavs["settings"] = settings
+    cavs["methods"] = {"type": "array", "items": {"anyOf": [{"enum": list(METHODS)}, settings]}}
+    shorthands: dict[str, list[Schema]] = {name: [TEXT] for name in ("Model", "Images", "Concept", "TargetClass")}
+    shorthands["Negatives"] = [TEXT, {"type": "array", "items": {"$ref": "#/$defs/Images"}}]
+    shorthands["Experiments"] = [{"type": "array", "items": {"enum": list(experiments["properties"])}}]
+    for name, section in sections.items():
+        sections[name] = {"anyOf": [section, {"type": "null"}, *shorthands.get(name, [])]}
+    whole = {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "$defs": sections}
+    return json.dumps(_as_typed(whole), indent=1) + "\n"
+
+
+def _as_typed(schema: Any) -> Any:
+    """A name may look like a number, one value may stand for a list, and an unknown key is an error."""
+    if isinstance(schema, list):
+        return [_as_typed(part) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    schema = {key: _as_typed(part) for key, part in schema.items() if key != "title" or "$schema" in schema}
+    if schema.get("default", "") is None:  # an optional key is left out rather than set to null
+        del schema["default"]
+        schema["anyOf"] = [choice for choice in schema["anyOf"] if choice != {"type": "null"}]
+    if len(schema.get("anyOf", ())) == 1:
+        return schema.pop("anyOf")[0] | schema
+    if schema.get("type") == "string" and "enum" not in schema:
+        return schema | TEXT
+    if schema.get("type") == "array":
+        return {"anyOf": [schema, schema["items"]]}
+    return schema | {"additionalProperties": False} if "properties" in schema else schema
