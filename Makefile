@@ -36,7 +36,8 @@ pins:
 $(VENV)/installed: envs/requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --no-deps --requirement envs/requirements.txt
+	$(BIN)/pip install --quiet --no-deps --no-compile --requirement envs/requirements.txt
+	$(BIN)/python -W ignore -m compileall -qq -j 0 $(VENV)/lib || true  # on all cores, where pip would use one
 	$(BIN)/pip install --quiet --no-deps --editable .
 	touch $@
 

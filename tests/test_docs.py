@@ -5,6 +5,8 @@ import pytest
 from projects import REPOSITORY
 from robust_tcav.figures.catalogue import FIGURES
 from robust_tcav.study.experiments import Experiments
+from robust_tcav.study.reading import read_study
+from robust_tcav.study.schema import Model
 
 
 def text_of(page):
@@ -36,3 +38,15 @@ def test_every_setting_of_an_experiment_is_documented(name, kind):
     manual = "".join(text_of(REPOSITORY / "docs" / f"{page}.md") for page in ("experiments", "inspections"))
     keys = [name, *(field.alias or key for key, field in kind.model_fields.items())]
     assert [key for key in keys if not re.search(f"`{key}[`:]", manual)] == []
+
+
+def test_every_key_of_a_model_is_documented():
+    assert [key for key in Model.model_fields if f"`{key}`" not in text_of(REPOSITORY / "docs" / "study.md")] == []
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/study.md", "docs/moving.md"])
+def test_a_pages_example_is_a_valid_study(page, tmp_path):
+    (file := tmp_path / "study.yaml").write_text(
+        re.findall("```yaml(.*?)```", text_of(REPOSITORY / page), re.DOTALL)[0]
+    )
+    assert "zebra" in read_study(file).classes

@@ -169,6 +169,28 @@ def test_a_file_written_by_keras_2(tmp_path, suffix):
     assert_scores(file, 0, softmax_slopes(), pixels=(0, 255))
 
 
+def test_a_vision_transformer_has_its_blocks_as_layers():
+    import keras_hub
+
+    keras.utils.set_random_seed(0)
+    backbone = keras_hub.models.ViTBackbone((8, 8, 3), 4, num_layers=2, num_heads=2, hidden_dim=8, mlp_dim=16)
+    model = keras_hub.models.ViTImageClassifier(backbone, 3, preprocessor=None)
+    embedding, encoder = backbone.layers[1:]
+    first, second = encoder.encoder_layers
+
+    def tokens(pixels):
+        return first(embedding((pixels / 127.5 - 1).astype(np.float32)))
+
+    with tf.GradientTape() as tape:
+        tape.watch(at_target := tokens(TARGET))
+        probability = tf.nn.softmax(model.output_dense(encoder.layer_norm(second(at_target))[:, 0]))[:, 1]
+    cav = np.mean(tokens(CONCEPT), axis=0) - np.mean(tokens(NEGATIVES), axis=0)
+    expected = np.sum(tape.gradient(probability, at_target) * cav, axis=(1, 2)) / np.linalg.norm(cav)
+    keys = {"pixels": (-1, 1), "layers": first.name, "seeds": 1, "test_fraction": 0}
+    [row] = robust_tcav.score(model, {1: TARGET}, {"red": CONCEPT}, [NEGATIVES], **keys).scores.itertuples()
+    assert (row.score, row.mean_sensitivity) == pytest.approx((np.mean(expected > 0), expected.mean()), rel=1e-3)
+
+
 def test_a_function_may_return_a_model_of_keras_2(tmp_path):
     tf_keras.Sequential([tf_keras.Input((8, 8, 3)), trunk(tf_keras), head(package=tf_keras)]).save(tmp_path / "old.h5")
     (tmp_path / "own.py").write_text(f"import tf_keras\nload = lambda: tf_keras.models.load_model('{tmp_path}/old.h5')")

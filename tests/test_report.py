@@ -101,7 +101,7 @@ def test_large_figures_lose_their_bottom_to_keep_the_report_small(tmp_path, monk
     monkeypatch.setattr(inlining, "FIGURE_BYTES", 200_000)
     heights, rng = {"scores": 40, "alignment": 3000, "sort": 3000}, np.random.default_rng(0)
     for name, height in heights.items():
-        Image.fromarray(rng.integers(0, 256, (height, 300, 3), np.uint8)).save(tmp_path / f"{name}.png")
+        Image.fromarray(rng.integers(0, 256, (height, 300), np.uint8)).save(tmp_path / f"{name}.png")
     figures = inlining.inline_figures({name: tmp_path / f"{name}.png" for name in heights})
     assert 150_000 < sum(len(figure.source) for figure in figures.values()) <= 200_000
     assert [figure.share == 1 for figure in figures.values()] == [True, False, False]

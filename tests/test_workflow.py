@@ -171,10 +171,12 @@ def test_the_command_ends_with_the_answers_and_the_report(project):
 
 
 def test_two_cold_runs_give_the_same_bytes(project, tmp_path, monkeypatch):
+    first, again = tiny_project(tmp_path / "first"), tiny_project(tmp_path / "again")
+    first.study["cavs"] = again.study["cavs"] = project.study["cavs"] | {"test_fraction": 0.33}
+    first.make_tables()
     monkeypatch.delenv(ADDRESS, raising=False)  # the first had the warm process
-    again = three_model_project(tmp_path)
     again.make_tables()
-    assert again.tables_as_bytes() == project.tables_as_bytes()
+    assert again.tables_as_bytes() == first.tables_as_bytes()
 
 
 def test_the_smallest_study_leaves_empty_what_it_cannot_give(tmp_path):

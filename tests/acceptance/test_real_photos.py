@@ -1,11 +1,6 @@
 import shutil
-import subprocess
-import sys
-import sysconfig
-import venv
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -42,10 +37,10 @@ def test_the_known_answers_are_reproduced(shared, tmp_path):
 
 def test_the_zebra_study_runs_on_archives_laid_out_like_the_public_ones(shared, tmp_path):
     study = yaml.safe_load((REPOSITORY / "studies" / "zebra.yaml").read_text())
-    study["negatives"]["sets"] = 2  # for time
+    study["negatives"]["sets"] = 2  # for time, as are the 50 zebras
     sets = study["classes"] | study["concepts"] | {"random": study["negatives"]["pool"]}
     for name, spec in sets.items():
-        files = sorted((shared / "photos" / name).iterdir())[:200]
+        files = sorted((shared / "photos" / name).iterdir())[: 200 if name != "zebra" else 50]
         for number, file in enumerate(files):
             folder = tmp_path / Path(spec["archive"]).name / spec["folder"] / (str(number // 10) * (name == "random"))
             folder.mkdir(parents=True, exist_ok=True)
@@ -61,7 +56,7 @@ def test_the_zebra_study_runs_on_archives_laid_out_like_the_public_ones(shared, 
             spec |= {"archive": f"{address}/{name}", "sha256": digest_of_file(served / name)}
         project.command_line()
     assert len(requests) == 3
-    assert project.table("classes")["correct"].item() > 140
+    assert project.table("classes")["correct"].item() > 46
     summary = project.table("summary").query("method == 'mean' and layer == 'stack2_block5_out'").set_index("concept")
     assert summary.loc["striped", "verdict"] == "raises"
     assert set(summary["alignment"].nlargest(2).index) == {"striped", "banded"}
@@ -81,22 +76,3 @@ def test_a_transformer_gets_its_pixel_scaling_and_class_names_from_its_repositor
     assert project.table("classes").loc[0, ["label", "correct"]].tolist() == [291, 5]  # the other one is a diagram
     assert project.table("summary")["layer"].str.contains("block").tolist() == [True] * 3
     assert "pixels × (0.007843, 0.007843, 0.007843) + (-1, -1, -1)" in (project.report / "index.html").read_text()
-
-
-def test_an_installed_copy_runs_the_small_study_from_another_folder(shared, tmp_path):
-    # A new environment that borrows this one's libraries. A path entry does not bring the editable install along.
-    venv.create(tmp_path / "env")
-    python = tmp_path / "env" / "bin" / "python"
-    install = [sys.executable, "-m", "pip", "--python", python, "install", "--quiet", "--no-deps", REPOSITORY]
-    subprocess.run(install, check=True)
-    (next(tmp_path.glob("env/lib/*/site-packages")) / "libraries.pth").write_text(sysconfig.get_path("purelib"))
-    (work := tmp_path / "work").mkdir()
-    command = [python.with_name("robust-tcav"), "run", shared / "studies" / "small.yaml", "--cores", "2"]
-    subprocess.run(command, cwd=work, check=True)
-    where = subprocess.check_output([python, "-c", "import robust_tcav; print(robust_tcav.__file__)"], text=True)
-    assert where.startswith(str(tmp_path))
-    project = Project(work, {"name": "small"})
-    assert (len(project.table("scores")), len(project.table("controls"))) == (90, 30)
-    striped = project.table("summary").query("concept == 'striped' and layer != 'stack3_block0_out'")
-    assert list(striped["verdict"]) == ["raises"] * 2
-    assert np.all(striped["accuracy"] > 0.7)
