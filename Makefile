@@ -3,7 +3,7 @@ CORES ?= all
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: study setup test acceptance lint gallery pins
+.PHONY: study setup test acceptance lint benchmark gallery pins
 
 study: setup
 	$(BIN)/robust-tcav run config.yaml --cores $(CORES)
@@ -22,6 +22,9 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/snakemake --lint
+
+benchmark: setup $(VENV)/captum/installed
+	$(BIN)/python benchmarks/compare.py "$(or $(PHOTOS),$(error Give the photos: make benchmark PHOTOS=FOLDER))" $(VENV)/captum/bin/python $(MEASURES)
 
 gallery: setup
 	$(BIN)/robust-tcav run studies/gallery.yaml --cores $(CORES)
@@ -43,4 +46,10 @@ $(VENV)/installed: envs/requirements.txt pyproject.toml
 
 $(VENV)/installed-dev: $(VENV)/installed envs/requirements-dev.txt
 	$(BIN)/pip install --quiet --no-deps --requirement envs/requirements-dev.txt
+	touch $@
+
+# PyTorch stays out of the product's own environment.
+$(VENV)/captum/installed: benchmarks/requirements.txt | $(VENV)/installed
+	$(PYTHON) -m venv $(VENV)/captum
+	$(VENV)/captum/bin/pip install --quiet --requirement benchmarks/requirements.txt
 	touch $@

@@ -7,6 +7,7 @@ include: "rules/common.smk"
 rule all:
     input:
         plan.targets(),
+        cav_files,
 
 
 include: "rules/images.smk"

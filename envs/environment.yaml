@@ -6,6 +6,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - filelock==4.7.0
       - h5py==3.14.0
       - huggingface-hub==2.8.0
       - jinja2==3.1.6

@@ -6,8 +6,12 @@ rule draw_pictures:
         directory(paths.output("draw_pictures")),
     log:
         paths.log("draw_pictures"),
+    group:
+        "pictures"
     conda:
         ENVIRONMENT
+    resources:
+        **costs.of("draw_pictures"),
     shell:
         RUN_STAGE
 
@@ -23,8 +27,10 @@ rule train_network:
     priority: 10
     conda:
         ENVIRONMENT
+    resources:
+        **costs.of("train_network"),
     shell:
-        RUN_STAGE_WITH_ONEDNN
+        RUN_TRAINING
 
 
 if "caption_truth" in plan.derived:
@@ -37,6 +43,7 @@ if "caption_truth" in plan.derived:
             plan.report.table("caption_truth"),
         log:
             paths.log("compare_truth", plan.title),
+        localrule: True
         conda:
             ENVIRONMENT
         shell:
@@ -53,6 +60,7 @@ if "caption_saliency" in plan.derived:
             plan.report.table("caption_saliency"),
         log:
             paths.log("compare_saliency", plan.title),
+        localrule: True
         conda:
             ENVIRONMENT
         shell:

@@ -6,8 +6,12 @@ rule fit_cavs:
         paths.output("fit_cavs"),
     log:
         paths.log("fit_cavs"),
+    group:
+        "cavs"
     conda:
         ENVIRONMENT
+    resources:
+        **costs.of("fit_cavs"),
     shell:
         RUN_STAGE
 
@@ -20,7 +24,11 @@ rule compare_concepts:
         paths.output("compare_concepts"),
     log:
         paths.log("compare_concepts"),
+    group:
+        "cavs"
     conda:
         ENVIRONMENT
+    resources:
+        **costs.of("compare_concepts"),
     shell:
         RUN_STAGE

@@ -1,5 +1,5 @@
 rule check_models:
-    """Refuse an unknown layer or label before any slow work. Taking all cores makes it run first."""
+    """Refuse an unknown layer or label, or too small a disk, before any slow work. All cores make it run first."""
     input:
         unpack(planned_inputs("check_models")),
     output:
@@ -7,9 +7,27 @@ rule check_models:
     log:
         paths.log("check_models"),
     priority: 100
+    localrule: True
     conda:
         ENVIRONMENT
     threads: workflow.cores
+    shell:
+        RUN_STAGE
+
+
+rule extract_shard:
+    """Put one part of a large study's missing activations and gradients in the store."""
+    input:
+        unpack(planned_inputs("extract_shard")),
+    output:
+        paths.output("extract_shard"),
+    log:
+        paths.log("extract_shard"),
+    conda:
+        ENVIRONMENT
+    threads: costs.threads("extract_shard")
+    resources:
+        **costs.with_gpu("extract_shard"),
     shell:
         RUN_STAGE
 
@@ -24,6 +42,8 @@ checkpoint extract:
         paths.log("extract"),
     conda:
         ENVIRONMENT
-    threads: network_threads("extract")
+    threads: costs.threads("extract")
+    resources:
+        **costs.with_gpu("extract"),
     shell:
         RUN_STAGE

@@ -6,7 +6,11 @@ rule draw_figure:
         plan.report.figure(),
     log:
         paths.log("draw_figure", plan.title + "-{figure}-{suffix}"),
+    group:
+        "figures"
     conda:
         ENVIRONMENT
+    resources:
+        **costs.of("draw_figure"),
     shell:
         RUN_STAGE

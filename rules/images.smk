@@ -7,6 +7,7 @@ rule fetch_archive:
         directory(paths.output("fetch_archive")),
     log:
         paths.log("fetch_archive"),
+    localrule: True
     conda:
         ENVIRONMENT
     shell:
@@ -21,6 +22,7 @@ rule select_photos:
         paths.output("select_photos"),
     log:
         paths.log("select_photos"),
+    localrule: True
     conda:
         ENVIRONMENT
     shell:

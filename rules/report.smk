@@ -7,6 +7,7 @@ rule write_report:
         plan.report.answers,
     log:
         paths.log("write_report", plan.title),
+    localrule: True
     conda:
         ENVIRONMENT
     shell:

@@ -6,8 +6,12 @@ rule score_class:
         paths.output("score_class"),
     log:
         paths.log("score_class"),
+    group:
+        "scores"
     conda:
         ENVIRONMENT
+    resources:
+        **costs.of("score_class"),
     shell:
         RUN_STAGE
 
@@ -21,6 +25,7 @@ rule gather_scores:
         directory(plan.results),
     log:
         paths.log("gather_scores", plan.title),
+    localrule: True
     conda:
         ENVIRONMENT
     shell:
@@ -35,6 +40,7 @@ rule write_tables:
         [plan.tables[name] for name in paths.CORE_TABLES],
     log:
         paths.log("write_tables", plan.title),
+    localrule: True
     conda:
         ENVIRONMENT
     shell:
@@ -51,6 +57,7 @@ if "accuracy_by_category" in plan.derived:
             plan.report.table("accuracy_by_category"),
         log:
             paths.log("group_accuracy", plan.title),
+        localrule: True
         conda:
             ENVIRONMENT
         shell:

@@ -8,6 +8,8 @@ rule run_experiment:
         paths.log("run_experiment"),
     conda:
         ENVIRONMENT
+    resources:
+        **costs.of("run_experiment"),
     shell:
         RUN_STAGE
 
@@ -22,7 +24,9 @@ rule run_inspection:
         paths.log("run_inspection"),
     conda:
         ENVIRONMENT
-    threads: network_threads("run_inspection")
+    threads: costs.threads("run_inspection")
+    resources:
+        **costs.with_gpu("run_inspection"),
     shell:
         RUN_STAGE
 
@@ -36,6 +40,7 @@ rule gather_experiment:
         directory(paths.output("gather_experiment")),
     log:
         paths.log("gather_experiment"),
+    localrule: True
     conda:
         ENVIRONMENT
     shell:
@@ -55,6 +60,7 @@ for experiment in plan.experiments.values():
             [directory(folder) for folder in plan.pictures(experiment.name)],
         log:
             paths.log("write_tables", f"{plan.title}-{experiment.name}"),
+        localrule: True
         conda:
             ENVIRONMENT
         shell:

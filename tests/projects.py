@@ -55,6 +55,12 @@ class Project:
     def command_line(self, *arguments, check=True, command=COMMAND):
         return self._run([command, "run", self.file.name, "--cores", "2", *arguments], check)
 
+    def start(self, *arguments):
+        """In a process group of its own, as a terminal would start it."""
+        words = [COMMAND, "run", self.save().name, "--cores", "2", *arguments]
+        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return subprocess.Popen(words, cwd=self.folder, text=True, start_new_session=True, **output)
+
     def make_tables(self):
         return self.snakemake(self.target("tables/summary.csv"))
 
@@ -71,6 +77,14 @@ class Project:
     def _run(self, command, check):
         self.save()
         return execute(command, self.folder, check)
+
+
+def assert_same_tables(project, other):
+    """To within rounding, since a photo's numbers can depend on its batch."""
+    assert project.tables_as_bytes().keys() == other.tables_as_bytes().keys()
+    for file in project.tables_as_bytes():
+        tables = (each.table(Path(file).stem) for each in (project, other))
+        pd.testing.assert_frame_equal(*tables, rtol=1e-4, atol=1e-5, obj=file)
 
 
 def execute(words, folder, check=True):

@@ -8,7 +8,7 @@ from robust_tcav.cavs.methods import METHODS
 from robust_tcav.experiments.all_layers import Joined, layer_scales
 from robust_tcav.experiments.remove import score_error
 from robust_tcav.experiments.views import plane
-from robust_tcav.scores.similarity import Direction, similarity
+from robust_tcav.scores.similarity import Pool, similarities
 from robust_tcav.scores.slopes import Slopes
 from robust_tcav.scores.variance import SetRuns, score_interval, variance_shares
 
@@ -98,6 +98,7 @@ def test_scales_leave_a_lone_layer_as_it_is_and_a_dead_one_out():
 def test_shared_negatives_do_not_make_concepts_alike(effect, expected):
     # Each direction has a squared length of effect² + 2 × 2000 / 50.
     first, second, negatives = np.random.default_rng(0).normal(size=(3, 50, 2000))
-    shift, names, variance = effect / 2000**0.5, frozenset(map(str, range(50))), negatives.var(axis=0, ddof=1).sum()
-    pair = (Direction(side.mean(axis=0) + shift - negatives.mean(axis=0), names, variance) for side in (first, second))
-    assert similarity(*pair) == pytest.approx(expected, abs=0.06)
+    concepts = [(side + effect / 2000**0.5, "random") for side in (first, second)]
+    assert similarities(concepts, {"random": Pool(list(map(str, range(50))), negatives)})[0, 1] == pytest.approx(
+        expected, abs=0.06
+    )

@@ -36,7 +36,11 @@ def wait_for(file):
 def client(tmp_path):
     (tmp_path / "own.py").write_text(WAITING)
     request = {"name": "m", "spec": {"source": "own.py:build"}, "identity": "m", "card_file": "card.json"}
-    write_json(task := tmp_path / "check_models" / "m.json", {"arguments": {"requests": [request]}})
+    selection = {key: {} for key in ("classes", "concepts", "negatives", "control_of", "left_out")}
+    write_json(tmp_path / "selection.json", selection)
+    order = {"target": "logit", "stores": "store", "noise": None, "shown_classes": {}}
+    arguments = {"request": request, "selection_file": "selection.json", "order": order}
+    write_json(task := tmp_path / "extract" / "m.json", {"arguments": arguments})
     command = [sys.executable, "-m", "robust_tcav.stages", task, "log", "output"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as client:
         client.job = int(wait_for(tmp_path / "pid"))
@@ -60,6 +64,6 @@ def test_a_killed_job_is_reported(client):
 
 def test_a_job_that_cannot_reach_it_runs_by_itself(tmp_path, monkeypatch):
     monkeypatch.setenv(ADDRESS, str(tmp_path / "on another node"))
-    write_json(task := tmp_path / "check_models" / "m.json", {"arguments": {"requests": []}})
+    write_json(task := tmp_path / "check_models" / "m.json", {"arguments": {"demands": [], "stores": "store"}})
     subprocess.run([sys.executable, "-m", "robust_tcav.stages", task, "log", "output"], cwd=tmp_path, check=True)
-    assert (tmp_path / "output").read_text() == "{}"
+    assert (tmp_path / "output").read_text() == "[]\n"

@@ -1,4 +1,6 @@
 # Snakemake applies this to every run, over any --profile: keep it to what holds everywhere.
 rerun-incomplete: true
+# The workflow takes a lock of its own, which a killed run does not leave behind.
+nolock: true
 # Tasks are written while jobs are planned, so a folder's listing from before then would be out of date.
 max-inventory-time: 0

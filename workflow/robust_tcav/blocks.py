@@ -10,6 +10,7 @@ Floats = NDArray[np.float64]
 
 BLOCK_VALUES = 2**23  # 64 MB in float64
 BLOCK_ROWS = 512
+BLOCK_COLUMNS = 2**13  # a block of a hundred photos then stays in the cache, and reuses the last one's memory
 
 
 class Matrix(Protocol):
@@ -22,7 +23,7 @@ class Matrix(Protocol):
 
 
 def column_blocks(rows: int, columns: int) -> Iterator[slice]:
-    width = max(1, BLOCK_VALUES // rows)
+    width = max(1, min(BLOCK_COLUMNS, BLOCK_VALUES // rows))
     return (slice(start, start + width) for start in range(0, columns, width))
 
 

@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from robust_tcav.messages import progress
@@ -14,23 +14,19 @@ from robust_tcav.messages import progress
 def logged_to(log: Path, prefix: str = "") -> Iterator[None]:
     """Only `progress` reaches the user meanwhile. TensorFlow writes to the file descriptors themselves."""
     log.parent.mkdir(parents=True, exist_ok=True)
-    streams = {stream: os.dup(stream.fileno()) for stream in (sys.stdout, sys.stderr)}
-    with log.open("w") as file, open(streams[sys.stderr], "w", errors="backslashreplace", closefd=False) as terminal:
-        for stream in streams:
+    with log.open("w") as file, ExitStack() as undo:
+        terminal = undo.enter_context(os.fdopen(os.dup(sys.stderr.fileno()), "w", errors="backslashreplace"))
+        for stream in (sys.stdout, sys.stderr):
             stream.flush()
+            undo.callback(os.close, original := os.dup(stream.fileno()))
+            undo.callback(os.dup2, original, stream.fileno())
+            undo.callback(stream.flush)
             os.dup2(file.fileno(), stream.fileno())
+        undo.callback(progress.handlers.clear)
         for stream, layout in ((terminal, f"{prefix}%(message)s"), (sys.stderr, "%(asctime)s %(message)s")):
             handler = logging.StreamHandler(stream)
             handler.setFormatter(logging.Formatter(layout))
             progress.addHandler(handler)
         progress.setLevel(logging.INFO)
         progress.propagate = False
-        try:
-            yield
-        finally:
-            progress.handlers.clear()
-            for stream, original in streams.items():
-                stream.flush()
-                os.dup2(original, stream.fileno())
-    for original in streams.values():
-        os.close(original)
+        yield

@@ -1,6 +1,7 @@
 """The robust-tcav command. Each subcommand imports what it needs when it runs, so that help appears at once."""
 
 import itertools
+import os
 import shlex
 import signal
 import sys
@@ -12,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from robust_tcav.chatter import logged_to
-from robust_tcav.messages import StudyError, counted, in_units
+from robust_tcav.messages import StudyError, counted, explained, in_units
 from robust_tcav.pipeline import paths
 
 app = typer.Typer(
@@ -23,6 +24,20 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 StudyFile = Annotated[Path, typer.Argument(help="The study's YAML file.")]
+
+
+def _use_data_dir(folder: Path | None) -> None:
+    if folder:
+        os.environ[paths.DATA_VARIABLE] = str(folder)  # so that Snakemake and its jobs have it too
+
+
+DataDir = Annotated[
+    Path | None,
+    typer.Option(
+        help=f"Keep the store and all else of data/ here, such as on scratch space. Default: ${paths.DATA_VARIABLE}.",
+        callback=_use_data_dir,
+    ),
+]
 
 
 @app.callback()
@@ -83,7 +98,7 @@ def layers(
 
 
 @app.command()
-def check(study: StudyFile) -> None:
+def check(study: StudyFile, data_dir: DataDir = None) -> None:
     """Report every problem of a study, with its photo counts and the disk space that it needs."""
     from robust_tcav.commands.check import check_study
 
@@ -94,7 +109,17 @@ def check(study: StudyFile) -> None:
         typer.echo("\n".join(["", f"{counted(len(findings.problems), 'problem')}:"]), err=True)
         typer.echo("\n".join(f"- {problem}" for problem in findings.problems), err=True)
         raise typer.Exit(1)
-    typer.echo(f"No problems. Next: robust-tcav run {shlex.quote(str(study))}")
+    typer.echo(f"No problems. Next: {_run_command(study)}")
+
+
+@app.command()
+def fetch(study: StudyFile, data_dir: DataDir = None) -> None:
+    """Download a study's models and archives, so that a cluster's nodes need no connection."""
+    from robust_tcav.commands.fetch import fetch
+
+    with _errors_as_messages(), logged_to(Path(paths.log("commands", "fetch"))):
+        models, archives = fetch(study)
+    typer.echo(f"{counted(models, 'model')} and {counted(archives, 'archive')} at hand. Next: {_run_command(study)}")
 
 
 @app.command(context_settings={"ignore_unknown_options": True})
@@ -104,11 +129,17 @@ def run(
         list[str] | None,
         typer.Argument(help="Files to make instead of the whole report, then any options for Snakemake."),
     ] = None,
-    cores: Annotated[str, typer.Option(help="How many cores to use: a number, or all.")] = "all",
+    cores: Annotated[
+        str | None, typer.Option(help="A number, or all, which is the default. On a cluster, the most for one job.")
+    ] = None,
+    profile: Annotated[
+        list[str] | None, typer.Option(help="Run on a cluster: slurm, generic, or the folder of a Snakemake profile.")
+    ] = None,
+    data_dir: DataDir = None,
     verbose: Annotated[bool, typer.Option("--verbose", help="Show Snakemake's own output.")] = False,
 ) -> None:
     """Run the stages of a study that are stale."""
-    from robust_tcav.commands.launch import is_inquiry, run_openly, run_quietly, snakemake_command
+    from robust_tcav.commands.launch import has_new_model, is_inquiry, run_openly, run_quietly, snakemake_command
     from robust_tcav.commands.targets import check_targets
     from robust_tcav.study.reading import read_study
 
@@ -119,13 +150,14 @@ def run(
     with _errors_as_messages():
         settings = read_study(study, renamed)
         check_targets(targets, settings)
-        report, command = paths.ReportPaths(settings.name), snakemake_command(study, cores, words)
-        # Ctrl-C reaches Snakemake too, which must be left to stop its jobs and release its lock.
-        signal.signal(signal.SIGINT, lambda *_: typer.echo("Stopping. The same command resumes the run.", err=True))
-        if not (verbose or is_inquiry(words)):
-            run_quietly(command, Path(paths.log("snakemake", report.name)), lambda line: typer.echo(line, err=True))
-        elif (status := run_openly(command)) or is_inquiry(words):
-            raise typer.Exit(status)
+        report, command = paths.ReportPaths(settings.name), snakemake_command(study, cores, profile or [], words)
+        needs_network = not (profile or is_inquiry(words)) and has_new_model(settings)
+        with _stopping_on_ctrl_c():
+            if not (verbose or is_inquiry(words)):
+                log = Path(paths.log("snakemake", report.name))
+                run_quietly(command, log, lambda line: typer.echo(line, err=True), needs_network)
+            elif (status := run_openly(command, needs_network)) or is_inquiry(words):
+                raise typer.Exit(status)
         if targets:
             typer.echo(f"Up to date: {', '.join(targets)}")
         else:
@@ -146,6 +178,7 @@ def figures(study: StudyFile) -> None:
 def clean(
     keep: Annotated[list[Path] | None, typer.Argument(help="Studies to keep for, besides those that ran here.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only say what it would free.")] = False,
+    data_dir: DataDir = None,
 ) -> None:
     """Free what no study uses in data/. Reports and your own files are left alone."""
     from robust_tcav.commands.clean import clean
@@ -154,7 +187,7 @@ def clean(
         studies, freed = clean(keep or [], dry_run)
     typer.echo(f"In use: {', '.join(map(str, studies)) or 'no study'}")
     for name, size in freed.items():
-        typer.echo(f"  {paths.DATA / name}: {in_units(size)}")
+        typer.echo(f"  {paths.data() / name}: {in_units(size)}")
     typer.echo(f"{'Would free' if dry_run else 'Freed'} {in_units(sum(freed.values()))}.")
 
 
@@ -166,10 +199,33 @@ def schema() -> None:
     typer.echo(study_schema(), nl=False)
 
 
+def _run_command(study: Path) -> str:
+    data_dir = ["--data-dir", str(paths.data())] if os.environ.get(paths.DATA_VARIABLE) else []
+    return shlex.join(["robust-tcav", "run", str(study), *data_dir])
+
+
+@contextmanager
+def _stopping_on_ctrl_c() -> Iterator[None]:
+    """It reaches Snakemake too, which must be left to stop its jobs."""
+    pressed = []
+
+    def note(*_: object) -> None:
+        pressed.append(True)
+        typer.echo("Stopping. The same command resumes the run.", err=True)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield
+    except StudyError:
+        if not pressed:
+            raise
+        raise typer.Exit(128 + signal.SIGINT) from None
+
+
 @contextmanager
 def _errors_as_messages() -> Iterator[None]:
     try:
         yield
     except (StudyError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        typer.echo(f"Error: {explained(error)}", err=True)
         raise typer.Exit(1) from None

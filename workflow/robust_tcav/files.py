@@ -32,6 +32,8 @@ def staged(path: Path) -> Iterator[Path]:
     scratch_folder.mkdir(parents=True)
     try:
         yield scratch_folder / path.name
+        if path.is_dir():  # a job that outlived its killed run may have made it meanwhile
+            path.rename(scratch_folder / f"replaced-{path.name}")
         (scratch_folder / path.name).replace(path)
     finally:
         shutil.rmtree(scratch_folder)
@@ -43,7 +45,16 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_json(path: Path, value: Any) -> None:
-    write_text(path, to_json(value))
+    write_text(path, f"{to_json(value)}\n")
+
+
+def is_whole(path: Path) -> bool:
+    """Whether a file from `write_json` is there, and was not cut short: its only line end is its last byte."""
+    if not path.is_file() or not (size := path.stat().st_size):
+        return False
+    with path.open("rb") as file:
+        file.seek(size - 1)
+        return file.read() == b"\n"
 
 
 def read_json(path: Path) -> Any:

@@ -1,12 +1,14 @@
 """What the user is told: errors that they can cure, and progress."""
 
 import difflib
+import errno
 import logging
 import re
 from collections.abc import Iterable, Sequence
 
 # Marks the lines meant for the user among Snakemake's own output.
 PREFIX = "robust-tcav: "
+DISK_FULL = "The disk is full. Free some space and run the same command again: the work done so far is kept."
 
 progress = logging.getLogger("robust_tcav.progress")
 
@@ -19,6 +21,12 @@ def cause_of(error: Exception) -> str:
     """A library's error, on one line and without the colours that Keras gives it."""
     text = " ".join(re.sub(r"\x1b\[\d+m", "", str(error)).split())
     return f"{type(error).__name__}: {text[:400]}"
+
+
+def explained(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return DISK_FULL
+    return str(error)
 
 
 def prefixed(message: str) -> str:

@@ -5,10 +5,10 @@ once, under a scratch name, and never changed. So jobs can share a shelf without
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 from urllib.parse import quote
 
 import h5py
@@ -19,7 +19,8 @@ from robust_tcav.files import digest_of, staged
 from robust_tcav.messages import StudyError
 
 FORMAT_VERSION = 1
-WAITING_BYTES = 2**27
+# At most this much waits to be written, which is also what a killed job loses.
+WAITING_BYTES, WAITING_PHOTOS = 2**27, 256
 
 
 def open_hdf5(path: Path, mode: str = "r") -> h5py.File:
@@ -33,9 +34,30 @@ def open_hdf5(path: Path, mode: str = "r") -> h5py.File:
     return file
 
 
+def opens(path: Path) -> bool:
+    """HDF5 refuses a file that is shorter than it was written."""
+    try:
+        open_hdf5(path).close()
+    except (OSError, KeyError):
+        return False
+    return True
+
+
+class Layout(NamedTuple):
+    """Where a pack's rows lie in its file."""
+
+    start: int
+    width: int
+
+
+def _layout_of(pack: h5py.File) -> Layout:
+    return Layout(pack["values"].id.get_offset(), pack["values"].shape[1])
+
+
 class Shelf:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._layouts: dict[Path, Layout] = {}
 
     @cached_property
     def index(self) -> dict[str, tuple[Path, int]]:
@@ -44,6 +66,7 @@ class Shelf:
         for path in sorted(self.folder.glob("*.h5")):
             try:
                 with open_hdf5(path) as pack:
+                    self._layouts[path] = _layout_of(pack)
                     index |= {photo: (path, row) for row, photo in enumerate(pack["photos"].asstr()[:])}
             except (OSError, KeyError):
                 continue
@@ -55,6 +78,7 @@ class Shelf:
             pack["photos"] = np.array(photos, dtype="S64")
             pack["values"] = values.reshape(len(photos), -1)
             pack["values"].attrs["shape"] = values.shape[1:]
+            self._layouts[path] = _layout_of(pack)
         self.index.update({photo: (path, row) for row, photo in enumerate(photos)})
 
     def keep_only(self, photos: Collection[str], dry_run: bool) -> int:
@@ -81,7 +105,7 @@ class Shelf:
     def rows(self, photos: Sequence[str]) -> "StoredRows":
         if missing := [photo for photo in photos if photo not in self.index]:
             raise StudyError(f"{self.folder} has lost {len(missing)} photos. Run the same command again.")
-        return StoredRows([self.index[photo] for photo in photos])
+        return StoredRows([self.index[photo] for photo in photos], self._layouts)
 
 
 class PackWriter:
@@ -97,7 +121,7 @@ class PackWriter:
             self._bytes += values.nbytes
 
     def flush_if_full(self) -> None:
-        if self._bytes >= WAITING_BYTES:
+        if self._bytes >= WAITING_BYTES or any(len(rows) >= WAITING_PHOTOS for rows in self._waiting.values()):
             self.flush()
 
     def flush(self) -> None:
@@ -114,24 +138,28 @@ class PackWriter:
 
 
 class StoredRows:
-    """A matrix with a row per photo, read from the packs one slice at a time."""
+    """A matrix with a row per photo, read from the packs one slice at a time.
 
-    def __init__(self, places: list[tuple[Path, int]]) -> None:
-        self.places = places
-        with open_hdf5(places[0][0]) as pack:
-            self.shape: tuple[int, int] = (len(places), pack["values"].shape[1])
+    Rows are read straight from the files: through h5py, finding a row takes longer than reading it.
+    """
+
+    def __init__(self, places: list[tuple[Path, int]], layouts: Mapping[Path, Layout]) -> None:
+        self.shape: tuple[int, int] = (len(places), layouts[places[0][0]].width)
+        self._starts = [(str(path), layouts[path].start + 4 * self.shape[1] * row) for path, row in places]
 
     def __getitem__(self, key: tuple[slice, slice]) -> NDArray[np.float32]:
-        places, columns = self.places[key[0]], key[1]
-        block = np.empty((len(places), len(range(self.shape[1])[columns])), np.float32)
+        starts, columns = self._starts[key[0]], range(self.shape[1])[key[1]]
+        assert columns.step == 1
+        block = np.empty((len(starts), len(columns)), np.float32)
         by_pack = defaultdict(list)
-        for position, (path, row) in enumerate(places):
-            by_pack[path].append((position, row))
+        for row, (path, start) in zip(block, starts, strict=True):
+            by_pack[path].append((row, start + 4 * columns.start))
         for path, wanted in by_pack.items():
-            with open_hdf5(path) as pack:
-                values = pack["values"]
-                for position, row in wanted:
-                    block[position] = values[row, columns]
+            with Path(path).open("rb") as pack:
+                for row, start in wanted:
+                    pack.seek(start)
+                    if pack.readinto(row.data) != row.nbytes:
+                        raise StudyError(f"{path} was cut short while it was in use. Run the same command again.")
         return block
 
 

@@ -18,7 +18,6 @@ from robust_tcav.study.problems import checked
 if TYPE_CHECKING:
     from robust_tcav.network.probe import Pass
 
-BATCH_SIZE = 16
 
 
 class Model:
@@ -80,7 +79,8 @@ class Model:
                     f"These photos run from {low:g} to {high:g}, but pixels from 0 to 255 are expected. If they are "
                     "already as the model takes them, give preprocess=lambda batch: batch instead of pixels."
                 )
-        for start in range(0, len(photos), BATCH_SIZE):
-            pixels = np.stack([photo.pixels(self.card.framing) for photo in photos[start : start + BATCH_SIZE]])
+        size = self._network.batch_size()
+        for start in range(0, len(photos), size):
+            pixels = np.stack([photo.pixels(self.card.framing) for photo in photos[start : start + size]])
             labels = np.full((len(pixels), int(label is not None)), label or 0, np.int32)
             yield self._network.run(self._network.preprocess(pixels), layers, labels, target_of(gradient))

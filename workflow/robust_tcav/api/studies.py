@@ -27,9 +27,11 @@ def run(
 ) -> Results:
     """Do what `robust-tcav run` does, with data/ and reports/ in `folder`. Only stale stages run."""
     file, folder = Path(study).expanduser().absolute(), Path(folder).expanduser().absolute()
-    log = folder / paths.log("snakemake", read_study(file).name)
-    command = snakemake_command(file, "all" if cores is None else str(cores), [])
-    run_quietly(command, log, lambda line: quiet or print(line, file=sys.stderr), folder)
+    name, command = read_study(file).name, snakemake_command(file, None if cores is None else str(cores), [], [])
+    folder.mkdir(parents=True, exist_ok=True)
+    with chdir(folder):
+        log = folder / paths.log("snakemake", name)
+    run_quietly(command, log, lambda line: quiet or print(line, file=sys.stderr), folder=folder)
     with chdir(folder):
         plan = Plan(file, {})
         return Results(

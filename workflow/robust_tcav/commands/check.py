@@ -1,6 +1,5 @@
 """Finding every problem of a study before it runs, and what the run will need."""
 
-import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -8,13 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from robust_tcav.images.decoding import decode
-from robust_tcav.images.folders import UNREAD, PhotoSet, PhotoSource
+from robust_tcav.images.folders import UNREAD, PhotoSet
 from robust_tcav.images.framing import Framing
 from robust_tcav.images.selection import Selection, Sources
 from robust_tcav.messages import StudyError, counted, in_units, listed, progress
 from robust_tcav.models.card import RESCALES_TWICE
 from robust_tcav.models.needs import bytes_by_layer
 from robust_tcav.models.request import ModelRequest, ResolvedModel
+from robust_tcav.models.space import MORE_SPACE, free_bytes
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.model import ModelPlan
 from robust_tcav.study.mending import read_leniently
@@ -49,11 +49,13 @@ def check_study(path: Path) -> Findings:
     for name in study.models:
         _check_model(ModelPlan(study, name), findings)
     findings.problems += _damaged(findings.photos)
-    needed, free = sum(findings.missing.values()) + findings.estimated_bytes, shutil.disk_usage(paths.DATA).free
+    needed, free = sum(findings.missing.values()) + findings.estimated_bytes, free_bytes(paths.stores())
     bound = "about" if findings.is_exact else "at least"
-    findings.lines.append(f"The run will add {bound} {in_units(needed)} to {paths.STORES}; {in_units(free)} are free.")
+    findings.lines.append(
+        f"The run will add {bound} {in_units(needed)} to {paths.stores()}; {in_units(free)} are free."
+    )
     if needed > free:
-        findings.problems.append("The disk is too small. Free some, or choose fewer photos or later, smaller layers.")
+        findings.problems.append(f"Too little disk space. {MORE_SPACE}")
     findings.warnings, findings.problems = (
         list(dict.fromkeys(each)) for each in (findings.warnings, findings.problems)
     )
@@ -79,13 +81,10 @@ def _check_model(plan: ModelPlan, findings: Findings) -> None:
         findings.warnings.append(f"{plan.name} {RESCALES_TWICE}")
     if selection is None:
         findings.is_exact = False
-        findings.estimated_bytes += sum(sizes.values()) * _rows_promised(plan.photos.sources)
+        findings.estimated_bytes += sum(sizes.values()) * plan.photos.sources.rows_promised()
         return
     needs = plan.order.needs(selection, model)
-    for photo in needs.labels_of:
-        # Each layer's activations, then its gradients for each label. The logits, last, are too small to count.
-        rows = zip(needs.shelves(photo), [*sizes.values()] * (1 + len(needs.labels_of[photo])), strict=False)
-        findings.missing |= {(shelf.folder, photo): size for shelf, size in rows if photo not in shelf.index}
+    findings.missing |= needs.missing_bytes(model)
     stored = len(needs.labels_of) - len(needs.missing())
     findings.lines.append(f"  {counted(len(needs.labels_of), 'photo')} in all, of which the store has {stored:,}")
 
@@ -109,7 +108,7 @@ def _check_photos(sources: Sources, findings: Findings) -> Selection | None:
             if source.is_pending:
                 findings.lines.append(f"  {source.place}: drawn or unpacked during the run")
                 continue
-            photos = source.read(paths.DIGEST_CACHE)
+            photos = source.read(paths.digest_cache())
             findings.lines.append(f"  {source.place}: {counted(len(photos.files), 'photo')} in {photos.folder.name}")
             if photos.unread:
                 findings.warnings.append(f"{source.place}: left out {UNREAD}: {listed(photos.unread)}.")
@@ -117,31 +116,19 @@ def _check_photos(sources: Sources, findings: Findings) -> Selection | None:
                 _note_photos(photos, findings)
     if all(source.photos for source in sources.folders()):
         with findings.collecting():
-            selection = sources.select(paths.DIGEST_CACHE)
+            selection = sources.select(paths.digest_cache())
             findings.photos |= selection.paths()
             return selection
     for negatives in sources.negatives:
         if all(source.photos for source in negatives.folders):
             with findings.collecting():
-                for photos in max(negatives.choose((), paths.DIGEST_CACHE).items())[1]:
+                for photos in max(negatives.choose((), paths.digest_cache()).items())[1]:
                     _note_photos(photos, findings)
     return None
 
 
 def _note_photos(photos: PhotoSet, findings: Findings) -> None:
     findings.photos |= {photo: photos.folder / name for photo, name in photos.files.items()}
-
-
-def _rows_promised(sources: Sources) -> int:
-    """The activations and gradients that the study's own counts already tell of."""
-
-    def count(source: PhotoSource) -> int:
-        return len(source.photos.files) if source.photos else source.count or source.sample or 0
-
-    negatives = [
-        each.sets * max(each.sizes) if each.sizes else sum(map(count, each.folders)) for each in sources.negatives
-    ]
-    return 2 * sum(map(count, sources.classes.values())) + sum(map(count, sources.concepts.values())) + sum(negatives)
 
 
 def _damaged(photos: dict[str, Path]) -> list[str]:

@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from robust_tcav.files import read_json, write_json
-from robust_tcav.messages import StudyError
+from robust_tcav.messages import StudyError, progress
 from robust_tcav.models.extraction import Extraction
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.jobs import Job
+from robust_tcav.pipeline.lock import lock_folders
 from robust_tcav.pipeline.model import ModelPlan
 from robust_tcav.pipeline.plan import Plan
 from robust_tcav.pipeline.register import registered_studies
@@ -47,10 +48,13 @@ class Use:
 
 def clean(further: Sequence[Path], dry_run: bool) -> tuple[list[Path], dict[str, int]]:
     """The studies in use, and the bytes freed in each folder of data/."""
-    if any(Path(".snakemake/locks").glob("*")):
-        raise StudyError("A run is using this folder. If none is, run its study once with --unlock.")
-    if not (paths.DATA / "tasks").is_dir():
-        raise StudyError("No study has run in this folder. Clean where data/ and reports/ were made.")
+    if not (paths.data() / "tasks").is_dir():
+        raise StudyError("No study has run in this folder. Clean where it ran, with the same --data-dir if it had one.")
+    with lock_folders(progress.info):
+        return _clean(further, dry_run)
+
+
+def _clean(further: Sequence[Path], dry_run: bool) -> tuple[list[Path], dict[str, int]]:
     studies, use = [*registered_studies(), *((file.absolute(), {}) for file in further)], Use()
     for file, overrides in studies:
         try:
@@ -61,7 +65,7 @@ def clean(further: Sequence[Path], dry_run: bool) -> tuple[list[Path], dict[str,
             ) from None
     freed: dict[str, int] = defaultdict(int)
     for path in _unused(use):
-        freed[path.parts[1]] += _size(path)
+        freed[path.relative_to(paths.data()).parts[0]] += _size(path)
         if not dry_run:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
     for folder, photos in use.photos.items():
@@ -90,23 +94,23 @@ def _add_store(plan: ModelPlan, use: Use) -> None:
     model = plan.request.resolve()
     use.files.add(plan.request.card_file)
     if any(source.is_pending for source in plan.photos.sources.folders()):
-        use.files.add(paths.STORES / model.card.key)
+        use.files.add(paths.stores() / model.card.key)
         return
-    needs = plan.order.needs(plan.photos.sources.select(paths.DIGEST_CACHE), model)
+    needs = plan.order.needs(plan.photos.sources.select(paths.digest_cache()), model)
     for photo in needs.labels_of:
         for shelf in needs.shelves(photo):
             use.photos[shelf.folder].add(photo)
 
 
 def _unused(use: Use) -> Iterator[Path]:
-    folders = [paths.MODEL_CARDS]
+    folders = [paths.model_cards()]
     for stage in paths.OUTPUTS.keys() - use.unknown_stages:
         folders += [Path(each(stage, "job")).parent for each in (paths.output, paths.task, paths.log)]
     for path in (path for folder in folders for path in sorted(folder.glob("*"))):
         if OUR_NAME.fullmatch(path.name) and path not in use.files:
             yield path
     needed = {parent for shelf in use.photos for parent in shelf.parents}
-    waiting = [path for path in paths.STORES.glob("*") if OUR_NAME.fullmatch(path.name)]
+    waiting = [path for path in paths.stores().glob("*") if OUR_NAME.fullmatch(path.name)]
     for path in waiting:  # which grows on the way
         if path in use.files or path in use.photos:
             yield from path.rglob(".partial-*")

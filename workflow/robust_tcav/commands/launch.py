@@ -4,12 +4,17 @@ import re
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from robust_tcav.messages import PREFIX, StudyError
+from robust_tcav.messages import DISK_FULL, PREFIX, StudyError
+from robust_tcav.pipeline.identity import request_for
+from robust_tcav.study.schema import Study
 from robust_tcav.warm.client import warm_environment
 
 PACKAGE = Path(__file__).parents[1]
+PROFILES = ("slurm", "generic")
+LOG_TIME = r"[\d-]+ [\d:,]+ "
 STAGES = {
     "draw_pictures": "drawing pictures",
     "fit_cavs": "fitting CAVs",
@@ -26,61 +31,86 @@ INQUIRY = re.compile(
 )
 
 
-def snakemake_command(study: Path, cores: str, words: Sequence[str]) -> list[str]:
-    if cores != "all" and not (cores.isdecimal() and int(cores) > 0):
+def snakemake_command(study: Path, cores: str | None, profiles: Sequence[str], words: Sequence[str]) -> list[str]:
+    """Without `cores`, a profile's own setting holds, or else all of them."""
+    if cores not in (None, "all") and not (cores and cores.isdecimal() and int(cores) > 0):
         raise StudyError(f"--cores takes a number from 1 up, or all, not '{cores}'.")
-    installed = PACKAGE / "workflow_files" / "Snakefile"
-    snakefile = installed if installed.exists() else PACKAGE.parents[1] / "Snakefile"
-    command = [sys.executable, "-P", "-m", "snakemake", *words, "--snakefile", str(snakefile)]
-    return [*command, "--cores", cores, "--configfile", str(study.absolute())]
+    workflow = PACKAGE / "workflow_files" if (PACKAGE / "workflow_files").exists() else PACKAGE.parents[1]
+    command = [sys.executable, "-P", "-m", "snakemake", *words, "--snakefile", str(workflow / "Snakefile")]
+    for name in profiles:
+        is_ours = name.removeprefix("profiles/") in PROFILES and not any(Path(name).glob("config*.yaml"))
+        command += ["--profile", str(workflow / "profiles" / Path(name).name) if is_ours else name]
+    command += ["--cores", cores or "all"] if cores or not profiles else []
+    return [*command, "--configfile", str(study.absolute())]
+
+
+def has_new_model(study: Study) -> bool:
+    """Then the run is sure to need TensorFlow."""
+    return any(not spec.train and not request_for(name, spec).has_card for name, spec in study.models.items())
 
 
 def is_inquiry(words: Sequence[str]) -> bool:
     return any(INQUIRY.fullmatch(word) for word in words)
 
 
-def run_openly(command: list[str]) -> int:
-    with warm_environment() as environment:
+def run_openly(command: list[str], needs_network: bool) -> int:
+    with warm_environment(needs_network) as environment:
         return subprocess.run(command, env=environment).returncode
 
 
-def run_quietly(command: list[str], log: Path, show: Callable[[str], object], folder: Path = Path()) -> None:
+def run_quietly(
+    command: list[str], log: Path, show: Callable[[str], object], needs_network: bool = False, folder: Path = Path()
+) -> None:
     log.parent.mkdir(parents=True, exist_ok=True)
+    log.unlink(missing_ok=True)  # an earlier run may still be writing to it
     shown: set[str] = set()
+    lines: list[str] = []
     errors: list[str] = []
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with (
-        log.open("w", encoding="utf-8", buffering=1) as file,
-        warm_environment() as environment,
+        log.open("wb", buffering=0) as file,
+        warm_environment(needs_network) as environment,
         subprocess.Popen(command, cwd=folder, env=environment, text=True, errors="replace", **output) as job,  # type: ignore[call-overload]
     ):
         is_error = False
         for line in job.stdout:
-            file.write(line)
+            lines.append(line)
+            with suppress(OSError):  # on a full disk, the run is still seen to its end
+                file.write(line.encode())
             text = _for_the_user(line)
             # An error's further lines follow it at once.
             is_error = line.startswith(PREFIX) and (is_error or line.startswith(f"{PREFIX}Error: "))
             if text and text not in shown:
                 shown.add(text)
                 (errors.append if is_error else show)(text.removeprefix("Error: "))
-    if job.returncode and errors:
-        raise StudyError("\n".join(errors))
     if job.returncode:
-        raise StudyError(_why_stopped(log))
+        raise StudyError("\n".join(errors) or _why_stopped("".join(lines), log, folder))
 
 
 def _for_the_user(line: str) -> str | None:
     if line.startswith(PREFIX):
         return line.removeprefix(PREFIX).rstrip("\n")
-    started = re.match(r"(?:local)?rule (\w+):", line)
+    if re.match(r"(rule|checkpoint) extract", line):  # on a node, which says nothing itself
+        return "extracting activations and gradients"
+    started = re.match(r" *(?:local)?rule (\w+):", line)
     return STAGES.get(started[1]) if started else None
 
 
-def _why_stopped(log: Path) -> str:
-    text = log.read_text(encoding="utf-8")
+def _why_stopped(text: str, log: Path, folder: Path) -> str:
     if refused := re.search(r"^\S+: error: (.*)", text, re.MULTILINE):
         return f"Snakemake refused the options: {refused[1]}"
-    if "Directory cannot be locked" in text:
-        return "Another run is using this folder. If none is, run the same command once with --unlock."
+    if refused := re.search(r"sbatch failed. The error message was '(.*?)'\.$", text, re.MULTILINE | re.DOTALL):
+        return (
+            f"Slurm refused a job: {refused[1]}\nGive your account and partition with --default-resources "
+            "slurm_account=NAME slurm_partition=NAME, or ask for less with --cores or --set-resources."
+        )
+    if "No space left on device" in text or "Disk quota exceeded" in text:
+        return DISK_FULL
+    # What a job says on a cluster's node reaches only its log.
+    for name in re.findall(r"^ +log: (.*?\.log)\b", text, re.MULTILINE)[::-1]:
+        with suppress(OSError):
+            said = (folder / name).read_text(encoding="utf-8", errors="replace")
+            if error := re.search(rf"^{LOG_TIME}Error: (.*)", said, re.MULTILINE | re.DOTALL):
+                return re.sub(rf"(?m)^{LOG_TIME}", "", error[1]).strip()
     ending = "\n".join(text.splitlines()[-8:])
     return f"Snakemake stopped. The end of {log}:\n{ending}"

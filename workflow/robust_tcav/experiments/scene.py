@@ -88,7 +88,7 @@ class Scene(BaseModel):
         if network.card.key != self.model_key:
             raise StudyError(
                 f"models.{self._request.name}: its source now gives other weights than those in the store. Delete "
-                "data/extractions, and run the same command again."
+                "extractions/ in the data folder, and run the same command again."
             )
         return Interventions(network)
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from robust_tcav.files import digest_of, digest_of_file, read_json, write_json
+from robust_tcav.files import digest_of, digest_of_file, is_whole, read_json, write_json
 
 # A file changed this recently could change again without its clock moving on.
 SETTLING_NS = 2_000_000_000
@@ -12,7 +12,7 @@ SETTLING_NS = 2_000_000_000
 
 def digests_in(folder: Path, names: Sequence[str], cache_folder: Path) -> list[str]:
     cache_file = cache_folder / f"{digest_of(folder)[:16]}.json"
-    known: dict[str, list[str]] = read_json(cache_file) if cache_file.exists() else {}
+    known: dict[str, list[str]] = read_json(cache_file) if is_whole(cache_file) else {}
     learnt, digests = {}, []
     for name in names:
         status = (folder / name).stat()

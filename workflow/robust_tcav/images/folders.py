@@ -53,6 +53,11 @@ class PhotoSource(BaseModel):
     def is_pending(self) -> bool:
         return self.is_provided and not (self.archive_root or self.folder).exists()
 
+    @property
+    def promised(self) -> int:
+        """How many photos it has, or the study says that it will have. 0 where neither is known."""
+        return len(self.photos.files) if self.photos else self.sample or self.count or 0
+
     def read(self, digest_cache: Path) -> PhotoSet:
         if self.photos is None:
             self.photos = self._choose(digest_cache)

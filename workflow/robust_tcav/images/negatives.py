@@ -22,6 +22,10 @@ class NegativeSource(BaseModel):
     seed: int = 0
     spare: int = 0  # how many further photos of the pool to take, if it has them
 
+    @property
+    def promised(self) -> int:
+        return self.sets * max(self.sizes) if self.sizes else sum(folder.promised for folder in self.folders)
+
     def choose(self, concept_photos: Collection[str], digest_cache: Path) -> NegativeSets:
         """The sets for one concept, which never hold that concept's own photos."""
         found = [folder.read(digest_cache) for folder in self.folders]

@@ -62,6 +62,16 @@ class Sources(BaseModel):
         shown = [folder for sets in self.shown.values() for folder in sets.values()]
         return [*self.classes.values(), *self.concepts.values(), *negatives, *added, *shown]
 
+    def photos_promised(self) -> int:
+        """Of its classes, concepts and negative sets, before any archive is unpacked."""
+        return sum(
+            each.promised for group in (self.classes.values(), self.concepts.values(), self.negatives) for each in group
+        )
+
+    def rows_promised(self) -> int:
+        """A class photo has a gradient too."""
+        return self.photos_promised() + sum(source.promised for source in self.classes.values())
+
     def select(self, digest_cache: Path) -> Selection:
         classes = {name: source.read(digest_cache) for name, source in self.classes.items()}
         concepts = {name: source.read(digest_cache) for name, source in self.concepts.items()}

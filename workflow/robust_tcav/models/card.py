@@ -27,6 +27,7 @@ class LayerInfo(BaseModel):
 class ModelCard(BaseModel):
     key: str  # names the model's part of the store
     weights_sha256: str
+    weight_count: int
     input_shape: list[int]
     framing: Framing
     preprocessing: str

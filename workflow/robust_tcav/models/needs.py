@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
@@ -11,19 +10,17 @@ from robust_tcav.images.noise import Noise
 from robust_tcav.images.selection import Selection
 from robust_tcav.models.outputs import Target
 from robust_tcav.models.request import ResolvedModel
-
-if TYPE_CHECKING:
-    from robust_tcav.store import Shelf, Store
+from robust_tcav.store import Shelf, Store
 
 
 @dataclass(frozen=True)
 class Needs:
-    store: "Store"
+    store: Store
     layers: list[str]
     labels_of: dict[str, list[int]]  # by photo; empty where no gradient is needed
     target: Target
 
-    def shelves(self, photo: str) -> list["Shelf"]:
+    def shelves(self, photo: str) -> list[Shelf]:
         labels = self.labels_of[photo]
         return [
             *(self.store.activations(layer) for layer in self.layers),
@@ -33,6 +30,16 @@ class Needs:
 
     def missing(self) -> list[str]:
         return [photo for photo in self.labels_of if any(photo not in shelf.index for shelf in self.shelves(photo))]
+
+    def missing_bytes(self, model: ResolvedModel) -> dict[tuple[Path, str], int]:
+        """By shelf and photo, since two models of a study may share a store."""
+        sizes = [*bytes_by_layer(model).values()]
+        missing: dict[tuple[Path, str], int] = {}
+        for photo, labels in self.labels_of.items():
+            # Each layer's activations, then its gradients for each label. The logits, last, are too small to count.
+            rows = zip(self.shelves(photo), sizes * (1 + len(labels)), strict=False)
+            missing |= {(shelf.folder, photo): size for shelf, size in rows if photo not in shelf.index}
+        return missing
 
     def packs(self) -> dict[Path, int]:
         """The files that hold its photos, with their sizes."""
@@ -47,10 +54,9 @@ class Order(BaseModel):
     stores: Path
     noise: Noise | None
     shown_classes: dict[str, list[str]]  # by experiment: whose gradients it needs at the photos that it was given
+    batch_size: int | None = None
 
     def needs(self, selection: Selection, model: ResolvedModel) -> Needs:
-        from robust_tcav.store import Store  # planning a run needs no HDF5
-
         classes_of = {
             photo: [name for name, photos in selection.classes.items() if photo in photos.files]
             for photo in selection.paths()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, PrivateAttr
 
-from robust_tcav.files import read_json, write_json
+from robust_tcav.files import is_whole, read_json, write_json
 from robust_tcav.messages import StudyError, progress
 from robust_tcav.models.card import ModelCard
 from robust_tcav.study.network import NetworkSpec
@@ -44,8 +44,12 @@ class ModelRequest(BaseModel):
             write_json(self.card_file, self._network.card)
         return self._network
 
+    @property
+    def has_card(self) -> bool:
+        return is_whole(self.card_file)
+
     def card(self) -> ModelCard:
-        if not self.card_file.exists():
+        if not self.has_card:
             self.network()
         return ModelCard.model_validate(read_json(self.card_file))
 

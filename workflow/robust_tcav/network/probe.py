@@ -1,6 +1,7 @@
 """A loaded network, behind the small interface that the rest of the product uses."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -58,6 +59,7 @@ class Network:
         self.card = ModelCard(
             key=digest_of([EXTRACTION_VERSION, identity, weights.hexdigest(), shape, preprocessing])[:24],
             weights_sha256=weights.hexdigest(),
+            weight_count=sum(math.prod(weight.shape) for weight in self.model.weights),
             input_shape=shape,
             framing=self.framing,
             preprocessing=preprocessing,
@@ -70,6 +72,11 @@ class Network:
             versions={"tensorflow": tf.__version__}
             | {name: version(name) for name in ("keras", "keras-hub", "pillow")},
         )
+
+    def batch_size(self) -> int:
+        """On a CPU, a batch that outgrows the cache is slower by the photo. A GPU wants more at once."""
+        pixels = (32 if tf.config.list_physical_devices("GPU") else 4) * 224**2
+        return max(1, min(64, pixels // (self.framing.height * self.framing.width)))
 
     def logits(self, inputs: Any) -> Any:
         """For use while it is traced."""

@@ -24,13 +24,13 @@ def request_for(name: str, spec: NetworkSpec, training: Job | None = None) -> Mo
     if training:
         keys |= {"source": f"{training.output}/network.keras", "pixels": [0, 255]}
     identity = digest_of([by_content, training and training.name])
-    card_file = paths.MODEL_CARDS / f"{digest_of([identity, code_digest('models.request')])[:24]}.json"
+    card_file = paths.model_cards() / f"{digest_of([identity, code_digest('models.request')])[:24]}.json"
     return ModelRequest(name=name, spec=NetworkSpec.model_validate(keys), identity=identity, card_file=card_file)
 
 
 def _digest_of_content(path: Path, name: str) -> str:
     if path.is_dir():
-        return digest_of(digests_in(path, list_files(path), paths.DIGEST_CACHE))
+        return digest_of(digests_in(path, list_files(path), paths.digest_cache()))
     if not path.is_file():
         nearest = suggest(path.name, sorted(file.name for file in path.parent.glob(f"*{path.suffix}")))
         raise StudyError(
@@ -38,4 +38,4 @@ def _digest_of_content(path: Path, name: str) -> str:
             "Hugging Face model is written hf://owner/name."
         )
     files = files_used_by(path) if path.suffix == ".py" else [path]
-    return digest_of([digests_in(file.parent, [file.name], paths.DIGEST_CACHE) for file in files])
+    return digest_of([digests_in(file.parent, [file.name], paths.digest_cache()) for file in files])

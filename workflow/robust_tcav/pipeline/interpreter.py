@@ -14,15 +14,18 @@ RUN_STAGE = (
 )
 # Where TensorFlow leaves oneDNN off, it still trains a caption network 1.5 times as fast. Not so other networks:
 # InceptionV3 takes a minute a photo with it there. TensorFlow reads this on import, so the job starts cold.
-RUN_STAGE_WITH_ONEDNN = f"TF_ENABLE_ONEDNN_OPTS=1 {ADDRESS}= {RUN_STAGE}"
+# It is kept off any GPU, where training would give other weights.
+RUN_TRAINING = f"TF_ENABLE_ONEDNN_OPTS=1 CUDA_VISIBLE_DEVICES= {ADDRESS}= {RUN_STAGE}"
 
 
-def choose_interpreter(conda: bool) -> None:
+def choose_interpreter(conda: bool, is_main_process: bool) -> None:
+    if not is_main_process:
+        os.environ[ADDRESS] = ""  # a node's job must run under its scheduler, even where it could reach the socket
     if not conda:
         os.environ.update(TCAV_PYTHON=sys.executable, TCAV_IMPORTS=os.environ.get("PYTHONPATH", ""))
         return
     # The conda environment has the libraries but not this package, which it gets without its neighbours.
-    link = paths.DATA / "imports" / PACKAGE.name
+    link = paths.data() / "imports" / PACKAGE.name
     if link.resolve() != PACKAGE.resolve():
         link.parent.mkdir(parents=True, exist_ok=True)
         link.unlink(missing_ok=True)

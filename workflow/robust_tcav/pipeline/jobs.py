@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.files import digest_of, read_json, to_json, write_text
+from robust_tcav.files import digest_of, is_whole, read_json, to_json, write_text
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
+from robust_tcav.store import opens
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ def plan_job(
     job = Job(stage, f"{slug(title)}-{digest[:16]}")
     if locations:
         _write_if_changed(paths.locations(Path(job.task)), locations)
+    _discard_if_damaged(Path(job.output))
     return write_task(job, task)
 
 
@@ -69,6 +71,12 @@ def plan_report_job(stage: str, title: str, arguments: dict[str, Any], inputs: I
 def write_task(job: Job, task: dict[str, Any]) -> Job:
     _write_if_changed(Path(job.task), task)
     return job
+
+
+def _discard_if_damaged(output: Path) -> None:
+    """A job leaves all of its output or none, but a power cut or a copy onto a full disk can still cut one short."""
+    if output.is_file() and not (opens(output) if output.suffix == ".h5" else is_whole(output)):
+        output.unlink()
 
 
 def _write_if_changed(path: Path, value: dict[str, Any]) -> None:

@@ -1,5 +1,7 @@
 """The jobs of one model, from its photos to its scores."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.metadata import version
@@ -16,6 +18,7 @@ from robust_tcav.models.extraction import Extraction
 from robust_tcav.models.needs import Order
 from robust_tcav.models.outputs import target_of
 from robust_tcav.models.request import ModelRequest
+from robust_tcav.models.space import Demand
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.identity import request_for
@@ -23,6 +26,8 @@ from robust_tcav.pipeline.jobs import Job, plan_job
 from robust_tcav.pipeline.photos import PhotoPlan
 from robust_tcav.study.narrowing import covered
 from robust_tcav.study.schema import Study
+
+MOST_SHARDS = 200
 
 
 class ModelPlan:
@@ -54,20 +59,43 @@ class ModelPlan:
             if (classes := covered(self.study, experiment, self.name))
         }
         target = target_of(self.spec.gradient)
-        return Order(target=target, stores=paths.STORES, noise=self.noise, shown_classes=shown_classes)
+        return Order(
+            target=target,
+            stores=paths.stores(),
+            noise=self.noise,
+            shown_classes=shown_classes,
+            batch_size=self.spec.batch_size,
+        )
+
+    @property
+    def demand(self) -> Demand:
+        sources = self.photos.sources.model_copy(deep=True)  # reading a folder that a job provides must rename no job
+        return Demand(request=self.request, sources=sources, order=self.order, digest_cache=paths.digest_cache())
 
     @cached_property
     def extraction(self) -> Job:
-        arguments = {"selection_file": self.photos.selection.output, "request": self.request, "order": self.order}
-        providers = [self.photos.selection, *self.photos.providers, *([self.training] if self.training else [])]
-        inputs = [job.output for job in providers]
-        job = plan_job("extract", self.name, arguments, inputs, is_parallel=self.gains_from_cores)
+        job = self._extraction_job("extract", self.shards)
         receipt = Path(job.output)
         if receipt.exists() and not Extraction.model_validate(read_json(receipt)).is_intact():
-            receipt.unlink()  # it must not outlive the files that it stands for
-        if not receipt.exists() and self.request.card_file.exists():
+            for done in (job, *self.shards):
+                Path(done.output).unlink(missing_ok=True)  # it must not outlive the files that it stands for
+        if not receipt.exists() and self.request.has_card:
             self.request.resolve()  # a model that was loaded before can refuse a layer or a label at once
         return job
+
+    @cached_property
+    def shards(self) -> list[Job]:
+        """None for a small study, whose one job then does it all."""
+        _ = self.photos.selection  # it counts the photos
+        count = min(MOST_SHARDS, math.ceil(self.photos.sources.photos_promised() / self.spec.shard_size))
+        return [self._extraction_job("extract_shard", shard=shard, shards=count) for shard in range(count) if count > 1]
+
+    def _extraction_job(self, stage: str, shards_before: Sequence[Job] = (), /, **share: int) -> Job:
+        arguments = {"selection_file": self.photos.selection.output, "request": self.request, "order": self.order}
+        providers = [self.photos.selection, *self.photos.providers, *([self.training] if self.training else [])]
+        inputs = [job.output for job in (*providers, *shards_before)]
+        is_parallel = self.gains_from_cores and not shards_before
+        return plan_job(stage, self.name, arguments | share, inputs, is_parallel=is_parallel)
 
     @property
     def gains_from_cores(self) -> bool:

@@ -1,13 +1,12 @@
 """Where every file goes, relative to the working directory."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
-DATA = Path("data")
-DIGEST_CACHE = DATA / "digests"
-STORES = DATA / "store"
-MODEL_CARDS = DATA / "models"
-STUDIES = DATA / "studies"
+from robust_tcav.messages import StudyError
+
+DATA_VARIABLE = "ROBUST_TCAV_DATA_DIR"
 
 OUTPUTS = {
     "fetch_archive": "archives/{job}",
@@ -15,6 +14,7 @@ OUTPUTS = {
     "train_network": "networks/{job}",
     "select_photos": "selections/{job}.json",
     "check_models": "checks/{job}.json",
+    "extract_shard": "shards/{job}.json",
     "extract": "extractions/{job}.json",
     "fit_cavs": "cavs/{job}.h5",
     "compare_concepts": "similarities/{job}.json",
@@ -28,12 +28,38 @@ FIGURE_SUFFIXES = ("png", "svg", "pdf")
 CORE_TABLES = ("scores", "controls", "summary", "sensitivities", "classes", "photos", "similarity")
 
 
+def data() -> Path:
+    """Spelt one way however it was given, since it is part of every task."""
+    if not (given := os.environ.get(DATA_VARIABLE)):
+        return Path("data")
+    folder = Path(given).expanduser().resolve()
+    if folder == Path.cwd() or {"{", "}"} & set(str(folder)):  # Snakemake would read braces as a wildcard
+        raise StudyError(f"The data folder cannot be {folder}. Give a folder of its own, without braces in its path.")
+    return folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+
+
+def digest_cache() -> Path:
+    return data() / "digests"
+
+
+def stores() -> Path:
+    return data() / "store"
+
+
+def model_cards() -> Path:
+    return data() / "models"
+
+
+def studies() -> Path:
+    return data() / "studies"
+
+
 def output(stage: str, job: str = "{job}") -> str:
-    return str(DATA / OUTPUTS[stage].format(job=job))
+    return str(data() / OUTPUTS[stage].format(job=job))
 
 
 def task(stage: str, job: str = "{job}") -> str:
-    return str(DATA / "tasks" / stage / f"{job}.json")
+    return str(data() / "tasks" / stage / f"{job}.json")
 
 
 def locations(task_file: Path) -> Path:
@@ -41,7 +67,7 @@ def locations(task_file: Path) -> Path:
 
 
 def log(stage: str, job: str = "{job}") -> str:
-    return str(DATA / "logs" / stage / f"{job}.log")
+    return str(data() / "logs" / stage / f"{job}.log")
 
 
 @dataclass(frozen=True)

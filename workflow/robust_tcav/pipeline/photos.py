@@ -58,8 +58,8 @@ class PhotoPlan:
         """Local folders are read here, before any job starts, so that a mistake in one costs no time."""
         for source in self.sources.folders():
             if not source.is_provided:
-                source.read(paths.DIGEST_CACHE)
-        arguments = {"sources": self.sources, "digest_cache": paths.DIGEST_CACHE}
+                source.read(paths.digest_cache())
+        arguments = {"sources": self.sources, "digest_cache": paths.digest_cache()}
         job = plan_job("select_photos", self._model, arguments, [job.output for job in self.providers])
         if not Path(job.output).exists():
             _check_counts(self.sources)
@@ -123,8 +123,8 @@ def _untested_rivals(study: Study, model: str) -> dict[str, Concept]:
 
 def _check_counts(sources: Sources) -> None:
     if all(folder.photos for folder in sources.folders()):
-        sources.select(paths.DIGEST_CACHE)
+        sources.select(paths.digest_cache())
         return
     for negatives in sources.negatives:
         if all(folder.photos for folder in negatives.folders):
-            negatives.choose((), paths.DIGEST_CACHE)
+            negatives.choose((), paths.digest_cache())

@@ -1,7 +1,6 @@
 """A study's jobs, as the rules ask for them."""
 
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -9,14 +8,13 @@ from typing import Any
 
 from robust_tcav.figures.catalogue import FIGURES
 from robust_tcav.files import digest_of
-from robust_tcav.messages import StudyError, prefixed
+from robust_tcav.models.space import require_space_for
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.derived import DERIVED_TABLES, plan_derived
 from robust_tcav.pipeline.experiments import ExperimentPlan
 from robust_tcav.pipeline.jobs import Job, plan_job, plan_report_job, slug
 from robust_tcav.pipeline.model import ExtractedModel, ModelPlan
-from robust_tcav.pipeline.register import register
 from robust_tcav.report.record import Settings
 from robust_tcav.scores.permutations import permutations_for
 from robust_tcav.study.experiments import Experiments
@@ -60,11 +58,23 @@ class Plan:
 
     def _checks(self) -> list[str]:
         """Extraction checks its own model first. Where other slow work could come before, a job checks them all."""
-        unseen = [model for model in self.models.values() if not (model.training or model.request.card_file.exists())]
+        unseen = [model for model in self.models.values() if not (model.training or model.request.has_card)]
         downloads = any(job.stage == "fetch_archive" for model in unseen for job in model.photos.providers)
         if not unseen or (len(self.models) == 1 and not downloads):
             return []
-        return [plan_job("check_models", self.title, {"requests": [model.request for model in unseen]}).output]
+        demands = [model.demand for model in self._to_extract() if model.request.has_card or not model.training]
+        return [plan_job("check_models", self.title, {"demands": demands, "stores": paths.stores()}).output]
+
+    def require_space(self) -> None:
+        """As far as can be told without loading a model."""
+        require_space_for((model.demand for model in self._to_extract() if model.request.has_card), paths.stores())
+
+    def _to_extract(self) -> list[ModelPlan]:
+        return [model for model in self.models.values() if not Path(model.extraction.output).exists()]
+
+    def cav_files(self) -> list[str]:
+        models = self._extracted.values()
+        return [job.output for each in models for job in (*each.concept_jobs.values(), *each.control_jobs.values())]
 
     @cached_property
     def _extracted(self) -> dict[str, ExtractedModel]:
@@ -145,16 +155,3 @@ class Plan:
         results = [self.results, *(each.results for each in self.experiments.values())]
         results += map(self.report.pictures, sorted(self._pictured))
         return [*results, *self.tables.values(), *(self.report.figure(name, "png") for name in self.figures)]
-
-
-def plan_or_exit(study_files: Sequence[Path], overrides: Mapping[str, Any]) -> Plan:
-    try:
-        if len(study_files) != 1:
-            raise StudyError("Give one study with --configfile, and put any targets before that option.")
-        plan = Plan(Path(study_files[0]), overrides)
-        register(Path(study_files[0]), overrides, plan.report.name)
-        return plan
-    except (StudyError, OSError) as error:
-        # Snakemake would wrap an exception in its own file and line, which say nothing about the study.
-        print(prefixed(f"Error: {error}"), file=sys.stderr)
-        raise SystemExit(1) from None

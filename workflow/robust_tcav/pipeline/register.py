@@ -1,28 +1,35 @@
-"""The studies that have run in this folder, so that `clean` can tell what they use."""
+"""The studies that have used this data folder, so that `clean` can tell what they need."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.files import digest_of, read_json, write_json
+from robust_tcav.files import digest_of, is_whole, read_json, write_json
 from robust_tcav.pipeline import paths
 
 
 def register(study: Path, overrides: Mapping[str, Any], name: str) -> None:
-    # A study within this folder is still found when the folder is moved.
-    file = study.resolve()
-    file = file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
-    entry = {"file": file, "overrides": dict(overrides), "name": name}
-    if not (path := paths.STUDIES / f"{digest_of(entry)[:16]}.json").exists():
+    def located(path: Path) -> Path:
+        """Relative where the data folder would move along with it."""
+        path = path.resolve()
+        moves_along = path.is_relative_to(Path.cwd()) and not paths.data().is_absolute()
+        return Path(os.path.relpath(path, paths.data())) if moves_along else path
+
+    entry = {"file": located(study), "overrides": dict(overrides), "report": located(paths.ReportPaths(name).folder)}
+    if not is_whole(path := paths.studies() / f"{digest_of(entry)[:16]}.json"):
         write_json(path, entry)
 
 
 def registered_studies() -> list[tuple[Path, dict[str, Any]]]:
     """Those whose file is still there. A variant made with --config counts for as long as its report is kept."""
-    entries = [read_json(path) for path in sorted(paths.STUDIES.glob("*.json"))]
+
+    def found(path: str) -> Path:
+        return Path(os.path.normpath(paths.data().absolute() / path))
+
+    entries = [read_json(path) for path in sorted(paths.studies().glob("*.json")) if is_whole(path)]
     return [
-        (Path(entry["file"]).absolute(), entry["overrides"])
+        (found(entry["file"]), entry["overrides"])
         for entry in entries
-        if Path(entry["file"]).is_file()
-        and (not entry["overrides"] or paths.ReportPaths(entry["name"]).folder.exists())
+        if found(entry["file"]).is_file() and (not entry["overrides"] or found(entry["report"]).exists())
     ]

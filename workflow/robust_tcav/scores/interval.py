@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robust_tcav.blocks import Floats
+from robust_tcav.blocks import BLOCK_VALUES, Floats
 
 RESAMPLES = 2000
 
@@ -22,13 +22,14 @@ def alignment_interval(
     resampled = np.tile(cosines, (RESAMPLES, 1))
     for side in (slice(concept_count), slice(concept_count, None)):
         terms = weights[side, None] * (projections[side] - projections[side].mean(axis=0))
-        resampled += (draw_counts(len(terms), rng) - 1) @ terms
+        for block in np.array_split(resampled, 1 + 4 * RESAMPLES * len(terms) // BLOCK_VALUES):
+            block += (draw_counts(len(terms), rng, len(block)) - 1) @ terms
     alignments = (resampled * draw_counts(len(cosines), rng)).mean(axis=1)
     low, high = np.quantile(alignments, [0.025, 0.975]).clip(-1, 1)
     return float(low), float(high)
 
 
-def draw_counts(photos: int, rng: np.random.Generator) -> Floats:
+def draw_counts(photos: int, rng: np.random.Generator, resamples: int = RESAMPLES) -> Floats:
     """How often each photo is drawn, in each resample."""
-    draws = rng.integers(photos, size=(RESAMPLES, photos)) + photos * np.arange(RESAMPLES)[:, None]
+    draws = rng.integers(photos, size=(resamples, photos)) + photos * np.arange(resamples)[:, None]
     return np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(np.float64)

@@ -1,29 +1,47 @@
 """Do two concepts point the same way?"""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from robust_tcav.blocks import Floats
+from robust_tcav.blocks import Floats, Matrix, column_blocks, mean_and_variance
 
 
 @dataclass(frozen=True)
-class Direction:
-    """A concept's mean less the mean of its pooled negatives."""
+class Pool:
+    """A concept's negative sets together."""
 
-    vector: Floats
-    negatives: frozenset[str]
-    negative_variance: float  # summed over the layer
+    photos: Collection[str]
+    activations: Matrix
 
 
-def similarity(first: Direction, second: Direction) -> float:
-    """The cosine between two directions, less the part that comes from sharing negatives.
+def similarities(concepts: list[tuple[Matrix, str]], pools: Mapping[str, Pool]) -> Floats:
+    """The cosines between the concepts' directions, each its mean less that of the pool that it names.
 
-    Two meaningless concepts against one negative set of their own size would otherwise have a cosine of 0.5.
+    The part that comes from sharing negatives is taken out. Two meaningless concepts against one negative set of their
+    own size would otherwise have a cosine of 0.5.
     """
-    lengths = np.linalg.norm(first.vector) * np.linalg.norm(second.vector)
-    if lengths == 0:
-        return np.nan
-    overlap = len(first.negatives & second.negatives) / (len(first.negatives) * len(second.negatives))
-    shared_noise = overlap * (first.negative_variance + second.negative_variance) / 2
-    return float(np.clip((first.vector @ second.vector - shared_noise) / lengths, -1, 1))
+    matrices = [*(matrix for matrix, _ in concepts), *(pool.activations for pool in pools.values())]
+    products, variances = np.zeros((len(concepts), len(concepts))), dict.fromkeys(pools, 0.0)
+    for columns in column_blocks(max(len(concepts), *(each.shape[0] for each in matrices)), matrices[0].shape[1]):
+        centres = {}
+        for name, pool in pools.items():
+            centres[name], variance = mean_and_variance(pool.activations[:, columns])
+            variances[name] += variance
+        directions = np.array(
+            [each[:, columns].mean(axis=0, dtype=np.float64) - centres[name] for each, name in concepts]
+        )
+        products += directions @ directions.T
+    shared_noise = {
+        (first, second): len(set(one.photos).intersection(other.photos))
+        / (len(one.photos) * len(other.photos))
+        * (variances[first] + variances[second])
+        / 2
+        for first, one in pools.items()
+        for second, other in pools.items()
+    }
+    noise = np.array([[shared_noise[first, second] for _, second in concepts] for _, first in concepts])
+    lengths = np.sqrt(np.outer(products.diagonal(), products.diagonal()))
+    cosines: Floats = np.divide(products - noise, lengths, out=np.full_like(lengths, np.nan), where=lengths > 0)
+    return cosines.clip(-1, 1)

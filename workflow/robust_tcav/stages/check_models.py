@@ -1,9 +1,9 @@
 from pathlib import Path
 
 from robust_tcav.files import write_json
-from robust_tcav.models.request import ModelRequest
+from robust_tcav.models.space import Demand, require_space_for
 
 
-def run(output: Path, requests: list[ModelRequest]) -> None:
-    # A copy, so that each network is freed before the next is loaded.
-    write_json(output, {request.name: request.model_copy().resolve().layers for request in requests})
+def run(output: Path, demands: list[Demand], stores: Path) -> None:
+    require_space_for(demands, stores)  # which loads each model, and finds its layers and labels
+    write_json(output, [demand.request.name for demand in demands])

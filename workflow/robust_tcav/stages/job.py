@@ -1,6 +1,11 @@
 """Running one stage on one task. The task's folder names the stage."""
 
 import importlib
+import os
+import resource
+import signal
+import sys
+import time
 import traceback
 from pathlib import Path
 
@@ -8,28 +13,37 @@ from pydantic import validate_call
 
 from robust_tcav.chatter import logged_to
 from robust_tcav.files import read_json
-from robust_tcav.messages import PREFIX, StudyError, progress
+from robust_tcav.messages import PREFIX, StudyError, explained, prefixed, progress
 from robust_tcav.pipeline import paths
 
 
 def run_job(task: Path, log: Path, output: Path) -> int:
-    stage = task.parent.name
-    with logged_to(log, PREFIX):
-        print(f"{stage}: making {output} from {task}", flush=True)
-        try:
-            run = importlib.import_module(f"robust_tcav.stages.{stage}").run
-            locations = read_json(beside) if (beside := paths.locations(task)).exists() else {}
-            validate_call(run)(output=output, **read_json(task)["arguments"], **locations)
-        except (StudyError, OSError) as error:
-            message = str(error)
-        except KeyboardInterrupt:
-            message = "interrupted."
-        except Exception as error:
-            traceback.print_exc()
-            message = f"{stage} failed unexpectedly with {type(error).__name__}. The details are in {log}."
-        else:
-            print(f"{stage}: done")
-            return 0
-        for line in f"Error: {message}".splitlines():
-            progress.error("%s", line)
-        return 1
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's time limit: save what is done
+    try:
+        with logged_to(log, PREFIX):
+            if message := _failure_of(task, log, output):
+                for line in f"Error: {message}".splitlines():
+                    progress.error("%s", line)
+    except OSError as error:  # of the log itself
+        message = explained(error)
+        print(prefixed(f"Error: {message}"), file=sys.stderr, flush=True)
+    return int(message is not None)
+
+
+def _failure_of(task: Path, log: Path, output: Path) -> str | None:
+    stage, threads, start = task.parent.name, os.environ.get("TF_NUM_INTRAOP_THREADS"), time.monotonic()
+    print(f"{stage}: making {output} from {task}; threads: {threads}", flush=True)
+    try:
+        run = importlib.import_module(f"robust_tcav.stages.{stage}").run
+        locations = read_json(beside) if (beside := paths.locations(task)).exists() else {}
+        validate_call(run)(output=output, **read_json(task)["arguments"], **locations)
+    except (StudyError, OSError) as error:
+        return explained(error)
+    except KeyboardInterrupt:
+        return "interrupted."
+    except Exception as error:
+        traceback.print_exc()
+        return f"{stage} failed unexpectedly with {type(error).__name__}. The details are in {log}."
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(f"{stage}: done in {time.monotonic() - start:.1f} s, with at most {peak / 1e6:.0f} MB")
+    return None

@@ -22,6 +22,8 @@ class Model(NetworkSpec):
     layers: Names | None = None
     labels: Annotated[list[str], Field(min_length=1), BeforeValidator(as_list)] | None = None
     gradient: GradientKind = "probability"
+    batch_size: Annotated[int, Field(ge=1, le=4096)] | None = None
+    shard_size: Annotated[int, Field(ge=10)] = 2000
     classes: dict[str, TargetClass] | None = None
     concepts: dict[str, Concept] | None = None
     negatives: Negatives | None = None

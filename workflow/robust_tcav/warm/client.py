@@ -17,8 +17,11 @@ KILLED = "a job was killed, as happens when memory runs out. Try fewer --cores."
 
 
 @contextmanager
-def warm_environment() -> Iterator[dict[str, str]]:
-    """The environment for a run. The process ends with it, even where the run is killed."""
+def warm_environment(needs_network: bool = False) -> Iterator[dict[str, str]]:
+    """The environment for a run. The process ends with it, even where the run is killed.
+
+    With `needs_network`, it imports TensorFlow while Snakemake is starting.
+    """
     if sys.platform != "linux" or ADDRESS in os.environ:
         yield dict(os.environ)
         return
@@ -30,6 +33,7 @@ def warm_environment() -> Iterator[dict[str, str]]:
             return
         listener.listen()
         command = [sys.executable, "-P", "-m", "robust_tcav.warm.server", str(listener.fileno())]
+        command += ["tensorflow", "keras"] if needs_network else []
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
         with subprocess.Popen(
             command,
@@ -39,9 +43,12 @@ def warm_environment() -> Iterator[dict[str, str]]:
             pass_fds=[listener.fileno()],
             env=os.environ | one_thread,
             start_new_session=True,  # Ctrl-C reaches a job through its client
-        ):
+        ) as server:
             listener.close()
-            yield os.environ | {ADDRESS: address}
+            try:
+                yield os.environ | {ADDRESS: address}
+            finally:
+                server.kill()  # it may be importing what the run did not come to need
 
 
 def run_warm(arguments: list[str]) -> int | None:

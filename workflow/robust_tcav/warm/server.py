@@ -1,5 +1,9 @@
-"""The warm process: python -m robust_tcav.warm.server SOCKET_DESCRIPTOR. It ends when its input is closed."""
+"""The warm process: python -m robust_tcav.warm.server SOCKET_DESCRIPTOR [LIBRARY...]
 
+It imports those libraries at once, and ends when its input is closed.
+"""
+
+import gc
 import importlib
 import json
 import os
@@ -13,19 +17,27 @@ from pathlib import Path
 from typing import Any
 
 # Importing these starts no thread and opens no device, so that a fork is safe.
+AFTER_EXTRACTION = ("pandas", "scipy.stats", "sklearn.linear_model", "sklearn.svm", "seaborn")
 LIBRARIES = (
-    *("numpy", "pydantic.main", "PIL.Image", "h5py", "pandas", "scipy.stats", "sklearn.linear_model", "sklearn.svm"),
-    *("seaborn", "matplotlib.backends.backend_agg", "tensorflow", "keras"),
+    *("numpy", "pydantic.main", "PIL.Image", "h5py", *AFTER_EXTRACTION, "matplotlib.backends.backend_agg"),
+    *("tensorflow", "keras"),
 )
 
 
-def serve(listener: socket.socket) -> None:
+def serve(listener: socket.socket, at_once: list[str]) -> None:
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    gc.disable()  # nearly all that an import makes lives on, so looking for garbage only slows it
+    for library in at_once:
+        importlib.import_module(library)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    # A library is imported here only once a job of the same stage has needed it.
+    # Any other library is imported once a job of the same stage has needed it, or while the network is loading.
     needs: dict[str, list[str]] = defaultdict(list)
+    when_idle: list[str] = []
     heard, told = socket.socketpair(type=socket.SOCK_DGRAM)
-    while sys.stdin not in (ready := select.select([sys.stdin, heard, listener], [], [])[0]):
+    while sys.stdin not in (ready := select.select([sys.stdin, heard, listener], [], [], 0 if when_idle else None)[0]):
+        if not ready:
+            importlib.import_module(when_idle.pop(0))
+            continue
         if heard in ready:
             stage, *libraries = heard.recv(4096).decode().split()
             needs[stage] = libraries
@@ -38,6 +50,7 @@ def serve(listener: socket.socket) -> None:
                 stage = Path(job["arguments"][0]).parent.name
                 for library in needs[stage]:
                     importlib.import_module(library)
+                when_idle += AFTER_EXTRACTION if stage.startswith("extract") else ()
                 if not os.fork():
                     try:
                         status = _run(job, streams, connection)
@@ -51,6 +64,8 @@ def serve(listener: socket.socket) -> None:
 
 def _run(job: dict[str, Any], streams: list[int], connection: socket.socket) -> int:
     """Become the process that the client would have been."""
+    gc.freeze()
+    gc.enable()
     for stream, own in zip(streams, (sys.stdout, sys.stderr), strict=True):
         os.dup2(stream, own.fileno())
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -72,4 +87,4 @@ def _run(job: dict[str, Any], streams: list[int], connection: socket.socket) -> 
 
 
 if __name__ == "__main__":
-    serve(socket.socket(fileno=int(sys.argv[1])))
+    serve(socket.socket(fileno=int(sys.argv[1])), sys.argv[2:])

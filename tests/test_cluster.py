@@ -1,0 +1,93 @@
+"""What a cluster needs, short of a scheduler: shards, resources, a data folder elsewhere, and fetching first."""
+
+import re
+import shutil
+
+import pytest
+
+from projects import Project, assert_same_tables, command, write_photos
+from robust_tcav.files import digest_of_file
+from robust_tcav.pipeline import paths
+from robust_tcav.pipeline.plan import Plan
+from robust_tcav.pipeline.resources import JobResources
+from robust_tcav.store import open_hdf5
+from tiny import tiny_project
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    project = tiny_project(tmp_path_factory.mktemp("local"))
+    project.make_tables()
+    return project
+
+
+def test_fetched_and_sharded_on_scratch_space_through_another_scheduler(local, tmp_path):
+    project, scratch = tiny_project(tmp_path / "home"), ("--data-dir", tmp_path / "scratch space")
+    archive = shutil.make_archive(tmp_path / "red", "zip", project.folder / "photos" / "red")
+    project.study["concepts"]["red"] = {"archive": archive, "sha256": digest_of_file(tmp_path / "red.zip"), "count": 20}
+    project.study["models"]["tiny"]["shard_size"] = 70
+    assert "1 model and 1 archive at hand" in command(project.folder, "fetch", project.save(), *scratch).output
+    (tmp_path / "red.zip").unlink()
+
+    # A scheduler that hands its jobs nothing of the environment.
+    (submit := tmp_path / "submit").write_text(f'#!/bin/sh\necho "$@" >>{tmp_path}/asked\nenv -i PATH="$PATH" sh "$4" >&2\n')
+    submit.chmod(0o755)
+    options = ["--profile", "generic", "--cluster-generic-submit-cmd", f"{submit} {{threads}} {{resources.mem_mb}} {{name}}"]
+    options += ["--seconds-between-status-checks", "1", "--verbose"]
+    outcome = project.command_line(project.target("tables/summary.csv"), *scratch, *options)
+    assert "fetch_archive" not in outcome.jobs
+    assert_same_tables(project, local)
+    assert not (project.folder / "data").exists()
+    asked = [line.split() for line in (tmp_path / "asked").read_text().splitlines()]
+    assert [name.partition("_")[0] for _, _, name, _ in asked] == ["extract"] * 3 + ["cavs", "scores"]
+
+    photos = []
+    for pack in scratch[1].glob("store/*/activations/first/*.h5"):
+        with open_hdf5(pack) as file:
+            photos.append(set(file["photos"][:]))
+    assert (list(map(len, photos)), len(set.union(*photos))) == ([62, 62], 124)
+
+    # Another folder's study shares the store, and clean there keeps what the first one uses.
+    (tmp_path / "other").mkdir()
+    assert "Freed 0 bytes" in command(tmp_path / "other", "clean", *scratch).output
+    assert not project.command_line(project.target("tables/summary.csv"), *scratch, "--verbose").jobs
+
+
+def resources_of(project, rule, on_cluster=True, gpus=None, attempt=1):
+    plan = Plan(project.save(), {})
+    model, costs = plan.models["tiny"], JobResources(plan, 8, gpus, on_cluster)
+    wildcards = type("Wildcards", (), {"job": (model.shards or [model.extraction])[0].name})
+    found = {name: each(wildcards, attempt) for name, each in costs.of(rule).items()}
+    if rule.startswith("extract"):
+        found |= {"threads": costs.threads(rule)(wildcards), "gpu": costs.with_gpu(rule)["gpu"](wildcards)}
+    return found
+
+
+def test_resources_grow_with_the_study_and_with_each_attempt(local, monkeypatch):
+    monkeypatch.chdir(local.folder)
+    large = Project(local.folder, local.study | {"negatives": {"pool": "photos/many", "sets": 2, "sizes": [1500]}})
+    write_photos(local.folder / "photos" / "many", 3000, 7)
+    small, larger = (resources_of(each, "fit_cavs") for each in (local, large))
+    assert all(larger[name] > small[name] for name in ("mem_mb", "runtime"))
+    assert resources_of(local, "fit_cavs", attempt=2) == {name: 2 * value for name, value in small.items()}
+    assert (resources_of(local, "extract")["threads"], resources_of(large, "extract_shard")["threads"]) == (1, 7)
+    assert resources_of(local, "extract", on_cluster=False)["threads"] == 8
+
+
+@pytest.mark.parametrize(("on_cluster", "limit", "asked"), [(False, None, 1), (True, None, 0), (True, 4, 1), (False, 0, 0)])
+def test_a_cluster_is_asked_for_a_gpu_only_when_the_user_allows_some(local, monkeypatch, on_cluster, limit, asked):
+    monkeypatch.chdir(local.folder)
+    assert resources_of(local, "extract", on_cluster, limit)["gpu"] == asked
+
+
+@pytest.mark.parametrize("spelling", ["data", "./data/", "{cwd}/data", "elsewhere/../data"])
+def test_the_data_folder_is_spelt_one_way(tmp_path, monkeypatch, spelling):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(paths.DATA_VARIABLE, spelling.format(cwd=tmp_path))
+    assert str(paths.data()) == "data"
+
+
+@pytest.mark.parametrize("folder", [".", "a{b}"])
+def test_a_data_folder_that_cannot_work_is_refused(local, folder):
+    outcome = local.command_line("--data-dir", folder, check=False)
+    assert re.fullmatch(r"Error: The data folder cannot be .*\n", outcome.output)

@@ -1,0 +1,104 @@
+"""The memory and time that each rule may need, from the study's size.
+
+The rates were taken on two slow cores and then tripled or more: a scheduler kills a job that asked for too little.
+"""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from robust_tcav.messages import StudyError
+from robust_tcav.models.needs import bytes_by_layer
+from robust_tcav.pipeline.model import ModelPlan
+
+UNCOUNTED_PHOTOS = 1000  # in an archive's folder that is taken whole
+FLOPS = 3e9
+FIT_SECONDS = {"mean": 0.001, "sgd_average": 1.0}  # on a hundred photos; 0.02 for the others
+
+
+class Cost(NamedTuple):
+    memory: float  # bytes
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Size:
+    """Of one model's part of a study."""
+
+    weights: int
+    pass_values: int  # of all the network's layers, for one photo
+    batch: int
+    widths: list[int]  # of the chosen layers
+    photos: int
+    job_photos: int  # in one job of the extraction
+    class_photos: int
+    concepts: int
+    pairs: list[int]  # the photos of each CAV of one concept, or of the controls
+    seeds: int
+    methods: list[str]
+
+    @classmethod
+    def of(cls, plan: ModelPlan) -> Self:
+        weights, pass_values, widths = 60_000_000, 50_000_000, [400_000] * 3  # until it has been loaded: a large one
+        if plan.training:
+            weights, pass_values, widths = 100_000, 200_000, [40_000] * 3
+        with suppress(StudyError):  # an unknown layer is for its job to report
+            if plan.request.has_card:
+                model = plan.request.resolve()
+                weights, widths = model.card.weight_count, [size // 4 for size in bytes_by_layer(model).values()]
+                pass_values = sum(abs(math.prod(layer.shape)) for layer in model.card.layers)
+        sources = plan.photos.sources
+        concept_photos = max(source.promised or UNCOUNTED_PHOTOS for source in sources.concepts.values())
+        negative_sets = [
+            each.sizes * each.sets if each.sizes else [folder.promised or UNCOUNTED_PHOTOS for folder in each.folders]
+            for each in sources.negatives
+        ]
+        uncounted = sum(not source.promised for source in (*sources.classes.values(), *sources.concepts.values()))
+        photos = sources.photos_promised() + uncounted * UNCOUNTED_PHOTOS
+        return cls(
+            weights=weights,
+            pass_values=pass_values,
+            batch=plan.spec.batch_size or 4,
+            widths=widths,
+            photos=photos,
+            job_photos=math.ceil(photos / (len(plan.shards) or 1)),
+            class_photos=max(source.promised or UNCOUNTED_PHOTOS for source in sources.classes.values()),
+            concepts=len(sources.concepts),
+            pairs=[size + max(size, concept_photos) for size in max(negative_sets, key=sum)],
+            seeds=plan.study.cavs.seeds,
+            methods=list(plan.study.cavs.methods),
+        )
+
+
+def cost_of(rule: str, size: Size) -> Cost:
+    network = Cost(
+        2e9 + 16 * size.weights + 12 * size.batch * size.pass_values, 300 + 5e-8 * size.pass_values * size.job_photos
+    )
+    fits = sum(FIT_SECONDS.get(method, 0.02) for method in size.methods) * size.seeds * len(size.widths)
+    medians = size.seeds if "median" in size.methods else 0
+    fitting = Cost(
+        1e9 + 8 * max(size.pairs) ** 2 * (2 * size.seeds + 4) + 8 * medians * max(size.widths),
+        sum(
+            (photos**2 + 300 * medians * photos) * sum(size.widths) / FLOPS + fits * max(1, photos / 100) ** 2
+            for photos in size.pairs
+        ),
+    )
+    scoring = Cost(
+        1e9 + 32 * size.photos * size.class_photos + 8 * medians * max(size.widths),
+        2 * size.photos * size.class_photos * sum(size.widths) / FLOPS
+        + 1e-3 * size.photos * size.concepts * len(size.widths) * len(size.methods),
+    )
+    refitting = Cost(fitting.memory + scoring.memory, 3600 + 10 * (fitting.seconds + scoring.seconds))
+    return {
+        "extract": network,
+        "extract_shard": network,
+        "train_network": Cost(3e9, 1800),
+        "fit_cavs": fitting,
+        "compare_concepts": Cost(1e9, 50 * size.photos * sum(size.widths) / FLOPS),
+        "score_class": scoring,
+        "run_experiment": refitting,
+        "run_inspection": Cost(network.memory + scoring.memory, network.seconds + refitting.seconds),
+        "draw_figure": Cost(1.5e9, 120),
+        "draw_pictures": Cost(1e9, 60),
+    }[rule]

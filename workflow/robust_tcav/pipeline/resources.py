@@ -1,0 +1,55 @@
+"""What each rule asks of the scheduler."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from robust_tcav.pipeline.costs import Size, cost_of
+from robust_tcav.pipeline.jobs import Job
+from robust_tcav.pipeline.plan import Plan
+
+PHOTOS_PER_THREAD = 250
+START_SECONDS = 180  # on a busy shared file system, imports alone can take minutes
+
+
+class JobResources:
+    def __init__(self, plan: Plan, cores: int | None, gpus: int | None, on_cluster: bool) -> None:
+        """`gpus` is the limit given with --resources gpu=N. Without one, a cluster is asked for none."""
+        self._plan, self._cores, self._on_cluster = plan, cores or 1, on_cluster
+        self._gpu = int(not on_cluster) if gpus is None else min(gpus, 1)
+        self._known: dict[tuple[str, bool], Size] = {}
+
+    def threads(self, rule: str) -> Callable[[Any], int]:
+        """For a rule that may run the network. A cluster starts a job sooner the fewer cores it asks for."""
+
+        def threads(wildcards: Any) -> int:
+            if not Job(rule, wildcards.job).is_parallel:
+                return 1
+            wanted = math.ceil(max(size.job_photos for size in self._sizes()) / PHOTOS_PER_THREAD)
+            return min(wanted, self._cores) if self._on_cluster else self._cores
+
+        return threads
+
+    def of(self, rule: str) -> dict[str, Callable[..., int]]:
+        """A second attempt asks for twice as much, in case the first was killed for want of it."""
+
+        def mem_mb(wildcards: Any, attempt: int) -> int:
+            return attempt * 100 * math.ceil(max(cost_of(rule, size).memory for size in self._sizes()) / 1e8)
+
+        def runtime(wildcards: Any, attempt: int) -> int:
+            seconds = START_SECONDS + max(cost_of(rule, size).seconds for size in self._sizes())
+            return attempt * math.ceil(seconds / 60)
+
+        return {"mem_mb": mem_mb, "runtime": runtime}
+
+    def with_gpu(self, rule: str) -> dict[str, Callable[..., int]]:
+        return self.of(rule) | {"gpu": lambda wildcards: self._gpu * Job(rule, wildcards.job).is_parallel}
+
+    def _sizes(self) -> list[Size]:
+        """A model's size becomes known during the run, when it is first loaded."""
+        sizes = []
+        for name, model in self._plan.models.items():
+            if (key := (name, model.request.has_card)) not in self._known:
+                self._known[key] = Size.of(model)
+            sizes.append(self._known[key])
+        return sizes
