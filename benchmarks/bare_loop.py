@@ -40,7 +40,9 @@ def main(photos: Path) -> None:
     start = time.monotonic()
     for run, files in ((forward_and_back, sorted((photos / "zebra").iterdir())), (forward, plain)):
         for first in range(0, len(files), BATCH):
-            pixels = [ImageOps.fit(Image.open(file).convert("RGB"), (224, 224)) for file in files[first : first + BATCH]]
+            pixels = [
+                ImageOps.fit(Image.open(file).convert("RGB"), (224, 224)) for file in files[first : first + BATCH]
+            ]
             for result in run(np.array(pixels, np.float32) * scale + offset):
                 result.numpy()
     print(f"its batches took {time.monotonic() - start:.1f} s")

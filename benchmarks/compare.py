@@ -74,7 +74,9 @@ class Benchmark:
         }
         folder = self.scratch / name
         write_json(folder / "study.yaml", study | keys)
-        seconds, _, output = timed([BIN / "robust-tcav", *(options or ("run", "--cores", str(CORES))), "study.yaml"], folder)
+        seconds, _, output = timed(
+            [BIN / "robust-tcav", *(options or ("run", "--cores", str(CORES))), "study.yaml"], folder
+        )
         logs = "".join(log.read_text() for log in folder.glob("data/logs/*/*.log"))
         return Timed(seconds, max(map(int, re.findall(r"at most (\d+) MB", logs)), default=0) / 1000, output + logs)
 
@@ -112,7 +114,9 @@ class Benchmark:
 
     def more_photos(self) -> Iterator[Ratio]:
         few = self.run("few", negatives=self.negatives(5, 50))
-        yield Ratio("5 sets of 500, against 5 of 50", self.large.seconds, few.seconds, "at most 12", (self.large.gigabytes,))
+        yield Ratio(
+            "5 sets of 500, against 5 of 50", self.large.seconds, few.seconds, "at most 12", (self.large.gigabytes,)
+        )
 
     def more_concepts(self) -> Iterator[Ratio]:
         """Each has 50 photos of its own, and the negatives come from the rest of the pool."""
@@ -123,7 +127,9 @@ class Benchmark:
             for file in photos:
                 (self.scratch / "cut" / name / file.name).symlink_to(file)
         concepts = {name: self.scratch / "cut" / name for name in folders if name != "pool"}
-        many = self.run("many", concepts=concepts, negatives=self.negatives(10, 50) | {"pool": self.scratch / "cut/pool"})
+        many = self.run(
+            "many", concepts=concepts, negatives=self.negatives(10, 50) | {"pool": self.scratch / "cut/pool"}
+        )
         yield Ratio("30 concepts, against 3", many.seconds, self.small.seconds, "at most 12", (many.gigabytes,))
 
     def idle(self) -> Iterator[Ratio]:

@@ -18,6 +18,7 @@ dependencies:
       - pillow==13.0.0
       - pooch==1.9.0
       - pydantic==2.14.4
+      - pynndescent==0.6.0
       - pyyaml==6.0.5
       - safetensors==0.8.0
       - scikit-learn==1.9.1
@@ -25,4 +26,4 @@ dependencies:
       - seaborn==0.13.2
       - tensorflow==2.22.0
       - tf-keras==2.22.0
-      - umap-learn==0.6.1
+      - umap-learn==0.5.12

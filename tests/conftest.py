@@ -1,9 +1,15 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
 
 from robust_tcav.warm.client import warm_environment
+
+# A shell starts a background command with Ctrl-C ignored, and the runs that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+# The tests already run side by side. The libraries read these when they are first imported.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

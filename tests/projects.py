@@ -12,6 +12,8 @@ import pandas as pd
 import yaml
 from PIL import Image
 
+from forked_snakemake import run_snakemake
+
 REPOSITORY = Path(__file__).parents[1]
 COMMAND = Path(sys.executable).with_name("robust-tcav")
 
@@ -49,11 +51,13 @@ class Project:
         return f"reports/{self.study['name']}/{file}"
 
     def snakemake(self, *arguments, check=True):
-        command = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", REPOSITORY / "Snakefile"]
-        return self._run([*command, "--cores", "2", "--configfile", self.file], check)
+        words = [*arguments, "--snakefile", REPOSITORY / "Snakefile", "--cores", "2", "--configfile", self.save()]
+        outcome = Outcome(*run_snakemake(words, self.folder))
+        assert not (check and outcome.code), outcome.output
+        return outcome
 
     def command_line(self, *arguments, check=True, command=COMMAND):
-        return self._run([command, "run", self.file.name, "--cores", "2", *arguments], check)
+        return execute([command, "run", self.save().name, "--cores", "2", *arguments], self.folder, check)
 
     def start(self, *arguments):
         """In a process group of its own, as a terminal would start it."""
@@ -73,10 +77,6 @@ class Project:
     def save(self):
         self.file.write_text(yaml.safe_dump(self.study, sort_keys=False, allow_unicode=True), encoding="utf-8")
         return self.file
-
-    def _run(self, command, check):
-        self.save()
-        return execute(command, self.folder, check)
 
 
 def assert_same_tables(project, other):

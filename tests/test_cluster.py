@@ -30,9 +30,16 @@ def test_fetched_and_sharded_on_scratch_space_through_another_scheduler(local, t
     (tmp_path / "red.zip").unlink()
 
     # A scheduler that hands its jobs nothing of the environment.
-    (submit := tmp_path / "submit").write_text(f'#!/bin/sh\necho "$@" >>{tmp_path}/asked\nenv -i PATH="$PATH" sh "$4" >&2\n')
+    (submit := tmp_path / "submit").write_text(
+        f'#!/bin/sh\necho "$@" >>{tmp_path}/asked\nenv -i PATH="$PATH" sh "$4" >&2\n'
+    )
     submit.chmod(0o755)
-    options = ["--profile", "generic", "--cluster-generic-submit-cmd", f"{submit} {{threads}} {{resources.mem_mb}} {{name}}"]
+    options = [
+        "--profile",
+        "generic",
+        "--cluster-generic-submit-cmd",
+        f"{submit} {{threads}} {{resources.mem_mb}} {{name}}",
+    ]
     options += ["--seconds-between-status-checks", "1", "--verbose"]
     outcome = project.command_line(project.target("tables/summary.csv"), *scratch, *options)
     assert "fetch_archive" not in outcome.jobs
@@ -65,7 +72,8 @@ def resources_of(project, rule, on_cluster=True, gpus=None, attempt=1):
 
 def test_resources_grow_with_the_study_and_with_each_attempt(local, monkeypatch):
     monkeypatch.chdir(local.folder)
-    large = Project(local.folder, local.study | {"negatives": {"pool": "photos/many", "sets": 2, "sizes": [1500]}})
+    negatives = {"pool": "photos/many", "sets": 2, "sizes": [1500]}
+    large = Project(local.folder, local.study | {"negatives": negatives, "cavs": {"methods": ["svm"]}})
     write_photos(local.folder / "photos" / "many", 3000, 7)
     small, larger = (resources_of(each, "fit_cavs") for each in (local, large))
     assert all(larger[name] > small[name] for name in ("mem_mb", "runtime"))
@@ -74,7 +82,9 @@ def test_resources_grow_with_the_study_and_with_each_attempt(local, monkeypatch)
     assert resources_of(local, "extract", on_cluster=False)["threads"] == 8
 
 
-@pytest.mark.parametrize(("on_cluster", "limit", "asked"), [(False, None, 1), (True, None, 0), (True, 4, 1), (False, 0, 0)])
+@pytest.mark.parametrize(
+    ("on_cluster", "limit", "asked"), [(False, None, 1), (True, None, 0), (True, 4, 1), (False, 0, 0)]
+)
 def test_a_cluster_is_asked_for_a_gpu_only_when_the_user_allows_some(local, monkeypatch, on_cluster, limit, asked):
     monkeypatch.chdir(local.folder)
     assert resources_of(local, "extract", on_cluster, limit)["gpu"] == asked

@@ -3,10 +3,6 @@
 import os
 import re
 import shutil
-import subprocess
-import sys
-import sysconfig
-import venv
 
 import numpy as np
 import pytest
@@ -15,17 +11,6 @@ from projects import REPOSITORY, Project, execute
 from robust_tcav.warm import ADDRESS
 
 pytestmark = pytest.mark.acceptance
-
-
-@pytest.fixture(scope="module")
-def environment(tmp_path_factory):
-    """It borrows this one's libraries. A path entry does not bring the editable install along."""
-    venv.create(folder := tmp_path_factory.mktemp("env"))
-    pip, python = [sys.executable, "-m", "pip", "--quiet"], folder / "bin" / "python"
-    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, REPOSITORY], check=True)
-    subprocess.run([*pip, "--python", python, "install", "--no-deps", *folder.glob("*.whl")], check=True)
-    (next(folder.glob("lib/*/site-packages")) / "libraries.pth").write_text(sysconfig.get_path("purelib"))
-    return folder
 
 
 @pytest.fixture(autouse=True)

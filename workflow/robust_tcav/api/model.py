@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from robust_tcav.network.probe import Pass
 
 
-
 class Model:
     """`source` is a Keras model in memory, or any source that a study takes.
 

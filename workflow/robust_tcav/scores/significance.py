@@ -1,8 +1,11 @@
 """Is a concept's effect more than chance?"""
 
 import warnings
+from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import stats
 
 from robust_tcav.blocks import BLOCK_VALUES, Floats
@@ -17,15 +20,28 @@ def permutation_test(concept: Floats, negatives: Floats, permutations: int, seed
         return 0.0, 1.0
     values = (values - values.mean()) / values.std()
     observed = _welch(values[None, : len(concept)], values)[0]
-    rng, batch = np.random.default_rng(seed), max(1, BLOCK_VALUES // len(values))
+    relabellings = _remembered if permutations * len(concept) <= BLOCK_VALUES else _relabellings
     below = above = 0
-    for start in range(0, permutations, batch):
-        relabelled = rng.permuted(np.tile(values, (min(batch, permutations - start), 1)), axis=1)
-        null = _welch(relabelled[:, : len(concept)], values)
+    for chosen in relabellings(len(values), len(concept), permutations, seed):
+        null = _welch(values[chosen], values)
         ties = np.isclose(null, observed, rtol=1e-9, atol=1e-12)
         below += int(np.sum((null < observed) | ties))
         above += int(np.sum((null > observed) | ties))
     return float(observed), min(1.0, 2 * (min(below, above) + 1) / (permutations + 1))
+
+
+def _relabellings(photos: int, concept_photos: int, permutations: int, seed: int) -> Iterator[NDArray[np.int32]]:
+    """Which photos stand for the concept: a row per permutation, in blocks."""
+    rng, batch = np.random.default_rng(seed), max(1, BLOCK_VALUES // 8 // photos)
+    for start in range(0, permutations, batch):
+        rows = np.tile(np.arange(photos), (min(batch, permutations - start), 1))
+        yield rng.permuted(rows, axis=1, out=rows)[:, :concept_photos].astype(np.int32)
+
+
+@lru_cache(maxsize=4)
+def _remembered(photos: int, concept_photos: int, permutations: int, seed: int) -> list[NDArray[np.int32]]:
+    """Drawing them takes most of a test's time, and most of a study's tests draw the same."""
+    return list(_relabellings(photos, concept_photos, permutations, seed))
 
 
 def _welch(groups: Floats, values: Floats) -> Floats:
