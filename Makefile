@@ -3,7 +3,7 @@ CORES ?= all
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: study setup test acceptance full-size lint benchmark gallery pins
+.PHONY: study setup test acceptance slow-tests lint benchmark gallery pins
 
 study: setup
 	$(BIN)/robust-tcav run config.yaml --cores $(CORES)
@@ -14,10 +14,10 @@ test: $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 acceptance: $(VENV)/installed-dev
-	$(BIN)/pytest -m 'acceptance and not full_size' --numprocesses 2 --dist loadfile
+	$(BIN)/pytest -m 'acceptance and not slow' --numprocesses 2 --dist loadfile
 
-full-size: $(VENV)/installed-dev
-	$(BIN)/pytest -m full_size --numprocesses 2
+slow-tests: $(VENV)/installed-dev
+	$(BIN)/pytest -m slow --numprocesses 2
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

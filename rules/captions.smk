@@ -11,7 +11,7 @@ rule draw_pictures:
     conda:
         ENVIRONMENT
     resources:
-        **costs.of("draw_pictures"),
+        **costs.in_group("draw_pictures"),
     shell:
         RUN_STAGE
 

@@ -11,7 +11,7 @@ rule fit_cavs:
     conda:
         ENVIRONMENT
     resources:
-        **costs.of("fit_cavs"),
+        **costs.in_group("fit_cavs"),
     shell:
         RUN_STAGE
 
@@ -29,6 +29,6 @@ rule compare_concepts:
     conda:
         ENVIRONMENT
     resources:
-        **costs.of("compare_concepts"),
+        **costs.in_group("compare_concepts"),
     shell:
         RUN_STAGE

@@ -20,7 +20,7 @@ costs = JobResources(
     plan,
     workflow.resource_settings.cores,
     dict(workflow.global_resources.unwrapped_items()).get("gpu"),
-    on_cluster=workflow.non_local_exec or not workflow.is_main_process,
+    on_cluster=lambda: workflow.non_local_exec or not workflow.is_main_process,
 )
 
 ENVIRONMENT = "../envs/environment.yaml"
@@ -34,6 +34,13 @@ if paths.DATA_VARIABLE in os.environ:
 
     envvars:
         paths.DATA_VARIABLE,
+
+
+workflow.register_resource("turn", 1)
+
+
+resource_scopes:
+    turn="local",
 
 
 wildcard_constraints:

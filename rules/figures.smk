@@ -11,6 +11,6 @@ rule draw_figure:
     conda:
         ENVIRONMENT
     resources:
-        **costs.of("draw_figure"),
+        **costs.in_group("draw_figure"),
     shell:
         RUN_STAGE

@@ -11,7 +11,7 @@ rule score_class:
     conda:
         ENVIRONMENT
     resources:
-        **costs.of("score_class"),
+        **costs.in_group("score_class"),
     shell:
         RUN_STAGE
 

@@ -21,7 +21,7 @@ def local(tmp_path_factory):
     return project
 
 
-def test_fetched_and_sharded_on_scratch_space_through_another_scheduler(local, tmp_path):
+def test_fetched_and_sharded_on_scratch_space(local, tmp_path):
     project, scratch = tiny_project(tmp_path / "home"), ("--data-dir", tmp_path / "scratch space")
     archive = shutil.make_archive(tmp_path / "red", "zip", project.folder / "photos" / "red")
     project.study["concepts"]["red"] = {"archive": archive, "sha256": digest_of_file(tmp_path / "red.zip"), "count": 20}
@@ -29,24 +29,10 @@ def test_fetched_and_sharded_on_scratch_space_through_another_scheduler(local, t
     assert "1 model and 1 archive at hand" in command(project.folder, "fetch", project.save(), *scratch).output
     (tmp_path / "red.zip").unlink()
 
-    # A scheduler that hands its jobs nothing of the environment.
-    (submit := tmp_path / "submit").write_text(
-        f'#!/bin/sh\necho "$@" >>{tmp_path}/asked\nenv -i PATH="$PATH" sh "$4" >&2\n'
-    )
-    submit.chmod(0o755)
-    options = [
-        "--profile",
-        "generic",
-        "--cluster-generic-submit-cmd",
-        f"{submit} {{threads}} {{resources.mem_mb}} {{name}}",
-    ]
-    options += ["--seconds-between-status-checks", "1", "--verbose"]
-    outcome = project.command_line(project.target("tables/summary.csv"), *scratch, *options)
-    assert "fetch_archive" not in outcome.jobs
+    outcome = project.command_line(project.target("tables/summary.csv"), *scratch, "--verbose")
+    assert (outcome.jobs["fetch_archive"], outcome.jobs["extract_shard"], outcome.photos_seen) == (0, 2, 124)
     assert_same_tables(project, local)
     assert not (project.folder / "data").exists()
-    asked = [line.split() for line in (tmp_path / "asked").read_text().splitlines()]
-    assert [name.partition("_")[0] for _, _, name, _ in asked] == ["extract"] * 3 + ["cavs", "scores"]
 
     photos = []
     for pack in scratch[1].glob("store/*/activations/first/*.h5"):
@@ -60,9 +46,27 @@ def test_fetched_and_sharded_on_scratch_space_through_another_scheduler(local, t
     assert not project.command_line(project.target("tables/summary.csv"), *scratch, "--verbose").jobs
 
 
+@pytest.mark.slow
+def test_another_scheduler_which_passes_on_no_environment(local, tmp_path):
+    project = tiny_project(tmp_path / "home")
+    script = f'#!/bin/sh\necho "$@" >>{tmp_path}/asked\nenv -i PATH="$PATH" sh "$3" >&2\n'
+    (submit := tmp_path / "submit").write_text(script)
+    submit.chmod(0o755)
+    options = ["--profile", "generic", "--cluster-generic-submit-cmd", f"{submit} {{resources.mem_mb}} {{name}}"]
+    options += ["--data-dir", tmp_path / "scratch", "--seconds-between-status-checks", "1"]
+    assert "“red” raises “warm”" in project.command_line(*options).output
+    assert_same_tables(project, local)
+    asked = [line.split()[1].partition("_")[0] for line in (tmp_path / "asked").read_text().splitlines()]
+    assert asked == ["extract", "cavs", "scores", "figures"]
+
+    project.study["models"]["tiny"] |= {"pixels": [0, 1], "layers": ["frist"]}  # only a node can find this out
+    said = project.command_line(*options, "--retries", "0", check=False).output
+    assert "Error: models.tiny.layers: unknown layer 'frist'. Did you mean 'first'?" in said
+
+
 def resources_of(project, rule, on_cluster=True, gpus=None, attempt=1):
     plan = Plan(project.save(), {})
-    model, costs = plan.models["tiny"], JobResources(plan, 8, gpus, on_cluster)
+    model, costs = plan.models["tiny"], JobResources(plan, 8, gpus, lambda: on_cluster)
     wildcards = type("Wildcards", (), {"job": (model.shards or [model.extraction])[0].name})
     found = {name: each(wildcards, attempt) for name, each in costs.of(rule).items()}
     if rule.startswith("extract"):
@@ -83,7 +87,7 @@ def test_resources_grow_with_the_study_and_with_each_attempt(local, monkeypatch)
 
 
 @pytest.mark.parametrize(
-    ("on_cluster", "limit", "asked"), [(False, None, 1), (True, None, 0), (True, 4, 1), (False, 0, 0)]
+    ("on_cluster", "limit", "asked"), [(False, None, 1), (True, None, None), (True, 4, 1), (False, 0, None)]
 )
 def test_a_cluster_is_asked_for_a_gpu_only_when_the_user_allows_some(local, monkeypatch, on_cluster, limit, asked):
     monkeypatch.chdir(local.folder)

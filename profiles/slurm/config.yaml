@@ -1,10 +1,10 @@
 # Slurm. Each rule works out its threads, memory and run time from the study's size: see docs/cluster.md.
 executor: slurm
 jobs: 50
-# The most that one job, or one group of small ones, may ask for. Raise it with --cores.
+# The most that one job may ask for. Raise it with --cores.
 cores: 2
 local-cores: 2
-group-components: [pictures=50, cavs=8, scores=8, figures=50]
+group-components: [pictures=20, cavs=8, scores=8, figures=10]
 # The second attempt asks for twice the memory and time, and keeps the photos that the first one extracted.
 retries: 1
 latency-wait: 60

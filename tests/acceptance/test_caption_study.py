@@ -5,7 +5,7 @@ import pytest
 
 from projects import REPOSITORY, Project
 
-pytestmark = pytest.mark.full_size
+pytestmark = pytest.mark.slow
 
 TRUTH = {"no_captions": "picture", "wrong_0": "caption", "wrong_100": "picture"}
 

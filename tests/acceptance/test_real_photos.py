@@ -35,7 +35,7 @@ def test_the_known_answers_are_reproduced(shared, tmp_path):
     assert relative.abs().max() <= 0.01
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_the_zebra_study_runs_on_archives_laid_out_like_the_public_ones(shared, tmp_path):
     study = yaml.safe_load((REPOSITORY / "studies" / "zebra.yaml").read_text())
     study["negatives"]["sets"] = 2  # for time, as are the 50 zebras

@@ -37,7 +37,7 @@ def test_photos_of_another_kind_in_a_concept_are_pointed_out(shared, tmp_path):
     assert [name for name in planted if name not in advice] == []
 
 
-@pytest.mark.full_size
+@pytest.mark.slow
 def test_the_thesis_study_runs_with_random_weights_on_a_few_photos(shared, tmp_path):
     study = yaml.safe_load((REPOSITORY / "studies" / "thesis.yaml").read_text(encoding="utf-8"))
     stand_ins = {"cab": "street", "aircraft carrier": "sky", "grassland": "forest", "ocean": "sea"}

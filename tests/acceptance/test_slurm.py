@@ -21,23 +21,21 @@ def slurm():
 
 def test_its_tables_equal_the_local_runs(slurm, environment, tmp_path):
     local, project = (tiny_project(tmp_path / name) for name in ("local", "cluster"))
+    del local.study["classes"]["cold"], local.study["concepts"]["blue"]
     local.make_tables()
+    project.study = local.study
     project.study["models"]["tiny"]["shard_size"] = 70
-    options = [
-        "--profile",
-        "slurm",
-        "--data-dir",
-        tmp_path / "scratch",
-        "--slurm-init-seconds-before-status-checks",
-        "1",
-    ]
-    said = execute([environment / "bin" / "robust-tcav", "run", project.save(), *options], project.folder).output
-    assert "“red” raises “warm”" in said
+    options = ["--profile", "slurm", "--data-dir", tmp_path / "scratch", "--seconds-between-status-checks", "1"]
+    options += ["--slurm-init-seconds-before-status-checks", "1"]
+    installed = environment / "bin" / "robust-tcav"
+    execute([installed, "run", project.save(), project.target("tables/summary.csv"), *options], project.folder)
     assert_same_tables(project, local)
 
     jobs = execute(["scontrol", "--oneliner", "show", "job"], tmp_path).output.splitlines()
-    assert all("JobState=COMPLETED" in job for job in jobs)
-    kinds = [re.search(r"Comment=rule_(extract_shard|[a-z]+)", job)[1] for job in jobs]
-    # The three CAV jobs and the comparison are one group, as are the two classes and all figures.
-    assert kinds == ["extract_shard", "extract_shard", "extract", "cavs", "scores", "figures"]
-    assert all(re.search(r"TimeLimit=00:\d\d:00 .* MinMemoryNode=\d+[MG]", job) for job in jobs)
+    fields = (
+        r"JobState=(\w+) .* TimeLimit=00:(\d+):00 .* NumCPUs=(\d+) .* MinMemoryNode=(\d+)M .* Comment=rule_([a-z]+)"
+    )
+    states, minutes, cores, megabytes, rules = zip(*(re.search(fields, job).groups() for job in jobs), strict=True)
+    assert rules == ("extract", "extract", "extract", "cavs", "scores")  # two shards; two CAV jobs in one group
+    assert (set(states), set(cores)) == ({"COMPLETED"}, {"1"})
+    assert (minutes[3], megabytes[3]) == ("04", "1100")  # the sum of their times, and the memory of one

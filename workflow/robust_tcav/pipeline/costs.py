@@ -99,6 +99,6 @@ def cost_of(rule: str, size: Size) -> Cost:
         "score_class": scoring,
         "run_experiment": refitting,
         "run_inspection": Cost(network.memory + scoring.memory, network.seconds + refitting.seconds),
-        "draw_figure": Cost(1.5e9, 120),
-        "draw_pictures": Cost(1e9, 60),
+        "draw_figure": Cost(1.5e9, 90),
+        "draw_pictures": Cost(1e9, 30),
     }[rule]

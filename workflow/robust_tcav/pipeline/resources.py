@@ -9,14 +9,16 @@ from robust_tcav.pipeline.jobs import Job
 from robust_tcav.pipeline.plan import Plan
 
 PHOTOS_PER_THREAD = 250
-START_SECONDS = 180  # on a busy shared file system, imports alone can take minutes
+START_SECONDS = 90  # imports are slow on a busy shared file system
 
 
 class JobResources:
-    def __init__(self, plan: Plan, cores: int | None, gpus: int | None, on_cluster: bool) -> None:
-        """`gpus` is the limit given with --resources gpu=N. Without one, a cluster is asked for none."""
-        self._plan, self._cores, self._on_cluster = plan, cores or 1, on_cluster
-        self._gpu = int(not on_cluster) if gpus is None else min(gpus, 1)
+    def __init__(self, plan: Plan, cores: int | None, gpus: int | None, on_cluster: Callable[[], bool]) -> None:
+        """`gpus` is the limit given with --resources gpu=N. Without one, a cluster is asked for none.
+
+        Snakemake chooses its executor only after it has read the rules, so `on_cluster` is asked later.
+        """
+        self._plan, self._cores, self._gpus, self._on_cluster = plan, cores or 1, gpus, on_cluster
         self._known: dict[tuple[str, bool], Size] = {}
 
     def threads(self, rule: str) -> Callable[[Any], int]:
@@ -26,7 +28,7 @@ class JobResources:
             if not Job(rule, wildcards.job).is_parallel:
                 return 1
             wanted = math.ceil(max(size.job_photos for size in self._sizes()) / PHOTOS_PER_THREAD)
-            return min(wanted, self._cores) if self._on_cluster else self._cores
+            return min(wanted, self._cores) if self._on_cluster() else self._cores
 
         return threads
 
@@ -42,8 +44,16 @@ class JobResources:
 
         return {"mem_mb": mem_mb, "runtime": runtime}
 
-    def with_gpu(self, rule: str) -> dict[str, Callable[..., int]]:
-        return self.of(rule) | {"gpu": lambda wildcards: self._gpu * Job(rule, wildcards.job).is_parallel}
+    def in_group(self, rule: str) -> dict[str, Callable[..., int | None]]:
+        """Slurm's plugin runs a group's jobs one by one. With one `turn` to share, they are also costed so."""
+        return {**self.of(rule), "turn": lambda wildcards: 1 if self._on_cluster() else None}
+
+    def with_gpu(self, rule: str) -> dict[str, Callable[..., int | None]]:
+        def gpu(wildcards: Any) -> int | None:
+            is_allowed = not self._on_cluster() if self._gpus is None else self._gpus > 0
+            return 1 if is_allowed and Job(rule, wildcards.job).is_parallel else None
+
+        return {**self.of(rule), "gpu": gpu}
 
     def _sizes(self) -> list[Size]:
         """A model's size becomes known during the run, when it is first loaded."""
