@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from robust_tcav.files import write_json
+from robust_tcav.pipeline.paths import DATA_VARIABLE
 
 HERE, BIN = Path(__file__).absolute().parent, Path(sys.executable).parent
 CORES = 2
@@ -161,6 +162,7 @@ def main(photos: Path, captum_python: Path, chosen: list[str]) -> None:
     for name, count in FOLDERS.items():
         if len(list((photos / name).glob("*"))) < count:
             sys.exit(f"{photos / name} needs {count:,} photos or more.\n\n{__doc__}")
+    os.environ.pop(DATA_VARIABLE, None)  # each run starts from an empty one
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
     with tempfile.TemporaryDirectory() as scratch:
         benchmark = Benchmark(photos, captum_python, Path(scratch))

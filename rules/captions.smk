@@ -7,7 +7,7 @@ rule draw_pictures:
     log:
         paths.log("draw_pictures"),
     group:
-        "pictures"
+        costs.group("draw_pictures", "pictures")
     conda:
         ENVIRONMENT
     resources:

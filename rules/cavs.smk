@@ -7,7 +7,7 @@ rule fit_cavs:
     log:
         paths.log("fit_cavs"),
     group:
-        "cavs"
+        costs.group("fit_cavs", "cavs")
     conda:
         ENVIRONMENT
     resources:
@@ -25,7 +25,7 @@ rule compare_concepts:
     log:
         paths.log("compare_concepts"),
     group:
-        "cavs"
+        costs.group("compare_concepts", "cavs")
     conda:
         ENVIRONMENT
     resources:

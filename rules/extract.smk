@@ -10,7 +10,7 @@ rule check_models:
     localrule: True
     conda:
         ENVIRONMENT
-    threads: workflow.cores
+    threads: costs.cores
     shell:
         RUN_STAGE
 

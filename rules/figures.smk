@@ -7,7 +7,7 @@ rule draw_figure:
     log:
         paths.log("draw_figure", plan.title + "-{figure}-{suffix}"),
     group:
-        "figures"
+        costs.group("draw_figure", "figures")
     conda:
         ENVIRONMENT
     resources:

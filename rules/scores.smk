@@ -7,7 +7,7 @@ rule score_class:
     log:
         paths.log("score_class"),
     group:
-        "scores"
+        costs.group("score_class", "scores")
     conda:
         ENVIRONMENT
     resources:

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from projects import Project, assert_same_tables, command, write_photos
+from robust_tcav.commands.failures import why_stopped
 from robust_tcav.files import digest_of_file
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.plan import Plan
@@ -92,6 +93,35 @@ def test_resources_grow_with_the_study_and_with_each_attempt(local, monkeypatch)
 def test_a_cluster_is_asked_for_a_gpu_only_when_the_user_allows_some(local, monkeypatch, on_cluster, limit, asked):
     monkeypatch.chdir(local.folder)
     assert resources_of(local, "extract", on_cluster, limit)["gpu"] == asked
+
+
+@pytest.mark.parametrize(
+    ("said", "told"),
+    [
+        (
+            "message: SLURM sbatch failed. The error message was 'sbatch: error: Memory\nsbatch: error: Batch job'.\n",
+            "Slurm refused a job: sbatch: error: Memory",
+        ),
+        (
+            "Error in rule fit_cavs:\n    message: SLURM-job '7' failed, SLURM status is: 'TIMEOUT'. For further",
+            "a job of fit_cavs for lack of time",
+        ),
+    ],
+)
+def test_what_slurm_says_is_passed_on(tmp_path, said, told):
+    assert told in why_stopped(said, tmp_path / "log", tmp_path)
+
+
+def test_clean_keeps_the_study_of_another_folder_that_links_to_the_same_data(local, tmp_path):
+    shutil.copytree(local.folder / "data", tmp_path / "scratch", ignore=shutil.ignore_patterns("studies"))
+    project = tiny_project(tmp_path / "one")
+    shutil.copy(local.folder / "tiny.keras", project.folder)
+    for folder in (project.folder, tmp_path / "two"):
+        folder.mkdir(exist_ok=True)
+        (folder / "data").symlink_to(tmp_path / "scratch")
+    project.snakemake("--dry-run")
+    assert f"In use: {project.file}" in command(tmp_path / "two", "clean").output
+    assert list(tmp_path.glob("scratch/store/*/logits/*.h5"))
 
 
 @pytest.mark.parametrize("spelling", ["data", "./data/", "{cwd}/data", "elsewhere/../data"])

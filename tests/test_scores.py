@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -49,6 +51,18 @@ def test_random_photos_fool_the_t_test_but_not_the_permutation_test():
     assert 0.012 < ours < 0.088  # three standard errors
     assert theirs > 0.15
     assert all(both_tests(0.1, seed)[0] < 0.05 for seed in range(10))
+
+
+@pytest.mark.parametrize("places", [(6, 7, 8), (4, 7, 8)])
+def test_a_large_studys_test_gives_the_p_of_all_relabellings(places):
+    values = np.arange(9.0)
+    concept, negatives = values[list(places)], np.delete(values, places)
+    t = [
+        stats.ttest_ind(values[list(some)], np.delete(values, some), equal_var=False)[0]
+        for some in combinations(range(9), 3)
+    ]
+    observed, p = permutation_test(concept, negatives, 639_999, 0)
+    assert p == pytest.approx(2 * np.mean(np.array(t) >= observed - 1e-9), rel=0.1)
 
 
 def test_photos_that_do_not_differ_are_no_evidence():

@@ -56,6 +56,12 @@ def test_a_job_stops_with_its_client(client, tmp_path, how):
     assert (tmp_path / "stopped").exists()
 
 
+def test_a_job_that_is_told_to_stop_ends_in_order_and_says_so(client, tmp_path):
+    os.kill(client.job, signal.SIGTERM)
+    assert "time limit" in client.communicate()[1]
+    assert (tmp_path / "stopped").exists()
+
+
 def test_a_killed_job_is_reported(client):
     os.kill(client.job, signal.SIGKILL)
     assert "a job was killed" in client.communicate()[1]

@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from robust_tcav.messages import DISK_FULL, PREFIX, StudyError
+from robust_tcav.commands.failures import why_stopped
+from robust_tcav.messages import PREFIX, StudyError
 from robust_tcav.pipeline.identity import request_for
 from robust_tcav.study.schema import Study
 from robust_tcav.warm.client import warm_environment
 
 PACKAGE = Path(__file__).parents[1]
 PROFILES = ("slurm", "generic")
-LOG_TIME = r"[\d-]+ [\d:,]+ "
 STAGES = {
     "draw_pictures": "drawing pictures",
     "fit_cavs": "fitting CAVs",
@@ -84,7 +84,7 @@ def run_quietly(
                 shown.add(text)
                 (errors.append if is_error else show)(text.removeprefix("Error: "))
     if job.returncode:
-        raise StudyError("\n".join(errors) or _why_stopped("".join(lines), log, folder))
+        raise StudyError("\n".join(errors) or why_stopped("".join(lines), log, folder))
 
 
 def _for_the_user(line: str) -> str | None:
@@ -94,23 +94,3 @@ def _for_the_user(line: str) -> str | None:
         return "extracting activations and gradients"
     started = re.match(r" *(?:local)?rule (\w+):", line)
     return STAGES.get(started[1]) if started else None
-
-
-def _why_stopped(text: str, log: Path, folder: Path) -> str:
-    if refused := re.search(r"^\S+: error: (.*)", text, re.MULTILINE):
-        return f"Snakemake refused the options: {refused[1]}"
-    if refused := re.search(r"sbatch failed. The error message was '(.*?)'\.$", text, re.MULTILINE | re.DOTALL):
-        return (
-            f"Slurm refused a job: {refused[1]}\nGive your account and partition with --default-resources "
-            "slurm_account=NAME slurm_partition=NAME, or ask for less with --cores or --set-resources."
-        )
-    if "No space left on device" in text or "Disk quota exceeded" in text:
-        return DISK_FULL
-    # What a job says on a cluster's node reaches only its log.
-    for name in re.findall(r"^ +log: (.*?\.log)\b", text, re.MULTILINE)[::-1]:
-        with suppress(OSError):
-            said = (folder / name).read_text(encoding="utf-8", errors="replace")
-            if error := re.search(rf"^{LOG_TIME}Error: (.*)", said, re.MULTILINE | re.DOTALL):
-                return re.sub(rf"(?m)^{LOG_TIME}", "", error[1]).strip()
-    ending = "\n".join(text.splitlines()[-8:])
-    return f"Snakemake stopped. The end of {log}:\n{ending}"

@@ -1,6 +1,6 @@
 """The memory and time that each rule may need, from the study's size.
 
-The rates were taken on two slow cores and then tripled or more: a scheduler kills a job that asked for too little.
+The rates allow about three times what slow cores need, since a scheduler kills a job that asked for too little.
 """
 
 import math
@@ -14,7 +14,7 @@ from robust_tcav.pipeline.model import ModelPlan
 
 UNCOUNTED_PHOTOS = 1000  # in an archive's folder that is taken whole
 FLOPS = 3e9
-FIT_SECONDS = {"mean": 0.001, "sgd_average": 1.0}  # on a hundred photos; 0.02 for the others
+FIT_SECONDS = {"mean": 0.02, "sgd_average": 1.0}  # on a hundred photos; 0.1 for the others
 
 
 class Cost(NamedTuple):
@@ -54,8 +54,9 @@ class Size:
             each.sizes * each.sets if each.sizes else [folder.promised or UNCOUNTED_PHOTOS for folder in each.folders]
             for each in sources.negatives
         ]
-        uncounted = sum(not source.promised for source in (*sources.classes.values(), *sources.concepts.values()))
-        photos = sources.photos_promised() + uncounted * UNCOUNTED_PHOTOS
+        pools = [each.folders[0] for each in sources.negatives if each.sizes]
+        uncounted = sum(not source.promised for source in sources.folders() if source not in pools)
+        photos = plan.photo_count + uncounted * UNCOUNTED_PHOTOS
         return cls(
             weights=weights,
             pass_values=pass_values,
@@ -73,14 +74,14 @@ class Size:
 
 def cost_of(rule: str, size: Size) -> Cost:
     network = Cost(
-        2e9 + 16 * size.weights + 12 * size.batch * size.pass_values, 300 + 5e-8 * size.pass_values * size.job_photos
+        2e9 + 16 * size.weights + 4 * size.batch * size.pass_values, 300 + 5e-8 * size.pass_values * size.job_photos
     )
-    fits = sum(FIT_SECONDS.get(method, 0.02) for method in size.methods) * size.seeds * len(size.widths)
+    fits = sum(FIT_SECONDS.get(method, 0.1) for method in size.methods) * size.seeds * len(size.widths)
     medians = size.seeds if "median" in size.methods else 0
     fitting = Cost(
         1e9 + 8 * max(size.pairs) ** 2 * (2 * size.seeds + 4) + 8 * medians * max(size.widths),
         sum(
-            (photos**2 + 300 * medians * photos) * sum(size.widths) / FLOPS + fits * max(1, photos / 100) ** 2
+            (photos**2 + 300 * medians * photos) * sum(size.widths) / FLOPS + fits * max(1, photos / 100) ** 1.3
             for photos in size.pairs
         ),
     )
@@ -89,7 +90,7 @@ def cost_of(rule: str, size: Size) -> Cost:
         2 * size.photos * size.class_photos * sum(size.widths) / FLOPS
         + 1e-3 * size.photos * size.concepts * len(size.widths) * len(size.methods),
     )
-    refitting = Cost(fitting.memory + scoring.memory, 3600 + 10 * (fitting.seconds + scoring.seconds))
+    refitting = Cost(fitting.memory + scoring.memory, 1800 + 2 * (fitting.seconds + scoring.seconds))
     return {
         "extract": network,
         "extract_shard": network,

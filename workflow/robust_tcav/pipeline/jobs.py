@@ -5,6 +5,7 @@ its output's name. So an output that exists is up to date, whatever the dates of
 the earlier result; and a running job never sees a study that is being edited.
 """
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,6 +16,9 @@ from robust_tcav.files import digest_of, is_whole, read_json, to_json, write_tex
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
 from robust_tcav.store import opens
+
+# Set where a cluster's node plans again. It holds no lock, and may see files late, so it changes none that exist.
+ON_NODE = "TCAV_ON_NODE"
 
 
 @dataclass(frozen=True)
@@ -76,12 +80,17 @@ def write_task(job: Job, task: dict[str, Any]) -> Job:
 def _discard_if_damaged(output: Path) -> None:
     """A job leaves all of its output or none, but a power cut or a copy onto a full disk can still cut one short."""
     if output.is_file() and not (opens(output) if output.suffix == ".h5" else is_whole(output)):
-        output.unlink()
+        discard(output)
+
+
+def discard(output: Path) -> None:
+    if ON_NODE not in os.environ:
+        output.unlink(missing_ok=True)
 
 
 def _write_if_changed(path: Path, value: dict[str, Any]) -> None:
     text = to_json(value)
-    if not path.exists() or path.read_text(encoding="utf-8") != text:
+    if not path.exists() or (ON_NODE not in os.environ and path.read_text(encoding="utf-8") != text):
         write_text(path, text)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from robust_tcav.models.space import Demand
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.identity import request_for
-from robust_tcav.pipeline.jobs import Job, plan_job
+from robust_tcav.pipeline.jobs import Job, discard, plan_job
 from robust_tcav.pipeline.photos import PhotoPlan
 from robust_tcav.study.narrowing import covered
 from robust_tcav.study.schema import Study
@@ -78,16 +79,24 @@ class ModelPlan:
         receipt = Path(job.output)
         if receipt.exists() and not Extraction.model_validate(read_json(receipt)).is_intact():
             for done in (job, *self.shards):
-                Path(done.output).unlink(missing_ok=True)  # it must not outlive the files that it stands for
+                discard(Path(done.output))  # it must not outlive the files that it stands for
         if not receipt.exists() and self.request.has_card:
             self.request.resolve()  # a model that was loaded before can refuse a layer or a label at once
         return job
 
     @cached_property
+    def photo_count(self) -> int:
+        """About how many pass the network, the experiments' too. It is the same once the archives are unpacked."""
+        _, sources = self.photos.selection, self.photos.sources  # planning the selection reads the local folders
+        further = [*chain(*sources.added.values()), *chain(*(sets.values() for sets in sources.shown.values()))]
+        spare = sum(each.spare for each in sources.negatives)
+        noise = self.noise.count if self.noise else 0
+        return sources.photos_promised() + sum(source.promised for source in further) + spare + noise
+
+    @cached_property
     def shards(self) -> list[Job]:
         """None for a small study, whose one job then does it all."""
-        _ = self.photos.selection  # it counts the photos
-        count = min(MOST_SHARDS, math.ceil(self.photos.sources.photos_promised() / self.spec.shard_size))
+        count = min(MOST_SHARDS, math.ceil(self.photo_count / self.spec.shard_size))
         return [self._extraction_job("extract_shard", shard=shard, shards=count) for shard in range(count) if count > 1]
 
     def _extraction_job(self, stage: str, shards_before: Sequence[Job] = (), /, **share: int) -> Job:

@@ -1,12 +1,14 @@
 """What the Snakefile does first."""
 
 import atexit
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from robust_tcav.messages import StudyError, explained, prefixed
+from robust_tcav.pipeline.jobs import ON_NODE
 from robust_tcav.pipeline.lock import lock_folders
 from robust_tcav.pipeline.plan import Plan
 from robust_tcav.pipeline.register import register
@@ -18,6 +20,7 @@ def plan_or_exit(study_files: Sequence[Path], overrides: Mapping[str, Any], is_m
         if len(study_files) != 1:
             raise StudyError("Give one study with --configfile, and put any targets before that option.")
         if not is_main_process:
+            os.environ[ON_NODE] = "1"
             return Plan(Path(study_files[0]), overrides)
         atexit.register(lock_folders(_say).close)
         plan = Plan(Path(study_files[0]), overrides)

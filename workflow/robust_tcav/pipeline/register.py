@@ -13,7 +13,7 @@ def register(study: Path, overrides: Mapping[str, Any], name: str) -> None:
     def located(path: Path) -> Path:
         """Relative where the data folder would move along with it."""
         path = path.resolve()
-        moves_along = path.is_relative_to(Path.cwd()) and not paths.data().is_absolute()
+        moves_along = path.is_relative_to(Path.cwd()) and not (paths.data().is_absolute() or paths.data().is_symlink())
         return Path(os.path.relpath(path, paths.data())) if moves_along else path
 
     entry = {"file": located(study), "overrides": dict(overrides), "report": located(paths.ReportPaths(name).folder)}

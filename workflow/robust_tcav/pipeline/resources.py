@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from robust_tcav.pipeline.costs import Size, cost_of
+from robust_tcav.pipeline.costs import Cost, Size, cost_of
 from robust_tcav.pipeline.jobs import Job
 from robust_tcav.pipeline.plan import Plan
 
 PHOTOS_PER_THREAD = 250
+SMALL_SECONDS = 300
 START_SECONDS = 90  # imports are slow on a busy shared file system
 
 
@@ -18,7 +19,7 @@ class JobResources:
 
         Snakemake chooses its executor only after it has read the rules, so `on_cluster` is asked later.
         """
-        self._plan, self._cores, self._gpus, self._on_cluster = plan, cores or 1, gpus, on_cluster
+        self._plan, self.cores, self._gpus, self._on_cluster = plan, cores or 1, gpus, on_cluster
         self._known: dict[tuple[str, bool], Size] = {}
 
     def threads(self, rule: str) -> Callable[[Any], int]:
@@ -28,7 +29,7 @@ class JobResources:
             if not Job(rule, wildcards.job).is_parallel:
                 return 1
             wanted = math.ceil(max(size.job_photos for size in self._sizes()) / PHOTOS_PER_THREAD)
-            return min(wanted, self._cores) if self._on_cluster() else self._cores
+            return min(wanted, self.cores) if self._on_cluster() else self.cores
 
         return threads
 
@@ -36,13 +37,16 @@ class JobResources:
         """A second attempt asks for twice as much, in case the first was killed for want of it."""
 
         def mem_mb(wildcards: Any, attempt: int) -> int:
-            return attempt * 100 * math.ceil(max(cost_of(rule, size).memory for size in self._sizes()) / 1e8)
+            return attempt * 100 * math.ceil(self._cost(rule).memory / 1e8)
 
         def runtime(wildcards: Any, attempt: int) -> int:
-            seconds = START_SECONDS + max(cost_of(rule, size).seconds for size in self._sizes())
-            return attempt * math.ceil(seconds / 60)
+            return attempt * math.ceil((START_SECONDS + self._cost(rule).seconds) / 60)
 
         return {"mem_mb": mem_mb, "runtime": runtime}
+
+    def group(self, rule: str, name: str) -> Callable[[Any], str | None]:
+        """Only for small jobs: a group waits for the sum of its jobs' times, and one failure undoes them all."""
+        return lambda wildcards: name if self._cost(rule).seconds <= SMALL_SECONDS else None
 
     def in_group(self, rule: str) -> dict[str, Callable[..., int | None]]:
         """Slurm's plugin runs a group's jobs one by one. With one `turn` to share, they are also costed so."""
@@ -50,10 +54,16 @@ class JobResources:
 
     def with_gpu(self, rule: str) -> dict[str, Callable[..., int | None]]:
         def gpu(wildcards: Any) -> int | None:
-            is_allowed = not self._on_cluster() if self._gpus is None else self._gpus > 0
-            return 1 if is_allowed and Job(rule, wildcards.job).is_parallel else None
+            if self._on_cluster():  # a rule's jobs all go to one partition, which may refuse those without a GPU
+                return 1 if self._gpus else None
+            return 1 if self._gpus != 0 and Job(rule, wildcards.job).is_parallel else None
 
         return {**self.of(rule), "gpu": gpu}
+
+    def _cost(self, rule: str) -> Cost:
+        """For the study's most demanding model."""
+        costs = [cost_of(rule, size) for size in self._sizes()]
+        return Cost(max(cost.memory for cost in costs), max(cost.seconds for cost in costs))
 
     def _sizes(self) -> list[Size]:
         """A model's size becomes known during the run, when it is first loaded."""

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from robust_tcav.blocks import BLOCK_VALUES, Floats
+from robust_tcav.scores.permutations import FEWEST_PERMUTATIONS
 
 LEVEL = 0.05
+ENOUGH_IN_TAIL = 200  # p is then known to 7% of itself: only a small one needs all of a large study's permutations
 
 
 def permutation_test(concept: Floats, negatives: Floats, permutations: int, seed: int) -> tuple[float, float]:
@@ -21,13 +23,16 @@ def permutation_test(concept: Floats, negatives: Floats, permutations: int, seed
     values = (values - values.mean()) / values.std()
     observed = _welch(values[None, : len(concept)], values)[0]
     relabellings = _remembered if permutations * len(concept) <= BLOCK_VALUES else _relabellings
-    below = above = 0
+    below = above = done = 0
     for chosen in relabellings(len(values), len(concept), permutations, seed):
         null = _welch(values[chosen], values)
         ties = np.isclose(null, observed, rtol=1e-9, atol=1e-12)
         below += int(np.sum((null < observed) | ties))
         above += int(np.sum((null > observed) | ties))
-    return float(observed), min(1.0, 2 * (min(below, above) + 1) / (permutations + 1))
+        done += len(chosen)
+        if done >= FEWEST_PERMUTATIONS and min(below, above) >= ENOUGH_IN_TAIL:
+            break
+    return float(observed), min(1.0, 2 * (min(below, above) + 1) / (done + 1))
 
 
 def _relabellings(photos: int, concept_photos: int, permutations: int, seed: int) -> Iterator[NDArray[np.int32]]:

@@ -18,7 +18,7 @@ from robust_tcav.pipeline import paths
 
 
 def run_job(task: Path, log: Path, output: Path) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's time limit: save what is done
+    signal.signal(signal.SIGTERM, _stop)
     try:
         with logged_to(log, PREFIX):
             if message := _failure_of(task, log, output):
@@ -30,6 +30,11 @@ def run_job(task: Path, log: Path, output: Path) -> int:
     return int(message is not None)
 
 
+def _stop(*_: object) -> None:
+    """As an exception, so that what is done gets saved."""
+    raise KeyboardInterrupt("a job was told to stop, as at a scheduler's time limit. --set-resources raises that.")
+
+
 def _failure_of(task: Path, log: Path, output: Path) -> str | None:
     stage, threads, start = task.parent.name, os.environ.get("TF_NUM_INTRAOP_THREADS"), time.monotonic()
     print(f"{stage}: making {output} from {task}; threads: {threads}", flush=True)
@@ -39,8 +44,8 @@ def _failure_of(task: Path, log: Path, output: Path) -> str | None:
         validate_call(run)(output=output, **read_json(task)["arguments"], **locations)
     except (StudyError, OSError) as error:
         return explained(error)
-    except KeyboardInterrupt:
-        return "interrupted."
+    except KeyboardInterrupt as reason:
+        return str(reason) or "interrupted."
     except Exception as error:
         traceback.print_exc()
         return f"{stage} failed unexpectedly with {type(error).__name__}. The details are in {log}."
