@@ -4,3 +4,5 @@ rerun-incomplete: true
 nolock: true
 # Tasks are written while jobs are planned, so a folder's listing from before then would be out of date.
 max-inventory-time: 0
+# The default starts a solver for every choice of jobs, which takes longer than many of them.
+scheduler: greedy

@@ -20,8 +20,7 @@ def plan_or_exit(study_files: Sequence[Path], overrides: Mapping[str, Any], is_m
         if len(study_files) != 1:
             raise StudyError("Give one study with --configfile, and put any targets before that option.")
         if not is_main_process:
-            os.environ[ON_NODE] = "1"
-            return Plan(Path(study_files[0]), overrides)
+            return _plan_on_node(Path(study_files[0]), overrides)
         atexit.register(lock_folders(_say).close)
         plan = Plan(Path(study_files[0]), overrides)
         register(Path(study_files[0]), overrides, plan.report.name)
@@ -31,6 +30,14 @@ def plan_or_exit(study_files: Sequence[Path], overrides: Mapping[str, Any], is_m
         # Snakemake would wrap an exception in its own file and line, which say nothing about the study.
         _say(f"Error: {explained(error)}")
         raise SystemExit(1) from None
+
+
+def _plan_on_node(study: Path, overrides: Mapping[str, Any]) -> Plan:
+    os.environ[ON_NODE] = "1"
+    plan = Plan(study, overrides)
+    if all(model.training or model.request.has_card for model in plan.models.values()):
+        os.environ.setdefault("HF_HUB_OFFLINE", "1")  # it would try for a minute before it turned to its cache
+    return plan
 
 
 def _say(message: str) -> None:
