@@ -12,6 +12,7 @@ from robust_tcav.figures.panels import (
     AXIS_LABELS,
     BLOCK_TITLE,
     LEAST_WIDTH,
+    MOST_PANELS,
     PANEL_TITLE,
     TEXT_LINE,
     Panel,
@@ -21,7 +22,6 @@ from robust_tcav.figures.panels import (
 )
 from robust_tcav.figures.theme import wrapped
 
-MOST_PANELS = 240  # more would take minutes to draw, and could not be read
 TITLE_CHARACTERS = 12  # to an inch
 
 

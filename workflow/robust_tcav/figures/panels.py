@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from robust_tcav.figures.theme import CONTROL_BAND, INK, wrapped
 
 MOST_COLUMNS = 4
+MOST_PANELS = 240  # more would take minutes to draw, and could not be read
 LEGEND_COLUMNS = 4
 # In inches. The layout is set by hand because Matplotlib's solvers take minutes over hundreds of panels.
 PANEL_WIDTH, PANEL_GAP, LEAST_WIDTH = 2.45, 0.3, 7.5
@@ -43,6 +44,9 @@ class Layout:
     def build(self, table: pd.DataFrame, legend: Sequence[Artist]) -> tuple[Figure, list[Panel]]:
         if table.empty:
             return blank_figure(), []
+        blocks = table[self.block].unique()
+        kept = max(1, MOST_PANELS // table.groupby(self.block)[self.panel].nunique().max())
+        table = table[table[self.block].isin(blocks[:kept])]
         lines = list(self._lines(table))
         labels = [wrapped(name, ROW_LABEL_WIDTH) for name in table[self.row].unique()]
         left = 0.3 + CHARACTER * max(len(line) for label in labels for line in label.split("\n"))
@@ -61,6 +65,9 @@ class Layout:
             top += (height := row_height * len(rows))
             places += [(column, top, height, rows, *panel) for column, panel in enumerate(panels)]
             top += AXIS_LABELS
+        if len(blocks) > kept:
+            titles.append((top + 0.08, f"{len(blocks) - kept} more are in the table."))
+            top += BLOCK_TITLE
 
         figure, drawn = titled_figure(width, top, legend, titles), []
         for column, bottom, height, rows, name, part in places:

@@ -34,6 +34,7 @@ class Size:
     job_photos: int  # in one job of the extraction
     class_photos: int
     concepts: int
+    questions: int  # pairs of a class and a concept
     pairs: list[int]  # the photos of each CAV of one concept, or of the controls
     seeds: int
     methods: list[str]
@@ -66,6 +67,7 @@ class Size:
             job_photos=math.ceil(photos / (len(plan.shards) or 1)),
             class_photos=max(source.promised or UNCOUNTED_PHOTOS for source in sources.classes.values()),
             concepts=len(sources.concepts),
+            questions=sum(map(len, plan.question.concepts_of.values())),
             pairs=[size + max(size, concept_photos) for size in max(negative_sets, key=sum)],
             seeds=plan.study.cavs.seeds,
             methods=list(plan.study.cavs.methods),
@@ -100,6 +102,6 @@ def cost_of(rule: str, size: Size) -> Cost:
         "score_class": scoring,
         "run_experiment": refitting,
         "run_inspection": Cost(network.memory + scoring.memory, network.seconds + refitting.seconds),
-        "draw_figure": Cost(1.5e9, 90),
+        "draw_figure": Cost(1.5e9, min(900, 90 + size.questions * len(size.widths))),
         "draw_pictures": Cost(1e9, 30),
     }[rule]
