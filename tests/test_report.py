@@ -8,6 +8,7 @@ from PIL import Image
 from drawing import clipped_or_overlapping, drawn, labels_of
 from robust_tcav.report import inlining
 from robust_tcav.report.answers import alignment_text, find_answers
+from robust_tcav.report.notes import _misclassified
 from robust_tcav.scores.verdicts import with_verdicts
 from robust_tcav.tables import read_table, write_table
 from tiny import tiny_project
@@ -105,3 +106,17 @@ def test_large_figures_lose_their_bottom_to_keep_the_report_small(tmp_path, monk
     figures = inlining.inline_figures({name: tmp_path / f"{name}.png" for name in heights})
     assert 150_000 < sum(len(figure.source) for figure in figures.values()) <= 200_000
     assert [figure.share == 1 for figure in figures.values()] == [True, False, False]
+
+
+def test_many_misclassified_classes_of_one_model_are_one_warning():
+    wrong = {"label": 0, "photos": 10, "correct": 1, "mistaken_for": "x"}
+    rows = [
+        wrong | {"model": model, "class": name}
+        for model, names in {"bad": "abc", "fair": "a"}.items()
+        for name in names
+    ]
+    assert [note.text.partition(".")[0] for note in _misclassified(pd.DataFrame(rows))] == [
+        "bad gets most photos of 3 classes wrong: “a”, “b” and “c”",
+        "fair gets only 1 of the 10 photos of “a” right (label 0), and most often answers “x”",
+    ]
+    assert not list(_misclassified(pd.DataFrame(rows).assign(correct=9)))

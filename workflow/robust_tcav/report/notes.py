@@ -49,7 +49,15 @@ def places(rows: pd.DataFrame, layout: str) -> str:
 
 
 def _misclassified(classes: pd.DataFrame) -> Iterator[Note]:
-    for row in classes[classes["correct"] < classes["photos"] / 2].to_dict("records"):
+    wrong = classes[classes["correct"] < classes["photos"] / 2]
+    is_many = wrong.groupby("model")["class"].transform("size") > 2  # a warning each would bury the answers
+    for model, rows in wrong[is_many].groupby("model", sort=False):
+        yield Note(
+            f"{model} gets most photos of {len(rows)} classes wrong: {places(rows, '“{class}”')}. Check the labels and "
+            "how the pixels are scaled.",
+            serious=True,
+        )
+    for row in wrong[~is_many].to_dict("records"):
         yield Note(
             f"{row['model']} gets only {row['correct']:.0f} of the {counted(row['photos'], 'photo')} of "
             f"“{row['class']}” right (label {row['label']}), and most often answers “{row['mistaken_for']}”. Check the "
