@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import sys
+import time
 from collections import Counter
 from itertools import cycle, takewhile
 
@@ -95,9 +96,14 @@ def test_a_run_that_is_stopped_in_each_stage_in_turn_ends_the_same(project, undi
     for stage, how in zip(stages, cycle((signal.SIGKILL, signal.SIGINT))):
         with project.start("--verbose") as run:
             said = "".join(takewhile(lambda line, stage=stage: not line.endswith(f"rule {stage}:\n"), run.stdout))
+            time.sleep(0.05)  # Snakemake can miss a Ctrl-C in the instant in which it starts a job
             os.killpg(run.pid, how)
-            finished += Outcome(0, said + finish(run).output).jobs
-        assert run.returncode
+            for line in run.stdout:
+                said += line
+                if line.startswith("localrule"):  # and a user would then press it again
+                    os.killpg(run.pid, how)
+        assert run.returncode, said
+        finished += Outcome(0, said).jobs
     finished += project.command_line("--verbose").jobs
     assert finished <= undisturbed.outcome.jobs  # no job twice; a signal may cut off the line of one that finished
     assert project.tables_as_bytes() == undisturbed.tables_as_bytes()

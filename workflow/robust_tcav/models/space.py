@@ -49,5 +49,4 @@ def require_space(needed: int, folder: Path) -> None:
 
 
 def free_bytes(folder: Path) -> int:
-    folder.mkdir(parents=True, exist_ok=True)
-    return shutil.disk_usage(folder).free
+    return shutil.disk_usage(next(each for each in (folder, *folder.parents) if each.exists())).free
