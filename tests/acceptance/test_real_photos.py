@@ -38,7 +38,7 @@ def test_the_known_answers_are_reproduced(shared, tmp_path):
 @pytest.mark.slow
 def test_the_zebra_study_runs_on_archives_laid_out_like_the_public_ones(shared, tmp_path):
     study = yaml.safe_load((REPOSITORY / "studies" / "zebra.yaml").read_text())
-    study["negatives"]["sets"] = 2  # for time, as are the 50 zebras
+    study["negatives"]["sets"], study["classes"]["zebra"]["sample"] = 2, 50  # for time
     sets = study["classes"] | study["concepts"] | {"random": study["negatives"]["pool"]}
     for name, spec in sets.items():
         files = sorted((shared / "photos" / name).iterdir())[: 200 if name != "zebra" else 50]
