@@ -14,6 +14,7 @@ dependencies:
       - keras-hub==0.32.0
       - matplotlib==3.11.2
       - numpy==2.4.6
+      - openpyxl==3.1.5
       - pandas==3.1.2
       - pillow==13.0.0
       - pooch==1.9.0

@@ -136,21 +136,47 @@ def run(
         list[str] | None, typer.Option(help="Run on a cluster: slurm, generic, or the folder of a Snakemake profile.")
     ] = None,
     data_dir: DataDir = None,
+    model: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=PATH", help="Test this file in place of a model of the study.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="The folder under reports/, instead of the study's name.")] = None,
+    fail_on_rejected: Annotated[
+        bool,
+        typer.Option("--fail-on-rejected", help="Exit with 3 unless every rejected concept is below its minimum."),
+    ] = False,
     verbose: Annotated[bool, typer.Option("--verbose", help="Show Snakemake's own output.")] = False,
 ) -> None:
     """Run the stages of a study that are stale."""
-    from robust_tcav.commands.launch import has_new_model, is_inquiry, run_openly, run_quietly, snakemake_command
+    from robust_tcav.commands.launch import (
+        has_new_model,
+        is_inquiry,
+        run_openly,
+        run_quietly,
+        snakemake_command,
+        with_overrides,
+    )
+    from robust_tcav.commands.release import FAILED, check_release, require_rejections
     from robust_tcav.commands.targets import check_targets
     from robust_tcav.study.reading import read_study
+    from robust_tcav.study.replacing import as_overrides
 
     words = targets or []
     targets = [*itertools.takewhile(lambda word: not word.startswith("-"), words)]
     targets += [word for word in words[len(targets) :] if word.startswith("reports/")]
     renamed = dict(word.split("=", 1) for word in words if word.startswith("name="))  # after --config
     with _errors_as_messages():
-        settings = read_study(study, renamed)
+        overrides = as_overrides(model or [], name)
+        settings = read_study(study, overrides | renamed)
         check_targets(targets, settings)
-        report, command = paths.ReportPaths(settings.name), snakemake_command(study, cores, profile or [], words)
+        report = paths.ReportPaths(settings.name)
+        if fail_on_rejected:
+            require_rejections(settings)
+            if is_inquiry(words):
+                raise StudyError(
+                    "--fail-on-rejected needs a whole run. Leave out the options that only ask or stop early."
+                )
+            words = [report.table("expectations"), *words] if targets else words
+        command = snakemake_command(study, cores, profile or [], with_overrides(words, overrides))
         needs_network = not (profile or is_inquiry(words)) and has_new_model(settings)
         with _stopping_on_ctrl_c():
             if not (verbose or is_inquiry(words)):
@@ -162,6 +188,29 @@ def run(
             typer.echo(f"Up to date: {', '.join(targets)}")
         else:
             typer.echo(f"\n{Path(report.answers).read_text(encoding='utf-8')}\nReport: {Path(report.page).resolve()}")
+        if fail_on_rejected:
+            passed, text = check_release(Path(report.table("expectations")))
+            typer.echo(text, err=not passed)
+            raise typer.Exit(0 if passed else FAILED)
+
+
+@app.command()
+def compare(
+    old: Annotated[Path, typer.Argument(help="A report's folder, such as reports/zebra.")],
+    new: Annotated[Path, typer.Argument(help="Another.")],
+    table: Annotated[Path | None, typer.Option(help="Also write every answer's change to this CSV file.")] = None,
+) -> None:
+    """Show which answers changed by more than their uncertainty."""
+    from robust_tcav.commands.compare import compare_reports
+    from robust_tcav.tables import write_table
+
+    with _errors_as_messages():
+        if table and table.suffix.lower() != ".csv":
+            raise StudyError(f"--table takes a file that ends in .csv, not {table}.")
+        changes, text = compare_reports(old, new)
+        if table:
+            write_table(changes, table)
+    typer.echo(text)
 
 
 @app.command()

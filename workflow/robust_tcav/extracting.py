@@ -58,7 +58,7 @@ def _extract(network: "Network", name: str, needs: Needs, batches: list[list[str
     with PackWriter() as writer:
         for batch, inputs in _prepared(network, batches, paths):
             labels = np.array([needs.labels_of[photo] for photo in batch], np.int32)
-            result = network.run(inputs, needs.layers, labels, needs.target)
+            result = network.run(inputs, needs.layers, labels, needs.target, needs.needs_logits(batch[0]))
             arrays = [by_layer[layer] for by_layer in (result.activations, *result.gradients) for layer in needs.layers]
             arrays += [] if result.logits is None else [result.logits]
             for row, photo in enumerate(batch):
@@ -72,10 +72,10 @@ def _extract(network: "Network", name: str, needs: Needs, batches: list[list[str
 
 
 def _batches(photos: list[str], needs: Needs, size: int) -> list[list[str]]:
-    """Photos in one batch need the same number of backward passes."""
+    """Photos in one batch go equally far, and need the same number of backward passes."""
     groups = defaultdict(list)
     for photo in photos:
-        groups[len(needs.labels_of[photo])].append(photo)
+        groups[len(needs.labels_of[photo]), needs.needs_logits(photo)].append(photo)
     return [group[start : start + size] for group in groups.values() for start in range(0, len(group), size)]
 
 

@@ -10,6 +10,7 @@ from robust_tcav.pictures import PICTURE_COLUMNS
 NAME_COLUMNS = {
     *("model", "class", "concept", "other", "layer", "method", "control"),
     *("set", "file", "sha256", "label_name", "mistaken_for", "category", "against", "predicted", "winner"),
+    *("match", "group"),
 }
 # A spreadsheet would run these as a formula. A leading apostrophe prevents that.
 FORMULA = r"'*[=+\-@\t\r]"

@@ -161,16 +161,17 @@ class Scoring:
         passes = [*self.model.passes([self.photos[photo] for photo in own], self.layers, label, gradient)]
         logits = np.concatenate([each.logits for each in passes if each.logits is not None]).astype(np.float64)
         yield "classes", class_row(predictions(logits, label, head), label, self.model.labels, head)
-        factors = gradient_factors(logits, label, gradient, head)
+        factors, order = gradient_factors(logits, label, gradient, head), [*self.concepts, *self.controls]
         for layer in self.layers:
             gradients = _flat([each.gradients[0][layer] for each in passes])
-            slopes = Slopes(gradients, factors, self.stored[layer], list(self.row_of))
+            slopes = Slopes(gradients, factors, self.stored[layer], list(self.row_of), own)
             concepts, controls = (
                 {key: at[layer] for key, at in each.items()} for each in (self.concepts, self.controls)
             )
-            for table, row in layer_rows(
-                slopes, own, concepts, controls, self.selection.control_of, permutations, seed
-            ):
+            rows = layer_rows(
+                slopes, concepts, controls, self.selection.comparisons(name, concepts), permutations, seed
+            )
+            for table, row in sorted(rows, key=lambda each: order.index(each[1]["concept"])):
                 yield table, row | {"layer": layer}
 
 

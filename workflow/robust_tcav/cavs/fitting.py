@@ -33,11 +33,12 @@ def fit_cavs(
     seeds: int,
     test_fraction: float,
     gram: Floats | None = None,
+    groups: Mapping[str, str] | None = None,
 ) -> dict[str, Cavs]:
     """`activations` has a row for each photo of `concept`, then for each of `negatives`."""
     gram = blocks.gram(activations) if gram is None else gram
     is_concept = np.arange(len(gram)) < len(concept)
-    splits = [split(concept, negatives, test_fraction, seed) for seed in range(seeds)]
+    splits = [split(concept, negatives, test_fraction, seed, groups) for seed in range(seeds)]
     trainings = [TrainingSet(activations, rows, is_concept[rows], gram[np.ix_(rows, rows)]) for rows, _ in splits]
     fitted = {}
     for name, method in methods.items():
@@ -76,6 +77,6 @@ def unit_boundaries(
 
 
 def balanced_accuracy(margins: Floats, is_concept: np.typing.NDArray[np.bool_]) -> float:
-    if not len(margins) or np.isnan(margins).any():
+    if is_concept.all() or not is_concept.any() or np.isnan(margins).any():
         return np.nan
     return float(np.mean(margins[is_concept] > 0) + np.mean(margins[~is_concept] <= 0)) / 2

@@ -109,7 +109,11 @@ def _check_photos(sources: Sources, findings: Findings) -> Selection | None:
                 findings.lines.append(f"  {source.place}: drawn or unpacked during the run")
                 continue
             photos = source.read(paths.digest_cache())
-            findings.lines.append(f"  {source.place}: {counted(len(photos.files), 'photo')} in {photos.folder.name}")
+            groups = f" of {counted(photos.group_count, 'group')}" if photos.groups else ""
+            where = (source.listing.sheet.path if source.listing else photos.folder).name
+            findings.lines.append(f"  {source.place}: {counted(len(photos.files), 'photo')}{groups} in {where}")
+            if photos.missing:
+                findings.warnings.append(f"{source.place}: left out, as missing: {listed(photos.missing)}.")
             if photos.unread:
                 findings.warnings.append(f"{source.place}: left out {UNREAD}: {listed(photos.unread)}.")
             if not any(source is pool for pool in pools):  # most of a pool may never be used

@@ -3,7 +3,7 @@
 import re
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +17,7 @@ PACKAGE = Path(__file__).parents[1]
 PROFILES = ("slurm", "generic")
 STAGES = {
     "draw_pictures": "drawing pictures",
+    "draw_clinic": "drawing pictures",
     "fit_cavs": "fitting CAVs",
     "score_class": "scoring",
     "run_experiment": "running experiments",
@@ -42,6 +43,14 @@ def snakemake_command(study: Path, cores: str | None, profiles: Sequence[str], w
         command += ["--profile", str(workflow / "profiles" / Path(name).name) if is_ours else name]
     command += ["--cores", cores or "all"] if cores or not profiles else []
     return [*command, "--configfile", str(study.absolute())]
+
+
+def with_overrides(words: Sequence[str], overrides: Mapping[str, str]) -> list[str]:
+    """Snakemake heeds only the last --config, so ours join the user's own."""
+    entries = [f"{key}={value}" for key, value in overrides.items()]
+    if not (places := [place + 1 for place, word in enumerate(words) if word in ("--config", "-C")]):
+        return [*words, "--config", *entries] if entries else list(words)
+    return [*words[: places[-1]], *entries, *words[places[-1] :]]
 
 
 def has_new_model(study: Study) -> bool:

@@ -50,7 +50,9 @@ class AllLayers(ScoreExperiment):
             # Shrinking a layer's activations steepens the output's slope along them.
             gradients = Joined([setup.gradients(layer, name) for layer in setup.layers], scales)
             photos = setup.cav_photos(tested.concepts)
-            slopes[name] = Slopes(gradients, setup.factors(name), _activations(setup, scales, photos), photos)
+            slopes[name] = Slopes(
+                gradients, setup.factors(name), _activations(setup, scales, photos), photos, tested.photos
+            )
         scored_controls = {name: score_contrasts(controls, slopes[name]) for name in slopes}
         for name, by_series in scored_controls.items():
             keys = {"class": name, "concept": setup.control, "layer": LAYER}
@@ -65,7 +67,9 @@ class AllLayers(ScoreExperiment):
                 )
                 yield from (("all_layers_scores", row) for row in run_rows(keys, by_series))
                 shared = keys | {"control": setup.control, "gradient_agreement": agreement[name]}
-                rows = summary_rows(shared, by_series, scored_controls[name], setup.permutations, setup.seed)
+                rows = summary_rows(
+                    shared, by_series, scored_controls[name], setup.permutations, setup.seed, setup.design
+                )
                 yield from (("all_layers", row) for row in rows)
 
     def finish(self, tables: dict[str, "pd.DataFrame"]) -> dict[str, "pd.DataFrame"]:
@@ -115,5 +119,7 @@ def _contrasts(setup: Setup, scales: Floats, concept: list[str] | None) -> Itera
         for index, photos in enumerate(group if concept or len(group) > 1 else []):
             sides = (concept, photos) if concept else (photos, group[(index + 1) % len(group)])
             activations = _activations(setup, scales, sides[0] + sides[1])
-            cavs = fit_cavs(activations, *sides, setup.fitters, setup.seeds, setup.test_fraction)
+            cavs = fit_cavs(
+                activations, *sides, setup.fitters, setup.seeds, setup.test_fraction, groups=setup.design.groups
+            )
             yield Contrast(LAYER, size, index, *sides, cavs)

@@ -29,7 +29,9 @@ class Start:
         self.size = sweep.negative_size or min(setup.negatives)
         self.keys = {"concept": self.concept, "negative_size": self.size, "negative_set": sweep.negative_set}
         self.all = Sides(photos, setup.negatives[self.size][sweep.negative_set])
-        training, held_out = split(self.all.concept, self.all.negatives, setup.test_fraction, sweep.seed)
+        training, held_out = split(
+            self.all.concept, self.all.negatives, setup.test_fraction, sweep.seed, setup.design.groups
+        )
         self.training, self.held_out = self._sides(training.tolist()), self._sides(held_out.tolist())
 
     def _sides(self, rows: list[int]) -> Sides:

@@ -32,7 +32,9 @@ class Relative(Inspection):
         negatives = {}
         for concept in (concept for setup in scene.setups for concept in setup.concepts):
             others = {photo for rival in _rivals(scene, concept) for photo in scene.all_concepts[rival]}
-            if len(photos := sorted(others.difference(scene.all_concepts[concept]))) > 1:
+            group_of = scene.design.groups.get
+            own_groups = {group_of(photo, photo) for photo in scene.all_concepts[concept]}
+            if len(photos := sorted(photo for photo in others if group_of(photo, photo) not in own_groups)) > 1:
                 negatives[concept] = photos
             else:
                 category = f" in the category “{scene.categories[concept]}”" if concept in scene.categories else ""
@@ -67,7 +69,15 @@ def _score_rows(scene: Scene, setup: Setup, layer: str, negatives: dict[str, lis
     for concept, others in negatives.items():
         sides = setup.concepts[concept], others
         rows, activations = np.searchsorted(photos, sides[0] + others), setup.activations(layer, sides[0] + others)
-        cavs = fit_cavs(activations, *sides, setup.fitters, setup.seeds, setup.test_fraction, gram[np.ix_(rows, rows)])
+        cavs = fit_cavs(
+            activations,
+            *sides,
+            setup.fitters,
+            setup.seeds,
+            setup.test_fraction,
+            gram[np.ix_(rows, rows)],
+            scene.design.groups,
+        )
         contrasts[concept] = Contrast(layer, len(others), 0, *sides, cavs)
     for name, tested in setup.classes.items():
         slopes = setup.slopes(layer, name, photos)
@@ -78,4 +88,5 @@ def _score_rows(scene: Scene, setup: Setup, layer: str, negatives: dict[str, lis
             )
             yield from (("relative_scores", row) for row in run_rows(keys, runs))
             keys["against"] = listed(_rivals(scene, concept), most=4)
-            yield from (("relative", row) for row in summary_rows(keys, runs, {}, setup.permutations, setup.seed))
+            summary = summary_rows(keys, runs, {}, setup.permutations, setup.seed, scene.design)
+            yield from (("relative", row) for row in summary)

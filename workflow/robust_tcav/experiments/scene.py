@@ -16,6 +16,7 @@ from robust_tcav.images.framing import Framing
 from robust_tcav.messages import StudyError
 from robust_tcav.models.outputs import Head
 from robust_tcav.models.request import ModelRequest
+from robust_tcav.scores.design import INDEPENDENT, Design
 from robust_tcav.study.network import GradientKind
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ class Scene(BaseModel):
     layer_names: dict[str, str] = {}  # by the name that the study gives a layer, which may be its path
     all_concepts: dict[str, list[str]] = {}  # those that the inspection was narrowed to, and the rest
     categories: dict[str, str] = {}  # by concept
+    design: Design = INDEPENDENT  # the groups of those concepts' photos and the classes'
     _request: ModelRequest = PrivateAttr()
     _paths: dict[str, Path] = PrivateAttr()
     _lost: list[Row] = PrivateAttr(default_factory=list)

@@ -13,6 +13,7 @@ from robust_tcav.blocks import Floats, Matrix, products
 from robust_tcav.cavs.method import Method
 from robust_tcav.cavs.methods import METHODS
 from robust_tcav.models.outputs import Head, gradient_factors, target_of
+from robust_tcav.scores.design import INDEPENDENT, Design
 from robust_tcav.scores.slopes import Slopes
 from robust_tcav.study.network import GradientKind
 
@@ -48,6 +49,7 @@ class Setup(BaseModel):
     test_fraction: float
     permutations: int
     seed: int
+    design: Design = INDEPENDENT
 
     @cached_property
     def fitters(self) -> dict[str, Method]:
@@ -87,7 +89,9 @@ class Setup(BaseModel):
 
     def slopes(self, layer: str, name: str, cav_photos: Sequence[str], photos: Sequence[str] | None = None) -> Slopes:
         gradients, factors = self.gradients(layer, name, photos), self.factors(name, photos)
-        return Slopes(gradients, factors, self.activations(layer, cav_photos), cav_photos)
+        return Slopes(
+            gradients, factors, self.activations(layer, cav_photos), cav_photos, photos or self.classes[name].photos
+        )
 
     def saved_cavs(self, layer: str, concept: str | None, size: int | None = None) -> Iterator["Contrast"]:
         """The study's own CAVs of a concept, or of the controls, for this job's methods."""

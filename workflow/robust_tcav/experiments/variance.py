@@ -45,7 +45,8 @@ class Variance(ScoreExperiment):
                         if concept is None:
                             yield "variance_controls", row | {"concept": setup.control}
                             continue
-                        low, high = score_interval(by_set, len(setup.concepts[concept]), setup.seed)
+                        sets = tested.photos, setup.concepts[concept], setup.negatives[size][0]
+                        low, high = score_interval(by_set, len(sets[1]), setup.seed, [*map(setup.design.units, sets)])
                         row |= {f"share_{cause}": share for cause, share in variance_shares(scores).items()}
                         yield "variance", row | {"concept": concept, "score_low": low, "score_high": high}
 

@@ -1,5 +1,6 @@
 """Every figure, by the name of its file and module. A study gets those whose tables it has."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 
@@ -21,7 +22,20 @@ def _view(experiment: str, title: str, change: str) -> FigureEntry:
     return FigureEntry(title, (f"{experiment}_view",), how_to_read, experiment, "view")
 
 
+def figures_for(tables: Collection[str], photos: bool) -> list[str]:
+    return [
+        name for name, each in FIGURES.items() if set(each.tables) <= set(tables) and (photos or not each.has_photos)
+    ]
+
+
 FIGURES = {
+    "expectations": FigureEntry(
+        "Expected and rejected concepts against the minimum",
+        ("expectations",),
+        "Each mark is an alignment with its 95% interval, and the shaded band is too small to matter. An expected "
+        "concept should lie wholly to the right of the band at some layer, and a rejected one wholly inside it at "
+        "every layer. An interval across the band's edge is inconclusive.",
+    ),
     "caption_truth": FigureEntry(
         "Picture or caption?",
         ("caption_truth",),

@@ -1,4 +1,4 @@
-"""Which photos a folder gives."""
+"""Which photos a folder gives, or a table of those in it."""
 
 import os
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ from typing import NoReturn, Self
 from pydantic import BaseModel
 
 from robust_tcav.images.digests import digests_in
+from robust_tcav.images.listings import Entry, Listing
 from robust_tcav.messages import StudyError, counted, listed, suggest
 from robust_tcav.shuffling import shuffled
 
@@ -25,6 +26,9 @@ class PhotoSet(BaseModel):
     files: dict[str, str]  # name within the folder by SHA-256, in order of SHA-256
     repeats: list[str] = []  # copies of a photo that is already in the set
     passed_over: list[str] = []  # files that are not photos
+    missing: list[str] = []  # listed in its table, but not there
+    groups: dict[str, str] = {}  # by photo, such as its patient
+    strata: dict[str, str] = {}  # by photo, its values in the matched columns
 
     @property
     def unread(self) -> list[str]:
@@ -32,7 +36,18 @@ class PhotoSet(BaseModel):
         return [name for name in self.passed_over if PurePath(name).suffix.lower() not in NOTE_SUFFIXES]
 
     def only(self, photos: Iterable[str]) -> Self:
-        return self.model_copy(update={"files": {photo: self.files[photo] for photo in sorted(photos)}})
+        kept, fields = sorted(photos), {"files": self.files, "groups": self.groups, "strata": self.strata}
+        return self.model_copy(
+            update={name: {photo: own[photo] for photo in kept if photo in own} for name, own in fields.items()}
+        )
+
+    def group_of(self, photo: str) -> str:
+        """A photo without a group is one of its own."""
+        return self.groups.get(photo, photo)
+
+    @property
+    def group_count(self) -> int:
+        return len(set(map(self.group_of, self.files)))
 
 
 class PhotoSource(BaseModel):
@@ -41,6 +56,7 @@ class PhotoSource(BaseModel):
     place: str  # where the study names it, for messages
     folder: Path
     file: str | None = None  # the one photo to take from it
+    listing: Listing | None = None  # the table that chooses among its photos
     is_provided: bool = False  # by a job, which draws or unpacks it
     archive_root: Path | None = None
     count: int | None = None
@@ -48,6 +64,7 @@ class PhotoSource(BaseModel):
     most: int | None = None  # more photos than this are refused
     seed: int = 0
     photos: PhotoSet | None = None
+    not_taken: list[str] = []  # files that its table chose, and `count` or `sample` did not
 
     @property
     def is_pending(self) -> bool:
@@ -65,8 +82,7 @@ class PhotoSource(BaseModel):
 
     def list_photos(self) -> tuple[list[str], list[str]]:
         """The names of its photos, and of its other files."""
-        if not self.folder.is_dir():
-            raise StudyError(f"{self.place}: {self._why_missing()}")
+        self._require_folder()
         names = [self.file] if self.file else list_files(self.folder)
         photos = [name for name in names if name.lower().endswith(PHOTO_SUFFIXES)]
         others = [name for name in names if not name.lower().endswith(PHOTO_SUFFIXES)]
@@ -80,8 +96,23 @@ class PhotoSource(BaseModel):
             )
         return photos, others
 
+    def _require_folder(self) -> None:
+        if not self.folder.is_dir():
+            raise StudyError(f"{self.place}: {self._why_missing()}")
+
+    def _listed(self, listing: Listing) -> tuple[dict[str, Entry], list[str]]:
+        self._require_folder()
+        try:
+            entries, missing = listing.entries(self.folder, list_files)
+        except StudyError as error:
+            raise StudyError(f"{self.place}: {error}") from None
+        if others := [name for name in entries if not name.lower().endswith(PHOTO_SUFFIXES)]:
+            raise StudyError(f"{self.place}: {listed(others, 3)} cannot be read. Convert the photos to PNG or JPEG.")
+        return entries, missing
+
     def _choose(self, digest_cache: Path) -> PhotoSet:
-        photos, others = self.list_photos()
+        entries, missing = self._listed(self.listing) if self.listing else ({}, [])
+        photos, others = (list(entries), []) if self.listing else self.list_photos()
         self._require("count", self.count, len(photos))
         photos = photos[: self.count]
         if self.most and (self.sample or len(photos)) > self.most:
@@ -96,8 +127,13 @@ class PhotoSource(BaseModel):
             if files.setdefault(digest, name) != name:
                 repeats.append(name)
         self._require("sample", self.sample, len(files))
-        found = PhotoSet(folder=self.folder, files=files, repeats=repeats, passed_over=others)
-        return found.only(shuffled(files, self.seed, "sample")[: self.sample])
+        found = PhotoSet(folder=self.folder, files=files, repeats=repeats, passed_over=others, missing=missing)
+        if entries:
+            found.groups = {photo: group for photo, name in files.items() if (group := entries[name].group)}
+            found.strata = {photo: stratum for photo, name in files.items() if (stratum := entries[name].stratum)}
+        found = found.only(shuffled(files, self.seed, "sample")[: self.sample])
+        self.not_taken = sorted(entries.keys() - found.files.values())
+        return found
 
     def _refuse_oversized(self, photos: list[str]) -> None:
         if large := [name for name in photos if (self.folder / name).stat().st_size > MOST_BYTES]:
@@ -108,8 +144,9 @@ class PhotoSource(BaseModel):
 
     def _require(self, key: str, needed: int | None, found: int) -> None:
         if needed and needed > found:
+            holder = f"{self.listing.sheet.path.name} gives" if self.listing else f"{self._shown(self.folder)} has"
             raise StudyError(
-                f"{self.place}: {key} needs {needed:,} photos, but {self._shown(self.folder)} has "
+                f"{self.place}: {key} needs {needed:,} photos, but {holder} "
                 f"{counted(found, 'photo')}. Lower {key}, or add photos."
             )
 

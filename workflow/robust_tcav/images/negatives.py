@@ -1,5 +1,6 @@
 """Negative sets: drawn from a pool, or taken from ready-made folders."""
 
+from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 from statistics import median
@@ -7,9 +8,9 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from robust_tcav.images.drawing_order import drawing_order
 from robust_tcav.images.folders import PhotoSet, PhotoSource
 from robust_tcav.messages import StudyError, counted
-from robust_tcav.shuffling import shuffled
 
 NegativeSets = dict[int, list[PhotoSet]]  # by negative size
 
@@ -26,33 +27,44 @@ class NegativeSource(BaseModel):
     def promised(self) -> int:
         return self.sets * max(self.sizes) if self.sizes else sum(folder.promised for folder in self.folders)
 
-    def choose(self, concept_photos: Collection[str], digest_cache: Path) -> NegativeSets:
-        """The sets for one concept, which never hold that concept's own photos."""
+    def choose(self, barred: Collection[str], digest_cache: Path, concept: PhotoSet | None = None) -> NegativeSets:
+        """The sets for one concept. They hold no photo that is `barred`."""
         found = [folder.read(digest_cache) for folder in self.folders]
-        usable = [photos.only(photos.files.keys() - concept_photos) for photos in found]
+        usable = [photos.only(photos.files.keys() - barred) for photos in found]
         if self.sizes is None:
             return {int(median(len(photos.files) for photos in usable)): usable}
         pool, size = usable[0], max(self.sizes)
-        if len(pool.files) < self.sets * size:
+        # All sizes cut the same order, so the small sets cost no further passes through the network.
+        order = drawing_order(pool, concept, self.seed)
+        if len(order) < self.sets * size:
             shared = len(found[0].files) - len(pool.files)
-            caveats = f", not counting {shared:,} that the concept has too" if shared else ""
+            has = "or its groups have" if pool.groups else "has"
+            caveats = f", not counting {shared:,} that the concept {has} too" if shared else ""
             caveats += f", not counting {counted(len(pool.repeats), 'exact duplicate')}" if pool.repeats else ""
+            cure = "Add photos to the pool, or lower sets or sizes."
             raise StudyError(
                 f"{self.place}: too few photos. {counted(self.sets, 'disjoint set')} of {size} need "
                 f"{self.sets * size:,} photos, but the pool has {len(pool.files):,}{caveats}. "
-                "Add photos to the pool, or lower sets or sizes."
+                + (_scarcest(pool, concept, len(order)) if concept and concept.strata else cure)
             )
-        # All sizes cut the same order, so the small sets cost no further passes through the network.
-        order = shuffled(pool.files, self.seed, "negatives")
         return {
             size: [pool.only(order[start : start + size]) for start in range(0, self.sets * size, size)]
             for size in sorted(self.sizes)
         }
 
-    def choose_spare(self, concept_photos: Collection[str], digest_cache: Path) -> PhotoSet:
+    def choose_spare(self, barred: Collection[str], digest_cache: Path, concept: PhotoSet | None = None) -> PhotoSet:
         """The pool's next photos after those of the sets."""
         pool, used = self.folders[0].read(digest_cache), self.sets * max(self.sizes or [0])
-        return pool.only(shuffled(pool.files.keys() - concept_photos, self.seed, "negatives")[used : used + self.spare])
+        return pool.only(drawing_order(pool.only(pool.files.keys() - barred), concept, self.seed)[used:][: self.spare])
+
+
+def _scarcest(pool: PhotoSet, concept: PhotoSet, most: int) -> str:
+    mix, held = Counter(concept.strata.values()), Counter(pool.strata.values())
+    stratum = min(mix, key=lambda each: (2 * held[each] + 1) / mix[each])
+    share = f"{mix[stratum]:,} of the concept's {len(concept.files):,} photos have {stratum}"
+    if not held[stratum]:
+        return f"{share}, and none of the pool's has. Leave those out of the concept, or match on other columns."
+    return f"{share}, and only {held[stratum]:,} of the pool's. Lower sets × sizes to at most {most:,} for that mix."
 
 
 class Pair(NamedTuple):

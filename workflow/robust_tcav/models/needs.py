@@ -19,13 +19,17 @@ class Needs:
     layers: list[str]
     labels_of: dict[str, list[int]]  # by photo; empty where no gradient is needed
     target: Target
+    predicted: frozenset[str] = frozenset()  # photos whose logits are needed, even without a gradient
+
+    def needs_logits(self, photo: str) -> bool:
+        return bool(self.labels_of[photo]) or photo in self.predicted
 
     def shelves(self, photo: str) -> list[Shelf]:
         labels = self.labels_of[photo]
         return [
             *(self.store.activations(layer) for layer in self.layers),
             *(self.store.gradients(layer, label, self.target) for label in labels for layer in self.layers),
-            *([self.store.logits()] if labels else []),
+            *([self.store.logits()] if self.needs_logits(photo) else []),
         ]
 
     def missing(self) -> list[str]:
@@ -55,6 +59,7 @@ class Order(BaseModel):
     noise: Noise | None
     shown_classes: dict[str, list[str]]  # by experiment: whose gradients it needs at the photos that it was given
     batch_size: int | None = None
+    audited: list[str] = []  # the concepts whose photos and negatives need the model's predictions
 
     def needs(self, selection: Selection, model: ResolvedModel) -> Needs:
         classes_of = {
@@ -66,7 +71,10 @@ class Order(BaseModel):
                 classes_of[photo] += classes
         classes_of |= dict.fromkeys(self.noise.photos(), self.noise.classes) if self.noise else {}
         labels_of = {photo: sorted({model.labels[name] for name in classes}) for photo, classes in classes_of.items()}
-        return Needs(Store(self.stores / model.card.key), model.layers, labels_of, self.target)
+        sets = [selection.concepts[name] for name in self.audited]
+        sets += [each for name in self.audited for each in selection.negative_sets(selection.control_of[name])]
+        predicted = frozenset(photo for each in sets for photo in each.files)
+        return Needs(Store(self.stores / model.card.key), model.layers, labels_of, self.target, predicted)
 
 
 def bytes_by_layer(model: ResolvedModel) -> dict[str, int]:

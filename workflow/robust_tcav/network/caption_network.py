@@ -1,4 +1,4 @@
-"""The caption study's small network."""
+"""The small network of the caption study and the audit study."""
 
 from pathlib import Path
 

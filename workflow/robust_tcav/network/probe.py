@@ -36,7 +36,7 @@ class Pass:
 
     activations: dict[str, Values]  # by layer
     gradients: list[dict[str, Values]]  # by column of the labels, then by layer
-    logits: Values | None  # only with gradients: without them the pass stops at the last layer asked for
+    logits: Values | None  # only with gradients, or if asked for: otherwise the pass stops at the last layer asked for
 
 
 class Network:
@@ -101,9 +101,11 @@ class Network:
             ) from error
         return scaled
 
-    def run(self, inputs: Values, layers: Sequence[str], labels: NDArray[np.int32], target: Target) -> Pass:
+    def run(
+        self, inputs: Values, layers: Sequence[str], labels: NDArray[np.int32], target: Target, to_the_end: bool = False
+    ) -> Pass:
         """One forward pass for all layers, and one backward pass for each column of `labels` (photos × any)."""
-        key = (tuple(layers), labels.shape[1], target)
+        key = (tuple(layers), labels.shape[1], target, to_the_end or labels.shape[1] > 0)
         if key not in self._compiled:
             self._compiled[key] = self._compile(*key)
         outputs = self._compiled[key](inputs, labels)
@@ -118,7 +120,7 @@ class Network:
         by_path = layers_by_path(self.model)
         return {info.name: by_path[info.path] for info in self.card.layers if info.name in names}
 
-    def _compile(self, layers: tuple[str, ...], label_count: int, target: Target) -> Any:
+    def _compile(self, layers: tuple[str, ...], label_count: int, target: Target, to_the_end: bool) -> Any:
         chosen = self.layers_named(layers)
 
         def forward_and_back(inputs: Any, labels: Any) -> Any:
@@ -137,7 +139,7 @@ class Network:
                         )
                 gradients.append(dict(zip(layers, map(_as_float32, slopes), strict=True)))
             activations = {name: _as_float32(tensor) for name, tensor in activations.items()}
-            return activations, gradients, logits if label_count else None
+            return activations, gradients, logits if to_the_end else None
 
         signature = [self.input_spec, tf.TensorSpec([None, label_count], tf.int32)]
         return tf.function(forward_and_back, input_signature=signature, autograph=False)

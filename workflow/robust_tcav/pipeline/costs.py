@@ -1,6 +1,6 @@
 """The memory and time that each rule may need, from the study's size.
 
-The rates allow about three times what slow cores need, since a scheduler kills a job that asked for too little.
+The rates allow several times what slow cores need, since a scheduler kills a job that asked for too little.
 """
 
 import math
@@ -104,4 +104,5 @@ def cost_of(rule: str, size: Size) -> Cost:
         "run_inspection": Cost(network.memory + scoring.memory, network.seconds + refitting.seconds),
         "draw_figure": Cost(1.5e9, min(900, 90 + size.questions * len(size.widths))),
         "draw_pictures": Cost(1e9, 30),
+        "draw_clinic": Cost(1.5e9, 900),
     }[rule]

@@ -9,19 +9,24 @@ from robust_tcav.pipeline.paths import ReportPaths
 from robust_tcav.study.images import Drawing
 from robust_tcav.study.schema import Question, Study
 
-DERIVED_TABLES = ("accuracy_by_category", "caption_truth", "caption_saliency")
+DERIVED_TABLES = ("accuracy_by_category", "caption_truth", "caption_saliency", "expectations")
 
 
 def derived_tables(study: Study) -> list[str]:
     questions = {name: study.question(name) for name in study.models}
     concepts = [concept for each in questions.values() for concept in (each.concepts | each.untested).values()]
     has_truth = any(study.models[name].train and _cues(question) for name, question in questions.items())
-    wanted = (any(concept.category for concept in concepts), has_truth, has_truth and study.experiments.saliency)
+    wanted = (
+        any(concept.category for concept in concepts),
+        has_truth,
+        has_truth and study.experiments.saliency and study.report.photos,
+        any(target.expectations for each in questions.values() for target in each.classes.values()),
+    )
     return list(compress(DERIVED_TABLES, wanted))
 
 
-def plan_derived(study: Study, models: Sequence[ModelPlan], report: ReportPaths) -> dict[str, Job]:
-    """By table."""
+def plan_derived(study: Study, models: Sequence[ModelPlan], report: ReportPaths, results: str) -> dict[str, Job]:
+    """By table. `results` is the folder of the scores."""
     jobs, tables = {}, derived_tables(study)
     if "accuracy_by_category" in tables:
         files = {f"{name}_file": report.table(name) for name in ("summary", "scores", "controls")}
@@ -33,6 +38,15 @@ def plan_derived(study: Study, models: Sequence[ModelPlan], report: ReportPaths)
         files = {"truth_file": report.table("caption_truth"), "saliency_file": report.table("saliency")}
         inputs = [*files.values(), report.pictures("saliency")]
         jobs["caption_saliency"] = plan_report_job("compare_saliency", report.name, files, inputs)
+    if "expectations" in tables:
+        classes = [
+            {"model": model.name, "name": name, "expectations": own, "minimum": study.minimum(model.name, name)}
+            for model in models
+            for name, target in model.question.classes.items()
+            if (own := target.expectations)
+        ]
+        stated = {"results": results, "classes": classes}
+        jobs["expectations"] = plan_report_job("judge_expectations", report.name, stated, [report.table("summary")])
     return jobs
 
 

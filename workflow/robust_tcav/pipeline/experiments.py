@@ -12,6 +12,7 @@ from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.jobs import Job, plan_job, slug
 from robust_tcav.pipeline.model import ExtractedModel
+from robust_tcav.scores.design import Design
 from robust_tcav.shuffling import shuffled
 from robust_tcav.study.narrowing import covered, narrowed
 from robust_tcav.study.schema import Study
@@ -91,6 +92,8 @@ class ExperimentPlan:
         if self.name == "relative":
             concepts = selection.concepts | selection.shown.get(self.name, {})
             scene.all_concepts = {name: list(photos.files) for name, photos in concepts.items()}
+            grouped = [*selection.classes.values(), *concepts.values()]
+            scene.design = Design(groups={photo: group for each in grouped for photo, group in each.groups.items()})
         arguments, locations = self._arguments | {"title": model.plan.name, "scene": scene}, None
         if experiment.needs_network:
             files = selection.paths()
@@ -113,7 +116,7 @@ class ExperimentPlan:
         if experiment.layers:
             layers = extraction.card.choose_layers(narrowed(model.plan.spec.layers or (), experiment.layers), self.name)
         classes = {
-            name: TestedClass(label=extraction.labels[name], photos=list(selection.classes[name].files), concepts=own)
+            name: TestedClass(label=extraction.labels[name], photos=selection.scored(name, control), concepts=own)
             for name, asked in concepts_of.items()
             if (own := narrowed(asked, concepts))
         }
@@ -145,4 +148,5 @@ class ExperimentPlan:
             test_fraction=cavs.test_fraction,
             permutations=permutations,
             seed=self.study.seed,
+            design=selection.design(control, concepts, classes),
         )

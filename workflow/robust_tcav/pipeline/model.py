@@ -9,7 +9,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.captions.pictures import CLASSES
 from robust_tcav.experiments.inspection import PhotoInspection
 from robust_tcav.files import read_json
 from robust_tcav.images.negatives import Pair, concept_pairs, ring_pairs
@@ -25,6 +24,7 @@ from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.identity import request_for
 from robust_tcav.pipeline.jobs import Job, discard, plan_job
 from robust_tcav.pipeline.photos import PhotoPlan
+from robust_tcav.scores.design import Design
 from robust_tcav.study.narrowing import covered
 from robust_tcav.study.schema import Study
 
@@ -46,7 +46,7 @@ class ModelPlan:
         request = request_for(self.name, self.spec, self.training)
         request.layers, request.class_names = (
             self.spec.layers,
-            self.spec.labels or (list(CLASSES) if self.training else None),
+            self.spec.labels or (self.spec.train.class_names if self.spec.train else None),
         )
         request.labels = {name: target.label_for(self.name, name) for name, target in self.question.classes.items()}
         return request
@@ -66,7 +66,14 @@ class ModelPlan:
             noise=self.noise,
             shown_classes=shown_classes,
             batch_size=self.spec.batch_size,
+            audited=self.audited,
         )
+
+    @property
+    def audited(self) -> list[str]:
+        """The concepts that are checked for going with a class. Others' photos stop at the last layer, to save time."""
+        judged = {name for target in self.question.classes.values() for name in target.expectations}
+        return [name for name, concept in self.question.concepts.items() if concept.has_rows or name in judged]
 
     @property
     def demand(self) -> Demand:
@@ -123,7 +130,8 @@ class ModelPlan:
 
     def source_title(self) -> str:
         """The source as a report names it, without this machine's folders."""
-        title = self.spec.source or "trained for the caption study"
+        own_study = "audit" if self.spec.train and self.spec.train.sees_lesions else "caption"
+        title = self.spec.source or f"trained for the {own_study} study"
         title += f", weights {self.spec.weights}" if self.spec.weights else ""
         for file in self.spec.local_files().values():
             title = title.replace(str(file), file.name)
@@ -144,6 +152,7 @@ class ModelPlan:
         if not (train := self.spec.train):
             return None
         arguments = {"name": self.name, "wrong_captions": self.wrong_captions, "pictures": train.pictures}
+        arguments |= {"ruler_with_class": train.ruler_with_class}
         seed = self.study.seed if train.seed is None else train.seed
         return plan_job("train_network", self.name, arguments | {"epochs": train.epochs, "seed": seed})
 
@@ -169,13 +178,11 @@ class ExtractedModel:
 
     def score_job(self, name: str, permutations: int) -> Job:
         selection, concepts = self.selection, self.plan.question.concepts_of[name]
-        control_of = {concept: selection.control_of[concept] for concept in concepts}
+        comparisons = selection.comparisons(name, concepts)
         concept_files = {concept: self.concept_jobs[concept].output for concept in concepts}
-        control_files = {control: job.output for control, job in self.control_jobs.items()}
-        control_files = {control: file for control, file in control_files.items() if control in control_of.values()}
+        control_files = {control: job.output for control, job in self.control_jobs.items() if control in comparisons}
         photo_sets = [selection.concepts[concept] for concept in concepts]
-        for control in dict.fromkeys(control_of.values()):
-            photo_sets += [photos for group in selection.negatives[control].values() for photos in group]
+        photo_sets += [photos for control in comparisons for photos in selection.negative_sets(control)]
         arguments = {
             "store": self.extraction.store,
             "layers": self.extraction.layers,
@@ -186,7 +193,8 @@ class ExtractedModel:
             "cav_photos": list(dict.fromkeys(photo for photos in photo_sets for photo in photos.files)),
             "concept_files": concept_files,
             "control_files": control_files,
-            "control_of": control_of,
+            "comparisons": comparisons,
+            "audited": {concept: selection.sides(concept) for concept in self.plan.audited if concept in concepts},
             "permutations": permutations,
             "seed": self.plan.study.seed,
         }
@@ -196,10 +204,7 @@ class ExtractedModel:
     def similarity_job(self) -> Job | None:
         if len(self.selection.concepts) < 2:
             return None
-        negatives = {
-            control: sorted({photo for group in by_size.values() for photos in group for photo in photos.files})
-            for control, by_size in self.selection.negatives.items()
-        }
+        negatives = {control: self.selection.pooled(control) for control in self.selection.negatives}
         arguments = {
             "store": self.extraction.store,
             "layers": self.extraction.layers,
@@ -213,17 +218,30 @@ class ExtractedModel:
     def concept_jobs(self) -> dict[str, Job]:
         negatives, control_of = self.selection.negatives, self.selection.control_of
         return {
-            name: self._fit_job(name, concept_pairs(concept, negatives[control_of[name]]))
+            name: self._fit_job(
+                name,
+                concept_pairs(concept, negatives[control_of[name]]),
+                self.selection.design(control_of[name], [name]),
+            )
             for name, concept in self.selection.concepts.items()
         }
 
     @cached_property
     def control_jobs(self) -> dict[str, Job]:
         negatives = self.selection.negatives
-        return {name: self._fit_job(name, pairs) for name in negatives if (pairs := ring_pairs(negatives[name]))}
+        return {
+            name: self._fit_job(name, pairs, self.selection.design(name))
+            for name in negatives
+            if (pairs := ring_pairs(negatives[name]))
+        }
 
-    def _fit_job(self, name: str, pairs: list[Pair]) -> Job:
-        arguments = {"store": self.extraction.store, "layers": self.extraction.layers, "pairs": pairs}
+    def _fit_job(self, name: str, pairs: list[Pair], design: Design) -> Job:
+        arguments = {
+            "store": self.extraction.store,
+            "layers": self.extraction.layers,
+            "pairs": pairs,
+            "groups": design.groups,
+        }
         upstream = [code_digest("stages.extract"), _scikit_learn_version()]
         return plan_job(
             "fit_cavs", f"{self.plan.name}-{name}", arguments | self.plan.study.cavs.model_dump(), key=upstream

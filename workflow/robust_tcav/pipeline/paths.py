@@ -11,6 +11,7 @@ DATA_VARIABLE = "ROBUST_TCAV_DATA_DIR"
 OUTPUTS = {
     "fetch_archive": "archives/{job}",
     "draw_pictures": "pictures/{job}",
+    "draw_clinic": "clinics/{job}",
     "train_network": "networks/{job}",
     "select_photos": "selections/{job}.json",
     "check_models": "checks/{job}.json",
@@ -25,7 +26,7 @@ OUTPUTS = {
     "gather_experiment": "experiments/{job}",
 }
 FIGURE_SUFFIXES = ("png", "svg", "pdf")
-CORE_TABLES = ("scores", "controls", "summary", "sensitivities", "classes", "photos", "similarity")
+CORE_TABLES = ("scores", "controls", "summary", "sensitivities", "classes", "photos", "similarity", "comparisons")
 
 
 def data() -> Path:

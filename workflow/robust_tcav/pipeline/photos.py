@@ -1,13 +1,19 @@
 """The jobs that provide one model's photos."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
 from robust_tcav.experiments.inspection import PhotoInspection
 from robust_tcav.files import digest_of
+from robust_tcav.images.cells import plain_text
 from robust_tcav.images.folders import PhotoSource
+from robust_tcav.images.listings import Listing
 from robust_tcav.images.negatives import NegativeSource
 from robust_tcav.images.selection import Sources
+from robust_tcav.images.sheets import Sheet
+from robust_tcav.lesions import clinic
+from robust_tcav.messages import StudyError
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.jobs import Job, plan_job, write_task
 from robust_tcav.study.images import Concept, Images, Negatives
@@ -17,7 +23,7 @@ from robust_tcav.study.schema import Study
 
 class PhotoPlan:
     def __init__(self, study: Study, model: str) -> None:
-        self._seed, self._model = study.seed, model
+        self._seed, self._model, self._names_files = study.seed, model, study.report.photos
         self._add_noise = study.experiments.add_noise
         if self._add_noise and not covered(study, self._add_noise, model):
             self._add_noise = None
@@ -37,7 +43,8 @@ class PhotoPlan:
         self.sources = Sources(
             classes={name: self._source(spec, f"{place('classes')}.{name}") for name, spec in question.classes.items()},
             concepts={
-                name: self._source(spec, f"{place('concepts')}.{name}") for name, spec in question.concepts.items()
+                name: self._source(spec, f"{place('concepts')}.{name}", match=question.negatives_of[name].match or ())
+                for name, spec in question.concepts.items()
             },
             negatives=negative_sources,
             negatives_of={name: negatives.index(spec) for name, spec in question.negatives_of.items()},
@@ -52,6 +59,7 @@ class PhotoPlan:
             self.sources.shown["relative"] = {
                 name: self._source(spec, f"{place('concepts')}.{name}") for name, spec in rivals.items()
             }
+        _share_groups(self.sources.folders())
 
     @cached_property
     def selection(self) -> Job:
@@ -67,7 +75,7 @@ class PhotoPlan:
 
     def _negatives(self, spec: Negatives, place: str) -> NegativeSource:
         if spec.pool:
-            pool = self._source(spec.pool, f"{place}.pool")
+            pool = self._source(spec.pool, f"{place}.pool", match=spec.match or ())
             spare = self._add_noise.spare_needed(spec.sets, spec.sizes) if self._add_noise else 0
             return NegativeSource(
                 place=place, folders=[pool], sizes=spec.sizes, sets=spec.sets, seed=self._seed, spare=spare
@@ -89,16 +97,31 @@ class PhotoPlan:
     def _shown(self, experiment: PhotoInspection, place: str) -> dict[str, PhotoSource]:
         sets: dict[str, PhotoSource] = {}
         for number, spec in enumerate(experiment.photos, 1):
-            name = f"{spec.title()} ({number})" if spec.title() in sets else spec.title()
+            title = spec.title() if self._names_files else "photos"  # it may be a file's name
+            name = f"{title} ({number})" if title in sets else title
             sets[name] = self._source(spec, place, files=True, most=experiment.most_photos)
         return sets
 
-    def _source(self, spec: Images, place: str, files: bool = False, most: int | None = None) -> PhotoSource:
+    def _source(
+        self, spec: Images, place: str, files: bool = False, most: int | None = None, match: Sequence[str] = ()
+    ) -> PhotoSource:
         """With `files`, a path may be that of a single photo."""
         seed = self._seed if spec.seed is None else spec.seed
         source = PhotoSource(place=place, folder=spec.path or Path(), count=spec.count, sample=spec.sample, seed=seed)
-        source.most, source.is_provided = most, not spec.path
-        if spec.draw:
+        source.most, source.is_provided = most, not (spec.path or spec.table)
+        keys = {"where": spec.where, "group": spec.group, "match": match, "skip_missing": spec.skip_missing}
+        if spec.table:
+            sheet = Sheet(spec.table, spec.separator, spec.header_row, spec.encoding, spec.sheet)
+            source.folder = spec.root or spec.table.parent
+            source.listing = Listing.model_validate(keys | {"sheet": sheet, "file": spec.file})
+        elif spec.clinic:
+            own_seed = self._seed if spec.clinic.seed is None else spec.clinic.seed
+            self.providers.append(
+                job := plan_job("draw_clinic", "clinic", spec.clinic.model_dump() | {"seed": own_seed})
+            )
+            source.folder, sheet = Path(job.output), Sheet(Path(job.output, clinic.TABLE))
+            source.listing = Listing.model_validate(keys | {"sheet": sheet, "file": clinic.FILE})
+        elif spec.draw:
             title, arguments = f"{spec.draw.picture}-{spec.draw.caption}", {"count": spec.count, "seed": seed}
             self.providers.append(job := plan_job("draw_pictures", title, spec.draw.model_dump() | arguments))
             source.folder = Path(job.output)
@@ -111,6 +134,17 @@ class PhotoPlan:
         elif files and source.folder.is_file():
             source.folder, source.file = source.folder.parent, source.folder.name
         return source
+
+
+def _share_groups(sources: Sequence[PhotoSource]) -> None:
+    """A table's patients are the same in every set that it gives, so naming their column once is enough."""
+    listings = [(source.place, source.listing) for source in sources if source.listing]
+    columns = {listing.sheet.path: listing.group for _, listing in listings if listing.group}
+    for place, listing in listings:
+        column = columns.get(listing.sheet.path)
+        if listing.group and column and plain_text(listing.group) != plain_text(column):
+            raise StudyError(f"{place}: group is '{listing.group}' here and '{column}' elsewhere. Give its table one.")
+        listing.group = column
 
 
 def _untested_rivals(study: Study, model: str) -> dict[str, Concept]:

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.figures.catalogue import FIGURES
+from robust_tcav.figures.catalogue import FIGURES, figures_for
 from robust_tcav.files import digest_of
 from robust_tcav.models.space import require_space_for
 from robust_tcav.pipeline import paths
@@ -19,6 +19,7 @@ from robust_tcav.report.record import Settings
 from robust_tcav.scores.permutations import permutations_for
 from robust_tcav.study.experiments import Experiments
 from robust_tcav.study.reading import read_study
+from robust_tcav.study.replacing import as_shown
 
 
 class Plan:
@@ -32,7 +33,8 @@ class Plan:
             study_file=study_file.name,
             study_text=study_file.read_text(encoding="utf-8-sig"),
             versions={name: version(name) for name in ("robust-tcav", "snakemake")},
-            overrides=dict(overrides),
+            overrides=as_shown(overrides),
+            photos=study.report.photos,
             seed=study.seed,
             **study.cavs.model_dump(),
         )
@@ -47,10 +49,10 @@ class Plan:
         tables = [*paths.CORE_TABLES, *(table for each in experiments for table in each.tables)]
         self._experiment_jobs: dict[str, Job] = {}
         self.tables = {name: self.report.table(name) for name in tables}
-        self._pictured = {each.name for each in experiments if each.experiment.has_pictures()}
-        self.derived = plan_derived(study, list(self.models.values()), self.report)
+        self._pictured = {each.name for each in experiments if each.experiment.has_pictures() and study.report.photos}
+        self.derived = plan_derived(study, list(self.models.values()), self.report, self.results)
         self.tables |= {name: self.report.table(name) for name in self.derived}
-        self.figures = [name for name, figure in FIGURES.items() if set(figure.tables) <= self.tables.keys()]
+        self.figures = figures_for(self.tables, study.report.photos)
 
     def targets(self) -> list[str]:
         extractions = [model.extraction.output for model in self.models.values()]
@@ -116,7 +118,8 @@ class Plan:
         title = f"{self.report.name}/{experiment.name}" if experiment else self.report.name
         results = (experiment or self).results
         pictures = next(iter(self.pictures(experiment.name if experiment else None)), None)
-        return plan_report_job("write_tables", title, {"results": results, "pictures": pictures}, [results])
+        arguments = {"results": results, "pictures": pictures, "names_photos": self.settings.photos}
+        return plan_report_job("write_tables", title, arguments, [results])
 
     def pictures(self, experiment: str | None) -> list[str]:
         """Its folder of pictures, if it has one."""
@@ -141,7 +144,7 @@ class Plan:
         return plan_report_job("write_report", self.report.name, arguments, self._report_inputs())
 
     def _leftovers(self) -> list[str]:
-        """What the report's folder may hold from experiments that are now off."""
+        """What the report's folder may hold from experiments that are now off, or of photos that are now withheld."""
         kinds = Experiments.kinds()
         tables = [*(table for kind in kinds.values() for table in kind.tables), *DERIVED_TABLES]
         figures = [name for name in FIGURES if name not in self.figures]

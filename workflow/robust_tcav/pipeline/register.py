@@ -7,6 +7,7 @@ from typing import Any
 
 from robust_tcav.files import digest_of, is_whole, read_json, write_json
 from robust_tcav.pipeline import paths
+from robust_tcav.study.replacing import have_their_files
 
 
 def register(study: Path, overrides: Mapping[str, Any], name: str) -> None:
@@ -17,12 +18,14 @@ def register(study: Path, overrides: Mapping[str, Any], name: str) -> None:
         return Path(os.path.relpath(path, paths.data())) if moves_along else path
 
     entry = {"file": located(study), "overrides": dict(overrides), "report": located(paths.ReportPaths(name).folder)}
-    if not is_whole(path := paths.studies() / f"{digest_of(entry)[:16]}.json"):
+    # A report holds one variant at a time, so the next release's model takes the place of the last one's.
+    path = paths.studies() / f"{digest_of(entry | {'overrides': {'variant': True} if overrides else {}})[:16]}.json"
+    if not is_whole(path) or read_json(path)["overrides"] != entry["overrides"]:
         write_json(path, entry)
 
 
 def registered_studies() -> list[tuple[Path, dict[str, Any]]]:
-    """Those whose file is still there. A variant made with --config counts for as long as its report is kept."""
+    """Those whose file is still there. A variant by --config or --model counts while its report and files are kept."""
 
     def found(path: str) -> Path:
         return Path(os.path.normpath(paths.data().absolute() / path))
@@ -32,4 +35,5 @@ def registered_studies() -> list[tuple[Path, dict[str, Any]]]:
         (found(entry["file"]), entry["overrides"])
         for entry in entries
         if found(entry["file"]).is_file() and (not entry["overrides"] or found(entry["report"]).exists())
+        if have_their_files(entry["overrides"])
     ]

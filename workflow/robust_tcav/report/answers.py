@@ -63,7 +63,13 @@ def score_text(mean: float, sd: float) -> str:
     return "–" if math.isnan(mean) else f"{mean:.2f}" if math.isnan(sd) else f"{mean:.2f} ± {sd:.2f}"
 
 
-def as_text(answers: Sequence[Answer], notes: Sequence[Note], advice: Sequence[Advice], skipped: Sequence[str]) -> str:
+def as_text(
+    answers: Sequence[Answer],
+    notes: Sequence[Note],
+    advice: Sequence[Advice],
+    skipped: Sequence[str],
+    judgements: Sequence[str] = (),
+) -> str:
     lines = []
     for answer in answers:
         lines.append(f"{answer.model}: {answer.sentence}")
@@ -72,6 +78,6 @@ def as_text(answers: Sequence[Answer], notes: Sequence[Note], advice: Sequence[A
             score = score_text(row["score_mean"], row["score_sd"])
             lines.append(f"    {row['layer']:{width}}  score {score}  alignment {alignment_text(row)}")
     paragraphs = [f"Warning: {note.text}" for note in notes if note.serious]
-    for paragraph in [*paragraphs, *skipped, *(f"{each.title}. {each.text}" for each in advice)]:
+    for paragraph in [*paragraphs, *skipped, *(f"{each.title}. {each.text}" for each in advice), *judgements]:
         lines += ["", textwrap.fill(paragraph, 110, break_long_words=False, break_on_hyphens=False)]
     return "\n".join(lines) + "\n"

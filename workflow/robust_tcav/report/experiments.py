@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from robust_tcav.figures.catalogue import FIGURES
+from robust_tcav.figures.catalogue import FIGURES, figures_for
 from robust_tcav.report.galleries import Galleries
 from robust_tcav.report.record import Record
 from robust_tcav.tables import leading_series
@@ -164,6 +164,7 @@ def experiment_sections(
 ) -> list[dict[str, Any]]:
     """`notes` has an entry for each experiment that ran."""
     galleries, sections = Galleries(record, tables), []
+    figures = figures_for(tables, record.settings.photos)
     for name, own_notes in notes.items():
         section = SECTIONS[name]
         table = leading_series(tables[section.table]) if section.table else pd.DataFrame()
@@ -177,12 +178,8 @@ def experiment_sections(
                 "headings": list(columns),
                 "rows": [[_Cells().vformat(layout, (), row) for layout in columns.values()] for row in rows],
                 "series": _series(table) if rows else None,
-                "galleries": galleries.of(name),
-                "figures": [
-                    figure
-                    for figure, entry in FIGURES.items()
-                    if entry.experiment == name and tables.keys() >= set(entry.tables)
-                ],
+                "galleries": galleries.of(name) if record.settings.photos else [],
+                "figures": [each for each in figures if FIGURES[each].experiment == name],
             }
         )
     return sections

@@ -1,6 +1,5 @@
 """What the reader should know before trusting the answers, from the study's own numbers."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -8,9 +7,11 @@ from itertools import product
 import pandas as pd
 
 from robust_tcav.images.folders import UNREAD
+from robust_tcav.images.overlaps import related
 from robust_tcav.images.selection import Selection
 from robust_tcav.messages import counted, listed
 from robust_tcav.models.card import RESCALES_TWICE, ModelCard
+from robust_tcav.report.fairness import confounded
 from robust_tcav.report.record import Record
 
 SAME_GRADIENT = 1 - 1e-6
@@ -32,6 +33,7 @@ class Note:
 def find_notes(record: Record, tables: Mapping[str, pd.DataFrame]) -> list[Note]:
     models = {name: (each.model.card, each.photos) for name, each in record.models.items()}
     notes = [*warnings_of(models, tables), *_empty_cells(record, tables["summary"], tables["scores"])]
+    notes += _unmatched(tables["comparisons"])
     return sorted(notes, key=lambda note: not note.serious)
 
 
@@ -62,6 +64,18 @@ def _misclassified(classes: pd.DataFrame) -> Iterator[Note]:
             f"{row['model']} gets only {row['correct']:.0f} of the {counted(row['photos'], 'photo')} of "
             f"“{row['class']}” right (label {row['label']}), and most often answers “{row['mistaken_for']}”. Check the "
             "label and how the pixels are scaled.",
+            serious=True,
+        )
+
+
+def _unmatched(comparisons: pd.DataFrame) -> Iterator[Note]:
+    layout = "{concept_predicted:.0%} against {negatives_predicted:.0%} for “{class}” in {model}"
+    for concept, rows in comparisons[confounded(comparisons)].groupby("concept", sort=False):
+        yield Note(
+            f"“{concept}” is not matched, and its photos are taken for a class at another rate than its negatives: "
+            f"{places(rows, layout)}. A cue that merely goes with a class looks important even to a model that ignores "
+            "it. Take the concept and its negatives from a table, and give it match: [COLUMN], with the column that "
+            "holds the class.",
             serious=True,
         )
 
@@ -137,6 +151,14 @@ def _photos_not_used(selection: Selection) -> Iterator[Note]:
         where = WHERE.get(role, "the photos “{}”").format(name)
         if photos.repeats:
             yield Note(f"Exact duplicates among {where} count once: {listed(photos.repeats)}.")
+        if photos.missing:
+            yield Note(
+                f"Left out of {where}: {counted(len(photos.missing), 'photo')} that its table lists and its folder "
+                f"lacks ({listed(photos.missing)}).",
+                serious=True,
+            )
+        if photos.groups and len(photos.groups) < len(photos.files):
+            yield Note(f"Some photos of {where} have an empty cell for their group. Each counts as a group of its own.")
         if unread := photos.unread:
             yield Note(f"Left out of {where}, {UNREAD}: {listed(unread)}.", serious=True)
         if beside := [file for file in photos.passed_over if file not in unread]:
@@ -144,14 +166,15 @@ def _photos_not_used(selection: Selection) -> Iterator[Note]:
 
 
 def _class_photos_in_cavs(selection: Selection) -> Iterator[Note]:
-    others: dict[str, set[str]] = defaultdict(set)
-    for role, name, _, _, photos in selection.photo_sets():
-        if role in ("concept", "negative"):
-            others[WHERE[role].format(name)].update(photos.files)
-    for (name, photos), (where, used) in product(selection.classes.items(), others.items()):
-        if shared := len(used.intersection(photos.files)):
-            yield Note(
-                f"The class “{name}” shares {counted(shared, 'photo')} with {where}. A CAV is then scored on "
-                "photos that it was made from, which biases it: keep the folders apart.",
-                serious=True,
-            )
+    """Those that were not left out."""
+    for (name, photos), (concept, control) in product(selection.classes.items(), selection.control_of.items()):
+        scored = photos.only(selection.scored(name, control))
+        others = {"concept": [selection.concepts[concept]], "negative": selection.negative_sets(control)}
+        for role, sets in others.items():
+            if shared := len(related(scored, sets)):
+                yield Note(
+                    f"The class “{name}” shares {counted(shared, 'photo')} with {WHERE[role].format(concept)}"
+                    f"{', or their groups' if photos.groups else ''}. A CAV is then scored on photos that it was made "
+                    "from, which biases it: give the class more photos of its own, or keep the sets apart.",
+                    serious=True,
+                )

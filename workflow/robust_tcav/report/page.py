@@ -18,7 +18,9 @@ from robust_tcav.images.selection import Selection
 from robust_tcav.report.advice import Advice
 from robust_tcav.report.answers import Answer, alignment_text, score_text
 from robust_tcav.report.as_seen import as_seen
+from robust_tcav.report.expectations import side_by_side
 from robust_tcav.report.experiments import experiment_sections
+from robust_tcav.report.fairness import worth_showing
 from robust_tcav.report.galleries import MOST_GALLERIES
 from robust_tcav.report.inlining import data_address, inline_figures
 from robust_tcav.report.notes import Note
@@ -56,7 +58,9 @@ def render_page(
         classes=[(row, by_class[row["model"], row["class"]]) for row in tables["classes"].to_dict("records")],
         leading=answers[0].layers[0],
         notes=notes,
-        as_seen=as_seen(record),
+        as_seen=as_seen(record) if record.settings.photos else [],
+        expectations=side_by_side(tables),
+        comparisons=worth_showing(tables["comparisons"])[:MOST_ROWS].to_dict("records"),
         advice=advice,
         experiments=experiment_sections(record, tables, experiment_notes),
         overviews=overviews(answers),

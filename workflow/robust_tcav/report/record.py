@@ -14,6 +14,7 @@ class Settings(BaseModel):
     study_text: str
     versions: dict[str, str]  # of what planned the jobs, which conda mode keeps apart from what ran them
     overrides: dict[str, Any]
+    photos: bool  # whether they and their names may be shown
     seed: int
     methods: dict[str, dict[str, Any]]
     seeds: int

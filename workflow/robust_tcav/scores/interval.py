@@ -1,35 +1,65 @@
 """A 95% bootstrap interval for alignment, over concept photos, negatives and class photos."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from robust_tcav.blocks import BLOCK_VALUES, Floats
+from robust_tcav.scores.design import Codes, Design, means_by, sums_by
 
 RESAMPLES = 2000
 
 
-def alignment_interval(
-    cosines: Floats, weights: Floats, projections: Floats, concept_count: int, seed: int
-) -> tuple[float, float]:
-    """Resample all three sets of photos, without a refit.
+class Side(NamedTuple):
+    """The concept's photos, or the negatives."""
 
-    `cosines` has each class photo's mean cosine over the runs. `weights` has each training photo's mean coefficient
-    and `projections` its activation · unit gradient, the concept's `concept_count` photos first.
+    photos: Sequence[str]
+    weights: Floats  # each photo's mean coefficient
+    projections: Floats  # photos × class photos: activation · unit gradient
+
+
+def alignment_interval(
+    cosines: Floats, sides: Sequence[Side], class_photos: Sequence[str], design: Design, seed: int
+) -> tuple[float, float]:
+    """Resample all three sets of photos, group by group, without a refit. `cosines` is each class photo's mean.
 
     A CAV is a weighted sum of photos, so a photo that is drawn twice or not at all moves every cosine by its own
     term. Refitting on a resample would instead lengthen the CAV with repeated photos, and pull alignment towards 0.
+    Matching fixes the mix of strata, so a term is taken from its own stratum's mean.
     """
     rng = np.random.default_rng(seed)
     resampled = np.tile(cosines, (RESAMPLES, 1))
-    for side in (slice(concept_count), slice(concept_count, None)):
-        terms = weights[side, None] * (projections[side] - projections[side].mean(axis=0))
+    for photos, weights, projections in sides:
+        levels, units = design.levels(photos), design.units(photos)
+        terms = weights[:, None] * (projections - means_by(levels, projections)[levels])
+        terms = sums_by(units, terms) * _widening(units, levels.max() + 1)
         for block in np.array_split(resampled, 1 + 4 * RESAMPLES * len(terms) // BLOCK_VALUES):
             block += (draw_counts(len(terms), rng, len(block)) - 1) @ terms
-    alignments = (resampled * draw_counts(len(cosines), rng)).mean(axis=1)
-    low, high = np.quantile(alignments, [0.025, 0.975]).clip(-1, 1)
+    units = design.units(class_photos)
+    draws = draw_groups(units, rng)
+    draws = 1 + (draws / draws.mean(axis=1, keepdims=True) - 1) * _widening(units, 1)
+    low, high = np.quantile((resampled * draws).mean(axis=1), [0.025, 0.975]).clip(-1, 1)
     return float(low), float(high)
+
+
+def _widening(units: Codes, strata: int) -> float:
+    """Resampling a few groups, or many small strata, understates the spread. This gives Student's interval."""
+    from scipy import stats
+
+    count = units.max() + 1
+    if count == len(units) and strata == 1:
+        return 1
+    freedom = max(1, count - strata)
+    return float(np.sqrt(count / freedom) * stats.t.ppf(0.975, freedom) / stats.norm.ppf(0.975))
 
 
 def draw_counts(photos: int, rng: np.random.Generator, resamples: int = RESAMPLES) -> Floats:
     """How often each photo is drawn, in each resample."""
     draws = rng.integers(photos, size=(resamples, photos)) + photos * np.arange(resamples)[:, None]
     return np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(np.float64)
+
+
+def draw_groups(units: Codes, rng: np.random.Generator) -> Floats:
+    """The same, where a photo is drawn with its whole group."""
+    return draw_counts(units.max() + 1, rng)[:, units]

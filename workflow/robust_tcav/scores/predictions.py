@@ -25,4 +25,5 @@ def class_row(answers: list[int], label: int, names: list[str] | None, head: Hea
     if head == "regression":  # there is no right answer to count
         return row
     mistakes = Counter(answer for answer in answers if answer != label).most_common(1)
-    return row | {"correct": answers.count(label), "mistaken_for": name_of(mistakes[0][0]) if mistakes else None}
+    mistake, times = (name_of(mistakes[0][0]), mistakes[0][1]) if mistakes else (None, 0)
+    return row | {"correct": answers.count(label), "mistaken_for": mistake, "mistaken": times}

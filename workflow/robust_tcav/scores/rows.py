@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from robust_tcav.cavs.saved import Contrast
+from robust_tcav.scores.design import INDEPENDENT, Design
 from robust_tcav.scores.runs import Runs
-from robust_tcav.scores.significance import permutation_test, t_test
+from robust_tcav.scores.significance import t_test
 from robust_tcav.scores.slopes import Slopes
 
 Row = dict[str, Any]
@@ -27,23 +28,27 @@ def run_rows(keys: Row, by_series: RunsBySeries) -> Iterator[Row]:
         yield from (keys | {"method": method, "negative_size": size} | vars(row) for row in runs.rows)
 
 
-def photo_rows(keys: Row, by_series: RunsBySeries, class_photos: list[str]) -> Iterator[Row]:
+def photo_rows(keys: Row, by_series: RunsBySeries) -> Iterator[Row]:
     for (method, size), runs in by_series.items():
-        for position, sensitivity, cosine in runs.per_photo():
-            measures = {"sha256": class_photos[position], "sensitivity": sensitivity, "cosine": cosine}
+        for photo, sensitivity, cosine in runs.per_photo():
+            measures = {"sha256": photo, "sensitivity": sensitivity, "cosine": cosine}
             yield keys | {"method": method, "negative_size": size} | measures
 
 
 def summary_rows(
-    keys: Row, by_series: RunsBySeries, controls: RunsBySeries, permutations: int, seed: int
+    keys: Row,
+    by_series: RunsBySeries,
+    controls: RunsBySeries,
+    permutations: int,
+    seed: int,
+    design: Design = INDEPENDENT,
 ) -> Iterator[Row]:
     tests = {}  # by negative size: the test does not depend on the method
     for (method, size), runs in by_series.items():
         if size not in tests:
-            concept, negatives = runs.projections()
-            tests[size] = permutation_test(concept.mean(axis=1), negatives.mean(axis=1), permutations, seed)
+            tests[size] = runs.test(permutations, seed, design)
         control = controls.get((method, size), Runs(runs.slopes))
-        low, high = runs.interval(seed)
+        low, high = runs.interval(seed, design)
         yield keys | {
             "method": method,
             "negative_size": size,

@@ -8,7 +8,9 @@ import numpy as np
 
 from robust_tcav.blocks import Floats
 from robust_tcav.cavs.fitting import Cavs
-from robust_tcav.scores.interval import alignment_interval
+from robust_tcav.scores.design import INDEPENDENT, Design
+from robust_tcav.scores.interval import Side, alignment_interval
+from robust_tcav.scores.significance import fair_test
 from robust_tcav.scores.slopes import Slopes
 
 
@@ -59,20 +61,22 @@ class Runs:
     def sd(self, measure: str) -> float:
         return float(self.values(measure).std(ddof=1)) if len(self) > 1 else np.nan
 
-    def projections(self) -> tuple[Floats, Floats]:
-        """Those of the concept's photos, and of the pooled negative sets with each photo once."""
-        concept, negatives = self._weights
-        return self.slopes.projections(list(concept)), self.slopes.projections(list(negatives))
+    def test(self, permutations: int, seed: int, design: Design = INDEPENDENT) -> tuple[float, float]:
+        """The concept's photos against the pooled negative sets, with each photo once."""
+        concept, negatives = map(list, self._weights)
+        values = self.slopes.projections(concept + negatives).mean(axis=1)
+        return fair_test(values, concept, negatives, design, permutations, seed)
 
-    def interval(self, seed: int) -> tuple[float, float]:
+    def interval(self, seed: int, design: Design = INDEPENDENT) -> tuple[float, float]:
         if not len(self):
             return np.nan, np.nan
-        weights = np.array([total for side in self._weights for total in side.values()]) / len(self)
-        concept, negatives = self.projections()
-        cosines = np.mean(self._cosines, axis=0)
-        return alignment_interval(cosines, weights, np.concatenate([concept, negatives]), len(concept), seed)
+        sides = [
+            Side(list(side), np.array([*side.values()]) / len(self), self.slopes.projections(list(side)))
+            for side in self._weights
+        ]
+        return alignment_interval(np.mean(self._cosines, axis=0), sides, self.slopes.class_photos, design, seed)
 
-    def per_photo(self) -> Iterator[tuple[int, float, float]]:
-        """Each class photo's position, and its sensitivity and cosine averaged over the runs."""
+    def per_photo(self) -> Iterator[tuple[str, float, float]]:
+        """Each class photo, and its sensitivity and cosine averaged over the runs."""
         for position, cosine in enumerate(np.mean(self._cosines, axis=0) if len(self) else ()):
-            yield position, float(cosine * self.slopes.lengths[position]), float(cosine)
+            yield self.slopes.class_photos[position], float(cosine * self.slopes.lengths[position]), float(cosine)

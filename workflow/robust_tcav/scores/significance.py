@@ -1,7 +1,7 @@
 """Is a concept's effect more than chance?"""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -9,22 +9,48 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from robust_tcav.blocks import BLOCK_VALUES, Floats
+from robust_tcav.scores.design import Codes, Design, means_by
 from robust_tcav.scores.permutations import FEWEST_PERMUTATIONS
 
 LEVEL = 0.05
 ENOUGH_IN_TAIL = 200  # p is then known to 7% of itself: only a small one needs all of a large study's permutations
 
 
-def permutation_test(concept: Floats, negatives: Floats, permutations: int, seed: int) -> tuple[float, float]:
-    """Welch's t between the photos' projections, and its two-sided p-value over random relabellings."""
+Strata = tuple[tuple[int, int], ...]  # of each: how many values it has, and how many are the concept's
+
+
+def fair_test(
+    values: Floats, concept: Sequence[str], negatives: Sequence[str], design: Design, permutations: int, seed: int
+) -> tuple[float, float]:
+    """The test on a value for each photo of `concept`, then of `negatives`.
+
+    Each value is taken relative to its stratum's mean. A group counts once, by its mean, in its commonest stratum.
+    """
+    levels, units = design.levels([*concept, *negatives]), design.units(concept)
+    count = units.max() + 1
+    units = np.concatenate([units, count + design.units(negatives)])
+    means = means_by(units, values - means_by(levels, values)[levels] if design.strata else values)
+    tally = np.zeros((len(means), levels.max() + 1), np.int32)
+    np.add.at(tally, (units, levels), 1)
+    return permutation_test(means[:count], means[count:], permutations, seed, tally.argmax(axis=1))
+
+
+def permutation_test(
+    concept: Floats, negatives: Floats, permutations: int, seed: int, levels: Codes | None = None
+) -> tuple[float, float]:
+    """Welch's t between the photos' projections, and its two-sided p-value over relabellings within `levels`."""
     values = np.concatenate([concept, negatives])
-    if np.ptp(values) == 0:
+    if np.ptp(values) == 0 or min(len(concept), len(negatives)) < 2:
         return 0.0, 1.0
     values = (values - values.mean()) / values.std()
     observed = _welch(values[None, : len(concept)], values)[0]
+    levels = np.zeros(len(values), np.intp) if levels is None else levels
+    sizes = np.bincount(levels)
+    strata = tuple(zip(sizes.tolist(), np.bincount(levels[: len(concept)], minlength=len(sizes)).tolist(), strict=True))
+    values = values[np.argsort(levels, kind="stable")]
     relabellings = _remembered if permutations * len(concept) <= BLOCK_VALUES else _relabellings
     below = above = done = 0
-    for chosen in relabellings(len(values), len(concept), permutations, seed):
+    for chosen in relabellings(strata, permutations, seed):
         null = _welch(values[chosen], values)
         ties = np.isclose(null, observed, rtol=1e-9, atol=1e-12)
         below += int(np.sum((null < observed) | ties))
@@ -35,18 +61,22 @@ def permutation_test(concept: Floats, negatives: Floats, permutations: int, seed
     return float(observed), min(1.0, 2 * (min(below, above) + 1) / (done + 1))
 
 
-def _relabellings(photos: int, concept_photos: int, permutations: int, seed: int) -> Iterator[NDArray[np.int32]]:
-    """Which photos stand for the concept: a row per permutation, in blocks."""
-    rng, batch = np.random.default_rng(seed), max(1, BLOCK_VALUES // 8 // photos)
+def _relabellings(strata: Strata, permutations: int, seed: int) -> Iterator[NDArray[np.int32]]:
+    """Which values stand for the concept: a row per permutation, in blocks."""
+    ends = np.cumsum([size for size, _ in strata])
+    rng, batch = np.random.default_rng(seed), max(1, BLOCK_VALUES // 8 // ends[-1])
     for start in range(0, permutations, batch):
-        rows = np.tile(np.arange(photos), (min(batch, permutations - start), 1))
-        yield rng.permuted(rows, axis=1, out=rows)[:, :concept_photos].astype(np.int32)
+        parts = []
+        for (size, own), end in zip(strata, ends, strict=True):
+            rows = np.tile(np.arange(end - size, end), (min(batch, permutations - start), 1))
+            parts.append(rng.permuted(rows, axis=1, out=rows)[:, :own].astype(np.int32))
+        yield np.hstack(parts)
 
 
 @lru_cache(maxsize=4)
-def _remembered(photos: int, concept_photos: int, permutations: int, seed: int) -> list[NDArray[np.int32]]:
+def _remembered(strata: Strata, permutations: int, seed: int) -> list[NDArray[np.int32]]:
     """Drawing them takes most of a test's time, and most of a study's tests draw the same."""
-    return list(_relabellings(photos, concept_photos, permutations, seed))
+    return list(_relabellings(strata, permutations, seed))
 
 
 def _welch(groups: Floats, values: Floats) -> Floats:

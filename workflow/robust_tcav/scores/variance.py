@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from robust_tcav.blocks import Floats
-from robust_tcav.scores.interval import RESAMPLES, draw_counts
+from robust_tcav.scores.design import Codes
+from robust_tcav.scores.interval import RESAMPLES, draw_counts, draw_groups
 
 CAUSES = ("seed", "negative_set", "neither")
 
@@ -40,21 +41,27 @@ class SetRuns:
         return np.where(np.isnan(self.cosines).any(axis=1), np.nan, np.mean(self.cosines > 0, axis=1))
 
 
-def score_interval(by_set: Sequence[SetRuns], concept_count: int, seed: int) -> tuple[float, float]:
+def score_interval(
+    by_set: Sequence[SetRuns], concept_count: int, seed: int, units: Sequence[Codes] = ()
+) -> tuple[float, float]:
     """A 95% interval for the mean score that resamples seeds, negative sets, concept photos and class photos.
 
     As for alignment, a resampled photo moves a CAV by its own term, without a refit. That adds noise to CAVs that
     already have their own, which draws every score towards a half, so the resamples are centred on the observed mean.
+    `units` has the groups of the class's photos, the concept's and the first negative set's.
     """
     scores = np.array([runs.scores for runs in by_set])
     if np.isnan(scores).all():
         return np.nan, np.nan
     rng = np.random.default_rng(seed)
     set_draws, seed_draws = (draw_counts(count, rng) for count in scores.shape)
-    class_draws = draw_counts(by_set[0].cosines.shape[1], rng)
-    sides = [(slice(concept_count), draw_counts(concept_count, rng) - 1)]
+    counts = by_set[0].cosines.shape[1], concept_count, len(by_set[0].projections) - concept_count
+    class_units, concept_units, negative_units = units or [np.arange(count) for count in counts]
+    class_draws = draw_groups(class_units, rng)
+    class_draws /= class_draws.mean(axis=1, keepdims=True)
+    sides = [(slice(concept_count), draw_groups(concept_units, rng) - 1)]
     if len(by_set) == 1:  # a lone set can only vary through its photos
-        sides.append((slice(concept_count, None), draw_counts(len(by_set[0].projections) - concept_count, rng) - 1))
+        sides.append((slice(concept_count, None), draw_groups(negative_units, rng) - 1))
     totals, weights = np.zeros((2, RESAMPLES))
     for index, run in np.argwhere(~np.isnan(scores)):
         runs, weight = by_set[index], set_draws[:, index] * seed_draws[:, run]

@@ -19,6 +19,7 @@ def run(
     methods: dict[str, dict[str, Any]],
     seeds: int,
     test_fraction: float,
+    groups: dict[str, str] | None = None,
 ) -> None:
     fitters = {name: METHODS[name].model_validate(settings) for name, settings in methods.items()}
 
@@ -27,7 +28,7 @@ def run(
             shelf = Store(store).activations(layer)
             for pair in pairs:
                 activations = shelf.rows(pair.concept + pair.negatives)
-                cavs = fit_cavs(activations, pair.concept, pair.negatives, fitters, seeds, test_fraction)
+                cavs = fit_cavs(activations, pair.concept, pair.negatives, fitters, seeds, test_fraction, groups=groups)
                 yield Contrast(layer, *pair, cavs)
 
     save_contrasts(output, contrasts())

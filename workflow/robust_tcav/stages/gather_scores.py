@@ -15,6 +15,7 @@ from robust_tcav.images.selection import Selection
 from robust_tcav.models.extraction import Extraction
 from robust_tcav.report.record import ModelRecord, Origin
 from robust_tcav.scores.columns import SCORE_TABLES
+from robust_tcav.scores.comparisons import COMPARISON_COLUMNS, comparison_row
 from robust_tcav.scores.predictions import class_row
 from robust_tcav.scores.verdicts import with_verdicts
 from robust_tcav.tables import write_table
@@ -22,6 +23,7 @@ from robust_tcav.tables import write_table
 COLUMNS = SCORE_TABLES | {
     "photos": ["model", "role", "set", "negative_size", "negative_set", "file", "sha256"],
     "similarity": ["model", "concept", "other", "layer", "cosine", "shared_photos"],
+    "comparisons": COMPARISON_COLUMNS,
 }
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "h5py", "pandas", "matplotlib", "seaborn")
 
@@ -51,6 +53,9 @@ def run(output: Path, models: dict[str, ModelResults], permutations: int) -> Non
             answers, label = scored.pop("predictions"), extraction.labels[name]
             rows["classes"].append(keys | class_row(answers, label, extraction.class_names, extraction.card.head))
             concepts = {concept: place for place, concept in enumerate([*selection.concepts, *selection.negatives])}
+            shares, asked = scored.pop("shares"), {row["concept"] for row in scored["summary"]}
+            for concept in filter(asked.__contains__, selection.concepts):
+                rows["comparisons"].append(keys | comparison_row(selection, name, concept, shares.get(concept)))
             for table, scored_rows in scored.items():
                 rows[table] += (keys | row for row in sorted(scored_rows, key=lambda row: concepts[row["concept"]]))
     tables = {name: pd.DataFrame(rows[name], columns=columns) for name, columns in COLUMNS.items()}

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
+from robust_tcav.blocks import Floats
 from robust_tcav.cavs.saved import load_contrasts
 from robust_tcav.files import write_json
-from robust_tcav.models.outputs import Head, gradient_factors, target_of
+from robust_tcav.models.outputs import Head, gradient_factors, is_predicted, target_of
+from robust_tcav.scores.design import Comparison
 from robust_tcav.scores.predictions import predictions
 from robust_tcav.scores.questions import layer_rows
 from robust_tcav.scores.rows import Row
@@ -26,19 +28,29 @@ def run(
     cav_photos: list[str],
     concept_files: dict[str, Path],
     control_files: dict[str, Path],
-    control_of: dict[str, str],
+    comparisons: dict[str, Comparison],
+    audited: dict[str, tuple[list[str], list[str]]],
     permutations: int,
     seed: int,
 ) -> None:
     shelves = Store(store)
-    logits = shelves.logits().rows(class_photos)[:, :].astype(np.float64)
+
+    def logits_of(photos: list[str]) -> Floats:
+        return shelves.logits().rows(photos)[:, :].astype(np.float64)
+
+    logits = logits_of(class_photos)
     factors = gradient_factors(logits, label, gradient, head)
     tables: dict[str, list[Row]] = {"scores": [], "controls": [], "summary": [], "sensitivities": []}
     for layer in layers:
         gradients = shelves.gradients(layer, label, target_of(gradient)).rows(class_photos)
-        slopes = Slopes(gradients, factors, shelves.activations(layer).rows(cav_photos), cav_photos)
+        slopes = Slopes(gradients, factors, shelves.activations(layer).rows(cav_photos), cav_photos, class_photos)
         concepts = {name: load_contrasts(file, layer) for name, file in concept_files.items()}
         controls = {name: load_contrasts(file, layer) for name, file in control_files.items()}
-        for table, row in layer_rows(slopes, class_photos, concepts, controls, control_of, permutations, seed):
+        for table, row in layer_rows(slopes, concepts, controls, comparisons, permutations, seed):
             tables[table].append(row | {"layer": layer})
-    write_json(output, tables | {"predictions": predictions(logits, label, head)})
+    shares = {
+        concept: [is_predicted(logits_of(photos), label, head).mean() for photos in sides]
+        for concept, sides in audited.items()
+        if head != "regression"
+    }
+    write_json(output, tables | {"predictions": predictions(logits, label, head), "shares": shares})

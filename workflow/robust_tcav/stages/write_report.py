@@ -1,13 +1,16 @@
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from robust_tcav.files import read_json, write_text
 from robust_tcav.report.advice import find_advice
 from robust_tcav.report.answers import as_text, find_answers
+from robust_tcav.report.expectations import find_judgements
 from robust_tcav.report.notes import find_notes
 from robust_tcav.report.page import render_page
 from robust_tcav.report.record import Record, Settings
 from robust_tcav.tables import read_table
+from robust_tcav.withholding import withhold_names
 
 
 def run(
@@ -25,9 +28,20 @@ def run(
             shutil.rmtree(path)
         path.unlink(missing_ok=True)
     record = Record(settings=settings, **read_json(record_file))
+    if not settings.photos:
+        for model in record.models.values():
+            withhold_names(model.photos)
+        _remove_older(figures.values(), table_files["photos"])
     tables = {name: read_table(path) for name, path in table_files.items()}
     answers, notes = find_answers(tables["summary"]), find_notes(record, tables)
     advice, experiment_notes = find_advice(record, tables), {name: read_json(file) for name, file in note_files.items()}
     skipped = [f"{name}: {text}" for name, texts in experiment_notes.items() for text in texts]
-    write_text(answers_file, as_text(answers, notes, advice, skipped))
+    write_text(answers_file, as_text(answers, notes, advice, skipped, [each.line for each in find_judgements(tables)]))
     write_text(output, render_page(record, answers, notes, advice, experiment_notes, tables, figures))
+
+
+def _remove_older(figures: Iterable[Path], table: Path) -> None:
+    """A figure that was asked for in another format, while names could be shown, may still have one."""
+    for file in (figure.with_suffix(suffix) for figure in figures for suffix in (".svg", ".pdf")):
+        if file.exists() and file.stat().st_mtime < table.stat().st_mtime:
+            file.unlink()

@@ -3,13 +3,20 @@ import shutil
 from pathlib import Path
 
 from robust_tcav.files import staged
+from robust_tcav.withholding import without_names
 
 
-def run(output: Path, results: Path, pictures: Path | None) -> None:
+def run(output: Path, results: Path, pictures: Path | None, names_photos: bool) -> None:
     if pictures:
         with staged(pictures) as scratch:
             shutil.copytree(results / "pictures" / pictures.name, scratch, copy_function=shutil.copyfile)
             os.utime(scratch)  # the copy has the original's date, which Snakemake would take for a clock's fault
     for table in results.glob("*.csv"):
         with staged(output.with_name(table.name)) as scratch:
-            shutil.copyfile(table, scratch)
+            (shutil.copyfile if names_photos else _copy_without_names)(table, scratch)
+
+
+def _copy_without_names(table: Path, copy: Path) -> None:
+    import pandas as pd
+
+    without_names(pd.read_csv(table, dtype=str, keep_default_na=False)).to_csv(copy, index=False, lineterminator="\n")

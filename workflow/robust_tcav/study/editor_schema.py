@@ -24,6 +24,11 @@ def study_schema() -> str:
     shorthands: dict[str, list[Schema]] = {name: [TEXT] for name in ("Model", "Images", "Concept", "TargetClass")}
     shorthands["Negatives"] = [TEXT, {"type": "array", "items": {"$ref": "#/$defs/Images"}}]
     shorthands["Experiments"] = [{"type": "array", "items": {"enum": list(experiments["properties"])}}]
+    for holder in (schema, sections["Model"], sections["TargetClass"]):
+        holder["properties"]["min_alignment"]["anyOf"].append({"type": "number"})
+    cell = {"type": ["string", "number", "boolean", "null"]}
+    for name in ("Images", "Concept", "TargetClass"):
+        sections[name]["properties"]["where"]["additionalProperties"]["items"] = cell
     for name, section in sections.items():
         sections[name] = {"anyOf": [section, {"type": "null"}, *shorthands.get(name, [])]}
     whole = {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "$defs": sections}

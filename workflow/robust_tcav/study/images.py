@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from robust_tcav.study.section import Count, Counts, Names, Section, Seed, StudyPath, as_list, beside_study
+from robust_tcav.study.section import Count, Counts, Minimum, Names, Section, Seed, StudyPath, as_list, beside_study
+from robust_tcav.study.table import TableKeys
 
 
 class Drawing(Section):
@@ -16,7 +17,7 @@ class Drawing(Section):
     caption: Literal["zebra", "tartan", "leopard", "any", "wrong", "none"] = "any"
 
 
-class Images(Section):
+class Images(TableKeys):
     path: StudyPath | None = None
     archive: str | None = None
     sha256: str | None = None
@@ -56,8 +57,9 @@ class Images(Section):
 
     @model_validator(mode="after")
     def _check_form(self) -> Self:
-        if [self.path, self.archive, self.draw].count(None) != 2:
-            raise ValueError("give exactly one of path, archive and draw.")
+        if [self.path, self.archive, self.table, self.draw, self.clinic].count(None) != 4:
+            raise ValueError("give exactly one of path, archive, table, draw and clinic. A table's folder is root.")
+        self.check_table_keys()
         if self.archive and not self.sha256:
             raise ValueError("an archive needs its sha256, as `sha256sum FILE` prints it.")
         if not self.archive and (self.sha256 or self.folder):
@@ -72,7 +74,7 @@ class Images(Section):
         """A name for a set that the study gives without one."""
         if self.draw:
             return f"{self.draw.picture} picture, {self.draw.caption} caption"
-        return PurePath(self.path or self.folder or self.archive or "").name or "photos"
+        return PurePath(self.path or self.folder or self.archive or self.table or "").name or "photos"
 
 
 class Negatives(Section):
@@ -80,6 +82,14 @@ class Negatives(Section):
     sets: Annotated[int, Field(ge=1, le=1000)] = 10
     sizes: Counts = Field(default_factory=lambda: [50])
     folders: Annotated[list[Images], Field(min_length=1), BeforeValidator(as_list)] | None = None
+    match: Names | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _ask_for_pool(cls, keys: Any) -> Any:
+        if isinstance(keys, dict) and "table" in keys:
+            raise ValueError("put the table's keys under pool, as in negatives: {pool: {table: ...}, sets: 5}.")
+        return keys
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
@@ -96,11 +106,26 @@ class Negatives(Section):
 
 class Concept(Images):
     negatives: Negatives | None = None
+    match: Names | None = None
 
 
 class TargetClass(Images):
     label: int | str | dict[str, int | str] | None = None
     concepts: Names | None = None
+    expects: Names | None = None
+    rejects: Names | None = None
+    min_alignment: Minimum | None = None
+
+    @model_validator(mode="after")
+    def _check_expectations(self) -> Self:
+        if both := [name for name in self.expects or () if name in (self.rejects or ())]:
+            raise ValueError(f"'{both[0]}' is under both expects and rejects. Remove it from one.")
+        return self
+
+    @property
+    def expectations(self) -> dict[str, str]:
+        """By concept, expects or rejects."""
+        return dict.fromkeys(self.expects or (), "expects") | dict.fromkeys(self.rejects or (), "rejects")
 
     @field_validator("label", mode="before")
     @classmethod

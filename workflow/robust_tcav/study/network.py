@@ -27,13 +27,28 @@ def split_function(reference: str) -> tuple[Path, str] | None:
 
 
 class Training(Section):
-    """A network of the caption study."""
+    """A network of the caption study or, with `ruler_with_class`, of the audit study."""
 
+    ruler_with_class: Annotated[float, Field(ge=0, le=1)] | None = None
     captions: bool = True
     wrong_captions: Annotated[float, Field(ge=0, le=1)] = 0
     pictures: Annotated[int, Field(ge=30, le=100_000)] = 4000
     epochs: Annotated[int, Field(ge=1, le=1000)] = 6
     seed: Seed | None = None
+
+    @model_validator(mode="after")
+    def _check_task(self) -> Self:
+        if self.sees_lesions and self.model_fields_set & {"captions", "wrong_captions"}:
+            raise ValueError("lesions have no captions. Remove those keys, or ruler_with_class.")
+        return self
+
+    @property
+    def sees_lesions(self) -> bool:
+        return self.ruler_with_class is not None
+
+    @property
+    def class_names(self) -> list[str]:
+        return ["benign", "melanoma"] if self.sees_lesions else ["zebra", "tartan", "leopard"]
 
 
 class NetworkSpec(Section):

@@ -14,7 +14,7 @@ def describe(errors: Iterable[ErrorDetails], within: str | None = None) -> list[
     problems: list[str] = []
     for problem in errors:
         # Labels of union members, such as 'function-after[...]', mean nothing to the author of the file.
-        place = [str(part) for part in (within, *problem["loc"]) if part is not None and not str(part).endswith("]")]
+        place = [str(part) for part in (within, *problem["loc"]) if part not in (None, "*") and str(part)[-1:] != "]"]
         match problem["type"]:
             case "value_error":
                 text = str(problem["ctx"]["error"])

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from robust_tcav.messages import StudyError
 from robust_tcav.study.problems import describe
+from robust_tcav.study.replacing import overridden
 from robust_tcav.study.schema import Study
 from robust_tcav.study.section import read_text
 
@@ -46,7 +47,7 @@ for _tag, _pattern in {
 def read_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
     """Read and check a study. `overrides` replace its top-level keys."""
     try:
-        return Study.model_validate(read_keys(path) | dict(overrides or {}), context={"folder": path.parent})
+        return Study.model_validate(overridden(read_keys(path), overrides or {}), context={"folder": path.parent})
     except ValidationError as error:
         raise StudyError("\n".join(f"{path}: {problem}" for problem in describe(error.errors()))) from None
 

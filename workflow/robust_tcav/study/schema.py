@@ -14,7 +14,7 @@ from robust_tcav.study.experiments import Experiments
 from robust_tcav.study.images import Concept, Negatives, TargetClass
 from robust_tcav.study.narrowing import check_experiment
 from robust_tcav.study.network import APPLICATIONS, UNKNOWN_SCALING, GradientKind, NetworkSpec, Training
-from robust_tcav.study.section import Names, Section, Seed, as_list, beside_study, read_text
+from robust_tcav.study.section import EVERY_LAYER, Minimum, Names, Section, Seed, as_list, beside_study, read_text
 
 
 class Model(NetworkSpec):
@@ -27,6 +27,7 @@ class Model(NetworkSpec):
     classes: dict[str, TargetClass] | None = None
     concepts: dict[str, Concept] | None = None
     negatives: Negatives | None = None
+    min_alignment: Minimum | None = None
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
@@ -71,6 +72,10 @@ class Question:
     untested: dict[str, Concept]  # no class asks about them
 
 
+class ReportSettings(Section):
+    photos: bool = True
+
+
 class Study(Section):
     name: str
     seed: Seed = 0
@@ -78,7 +83,9 @@ class Study(Section):
     classes: dict[str, TargetClass] | None = None
     concepts: dict[str, Concept] | None = None
     negatives: Negatives | None = None
+    min_alignment: Minimum | None = None
     cavs: CavSettings = Field(default_factory=CavSettings)
+    report: ReportSettings = Field(default_factory=ReportSettings)
     experiments: Experiments = Field(default_factory=Experiments)
 
     @field_validator("name")
@@ -103,6 +110,8 @@ class Study(Section):
                 for key in target.label if isinstance(target.label, dict) else ():
                     if key not in self.models:
                         raise ValueError(f"classes.{name}.label: unknown model '{key}'. {suggest(key, self.models)}")
+                if target.expectations:
+                    self.minimum(model, name)
         for name, experiment in self.experiments.chosen().items():
             if isinstance(experiment, ModelExperiment):
                 check_experiment(self, experiment, f"experiments.{name}")
@@ -114,16 +123,42 @@ class Study(Section):
         if not classes or not concepts:
             key, example = ("concepts", "striped") if classes else ("classes", "zebra")
             raise ValueError(f"model '{model}' has no {key}. Add some, such as {key}: {{{example}: photos/{example}}}")
-        concepts_of = {name: target.concepts or list(concepts) for name, target in classes.items()}
-        for name, asked in concepts_of.items():
-            for key in asked:
+        concepts_of = {}
+        for name, target in classes.items():
+            named = dict.fromkeys(target.concepts or concepts, "concepts") | target.expectations
+            for key, place in named.items():
                 if key not in concepts:
-                    raise ValueError(f"classes.{name}.concepts: unknown concept '{key}'. {suggest(key, concepts)}")
+                    raise ValueError(f"classes.{name}.{place}: unknown concept '{key}'. {suggest(key, concepts)}")
+            concepts_of[name] = list(named)
         used = {key: value for key, value in concepts.items() if any(key in asked for asked in concepts_of.values())}
         negatives_of = {}
         for name, concept in used.items():
             if not (negatives := concept.negatives or own.negatives or self.negatives):
                 raise ValueError(f"concept '{name}' has no negatives. Add negatives: {{pool: photos/random}}")
-            negatives_of[name] = negatives
+            negatives_of[name] = negatives = negatives.model_copy(update={"match": concept.match or negatives.match})
+            if negatives.match and not (concept.has_rows and negatives.pool and negatives.pool.has_rows):
+                raise ValueError(
+                    f"concept '{name}': match needs the concept and its negatives' pool to come from tables. Give "
+                    "both one, or put match only on the concepts that have it."
+                )
         untested = {key: value for key, value in concepts.items() if key not in used}
         return Question(classes, used, concepts_of, negatives_of, untested)
+
+    def minimum(self, model: str, name: str) -> dict[str, float]:
+        """A class's minimum alignment: by layer, or under EVERY_LAYER."""
+        own = self.models[model]
+        if not (minimum := self.question(model).classes[name].min_alignment or own.min_alignment or self.min_alignment):
+            raise ValueError(
+                f"classes.{name}: expects and rejects need min_alignment, the least effect that matters, such as "
+                "min_alignment: 0.01 at the top of the study. It has no default, since wider layers give smaller "
+                "cosines. To choose it, run the study without them, and take a value between the alignment of a "
+                "concept that cannot matter and that of one which must."
+            )
+        if list(minimum) == [EVERY_LAYER]:
+            return minimum
+        if not own.layers:
+            raise ValueError(f"min_alignment is given by layer, so list those under models.{model}.layers too.")
+        for layer in own.layers:
+            if layer not in minimum:
+                raise ValueError(f"min_alignment has no value for the layer '{layer}' of '{model}'. Add one.")
+        return {layer: minimum[layer] for layer in own.layers}

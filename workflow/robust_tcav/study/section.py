@@ -77,3 +77,11 @@ Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Names = Annotated[list[str], Field(min_length=1), BeforeValidator(as_list), AfterValidator(_refuse_repeats)]
 Counts = Annotated[list[Count], Field(min_length=1), BeforeValidator(as_list), AfterValidator(_refuse_repeats)]
+
+
+def _by_layer(minimum: Any) -> Any:
+    return minimum if isinstance(minimum, dict) else {EVERY_LAYER: minimum}
+
+
+EVERY_LAYER = "*"
+Minimum = Annotated[dict[str, Annotated[float, Field(gt=0, lt=1)]], Field(min_length=1), BeforeValidator(_by_layer)]

@@ -1,0 +1,179 @@
+"""Reading a table of labels as text. Nothing is guessed: where a setting is wrong, the message says which."""
+
+import itertools
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from robust_tcav.images.cells import plain_text
+from robust_tcav.messages import StudyError, cause_of, listed, suggest
+from robust_tcav.study.table import SEPARATORS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_BYTES = 500_000_000  # a workbook's count once it is unpacked
+TOP_ROWS = 30  # in which a misplaced header is looked for
+WORKBOOKS = (".xlsx", ".xlsm")
+OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+USUAL_SEPARATORS = {'","': ",", '";"': ";", "tab": "\t", '"|"': r"\|", "spaces": r"\s+"}
+ENCODING = "Give its encoding: Excel's plain CSV is often encoding: cp1252, and its Unicode text encoding: utf-16."
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    separator: str | None = None
+    header_row: int | None = None  # counted from 1; by default the first that is not empty
+    encoding: str | None = None
+    sheet: str | None = None
+
+    def columns(self, wanted: Sequence[str]) -> "pd.DataFrame":
+        """Those columns, under the names given, for each row that is not empty. The index is the row's number."""
+        self._check_file()
+        try:
+            number, header = self._header()
+            places = [self._place(name, header, number, wanted) for name in wanted]
+            status = self.path.stat()
+            rows = _body(self, number, len(header), (status.st_size, status.st_ctime_ns))
+        except UnicodeError:
+            raise StudyError(f"{self.path} is not {self.encoding or 'UTF-8'} text. {ENCODING}") from None
+        if rows.empty:
+            raise StudyError(f"{self.path} has no rows under its header.")
+        return rows[places].set_axis(wanted, axis="columns")
+
+    @property
+    def is_workbook(self) -> bool:
+        return self.path.suffix.lower() in WORKBOOKS
+
+    def read(self, skipped: int, width: int | None = None, rows: int | None = None) -> "pd.DataFrame":
+        import pandas as pd
+
+        as_typed = {"header": None, "dtype": str, "keep_default_na": False, "skiprows": skipped, "nrows": rows}
+        if self.is_workbook:
+            with self._workbook() as workbook:
+                return pd.read_excel(workbook, self._sheet_of(workbook), **as_typed).fillna("")
+        default = "\t" if self.path.suffix.lower() in (".tsv", ".tab") else ","
+        try:
+            return pd.read_csv(
+                self.path,
+                sep=SEPARATORS.get(self.separator or "", self.separator or default),
+                encoding=self.encoding or "utf-8-sig",
+                names=width and range(width),
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                **as_typed,
+            ).fillna("")
+        except pd.errors.EmptyDataError:
+            return pd.DataFrame()
+        except pd.errors.ParserError as error:
+            raise StudyError(
+                f"{self.path} cannot be read: {str(error).split('error: ')[-1].strip()}. Check the separator, and "
+                "that a cell which holds it has quotes at both ends."
+            ) from None
+
+    def _workbook(self) -> "pd.ExcelFile":
+        import pandas as pd
+
+        try:
+            return pd.ExcelFile(self.path, engine="openpyxl")
+        except Exception as error:  # of the zip file, or of the XML in it
+            raise StudyError(f"{self.path} cannot be read ({cause_of(error)}). Save it again as .xlsx.") from None
+
+    def _sheet_of(self, workbook: "pd.ExcelFile") -> str:
+        names: list[str] = workbook.sheet_names
+        for name in names:
+            if self.sheet is None or plain_text(name) == plain_text(self.sheet):
+                return name
+        raise StudyError(f"{self.path} has no sheet '{self.sheet}'. {suggest(self.sheet or '', names)}")
+
+    def _check_file(self) -> None:
+        if not self.path.is_file():
+            beside = sorted(file.name for file in self.path.parent.glob(f"*{self.path.suffix}"))
+            offer = f"{suggest(self.path.name, beside)} " if beside else ""
+            raise StudyError(f"there is no table at {self.path}. {offer}Paths are relative to the study file.")
+        if self.path.suffix.lower() in OTHER_WORKBOOKS:
+            raise StudyError(f"{self.path} is in a format that cannot be read. Save it as .xlsx or as CSV.")
+        size = self.path.stat().st_size
+        if self.is_workbook and zipfile.is_zipfile(self.path):
+            with zipfile.ZipFile(self.path) as parts:
+                size = sum(part.file_size for part in parts.infolist())
+        if size > MOST_BYTES:
+            raise StudyError(f"{self.path} holds more than {MOST_BYTES // 10**6} MB. Leave out some rows or columns.")
+
+    def _top_rows(self) -> Iterator[tuple[int, list[str]]]:
+        """One by one in a text file, where a title has fewer cells than the rows under it."""
+        if self.is_workbook:
+            yield from enumerate(self.read(0, rows=self.header_row or TOP_ROWS).to_numpy().tolist(), 1)
+            return
+        for number in [self.header_row] if self.header_row else range(1, TOP_ROWS + 1):
+            yield number, self.read(number - 1, rows=1).to_numpy().ravel().tolist()
+
+    def _header(self) -> tuple[int, list[str]]:
+        for number, cells in self._top_rows():
+            if any(map(plain_text, cells)) and self.header_row in (None, number):
+                return number, cells
+        empty = f"Row {self.header_row} of {self.path} is empty" if self.header_row else f"{self.path} starts empty"
+        raise StudyError(f"{empty}. Give header_row, the row with the columns' names, counted from 1.{self._sheets()}")
+
+    def _place(self, name: str, header: list[str], number: int, wanted: Sequence[str]) -> int:
+        places = [place for place, cell in enumerate(header) if plain_text(cell) == plain_text(name)]
+        places = [place for place in places if header[place] == name] or places
+        if len(places) > 1:
+            raise StudyError(f"{self.path} has {len(places)} columns named '{name}'. Rename all but one.")
+        if not places:
+            names = [cell.strip()[:60] for cell in header if cell.strip()]
+            cure = self._better_settings(name, number, wanted) or suggest(name, names) + self._sheets()
+            raise StudyError(f"{self.path} has no column '{name}' in row {number}, its header. {cure}")
+        return places[0]
+
+    def _better_settings(self, name: str, number: int, wanted: Sequence[str]) -> str | None:
+        """Those under which the top of the table shows the most of the wanted columns, and this one."""
+        own = self.separator or ("tab" if self.path.suffix.lower() in (".tsv", ".tab") else ",")
+        if self.is_workbook:
+            readings = [(row, own, cells) for row, cells in enumerate(self.read(0, rows=TOP_ROWS).values.tolist(), 1)]
+        else:
+            with self.path.open(encoding=self.encoding or "utf-8-sig") as file:
+                lines = list(enumerate(itertools.islice(file, TOP_ROWS), 1))
+            if any("\0" in line for _, line in lines):
+                return ENCODING
+            splits = USUAL_SEPARATORS.items()
+            readings = [(row, label, re.split(sign, line)) for label, sign in splits for row, line in lines]
+        names = {plain_text(each) for each in wanted}
+        found = [
+            (row, label, names & {plain_text(each).strip('"') for each in cells}) for row, label, cells in readings
+        ]
+        if not (found := [each for each in found if plain_text(name) in each[2]]):
+            return None
+        row, label, _ = max(found, key=lambda each: len(each[2]))
+        settings = [f"separator: {label}"] if label.strip('"') != own else []
+        settings += [f"header_row: {row}"] if row != number else []
+        return f"Give {listed(settings)}." if settings else None
+
+    def _sheets(self) -> str:
+        if not self.is_workbook:
+            return ""
+        with self._workbook() as workbook:
+            others = [name for name in workbook.sheet_names if name != self._sheet_of(workbook)]
+        return f" Or choose another of its sheets with sheet: {listed(others)}." if others else ""
+
+
+@lru_cache(maxsize=4)
+def _body(sheet: Sheet, header_row: int, width: int, stamp: tuple[int, int]) -> "pd.DataFrame":
+    """Read once for all the sets that it gives. `stamp` tells when the file has changed."""
+    import pandas as pd
+
+    # From the header on, with a spare column: pandas would take the first cells of a wider first row for an index.
+    rows = sheet.read(header_row - 1, width + 1)[1:]
+    rows.index += header_row
+    is_filled = pd.DataFrame({column: rows[column].str.strip() != "" for column in rows}, rows.index)
+    if not sheet.is_workbook and is_filled[width].any():
+        raise StudyError(
+            f"Row {is_filled[width].idxmax()} of {sheet.path} has more cells than its header. Give every column a "
+            "name, and put quotes around a cell that holds the separator."
+        )
+    return rows[is_filled.any(axis="columns")]

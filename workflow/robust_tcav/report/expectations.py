@@ -1,0 +1,86 @@
+"""Where a model agrees with an expert and where it does not, in words."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from robust_tcav.messages import listed
+from robust_tcav.report.advice import NEAR_CHANCE
+from robust_tcav.report.answers import alignment_text
+from robust_tcav.report.fairness import confounded
+from robust_tcav.scores.expectations import QUESTION
+
+KINDS = {"expects": "expected", "rejects": "rejected"}
+FEW_CASES = 20
+
+
+@dataclass(frozen=True)
+class Judgement:
+    model: str
+    target_class: str
+    concept: str
+    kind: str  # expected or rejected
+    word: str  # agrees, disagrees or inconclusive
+    finding: str
+    doubts: list[str]
+    layers: list[dict[str, Any]]
+
+    @property
+    def line(self) -> str:
+        numbers = "; ".join(f"{row['layer']} {alignment_text(row)}" for row in self.layers)
+        start = f"{self.word.upper()}: {self.model} on “{self.concept}”, {self.kind} for “{self.target_class}”."
+        return " ".join([start, self.finding, f"Alignment: {numbers}.", *self.doubts])
+
+
+def find_judgements(tables: Mapping[str, pd.DataFrame]) -> list[Judgement]:
+    if "expectations" not in tables:
+        return []
+    comparisons = tables["comparisons"].assign(confounded=confounded(tables["comparisons"])).set_index(QUESTION)
+    judgements = []
+    for (model, name, concept), rows in tables["expectations"].groupby(QUESTION, sort=False):
+        kind, word = KINDS[rows["expectation"].iloc[0]], rows["judgement"].iloc[0]
+        doubts = _doubts(rows, comparisons.loc[model, name, concept])
+        judgements.append(Judgement(model, name, concept, kind, word, _finding(rows), doubts, rows.to_dict("records")))
+    return judgements
+
+
+def _finding(rows: pd.DataFrame) -> str:
+    def at(outcome: str) -> str:
+        return listed(list(rows.loc[rows["layer_outcome"] == outcome, "layer"]))
+
+    minimum = f"the minimum of {listed([f'{value:g}' for value in rows['min_alignment'].unique()])}"
+    outcome, is_rejected = rows["outcome"].iloc[0], rows["expectation"].iloc[0] == "rejects"
+    if outcome == "above":
+        return f"Its effect is above {minimum} at {at('above')}."
+    if outcome == "below":
+        effect = "effect" if is_rejected else "effect towards the class"
+        return f"Its {effect} is shown to be below {minimum} at {at('below')}."
+    if at("above"):
+        return f"It raises the class by more than {minimum} at {at('above')}, but lowers it as much elsewhere."
+    clears = ", which does not clear the model" if is_rejected else ""
+    return f"Its effect is shown to be neither above nor below {minimum} at {at('inconclusive')}{clears}."
+
+
+def _doubts(rows: pd.DataFrame, comparison: pd.Series) -> list[str]:
+    doubts = []
+    if comparison["confounded"]:
+        doubts.append("The comparison is unmatched, and the concept may only go with the class.")
+    if rows["outcome"].iloc[0] == "below":
+        if not (rows["accuracy"] >= NEAR_CHANCE).any():
+            doubts.append("No CAV is shown to find this concept, so a real effect could have been missed.")
+        elif (cases := comparison["concept_groups"]) < FEW_CASES:
+            doubts.append(f"The concept has only {cases} cases, and a noisy CAV understates an effect.")
+    return doubts
+
+
+def side_by_side(tables: Mapping[str, pd.DataFrame]) -> dict[str, dict[str, Any]]:
+    """By class: each model's row of `classes`, and the judgements by concept and model."""
+    classes = tables["classes"].set_index(["class", "model"])
+    found: dict[str, dict[str, Any]] = {}
+    for each in find_judgements(tables):
+        own = found.setdefault(each.target_class, {"models": {}, "concepts": {}})
+        own["models"][each.model] = classes.loc[each.target_class, each.model].to_dict()
+        own["concepts"].setdefault((each.concept, each.kind), {})[each.model] = each
+    return found

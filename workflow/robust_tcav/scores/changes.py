@@ -1,0 +1,49 @@
+"""Which answers changed between two reports by more than their uncertainty."""
+
+import numpy as np
+import pandas as pd
+from scipy.stats import fisher_exact
+
+from robust_tcav.scores.significance import LEVEL
+
+ANSWER = ["model", "class", "concept", "layer"]
+MEASURES = ["method", "negative_size", "alignment", "alignment_low", "alignment_high", "verdict", "outcome"]
+
+
+def alignment_changes(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """A row for each answer of either, with a 95% interval for the change in its alignment.
+
+    It joins the two intervals' arms as if they were independent. On the same photos, that is cautious.
+    """
+    sides = [each.reindex(columns=[*ANSWER, *MEASURES]) for each in (old, new)]
+    answers = pd.concat([side[ANSWER] for side in reversed(sides)]).drop_duplicates()
+    for prefix, side in zip(("old", "new"), sides, strict=True):
+        answers = answers.merge(side.rename(columns={key: f"{prefix}_{key}" for key in MEASURES}), how="left")
+
+    def arm(prefix: str, end: str) -> pd.Series:
+        return answers[f"{prefix}_alignment_{end}"] - answers[f"{prefix}_alignment"]
+
+    change = answers["new_alignment"] - answers["old_alignment"]
+    low = change - np.hypot(arm("new", "low"), arm("old", "high"))
+    high = change + np.hypot(arm("new", "high"), arm("old", "low"))
+    cases = {
+        "only in new": answers["old_verdict"].isna(),
+        "only in old": answers["new_verdict"].isna(),
+        "not comparable": low.isna() | (answers["old_method"] != answers["new_method"]),
+        "changed": (low > 1e-5) | (high < -1e-5),  # rounding alone can move an alignment that far
+    }
+    status = np.select(list(cases.values()), list(cases), "within uncertainty")
+    return answers.assign(change=change, change_low=low, change_high=high, status=status)
+
+
+def accuracy_changes(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """The classes whose share of right answers differs, by Fisher's exact test."""
+    both = old.merge(new, on=["model", "class"], suffixes=("_old", "_new")).dropna(
+        subset=["correct_old", "correct_new"]
+    )
+    counts = [both[[f"correct_{side}", f"photos_{side}"]].to_numpy(int) for side in ("old", "new")]
+    differs = [
+        fisher_exact([[right, photos - right] for right, photos in pair]).pvalue < LEVEL
+        for pair in zip(*counts, strict=True)
+    ]
+    return both[np.array(differs, bool)]

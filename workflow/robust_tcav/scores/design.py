@@ -1,0 +1,49 @@
+"""How the photos of a comparison hang together: by group, such as a patient, and by what they were matched on."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from robust_tcav.blocks import Floats
+
+Codes = NDArray[np.intp]  # a number for each photo, counted from 0
+
+
+class Design(BaseModel):
+    groups: dict[str, str] = {}  # by photo; one without a group is one of its own
+    strata: dict[str, str] = {}  # by photo
+
+    def units(self, photos: Iterable[str]) -> Codes:
+        """What is shuffled and resampled as one."""
+        return _codes(self.groups.get(photo, photo) for photo in photos)
+
+    def levels(self, photos: Iterable[str]) -> Codes:
+        return _codes(self.strata.get(photo, "") for photo in photos)
+
+
+INDEPENDENT = Design()
+
+
+class Comparison(BaseModel):
+    """Concepts that share their negatives, and the photos of one class that they are scored on."""
+
+    concepts: list[str]
+    class_photos: list[str]
+    design: Design
+
+
+def _codes(names: Iterable[str]) -> Codes:
+    known: dict[str, int] = {}
+    return np.array([known.setdefault(name, len(known)) for name in names], np.intp)
+
+
+def sums_by(codes: Codes, values: Floats) -> Floats:
+    sums = np.zeros((codes.max() + 1, *values.shape[1:]))
+    np.add.at(sums, codes, values)
+    return sums
+
+
+def means_by(codes: Codes, values: Floats) -> Floats:
+    return (sums_by(codes, values).T / np.bincount(codes)).T

@@ -1,0 +1,34 @@
+"""Set each class's expected and rejected concepts against its minimum alignment."""
+
+from pathlib import Path
+
+import pandas as pd
+from pydantic import BaseModel
+
+from robust_tcav.files import read_json
+from robust_tcav.report.record import Origin
+from robust_tcav.scores.expectations import judged
+from robust_tcav.study.section import EVERY_LAYER
+from robust_tcav.tables import leading_series, read_table, write_table
+
+
+class Expected(BaseModel):
+    model: str
+    name: str  # of the class
+    expectations: dict[str, str]  # by concept
+    minimum: dict[str, float]  # by layer, as the study names it
+
+
+def run(output: Path, results: Path, classes: list[Expected]) -> None:
+    models, rows = Origin.model_validate(read_json(results / "record.json")).models, []
+    for each in classes:
+        model, given = models[each.model].model, dict(each.minimum)
+        minimum = dict.fromkeys(model.layers, given.pop(EVERY_LAYER, None))
+        minimum |= {model.card.choose_layers([name], "min_alignment")[0]: value for name, value in given.items()}
+        rows += [
+            (each.model, each.name, concept, layer, expectation, minimum[layer])
+            for concept, expectation in each.expectations.items()
+            for layer in model.layers
+        ]
+    stated = pd.DataFrame(rows, columns=["model", "class", "concept", "layer", "expectation", "min_alignment"])
+    write_table(judged(stated.merge(leading_series(read_table(results / "summary.csv")))), output)
