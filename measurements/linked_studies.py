@@ -1,4 +1,4 @@
-"""Studies of ResNet-18 on folders of links to photos, run in the working directory."""
+"""Studies that are run in the working directory, such as of ResNet-18 on folders of links to photos."""
 
 import subprocess
 import sys
@@ -26,7 +26,11 @@ def linked(folder: Path, files: Iterable[Path]) -> Path:
 
 def run_study(name: str, photos: Path, table: str, **keys: Any) -> pd.DataFrame:
     models = {"resnet18": {"source": "hf://timm/resnet18.a1_in1k", "layers": LAYERS}}
-    write_json(Path(f"{name}.yaml"), {"models": models, "classes": {"zebra": photos / "zebra"}} | keys)
-    target = Path("reports", name, "tables", f"{table}.csv")
-    subprocess.run([Path(sys.executable).with_name("robust-tcav"), "run", f"{name}.yaml", target], check=True)
-    return read_table(target)
+    return run_for_tables({"name": name, "models": models, "classes": {"zebra": photos / "zebra"}} | keys, table)[0]
+
+
+def run_for_tables(study: dict[str, Any], *tables: str) -> list[pd.DataFrame]:
+    write_json(file := Path(f"{study['name']}.yaml"), study)
+    targets = [Path("reports", study["name"], "tables", f"{table}.csv") for table in tables]
+    subprocess.run([Path(sys.executable).with_name("robust-tcav"), "run", file, *targets], check=True)
+    return [read_table(target) for target in targets]

@@ -4,12 +4,12 @@
 name: audit
 
 models:
-  uses_ruler: {train: {ruler_with_class: 0.95}, layers: &layers [conv3, conv4]}
+  uses_ruler: {train: {ruler_with_class: 0.95}, layers: &layers [conv1, conv2]}
   ignores_ruler: {train: {ruler_with_class: 0.5}, layers: *layers}
 
 classes:
   melanoma:
-    clinic: &clinic {patients: 2000, photos_each: 2}
+    clinic: &clinic {patients: 5000, photos_each: 2}
     group: patient
     where: {diagnosis: melanoma}
     sample: 200
@@ -17,12 +17,13 @@ classes:
     rejects: [ruler]
 
 concepts:
-  mottled: {clinic: *clinic, where: {mottled: 1}, sample: 100, match: [diagnosis]}
-  ruler: {clinic: *clinic, where: {ruler: 1}, sample: 100, match: [diagnosis]}
+  mottled: {clinic: *clinic, where: {mottled: 1}, sample: 150, match: [diagnosis]}
+  ruler: {clinic: *clinic, where: {ruler: 1}, sample: 150, match: [diagnosis]}
   # The same photos against negatives of any diagnosis: the comparison that misleads.
-  ruler unmatched: {clinic: *clinic, where: {ruler: 1}, sample: 100}
+  ruler unmatched: {clinic: *clinic, where: {ruler: 1}, sample: 150}
 
 # A concept's rows are never among its negatives, so the whole table can be the pool.
 negatives: {pool: {clinic: *clinic}, sets: 5, sizes: [50]}
 
-min_alignment: 0.05
+# About a quarter of the alignment that mottling has at each layer.
+min_alignment: {conv1: 0.03, conv2: 0.09}

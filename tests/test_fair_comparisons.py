@@ -67,6 +67,11 @@ def test_negatives_have_as_many_photos_of_a_patient_as_the_concept(photos_each):
     assert set(Counter(negatives.groups.values()).values()) == {photos_each}
 
 
+def test_one_patient_with_two_photos_in_the_concept_does_not_double_the_negatives():
+    concept = photo_set("c", "a" * 9, 2).only(["c0-1", *(f"c{number}-0" for number in range(9))])
+    assert draw(concept, photo_set("n", "a" * 50, 4), 1, [40])[40][0].group_count == 40
+
+
 @given(st.lists(st.integers(0, 9), min_size=2, max_size=40), st.integers(0, 99))
 def test_a_split_never_parts_a_group(patients, seed):
     patients = [20, 21, *patients, 22, 23]  # each side has two of its own; the others may be on both

@@ -138,6 +138,15 @@ def test_what_cannot_be_read_is_named_with_its_cure(content, keys, told):
     assert told in str(error.value)
 
 
+def test_samples_under_different_conditions_overlap_only_by_chance(tmp_path):
+    write_photos(tmp_path / "photos", 200, 0)
+    table = "id,ill,ruler\n" + "".join(f"{number},1,1\n" for number in range(200))
+    ill, ruler, respelt = (
+        set(names(chosen(table, where=where, sample=20))) for where in ({"ill": 1}, {"ruler": 1}, {"Ruler": "yes"})
+    )
+    assert (len(ill & ruler) < 10, respelt) == (True, ruler)  # chance gives 2
+
+
 def test_missing_photos_may_be_skipped_and_are_still_named():
     photos = chosen(CLEAN + "017,back,1,1,E5\n", skip_missing=True)
     assert (len(photos.files), photos.missing) == (6, ["017.png (row 8)"])

@@ -22,6 +22,9 @@ def draw(expectations: pd.DataFrame) -> Figure:
     figure, panels = Layout("title", "layer", "row", "alignment", chance=0).build(table, [*legend, band])
     for panel in panels:
         rows, minimum = panel.table, panel.table["min_alignment"].iloc[0]
+        same_layer = table[table["layer"] == rows["layer"].iloc[0]]  # on one scale, so that models can be compared
+        ends = pd.concat([same_layer["alignment_low"], same_layer["alignment_high"]]).dropna()
+        panel.axes.update_datalim([(end, 0) for end in [0, *ends]], updatey=False)
         panel.axes.axvspan(-minimum, minimum, color=BAND, linewidth=0, zorder=0)
         panel.axes.hlines(rows["y"], rows["alignment_low"], rows["alignment_high"], INK, linewidth=1.2, zorder=3)
         for outcome, own in rows.groupby("layer_outcome"):

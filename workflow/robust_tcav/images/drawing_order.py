@@ -1,6 +1,5 @@
 """The order in which a pool's photos are drawn, so that any stretch of it resembles the concept."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from fractions import Fraction
@@ -13,7 +12,7 @@ def drawing_order(pool: PhotoSet, concept: PhotoSet | None, seed: int) -> list[s
     """With strata, it ends where one of the concept's runs out."""
     order = shuffled(pool.files, seed, "negatives")
     if pool.groups:
-        order = _by_group(order, pool, math.ceil(len(concept.files) / concept.group_count) if concept else 1, seed)
+        order = _by_group(order, pool, round(len(concept.files) / concept.group_count) if concept else 1, seed)
     return _in_mix(order, pool.strata, Counter(concept.strata.values())) if concept and concept.strata else order
 
 

@@ -131,7 +131,9 @@ class PhotoSource(BaseModel):
         if entries:
             found.groups = {photo: group for photo, name in files.items() if (group := entries[name].group)}
             found.strata = {photo: stratum for photo, name in files.items() if (stratum := entries[name].stratum)}
-        found = found.only(shuffled(files, self.seed, "sample")[: self.sample])
+        # In one order for all, a concept's sample would be the very photos that its class's sample starts with.
+        purpose = "sample" + (self.listing.conditions if self.listing else "")
+        found = found.only(shuffled(files, self.seed, purpose)[: self.sample])
         self.not_taken = sorted(entries.keys() - found.files.values())
         return found
 

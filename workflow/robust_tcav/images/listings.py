@@ -37,6 +37,12 @@ class Listing(BaseModel):
     match: list[str] = []
     skip_missing: bool = False
 
+    @property
+    def conditions(self) -> str:
+        """`where`, however it is spelt."""
+        pairs = {f" {plain_text(key)} {plain_value(value)}" for key, values in self.where.items() for value in values}
+        return "".join(sorted(pairs))
+
     def entries(self, root: Path, list_files: Callable[[Path], list[str]]) -> tuple[dict[str, Entry], list[str]]:
         """By file within `root`, in order of name; and the photos that are listed but not there."""
         parts = COLUMN.split(self.file) if COLUMN.search(self.file) else ["", self.file, ""]

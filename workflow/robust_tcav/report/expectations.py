@@ -25,11 +25,11 @@ class Judgement:
     word: str  # agrees, disagrees or inconclusive
     finding: str
     doubts: list[str]
-    layers: list[dict[str, Any]]
+    layers: list[str]
 
     @property
     def line(self) -> str:
-        numbers = "; ".join(f"{row['layer']} {alignment_text(row)}" for row in self.layers)
+        numbers = "; ".join(self.layers)
         start = f"{self.word.upper()}: {self.model} on “{self.concept}”, {self.kind} for “{self.target_class}”."
         return " ".join([start, self.finding, f"Alignment: {numbers}.", *self.doubts])
 
@@ -42,7 +42,10 @@ def find_judgements(tables: Mapping[str, pd.DataFrame]) -> list[Judgement]:
     for (model, name, concept), rows in tables["expectations"].groupby(QUESTION, sort=False):
         kind, word = KINDS[rows["expectation"].iloc[0]], rows["judgement"].iloc[0]
         doubts = _doubts(rows, comparisons.loc[model, name, concept])
-        judgements.append(Judgement(model, name, concept, kind, word, _finding(rows), doubts, rows.to_dict("records")))
+        layers = [
+            f"{row['layer']} {alignment_text(row)}, minimum {row['min_alignment']:g}" for row in rows.to_dict("records")
+        ]
+        judgements.append(Judgement(model, name, concept, kind, word, _finding(rows), doubts, layers))
     return judgements
 
 
@@ -50,17 +53,16 @@ def _finding(rows: pd.DataFrame) -> str:
     def at(outcome: str) -> str:
         return listed(list(rows.loc[rows["layer_outcome"] == outcome, "layer"]))
 
-    minimum = f"the minimum of {listed([f'{value:g}' for value in rows['min_alignment'].unique()])}"
     outcome, is_rejected = rows["outcome"].iloc[0], rows["expectation"].iloc[0] == "rejects"
     if outcome == "above":
-        return f"Its effect is above {minimum} at {at('above')}."
+        return f"Its effect is above the minimum at {at('above')}."
     if outcome == "below":
         effect = "effect" if is_rejected else "effect towards the class"
-        return f"Its {effect} is shown to be below {minimum} at {at('below')}."
+        return f"Its {effect} is shown to be below the minimum at {at('below')}."
     if at("above"):
-        return f"It raises the class by more than {minimum} at {at('above')}, but lowers it as much elsewhere."
+        return f"It raises the class by more than the minimum at {at('above')}, but lowers it as much elsewhere."
     clears = ", which does not clear the model" if is_rejected else ""
-    return f"Its effect is shown to be neither above nor below {minimum} at {at('inconclusive')}{clears}."
+    return f"Its effect is shown to be neither above nor below the minimum at {at('inconclusive')}{clears}."
 
 
 def _doubts(rows: pd.DataFrame, comparison: pd.Series) -> list[str]:
