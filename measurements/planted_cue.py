@@ -2,7 +2,7 @@
 
 usage: python measurements/planted_cue.py [FIRST_SEED]
 
-Each seed draws another clinic and trains other networks. The unmatched concept is judged too, to show what it would say.
+Each seed draws another clinic and trains other networks. The unmatched concept is judged too.
 """
 
 import sys

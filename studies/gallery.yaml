@@ -7,7 +7,13 @@ models:
   wrong_0: {train: {wrong_captions: 0}, layers: *layers}
 
 classes:
-  zebra: {draw: {picture: zebra, caption: zebra}, count: 100, concepts: [zebra picture, zebra caption]}
+  zebra:
+    draw: {picture: zebra, caption: zebra}
+    count: 100
+    concepts: [zebra picture, zebra caption]
+    expects: [zebra picture]
+    rejects: [zebra caption]
+    min_alignment: 0.1
   leopard: {draw: {picture: leopard, caption: leopard}, count: 100, concepts: [leopard picture, leopard caption]}
 
 concepts:

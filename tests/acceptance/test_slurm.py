@@ -27,6 +27,7 @@ def test_its_tables_equal_the_local_runs(slurm, environment, tmp_path):
     project.study["models"]["tiny"]["shard_size"] = 70
     options = ["--profile", "slurm", "--data-dir", tmp_path / "scratch", "--seconds-between-status-checks", "1"]
     options += ["--slurm-init-seconds-before-status-checks", "1"]
+    options += ["--model", f"tiny={(project.folder / 'tiny.keras').rename(project.folder / 'next one.keras')}"]
     installed = environment / "bin" / "robust-tcav"
     execute([installed, "run", project.save(), project.target("tables/summary.csv"), *options], project.folder)
     assert_same_tables(project, local)
