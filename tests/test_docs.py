@@ -7,6 +7,7 @@ from robust_tcav.figures.catalogue import FIGURES
 from robust_tcav.study.experiments import Experiments
 from robust_tcav.study.reading import read_study
 from robust_tcav.study.schema import Model
+from robust_tcav.study.table import TableKeys
 
 
 def text_of(page):
@@ -42,6 +43,10 @@ def test_every_setting_of_an_experiment_is_documented(name, kind):
 
 def test_every_key_of_a_model_is_documented():
     assert [key for key in Model.model_fields if f"`{key}`" not in text_of(REPOSITORY / "docs" / "study.md")] == []
+
+
+def test_every_key_of_a_table_is_documented():
+    assert [key for key in TableKeys.model_fields if f"`{key}`" not in text_of(REPOSITORY / "docs" / "tables.md")] == []
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/study.md", "docs/moving.md"])
