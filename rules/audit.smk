@@ -29,3 +29,20 @@ if "expectations" in plan.derived:
             ENVIRONMENT
         shell:
             RUN_STAGE
+
+
+if not plan.settings.photos:
+
+    rule withhold_photos:
+        """Clear the report's folder of what runs that showed photos left."""
+        input:
+            **inputs_of(plan.withholding_job()),
+        output:
+            plan.report.withheld,
+        log:
+            paths.log("withhold_photos", plan.title),
+        localrule: True
+        conda:
+            ENVIRONMENT
+        shell:
+            RUN_STAGE

@@ -14,8 +14,10 @@ def write_records(folder, patients, photos_each=1):
     """The photos 00000.jpg and on, and a row of booleans for each."""
     rng = np.random.default_rng(0)
     in_class = rng.random(patients) < 0.5
-    marks = (rng.random((patients, 3)) < [0.8, 0.7, 0.6]) == in_class[:, None]
-    levels = np.c_[marks - 0.5, np.zeros(patients)][:, BANDS] * 70 + rng.normal(128, 20, (patients, len(BANDS)))
+    marks = (rng.random((patients, 3)) < [0.85, 0.75, 0.6]) == in_class[:, None]
+    levels = (np.c_[marks - 0.5, np.zeros(patients)] * [30, 70, 70, 0])[:, BANDS] + rng.normal(
+        128, 15, (patients, len(BANDS))
+    )
     folder.mkdir(parents=True)
     for number, values in enumerate(levels.repeat(photos_each, axis=0)):
         pixels = (values + rng.normal(0, 4, len(BANDS))).clip(0, 255).astype(np.uint8).reshape(8, 8, 3)
@@ -24,8 +26,8 @@ def write_records(folder, patients, photos_each=1):
     return table.loc[table.index.repeat(photos_each)].reset_index(names="patient")
 
 
-def save_network(path, on_cue):
-    """Its layers see every mark. Its answer weighs the sign by 1, the cue by `on_cue`, and the other mark by 0."""
+def save_network(path, on_cue, on_sign=1):
+    """Its layers see every mark. Its answer weighs the sign and the cue as given, and the other mark by 0."""
     import keras
 
     model = keras.Sequential(
@@ -34,8 +36,11 @@ def save_network(path, on_cue):
             keras.layers.Flatten(),
             keras.layers.Dense(len(BANDS), "tanh", use_bias=False, name="block2"),
             keras.layers.Dense(4, "tanh", use_bias=False, name="block3"),
+            keras.layers.Dense(4, "tanh", use_bias=False),
             keras.layers.Dense(2, "softmax", use_bias=False),
         ]
     )
-    model.set_weights([np.eye(len(BANDS)), np.eye(4)[BANDS] / 48, np.outer([1, on_cue, 0, 0], [-3, 3])])
+    model.set_weights(
+        [np.eye(len(BANDS)), np.eye(4)[BANDS] / 48, np.eye(4), np.outer([on_sign, on_cue, 0, 0], [-9, 9])]
+    )
     model.save(path)

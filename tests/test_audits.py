@@ -30,10 +30,10 @@ def words(text):
 
 
 def test_the_bias_recipe_finds_the_one_attribute_that_is_used(tmp_path):
-    marks = write_records(tmp_path / "faces", 1500).drop(columns="patient") * 2 - 1
+    marks = write_records(tmp_path / "faces", 3000).drop(columns="patient") * 2 - 1
     marks.columns = ["Mouth_Slightly_Open", "Male", "Young", "Smiling"]
     marks.rename("{:05}.jpg".format).to_csv(tmp_path / "attributes.csv", index_label="image_id")
-    save_network(tmp_path / "smiles.keras", on_cue=-0.8)
+    save_network(tmp_path / "smiles.keras", on_cue=-0.35)
     project, (checked, ran) = recipe("A bias audit", tmp_path)
     assert "concepts.male: 100 photos in attributes.csv" in checked.output
     assert judgements(project) == {"open mouth": "agrees", "male": "disagrees", "young": "agrees"}
@@ -57,7 +57,7 @@ def save_workbook(records, path):
 @pytest.fixture(scope="module")
 def clinic(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clinic")
-    marks = write_records(folder / "photos", 1000, photos_each=2)
+    marks = write_records(folder / "photos", 1500, photos_each=2)
     records = pd.DataFrame(
         {
             "Image": marks.index,  # without the zeros of the files' names
@@ -68,7 +68,7 @@ def clinic(tmp_path_factory):
         }
     )
     save_workbook(records, folder / "records.xlsx")
-    save_network(folder / "released.keras", on_cue=0.8)
+    save_network(folder / "released.keras", on_cue=0.35)
     save_network(folder / "candidate.keras", on_cue=0)
     project, outcomes = recipe("A medical audit", folder)
     return project, outcomes, records
@@ -109,6 +109,34 @@ def test_no_evidence_does_not_pass_the_release_check(candidate):
     outcome = candidate.command_line(candidate.target("tables/summary.csv"), "--fail-on-rejected", check=False)
     assert (outcome.code, judgements(candidate)["ruler"]) == (3, "inconclusive")
     assert "is inconclusive" in outcome.output
+
+
+def test_a_dry_run_cannot_pass_on_an_earlier_models_table(candidate):
+    candidate.snakemake(candidate.target("tables/expectations.csv"))
+    assert judgements(candidate)["ruler"] == "agrees"
+    (candidate.folder / "dry").mkdir()
+    (candidate.folder / "dry/config.yaml").write_text("dry-run: true\n")
+    options = ["--model", "classifier=released.keras", "--fail-on-rejected", "--profile", "dry"]
+    outcome = candidate.command_line(*options, check=False)
+    assert (outcome.code, "needs a whole run" in outcome.output) == (1, True), outcome.output
+
+
+def test_a_model_that_answers_nothing_does_not_pass(candidate):
+    save_network(candidate.folder / "candidate.keras", on_sign=0, on_cue=0)
+    outcome = candidate.command_line(candidate.target("tables/summary.csv"), "--fail-on-rejected", check=False)
+    assert (outcome.code, "the gradient is zero for every photo" in outcome.output) == (3, True), outcome.output
+
+
+def test_compare_warns_where_the_question_changed(candidate):
+    candidate.study["min_alignment"] = 0.2
+    candidate.study["models"]["classifier"]["gradient"] = "logit"
+    candidate.snakemake(candidate.target("tables/expectations.csv"))
+    said = command(candidate.folder, "compare", "candidate", "melanoma").output
+    assert "Warning: min_alignment went from 0.15 to 0.2" in said
+    assert "Warning: gradient went from probability to logit" in said
+
+    candidate.table("classes").drop(columns="gradient").to_csv(candidate.report / "tables/classes.csv", index=False)
+    assert "gradient went" not in command(candidate.folder, "compare", "candidate", "melanoma").output
 
 
 def test_unmatched_a_cue_that_is_ignored_looks_used_and_gets_a_warning(candidate):

@@ -52,6 +52,14 @@ def test_every_matched_set_has_the_concepts_mix(counts, seed):
             assert all(abs(mix[key] - size * n / sum(counts)) < 2 for key, n in zip("abc", counts, strict=False))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_many_rare_strata_still_give_each_set_the_mix_of_the_first_column(seed):
+    strata = [f"ill {'ab'[age % 10 < 3]}, age {age}" for age in range(100)]
+    sets = draw(photo_set("c", strata), photo_set("n", strata * 3), 10, [20], seed)[20]
+    assert [sum("ill b" in stratum for stratum in each.strata.values()) for each in sets] == [6] * 10
+    assert Counter(stratum for each in sets for stratum in each.strata.values()) == dict.fromkeys(strata, 2)
+
+
 def test_a_pool_that_cannot_be_matched_says_how_much_it_can_give():
     concept, pool = photo_set("c", "aaaab"), photo_set("n", "a" * 20 + "b" * 200)
     with pytest.raises(StudyError, match=r"4 of the concept's 5 photos have a, and only 20 .* at most 25 "):
@@ -143,6 +151,14 @@ def test_predictions_differ_much_only_by_a_large_and_certain_gap(shares, cases, 
 
 UP, DOWN, SMALL = (0.2, 0.3, "raises"), (-0.3, -0.2, "lowers"), (0.02, 0.04, "raises")
 ACROSS, WIDE, UNTESTED = (0.08, 0.3, "raises"), (-0.2, 0.05, "no evidence"), (0.2, 0.3, "no evidence")
+NOTHING = (-0.02, 0.02, "no evidence")
+
+
+def judge(expectation, layers, **others):
+    rows = pd.DataFrame(layers, columns=["alignment_low", "alignment_high", "verdict"])
+    keys = dict.fromkeys(["model", "class", "concept", "layer", "method", "negative_size", "alignment"], 0)
+    sound = {"accuracy": 0.9, "gradient_agreement": 0.5, "scored_photos": 10}
+    return judged(rows.assign(expectation=expectation, min_alignment=0.1, **keys, **sound | others))
 
 
 @pytest.mark.parametrize(
@@ -162,11 +178,24 @@ ACROSS, WIDE, UNTESTED = (0.08, 0.3, "raises"), (-0.2, 0.05, "no evidence"), (0.
     ],
 )
 def test_the_three_outcomes(expectation, layers, outcome, judgement):
-    rows = pd.DataFrame(layers, columns=["alignment_low", "alignment_high", "verdict"]).assign(
-        **dict.fromkeys(["model", "class", "concept", "layer", "method", "negative_size", "alignment", "accuracy"], 0)
-    )
-    table = judged(rows.assign(expectation=expectation, min_alignment=0.1))
+    table = judge(expectation, layers)
     assert (set(table["outcome"]), set(table["judgement"])) == ({outcome}, {judgement})
+
+
+@pytest.mark.parametrize(
+    ("layer", "others", "outcome", "obstacle"),
+    [
+        (SMALL, {"accuracy": 0.5}, "inconclusive", "noisy CAV"),
+        (NOTHING, {"gradient_agreement": 0}, "inconclusive", "zero gradient"),
+        (NOTHING, {"scored_photos": 9}, "inconclusive", "few class photos"),
+        (NOTHING, {"accuracy": 0.5}, "below", ""),
+        (UP, {"accuracy": 0.5}, "above", ""),
+    ],
+)
+def test_an_interval_that_may_understate_the_effect_clears_nothing(layer, others, outcome, obstacle):
+    assert judge("rejects", [layer], **others)[["outcome", "obstacle"]].fillna("").to_numpy().tolist() == [
+        [outcome, obstacle]
+    ]
 
 
 def test_a_change_counts_once_it_passes_both_uncertainties_together():

@@ -85,6 +85,10 @@ def test_where_takes_any_of_a_columns_values_and_all_of_the_columns(where, expec
         (CLEAN.replace(",", "\t").encode("utf-16"), {"separator": "tab", "encoding": "utf-16"}),
         (CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
         ("Lesions of 2024\n\n" + CLEAN, {"header_row": 3}),
+        ('"Lesions\nof 2024"\n\n' + CLEAN, {"header_row": 3}),
+        (("Lesions of 2024\n\n" + CLEAN).replace("\n", "\r"), {"header_row": 3}),
+        (CLEAN.replace(",1,", ",1.000000,"), {}),
+        (CLEAN.replace("face", '"face,\nleft"').replace("NA", '"a,b,c,d,e\nf"'), {}),
         (ROWS, {}),
         ([ROWS[0], [], *([int(a), b, c == "1", int(d), e] for a, b, c, d, e in ROWS[1:])], {}),
         ([[], ["Lesions of 2024"], [], *ROWS], {"header_row": 4}),
@@ -103,6 +107,9 @@ def test_a_table_as_it_is_really_saved_gives_the_same_photos_and_groups(content,
         (CLEAN.replace(",", ";"), {}, 'Give separator: ";".'),
         (CLEAN.replace(",", "\t"), {}, "Give separator: tab."),
         ("Lesions of 2024\n\n" + CLEAN, {}, "Give header_row: 3."),
+        ('"Lesions\nof 2024"\n\n' + CLEAN, {}, "Give header_row: 3."),
+        (CLEAN.replace("face", '"').replace("NA", '"'), {}, "starts with a quote and runs on into the next rows"),
+        (CLEAN.replace("002,back,1", "002,back,1.000"), {"where": {"ruler": 1}}, "may be 1 or a thousand times that"),
         ("sep=;\n" + CLEAN.replace(",", ";"), {}, 'Give separator: ";" and header_row: 2.'),
         ([["Lesions of 2024"], [], *ROWS], {}, "Give header_row: 3."),
         (CLEAN, {"header_row": 2}, "Give header_row: 1."),
@@ -152,11 +159,31 @@ def test_missing_photos_may_be_skipped_and_are_still_named():
     assert (len(photos.files), photos.missing) == (6, ["017.png (row 8)"])
 
 
-def test_a_photo_is_found_in_a_subfolder_and_in_other_letter_case(tmp_path):
-    (tmp_path / "photos/part 2").mkdir()
-    (tmp_path / "photos/002.png").rename(tmp_path / "photos/part 2/002.PNG")
-    assert sorted(chosen(CLEAN, **ASKED).files.values()) == ["000.png", "003.png", "part 2/002.PNG"]
+def test_photos_are_found_in_subfolders_and_in_other_letter_case():
+    for number, file in enumerate(sorted(Path("photos").iterdir())):
+        (folder := Path(f"photos/part {1 + number // 2}")).mkdir(exist_ok=True)
+        file.rename(folder / file.name.replace("2.png", "2.PNG"))
+    assert sorted(chosen(CLEAN, **ASKED).files.values()) == ["part 1/000.png", "part 2/002.PNG", "part 2/003.png"]
     assert list(chosen("image\npart 2\\002.PNG\n", file="image").files.values()) == ["part 2/002.PNG"]
+
+
+def test_a_mask_does_not_stand_in_for_a_missing_photo():
+    write_photos(Path("photos/masks"), 6, 1)
+    Path("photos/002.png").unlink()
+    with pytest.raises(StudyError, match=r"lacks 1 of the 3 photos .* 002\.png \(row 4\)"):
+        chosen(CLEAN, **ASKED)
+
+
+def test_a_workbook_is_read_as_it_looks():
+    workbook = openpyxl.Workbook()
+    workbook.active.sheet_state, shown = "hidden", workbook.create_sheet("Labels")
+    for row in [["Lesions of 2024"], *ROWS]:
+        shown.append(row)
+    for cells in ("A1:E1", "C5:C6", "E3:E4"):
+        shown.merge_cells(cells)
+    workbook.save("labels.xlsx")
+    for keys in (ASKED, {"group": "patient"}):
+        assert chosen(None, "labels.xlsx", header_row=2, **keys) == chosen(CLEAN, **keys)
 
 
 def test_ids_that_differ_only_in_their_zeros_are_never_confused(tmp_path):

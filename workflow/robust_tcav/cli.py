@@ -155,7 +155,7 @@ def run(
         snakemake_command,
         with_overrides,
     )
-    from robust_tcav.commands.release import FAILED, check_release, require_rejections
+    from robust_tcav.commands.release import FAILED, PARTIAL_RUN, check_release, forget_outcomes, require_rejections
     from robust_tcav.commands.targets import check_targets
     from robust_tcav.study.reading import read_study
     from robust_tcav.study.replacing import as_overrides
@@ -172,11 +172,11 @@ def run(
         if fail_on_rejected:
             require_rejections(settings)
             if is_inquiry(words):
-                raise StudyError(
-                    "--fail-on-rejected needs a whole run. Leave out the options that only ask or stop early."
-                )
+                raise StudyError(PARTIAL_RUN)
             words = [report.table("expectations"), *words] if targets else words
         command = snakemake_command(study, cores, profile or [], with_overrides(words, overrides))
+        if fail_on_rejected:
+            forget_outcomes(report)
         needs_network = not (profile or is_inquiry(words)) and has_new_model(settings)
         with _stopping_on_ctrl_c():
             if not (verbose or is_inquiry(words)):
@@ -184,12 +184,13 @@ def run(
                 run_quietly(command, log, lambda line: typer.echo(line, err=True), needs_network)
             elif (status := run_openly(command, needs_network)) or is_inquiry(words):
                 raise typer.Exit(status)
+        release = check_release(report) if fail_on_rejected else None
         if targets:
             typer.echo(f"Up to date: {', '.join(targets)}")
         else:
             typer.echo(f"\n{Path(report.answers).read_text(encoding='utf-8')}\nReport: {Path(report.page).resolve()}")
-        if fail_on_rejected:
-            passed, text = check_release(Path(report.table("expectations")))
+        if release:
+            passed, text = release
             typer.echo(text, err=not passed)
             raise typer.Exit(0 if passed else FAILED)
 

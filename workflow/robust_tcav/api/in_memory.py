@@ -160,7 +160,10 @@ class Scoring:
         own, head = list(self.selection.classes[name].files), self.model.card.head
         passes = [*self.model.passes([self.photos[photo] for photo in own], self.layers, label, gradient)]
         logits = np.concatenate([each.logits for each in passes if each.logits is not None]).astype(np.float64)
-        yield "classes", class_row(predictions(logits, label, head), label, self.model.labels, head)
+        yield (
+            "classes",
+            class_row(predictions(logits, label, head), label, self.model.labels, head) | {"gradient": gradient},
+        )
         factors, order = gradient_factors(logits, label, gradient, head), [*self.concepts, *self.controls]
         for layer in self.layers:
             gradients = _flat([each.gradients[0][layer] for each in passes])

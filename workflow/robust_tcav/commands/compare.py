@@ -17,7 +17,7 @@ NEEDED = {
     "summary": [*ANSWER, *MEASURES[:-1]],
     "classes": ["model", "class", "photos", "correct"],
     "photos": ["model", "role", "set", "sha256"],
-    "expectations": [*ANSWER, "outcome"],
+    "expectations": [*ANSWER, "outcome", "min_alignment"],
 }
 
 
@@ -43,6 +43,7 @@ def compare_reports(old_path: Path, new_path: Path) -> tuple[pd.DataFrame, str]:
             f"The reports share no model, class, concept and layer: the old has {known[0]}, and the new {known[1]}."
         )
     paragraphs = [*_alignments(table), *_outcomes(table), *_accuracies(old, new), *_caveats(table, old, new)]
+    paragraphs += _other_settings(old, new)
     return table, "\n\n".join(paragraphs)
 
 
@@ -57,7 +58,8 @@ def _read(path: Path) -> Report:
     for name, columns in NEEDED.items():
         if (file := found[0] / f"{name}.csv").exists():
             try:
-                tables[name] = read_table(file)[columns]
+                table = read_table(file)
+                tables[name] = table[[*columns, *table.columns.intersection(["gradient"])]]  # older reports lack it
             except (KeyError, ValueError) as error:
                 raise StudyError(f"{file} is not as a run wrote it ({cause_of(error)}). Run its study again.") from None
         else:
@@ -110,6 +112,18 @@ def _caveats(table: pd.DataFrame, old: Report, new: Report) -> Iterator[str]:
     shared = before.index.intersection(after.index)
     if sets := list(dict.fromkeys(f"the {key[1]} set “{key[2]}”" for key in shared if before[key] != after[key])):
         yield f"Warning: the reports have different photos in {listed(sets)}, so a change may not be the model's."
+
+
+def _other_settings(old: Report, new: Report) -> Iterator[str]:
+    for setting, before, after, keys in (
+        ("gradient", old.classes, new.classes, ["model"]),
+        ("min_alignment", old.answers, new.answers, ANSWER),
+    ):
+        if setting in before and setting in after:
+            both = before.dropna(subset=setting).merge(after.dropna(subset=setting), on=keys)
+            pairs = both[[f"{setting}_x", f"{setting}_y"]].drop_duplicates().to_numpy()
+            if changes := [f"from {one} to {other}" for one, other in pairs if one != other]:
+                yield f"Warning: {setting} went {listed(changes)}, so a change may not be the model's."
 
 
 def _block(heading: str, rows: pd.DataFrame, layout: str) -> Iterator[str]:

@@ -3,9 +3,11 @@
 from pathlib import Path
 
 from robust_tcav.messages import StudyError, listed
+from robust_tcav.pipeline.paths import ReportPaths
 from robust_tcav.study.schema import Study
 
 FAILED = 3  # as an exit status: 1 is an error in the run, and 2 one in the command
+PARTIAL_RUN = "--fail-on-rejected needs a whole run. Leave out the options that only ask or stop early."
 
 
 def require_rejections(study: Study) -> None:
@@ -14,18 +16,22 @@ def require_rejections(study: Study) -> None:
         raise StudyError("--fail-on-rejected has nothing to check. Give a class rejects: [CONCEPT].")
 
 
-def check_release(expectations_file: Path) -> tuple[bool, str]:
+def forget_outcomes(report: ReportPaths) -> None:
+    """So that a run which makes nothing, such as a profile's dry run, cannot pass on an earlier model's table."""
+    Path(report.table("expectations")).unlink(missing_ok=True)
+
+
+def check_release(report: ReportPaths) -> tuple[bool, str]:
+    from robust_tcav.report.expectations import find_judgements
     from robust_tcav.tables import read_table
 
-    table = read_table(expectations_file).query("expectation == 'rejects'")
-    rows = table.drop_duplicates(["model", "class", "concept"]).to_dict("records")
-    words = {"above": "is above the minimum", "inconclusive": "is inconclusive"}
-    failures = [
-        f"“{row['concept']}” for “{row['class']}” in {row['model']} {words[row['outcome']]}"
-        for row in rows
-        if row["outcome"] != "below"
-    ]
-    if failures:
-        return False, f"Release check failed: {listed(failures, 20)}."
-    models = listed(list(table["model"].unique()))
-    return True, f"Release check passed: every rejected concept is shown to be below its minimum in {models}."
+    if not Path(report.table("expectations")).exists():
+        raise StudyError(PARTIAL_RUN)
+    tables = {name: read_table(Path(report.table(name))) for name in ("expectations", "comparisons", "classes")}
+    rejected = [each for each in find_judgements(tables) if each.kind == "rejected"]
+    words = {"disagrees": "is above the minimum", "inconclusive": "is inconclusive"}
+    failures = [f"{each.question} {words[each.word]}" for each in rejected if each.word in words]
+    doubts = [f"  {each.question}: {doubt}" for each in rejected for doubt in each.doubts]
+    models = listed(list(dict.fromkeys(each.model for each in rejected)))
+    passed = f"Release check passed: every rejected concept is shown to be below its minimum in {models}."
+    return not failures, "\n".join([f"Release check failed: {listed(failures, 20)}." if failures else passed, *doubts])

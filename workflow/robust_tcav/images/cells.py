@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-WHOLE_NUMBER = re.compile(r"([+-]?)0*([0-9]+)(?:[.,]00?)?")  # 1,000 and 1.000 may be a thousand
+WHOLE_NUMBER = re.compile(r"([+-]?)0*([0-9]+)(?:[.,](?!000$)0+)?")  # 1,000 and 1.000 may be a thousand
 ANSWERS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 

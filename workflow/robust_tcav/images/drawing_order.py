@@ -1,10 +1,12 @@
 """The order in which a pool's photos are drawn, so that any stretch of it resembles the concept."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict, deque
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from itertools import cycle, takewhile
 
 from robust_tcav.images.folders import PhotoSet
+from robust_tcav.images.listings import BETWEEN_COLUMNS
 from robust_tcav.shuffling import shuffled
 
 
@@ -13,7 +15,9 @@ def drawing_order(pool: PhotoSet, concept: PhotoSet | None, seed: int) -> list[s
     order = shuffled(pool.files, seed, "negatives")
     if pool.groups:
         order = _by_group(order, pool, round(len(concept.files) / concept.group_count) if concept else 1, seed)
-    return _in_mix(order, pool.strata, Counter(concept.strata.values())) if concept and concept.strata else order
+    if concept and concept.strata:
+        order = _in_mix(order, pool.strata, _evenly(list(concept.strata.values()), seed))
+    return order
 
 
 def _by_group(order: list[str], pool: PhotoSet, at_once: int, seed: int) -> list[str]:
@@ -28,16 +32,29 @@ def _by_group(order: list[str], pool: PhotoSet, at_once: int, seed: int) -> list
     return sorted(order, key=places.__getitem__)
 
 
-def _in_mix(order: list[str], strata: Mapping[str, str], mix: Mapping[str, int]) -> list[str]:
-    """A stratum's photos come at even steps, which are the shorter the more of the concept it holds."""
-    by_stratum = defaultdict(list)
+def _in_mix(order: list[str], strata: Mapping[str, str], turns: Sequence[str]) -> list[str]:
+    by_stratum: dict[str, deque[str]] = defaultdict(deque)
     for photo in order:
         by_stratum[strata[photo]].append(photo)
-    end = min(Fraction(2 * len(by_stratum[stratum]) + 1, count) for stratum, count in mix.items())
+    return [by_stratum[stratum].popleft() for stratum in takewhile(by_stratum.__getitem__, cycle(turns))]
+
+
+def _evenly(strata: Sequence[str], seed: int, columns: int = 1) -> list[str]:
+    """The concept's strata, with each value of the first column at even steps, and within it those of the next.
+
+    So a set has the mix of the first columns even where most strata are too rare to have a photo in each set.
+    """
+    if len(set(strata)) == 1:
+        return list(strata)
+    branches, by_size = defaultdict(list), defaultdict(list)
+    for stratum in strata:
+        branches[BETWEEN_COLUMNS.join(stratum.split(BETWEEN_COLUMNS)[:columns])].append(stratum)
+    for values in shuffled(branches, seed, "strata"):
+        by_size[len(branches[values])].append(_evenly(branches[values], seed, columns + 1))
     steps = [
-        (step, photo)
-        for stratum, count in mix.items()
-        for place, photo in enumerate(by_stratum[stratum])
-        if (step := Fraction(2 * place + 1, count)) < end
+        ((place + Fraction(2 * rank + 1, 2 * len(alike))) / size, size, stratum)  # those of one size take turns
+        for size, alike in by_size.items()
+        for rank, branch in enumerate(alike)
+        for place, stratum in enumerate(branch)
     ]
-    return [photo for _, photo in sorted(steps)]
+    return [stratum for *_, stratum in sorted(steps)]

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 COLUMN = re.compile(r"\{([^{}]+)\}")
+BETWEEN_COLUMNS = ", "  # in a stratum
 MOST_VALUES = 20  # in a message
 
 
@@ -76,6 +77,11 @@ class Listing(BaseModel):
         for column, values in self.where.items():
             cells = table[column].map(plain_value)
             for value in values:
+                if len(unclear := cells[cells.isin([f"{plain_value(value)}{sign}000" for sign in ".,"])]):
+                    raise StudyError(
+                        f"row {unclear.index[0]} of {self.sheet.path.name} has {unclear.iloc[0]} under {column}, which "
+                        f"may be {value} or a thousand times that. Save the column as plain whole numbers."
+                    )
                 if not (cells == plain_value(value)).any():
                     raise StudyError(
                         f"no row of {self.sheet.path.name} has '{value}' under {column}. "
@@ -90,7 +96,7 @@ class Listing(BaseModel):
 
     def _entry(self, row: dict[str, str]) -> Entry:
         group = plain_name(plain_value(row[self.group])) if self.group else ""
-        stratum = ", ".join(f"{plain_text(key)} {plain_value(row[key]) or 'empty'}" for key in self.match)
+        stratum = BETWEEN_COLUMNS.join(f"{plain_text(key)} {plain_value(row[key]) or 'empty'}" for key in self.match)
         return Entry(digest_of(group)[:16] if group else None, stratum)
 
 
@@ -114,6 +120,12 @@ class Files:
             files[plain_name(file.rpartition("/")[2])].append(file)
         return files
 
+    @cached_property
+    def _some_are_in_place(self) -> bool:
+        """Then a namesake in a subfolder, such as masks/007.png, is no stand-in for a photo that is missing."""
+        files = {plain_name(file) for alike in self._by_plain_name.values() for file in alike}
+        return any(plain_name(name).removeprefix("./") in files for name in self._named)
+
     def find(self, name: str) -> str | None:
         is_there = os.path.isfile(self._root / name)  # noqa: PTH113  # Path.is_file raises on a name that is too long
         if is_there and self._named[name] == 1:
@@ -121,6 +133,8 @@ class Files:
         ending = "/" + plain_name(name).removeprefix("./")
         alike = self._by_plain_name.get(ending.rpartition("/")[2], [])
         alike = [file for file in alike if f"/{plain_name(file)}".endswith(ending) and file not in self._named]
+        if self._some_are_in_place:
+            alike = [file for file in alike if f"/{plain_name(file)}" == ending]
         if is_there:  # and named twice: 007 and 7 may have become one
             alike = [os.path.normpath(name), *(file for file in alike if file != os.path.normpath(name))]
         if len(alike) > 1:

@@ -60,7 +60,7 @@ class NegativeSource(BaseModel):
 
 def _scarcest(pool: PhotoSet, concept: PhotoSet, most: int) -> str:
     mix, held = Counter(concept.strata.values()), Counter(pool.strata.values())
-    stratum = min(mix, key=lambda each: (2 * held[each] + 1) / mix[each])
+    stratum = min(mix, key=lambda each: held[each] / mix[each])
     share = f"{mix[stratum]:,} of the concept's {len(concept.files):,} photos have {stratum}"
     if not held[stratum]:
         return f"{share}, and none of the pool's has. Leave those out of the concept, or match on other columns."

@@ -1,5 +1,6 @@
 """Reading a table of labels as text. Nothing is guessed: where a setting is wrong, the message says which."""
 
+import csv
 import itertools
 import re
 import zipfile
@@ -7,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from robust_tcav.images.cells import plain_text
 from robust_tcav.messages import StudyError, cause_of, listed, suggest
@@ -18,9 +19,11 @@ if TYPE_CHECKING:
 
 MOST_BYTES = 500_000_000  # a workbook's count once it is unpacked
 TOP_ROWS = 30  # in which a misplaced header is looked for
+WIDEST = 4000  # characters of each that are looked at: together they stay within the csv module's limit for a cell
 WORKBOOKS = (".xlsx", ".xlsm")
 OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
-USUAL_SEPARATORS = {'","': ",", '";"': ";", "tab": "\t", '"|"': r"\|", "spaces": r"\s+"}
+USUAL_SEPARATORS = {'","': ",", '";"': ";", "tab": "\t", '"|"': "|", "spaces": " "}
+MERGED = re.compile(rb'mergeCell ref="([A-Z0-9:]+)"')
 ENCODING = "Give its encoding: Excel's plain CSV is often encoding: cp1252, and its Unicode text encoding: utf-16."
 
 
@@ -50,6 +53,10 @@ class Sheet:
     def is_workbook(self) -> bool:
         return self.path.suffix.lower() in WORKBOOKS
 
+    @property
+    def own_separator(self) -> str:
+        return self.separator or ("tab" if self.path.suffix.lower() in (".tsv", ".tab") else ",")
+
     def read(self, skipped: int, width: int | None = None, rows: int | None = None) -> "pd.DataFrame":
         import pandas as pd
 
@@ -57,17 +64,16 @@ class Sheet:
         if self.is_workbook:
             with self._workbook() as workbook:
                 return pd.read_excel(workbook, self._sheet_of(workbook), **as_typed).fillna("")
-        default = "\t" if self.path.suffix.lower() in (".tsv", ".tab") else ","
         try:
-            return pd.read_csv(
-                self.path,
-                sep=SEPARATORS.get(self.separator or "", self.separator or default),
-                encoding=self.encoding or "utf-8-sig",
-                names=width and range(width),
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                **as_typed,
-            ).fillna("")
+            with self._text() as file:
+                return pd.read_csv(
+                    file,
+                    sep=SEPARATORS.get(self.own_separator, self.own_separator),
+                    names=width and range(width),
+                    skip_blank_lines=False,
+                    skipinitialspace=True,
+                    **as_typed,
+                ).fillna("")
         except pd.errors.EmptyDataError:
             return pd.DataFrame()
         except pd.errors.ParserError as error:
@@ -75,6 +81,17 @@ class Sheet:
                 f"{self.path} cannot be read: {str(error).split('error: ')[-1].strip()}. Check the separator, and "
                 "that a cell which holds it has quotes at both ends."
             ) from None
+
+    def merged_cells(self) -> list[tuple[int, int, int, int]]:
+        """The first column and row of each range, then the last, counted from 1."""
+        from openpyxl.utils import range_boundaries
+
+        # openpyxl gives them only by loading every cell as an object, which takes gigabytes for a large sheet.
+        with self._workbook() as workbook, workbook.book[self._sheet_of(workbook)]._get_source() as xml:
+            return [range_boundaries(cells.decode()) for cells in MERGED.findall(xml.read())]
+
+    def _text(self) -> TextIO:
+        return self.path.open(encoding=self.encoding or "utf-8-sig")
 
     def _workbook(self) -> "pd.ExcelFile":
         import pandas as pd
@@ -87,7 +104,8 @@ class Sheet:
     def _sheet_of(self, workbook: "pd.ExcelFile") -> str:
         names: list[str] = workbook.sheet_names
         for name in names:
-            if self.sheet is None or plain_text(name) == plain_text(self.sheet):
+            is_shown = workbook.book[name].sheet_state == "visible"
+            if is_shown if self.sheet is None else plain_text(name) == plain_text(self.sheet):
                 return name
         raise StudyError(f"{self.path} has no sheet '{self.sheet}'. {suggest(self.sheet or '', names)}")
 
@@ -133,16 +151,19 @@ class Sheet:
 
     def _better_settings(self, name: str, number: int, wanted: Sequence[str]) -> str | None:
         """Those under which the top of the table shows the most of the wanted columns, and this one."""
-        own = self.separator or ("tab" if self.path.suffix.lower() in (".tsv", ".tab") else ",")
+        own = self.own_separator
         if self.is_workbook:
             readings = [(row, own, cells) for row, cells in enumerate(self.read(0, rows=TOP_ROWS).values.tolist(), 1)]
         else:
-            with self.path.open(encoding=self.encoding or "utf-8-sig") as file:
-                lines = list(enumerate(itertools.islice(file, TOP_ROWS), 1))
-            if any("\0" in line for _, line in lines):
+            with self._text() as file:
+                lines = [line[:WIDEST] for line in itertools.islice(file, TOP_ROWS)]
+            if any("\0" in line for line in lines):
                 return ENCODING
-            splits = USUAL_SEPARATORS.items()
-            readings = [(row, label, re.split(sign, line)) for label, sign in splits for row, line in lines]
+            readings = [
+                (row, label, cells)
+                for label, sign in USUAL_SEPARATORS.items()
+                for row, cells in enumerate(csv.reader(lines, delimiter=sign, skipinitialspace=True), 1)
+            ]
         names = {plain_text(each) for each in wanted}
         found = [
             (row, label, names & {plain_text(each).strip('"') for each in cells}) for row, label, cells in readings
@@ -170,6 +191,12 @@ def _body(sheet: Sheet, header_row: int, width: int, stamp: tuple[int, int]) -> 
     # From the header on, with a spare column: pandas would take the first cells of a wider first row for an index.
     rows = sheet.read(header_row - 1, width + 1)[1:]
     rows.index += header_row
+    if sheet.is_workbook:
+        for left, top, right, bottom in sheet.merged_cells():
+            if top in rows.index and left - 1 in rows:
+                rows.loc[top:bottom, left - 1 : right - 1] = rows.loc[top, left - 1]
+    else:
+        _refuse_swallowed_rows(sheet, rows, width)
     is_filled = pd.DataFrame({column: rows[column].str.strip() != "" for column in rows}, rows.index)
     if not sheet.is_workbook and is_filled[width].any():
         raise StudyError(
@@ -177,3 +204,16 @@ def _body(sheet: Sheet, header_row: int, width: int, stamp: tuple[int, int]) -> 
             "name, and put quotes around a cell that holds the separator."
         )
     return rows[is_filled.any(axis="columns")]
+
+
+def _refuse_swallowed_rows(sheet: Sheet, rows: "pd.DataFrame", width: int) -> None:
+    """Between two stray quotes, such as ditto marks, whole rows become one cell. A note of several lines is told from
+    that by lacking a row's separators for each line.
+    """
+    sign = SEPARATORS.get(sheet.own_separator, sheet.own_separator)
+    cells = [cell for column in rows for cell in rows[column][rows[column].str.contains("\n", regex=False)].items()]
+    if cells and width > 1 and all(text.count(sign) // (width - 1) == text.count("\n") for _, text in cells):
+        raise StudyError(
+            f"Row {min(cells)[0]} of {sheet.path} has a cell that starts with a quote and runs on into the next rows. "
+            "Remove that quote, or save the table as .xlsx if the cell is meant to have several lines."
+        )

@@ -87,6 +87,11 @@ class ReportPaths:
     def answers(self) -> str:
         return str(self.folder / "answers.txt")
 
+    @property
+    def withheld(self) -> str:
+        """It is there only while the folder holds nothing from a run that showed photos."""
+        return str(self.folder / "photos-withheld.txt")
+
     def table(self, table: str) -> str:
         return str(self.folder / "tables" / f"{table}.csv")
 

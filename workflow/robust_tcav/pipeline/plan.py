@@ -119,7 +119,12 @@ class Plan:
         results = (experiment or self).results
         pictures = next(iter(self.pictures(experiment.name if experiment else None)), None)
         arguments = {"results": results, "pictures": pictures, "names_photos": self.settings.photos}
-        return plan_report_job("write_tables", title, arguments, [results])
+        inputs = [results] if self.settings.photos else [results, self.report.withheld]
+        return plan_report_job("write_tables", title, arguments | {"withheld": self.report.withheld}, inputs)
+
+    def withholding_job(self) -> Job:
+        """Every file of such a report comes after it, so a run for one target clears the whole folder too."""
+        return plan_report_job("withhold_photos", self.report.name, {"earlier": self._report_files()}, [])
 
     def pictures(self, experiment: str | None) -> list[str]:
         """Its folder of pictures, if it has one."""
@@ -143,16 +148,22 @@ class Plan:
         }
         return plan_report_job("write_report", self.report.name, arguments, self._report_inputs())
 
-    def _leftovers(self) -> list[str]:
-        """What the report's folder may hold from experiments that are now off, or of photos that are now withheld."""
+    def _report_files(self) -> list[str]:
+        """All that a report's folder may hold."""
         kinds = Experiments.kinds()
-        tables = [*(table for kind in kinds.values() for table in kind.tables), *DERIVED_TABLES]
-        figures = [name for name in FIGURES if name not in self.figures]
+        tables = [*paths.CORE_TABLES, *(table for kind in kinds.values() for table in kind.tables), *DERIVED_TABLES]
         return [
-            *(self.report.table(name) for name in tables if name not in self.tables),
-            *(self.report.figure(name, suffix) for name in figures for suffix in paths.FIGURE_SUFFIXES),
-            *(self.report.pictures(name) for name in kinds if name not in self._pictured),
+            *(self.report.page, self.report.answers),
+            *map(self.report.table, tables),
+            *(self.report.figure(name, suffix) for name in FIGURES for suffix in paths.FIGURE_SUFFIXES),
+            *map(self.report.pictures, kinds),
         ]
+
+    def _leftovers(self) -> list[str]:
+        """Those of experiments that are now off."""
+        figures = (self.report.figure(name, suffix) for name in self.figures for suffix in paths.FIGURE_SUFFIXES)
+        current = {self.report.page, self.report.answers, *self._report_inputs(), *figures}
+        return [file for file in self._report_files() if file not in current]
 
     def _report_inputs(self) -> list[str]:
         results = [self.results, *(each.results for each in self.experiments.values())]

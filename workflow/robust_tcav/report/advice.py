@@ -11,11 +11,11 @@ from robust_tcav.messages import counted, listed
 from robust_tcav.report.notes import places
 from robust_tcav.report.record import Record
 from robust_tcav.scores.columns import SERIES
+from robust_tcav.scores.expectations import NEAR_CHANCE
 from robust_tcav.scores.variance import variance_shares
 from robust_tcav.tables import leading_series
 
 UNSTABLE = 0.1  # a score's standard deviation, or its change under a sweep
-NEAR_CHANCE = 0.6  # accuracy: about one standard error above chance, with the usual 33 held-out photos
 SAME_WAY = 0.8  # a cosine; on ResNet-18 even striped and banded stay below 0.6
 STEADY = 0.05  # a score's standard error
 HIGH_SCORE = 0.75

@@ -6,14 +6,19 @@ from typing import Any
 
 import pandas as pd
 
+from robust_tcav.images.overlaps import FEWEST_SCORED
 from robust_tcav.messages import listed
-from robust_tcav.report.advice import NEAR_CHANCE
 from robust_tcav.report.answers import alignment_text
 from robust_tcav.report.fairness import confounded
-from robust_tcav.scores.expectations import QUESTION
+from robust_tcav.scores.expectations import NEAR_CHANCE, QUESTION
 
 KINDS = {"expects": "expected", "rejects": "rejected"}
 FEW_CASES = 20
+OBSTACLES = {
+    "zero gradient": "the gradient is zero for every photo. Check the model's file, or choose another layer",
+    "few class photos": f"it rests on fewer than {FEWEST_SCORED} class photos. Add some",
+    "noisy CAV": "the effect is significant and its CAV little better than chance, which understates it. Add photos",
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,10 @@ class Judgement:
     layers: list[str]
 
     @property
+    def question(self) -> str:
+        return f"“{self.concept}” for “{self.target_class}” in {self.model}"
+
+    @property
     def line(self) -> str:
         numbers = "; ".join(self.layers)
         start = f"{self.word.upper()}: {self.model} on “{self.concept}”, {self.kind} for “{self.target_class}”."
@@ -38,10 +47,10 @@ def find_judgements(tables: Mapping[str, pd.DataFrame]) -> list[Judgement]:
     if "expectations" not in tables:
         return []
     comparisons = tables["comparisons"].assign(confounded=confounded(tables["comparisons"])).set_index(QUESTION)
-    judgements = []
+    classes, judgements = tables["classes"].set_index(["model", "class"]), []
     for (model, name, concept), rows in tables["expectations"].groupby(QUESTION, sort=False):
         kind, word = KINDS[rows["expectation"].iloc[0]], rows["judgement"].iloc[0]
-        doubts = _doubts(rows, comparisons.loc[model, name, concept])
+        doubts = _doubts(rows, comparisons.loc[model, name, concept], classes.loc[model, name])
         layers = [
             f"{row['layer']} {alignment_text(row)}, minimum {row['min_alignment']:g}" for row in rows.to_dict("records")
         ]
@@ -65,11 +74,16 @@ def _finding(rows: pd.DataFrame) -> str:
     return f"Its effect is shown to be neither above nor below the minimum at {at('inconclusive')}{clears}."
 
 
-def _doubts(rows: pd.DataFrame, comparison: pd.Series) -> list[str]:
+def _doubts(rows: pd.DataFrame, comparison: pd.Series, of_class: pd.Series) -> list[str]:
     doubts = []
     if comparison["confounded"]:
         doubts.append("The comparison is unmatched, and the concept may only go with the class.")
+    if rows["outcome"].iloc[0] == "inconclusive":
+        for obstacle, layers in rows.groupby("obstacle")["layer"]:
+            doubts.append(f"At {listed(list(layers))} the interval is small, but {OBSTACLES[obstacle]}.")
     if rows["outcome"].iloc[0] == "below":
+        if of_class["correct"] < of_class["photos"] / 2:
+            doubts.append("The model gets most of this class wrong.")
         if not (rows["accuracy"] >= NEAR_CHANCE).any():
             doubts.append("No CAV is shown to find this concept, so a real effect could have been missed.")
         elif (cases := comparison["concept_groups"]) < FEW_CASES:

@@ -7,7 +7,7 @@ from itertools import product
 import pandas as pd
 
 from robust_tcav.images.folders import UNREAD
-from robust_tcav.images.overlaps import related
+from robust_tcav.images.overlaps import FEWEST_SCORED, related
 from robust_tcav.images.selection import Selection
 from robust_tcav.messages import counted, listed
 from robust_tcav.models.card import RESCALES_TWICE, ModelCard
@@ -166,9 +166,16 @@ def _photos_not_used(selection: Selection) -> Iterator[Note]:
 
 
 def _class_photos_in_cavs(selection: Selection) -> Iterator[Note]:
-    """Those that were not left out."""
+    """Those that were not left out, and too few that remain once the others are."""
     for (name, photos), (concept, control) in product(selection.classes.items(), selection.control_of.items()):
         scored = photos.only(selection.scored(name, control))
+        if len(scored.files) < min(FEWEST_SCORED, len(photos.files)):
+            yield Note(
+                f"The class “{name}” is scored against “{concept}” on only {len(scored.files)} of its "
+                f"{len(photos.files):,} photos, since the others are the concept's or in their groups. Give the "
+                "concept a smaller sample, or the class more photos.",
+                serious=True,
+            )
         others = {"concept": [selection.concepts[concept]], "negative": selection.negative_sets(control)}
         for role, sets in others.items():
             if shared := len(related(scored, sets)):

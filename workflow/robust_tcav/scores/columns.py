@@ -13,5 +13,5 @@ SCORE_TABLES = {
     "controls": RUN_COLUMNS,
     "summary": SUMMARY_COLUMNS,
     "sensitivities": [*SERIES, "sha256", "sensitivity", "cosine"],
-    "classes": ["model", "class", "label", "label_name", "photos", "correct", "mistaken_for", "mistaken"],
+    "classes": ["model", "class", "label", "label_name", "photos", "correct", "mistaken_for", "mistaken", "gradient"],
 }

@@ -51,7 +51,8 @@ def run(output: Path, models: dict[str, ModelResults], permutations: int) -> Non
         for name, file in results.score_files.items():
             keys, scored = {"model": model, "class": name}, read_json(file)
             answers, label = scored.pop("predictions"), extraction.labels[name]
-            rows["classes"].append(keys | class_row(answers, label, extraction.class_names, extraction.card.head))
+            counts = class_row(answers, label, extraction.class_names, extraction.card.head)
+            rows["classes"].append(keys | counts | {"gradient": results.gradient})
             concepts = {concept: place for place, concept in enumerate([*selection.concepts, *selection.negatives])}
             shares, asked = scored.pop("shares"), {row["concept"] for row in scored["summary"]}
             for concept in filter(asked.__contains__, selection.concepts):

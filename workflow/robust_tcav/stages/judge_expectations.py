@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from robust_tcav.files import read_json
 from robust_tcav.report.record import Origin
-from robust_tcav.scores.expectations import judged
+from robust_tcav.scores.expectations import QUESTION, judged
 from robust_tcav.study.section import EVERY_LAYER
 from robust_tcav.tables import leading_series, read_table, write_table
 
@@ -31,4 +31,5 @@ def run(output: Path, results: Path, classes: list[Expected]) -> None:
             for layer in model.layers
         ]
     stated = pd.DataFrame(rows, columns=["model", "class", "concept", "layer", "expectation", "min_alignment"])
-    write_table(judged(stated.merge(leading_series(read_table(results / "summary.csv")))), output)
+    answers = stated.merge(leading_series(read_table(results / "summary.csv")))
+    write_table(judged(answers.merge(read_table(results / "comparisons.csv")[[*QUESTION, "scored_photos"]])), output)

@@ -1,8 +1,6 @@
-import shutil
-from collections.abc import Iterable
 from pathlib import Path
 
-from robust_tcav.files import read_json, write_text
+from robust_tcav.files import read_json, remove_all, write_text
 from robust_tcav.report.advice import find_advice
 from robust_tcav.report.answers import as_text, find_answers
 from robust_tcav.report.expectations import find_judgements
@@ -23,25 +21,14 @@ def run(
     figures: dict[str, Path],
     leftovers: list[Path],
 ) -> None:
-    for path in leftovers:  # they would pass for results of the study as it now stands
-        if path.is_dir():
-            shutil.rmtree(path)
-        path.unlink(missing_ok=True)
+    remove_all(leftovers)  # they would pass for results of the study as it now stands
     record = Record(settings=settings, **read_json(record_file))
     if not settings.photos:
         for model in record.models.values():
             withhold_names(model.photos)
-        _remove_older(figures.values(), table_files["photos"])
     tables = {name: read_table(path) for name, path in table_files.items()}
     answers, notes = find_answers(tables["summary"]), find_notes(record, tables)
     advice, experiment_notes = find_advice(record, tables), {name: read_json(file) for name, file in note_files.items()}
     skipped = [f"{name}: {text}" for name, texts in experiment_notes.items() for text in texts]
     write_text(answers_file, as_text(answers, notes, advice, skipped, [each.line for each in find_judgements(tables)]))
     write_text(output, render_page(record, answers, notes, advice, experiment_notes, tables, figures))
-
-
-def _remove_older(figures: Iterable[Path], table: Path) -> None:
-    """A figure that was asked for in another format, while names could be shown, may still have one."""
-    for file in (figure.with_suffix(suffix) for figure in figures for suffix in (".svg", ".pdf")):
-        if file.exists() and file.stat().st_mtime < table.stat().st_mtime:
-            file.unlink()

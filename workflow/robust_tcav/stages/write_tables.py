@@ -6,7 +6,9 @@ from robust_tcav.files import staged
 from robust_tcav.withholding import without_names
 
 
-def run(output: Path, results: Path, pictures: Path | None, names_photos: bool) -> None:
+def run(output: Path, results: Path, pictures: Path | None, names_photos: bool, withheld: Path) -> None:
+    if names_photos:
+        withheld.unlink(missing_ok=True)
     if pictures:
         with staged(pictures) as scratch:
             shutil.copytree(results / "pictures" / pictures.name, scratch, copy_function=shutil.copyfile)

@@ -1,0 +1,10 @@
+"""Clear a report's folder of what earlier runs left, which may show photos or name them."""
+
+from pathlib import Path
+
+from robust_tcav.files import remove_all, write_text
+
+
+def run(output: Path, earlier: list[Path]) -> None:
+    remove_all(earlier)
+    write_text(output, "This report shows no photo and names no photo's file.\n")
