@@ -72,6 +72,7 @@ def test_where_takes_any_of_a_columns_values_and_all_of_the_columns(where, expec
         ("\ufeff" + CLEAN, {"encoding": "UTF8"}),
         ("\n,,,,\n" + CLEAN.replace("\n002", "\n\n,,,,\n002") + " , ,,,\n\n", {}),
         (CLEAN.upper(), {}),
+        (CLEAN.replace("000,back,1", "000,back.,1."), {}),
         (CLEAN.replace(",", " , ").replace("\n", "\xa0\n"), {}),
         (CLEAN.replace("\n00", "\n"), {}),
         (CLEAN.replace("\n00", "\n00000"), {}),

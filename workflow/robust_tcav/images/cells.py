@@ -15,6 +15,7 @@ def plain_text(text: str) -> str:
 @lru_cache(maxsize=2**16)
 def plain_value(cell: str) -> str:
     text = plain_text(cell).replace("−", "-").removesuffix(" 00:00:00")  # a workbook's dates have a time
+    text = text.removesuffix(".")  # alone, it is Stata's empty cell
     if number := WHOLE_NUMBER.fullmatch(text):
         return number[1].strip("+") + number[2]
     return ANSWERS.get(text, text)

@@ -1,0 +1,16 @@
+import pytest
+
+from projects import REPOSITORY, Project, command
+
+pytestmark = pytest.mark.slow
+
+
+def test_the_audit_study_flags_only_the_network_that_uses_rulers(tmp_path):
+    outcome = command(tmp_path, "run", REPOSITORY / "studies" / "audit.yaml", "--fail-on-rejected", check=False)
+    assert outcome.code == 3
+    assert "Release check failed: “ruler” for “melanoma” in uses_ruler is above the minimum" in outcome.output
+    assert "Warning: “ruler unmatched” is not matched" in outcome.output
+    outcomes = (
+        Project(tmp_path, {"name": "audit"}).table("expectations").groupby(["model", "concept"])["outcome"].first()
+    )
+    assert outcomes["ignores_ruler"].to_dict() == {"mottled": "above", "ruler": "below"}
