@@ -65,6 +65,7 @@ def clinic(tmp_path_factory):
             "Diagnosis": marks["in_class"].map({True: "Melanoma ", False: "naevus"}),
             "Pigment network": marks["sign"].map({True: "atypical", False: "typical"}),
             "Ruler": marks["cue"],
+            "Clinic": marks["patient"] % 2,
         }
     )
     save_workbook(records, folder / "records.xlsx")
@@ -139,12 +140,13 @@ def test_compare_warns_where_the_question_changed(candidate):
     assert "gradient went" not in command(candidate.folder, "compare", "candidate", "melanoma").output
 
 
-def test_unmatched_a_cue_that_is_ignored_looks_used_and_gets_a_warning(candidate):
-    del candidate.study["negatives"]["match"], candidate.study["report"]
+@pytest.mark.parametrize("match", [None, ["clinic"]])
+def test_not_matched_on_the_class_a_cue_that_is_ignored_looks_used_and_gets_a_warning(candidate, match):
+    candidate.study["negatives"]["match"] = match
     said = words(candidate.command_line().output)
     assert "“ruler” raises “melanoma”" in said
     assert "Warning: “ruler” is not matched" in said
-    assert "The comparison is unmatched" in (candidate.report / "index.html").read_text(encoding="utf-8")
+    assert "The comparison is not matched on the class" in (candidate.report / "index.html").read_text(encoding="utf-8")
 
 
 def test_patients_are_kept_apart_and_the_counts_are_given(clinic, candidate):

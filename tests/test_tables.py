@@ -88,7 +88,9 @@ def test_where_takes_any_of_a_columns_values_and_all_of_the_columns(where, expec
         ("Lesions of 2024\n\n" + CLEAN, {"header_row": 3}),
         ('"Lesions\nof 2024"\n\n' + CLEAN, {"header_row": 3}),
         (("Lesions of 2024\n\n" + CLEAN).replace("\n", "\r"), {"header_row": 3}),
+        (',"Lesions\nof 2024",\n,,\n' + CLEAN, {"header_row": 3}),
         (CLEAN.replace(",1,", ",1.000000,"), {}),
+        (CLEAN.replace("face", '"itchy, raised, dark, wide, flat\n2, or more"'), {}),
         (CLEAN.replace("face", '"face,\nleft"').replace("NA", '"a,b,c,d,e\nf"'), {}),
         (ROWS, {}),
         ([ROWS[0], [], *([int(a), b, c == "1", int(d), e] for a, b, c, d, e in ROWS[1:])], {}),
@@ -110,6 +112,12 @@ def test_a_table_as_it_is_really_saved_gives_the_same_photos_and_groups(content,
         ("Lesions of 2024\n\n" + CLEAN, {}, "Give header_row: 3."),
         ('"Lesions\nof 2024"\n\n' + CLEAN, {}, "Give header_row: 3."),
         (CLEAN.replace("face", '"').replace("NA", '"'), {}, "starts with a quote and runs on into the next rows"),
+        (
+            'id,ruler,note\n0,1,"a\nb"\n1,1,"\n2,1\n3,1,"\n',
+            {},
+            "row 3 of labels.csv has a cell that starts with a quote",
+        ),
+        ("Title\n" + CLEAN.replace("000,back", "000,back, low, left"), {"header_row": 2}, "in line 3,"),
         (CLEAN.replace("002,back,1", "002,back,1.000"), {"where": {"ruler": 1}}, "may be 1 or a thousand times that"),
         ("sep=;\n" + CLEAN.replace(",", ";"), {}, 'Give separator: ";" and header_row: 2.'),
         ([["Lesions of 2024"], [], *ROWS], {}, "Give header_row: 3."),
@@ -178,13 +186,13 @@ def test_a_mask_does_not_stand_in_for_a_missing_photo():
 def test_a_workbook_is_read_as_it_looks():
     workbook = openpyxl.Workbook()
     workbook.active.sheet_state, shown = "hidden", workbook.create_sheet("Labels")
-    for row in [["Lesions of 2024"], *ROWS]:
+    for row in [["Lesions of 2024"], ["id", "signs"], *ROWS]:
         shown.append(row)
-    for cells in ("A1:E1", "C5:C6", "E3:E4"):
+    for cells in ("A1:E1", "A2:A3", "B2:D2", "C6:C7", "E4:E5"):
         shown.merge_cells(cells)
     workbook.save("labels.xlsx")
     for keys in (ASKED, {"group": "patient"}):
-        assert chosen(None, "labels.xlsx", header_row=2, **keys) == chosen(CLEAN, **keys)
+        assert chosen(None, "labels.xlsx", header_row=3, **keys) == chosen(CLEAN, **keys)
 
 
 def test_ids_that_differ_only_in_their_zeros_are_never_confused(tmp_path):
@@ -200,3 +208,19 @@ def test_a_table_past_the_limit_is_refused(monkeypatch):
     for content in (CLEAN, ROWS):
         with pytest.raises(StudyError, match="holds more than"):
             chosen(content)
+
+
+@pytest.mark.parametrize(
+    ("keys", "matched"),
+    [
+        ({"match": ["site"]}, ["male", "site"]),
+        ({"negatives": {"pool": {"table": "labels.csv", "file": "id", "where": {"ruler": 0}}}}, ["male"]),
+        ({"negatives": {"pool": {"table": "other.csv", "file": "id"}, "match": "age"}}, ["age"]),
+        ({"negatives": "photos"}, None),
+    ],
+)
+def test_a_concepts_own_keys_do_not_drop_the_studys_match(keys, matched):
+    rows = {"table": "labels.csv", "file": "id"}
+    study = {"name": "s", "models": {"m": {"train": {}}}, "classes": {"zebra": "photos"}}
+    study |= {"concepts": {"c": rows | keys}, "negatives": {"pool": rows, "match": "male"}}
+    assert checked(Study, study).question("m").negatives_of["c"].match == matched

@@ -46,14 +46,12 @@ class Listing(BaseModel):
 
     def entries(self, root: Path, list_files: Callable[[Path], list[str]]) -> tuple[dict[str, Entry], list[str]]:
         """By file within `root`, in order of name; and the photos that are listed but not there."""
-        parts = COLUMN.split(self.file) if COLUMN.search(self.file) else ["", self.file, ""]
-        wanted = [*parts[1::2], *self.where, *self.match, *([self.group] if self.group else [])]
-        table = self.sheet.columns(list(dict.fromkeys(wanted)))
-        names: Any = parts[0]
-        for column, text in zip(parts[1::2], parts[2::2], strict=True):
-            names = names + table[column].str.strip().str.replace("\\", "/") + text
-        names_by_row: dict[int, str] = names.to_dict()
-        files, rows = Files(root, list_files, names_by_row.values()), self._chosen(table)
+        wanted = [*self._parts[1::2], *self.where, *self.match, *([self.group] if self.group else [])]
+        table, lines = self.sheet.columns(list(dict.fromkeys(wanted)))
+        names_by_row: dict[int, str] = self._names(table).to_dict()
+        files = Files(root, list_files, names_by_row.values())
+        self._refuse_swallowed_rows(lines, names_by_row.values(), files)
+        rows = self._chosen(table)
         entries: dict[str, Entry] = {}
         missing = []
         for number, row in rows.to_dict("index").items():
@@ -71,6 +69,29 @@ class Listing(BaseModel):
                 f"lists: {listed(missing)}. {cure}"
             )
         return dict(sorted(entries.items())), missing
+
+    @property
+    def _parts(self) -> list[str]:
+        """Text and columns in turn."""
+        return COLUMN.split(self.file) if COLUMN.search(self.file) else ["", self.file, ""]
+
+    def _names(self, table: "pd.DataFrame") -> "pd.Series":
+        names: Any = self._parts[0]
+        for column, text in zip(self._parts[1::2], self._parts[2::2], strict=True):
+            names = names + table[column].str.strip().str.replace("\\", "/") + text
+        return names
+
+    def _refuse_swallowed_rows(self, lines: "pd.DataFrame", named: Iterable[str], files: "Files") -> None:
+        """Between two stray quotes, such as ditto marks, rows become a cell whose lines name photos."""
+        if lines.empty:
+            return
+        known = set(map(plain_name, named))
+        for number, name in self._names(lines).items():
+            if plain_name(name) not in known and files.find(name):
+                raise StudyError(
+                    f"row {number} of {self.sheet.path.name} has a cell that starts with a quote and runs on into the "
+                    f"next rows, such as that of {name}. Remove that quote."
+                )
 
     def _chosen(self, table: "pd.DataFrame") -> "pd.DataFrame":
         rows = table

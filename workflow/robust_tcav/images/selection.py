@@ -26,6 +26,7 @@ class Selection(BaseModel):
     barred: dict[str, int] = {}  # by concept: how many photos were kept out of its negatives, for any reason
     unscored: dict[str, dict[str, list[str]]] = {}  # by controls and class: the class photos that are left out
     matched: dict[str, list[str]] = {}  # by concept from a table: the columns, if any
+    chosen_by: dict[str, list[str]] = {}  # by class from a table: the columns of its `where`
     grouped: dict[str, str] = {}  # by concept: the column
     spare: dict[str, PhotoSet] = {}  # by concept: random photos that are in none of its negative sets
     added: dict[str, list[PhotoSet]] = {}  # by concept: the photos to retrain it with
@@ -150,6 +151,7 @@ class Sources(BaseModel):
             barred=barred_counts,
             unscored={control: apart for control, ((_, apart), _) in named.items()},
             matched={name: listing.match for name, listing in listings.items()},
+            chosen_by={name: list(each.listing.where) for name, each in self.classes.items() if each.listing},
             grouped={name: listing.group for name, listing in listings.items() if listing.group},
             spare=spare,
             added={name: [source.read(digest_cache) for source in group] for name, group in self.added.items()},

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from robust_tcav.images.cells import plain_text
-from robust_tcav.messages import StudyError, cause_of, listed, suggest
+from robust_tcav.images.workbooks import AS_TYPED, Stamp, Workbook
+from robust_tcav.messages import StudyError, listed, suggest
 from robust_tcav.study.table import SEPARATORS
 
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ WIDEST = 4000  # characters of each that are looked at: together they stay withi
 WORKBOOKS = (".xlsx", ".xlsm")
 OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 USUAL_SEPARATORS = {'","': ",", '";"': ";", "tab": "\t", '"|"': "|", "spaces": " "}
-MERGED = re.compile(rb'mergeCell ref="([A-Z0-9:]+)"')
 ENCODING = "Give its encoding: Excel's plain CSV is often encoding: cp1252, and its Unicode text encoding: utf-16."
 
 
@@ -35,19 +35,22 @@ class Sheet:
     encoding: str | None = None
     sheet: str | None = None
 
-    def columns(self, wanted: Sequence[str]) -> "pd.DataFrame":
-        """Those columns, under the names given, for each row that is not empty. The index is the row's number."""
+    def columns(self, wanted: Sequence[str]) -> tuple["pd.DataFrame", "pd.DataFrame"]:
+        """Those columns, under the names given, for each row that is not empty. The index is the row's number.
+
+        Then the same for the lines of any row that has several, as they would read without its quotes.
+        """
         self._check_file()
         try:
             number, header = self._header()
             places = [self._place(name, header, number, wanted) for name in wanted]
-            status = self.path.stat()
-            rows = _body(self, number, len(header), (status.st_size, status.st_ctime_ns))
+            rows = _body(self, number, len(header), self._stamp())
         except UnicodeError:
             raise StudyError(f"{self.path} is not {self.encoding or 'UTF-8'} text. {ENCODING}") from None
         if rows.empty:
             raise StudyError(f"{self.path} has no rows under its header.")
-        return rows[places].set_axis(wanted, axis="columns")
+        lines = _lines_within(self, number, len(header), self._stamp()).reindex(columns=places).fillna("").astype(str)
+        return rows[places].set_axis(wanted, axis="columns"), lines.set_axis(wanted, axis="columns")
 
     @property
     def is_workbook(self) -> bool:
@@ -57,57 +60,46 @@ class Sheet:
     def own_separator(self) -> str:
         return self.separator or ("tab" if self.path.suffix.lower() in (".tsv", ".tab") else ",")
 
+    @property
+    def sign(self) -> str:
+        return " " if self.separator == "spaces" else SEPARATORS.get(self.own_separator, self.own_separator)
+
     def read(self, skipped: int, width: int | None = None, rows: int | None = None) -> "pd.DataFrame":
         import pandas as pd
 
-        as_typed = {"header": None, "dtype": str, "keep_default_na": False, "skiprows": skipped, "nrows": rows}
         if self.is_workbook:
-            with self._workbook() as workbook:
-                return pd.read_excel(workbook, self._sheet_of(workbook), **as_typed).fillna("")
+            return self._workbook().cells(rows and skipped + rows)[skipped:].reset_index(drop=True)
         try:
             with self._text() as file:
+                # pandas's own skiprows miscounts a title of two lines.
+                list(itertools.islice(csv.reader(file, delimiter=self.sign, skipinitialspace=True), skipped))
                 return pd.read_csv(
                     file,
                     sep=SEPARATORS.get(self.own_separator, self.own_separator),
                     names=width and range(width),
                     skip_blank_lines=False,
                     skipinitialspace=True,
-                    **as_typed,
+                    nrows=rows,
+                    **AS_TYPED,
                 ).fillna("")
         except pd.errors.EmptyDataError:
             return pd.DataFrame()
-        except pd.errors.ParserError as error:
+        except (pd.errors.ParserError, csv.Error) as error:
+            cause = re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + skipped), str(error).split("error: ")[-1])
             raise StudyError(
-                f"{self.path} cannot be read: {str(error).split('error: ')[-1].strip()}. Check the separator, and "
-                "that a cell which holds it has quotes at both ends."
+                f"{self.path} cannot be read: {cause.strip()}. Check the separator, and that a cell which holds it "
+                "has quotes at both ends."
             ) from None
 
-    def merged_cells(self) -> list[tuple[int, int, int, int]]:
-        """The first column and row of each range, then the last, counted from 1."""
-        from openpyxl.utils import range_boundaries
-
-        # openpyxl gives them only by loading every cell as an object, which takes gigabytes for a large sheet.
-        with self._workbook() as workbook, workbook.book[self._sheet_of(workbook)]._get_source() as xml:
-            return [range_boundaries(cells.decode()) for cells in MERGED.findall(xml.read())]
+    def _stamp(self) -> Stamp:
+        status = self.path.stat()
+        return status.st_size, status.st_ctime_ns
 
     def _text(self) -> TextIO:
         return self.path.open(encoding=self.encoding or "utf-8-sig")
 
-    def _workbook(self) -> "pd.ExcelFile":
-        import pandas as pd
-
-        try:
-            return pd.ExcelFile(self.path, engine="openpyxl")
-        except Exception as error:  # of the zip file, or of the XML in it
-            raise StudyError(f"{self.path} cannot be read ({cause_of(error)}). Save it again as .xlsx.") from None
-
-    def _sheet_of(self, workbook: "pd.ExcelFile") -> str:
-        names: list[str] = workbook.sheet_names
-        for name in names:
-            is_shown = workbook.book[name].sheet_state == "visible"
-            if is_shown if self.sheet is None else plain_text(name) == plain_text(self.sheet):
-                return name
-        raise StudyError(f"{self.path} has no sheet '{self.sheet}'. {suggest(self.sheet or '', names)}")
+    def _workbook(self) -> Workbook:
+        return Workbook(self.path, self.sheet, self._stamp())
 
     def _check_file(self) -> None:
         if not self.path.is_file():
@@ -176,27 +168,18 @@ class Sheet:
         return f"Give {listed(settings)}." if settings else None
 
     def _sheets(self) -> str:
-        if not self.is_workbook:
-            return ""
-        with self._workbook() as workbook:
-            others = [name for name in workbook.sheet_names if name != self._sheet_of(workbook)]
+        others = self._workbook().other_sheets() if self.is_workbook else []
         return f" Or choose another of its sheets with sheet: {listed(others)}." if others else ""
 
 
 @lru_cache(maxsize=4)
-def _body(sheet: Sheet, header_row: int, width: int, stamp: tuple[int, int]) -> "pd.DataFrame":
-    """Read once for all the sets that it gives. `stamp` tells when the file has changed."""
+def _body(sheet: Sheet, header_row: int, width: int, stamp: Stamp) -> "pd.DataFrame":
+    """Read once for all the sets that it gives."""
     import pandas as pd
 
     # From the header on, with a spare column: pandas would take the first cells of a wider first row for an index.
     rows = sheet.read(header_row - 1, width + 1)[1:]
     rows.index += header_row
-    if sheet.is_workbook:
-        for left, top, right, bottom in sheet.merged_cells():
-            if top in rows.index and left - 1 in rows:
-                rows.loc[top:bottom, left - 1 : right - 1] = rows.loc[top, left - 1]
-    else:
-        _refuse_swallowed_rows(sheet, rows, width)
     is_filled = pd.DataFrame({column: rows[column].str.strip() != "" for column in rows}, rows.index)
     if not sheet.is_workbook and is_filled[width].any():
         raise StudyError(
@@ -206,14 +189,16 @@ def _body(sheet: Sheet, header_row: int, width: int, stamp: tuple[int, int]) -> 
     return rows[is_filled.any(axis="columns")]
 
 
-def _refuse_swallowed_rows(sheet: Sheet, rows: "pd.DataFrame", width: int) -> None:
-    """Between two stray quotes, such as ditto marks, whole rows become one cell. A note of several lines is told from
-    that by lacking a row's separators for each line.
-    """
-    sign = SEPARATORS.get(sheet.own_separator, sheet.own_separator)
-    cells = [cell for column in rows for cell in rows[column][rows[column].str.contains("\n", regex=False)].items()]
-    if cells and width > 1 and all(text.count(sign) // (width - 1) == text.count("\n") for _, text in cells):
-        raise StudyError(
-            f"Row {min(cells)[0]} of {sheet.path} has a cell that starts with a quote and runs on into the next rows. "
-            "Remove that quote, or save the table as .xlsx if the cell is meant to have several lines."
-        )
+@lru_cache(maxsize=4)
+def _lines_within(sheet: Sheet, header_row: int, width: int, stamp: Stamp) -> "pd.DataFrame":
+    import pandas as pd
+
+    rows = _body(sheet, header_row, width, stamp)
+    has_lines = pd.DataFrame({column: rows[column].str.contains("\n", regex=False) for column in rows})
+    lines = [
+        (number, dict(enumerate(line.split(sheet.sign))))
+        for number, *cells in rows[has_lines.any(axis="columns") & (not sheet.is_workbook)].itertuples()
+        for line in sheet.sign.join(cells).split("\n")
+        if sheet.sign in line.rstrip(sheet.sign)
+    ]
+    return pd.DataFrame([cells for _, cells in lines], [number for number, _ in lines])

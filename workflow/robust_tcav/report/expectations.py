@@ -77,7 +77,9 @@ def _finding(rows: pd.DataFrame) -> str:
 def _doubts(rows: pd.DataFrame, comparison: pd.Series, of_class: pd.Series) -> list[str]:
     doubts = []
     if comparison["confounded"]:
-        doubts.append("The comparison is unmatched, and the concept may only go with the class.")
+        doubts.append("The comparison is not matched on the class, and the concept may only go with it.")
+    if rows["outcome"].iloc[0] == "above" and rows.query("layer_outcome == 'above'")["accuracy"].max() < NEAR_CHANCE:
+        doubts.append("The CAV there is little better than chance, so its direction may not be the concept's.")
     if rows["outcome"].iloc[0] == "inconclusive":
         for obstacle, layers in rows.groupby("obstacle")["layer"]:
             doubts.append(f"At {listed(list(layers))} the interval is small, but {OBSTACLES[obstacle]}.")

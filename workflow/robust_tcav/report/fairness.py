@@ -4,8 +4,8 @@ import pandas as pd
 
 
 def confounded(comparisons: pd.DataFrame) -> pd.Series:
-    """Under `match`, a difference in predictions is what the audit is looking for."""
-    return comparisons["predictions_differ"].eq(True) & comparisons["match"].isna()
+    """Once matched on the class, a difference in predictions is what the audit is looking for."""
+    return comparisons["predictions_differ"].eq(True) & ~comparisons["matched_on_class"]
 
 
 def worth_showing(comparisons: pd.DataFrame) -> pd.DataFrame:

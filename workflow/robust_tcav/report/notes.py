@@ -72,10 +72,10 @@ def _unmatched(comparisons: pd.DataFrame) -> Iterator[Note]:
     layout = "{concept_predicted:.0%} against {negatives_predicted:.0%} for “{class}” in {model}"
     for concept, rows in comparisons[confounded(comparisons)].groupby("concept", sort=False):
         yield Note(
-            f"“{concept}” is not matched, and its photos are taken for a class at another rate than its negatives: "
-            f"{places(rows, layout)}. A cue that merely goes with a class looks important even to a model that ignores "
-            "it. Take the concept and its negatives from a table, and give it match: [COLUMN], with the column that "
-            "holds the class.",
+            f"“{concept}” is not matched on the class, and its photos are taken for a class at another rate than its "
+            f"negatives: {places(rows, layout)}. A cue that merely goes with a class looks important even to a model "
+            "that ignores it. Take the concept and its negatives from a table, and give it match: [COLUMN], with the "
+            "column that holds the class.",
             serious=True,
         )
 

@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from robust_tcav.images.cells import plain_text
 from robust_tcav.images.overlaps import related
 from robust_tcav.images.selection import Selection
 
 COMPARISON_COLUMNS = [
-    *("model", "class", "concept", "match", "group"),
+    *("model", "class", "concept", "match", "matched_on_class", "group"),
     *("concept_photos", "concept_groups", "negatives", "negative_groups", "left_out_of_negatives"),
     *("class_photos", "left_out_for_concept", "left_out_for_negatives", "scored_photos"),
     *("concept_predicted", "negatives_predicted", "predictions_differ"),
@@ -22,9 +23,12 @@ def comparison_row(selection: Selection, name: str, concept: str, shares: Sequen
     negatives, unscored = selection.negative_sets(control), set(selection.unscored[control][name])
     groups = own.group_count, len({each.group_of(photo) for each in negatives for photo in each.files})
     for_concept = len(unscored & related(photos, [own]))
+    matched, of_class = selection.matched.get(concept, []), set(map(plain_text, selection.chosen_by.get(name, [])))
     row: dict[str, Any] = {
         "concept": concept,
-        "match": ", ".join(selection.matched.get(concept, [])),
+        "match": ", ".join(matched),
+        # Where the class is not chosen by a column, any matched one may hold it.
+        "matched_on_class": any(not of_class or plain_text(column) in of_class for column in matched),
         "group": selection.grouped.get(concept),
         "concept_photos": len(own.files),
         "concept_groups": groups[0],

@@ -108,6 +108,13 @@ class Concept(Images):
     negatives: Negatives | None = None
     match: Names | None = None
 
+    def matched_columns(self, default: Negatives | None) -> list[str]:
+        """The lists add up, so that naming a column or a narrower pool never drops the match on the class."""
+        own = self.negatives
+        tables = [each and each.pool and (each.pool.table or each.pool.clinic) for each in (default, own)]
+        givers = [default if not own or tables[0] == tables[1] else None, own, self]
+        return list(dict.fromkeys(column for each in givers if each for column in each.match or ()))
+
 
 class TargetClass(Images):
     label: int | str | dict[str, int | str] | None = None

@@ -135,7 +135,8 @@ class Study(Section):
         for name, concept in used.items():
             if not (negatives := concept.negatives or own.negatives or self.negatives):
                 raise ValueError(f"concept '{name}' has no negatives. Add negatives: {{pool: photos/random}}")
-            negatives_of[name] = negatives = negatives.model_copy(update={"match": concept.match or negatives.match})
+            match = concept.matched_columns(own.negatives or self.negatives)
+            negatives_of[name] = negatives = negatives.model_copy(update={"match": match or None})
             if negatives.match and not (concept.has_rows and negatives.pool and negatives.pool.has_rows):
                 raise ValueError(
                     f"concept '{name}': match needs the concept and its negatives' pool to come from tables. Give "
