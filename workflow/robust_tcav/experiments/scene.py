@@ -12,11 +12,11 @@ from robust_tcav.experiments.consensus import Consensus, consensus
 from robust_tcav.experiments.experiment import Row, Rows, note
 from robust_tcav.experiments.setup import Setup
 from robust_tcav.images.decoding import decode
+from robust_tcav.images.design import INDEPENDENT, Design
 from robust_tcav.images.framing import Framing
 from robust_tcav.messages import StudyError
 from robust_tcav.models.outputs import Head
 from robust_tcav.models.request import ModelRequest
-from robust_tcav.scores.design import INDEPENDENT, Design
 from robust_tcav.study.network import GradientKind
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from robust_tcav.blocks import Floats, Matrix, products
 from robust_tcav.cavs.method import Method
 from robust_tcav.cavs.methods import METHODS
+from robust_tcav.images.design import INDEPENDENT, Design
 from robust_tcav.models.outputs import Head, gradient_factors, target_of
-from robust_tcav.scores.design import INDEPENDENT, Design
 from robust_tcav.scores.slopes import Slopes
 from robust_tcav.study.network import GradientKind
 

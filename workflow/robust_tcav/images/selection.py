@@ -7,11 +7,11 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from robust_tcav.images.design import Comparison, Design
 from robust_tcav.images.folders import PhotoSet, PhotoSource
 from robust_tcav.images.negatives import NegativeSets, NegativeSource
 from robust_tcav.images.overlaps import barred_from_negatives, unscored
 from robust_tcav.messages import StudyError, counted
-from robust_tcav.scores.design import Comparison, Design
 
 FEWEST_PHOTOS = 2  # one to train on and one to hold out; also the least that has a variance
 CONTROL = "random"

@@ -8,11 +8,11 @@ from robust_tcav.experiments.inspection import Inspection, PhotoInspection
 from robust_tcav.experiments.scene import Scene, ShownSet
 from robust_tcav.experiments.setup import Setup, TestedClass
 from robust_tcav.files import digest_of
+from robust_tcav.images.design import Design
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.jobs import Job, plan_job, slug
 from robust_tcav.pipeline.model import ExtractedModel
-from robust_tcav.scores.design import Design
 from robust_tcav.shuffling import shuffled
 from robust_tcav.study.narrowing import covered, narrowed
 from robust_tcav.study.schema import Study

@@ -11,6 +11,7 @@ from typing import Any
 
 from robust_tcav.experiments.inspection import PhotoInspection
 from robust_tcav.files import read_json
+from robust_tcav.images.design import Design
 from robust_tcav.images.negatives import Pair, concept_pairs, ring_pairs
 from robust_tcav.images.noise import Noise
 from robust_tcav.images.selection import Selection
@@ -24,7 +25,6 @@ from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.identity import request_for
 from robust_tcav.pipeline.jobs import Job, discard, plan_job
 from robust_tcav.pipeline.photos import PhotoPlan
-from robust_tcav.scores.design import Design
 from robust_tcav.study.narrowing import covered
 from robust_tcav.study.schema import Study
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from robust_tcav.cavs.saved import Contrast
-from robust_tcav.scores.design import Comparison
+from robust_tcav.images.design import Comparison
 from robust_tcav.scores.rows import Row, photo_rows, run_rows, score_contrasts, summary_rows
 from robust_tcav.scores.slopes import Slopes
 

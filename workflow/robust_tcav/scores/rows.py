@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from robust_tcav.cavs.saved import Contrast
-from robust_tcav.scores.design import INDEPENDENT, Design
+from robust_tcav.images.design import INDEPENDENT, Design
 from robust_tcav.scores.runs import Runs
 from robust_tcav.scores.significance import t_test
 from robust_tcav.scores.slopes import Slopes

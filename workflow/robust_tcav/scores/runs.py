@@ -8,7 +8,7 @@ import numpy as np
 
 from robust_tcav.blocks import Floats
 from robust_tcav.cavs.fitting import Cavs
-from robust_tcav.scores.design import INDEPENDENT, Design
+from robust_tcav.images.design import INDEPENDENT, Design
 from robust_tcav.scores.interval import Side, alignment_interval
 from robust_tcav.scores.significance import fair_test
 from robust_tcav.scores.slopes import Slopes

@@ -7,8 +7,8 @@ import numpy as np
 from robust_tcav.blocks import Floats
 from robust_tcav.cavs.saved import load_contrasts
 from robust_tcav.files import write_json
+from robust_tcav.images.design import Comparison
 from robust_tcav.models.outputs import Head, gradient_factors, is_predicted, target_of
-from robust_tcav.scores.design import Comparison
 from robust_tcav.scores.predictions import predictions
 from robust_tcav.scores.questions import layer_rows
 from robust_tcav.scores.rows import Row
