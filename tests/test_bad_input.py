@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from projects import command
 from robust_tcav.files import digest_of_file
 from servers import serving
 from tiny import tiny_project
@@ -61,6 +62,8 @@ def test_an_archive_with_a_wrong_checksum_then_a_wrong_folder_then_neither(tmp_p
     sha256 = digest_of_file(tmp_path / "set.tar.gz")
     with serving(tmp_path) as (address, requests):
         red = project.study["concepts"]["red"] = {"archive": f"{address}/set.tar.gz", "sha256": "0" * 64}
+        # Before an archive is unpacked, what the store holds may well be its photos.
+        assert "will add at least 0 bytes" in command(project.folder, "check", project.save()).output
         assert f"but the file has {sha256}" in only_error(project.command_line(check=False))
         red |= {"sha256": sha256, "folder": "photos/rad"}
         assert "'rad' is not in the archive's photos. Did you mean 'red'?" in only_error(

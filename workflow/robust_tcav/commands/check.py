@@ -29,7 +29,6 @@ class Findings:
     problems: list[str] = field(default_factory=list)
     photos: dict[str, Path] = field(default_factory=dict)
     missing: dict[tuple[Path, str], int] = field(default_factory=dict)  # bytes, by shelf and photo
-    estimated_bytes: int = 0  # for photos that are not here yet
     is_exact: bool = True
 
     @contextmanager
@@ -49,7 +48,7 @@ def check_study(path: Path) -> Findings:
     for name in study.models:
         _check_model(ModelPlan(study, name), findings)
     findings.problems += _damaged(findings.photos)
-    needed, free = sum(findings.missing.values()) + findings.estimated_bytes, free_bytes(paths.stores())
+    needed, free = sum(findings.missing.values()), free_bytes(paths.stores())
     bound = "about" if findings.is_exact else "at least"
     findings.lines.append(
         f"The run will add {bound} {in_units(needed)} to {paths.stores()}; {in_units(free)} are free."
@@ -81,7 +80,7 @@ def _check_model(plan: ModelPlan, findings: Findings) -> None:
         findings.warnings.append(f"{plan.name} {RESCALES_TWICE}")
     if selection is None:
         findings.is_exact = False
-        findings.estimated_bytes += sum(sizes.values()) * plan.photos.sources.rows_promised()
+        findings.missing |= plan.demand.least_missing_bytes(model)
         return
     needs = plan.order.needs(selection, model)
     findings.missing |= needs.missing_bytes(model)

@@ -12,11 +12,11 @@ from robust_tcav.figures.panels import (
     AXIS_LABELS,
     BLOCK_TITLE,
     LEAST_WIDTH,
-    MOST_PANELS,
     PANEL_TITLE,
     TEXT_LINE,
     Panel,
     blank_figure,
+    blocks_that_fit,
     legend_height,
     titled_figure,
 )
@@ -41,15 +41,16 @@ class Grid:
     def build(self, table: pd.DataFrame, legend: Sequence[Artist]) -> tuple[Figure, list[Panel]]:
         if table.empty:
             return blank_figure(), []
+        table, left_over = blocks_that_fit(table, self.block, self.panel)
         blocks = [
             (title, list(rows.groupby(self.panel, sort=False))) for title, rows in table.groupby(self.block, sort=False)
         ]
         widest = max(len(panels) for _, panels in blocks)
-        columns, kept = math.ceil(widest / math.ceil(widest / self.most_columns)), max(1, MOST_PANELS // widest)
+        columns = math.ceil(widest / math.ceil(widest / self.most_columns))
         left, step, characters = 0.8, self.width + self.gap, int(self.width * TITLE_CHARACTERS)
         width = max(LEAST_WIDTH, left + columns * step - self.gap + 0.3)
         top, titles, places = legend_height(legend), [], []
-        for title, panels in blocks[:kept]:
+        for title, panels in blocks:
             titles.append((top + 0.08, title := wrapped(title, int(width * 9))))
             top += BLOCK_TITLE + TEXT_LINE * title.count("\n")
             for start in range(0, len(panels), columns):
@@ -57,10 +58,8 @@ class Grid:
                 top += PANEL_TITLE + TEXT_LINE * any("\n" in name for name, _ in line) + self.height
                 places += [(column, top, *panel) for column, panel in enumerate(line)]
                 top += AXIS_LABELS
-        if len(blocks) > kept:
-            titles.append(
-                (top + 0.08, f"{len(blocks) - kept} more are in the table. Narrow the experiment to draw them.")
-            )
+        if left_over:
+            titles.append((top + 0.08, f"{left_over} Narrow the experiment to draw them."))
             top += BLOCK_TITLE
         figure, drawn = titled_figure(width, top, legend, titles), []
         for column, bottom, name, rows in places:

@@ -44,9 +44,7 @@ class Layout:
     def build(self, table: pd.DataFrame, legend: Sequence[Artist]) -> tuple[Figure, list[Panel]]:
         if table.empty:
             return blank_figure(), []
-        blocks = table[self.block].unique()
-        kept = max(1, MOST_PANELS // table.groupby(self.block)[self.panel].nunique().max())
-        table = table[table[self.block].isin(blocks[:kept])]
+        table, left_over = blocks_that_fit(table, self.block, self.panel)
         lines = list(self._lines(table))
         labels = [wrapped(name, ROW_LABEL_WIDTH) for name in table[self.row].unique()]
         left = 0.3 + CHARACTER * max(len(line) for label in labels for line in label.split("\n"))
@@ -65,8 +63,8 @@ class Layout:
             top += (height := row_height * len(rows))
             places += [(column, top, height, rows, *panel) for column, panel in enumerate(panels)]
             top += AXIS_LABELS
-        if len(blocks) > kept:
-            titles.append((top + 0.08, f"{len(blocks) - kept} more are in the table."))
+        if left_over:
+            titles.append((top + 0.08, left_over))
             top += BLOCK_TITLE
 
         figure, drawn = titled_figure(width, top, legend, titles), []
@@ -94,6 +92,14 @@ class Layout:
         for y in table.loc[table["is_control"], "y"].unique() if "is_control" in table else ():
             axes.axhspan(y - 0.5, y + 0.5, color=CONTROL_BAND, linewidth=0, zorder=0)
         return Panel(axes, table)
+
+
+def blocks_that_fit(table: pd.DataFrame, block: str, panel: str) -> tuple[pd.DataFrame, str | None]:
+    """The rows of the first blocks, and a line about any others."""
+    blocks = table[block].unique()
+    kept = max(1, MOST_PANELS // table.groupby(block)[panel].nunique().max())
+    left_over = f"{len(blocks) - kept} more are in the table." if len(blocks) > kept else None
+    return table[table[block].isin(blocks[:kept])], left_over
 
 
 def legend_height(legend: Sequence[Artist]) -> float:

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from robust_tcav.images.selection import Sources
 from robust_tcav.messages import StudyError, in_units
 from robust_tcav.models.needs import Order, bytes_by_layer
-from robust_tcav.models.request import ModelRequest
+from robust_tcav.models.request import ModelRequest, ResolvedModel
 
 MORE_SPACE = (
     "Free some (robust-tcav clean removes what no study uses), put the data elsewhere with --data-dir, or choose fewer "
@@ -30,6 +30,10 @@ class Demand(BaseModel):
         model = self.request.model_copy().resolve()  # a copy, so that each network is freed before the next is loaded
         if not any(source.is_pending for source in self.sources.folders()):
             return self.order.needs(self.sources.select(self.digest_cache), model).missing_bytes(model)
+        return self.least_missing_bytes(model)
+
+    def least_missing_bytes(self, model: ResolvedModel) -> dict[tuple[Path, str], int]:
+        """Without knowing the photos: whatever the store holds may be theirs."""
         store = self.order.stores / model.card.key
         held = sum(pack.stat().st_size for pack in store.rglob("*.h5"))
         return {(store, "pending"): max(0, self.sources.rows_promised() * sum(bytes_by_layer(model).values()) - held)}
