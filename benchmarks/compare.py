@@ -13,9 +13,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,15 +35,30 @@ class Timed(NamedTuple):
 
 class Ratio(NamedTuple):
     measure: str
-    seconds: float
-    other_seconds: float
+    runs: list[Timed]
+    other_runs: list[Timed]
     target: str
-    gigabytes: tuple[float, ...] = ()
 
     def __str__(self) -> str:
-        memory = " and ".join(f"{size:.1f}" for size in self.gigabytes)
-        times = f"{self.seconds:.1f} | {self.other_seconds:.1f} | {self.seconds / self.other_seconds:.2f}"
+        first, second = (statistics.mean(run.seconds for run in runs) for runs in (self.runs, self.other_runs))
+        times = f"{first:.1f}{_spread(self.runs)} | {second:.1f}{_spread(self.other_runs)} | {first / second:.2f}"
+        sizes = [max(run.gigabytes for run in runs) for runs in (self.runs, self.other_runs)]
+        memory = " against ".join(f"{size:.1f}" for size in sizes) if all(sizes) else ""
         return f"| {self.measure} | {times} | {self.target} | {memory} |"
+
+
+def _spread(runs: list[Timed]) -> str:
+    seconds = [run.seconds for run in runs]
+    return f" ({min(seconds):.1f} to {max(seconds):.1f})" if len(runs) > 1 else ""
+
+
+def in_turn(first: Callable[[], Timed], second: Callable[[], Timed], rounds: int) -> tuple[list[Timed], list[Timed]]:
+    """Each run of `first` lies between two of `second`, since a shared machine's speed drifts."""
+    runs, other_runs = [], [second()]
+    for _ in range(rounds):
+        runs.append(first())
+        other_runs.append(second())
+    return runs, other_runs
 
 
 def timed(command: list[Any], folder: Path) -> Timed:
@@ -84,40 +99,43 @@ class Benchmark:
     def negatives(self, sets: int, size: int) -> dict[str, Any]:
         return {"pool": self.photos / "random", "sets": sets, "sizes": [size]}
 
-    @cached_property
-    def small(self) -> Timed:
-        return self.run("small")
-
-    @cached_property
-    def large(self) -> Timed:
-        return self.run("large", negatives=self.negatives(5, 500))
+    def cold(self, **keys: Any) -> Timed:
+        shutil.rmtree(self.scratch / "cold", ignore_errors=True)
+        return self.run("cold", **keys)
 
     def captum(self) -> Iterator[Ratio]:
-        captum = timed([self.captum_python, HERE / "captum_baseline.py", self.photos], self.scratch / "captum")
-        memory = captum.gigabytes, self.small.gigabytes
-        yield Ratio("Captum, against the small job", captum.seconds, self.small.seconds, "at least 8", memory)
+        def baseline() -> Timed:
+            shutil.rmtree(folder := self.scratch / "captum", ignore_errors=True)
+            return timed([self.captum_python, HERE / "captum_baseline.py", self.photos], folder)
+
+        yield Ratio("Captum, against the small job", *in_turn(baseline, self.cold, 2), "at least 8")
 
     def grid(self) -> Iterator[Ratio]:
-        grid = self.run("grid", cavs={"methods": ["sgd", "svm", "logistic", "mean"], "seeds": 10})
-        yield Ratio("40 times the CAVs", grid.seconds, self.small.seconds, "at most 1.75", (grid.gigabytes,))
+        grid = partial(self.cold, cavs={"methods": ["sgd", "svm", "logistic", "mean"], "seeds": 10})
+        yield Ratio("40 times the CAVs", *in_turn(grid, self.cold, 2), "at most 1.75")
 
     def extraction(self) -> Iterator[Ratio]:
         """The small job's own, once more, as a process that imports its libraries itself."""
-        _, folder = self.small, self.scratch / "small"
-        shutil.rmtree(folder / "data" / "store")
+        _, folder = self.cold(), self.scratch / "cold"
         task = next(folder.glob("data/tasks/extract/*.json"))
-        own = timed([sys.executable, "-m", "robust_tcav.stages", task, "again.log", "again.json"], folder)
-        bare = timed([sys.executable, HERE / "bare_loop.py", self.photos], folder)
-        yield Ratio("extraction, against a bare loop", own.seconds, bare.seconds, "at most 1.2")
-        texts = (folder / "again.log").read_text(), bare.output
-        own_loop, bare_loop = (float(re.findall(r"batches took ([\d.]+)", text)[0]) for text in texts)
-        yield Ratio("the same, without starting and loading", own_loop, bare_loop, "at most 1.2")
+
+        def own() -> Timed:
+            shutil.rmtree(folder / "data" / "store")
+            (log := folder / "again.log").unlink(missing_ok=True)
+            run = timed([sys.executable, "-m", "robust_tcav.stages", task, log, "again.json"], folder)
+            return run._replace(output=log.read_text())
+
+        def loop_only(run: Timed) -> Timed:
+            return run._replace(seconds=float(re.findall(r"batches took ([\d.]+)", run.output)[0]))
+
+        sides = in_turn(own, partial(timed, [sys.executable, HERE / "bare_loop.py", self.photos], folder), 2)
+        yield Ratio("extraction, against a bare loop", *sides, "at most 1.2")
+        loops = ([loop_only(run) for run in runs] for runs in sides)
+        yield Ratio("the same, without starting and loading", *loops, "at most 1.2")
 
     def more_photos(self) -> Iterator[Ratio]:
-        few = self.run("few", negatives=self.negatives(5, 50))
-        yield Ratio(
-            "5 sets of 500, against 5 of 50", self.large.seconds, few.seconds, "at most 12", (self.large.gigabytes,)
-        )
+        many, few = (partial(self.cold, negatives=self.negatives(5, size)) for size in (500, 50))
+        yield Ratio("5 sets of 500, against 5 of 50", *in_turn(many, few, 1), "at most 12")
 
     def more_concepts(self) -> Iterator[Ratio]:
         """Each has 50 photos of its own, and the negatives come from the rest of the pool."""
@@ -128,24 +146,19 @@ class Benchmark:
             for file in photos:
                 (self.scratch / "cut" / name / file.name).symlink_to(file)
         concepts = {name: self.scratch / "cut" / name for name in folders if name != "pool"}
-        many = self.run(
-            "many", concepts=concepts, negatives=self.negatives(10, 50) | {"pool": self.scratch / "cut/pool"}
-        )
-        yield Ratio("30 concepts, against 3", many.seconds, self.small.seconds, "at most 12", (many.gigabytes,))
+        negatives = self.negatives(10, 50) | {"pool": self.scratch / "cut/pool"}
+        many = partial(self.cold, concepts=concepts, negatives=negatives)
+        yield Ratio("30 concepts, against 3", *in_turn(many, self.cold, 1), "at most 12")
 
     def idle(self) -> Iterator[Ratio]:
-        _, empty = self.large, self.scratch / "empty"
-        empty.mkdir()
+        def again() -> Timed:
+            return self.run("idle", negatives=self.negatives(5, 500))._replace(gigabytes=0)  # its logs are old
+
+        again()
+        (empty := self.scratch / "empty").mkdir()
         (empty / "Snakefile").write_text("rule all:\n    input: 'Snakefile'\n")
-        times = [
-            (
-                self.run("large", negatives=self.negatives(5, 500)).seconds,
-                timed([BIN / "snakemake", "--cores", str(CORES)], empty).seconds,
-            )
-            for _ in range(5)
-        ]
-        own, other = map(statistics.median, zip(*times, strict=True))
-        yield Ratio("nothing to do, against an empty Snakemake run", own, other, "at most 2")
+        sides = in_turn(again, partial(timed, [BIN / "snakemake", "--cores", str(CORES)], empty), 10)
+        yield Ratio("nothing to do, against an empty Snakemake run", *sides, "at most 2")
 
 
 MEASURES = {
