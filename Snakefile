@@ -1,21 +1,28 @@
-# Robust TCAV: images → activations and gradients → CAVs → scores → figures and report.
+# Robust TCAV: images → activations and gradients → CAVs → scores → experiments → figures and report.
 
 
 include: "rules/common.smk"
 
 
 rule all:
+    default_target: True
     input:
-        plan.targets(),
-        cav_files,
+        page=plan.report.page,
+        answers=plan.report.answers,
+        # Snakemake would not remake a deleted file that only led to the report.
+        tables=list(plan.report.tables.values()),
+        figures=list(plan.report.figures.values()),
+        pictures=PICTURES,
+        results=RESULTS,
+        checks=all_made_by("check_models"),
+        receipts=all_made_by("extract"),
+        cavs=all_made_by("fit_cavs"),
 
 
 include: "rules/images.smk"
 include: "rules/extract.smk"
 include: "rules/cavs.smk"
 include: "rules/scores.smk"
-include: "rules/sweeps.smk"
-include: "rules/captions.smk"
-include: "rules/audit.smk"
-include: "rules/figures.smk"
+include: "rules/experiments.smk"
 include: "rules/report.smk"
+include: "rules/demos.smk"

@@ -19,7 +19,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from robust_tcav.files import write_json
+from robust_tcav.core.files import write_json
 from robust_tcav.pipeline.paths import DATA_VARIABLE
 
 HERE, BIN = Path(__file__).absolute().parent, Path(sys.executable).parent

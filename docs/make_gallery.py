@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from robust_tcav.figures.catalogue import FIGURES
+from robust_tcav.report.catalogue import FIGURES
 
 DOCS, DRAWN = Path(__file__).parent, Path("reports/gallery/figures")
 MOST_HEIGHT = 900  # pixels

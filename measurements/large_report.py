@@ -13,7 +13,7 @@ from pathlib import Path
 import keras
 from linked_studies import linked
 
-from robust_tcav.files import write_json
+from robust_tcav.core.files import write_json
 
 MODELS, CLASSES, CONCEPTS, SIZE = 5, 10, 20, 20
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from robust_tcav.files import write_json
-from robust_tcav.tables import read_table
+from robust_tcav.core.files import write_json
+from robust_tcav.core.tables import read_table
 
 LAYERS = ["stack1_block1_out", "stack2_block1_out", "stack3_block0_out"]
 

@@ -9,7 +9,7 @@ another network, and its study is run with and without `group`.
 import pandas as pd
 from linked_studies import run_for_tables
 
-from robust_tcav.lesions.clinic import WEEKDAYS
+from robust_tcav.demos.clinic.demo import WEEKDAYS
 
 SEEDS, PHOTOS_EACH = 30, 5
 CLINIC = {"clinic": {"patients": 400, "photos_each": PHOTOS_EACH}}

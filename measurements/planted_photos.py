@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pandas as pd
 from linked_studies import linked, run_study
-
 from robust_tcav.report.galleries import IN_A_ROW
 
 CONCEPTS = ["striped", "dotted", "forest", "sea"]

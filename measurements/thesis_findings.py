@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from robust_tcav.tables import read_table
+from robust_tcav.core.tables import read_table
 
 CASE = ["class", "concept", "layer"]
 

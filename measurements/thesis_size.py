@@ -14,7 +14,7 @@ from pathlib import Path
 
 import yaml
 
-from robust_tcav.files import write_json
+from robust_tcav.core.files import write_json
 
 
 def main(photos: Path) -> None:

@@ -1,9 +1,10 @@
 rule fit_cavs:
     """Fit one concept's CAVs, or the controls, over layers, negative sets, methods and seeds."""
     input:
-        unpack(planned_inputs("fit_cavs")),
+        task=task_of(),
+        activations=made_by("extract"),
     output:
-        paths.output("fit_cavs"),
+        cavs=paths.output("fit_cavs"),
     log:
         paths.log("fit_cavs"),
     group:
@@ -19,9 +20,10 @@ rule fit_cavs:
 rule compare_concepts:
     """Measure how nearly one model's concepts point the same way."""
     input:
-        unpack(planned_inputs("compare_concepts")),
+        task=task_of(),
+        activations=made_by("extract"),
     output:
-        paths.output("compare_concepts"),
+        similarities=paths.output("compare_concepts"),
     log:
         paths.log("compare_concepts"),
     group:

@@ -1,34 +1,28 @@
-# Reads the study, and gives every rule its command, inputs and resources.
+# Reads the study, and gives the rules what they share.
+#
+# Each job has a task: a JSON file with its arguments. RUN_STAGE passes it to stages/<rule>.py. A job under data/ is
+# named by the digest of its task, so a rule asks for its inputs by the rule that makes them: made_by("fit_cavs").
 
 import os
-from pathlib import Path
 
 from robust_tcav.pipeline import paths
-from robust_tcav.pipeline.interpreter import RUN_STAGE, RUN_TRAINING, choose_interpreter
-from robust_tcav.pipeline.jobs import Job
-from robust_tcav.pipeline.opening import plan_or_exit
+from robust_tcav.pipeline.interpreter import RUN_STAGE, RUN_TRAINING
 from robust_tcav.pipeline.resources import JobResources
+from robust_tcav.pipeline.run import Run
+from robust_tcav.pipeline.snakemake_state import SnakemakeState
+from robust_tcav.report.catalogue import FIGURES
 
 # The study is read from its file and not from `config`: its paths are relative to that file, and Snakemake would
 # merge the default study's concepts into it.
-plan = plan_or_exit(
-    workflow.overwrite_configfiles or [Path(workflow.basedir) / "config.yaml"],
-    workflow.config_settings.config,
-    workflow.is_main_process,
-)
-costs = JobResources(
-    plan,
-    workflow.resource_settings.cores,
-    dict(workflow.global_resources.unwrapped_items()).get("gpu"),
-    on_cluster=lambda: workflow.non_local_exec or not workflow.is_main_process,
-)
+snakemake_state = SnakemakeState(workflow)
+this_run = Run(snakemake_state, checkpoints)
+plan, task_of, made_by, all_made_by = this_run.plan, this_run.task_of, this_run.made_by, this_run.all_made_by
+table = plan.report.table
+costs = JobResources(plan, snakemake_state, lambda name: this_run.job(name).is_parallel)
 
 ENVIRONMENT = "../envs/environment.yaml"
-
-choose_interpreter(
-    any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method),
-    workflow.is_main_process,
-)
+RESULTS = [plan.results, *(each.results for each in plan.experiments)]
+PICTURES = plan.report.pictures_of(*(each.name for each in plan.experiments))
 
 if paths.DATA_VARIABLE in os.environ:
 
@@ -36,7 +30,7 @@ if paths.DATA_VARIABLE in os.environ:
         paths.DATA_VARIABLE,
 
 
-workflow.register_resource("turn", 1)
+snakemake_state.limit("turn", 1)
 
 
 resource_scopes:
@@ -45,34 +39,5 @@ resource_scopes:
 
 wildcard_constraints:
     job=r"[\w-]+",
-    figure="|".join(plan.figures),
+    figure="|".join(plan.report.figures),
     suffix="|".join(paths.FIGURE_SUFFIXES),
-
-
-def inputs_of(job):
-    return {"task": job.task, "upstream": job.inputs}
-
-
-def planned_inputs(stage):
-    return lambda wildcards: inputs_of(Job(stage, wildcards.job))
-
-
-def wait_for_extractions():
-    for model in plan.models.values():
-        checkpoints.extract.get(job=model.extraction.name)
-
-
-def cav_files(wildcards):
-    wait_for_extractions()
-    return plan.cav_files()
-
-
-def gathering_job():
-    wait_for_extractions()
-    return plan.gathering_job
-
-
-def experiment_job(results_name):
-    if plan.experiments[results_name].needs_models:
-        wait_for_extractions()
-    return plan.experiment_job(results_name)

@@ -1,16 +1,16 @@
 rule check_models:
     """Refuse an unknown layer or label, or too small a disk, before any slow work. All cores make it run first."""
     input:
-        unpack(planned_inputs("check_models")),
+        task=task_of(),
     output:
-        paths.output("check_models"),
+        checked=paths.output("check_models"),
     log:
         paths.log("check_models"),
     priority: 100
     localrule: True
     conda:
         ENVIRONMENT
-    threads: costs.cores
+    threads: snakemake_state.cores
     shell:
         RUN_STAGE
 
@@ -18,14 +18,18 @@ rule check_models:
 rule extract_shard:
     """Put one part of a large study's missing activations and gradients in the store."""
     input:
-        unpack(planned_inputs("extract_shard")),
+        task=task_of(),
+        selection=made_by("select_photos"),
+        archives=made_by("fetch_archive"),
+        pictures=made_by("draw_pictures"),
+        network=made_by("train_network"),
     output:
-        paths.output("extract_shard"),
+        receipt=paths.output("extract_shard"),
     log:
         paths.log("extract_shard"),
     conda:
         ENVIRONMENT
-    threads: costs.threads("extract_shard")
+    threads: costs.threads
     resources:
         **costs.with_gpu("extract_shard"),
     shell:
@@ -35,14 +39,19 @@ rule extract_shard:
 checkpoint extract:
     """Put one model's missing activations and gradients in the store. Later jobs are planned from its receipt."""
     input:
-        unpack(planned_inputs("extract")),
+        task=task_of(),
+        selection=made_by("select_photos"),
+        archives=made_by("fetch_archive"),
+        pictures=made_by("draw_pictures"),
+        network=made_by("train_network"),
+        shards=made_by("extract_shard"),
     output:
-        paths.output("extract"),
+        receipt=paths.output("extract"),
     log:
         paths.log("extract"),
     conda:
         ENVIRONMENT
-    threads: costs.threads("extract")
+    threads: costs.threads
     resources:
         **costs.with_gpu("extract"),
     shell:

@@ -1,10 +1,9 @@
 rule fetch_archive:
     """Download an archive, check it and unpack it."""
     input:
-        # Its name says all that is in it, so its date is no reason for a download.
-        task=ancient(paths.task("fetch_archive")),
+        task=task_of(),
     output:
-        directory(paths.output("fetch_archive")),
+        photos=directory(paths.output("fetch_archive")),
     log:
         paths.log("fetch_archive"),
     localrule: True
@@ -17,9 +16,11 @@ rule fetch_archive:
 rule select_photos:
     """Choose one model's class photos, concept photos and negative sets."""
     input:
-        unpack(planned_inputs("select_photos")),
+        task=task_of(),
+        archives=made_by("fetch_archive"),
+        pictures=made_by("draw_pictures"),
     output:
-        paths.output("select_photos"),
+        selection=paths.output("select_photos"),
     log:
         paths.log("select_photos"),
     localrule: True

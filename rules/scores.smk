@@ -1,9 +1,11 @@
 rule score_class:
     """Score and test one class against its concepts."""
     input:
-        unpack(planned_inputs("score_class")),
+        task=task_of(),
+        gradients=made_by("extract"),
+        cavs=made_by("fit_cavs"),
     output:
-        paths.output("score_class"),
+        scores=paths.output("score_class"),
     log:
         paths.log("score_class"),
     group:
@@ -19,10 +21,12 @@ rule score_class:
 rule gather_scores:
     """Gather all scores, correct for the number of tests and give the verdicts."""
     input:
-        task=lambda wildcards: gathering_job().task,
-        upstream=lambda wildcards: gathering_job().inputs,
+        task=task_of(plan.results_name),
+        receipts=made_by("extract", plan.results_name),
+        scores=made_by("score_class", plan.results_name),
+        similarities=made_by("compare_concepts", plan.results_name),
     output:
-        directory(plan.results),
+        results=directory(plan.results),
     log:
         paths.log("gather_scores", plan.title),
     localrule: True
@@ -35,9 +39,11 @@ rule gather_scores:
 rule write_tables:
     """Put the study's current results under their fixed names."""
     input:
-        unpack(lambda wildcards: inputs_of(plan.tables_job())),
+        task=task_of(plan.report.tables_job()),
+        results=plan.results,
+        clearing=plan.report.clearing,
     output:
-        [plan.tables[name] for name in paths.CORE_TABLES],
+        tables=[table(name) for name in paths.CORE_TABLES],
     log:
         paths.log("write_tables", plan.title),
     localrule: True
@@ -47,16 +53,37 @@ rule write_tables:
         RUN_STAGE
 
 
-if "accuracy_by_category" in plan.derived:
+if "accuracy_by_category" in plan.report.tables:
 
     rule group_accuracy:
         """Summarise the CAVs' accuracy by layer and category, beside the controls'."""
         input:
-            unpack(lambda wildcards: inputs_of(plan.derived["accuracy_by_category"])),
+            task=task_of(plan.report.accuracy_job()),
+            summary=table("summary"),
+            scores=table("scores"),
+            controls=table("controls"),
         output:
-            plan.report.table("accuracy_by_category"),
+            accuracy=table("accuracy_by_category"),
         log:
             paths.log("group_accuracy", plan.title),
+        localrule: True
+        conda:
+            ENVIRONMENT
+        shell:
+            RUN_STAGE
+
+
+if "expectations" in plan.report.tables:
+
+    rule judge_expectations:
+        """Set each class's expected and rejected concepts against its minimum alignment."""
+        input:
+            task=task_of(plan.report.expectations_job()),
+            summary=table("summary"),
+        output:
+            expectations=table("expectations"),
+        log:
+            paths.log("judge_expectations", plan.title),
         localrule: True
         conda:
             ENVIRONMENT

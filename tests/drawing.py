@@ -5,9 +5,9 @@ from itertools import combinations
 
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from robust_tcav.figures.catalogue import FIGURES
-from robust_tcav.figures.theme import themed
-from robust_tcav.tables import read_with_pictures
+from robust_tcav.core.tables import read_with_pictures
+from robust_tcav.plotting.theme import themed
+from robust_tcav.report.catalogue import FIGURES
 
 
 def drawn(name, table_named):

@@ -7,10 +7,10 @@ import pooch
 import pytest
 
 from projects import write_photos
-from robust_tcav.files import digest_of_file
-from robust_tcav.images import archives
-from robust_tcav.images.archives import fetch_archive, url_of
-from robust_tcav.messages import StudyError
+from robust_tcav.core.files import digest_of_file
+from robust_tcav.core.messages import StudyError
+from robust_tcav.inputs import archives
+from robust_tcav.inputs.archives import fetch_archive, url_of
 from servers import serving
 
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from projects import command
-from robust_tcav.files import digest_of_file
+from robust_tcav.core.files import digest_of_file
 from servers import serving
 from tiny import tiny_project
 
@@ -45,7 +45,7 @@ def test_an_unknown_layer_or_label_stops_before_any_photo(tmp_path):
     project.study["classes"]["warm"] = {"path": "photos/warm", "label": "wram"}
     outcome = project.command_line(check=False)
     assert "unknown label 'wram'. Did you mean 'warm'?" in only_error(outcome)
-    assert len(outcome.output.splitlines()) == 1  # the model's card was kept, so it was not even loaded
+    assert len(outcome.output.splitlines()) == 1  # the model's description was kept, so it was not even loaded
     assert not (tmp_path / "data" / "store").exists()
 
 

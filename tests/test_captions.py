@@ -5,8 +5,8 @@ import pytest
 import yaml
 
 from projects import REPOSITORY, Project
-from robust_tcav.captions.pictures import CAPTION_HEIGHT, CLASSES, draw_labelled, draw_set
-from robust_tcav.captions.truth import true_cue
+from robust_tcav.demos.captions.pictures import CAPTION_HEIGHT, CLASSES, draw_labelled, draw_set
+from robust_tcav.demos.captions.truth import true_cue
 
 
 def captions_of(pictures):

@@ -6,11 +6,11 @@ from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.svm import SVC
 
-from robust_tcav import blocks
-from robust_tcav.cavs.fitting import fit_cavs
+from robust_tcav.cavs.fitting import Contrast, fit_cavs
 from robust_tcav.cavs.methods import METHODS
-from robust_tcav.cavs.saved import Contrast, load_contrasts, save_contrasts
 from robust_tcav.cavs.split import split
+from robust_tcav.core import blocks
+from robust_tcav.store.cav_files import load_contrasts, save_contrasts
 
 SEEDS = 2
 

@@ -6,12 +6,12 @@ import shutil
 import pytest
 
 from projects import Project, assert_same_tables, command, write_photos
-from robust_tcav.commands.failures import why_stopped
-from robust_tcav.files import digest_of_file
+from robust_tcav.api.failures import why_stopped
+from robust_tcav.core.files import digest_of_file
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.plan import Plan
 from robust_tcav.pipeline.resources import JobResources
-from robust_tcav.store import open_hdf5
+from robust_tcav.store.packs import open_hdf5
 from tiny import tiny_project
 
 

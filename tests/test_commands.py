@@ -13,11 +13,11 @@ import yaml
 from PIL import Image
 
 from projects import REPOSITORY, command, read_photos, write_photos
-from robust_tcav.commands.start import start_study
-from robust_tcav.messages import StudyError
-from robust_tcav.store import Shelf
+from robust_tcav.cli.init import start_study
+from robust_tcav.core.messages import StudyError
+from robust_tcav.store.packs import Shelf
 from robust_tcav.study.editor_schema import study_schema
-from robust_tcav.study.mending import read_leniently
+from robust_tcav.study.lenient import read_leniently
 from robust_tcav.study.reading import read_study
 from tiny import tiny_project
 

@@ -3,11 +3,11 @@ import re
 import pytest
 
 from projects import REPOSITORY
-from robust_tcav.figures.catalogue import FIGURES
-from robust_tcav.study.experiments import Experiments
+from robust_tcav.inputs.settings import TableKeys
+from robust_tcav.report.catalogue import FIGURES
+from robust_tcav.study.experiments import KINDS
 from robust_tcav.study.reading import read_study
 from robust_tcav.study.schema import Model
-from robust_tcav.study.table import TableKeys
 
 
 def text_of(page):
@@ -34,7 +34,7 @@ def test_the_gallery_has_every_figure_with_its_current_caption():
     assert [name for name, entry in FIGURES.items() if entry.how_to_read not in gallery] == []
 
 
-@pytest.mark.parametrize(("name", "kind"), Experiments.kinds().items())
+@pytest.mark.parametrize(("name", "kind"), KINDS.items())
 def test_every_setting_of_an_experiment_is_documented(name, kind):
     manual = "".join(text_of(REPOSITORY / "docs" / f"{page}.md") for page in ("experiments", "inspections"))
     keys = [name, *(field.alias or key for key, field in kind.model_fields.items())]

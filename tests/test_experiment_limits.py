@@ -5,10 +5,10 @@ import shutil
 import pytest
 
 from projects import write_photos
-from robust_tcav.study.experiments import Experiments
+from robust_tcav.study.experiments import KINDS
 from tiny import tiny_project
 
-EXPERIMENTS = {name: {} for name in Experiments.kinds() if name != "classifiers"} | {
+EXPERIMENTS = {name: {} for name in KINDS if name != "classifiers"} | {
     "remove": {"n": 2, "trials": 3},
     "add_noise": {"n": 2, "trials": 3},
     "threshold": {"random_cavs": 3, "noise_images": 2},

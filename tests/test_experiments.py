@@ -13,15 +13,15 @@ from sklearn.svm import SVC
 from drawing import clipped_or_overlapping, drawn, labels_of, with_long_names
 from projects import read_photos, write_photos
 from robust_tcav.cavs.split import split
+from robust_tcav.core.shuffling import shuffled
 from robust_tcav.experiments.inspection import Inspection
-from robust_tcav.figures.catalogue import FIGURES
-from robust_tcav.images.framing import Framing
-from robust_tcav.images.noise import Noise, noise_pixels
-from robust_tcav.shuffling import shuffled
-from robust_tcav.study.experiments import Experiments
+from robust_tcav.inputs.framing import Framing
+from robust_tcav.inputs.noise import Noise, noise_pixels
+from robust_tcav.report.catalogue import FIGURES
+from robust_tcav.study.experiments import KINDS
 from tiny import BLUE, TinyNetwork, tiny_project
 
-ROBUSTNESS = [name for name, kind in Experiments.kinds().items() if not issubclass(kind, Inspection)]
+ROBUSTNESS = [name for name, kind in KINDS.items() if not issubclass(kind, Inspection)]
 OWN_FIGURES = [name for name, figure in FIGURES.items() if figure.experiment in ROBUSTNESS]
 RUN = ["class", "concept", "layer", "method", "negative_size", "negative_set", "seed"]
 METHODS = ["mean", "svm", "median"]

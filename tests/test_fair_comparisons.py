@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from robust_tcav.cavs.split import split
-from robust_tcav.images.design import INDEPENDENT, Design
-from robust_tcav.images.folders import PhotoSet, PhotoSource
-from robust_tcav.images.negatives import NegativeSource
-from robust_tcav.images.overlaps import unscored
-from robust_tcav.messages import StudyError
+from robust_tcav.core.messages import StudyError
+from robust_tcav.inputs.comparisons import differ_much
+from robust_tcav.inputs.folders import PhotoSet, PhotoSource
+from robust_tcav.inputs.negatives import NegativeSource
+from robust_tcav.inputs.overlaps import unscored
 from robust_tcav.scores.changes import alignment_changes
-from robust_tcav.scores.comparisons import differ_much
+from robust_tcav.scores.design import INDEPENDENT, Design
 from robust_tcav.scores.expectations import judged
 from robust_tcav.scores.interval import Side, alignment_interval
 from robust_tcav.scores.significance import fair_test

@@ -13,9 +13,9 @@ import pandas as pd
 import pytest
 
 from projects import Outcome, Project, assert_same_tables, execute, write_photos
-from robust_tcav.messages import DISK_FULL, StudyError
+from robust_tcav.core.messages import DISK_FULL, StudyError
 from robust_tcav.pipeline.plan import Plan
-from robust_tcav.store import Shelf
+from robust_tcav.store.packs import Shelf
 from tiny import tiny_project
 
 PHOTOS = 12 + 20 + 600

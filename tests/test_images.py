@@ -7,14 +7,14 @@ import pytest
 from PIL import Image
 
 from projects import write_photos
-from robust_tcav.files import digest_of_file
-from robust_tcav.images import digests
-from robust_tcav.images.decoding import decode
-from robust_tcav.images.folders import PhotoSource
-from robust_tcav.images.framing import Framing
-from robust_tcav.images.negatives import NegativeSource
-from robust_tcav.images.selection import Sources
-from robust_tcav.messages import StudyError
+from robust_tcav.core import digests
+from robust_tcav.core.files import digest_of_file
+from robust_tcav.core.messages import StudyError
+from robust_tcav.inputs.decoding import decode
+from robust_tcav.inputs.folders import PhotoSource
+from robust_tcav.inputs.framing import Framing
+from robust_tcav.inputs.negatives import NegativeSource
+from robust_tcav.inputs.selection import Sources
 
 
 @pytest.fixture

@@ -17,11 +17,11 @@ from projects import read_photos, write_photos
 from residual import LAYERS, ResidualNetwork, residual_project
 from robust_tcav.cavs.split import split
 from robust_tcav.experiments.inspection import Inspection
-from robust_tcav.figures.catalogue import FIGURES
-from robust_tcav.study.experiments import Experiments
+from robust_tcav.report.catalogue import FIGURES
+from robust_tcav.study.experiments import KINDS
 from tiny import RED, tiny_project
 
-INSPECTIONS = [name for name, kind in Experiments.kinds().items() if issubclass(kind, Inspection)]
+INSPECTIONS = [name for name, kind in KINDS.items() if issubclass(kind, Inspection)]
 OWN_FIGURES = [
     "accuracy_by_category",
     *(name for name, figure in FIGURES.items() if figure.experiment in INSPECTIONS and name != "caption_saliency"),

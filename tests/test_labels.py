@@ -1,10 +1,10 @@
 import pytest
 
-from robust_tcav.messages import StudyError
-from robust_tcav.models.card import ModelCard
+from robust_tcav.backends.info import ModelInfo
+from robust_tcav.core.messages import StudyError
 
 NAMES = ["tabby_cat", "lion, king of beasts", "crane", "crane", "0", "Lion"]
-CARD = ModelCard.model_construct(head="softmax", class_count=6, class_names=NAMES)
+CARD = ModelInfo.model_construct(head="softmax", class_count=6, class_names=NAMES)
 
 
 @pytest.mark.parametrize(

@@ -252,9 +252,9 @@ def test_a_model_that_would_be_misread_is_refused(ending, keys, cure):
 
 
 def test_a_layer_before_a_stopped_gradient_is_refused():
-    card = Model(functional(lambda x: head()(keras.ops.stop_gradient(x))), pixels=(0, 1)).card
+    info = Model(functional(lambda x: head()(keras.ops.stop_gradient(x))), pixels=(0, 1)).info
     with pytest.raises(StudyError, match="'first' has no gradient to the output"):
-        card.choose_layers(["first"], "layers")
+        info.choose_layers(["first"], "layers")
 
 
 def test_scaling_and_size_are_never_guessed():

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from keras import layers
 from scipy.special import log_softmax, softmax
 
-from robust_tcav.messages import StudyError
-from robust_tcav.models.outputs import gradient_factors, target_of
-from robust_tcav.network import probe
-from robust_tcav.network.probe import Network
-from robust_tcav.network.sources import LoadedModel
-from robust_tcav.study.network import NetworkSpec
+from robust_tcav.backends.keras import network as probe
+from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.backends.protocol import Network
+from robust_tcav.backends.spec import NetworkSpec
+from robust_tcav.core.messages import StudyError
+from robust_tcav.scores.outputs import gradient_factors, target_of
 
 OUTPUTS = {"logit": lambda z: z, "probability": lambda z: softmax(z, 1), "log_probability": lambda z: log_softmax(z, 1)}
 SHAPE = (6, 6, 3)
@@ -105,7 +105,7 @@ def test_a_pass_without_labels_gives_the_same_activations(residual):
 
 
 def test_suggested_layers_are_not_bypassed(residual):
-    suggested = residual.network.card.choose_layers(None, "layers")
+    suggested = residual.network.info.choose_layers(None, "layers")
     assert suggested
     assert not {"bypassed", "dropout"} & set(suggested)
 
@@ -128,27 +128,27 @@ def test_a_repeated_name_goes_by_its_path():
         return keras.Sequential([layers.Conv2D(2, 1, name="conv")], name=name)
 
     model = keras.Sequential([keras.Input(SHAPE), block("a"), block("b"), layers.Flatten(), layers.Dense(2)])
-    card = network_of(model).card
-    assert card.choose_layers(["b/conv", "a/conv"], "layers") == ["a/conv", "b/conv"]
+    info = network_of(model).info
+    assert info.choose_layers(["b/conv", "a/conv"], "layers") == ["a/conv", "b/conv"]
     with pytest.raises(StudyError, match="Choose among a/conv and b/conv"):
-        card.choose_layers(["conv"], "layers")
+        info.choose_layers(["conv"], "layers")
 
 
 def test_layers_without_one_activation_before_the_logits_are_refused():
     twice, image = layers.Dense(3, name="twice"), keras.Input(SHAPE)
     output = layers.Dense(2, "softmax", name="head")(layers.Flatten()(twice(twice(image))))
-    card = network_of(keras.Model(image, output)).card
+    info = network_of(keras.Model(image, output)).info
     for layer, cause in {"twice": "runs more than once", "head": "between the input and the logits"}.items():
         with pytest.raises(StudyError, match=cause):
-            card.choose_layers([layer], "layers")
+            info.choose_layers([layer], "layers")
 
 
 def test_inception_v3_has_its_mixed_layers_preprocessing_and_class_names():
     network = Network(NetworkSpec(source="keras.applications.InceptionV3", weights="random"), "identity")
     mixed = [f"mixed{number}" for number in range(11)]
-    assert network.card.choose_layers(mixed[::-1], "layers") == mixed
-    assert set(network.card.choose_layers(None, "layers")) < set(mixed)
-    assert network.card.find_label("zebra", network.card.class_names, "label") == 340
+    assert network.info.choose_layers(mixed[::-1], "layers") == mixed
+    assert set(network.info.choose_layers(None, "layers")) < set(mixed)
+    assert network.info.find_label("zebra", network.info.class_names, "label") == 340
     pixels = np.random.default_rng(0).integers(256, size=(1, 299, 299, 3), dtype=np.uint8)
     inputs = network.preprocess(pixels)
     np.testing.assert_allclose(inputs, pixels / 127.5 - 1, atol=1e-6)
@@ -183,9 +183,9 @@ def test_a_function_gives_the_model_and_the_preprocessing(tmp_path):
     )
     spec = NetworkSpec(source=f"{tmp_path}/own.py:build", preprocess=f"{tmp_path}/own.py:halve")
     network = Network(spec, "identity")
-    assert (network.card.input_shape, network.framing.resize) == ([4, 6, 1], "stretch")
+    assert (network.info.input_shape, network.framing.resize) == ([4, 6, 1], "stretch")
     assert network.preprocess(np.full((1, 4, 6, 1), 9, np.uint8)).max() == 4.5
-    assert Network(spec, "identity").card == network.card
+    assert Network(spec, "identity").info == network.info
 
 
 @pytest.mark.parametrize(

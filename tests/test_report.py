@@ -6,11 +6,11 @@ import pytest
 from PIL import Image
 
 from drawing import clipped_or_overlapping, drawn, labels_of
+from robust_tcav.core.tables import read_table, write_table
 from robust_tcav.report import inlining
 from robust_tcav.report.answers import alignment_text, find_answers
 from robust_tcav.report.notes import _misclassified
 from robust_tcav.scores.verdicts import with_verdicts
-from robust_tcav.tables import read_table, write_table
 from tiny import tiny_project
 
 KEYS = {"model": "m", "class": "zebra", "concept": "striped", "method": "mean", "negative_size": 50}

@@ -6,11 +6,11 @@ from scipy import stats
 
 from robust_tcav.cavs.fitting import fit_cavs
 from robust_tcav.cavs.methods import METHODS
+from robust_tcav.scores.gradients import ClassGradients
 from robust_tcav.scores.permutations import permutations_for
 from robust_tcav.scores.rows import summary_rows
 from robust_tcav.scores.runs import Runs
 from robust_tcav.scores.significance import adjusted, permutation_test, t_test, verdict
-from robust_tcav.scores.slopes import Slopes
 
 
 @pytest.mark.parametrize("shift", [-1.5, 0, 0.4, 1.5])
@@ -34,7 +34,7 @@ def both_tests(effect, seed):
     rng, photos = np.random.default_rng(seed), [str(number) for number in range(220)]
     activations = rng.lognormal(sigma=0.5, size=(220, 40)) / np.arange(1, 41) ** 0.5
     activations[:20] += effect
-    slopes = Slopes(0.1 + rng.normal(size=(30, 40)), np.ones(30), activations, photos)
+    slopes = ClassGradients(0.1 + rng.normal(size=(30, 40)), np.ones(30), activations, photos)
     concept, controls = Runs(slopes), Runs(slopes)
     sets = np.arange(20, 220).reshape(10, 20)
     for index, negatives in enumerate(sets):
@@ -98,7 +98,7 @@ def test_the_t_test_is_empty_where_it_is_undefined():
 
 def test_a_photo_without_a_gradient_counts_against_the_score_and_breaks_nothing():
     activations, photos = np.array([[2.0, 0], [4, 0], [0, 0], [0, 0]]), list("abcd")
-    slopes = Slopes(np.array([[3.0, 4], [0, 0]]), np.array([10.0, 10]), activations, photos)
+    slopes = ClassGradients(np.array([[3.0, 4], [0, 0]]), np.array([10.0, 10]), activations, photos)
     runs = Runs(slopes)
     runs.add(0, fit_cavs(activations, "ab", "cd", {"mean": METHODS["mean"]()}, 1, 0)["mean"], "ab", "cd")
     [run] = runs.rows
@@ -112,7 +112,7 @@ def simulated_study(method, effect, width, rng):
     activations[:30] += effect * direction
     gradients = direction + rng.normal(size=(30, width)) / width**0.5
     photos = [str(number) for number in range(120)]
-    runs = Runs(Slopes(gradients, np.ones(30), activations, photos))
+    runs = Runs(ClassGradients(gradients, np.ones(30), activations, photos))
     for index, start in enumerate(range(30, 120, 30)):
         sides = photos[:30], photos[start : start + 30]
         rows = np.r_[:30, start : start + 30]

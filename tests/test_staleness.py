@@ -9,7 +9,8 @@ import shutil
 import pytest
 
 from projects import REPOSITORY, write_photos
-from robust_tcav.pipeline.code import PACKAGE, files_of
+from robust_tcav.pipeline.code import files_of
+from robust_tcav.pipeline.paths import PACKAGE
 from robust_tcav.pipeline.plan import Plan
 from tiny import RED, TinyNetwork, tiny_project
 

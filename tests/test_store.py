@@ -2,8 +2,8 @@ import h5py
 import numpy as np
 import pytest
 
-from robust_tcav.messages import StudyError
-from robust_tcav.store import PackWriter, Store
+from robust_tcav.core.messages import StudyError
+from robust_tcav.store.packs import PackWriter, Store
 
 VALUES = np.arange(6 * 2 * 3, dtype=np.float32).reshape(6, 2, 3)
 

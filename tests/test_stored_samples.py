@@ -13,9 +13,9 @@ import yaml
 
 import robust_tcav
 from projects import Project, read_photos
-from robust_tcav.cavs.saved import load_contrasts
-from robust_tcav.files import digest_of_file
-from robust_tcav.store import FORMAT_VERSION, Store
+from robust_tcav.core.files import digest_of_file
+from robust_tcav.store.cav_files import load_contrasts
+from robust_tcav.store.packs import FORMAT_VERSION, Store
 from tiny import TinyNetwork
 
 SAMPLES = [Path(__file__).parent / "stored" / f"format-{version}" for version in range(1, FORMAT_VERSION + 1)]

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from projects import REPOSITORY
-from robust_tcav.messages import StudyError
+from robust_tcav.core.messages import StudyError
 from robust_tcav.study.reading import read_study
 
 STUDY = """\
@@ -44,7 +44,7 @@ def test_the_shipped_studies_are_valid(file):
     "text", ["{remove: {}}", "\n  remove:\n", "{remove: true, variance: false}", "[remove]", "remove"]
 )
 def test_each_way_of_switching_an_experiment_on(read, text):
-    [(name, experiment)] = read(f"{STUDY}experiments: {text}").experiments.chosen().items()
+    [(name, experiment)] = read(f"{STUDY}experiments: {text}").chosen_experiments().items()
     assert (name, experiment.n, experiment.trials) == ("remove", [10, 20, 30], 50)
 
 

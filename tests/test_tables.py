@@ -6,10 +6,10 @@ import openpyxl
 import pytest
 
 from projects import write_photos
-from robust_tcav.images import sheets
-from robust_tcav.messages import StudyError
+from robust_tcav.core.messages import StudyError
+from robust_tcav.core.problems import checked
+from robust_tcav.inputs.tables import reader as sheets
 from robust_tcav.pipeline.photos import PhotoPlan
-from robust_tcav.study.problems import checked
 from robust_tcav.study.schema import Study
 
 CLEAN = """id,site,ruler,male,patient

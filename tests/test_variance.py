@@ -5,11 +5,11 @@ import pytest
 
 from robust_tcav.cavs.fitting import fit_cavs
 from robust_tcav.cavs.methods import METHODS
-from robust_tcav.experiments.all_layers import Joined, layer_scales
-from robust_tcav.experiments.remove import score_error
-from robust_tcav.experiments.views import plane
+from robust_tcav.experiments.all_layers.experiment import Joined, layer_scales
+from robust_tcav.experiments.remove.experiment import score_error
+from robust_tcav.experiments.shared.views import plane
+from robust_tcav.scores.gradients import ClassGradients
 from robust_tcav.scores.similarity import Pool, similarities
-from robust_tcav.scores.slopes import Slopes
 from robust_tcav.scores.variance import SetRuns, score_interval, variance_shares
 
 
@@ -37,7 +37,7 @@ def simulated_score(effect, sets, rng):
     direction, photos = np.ones(100) / 10, [str(number) for number in range(30 + 30 * sets)]
     activations = rng.normal(size=(len(photos), 100))
     activations[:30] += effect * direction
-    slopes = Slopes(direction + 0.2 * rng.normal(size=(40, 100)), np.ones(40), activations, photos)
+    slopes = ClassGradients(direction + 0.2 * rng.normal(size=(40, 100)), np.ones(40), activations, photos)
     by_set = []
     for start in range(30, len(photos), 30):
         sides = photos[:30], photos[start : start + 30]

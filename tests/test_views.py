@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
-from robust_tcav import blocks
-from robust_tcav.experiments.ascent import ascend, colour_map
-from robust_tcav.experiments.embedding import THUMBNAILS_ACROSS, spread_out
-from robust_tcav.experiments.maps import grid_of
-from robust_tcav.experiments.perturb import takeover_alphas
-from robust_tcav.experiments.planes import Plane, components, principal_plane, sparse_plane
-from robust_tcav.images.framing import Framing
+from robust_tcav.core import blocks
+from robust_tcav.experiments.dream.ascent import ascend, colour_map
+from robust_tcav.experiments.embedding.experiment import THUMBNAILS_ACROSS, spread_out
+from robust_tcav.experiments.maps.experiment import grid_of
+from robust_tcav.experiments.perturb.experiment import takeover_alphas
+from robust_tcav.experiments.shared.planes import Plane, components, principal_plane, sparse_plane
+from robust_tcav.inputs.framing import Framing
 
 SEEDS = st.integers(0, 1000)
 

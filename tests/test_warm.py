@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from robust_tcav.files import write_json
-from robust_tcav.warm import ADDRESS
+from robust_tcav.core.files import write_json
+from robust_tcav.stages.warm import ADDRESS
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the warm process")
 
@@ -35,7 +35,7 @@ def wait_for(file):
 @pytest.fixture
 def client(tmp_path):
     (tmp_path / "own.py").write_text(WAITING)
-    request = {"name": "m", "spec": {"source": "own.py:build"}, "identity": "m", "card_file": "card.json"}
+    request = {"name": "m", "spec": {"source": "own.py:build"}, "identity": "m", "info_file": "info.json"}
     selection = {key: {} for key in ("classes", "concepts", "negatives", "control_of", "left_out")}
     write_json(tmp_path / "selection.json", selection)
     order = {"target": "logit", "stores": "store", "noise": None, "shown_classes": {}}

@@ -13,7 +13,7 @@ from scipy import stats
 
 from projects import read_photos
 from robust_tcav.cavs.methods import METHODS
-from robust_tcav.warm import ADDRESS
+from robust_tcav.stages.warm import ADDRESS
 from tiny import TinyNetwork, tiny_project
 
 SERIES = ["model", "class", "concept", "layer", "method", "negative_size"]

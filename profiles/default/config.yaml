@@ -4,5 +4,7 @@ rerun-incomplete: true
 nolock: true
 # Tasks are written while jobs are planned, so a folder's listing from before then would be out of date.
 max-inventory-time: 0
+# A job's task file changes with its settings, inputs and code, so the dates of files say all that there is to say.
+rerun-triggers: [mtime]
 # The default starts a solver for every choice of jobs, which takes longer than many of them.
 scheduler: greedy

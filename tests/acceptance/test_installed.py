@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from projects import REPOSITORY, Project, execute
-from robust_tcav.warm import ADDRESS
+from robust_tcav.stages.warm import ADDRESS
 
 pytestmark = pytest.mark.acceptance
 

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from projects import REPOSITORY, Project
-from robust_tcav.files import digest_of_file
+from robust_tcav.core.files import digest_of_file
 
 pytestmark = pytest.mark.acceptance
 

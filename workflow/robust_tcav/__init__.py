@@ -12,16 +12,18 @@ if TYPE_CHECKING:
     from .api.model import Model
     from .api.results import Results
     from .api.studies import run
-    from .messages import StudyError
+    from .core.messages import StudyError
+    from .pipeline.paths import SNAKEFILE
 
-__all__ = ["Cav", "Model", "Results", "StudyError", "load_cav", "run", "score"]
+__all__ = ["SNAKEFILE", "Cav", "Model", "Results", "StudyError", "load_cav", "run", "score"]
 
 _MODULES = {
     "Cav": "api.cav",
     "load_cav": "api.cav",
     "Model": "api.model",
     "Results": "api.results",
-    "StudyError": "messages",
+    "StudyError": "core.messages",
+    "SNAKEFILE": "pipeline.paths",
     "run": "api.studies",
     "score": "api.in_memory",
 }

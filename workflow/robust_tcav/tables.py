@@ -1,56 +1,5 @@
-"""Writing and reading the CSV tables, so that the user's names stay text."""
+"""The public name of the function that reads a report's tables."""
 
-from pathlib import Path
+from robust_tcav.core.tables import read_table
 
-import pandas as pd
-
-from robust_tcav.files import staged
-from robust_tcav.pictures import PICTURE_COLUMNS
-
-NAME_COLUMNS = {
-    *("model", "class", "concept", "other", "layer", "method", "control"),
-    *("set", "file", "sha256", "label_name", "mistaken_for", "category", "against", "predicted", "winner"),
-    *("match", "group"),
-}
-# A spreadsheet would run these as a formula. A leading apostrophe prevents that.
-FORMULA = r"'*[=+\-@\t\r]"
-
-
-def write_table(table: pd.DataFrame, path: Path) -> None:
-    escaped = {
-        column: table[column].astype("string").str.replace(f"^({FORMULA})", r"'\1", regex=True)
-        for column in NAME_COLUMNS.intersection(table)
-    }
-    with staged(path) as scratch:
-        table.assign(**escaped).to_csv(
-            scratch, index=False, float_format="%.10g", lineterminator="\n", errors="backslashreplace"
-        )
-
-
-def read_table(path: Path) -> pd.DataFrame:
-    table = pd.read_csv(path, dtype=dict.fromkeys(NAME_COLUMNS, str), keep_default_na=False, na_values=[""])
-    for column in NAME_COLUMNS.intersection(table):
-        table[column] = table[column].str.replace(f"^'({FORMULA})", r"\1", regex=True)
-    return table
-
-
-def read_with_pictures(path: Path) -> pd.DataFrame:
-    """A table of a report, with whole paths to its pictures."""
-    table = read_table(path)
-    for column in PICTURE_COLUMNS.intersection(table):
-        table[column] = table[column].astype(object).map(path.parents[1].joinpath, na_action="ignore")
-    return table
-
-
-def leading_series(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows that speak for a study: those of the difference of means, which the verdict is about (or else of the
-    first method), at each question's largest negative size, which is the steadiest.
-    """
-    if table.empty:
-        return table
-    methods = list(table["method"].unique())
-    rows = table[table["method"] == ("mean" if "mean" in methods else methods[0])]
-    if "negative_size" not in table:
-        return rows
-    question = [column for column in ("model", "class", "concept") if column in table]
-    return rows[rows["negative_size"] == rows.groupby(question)["negative_size"].transform("max")]
+__all__ = ["read_table"]

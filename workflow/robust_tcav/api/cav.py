@@ -9,13 +9,12 @@ import pandas as pd
 
 from robust_tcav.api.model import Model
 from robust_tcav.api.photos import Photos, gather
-from robust_tcav.blocks import Floats
-from robust_tcav.files import staged
-from robust_tcav.messages import StudyError
-from robust_tcav.models.outputs import gradient_factors
-from robust_tcav.store import open_hdf5
-from robust_tcav.study.network import GradientKind
-from robust_tcav.study.problems import checked
+from robust_tcav.core.blocks import Floats
+from robust_tcav.core.files import staged
+from robust_tcav.core.messages import StudyError
+from robust_tcav.core.problems import checked
+from robust_tcav.scores.outputs import GradientKind, gradient_factors
+from robust_tcav.store.packs import open_hdf5
 
 TEXTS = ("concept", "layer", "method", "weights_sha256", "preprocessing")
 
@@ -49,7 +48,7 @@ class Cav:
         """
         self._check(model)
         gradient = checked(GradientKind, gradient, "gradient")
-        index = None if label is None else model.card.find_label(label, model.labels, "label")
+        index = None if label is None else model.info.find_label(label, model.labels, "label")
         found, parts = gather(photos, "photos"), []
         for result in model.passes(found, [self.layer], index, gradient):
             activations = result.activations[self.layer].reshape(-1, len(self.vector)).astype(np.float64)
@@ -57,7 +56,7 @@ class Cav:
             part = pd.DataFrame({"margin": along + self.bias, "is_concept": along + self.bias > 0})
             part["cosine"] = along / np.where(lengths > 0, lengths, 1)
             if index is not None and result.logits is not None:
-                factors = gradient_factors(result.logits.astype(np.float64), index, gradient, model.card.head)
+                factors = gradient_factors(result.logits.astype(np.float64), index, gradient, model.info.head)
                 part["sensitivity"] = result.gradients[0][self.layer].reshape(activations.shape) @ self.vector * factors
             parts.append(part)
         return pd.concat(parts).set_axis(pd.Index([photo.name for photo in found], name="photo"))
@@ -65,18 +64,17 @@ class Cav:
     def _check(self, model: Model) -> None:
         if not isinstance(model, Model):
             raise StudyError("Give the model with its scaling, as in robust_tcav.Model(model, pixels=(0, 1)).")
-        if model.card.weights_sha256 != self.weights_sha256:
+        if model.info.weights_sha256 != self.weights_sha256:
             raise StudyError(
                 "This CAV belongs to a model with other weights, and means nothing in this one. Fit it anew."
             )
-        shapes = [tuple(layer.shape) for layer in model.card.layers if layer.name == self.layer]
-        if shapes != [self.shape]:
+        if model.info.shape_of(self.layer) != self.shape:
             raise StudyError(
                 f"This CAV needs a layer '{self.layer}' of the shape {self.shape}, which this model lacks."
             )
-        if not np.allclose(model.card.scaled_colours, self.scaled_colours, atol=1e-4):
+        if not np.allclose(model.info.scaled_colours, self.scaled_colours, atol=1e-4):
             raise StudyError(
-                f"This CAV was fitted with {self.preprocessing}, but the model is given {model.card.preprocessing}."
+                f"This CAV was fitted with {self.preprocessing}, but the model is given {model.info.preprocessing}."
             )
 
 

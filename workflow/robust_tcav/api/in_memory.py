@@ -1,40 +1,38 @@
 """Scoring a model without a study: nothing is written, and nothing is cached."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from robust_tcav.api.model import Model
 from robust_tcav.api.photos import Photo, Photos, gather, is_one_photo
 from robust_tcav.api.results import Fitted, Results
-from robust_tcav.cavs.fitting import fit_cavs
-from robust_tcav.cavs.methods import METHODS
-from robust_tcav.cavs.saved import Contrast
-from robust_tcav.images.folders import PhotoSet, PhotoSource
-from robust_tcav.images.negatives import NegativeSource, Pair, concept_pairs, ring_pairs
-from robust_tcav.images.selection import Selection, Sources
-from robust_tcav.messages import StudyError
-from robust_tcav.models.outputs import gradient_factors
+from robust_tcav.backends.request import ResolvedModel
+from robust_tcav.cavs.fitting import CavsAt
+from robust_tcav.core.messages import StudyError
+from robust_tcav.core.problems import checked
+from robust_tcav.core.settings import Names, Seed
+from robust_tcav.inputs.folders import PhotoSet, PhotoSource
+from robust_tcav.inputs.negatives import NegativeSource
+from robust_tcav.inputs.selection import Sources
 from robust_tcav.report.answers import as_text, find_answers
 from robust_tcav.report.notes import warnings_of
+from robust_tcav.report.record import ModelRecord
 from robust_tcav.scores.columns import SCORE_TABLES
+from robust_tcav.scores.outputs import GradientKind, target_of
 from robust_tcav.scores.permutations import permutations_for
-from robust_tcav.scores.predictions import class_row, predictions
-from robust_tcav.scores.questions import layer_rows
 from robust_tcav.scores.rows import Row
-from robust_tcav.scores.slopes import Slopes
-from robust_tcav.scores.verdicts import with_verdicts
+from robust_tcav.stages.analysis import Analysis
+from robust_tcav.stages.fit_cavs import Fitting
+from robust_tcav.stages.gather_scores import as_tables, class_rows
+from robust_tcav.stages.score_class import score_class
+from robust_tcav.store.extraction import extract
+from robust_tcav.store.memory import MemoryShelf
+from robust_tcav.store.packs import Store
+from robust_tcav.store.required_rows import ExtractionSettings, RequiredRows
 from robust_tcav.study.cavs import CavSettings
 from robust_tcav.study.images import Negatives
-from robust_tcav.study.network import GradientKind
-from robust_tcav.study.problems import checked
-from robust_tcav.study.section import Names, Seed
 
 
 def score(
@@ -74,9 +72,46 @@ def score(
     )
     selection = sources.select(Path())
     model = model if isinstance(model, Model) else Model(model, **model_keys)
-    chosen = model.card.choose_layers(layers and checked(Names, layers, "layers"), "layers")
-    labels = {str(name): model.card.find_label(name, model.labels, f"classes.{name}") for name in classes}
-    return Scoring(model, album.photos, selection, chosen, cavs).results(labels, gradient, seed)
+    chosen = model.info.choose_layers(layers and checked(Names, layers, "layers"), "layers")
+    labels = {str(name): model.info.find_label(name, model.labels, f"classes.{name}") for name in classes}
+    resolved = ResolvedModel(info=model.info, layers=chosen, labels=labels, class_names=model.labels)
+    concepts_of = {name: list(selection.concepts) for name in labels}
+    return _results(model, album.photos, Analysis(resolved, selection, concepts_of, [], gradient, cavs, seed))
+
+
+def _results(model: Model, photos: dict[str, Photo], analysis: Analysis) -> Results:
+    """A study's stages in turn, on a store in memory."""
+    resolved, selection, store = analysis.model, analysis.selection, Store(Path(), MemoryShelf)
+    settings = ExtractionSettings(target=target_of(analysis.gradient), stores=Path())
+
+    def extracted(classes: dict[str, PhotoSet]) -> RequiredRows:
+        rows = settings.required_rows(selection.model_copy(update={"classes": classes}), resolved, store)
+        model.check_range([photos[photo] for photo in rows.missing()])
+        extract(model.loaded, model.name, rows, lambda photo: photos[photo].pixels(model.info.framing))
+        return rows
+
+    def fitted(fittings: dict[str, Fitting]) -> CavsAt:
+        return {
+            name: {layer: [*each.contrasts(store, layer)] for layer in each.layers}.__getitem__
+            for name, each in fittings.items()
+        }
+
+    of_cavs = extracted({}).labels_of
+    concepts, controls = fitted(analysis.concept_fittings()), fitted(analysis.control_fittings())
+    record = ModelRecord(source=model.name, gradient=analysis.gradient, model=resolved, photos=selection)
+    permutations, rows = permutations_for(analysis.test_count()), list[tuple[str, Row]]()
+    for name, own in selection.classes.items():
+        required = extracted({name: own})
+        scored = score_class(store, analysis.scoring(name, permutations), concepts, controls)
+        by_concept = class_rows(model.name, record, name, scored)
+        rows += sorted(by_concept, key=lambda row: resolved.layers.index(row[1].get("layer", resolved.layers[0])))
+        for photo in own.files.keys() - of_cavs:  # so that memory holds one class at a time
+            for shelf in required.shelves(photo):
+                del shelf.index[photo]
+    tables = as_tables(rows, SCORE_TABLES)
+    answers = as_text(find_answers(tables["summary"]), warnings_of({model.name: record}, tables), [], [])
+    cavs = Fitted(model.info, resolved.layers, concepts, store, lambda: model)
+    return Results(tables, answers, {model.name: cavs})
 
 
 class Album:
@@ -104,79 +139,3 @@ def _is_a_set(given: Any) -> bool:
     if isinstance(given, str | os.PathLike):
         return Path(given).expanduser().is_dir()
     return not is_one_photo(given)
-
-
-class Scoring:
-    def __init__(
-        self, model: Model, photos: dict[str, Photo], selection: Selection, layers: list[str], cavs: CavSettings
-    ) -> None:
-        self.model, self.photos, self.selection, self.layers, self.cavs = model, photos, selection, layers, cavs
-        used = (each.files for role, *_, each in selection.photo_sets() if role != "class")
-        self.row_of = {photo: row for row, photo in enumerate(dict.fromkeys(photo for each in used for photo in each))}
-        passes = [*model.passes([photos[photo] for photo in self.row_of], layers, None, "logit")]
-        self.stored = {layer: _flat([each.activations.pop(layer) for each in passes]) for layer in layers}
-        self.concepts = {
-            name: self._fit(concept_pairs(own, selection.negatives[selection.control_of[name]]))
-            for name, own in selection.concepts.items()
-        }
-        self.controls = {name: self._fit(ring_pairs(sets)) for name, sets in selection.negatives.items()}
-
-    def activations(self, layer: str, photos: list[str]) -> NDArray[np.float32]:
-        return self.stored[layer][[self.row_of[photo] for photo in photos]]
-
-    def results(self, labels: dict[str, int], gradient: GradientKind, seed: int) -> Results:
-        sizes = sum(len(self.selection.negatives[control]) for control in self.selection.control_of.values())
-        permutations, rows = permutations_for(len(labels) * sizes * len(self.layers)), defaultdict(list)
-        for name, label in labels.items():
-            for table, row in self._class_rows(name, label, gradient, permutations, seed):
-                rows[table].append({"model": self.model.name, "class": name} | row)
-        tables = {name: pd.DataFrame(rows[name], columns=columns) for name, columns in SCORE_TABLES.items()}
-        tables["summary"] = with_verdicts(tables["summary"])
-        notes = warnings_of({self.model.name: (self.model.card, self.selection)}, tables)
-        fitted = Fitted(
-            card=self.model.card,
-            concepts=list(self.concepts),
-            layers=self.layers,
-            contrasts=lambda concept, layer: self.concepts[concept][layer],
-            activations=self.activations,
-            load=lambda: self.model,
-        )
-        return Results(tables, as_text(find_answers(tables["summary"]), notes, [], []), {self.model.name: fitted})
-
-    def _fit(self, pairs: list[Pair]) -> dict[str, list[Contrast]]:
-        """By layer."""
-        methods = {name: METHODS[name].model_validate(settings) for name, settings in self.cavs.methods.items()}
-
-        def contrast(layer: str, pair: Pair) -> Contrast:
-            activations = self.activations(layer, pair.concept + pair.negatives)
-            settings = (methods, self.cavs.seeds, self.cavs.test_fraction)
-            return Contrast(layer, *pair, fit_cavs(activations, pair.concept, pair.negatives, *settings))
-
-        return {layer: [contrast(layer, pair) for pair in pairs] for layer in self.layers}
-
-    def _class_rows(
-        self, name: str, label: int, gradient: GradientKind, permutations: int, seed: int
-    ) -> Iterator[tuple[str, Row]]:
-        own, head = list(self.selection.classes[name].files), self.model.card.head
-        passes = [*self.model.passes([self.photos[photo] for photo in own], self.layers, label, gradient)]
-        logits = np.concatenate([each.logits for each in passes if each.logits is not None]).astype(np.float64)
-        yield (
-            "classes",
-            class_row(predictions(logits, label, head), label, self.model.labels, head) | {"gradient": gradient},
-        )
-        factors, order = gradient_factors(logits, label, gradient, head), [*self.concepts, *self.controls]
-        for layer in self.layers:
-            gradients = _flat([each.gradients[0][layer] for each in passes])
-            slopes = Slopes(gradients, factors, self.stored[layer], list(self.row_of), own)
-            concepts, controls = (
-                {key: at[layer] for key, at in each.items()} for each in (self.concepts, self.controls)
-            )
-            rows = layer_rows(
-                slopes, concepts, controls, self.selection.comparisons(name, concepts), permutations, seed
-            )
-            for table, row in sorted(rows, key=lambda each: order.index(each[1]["concept"])):
-                yield table, row | {"layer": layer}
-
-
-def _flat(batches: list[NDArray[np.float32]]) -> NDArray[np.float32]:
-    return np.concatenate([batch.reshape(len(batch), -1) for batch in batches])

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from robust_tcav.files import digest_of_file
-from robust_tcav.images.decoding import decode, framed
-from robust_tcav.images.folders import UNREAD, PhotoSet, PhotoSource
-from robust_tcav.images.framing import Framing
-from robust_tcav.messages import StudyError, listed
+from robust_tcav.core.files import digest_of_file
+from robust_tcav.core.messages import StudyError, listed
+from robust_tcav.inputs.decoding import decode, framed
+from robust_tcav.inputs.folders import UNREAD, PhotoSet, PhotoSource
+from robust_tcav.inputs.framing import Framing
 
 Photos = str | os.PathLike[str] | NDArray[Any] | Iterable[str | os.PathLike[str] | NDArray[Any] | Image.Image]
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,22 +9,21 @@ import pandas as pd
 
 from robust_tcav.api.cav import Cav
 from robust_tcav.api.model import Model
-from robust_tcav.blocks import Matrix
+from robust_tcav.backends.info import ModelInfo
 from robust_tcav.cavs.averaging import mean_cav
-from robust_tcav.cavs.saved import Contrast
-from robust_tcav.messages import StudyError, suggest
-from robust_tcav.models.card import ModelCard
+from robust_tcav.cavs.fitting import CavsAt
+from robust_tcav.core.messages import StudyError, suggest
+from robust_tcav.store.packs import Store
 
 
 @dataclass(frozen=True)
 class Fitted:
     """One model's CAVs, wherever they are kept."""
 
-    card: ModelCard
-    concepts: list[str]
+    info: ModelInfo
     layers: list[str]
-    contrasts: Callable[[str, str], Iterable[Contrast]]  # of a concept at a layer
-    activations: Callable[[str, list[str]], Matrix]  # at a layer, of these photos
+    concepts: CavsAt
+    store: Store
     load: Callable[[], Model]
 
 
@@ -57,17 +55,16 @@ class Results:
         """The mean of a concept's runs: by default those of the method `mean`, at the largest negative size."""
         fitted = self._fitted[_one_of(model, self._fitted, "model")]
         concept, layer = _one_of(concept, fitted.concepts, "concept"), _one_of(layer, fitted.layers, "layer")
-        contrasts = list(fitted.contrasts(concept, layer))
+        contrasts = list(fitted.concepts[concept](layer))
         methods, sizes = contrasts[0].cavs, sorted({contrast.negative_size for contrast in contrasts})
         method = _one_of(method or ("mean" if "mean" in methods else next(iter(methods))), methods, "method")
         size = int(_one_of(str(negative_size or sizes[-1]), map(str, sizes), "negative_size"))
         runs = [contrast for contrast in contrasts if contrast.negative_size == size]
-        if not (mean := mean_cav(runs, method, partial(fitted.activations, layer))):
+        if not (mean := mean_cav(runs, method, fitted.store.activations(layer).rows)):
             raise StudyError(f"{method} found no direction for “{concept}” at {layer}. Try another layer.")
-        card = fitted.card
-        [shape] = [tuple(info.shape) for info in card.layers if info.name == layer]
-        origin = (card.weights_sha256, card.preprocessing, np.array(card.scaled_colours))
-        return Cav(concept, layer, method, shape, mean.vector, mean.bias, *origin)
+        info = fitted.info
+        origin = (info.weights_sha256, info.preprocessing, np.array(info.scaled_colours))
+        return Cav(concept, layer, method, info.shape_of(layer), mean.vector, mean.bias, *origin)
 
 
 def _one_of(asked: str | None, known: Iterable[str], kind: str) -> str:

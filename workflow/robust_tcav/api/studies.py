@@ -3,19 +3,19 @@
 import os
 import sys
 from contextlib import chdir
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
+from robust_tcav.api.launch import run_quietly, snakemake_command
 from robust_tcav.api.model import Model
 from robust_tcav.api.results import Fitted, Results
-from robust_tcav.cavs.saved import load_contrasts
-from robust_tcav.commands.launch import run_quietly, snakemake_command
+from robust_tcav.core.tables import read_table
 from robust_tcav.pipeline import paths
-from robust_tcav.pipeline.model import ExtractedModel, ModelPlan
 from robust_tcav.pipeline.plan import Plan
-from robust_tcav.store import Store
+from robust_tcav.pipeline.scoring import ScoringPlan
+from robust_tcav.store.cav_files import load_contrasts
+from robust_tcav.store.packs import Store
 from robust_tcav.study.reading import read_study
-from robust_tcav.tables import read_table
 
 
 def run(
@@ -35,23 +35,15 @@ def run(
     with chdir(folder):
         plan = Plan(file, {})
         return Results(
-            {name: read_table(Path(path)) for name, path in plan.tables.items()},
+            {name: read_table(Path(path)) for name, path in plan.report.tables.items()},
             Path(plan.report.answers).read_text(encoding="utf-8"),
-            {name: _fitted(model, folder) for name, model in plan.models.items()},
+            {name: _fitted(model, folder) for name, model in plan.scoring.items()},
             folder / plan.report.page,
         )
 
 
-def _fitted(plan: ModelPlan, folder: Path) -> Fitted:
-    model = ExtractedModel(plan)
-    extraction, keys = model.extraction, plan.request.spec.model_dump(exclude_defaults=True)
-    files = {concept: folder / job.output for concept, job in model.concept_jobs.items()}
-    store = Store(folder / extraction.store)
-    return Fitted(
-        card=extraction.card,
-        concepts=list(files),
-        layers=extraction.layers,
-        contrasts=lambda concept, layer: load_contrasts(files[concept], layer),
-        activations=lambda layer, photos: store.activations(layer).rows(photos),
-        load=cache(lambda: Model(**keys, labels=extraction.class_names)),
-    )
+def _fitted(jobs: ScoringPlan, folder: Path) -> Fitted:
+    receipt, keys = jobs.receipt, jobs.model.request.spec.model_dump(exclude_defaults=True)
+    concepts = {name: partial(load_contrasts, folder / job.output) for name, job in jobs.concepts.items()}
+    load = cache(lambda: Model(**keys, labels=receipt.class_names))
+    return Fitted(receipt.info, receipt.layers, concepts, Store(folder / receipt.store), load)

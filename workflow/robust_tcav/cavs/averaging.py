@@ -2,16 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from robust_tcav import blocks
-from robust_tcav.blocks import Floats, Matrix
-from robust_tcav.cavs.fitting import NO_DIRECTION
-
-if TYPE_CHECKING:
-    from robust_tcav.cavs.saved import Contrast
+from robust_tcav.cavs.fitting import NO_DIRECTION, Contrast
+from robust_tcav.core import blocks
+from robust_tcav.core.blocks import Floats, Matrix
 
 
 class MeanCav(NamedTuple):
@@ -23,9 +20,7 @@ class MeanCav(NamedTuple):
     negative_mean: Floats
 
 
-def mean_cav(
-    contrasts: Iterable["Contrast"], method: str, activations: Callable[[list[str]], Matrix]
-) -> MeanCav | None:
+def mean_cav(contrasts: Iterable[Contrast], method: str, activations: Callable[[list[str]], Matrix]) -> MeanCav | None:
     """None where no run has a direction."""
     # By photo: its coefficient, and whether it is of the concept and of the negatives.
     weights: dict[str, Floats] = defaultdict(lambda: np.zeros(3))

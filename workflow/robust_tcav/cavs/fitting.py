@@ -1,15 +1,16 @@
 """Unit CAVs of one concept against one negative set, over seeds and methods."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from robust_tcav import blocks
-from robust_tcav.blocks import Floats, Matrix
 from robust_tcav.cavs.method import Method
 from robust_tcav.cavs.span import TrainingSet
 from robust_tcav.cavs.split import split
+from robust_tcav.core import blocks
+from robust_tcav.core.blocks import Floats, Matrix
 
 # A CAV this short, relative to the photos that it combines, is rounding error.
 NO_DIRECTION = 1e-7
@@ -23,6 +24,27 @@ class Cavs:
     bias: Floats
     accuracy: Floats  # balanced, on the held-out photos; NaN without any
     vectors: Matrix | None = None  # where the method leaves the span
+
+
+class Pair(NamedTuple):
+    """The two sides of a CAV: a concept, or for a control a negative set, against a negative set."""
+
+    negative_size: int
+    negative_set: int
+    concept: list[str]
+    negatives: list[str]
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """All CAVs of one set of photos against one negative set, at one layer."""
+
+    layer: str
+    negative_size: int
+    negative_set: int
+    concept: list[str]
+    negatives: list[str]
+    cavs: dict[str, Cavs]  # by method
 
 
 def fit_cavs(
@@ -80,3 +102,6 @@ def balanced_accuracy(margins: Floats, is_concept: np.typing.NDArray[np.bool_]) 
     if is_concept.all() or not is_concept.any() or np.isnan(margins).any():
         return np.nan
     return float(np.mean(margins[is_concept] > 0) + np.mean(margins[~is_concept] <= 0)) / 2
+
+
+CavsAt = Mapping[str, Callable[[str], Iterable[Contrast]]]  # by concept or controls, and then by layer

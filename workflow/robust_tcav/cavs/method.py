@@ -3,7 +3,7 @@
 from abc import abstractmethod
 
 from robust_tcav.cavs.span import Boundary, TrainingSet
-from robust_tcav.study.section import Section
+from robust_tcav.core.settings import Section
 
 
 class Method(Section):

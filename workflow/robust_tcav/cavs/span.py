@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from robust_tcav.blocks import Floats, Matrix
+from robust_tcav.core.blocks import Floats, Matrix
 
 
 @dataclass(frozen=True)

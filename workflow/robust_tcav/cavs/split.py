@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from robust_tcav.shuffling import shuffled
+from robust_tcav.core.shuffling import shuffled
 
 Rows = NDArray[np.intp]
 

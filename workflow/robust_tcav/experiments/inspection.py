@@ -1,14 +1,13 @@
 """The contract of an inspection: an experiment that shows what a concept is, or what it does to the model."""
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar, Self
+from typing import ClassVar, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from robust_tcav.experiments.experiment import ModelExperiment, Rows
-from robust_tcav.experiments.scene import Scene
-from robust_tcav.study.images import Images
-from robust_tcav.study.section import as_list
+from robust_tcav.experiments.base import ModelExperiment, Rows
+from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.inputs.settings import ImageSets
 
 CAV = ["model", "concept", "layer", "method"]
 PHOTO = ["file", "sha256"]
@@ -19,9 +18,11 @@ class Inspection(ModelExperiment):
 
     needs_cavs: ClassVar[bool] = True
     needs_network: ClassVar[bool] = False
+    needs_categories: ClassVar[bool] = False
+    needs_rivals: ClassVar[bool] = False  # the other concepts of a category, even those that no class asks about
 
     @abstractmethod
-    def run(self, scene: Scene) -> Rows:
+    def run(self, model: ModelData) -> Rows:
         """The rows of one model."""
 
 
@@ -32,7 +33,7 @@ class PhotoInspection(Inspection):
     needs_gradients: ClassVar[bool] = False  # the classes', at those photos
 
     # Left out of the jobs' settings: they get the photos' digests.
-    photos: Annotated[list[Images], BeforeValidator(as_list)] = Field(default=[], exclude=True)
+    photos: ImageSets = Field(default=[], exclude=True)
     count: int | None = None
 
     @model_validator(mode="after")

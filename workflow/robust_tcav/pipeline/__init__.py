@@ -1,1 +1,1 @@
-"""What the Snakefile needs: which jobs a study asks for, and where their files go."""
+"""What the rules need: which jobs a study asks for (plan.py), and how a run takes them up (run.py)."""

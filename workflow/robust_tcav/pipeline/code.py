@@ -1,29 +1,85 @@
-"""A digest of the code that a stage runs, so that editing it makes that stage stale and no earlier one."""
+"""A digest of the code that a stage runs, so that editing it makes that stage stale and no earlier one.
 
-import re
+It is taken from the syntax tree, so comments, docstrings and layout do not count.
+"""
+
+import ast
+import sys
 from functools import cache
 from pathlib import Path
 
-from robust_tcav.files import digest_of, digest_of_file
+from robust_tcav.core.digests import digests_in
+from robust_tcav.core.files import digest_of, digest_of_file
+from robust_tcav.pipeline import paths
+from robust_tcav.pipeline.paths import PACKAGE
 
-PACKAGE = Path(__file__).parents[1]
-IMPORT = re.compile(r"^ *from (robust_tcav[\w.]*) import (\w+(?:, \w+)*)?", re.MULTILINE)
+PAGE_SUFFIXES = (".html", ".css", ".js")
 
 
 @cache
 def code_digest(*modules: str) -> str:
-    return digest_of([digest_of_file(file) for file in files_of(*modules)])
+    return digest_of([_outline(file)[0] for file in files_of(*modules)])
 
 
-def files_of(*modules: str) -> list[Path]:
-    """The modules' files, those that they import from this package, and any part of a page of the same name."""
-    found: set[Path] = set()
-    waiting = [f"robust_tcav.{module}" for module in modules]
+def files_of(*modules: str) -> list[str]:
+    """Within the package: the modules' files, and those of all that they import from it."""
+    found: set[str] = set()
+    waiting = list(modules)
     while waiting:
-        stem = PACKAGE.parent.joinpath(*waiting.pop().split("."))
-        for file in (*map(stem.with_suffix, (".py", ".html", ".css", ".js")), stem / "__init__.py"):
-            if file not in found and file.is_file():
-                found.add(file)
-                for module, names in IMPORT.findall(file.read_text(encoding="utf-8")):
-                    waiting += [module, *(f"{module}.{name}" for name in names.split(", ") if name.islower())]
+        for file in _files_named(waiting.pop()) - found:
+            found.add(file)
+            waiting += _outline(file)[1]
     return sorted(found)
+
+
+@cache
+def _files_named(module: str) -> set[str]:
+    """With any parts of a page that lie beside it under its name."""
+    stem = module.replace(".", "/")
+    names = [f"{stem}{ending}" for ending in (".py", "/__init__.py", *PAGE_SUFFIXES)]
+    return {name for name in names if (PACKAGE / name).is_file()}
+
+
+@cache
+def _outline(file: str) -> tuple[str, list[str]]:
+    """Its digest, and the modules that it imports. Parsing them all would slow every run, so it is cached on disk."""
+    digest, imports = digests_in(PACKAGE, [file], paths.digest_cache() / _parser_version(), _parse)[0]
+    return digest, imports
+
+
+@cache
+def _parser_version() -> str:
+    return f"code-{digest_of([sys.version_info[:2], digest_of_file(Path(__file__))])[:8]}"
+
+
+def _parse(file: Path) -> tuple[str, list[str]]:
+    if file.suffix in PAGE_SUFFIXES:
+        return digest_of_file(file), []
+    reader = _CodeReader()
+    digest = digest_of(ast.dump(reader.visit(ast.parse(file.read_bytes()))))
+    return digest, [name.partition(".")[2] for name in reader.imports if name.startswith(f"{PACKAGE.name}.")]
+
+
+class _CodeReader(ast.NodeTransformer):
+    """Drops what cannot change a result, and notes the imports."""
+
+    def __init__(self) -> None:
+        self.imports: list[str] = []
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
+        return None if isinstance(node.value, ast.Constant) else node
+
+    def visit_If(self, node: ast.If) -> ast.AST | None:
+        return None if getattr(node.test, "id", None) == "TYPE_CHECKING" else self.generic_visit(node)
+
+    def visit_Import(self, node: ast.Import) -> ast.AST:
+        self.imports += [alias.name for alias in node.names]
+        return node
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST:
+        # A name in lower case may be a module. Others are not looked for, since a file system may ignore case.
+        self.imports += [
+            f"{node.module}",
+            *(f"{node.module}.{each.name}" for each in node.names if each.name.islower()),
+        ]
+        return node

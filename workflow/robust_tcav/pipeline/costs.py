@@ -8,9 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from robust_tcav.messages import StudyError
-from robust_tcav.models.needs import bytes_by_layer
-from robust_tcav.pipeline.model import ModelPlan
+from robust_tcav.core.messages import StudyError
+from robust_tcav.demos.base import demo_of
+from robust_tcav.pipeline.extraction import ModelPlan
+from robust_tcav.store.required_rows import bytes_by_layer
 
 UNCOUNTED_PHOTOS = 1000  # in an archive's folder that is taken whole
 FLOPS = 3e9
@@ -38,6 +39,7 @@ class Size:
     pairs: list[int]  # the photos of each CAV of one concept, or of the controls
     seeds: int
     methods: list[str]
+    drawing_seconds: int
 
     @classmethod
     def of(cls, plan: ModelPlan) -> Self:
@@ -45,11 +47,11 @@ class Size:
         if plan.training:
             weights, pass_values, widths = 100_000, 200_000, [40_000] * 3
         with suppress(StudyError):  # an unknown layer is for its job to report
-            if plan.request.has_card:
+            if plan.request.has_info:
                 model = plan.request.resolve()
-                weights, widths = model.card.weight_count, [size // 4 for size in bytes_by_layer(model).values()]
-                pass_values = sum(abs(math.prod(layer.shape)) for layer in model.card.layers)
-        sources = plan.photos.sources
+                weights, widths = model.info.weight_count, [size // 4 for size in bytes_by_layer(model).values()]
+                pass_values = sum(abs(math.prod(layer.shape)) for layer in model.info.layers)
+        sources = plan.sources
         concept_photos = max(source.promised or UNCOUNTED_PHOTOS for source in sources.concepts.values())
         negative_sets = [
             each.sizes * each.sets if each.sizes else [folder.promised or UNCOUNTED_PHOTOS for folder in each.folders]
@@ -58,6 +60,7 @@ class Size:
         pools = [each.folders[0] for each in sources.negatives if each.sizes]
         uncounted = sum(not source.promised for source in sources.folders() if source not in pools)
         photos = plan.photo_count + uncounted * UNCOUNTED_PHOTOS
+        demos = {job.arguments["demo"] for job in plan.providers if job.stage == "draw_pictures"}
         return cls(
             weights=weights,
             pass_values=pass_values,
@@ -71,6 +74,7 @@ class Size:
             pairs=[size + max(size, concept_photos) for size in max(negative_sets, key=sum)],
             seeds=plan.study.cavs.seeds,
             methods=list(plan.study.cavs.methods),
+            drawing_seconds=max((demo_of(demo).generator.seconds for demo in demos), default=0),
         )
 
 
@@ -103,6 +107,5 @@ def cost_of(rule: str, size: Size) -> Cost:
         "run_experiment": refitting,
         "run_inspection": Cost(network.memory + scoring.memory, network.seconds + refitting.seconds),
         "draw_figure": Cost(1.5e9, min(900, 90 + size.questions * len(size.widths))),
-        "draw_pictures": Cost(1e9, 30),
-        "draw_clinic": Cost(1.5e9, 900),
+        "draw_pictures": Cost(1.5e9, size.drawing_seconds),
     }[rule]

@@ -1,17 +1,20 @@
 """A model is known by the content of its files, wherever they lie."""
 
 from pathlib import Path
+from typing import Any
 
-from robust_tcav.files import digest_of
-from robust_tcav.images.digests import digests_in
-from robust_tcav.images.folders import list_files
-from robust_tcav.messages import StudyError, suggest
-from robust_tcav.models.request import ModelRequest
+from robust_tcav.backends.own_code import files_used_by
+from robust_tcav.backends.request import ModelRequest
+from robust_tcav.backends.spec import NetworkSpec
+from robust_tcav.core.digests import digests_in
+from robust_tcav.core.files import digest_of
+from robust_tcav.core.messages import StudyError, suggest
+from robust_tcav.inputs.folders import list_files
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
-from robust_tcav.pipeline.jobs import Job
-from robust_tcav.pipeline.own_code import files_used_by
-from robust_tcav.study.network import NetworkSpec
+from robust_tcav.pipeline.jobs import Job, slug
+
+TRAINING_SALT = "4d089a955780a63d17be0af873f700eb2526ac53896ccb7cf62025677aa78af0"
 
 
 def request_for(name: str, spec: NetworkSpec, training: Job | None = None) -> ModelRequest:
@@ -23,9 +26,17 @@ def request_for(name: str, spec: NetworkSpec, training: Job | None = None) -> Mo
         by_content[key] = keys[key].replace(str(file), _digest_of_content(file, name))
     if training:
         keys |= {"source": f"{training.output}/network.keras", "pixels": [0, 255]}
-    identity = digest_of([by_content, training and training.name])
-    card_file = paths.model_cards() / f"{digest_of([identity, code_digest('models.request')])[:24]}.json"
-    return ModelRequest(name=name, spec=NetworkSpec.model_validate(keys), identity=identity, card_file=card_file)
+    identity = digest_of([by_content, training and _training_key(name, training.arguments["recipe"])])
+    version = digest_of([identity, training and training.name, code_digest("backends.request")])
+    info_file = paths.model_infos() / f"{version[:24]}.json"
+    return ModelRequest(name=name, spec=NetworkSpec.model_validate(keys), identity=identity, info_file=info_file)
+
+
+def _training_key(name: str, recipe: dict[str, Any]) -> str:
+    """It is part of the store's key beside the weights' digest, so its form is fixed with the store's format."""
+    keys = {key: recipe[key] for key in ("wrong_captions", "pictures", "ruler_with_class", "epochs", "seed")}
+    task = {"arguments": {"name": name, **keys}, "inputs": [], "is_parallel": False}
+    return f"{slug(name)}-{digest_of([task, TRAINING_SALT, None])[:16]}"
 
 
 def _digest_of_content(path: Path, name: str) -> str:

@@ -4,12 +4,12 @@ import os
 import sys
 
 from robust_tcav.pipeline import paths
-from robust_tcav.pipeline.code import PACKAGE
-from robust_tcav.warm import ADDRESS
+from robust_tcav.pipeline.paths import PACKAGE
+from robust_tcav.stages.warm import ADDRESS
 
 # The interpreter comes through the environment: a command that held its path would be stale after a reinstall.
 RUN_STAGE = (
-    'PYTHONPATH="$TCAV_IMPORTS" TF_NUM_INTRAOP_THREADS={threads} "$TCAV_PYTHON" -P -m robust_tcav.stages '
+    'PYTHONPATH="$TCAV_IMPORTS" TCAV_THREADS={threads} "$TCAV_PYTHON" -P -m robust_tcav.stages '
     "{input.task:q} {log:q} {output:q}"
 )
 # Where TensorFlow leaves oneDNN off, it still trains a caption network 1.5 times as fast. Not so other networks:
@@ -21,13 +21,16 @@ RUN_TRAINING = f"TF_ENABLE_ONEDNN_OPTS=1 CUDA_VISIBLE_DEVICES= {ADDRESS}= {RUN_S
 def choose_interpreter(conda: bool, is_main_process: bool) -> None:
     if not is_main_process:
         os.environ[ADDRESS] = ""  # a node's job must run under its scheduler, even where it could reach the socket
-    if not conda:
+    if conda:
+        os.environ.update({ADDRESS: ""}, TCAV_PYTHON="python", TCAV_IMPORTS=str(paths.data() / "imports"))
+    else:
         os.environ.update(TCAV_PYTHON=sys.executable, TCAV_IMPORTS=os.environ.get("PYTHONPATH", ""))
-        return
-    # The conda environment has the libraries but not this package, which it gets without its neighbours.
+
+
+def link_package() -> None:
+    """The conda environment has the libraries but not this package, which it gets without its neighbours."""
     link = paths.data() / "imports" / PACKAGE.name
     if link.resolve() != PACKAGE.resolve():
         link.parent.mkdir(parents=True, exist_ok=True)
         link.unlink(missing_ok=True)
         link.symlink_to(PACKAGE)
-    os.environ.update({ADDRESS: ""}, TCAV_PYTHON="python", TCAV_IMPORTS=str(link.parent))

@@ -5,93 +5,95 @@ its output's name. So an output that exists is up to date, whatever the dates of
 the earlier result; and a running job never sees a study that is being edited.
 """
 
-import os
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.files import digest_of, is_whole, read_json, to_json, write_text
+from robust_tcav.core.files import digest_of, is_whole, read_json, to_json, write_text
+from robust_tcav.core.messages import StudyError
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
-from robust_tcav.store import opens
-
-# Set where a cluster's node plans again. It holds no lock, and may see files late, so it changes none that exist.
-ON_NODE = "TCAV_ON_NODE"
+from robust_tcav.stages import LOCATIONS
+from robust_tcav.store.packs import opens
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Job:
     stage: str
     name: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    needs: Sequence["Job"] = ()
+    after: Sequence["Job"] = ()  # they come first, but a change to them does not make it stale
+    is_parallel: bool = False  # it gains from every core
+    locations: dict[str, Any] | None = None  # not in the task, so that moving those files reruns nothing
+    code: Any = None  # where its name does not change with the code, its task does
 
     @property
     def output(self) -> str:
         return paths.output(self.stage, self.name)
 
     @property
-    def task(self) -> str:
-        return paths.task(self.stage, self.name)
+    def task(self) -> Path:
+        return Path(paths.task(self.stage, self.name))
 
-    @property
-    def inputs(self) -> list[str]:
-        return list(read_json(Path(self.task))["inputs"])
+    @cached_property
+    def task_text(self) -> str:
+        keys = {"needs": [(job.stage, job.name) for job in self.needs], "is_parallel": self.is_parallel}
+        return to_json({"arguments": self.arguments, **keys, "code": self.code})
 
-    @property
-    def is_parallel(self) -> bool:
-        return bool(read_json(Path(self.task))["is_parallel"])
+    def has_current_task(self) -> bool:
+        return _holds(self.task, self.task_text)
 
+    def write_task(self) -> None:
+        files = {self.task.with_suffix(LOCATIONS): to_json(self.locations)} if self.locations else {}
+        for path, text in (files | {self.task: self.task_text}).items():
+            if not _holds(path, text):
+                write_text(path, text)
 
-def plan_job(
-    stage: str,
-    title: str,
-    arguments: dict[str, Any],
-    inputs: Iterable[str] = (),
-    key: Any = None,
-    locations: dict[str, Any] | None = None,
-    is_parallel: bool = False,
-) -> Job:
-    """Write a task. `key` is anything else that should make the job stale.
-
-    `locations` are further arguments that only say where files now lie. They are kept beside the task, so that moving
-    those files reruns nothing. A job that `is_parallel` gains from every core.
-    """
-    task = {"arguments": arguments, "inputs": list(dict.fromkeys(inputs)), "is_parallel": is_parallel}
-    digest = digest_of([task, code_digest(f"stages.{stage}"), key])
-    job = Job(stage, f"{slug(title)}-{digest[:16]}")
-    if locations:
-        _write_if_changed(paths.locations(Path(job.task)), locations)
-    _discard_if_damaged(Path(job.output))
-    return write_task(job, task)
+    def has_damaged_output(self) -> bool:
+        """A job leaves all of its output or none, but a power cut or a copy onto a full disk can cut one short."""
+        output = Path(self.output)
+        return output.is_file() and not (opens(output) if output.suffix == ".h5" else is_whole(output))
 
 
-def plan_report_job(stage: str, title: str, arguments: dict[str, Any], inputs: Iterable[str], key: Any = None) -> Job:
-    """Write the task of an output under reports/, whose name is fixed. So is the task's: a change rewrites it."""
-    task = {"arguments": arguments, "inputs": list(inputs), "code": [code_digest(f"stages.{stage}"), key]}
-    return write_task(Job(stage, f"{slug(title)}-{digest_of(title)[:8]}"), task)
-
-
-def write_task(job: Job, task: dict[str, Any]) -> Job:
-    _write_if_changed(Path(job.task), task)
+def plan_job(stage: str, title: str, arguments: dict[str, Any], key: Any = None, **fields: Any) -> Job:
+    """`key` is anything else that should make the job stale, and `fields` are those of a Job."""
+    job = Job(stage, "", arguments, **fields)
+    job.name = f"{slug(title)}-{digest_of([job.task_text, code_digest(f'stages.{stage}'), key])[:16]}"
     return job
 
 
-def _discard_if_damaged(output: Path) -> None:
-    """A job leaves all of its output or none, but a power cut or a copy onto a full disk can still cut one short."""
-    if output.is_file() and not (opens(output) if output.suffix == ".h5" else is_whole(output)):
-        discard(output)
+def plan_report_job(stage: str, title: str, arguments: dict[str, Any], *modules: str) -> Job:
+    """Its output under reports/ has a fixed name. So has its task, which a change rewrites."""
+    return Job(stage, f"{slug(title)}-{digest_of(title)[:8]}", arguments, code=code_digest(f"stages.{stage}", *modules))
 
 
-def discard(output: Path) -> None:
-    if ON_NODE not in os.environ:
-        output.unlink(missing_ok=True)
+def stored_job(name: str) -> Job:
+    """As its task describes it. A cluster's node, which plans again, may find that the study has been edited."""
+    for stage in paths.OUTPUTS:
+        if (file := Job(stage, name).task).exists():
+            task = read_json(file)
+            return Job(stage, name, needs=[Job(*keys) for keys in task["needs"]], is_parallel=task["is_parallel"])
+    raise StudyError(f"The study has no job '{name}'.")
 
 
-def _write_if_changed(path: Path, value: dict[str, Any]) -> None:
-    text = to_json(value)
-    if not path.exists() or (ON_NODE not in os.environ and path.read_text(encoding="utf-8") != text):
-        write_text(path, text)
+def with_all_needed(jobs: Iterable[Job]) -> list[Job]:
+    found, waiting = dict[str, Job](), list(jobs)
+    for job in waiting:  # which grows on the way
+        if found.setdefault(job.name, job) is job:
+            waiting += [each for each in (*job.needs, *job.after) if each.name not in found]
+    return list(found.values())
+
+
+def outputs_of(jobs: Mapping[str, Job]) -> dict[str, str]:
+    return {name: job.output for name, job in jobs.items()}
+
+
+def _holds(path: Path, text: str) -> bool:
+    return path.exists() and path.read_text(encoding="utf-8") == text
 
 
 def slug(title: str) -> str:

@@ -1,17 +1,18 @@
 """Where every file goes, relative to the working directory."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
-from robust_tcav.messages import StudyError
+from robust_tcav.core.messages import StudyError
 
 DATA_VARIABLE = "ROBUST_TCAV_DATA_DIR"
+PACKAGE = Path(__file__).parents[1]
+WORKFLOW = PACKAGE / "workflow_files" if (PACKAGE / "workflow_files").exists() else PACKAGE.parents[1]  # or a checkout
+SNAKEFILE = str(WORKFLOW / "Snakefile")
 
 OUTPUTS = {
     "fetch_archive": "archives/{job}",
     "draw_pictures": "pictures/{job}",
-    "draw_clinic": "clinics/{job}",
     "train_network": "networks/{job}",
     "select_photos": "selections/{job}.json",
     "check_models": "checks/{job}.json",
@@ -25,6 +26,7 @@ OUTPUTS = {
     "run_inspection": "inspections/{job}.json",
     "gather_experiment": "experiments/{job}",
 }
+PLANNED_LATE = ("fit_cavs", "compare_concepts", "score_class", "run_experiment", "run_inspection")
 FIGURE_SUFFIXES = ("png", "svg", "pdf")
 CORE_TABLES = ("scores", "controls", "summary", "sensitivities", "classes", "photos", "similarity", "comparisons")
 
@@ -47,7 +49,7 @@ def stores() -> Path:
     return data() / "store"
 
 
-def model_cards() -> Path:
+def model_infos() -> Path:
     return data() / "models"
 
 
@@ -63,34 +65,16 @@ def task(stage: str, job: str = "{job}") -> str:
     return str(data() / "tasks" / stage / f"{job}.json")
 
 
-def locations(task_file: Path) -> Path:
-    return task_file.with_suffix(".locations.json")
-
-
 def log(stage: str, job: str = "{job}") -> str:
     return str(data() / "logs" / stage / f"{job}.log")
 
 
-@dataclass(frozen=True)
 class ReportPaths:
-    name: str
-
-    @property
-    def folder(self) -> Path:
-        return Path("reports", self.name)
-
-    @property
-    def page(self) -> str:
-        return str(self.folder / "index.html")
-
-    @property
-    def answers(self) -> str:
-        return str(self.folder / "answers.txt")
-
-    @property
-    def withheld(self) -> str:
-        """It is there only while the folder holds nothing from a run that showed photos."""
-        return str(self.folder / "photos-withheld.txt")
+    def __init__(self, name: str) -> None:
+        self.name, self.folder = name, Path("reports", name)
+        self.page, self.answers = str(self.folder / "index.html"), str(self.folder / "answers.txt")
+        # It is there only while the folder holds nothing from a run that showed photos.
+        self.withheld = str(self.folder / "photos-withheld.txt")
 
     def table(self, table: str) -> str:
         return str(self.folder / "tables" / f"{table}.csv")

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.files import digest_of, is_whole, read_json, write_json
+from robust_tcav.core.files import digest_of, is_whole, read_json, write_json
 from robust_tcav.pipeline import paths
-from robust_tcav.study.replacing import have_their_files
+from robust_tcav.study.overrides import have_their_files
 
 
 def register(study: Path, overrides: Mapping[str, Any], name: str) -> None:

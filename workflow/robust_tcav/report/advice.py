@@ -2,33 +2,21 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
-from robust_tcav.messages import counted, listed
-from robust_tcav.report.notes import places
+from robust_tcav.core.messages import counted, listed
+from robust_tcav.core.tables import Tables, leading_series
+from robust_tcav.experiments import EXPERIMENTS
+from robust_tcav.experiments.reporting import PLACE, UNSTABLE, Advice, places, section_of
 from robust_tcav.report.record import Record
 from robust_tcav.scores.columns import SERIES
 from robust_tcav.scores.expectations import NEAR_CHANCE
 from robust_tcav.scores.variance import variance_shares
-from robust_tcav.tables import leading_series
 
-UNSTABLE = 0.1  # a score's standard deviation, or its change under a sweep
 SAME_WAY = 0.8  # a cosine; on ResNet-18 even striped and banded stay below 0.6
-STEADY = 0.05  # a score's standard error
-HIGH_SCORE = 0.75
-QUESTION = "“{concept}” for “{class}” at {layer} of {model}"
-
-Tables = Mapping[str, pd.DataFrame]
-
-
-@dataclass(frozen=True)
-class Advice:
-    title: str
-    text: str
-    section: str  # of the report, with the evidence
 
 
 def find_advice(record: Record, tables: Tables) -> list[Advice]:
@@ -39,9 +27,10 @@ def find_advice(record: Record, tables: Tables) -> list[Advice]:
         *_same_way(tables["similarity"]),
         *_concept_and_negative(record),
     ]
-    for table, advise in BY_EXPERIMENT_TABLE.items():
-        if table in tables:
-            advice += advise(leading_series(tables[table]))
+    for name in EXPERIMENTS:
+        for table, advise in section_of(name).advice.items():
+            found = advise(leading_series(tables[table])) if table in tables else ()
+            advice += (replace(each, section=f"{name}-section") for each in found)
     return list(dict.fromkeys(advice))
 
 
@@ -55,7 +44,7 @@ def _unstable(summary: pd.DataFrame, scores: pd.DataFrame) -> Iterator[Advice]:
         by_cause[cause].append(row | {"share": "" if math.isnan(share) else f", {share:.0%} of its variance"})
     for cause, rows in by_cause.items():
         where, (title, cure) = (
-            places(pd.DataFrame(rows), QUESTION + " ({score_mean:.2f} ± {score_sd:.2f}{share})"),
+            places(pd.DataFrame(rows), PLACE + " ({score_mean:.2f} ± {score_sd:.2f}{share})"),
             CURES[cause],
         )
         other_method = (
@@ -150,86 +139,3 @@ def _concept_and_negative(record: Record) -> Iterator[Advice]:
                     "They were used for the concept only. Take them out of the folder where they do not belong.",
                     "record",
                 )
-
-
-def _misfits(fit: pd.DataFrame) -> Iterator[Advice]:
-    for (model, concept), rows in fit.drop_duplicates(["model", "concept", "sha256"]).groupby(
-        ["model", "concept"], sort=False
-    ):
-        if len(outside := rows[rows["fit"] < 0].sort_values("fit")):
-            cure = "Look at them, and remove only those that do not show the concept."
-            if len(outside) > len(rows) / 4:
-                cure = (
-                    "So many suggest that the folder holds several things, or that these layers do not see the concept."
-                )
-            yield Advice(
-                f"Some photos do not fit “{concept}”",
-                f"In {model}, CAVs that did not see them put {len(outside)} of its {len(rows)} photos on the "
-                f"negatives' side: {listed(list(outside['file']))}. {cure}",
-                "leave_one_out-section",
-            )
-
-
-def _decisive_photos(refits: pd.DataFrame) -> Iterator[Advice]:
-    refits = refits.assign(change=(refits["score"] - refits["original_score"]).abs())
-    rows = refits[refits["change"] >= UNSTABLE].sort_values("change", ascending=False, kind="stable")
-    if len(rows := rows.drop_duplicates(SERIES[:4])):
-        where = QUESTION + " (from {original_score:.2f} to {score:.2f} without the {role} photo {file})"
-        yield Advice(
-            "One photo moves the score",
-            f"This holds for {places(rows, where)}. More photos on that side would dilute it.",
-            "leave_one_out-section",
-        )
-
-
-def _more_photos(summary: pd.DataFrame) -> Iterator[Advice]:
-    rows = summary.dropna(subset="score_error").sort_values("n", kind="stable").drop_duplicates(SERIES)
-    worst = rows.sort_values("score_error", ascending=False, kind="stable").drop_duplicates("concept")
-    if len(short := worst[worst["score_error"] > STEADY]):
-        short = short.assign(times=(short["score_error"] / STEADY) ** 2)
-        where = "“{concept}” (±{score_error:.2f} for “{class}” at {layer} of {model}; about {times:.1f} times as many)"
-        yield Advice(
-            "More photos would steady the score",
-            f"With other photos of the same kind, one run's score would differ. To bring its standard error down to "
-            f"{STEADY}, add photos to {places(short, where)}.",
-            "remove-section",
-        )
-    if len(enough := worst[worst["score_error"] <= STEADY]):
-        yield Advice(
-            "More photos would change little",
-            f"The score's standard error from the choice of concept photos is at most {STEADY} for "
-            f"{places(enough, '“{concept}”')}.",
-            "remove-section",
-        )
-
-
-def _stray_photos(summary: pd.DataFrame) -> Iterator[Advice]:
-    fewest = summary.sort_values("n", kind="stable").drop_duplicates(SERIES)
-    if len(rows := fewest[fewest["score_change"] >= UNSTABLE]):
-        yield Advice(
-            "Stray photos would move the score",
-            f"This holds for {places(rows, QUESTION + ' (by about {score_change:.2f} with {n} random photos)')}. Keep "
-            "those folders clean.",
-            "add_noise-section",
-        )
-
-
-def _noise_scores_too(threshold: pd.DataFrame) -> Iterator[Advice]:
-    rows = threshold[~threshold["is_control"] & (threshold["score"] >= HIGH_SCORE)]
-    if len(rows := rows[rows["noise_score"] >= rows["score"] - STEADY]):
-        where = QUESTION + " ({score:.2f}, and {noise_score:.2f} on noise)"
-        yield Advice(
-            "Noise images score as high as the class",
-            f"This holds for {places(rows, where)}. The concept pushes any image towards the class there, so the "
-            "plain score does not show that these photos rely on it. Compare the scores with a threshold.",
-            "threshold-section",
-        )
-
-
-BY_EXPERIMENT_TABLE = {
-    "leave_one_out_fit": _misfits,
-    "leave_one_out": _decisive_photos,
-    "remove_summary": _more_photos,
-    "add_noise_summary": _stray_photos,
-    "threshold": _noise_scores_too,
-}

@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from robust_tcav.messages import listed
-from robust_tcav.report.advice import Advice
+from robust_tcav.core.messages import listed
+from robust_tcav.core.tables import leading_series
+from robust_tcav.experiments.reporting import Advice
 from robust_tcav.report.notes import Note
-from robust_tcav.tables import leading_series
 
 
 @dataclass(frozen=True)

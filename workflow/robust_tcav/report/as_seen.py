@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
+from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from robust_tcav.images.decoding import decode
-from robust_tcav.images.folders import PhotoSet
-from robust_tcav.images.framing import Framing
-from robust_tcav.report.galleries import THUMBNAIL, thumbnail
+from robust_tcav.inputs.decoding import decode
+from robust_tcav.inputs.folders import PhotoSet
+from robust_tcav.inputs.framing import Framing
 from robust_tcav.report.inlining import data_address
 from robust_tcav.report.record import Record
 
+THUMBNAIL = Framing(112, 112, 3, "pad")
 MOST_PHOTOS = 4  # of the classes, and of the concepts
 
 
@@ -28,7 +30,7 @@ def as_seen(record: Record) -> list[tuple[list[str], Framing, list[SeenPhoto]]]:
     """Models that see the same photos in the same way come together."""
     groups: dict[tuple[Framing, tuple[SeenPhoto, ...]], list[str]] = {}
     for name, each in record.models.items():
-        framing = each.model.card.framing
+        framing = each.model.info.framing
         photos = [islice(_in_turn(sets, framing), MOST_PHOTOS) for sets in (each.photos.classes, each.photos.concepts)]
         groups.setdefault((framing, (*photos[0], *photos[1])), []).append(name)
     return [(names, framing, list(photos)) for (framing, photos), names in groups.items()]
@@ -44,3 +46,8 @@ def _in_turn(sets: dict[str, PhotoSet], framing: Framing) -> Iterator[SeenPhoto]
                 method = Image.Resampling.NEAREST if seen.width < THUMBNAIL.width else Image.Resampling.BICUBIC
                 seen = ImageOps.pad(seen, (THUMBNAIL.width, THUMBNAIL.height), method, color="white")
                 yield SeenPhoto(name, file, thumbnail(photos.folder / file, photo), data_address(seen, "jpeg"))
+
+
+@cache
+def thumbnail(path: Path, photo: str) -> str:
+    return data_address(Image.fromarray(decode(path, photo, THUMBNAIL)), "jpeg")

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from robust_tcav.images.overlaps import FEWEST_SCORED
-from robust_tcav.messages import listed
+from robust_tcav.core.messages import listed
 from robust_tcav.report.answers import alignment_text
 from robust_tcav.report.fairness import confounded
+from robust_tcav.scores.design import FEWEST_SCORED
 from robust_tcav.scores.expectations import NEAR_CHANCE, QUESTION
 
 KINDS = {"expects": "expected", "rejects": "rejected"}

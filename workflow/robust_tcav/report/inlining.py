@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from robust_tcav.figures.catalogue import FIGURES
+from robust_tcav.report.catalogue import FIGURES
 
 FIGURE_BYTES = 7_000_000  # all together
 MOST_HEIGHT = 8000  # pixels: nobody scrolls through more

@@ -6,13 +6,15 @@ from itertools import product
 
 import pandas as pd
 
-from robust_tcav.images.folders import UNREAD
-from robust_tcav.images.overlaps import FEWEST_SCORED, related
-from robust_tcav.images.selection import Selection
-from robust_tcav.messages import counted, listed
-from robust_tcav.models.card import RESCALES_TWICE, ModelCard
+from robust_tcav.backends.info import RESCALES_TWICE, ModelInfo
+from robust_tcav.core.messages import counted, listed
+from robust_tcav.experiments.reporting import places
+from robust_tcav.inputs.folders import UNREAD
+from robust_tcav.inputs.overlaps import related
+from robust_tcav.inputs.selection import Selection
 from robust_tcav.report.fairness import confounded
-from robust_tcav.report.record import Record
+from robust_tcav.report.record import ModelRecord, Record
+from robust_tcav.scores.design import FEWEST_SCORED
 
 SAME_GRADIENT = 1 - 1e-6
 WHERE = {
@@ -31,23 +33,18 @@ class Note:
 
 
 def find_notes(record: Record, tables: Mapping[str, pd.DataFrame]) -> list[Note]:
-    models = {name: (each.model.card, each.photos) for name, each in record.models.items()}
-    notes = [*warnings_of(models, tables), *_empty_cells(record, tables["summary"], tables["scores"])]
+    notes = [*warnings_of(record.models, tables), *_empty_cells(record, tables["summary"], tables["scores"])]
     notes += _unmatched(tables["comparisons"])
     return sorted(notes, key=lambda note: not note.serious)
 
 
-def warnings_of(models: Mapping[str, tuple[ModelCard, Selection]], tables: Mapping[str, pd.DataFrame]) -> list[Note]:
+def warnings_of(models: Mapping[str, ModelRecord], tables: Mapping[str, pd.DataFrame]) -> list[Note]:
     """The notes that need no study file."""
     summary = tables["summary"]
     notes = [*_misclassified(tables["classes"]), *_degenerate_gradients(summary), *_disagreements(summary)]
-    for name, (card, selection) in models.items():
-        notes += [*_set_up(name, card), *_photos_not_used(selection), *_class_photos_in_cavs(selection)]
+    for name, each in models.items():
+        notes += [*_set_up(name, each.model.info), *_photos_not_used(each.photos), *_class_photos_in_cavs(each.photos)]
     return list(dict.fromkeys(notes))
-
-
-def places(rows: pd.DataFrame, layout: str) -> str:
-    return listed(list(dict.fromkeys(layout.format_map(row) for row in rows.to_dict("records"))), most=6)
 
 
 def _misclassified(classes: pd.DataFrame) -> Iterator[Note]:
@@ -80,10 +77,10 @@ def _unmatched(comparisons: pd.DataFrame) -> Iterator[Note]:
         )
 
 
-def _set_up(name: str, card: ModelCard) -> Iterator[Note]:
-    if card.rescales_twice:
+def _set_up(name: str, info: ModelInfo) -> Iterator[Note]:
+    if info.rescales_twice:
         yield Note(f"{name} {RESCALES_TWICE}", serious=True)
-    if card.head == "regression":
+    if info.head == "regression":
         yield Note(
             f"{name} is taken to predict a number: “raises” means that a concept raises that number, on a "
             "class's photos. If the number is the logit of a class, give the model head: sigmoid.",

@@ -8,25 +8,23 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 import pandas as pd
-from PIL import Image
 
-from robust_tcav.captions.pictures import draw_labelled
-from robust_tcav.figures.catalogue import FIGURES
-from robust_tcav.images.selection import Selection
-from robust_tcav.report.advice import Advice
+from robust_tcav.core.tables import leading_series
+from robust_tcav.demos import DEMOS
+from robust_tcav.demos.base import report_of
+from robust_tcav.experiments.reporting import MOST_GALLERIES, Advice
+from robust_tcav.inputs.selection import Selection
 from robust_tcav.report.answers import Answer, alignment_text, score_text
 from robust_tcav.report.as_seen import as_seen
+from robust_tcav.report.catalogue import FIGURES
 from robust_tcav.report.expectations import side_by_side
 from robust_tcav.report.experiments import experiment_sections
 from robust_tcav.report.fairness import worth_showing
-from robust_tcav.report.galleries import MOST_GALLERIES
 from robust_tcav.report.inlining import data_address, inline_figures
 from robust_tcav.report.notes import Note
 from robust_tcav.report.overview import overviews
 from robust_tcav.report.record import Record
-from robust_tcav.tables import leading_series
 
 MOST_ROWS = 4000  # of one table in the page
 
@@ -41,13 +39,15 @@ def render_page(
     figures: Mapping[str, Path],
 ) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.FileSystemLoader([Path(__file__).parent, Path(__file__).parents[1]]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(alignment=alignment_text, score=score_text, fixed=_fixed, p=_p_value)
+    environment.filters.update(
+        alignment=alignment_text, score=score_text, fixed=_fixed, p=_p_value, data_address=data_address
+    )
     by_class = defaultdict(list)
     for number, answer in enumerate(answers):
         by_class[answer.model, answer.target_class].append((number, answer))
@@ -68,7 +68,11 @@ def render_page(
         summary_rows=len(tables["summary"]),
         most_rows=MOST_ROWS,
         most_galleries=MOST_GALLERIES,
-        truth=_truth(tables["caption_truth"]) if "caption_truth" in tables else None,
+        demos=[
+            (environment.get_template(f"demos/{name}/report.html").module, findings)
+            for name in DEMOS
+            if (report := report_of(name)) and (findings := report.findings(tables))
+        ],
         figures={
             name: {"entry": FIGURES[name], "target": figures[name], "image": image}
             for name, image in inline_figures(figures).items()
@@ -84,26 +88,6 @@ def _fixed(value: float, layout: str = ".2f") -> str:
 
 def _p_value(value: float) -> str:
     return "–" if math.isnan(value) else f"{value:.1e}" if value < 1e-4 else f"{value:.2g}"
-
-
-def _example_pictures(wrong_captions: float) -> str:
-    pictures, _ = draw_labelled(6, None if math.isnan(wrong_captions) else wrong_captions, np.random.default_rng(0))
-    spaced = np.pad(pictures, [(0, 0), (0, 0), (0, 3), (0, 0)], constant_values=255)
-    return data_address(Image.fromarray(np.hstack(list(spaced))))
-
-
-def _truth(table: pd.DataFrame) -> dict[str, Any]:
-    table = leading_series(table)
-    networks = []
-    for _, rows in table.groupby("model", sort=False):
-        by_layer = {
-            layer: {"cues": part["tcav_cue"].value_counts().to_dict(), "missed": bool(part["agrees"].eq(False).any())}
-            for layer, part in rows.groupby("layer", sort=False)
-        }
-        network = rows.iloc[0].to_dict()
-        networks.append(network | {"layers": by_layer, "examples": _example_pictures(network["wrong_captions"])})
-    clear = table["agrees"].dropna()
-    return {"networks": networks, "layers": list(table["layer"].unique()), "right": int(clear.sum()), "of": len(clear)}
 
 
 def _photo_sets(selection: Selection) -> Iterator[dict[str, Any]]:

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from robust_tcav.images.selection import Selection
-from robust_tcav.models.request import ResolvedModel
+from robust_tcav.backends.request import ResolvedModel
+from robust_tcav.inputs.selection import Selection
 
 
 class Settings(BaseModel):

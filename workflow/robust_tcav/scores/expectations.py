@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from robust_tcav.images.overlaps import FEWEST_SCORED
+from robust_tcav.scores.design import FEWEST_SCORED
 
 NEAR_CHANCE = 0.6  # accuracy: about one standard error above chance, with the usual 33 held-out photos
 QUESTION = ["model", "class", "concept"]

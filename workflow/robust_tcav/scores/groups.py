@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from robust_tcav.blocks import Floats
-from robust_tcav.images.design import Codes
+from robust_tcav.core.blocks import Floats
+from robust_tcav.scores.design import Codes
 
 
 def sums_by(codes: Codes, values: Floats) -> Floats:

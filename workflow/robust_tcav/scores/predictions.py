@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from robust_tcav.blocks import Floats
-from robust_tcav.models.outputs import Head, is_predicted
+from robust_tcav.core.blocks import Floats
+from robust_tcav.scores.outputs import Head, is_predicted
 
 NO_CLASS = -1  # none of the independent sigmoids passes a half
 

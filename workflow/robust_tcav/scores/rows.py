@@ -1,20 +1,20 @@
 """From CAVs to the rows of the score tables."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from robust_tcav.cavs.saved import Contrast
-from robust_tcav.images.design import INDEPENDENT, Design
+from robust_tcav.cavs.fitting import Contrast
+from robust_tcav.scores.design import INDEPENDENT, Comparison, Design
+from robust_tcav.scores.gradients import ClassGradients
 from robust_tcav.scores.runs import Runs
 from robust_tcav.scores.significance import t_test
-from robust_tcav.scores.slopes import Slopes
 
 Row = dict[str, Any]
 RunsBySeries = dict[tuple[str, int], Runs]  # by method and negative size
 
 
-def score_contrasts(contrasts: Iterable[Contrast], slopes: Slopes) -> RunsBySeries:
+def score_contrasts(contrasts: Iterable[Contrast], slopes: ClassGradients) -> RunsBySeries:
     by_series: RunsBySeries = defaultdict(lambda: Runs(slopes))
     for contrast in contrasts:
         for method, cavs in contrast.cavs.items():
@@ -66,3 +66,25 @@ def summary_rows(
             "control_score_sd": control.sd("score"),
             "control_accuracy": control.mean("accuracy"),
         }
+
+
+def layer_rows(
+    slopes: ClassGradients,
+    concepts: Mapping[str, Iterable[Contrast]],
+    controls: Mapping[str, Iterable[Contrast]],
+    comparisons: Mapping[str, Comparison],
+    permutations: int,
+    seed: int,
+) -> Iterator[tuple[str, Row]]:
+    """All rows of one class at one layer, each with the name of its table. `comparisons` is by control."""
+    for control, comparison in comparisons.items():
+        own = slopes.only(comparison.class_photos)
+        scored, agreement = score_contrasts(controls.get(control, ()), own), own.agreement()
+        yield from (("controls", row) for row in run_rows({"concept": control}, scored))
+        for name in comparison.concepts:
+            keys, by_series = {"concept": name}, score_contrasts(concepts[name], own)
+            yield from (("scores", row) for row in run_rows(keys, by_series))
+            yield from (("sensitivities", row) for row in photo_rows(keys, by_series))
+            shared = keys | {"control": control, "gradient_agreement": agreement}
+            summary = summary_rows(shared, by_series, scored, permutations, seed, comparison.design)
+            yield from (("summary", row) for row in summary)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from robust_tcav.blocks import Floats
 from robust_tcav.cavs.fitting import Cavs
-from robust_tcav.images.design import INDEPENDENT, Design
+from robust_tcav.core.blocks import Floats
+from robust_tcav.scores.design import INDEPENDENT, Design
+from robust_tcav.scores.gradients import ClassGradients
 from robust_tcav.scores.interval import Side, alignment_interval
 from robust_tcav.scores.significance import fair_test
-from robust_tcav.scores.slopes import Slopes
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Run:
 
 @dataclass
 class Runs:
-    slopes: Slopes
+    slopes: ClassGradients
     rows: list[Run] = field(default_factory=list)
     _cosines: list[Floats] = field(default_factory=list)
     # Summed coefficients by photo, of the concept and of the negatives.

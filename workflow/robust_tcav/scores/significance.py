@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from robust_tcav.blocks import BLOCK_VALUES, Floats
-from robust_tcav.images.design import Codes, Design
+from robust_tcav.core.blocks import BLOCK_VALUES, Floats
+from robust_tcav.scores.design import Codes, Design
 from robust_tcav.scores.groups import means_by
 from robust_tcav.scores.permutations import FEWEST_PERMUTATIONS
 

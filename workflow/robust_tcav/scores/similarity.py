@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robust_tcav.blocks import Floats, Matrix, column_blocks, mean_and_variance
+from robust_tcav.core.blocks import Floats, Matrix, column_blocks, mean_and_variance
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robust_tcav.blocks import Floats
-from robust_tcav.images.design import Codes
+from robust_tcav.core.blocks import Floats
+from robust_tcav.scores.design import Codes
 from robust_tcav.scores.interval import RESAMPLES, draw_counts, draw_groups
 
 CAUSES = ("seed", "negative_set", "neither")

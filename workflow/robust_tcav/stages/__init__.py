@@ -1,1 +1,6 @@
-"""One module per Snakemake rule, each with a `run` that takes its output and the keys of its task file."""
+"""One module per Snakemake rule, each with a `run` that takes its output and the keys of its task file.
+
+analysis.py and experiment_inputs.py work out those keys. job.py and warm/ run a stage.
+"""
+
+LOCATIONS = ".locations.json"  # beside a task: further arguments, which only say where files now lie

@@ -6,7 +6,7 @@ The stage is given the first output; its task names any others.
 import sys
 from pathlib import Path
 
-from robust_tcav.warm.client import run_warm
+from robust_tcav.stages.warm.client import run_warm
 
 if (status := run_warm(sys.argv[1:4])) is None:
     from robust_tcav.stages.job import run_job

@@ -3,9 +3,9 @@
 from itertools import combinations
 from pathlib import Path
 
-from robust_tcav.files import write_json
+from robust_tcav.core.files import write_json
 from robust_tcav.scores.similarity import Pool, similarities
-from robust_tcav.store import Store
+from robust_tcav.store.packs import Store
 
 
 def run(

@@ -1,11 +1,11 @@
 import importlib
 from pathlib import Path
 
-from robust_tcav.figures.theme import save_figure, themed
-from robust_tcav.tables import read_with_pictures
+from robust_tcav.core.tables import read_with_pictures
+from robust_tcav.plotting.theme import save_figure, themed
 
 
 def run(output: Path, module: str, tables: list[Path]) -> None:
-    draw = importlib.import_module(f"robust_tcav.figures.{module}").draw
+    draw = getattr(importlib.import_module(f"robust_tcav.{module}"), f"draw_{output.stem}")
     with themed():
         save_figure(draw(*map(read_with_pictures, tables)), output)

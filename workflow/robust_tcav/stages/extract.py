@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from robust_tcav.extracting import fill_store
-from robust_tcav.files import read_json, write_json
-from robust_tcav.images.selection import Selection
-from robust_tcav.models.extraction import Extraction
-from robust_tcav.models.needs import Order
-from robust_tcav.models.request import ModelRequest
+from robust_tcav.backends.request import ModelRequest
+from robust_tcav.core.files import read_json, write_json
+from robust_tcav.inputs.selection import Selection
+from robust_tcav.store.extraction import fill_store
+from robust_tcav.store.receipt import Receipt
+from robust_tcav.store.required_rows import ExtractionSettings
 
 
-def run(output: Path, request: ModelRequest, selection_file: Path, order: Order) -> None:
+def run(output: Path, request: ModelRequest, selection_file: Path, settings: ExtractionSettings) -> None:
     selection = Selection.model_validate(read_json(selection_file))
-    model, needs = fill_store(request, selection, order)
-    write_json(output, Extraction(**dict(model), selection=selection, store=needs.store.folder, packs=needs.packs()))
+    model, rows = fill_store(request, selection, settings)
+    write_json(output, Receipt(**dict(model), selection=selection, store=rows.store.folder, packs=rows.packs()))

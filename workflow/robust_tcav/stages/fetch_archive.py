@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from robust_tcav.images.archives import fetch_archive
+from robust_tcav.inputs.archives import fetch_archive
 
 
 def run(output: Path, address: str, sha256: str) -> None:

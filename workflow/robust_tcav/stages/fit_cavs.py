@@ -4,31 +4,29 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.cavs.fitting import fit_cavs
+from pydantic import BaseModel
+
+from robust_tcav.cavs.fitting import Contrast, Pair, fit_cavs
 from robust_tcav.cavs.methods import METHODS
-from robust_tcav.cavs.saved import Contrast, save_contrasts
-from robust_tcav.images.negatives import Pair
-from robust_tcav.store import Store
+from robust_tcav.store.cav_files import save_contrasts
+from robust_tcav.store.packs import Store
 
 
-def run(
-    output: Path,
-    store: Path,
-    layers: list[str],
-    pairs: list[Pair],
-    methods: dict[str, dict[str, Any]],
-    seeds: int,
-    test_fraction: float,
-    groups: dict[str, str] | None = None,
-) -> None:
-    fitters = {name: METHODS[name].model_validate(settings) for name, settings in methods.items()}
+class Fitting(BaseModel):
+    layers: list[str]
+    pairs: list[Pair]
+    groups: dict[str, str]  # by photo
+    methods: dict[str, dict[str, Any]]
+    seeds: int
+    test_fraction: float
 
-    def contrasts() -> Iterator[Contrast]:
-        for layer in layers:
-            shelf = Store(store).activations(layer)
-            for pair in pairs:
-                activations = shelf.rows(pair.concept + pair.negatives)
-                cavs = fit_cavs(activations, pair.concept, pair.negatives, fitters, seeds, test_fraction, groups=groups)
-                yield Contrast(layer, *pair, cavs)
+    def contrasts(self, store: Store, layer: str) -> Iterator[Contrast]:
+        methods = {name: METHODS[name].model_validate(settings) for name, settings in self.methods.items()}
+        for pair in self.pairs:
+            activations, sides = store.activations(layer).rows(pair.concept + pair.negatives), pair[2:]
+            cavs = fit_cavs(activations, *sides, methods, self.seeds, self.test_fraction, groups=self.groups)
+            yield Contrast(layer, *pair, cavs)
 
-    save_contrasts(output, contrasts())
+
+def run(output: Path, store: Path, fitting: Fitting) -> None:
+    save_contrasts(output, (each for layer in fitting.layers for each in fitting.contrasts(Store(store), layer)))

@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel
 
-from robust_tcav.experiments.experiment import NOTES, Row, Rows, load_experiment
-from robust_tcav.files import read_json, staged, write_json
-from robust_tcav.images.folders import PhotoSet
-from robust_tcav.images.selection import Selection
-from robust_tcav.models.extraction import Extraction
-from robust_tcav.pictures import PictureFolder
-from robust_tcav.tables import write_table
+from robust_tcav.core.files import read_json, staged, write_json
+from robust_tcav.core.tables import write_table
+from robust_tcav.experiments.base import NOTES, Row, Rows, experiment_class
+from robust_tcav.experiments.shared.pictures import PictureFolder
+from robust_tcav.inputs.folders import PhotoSet
+from robust_tcav.inputs.selection import Selection
+from robust_tcav.store.receipt import Receipt
 
 
 class Part(BaseModel):
@@ -23,7 +23,7 @@ class Part(BaseModel):
 
 
 def run(output: Path, name: str, settings: dict[str, Any], parts: list[Part]) -> None:
-    experiment = load_experiment(name, settings)
+    experiment = experiment_class(name).model_validate(settings)
     rows: dict[str, list[Row]] = defaultdict(list)
     with staged(output) as folder:
         pictures = PictureFolder(folder, name)
@@ -37,7 +37,7 @@ def run(output: Path, name: str, settings: dict[str, Any], parts: list[Part]) ->
 
 
 def _rows(part: Part, experiment: str, pictures: PictureFolder) -> Rows:
-    extraction = Extraction.model_validate(read_json(part.extraction_file)) if part.extraction_file else None
+    extraction = Receipt.model_validate(read_json(part.extraction_file)) if part.extraction_file else None
     paths = extraction.selection.paths() if extraction else {}
     for file in part.files:
         for table, found in read_json(file).items():
@@ -45,7 +45,7 @@ def _rows(part: Part, experiment: str, pictures: PictureFolder) -> Rows:
                 if extraction and (photo := row.get("sha256")):
                     row["file"] = extraction.selection.file_name(photo, _own_set(extraction.selection, experiment, row))
                     wanted = row.get("photo")
-                    row["photo"] = pictures.add_photo(paths[photo], photo, extraction.card.framing) if wanted else None
+                    row["photo"] = pictures.add_photo(paths[photo], photo, extraction.info.framing) if wanted else None
                 if row.get("picture"):
                     row["picture"] = pictures.add(*row["picture"])
                 yield table, row | {"model": part.model}

@@ -1,7 +1,6 @@
 """Gather the scores of all models and classes into the study's tables, and record what they came from."""
 
 import platform
-from collections import defaultdict
 from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
@@ -10,15 +9,16 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel
 
-from robust_tcav.files import read_json, staged, write_json
-from robust_tcav.images.selection import Selection
-from robust_tcav.models.extraction import Extraction
+from robust_tcav.core.files import read_json, staged, write_json
+from robust_tcav.core.tables import write_table
+from robust_tcav.inputs.comparisons import COMPARISON_COLUMNS, comparison_row
+from robust_tcav.inputs.selection import Selection
 from robust_tcav.report.record import ModelRecord, Origin
 from robust_tcav.scores.columns import SCORE_TABLES
-from robust_tcav.scores.comparisons import COMPARISON_COLUMNS, comparison_row
 from robust_tcav.scores.predictions import class_row
+from robust_tcav.scores.rows import Row
 from robust_tcav.scores.verdicts import with_verdicts
-from robust_tcav.tables import write_table
+from robust_tcav.store.receipt import Receipt
 
 COLUMNS = SCORE_TABLES | {
     "photos": ["model", "role", "set", "negative_size", "negative_set", "file", "sha256"],
@@ -37,36 +37,41 @@ class ModelResults(BaseModel):
 
 
 def run(output: Path, models: dict[str, ModelResults], permutations: int) -> None:
-    rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    rows: list[tuple[str, Row]] = []
     records = {}
     for model, results in models.items():
-        extraction = Extraction.model_validate(read_json(results.extraction_file))
-        selection = extraction.selection
-        records[model] = ModelRecord(
-            source=results.source, gradient=results.gradient, model=extraction, photos=selection
-        )
-        rows["photos"] += ({"model": model} | row for row in _photo_rows(selection))
-        if results.similarity_file:
-            rows["similarity"] += ({"model": model} | row for row in read_json(results.similarity_file))
+        receipt = Receipt.model_validate(read_json(results.extraction_file))
+        record = ModelRecord(source=results.source, gradient=results.gradient, model=receipt, photos=receipt.selection)
+        records[model], similarities = record, read_json(results.similarity_file) if results.similarity_file else []
+        rows += (("photos", {"model": model} | row) for row in _photo_rows(receipt.selection))
+        rows += (("similarity", {"model": model} | row) for row in similarities)
         for name, file in results.score_files.items():
-            keys, scored = {"model": model, "class": name}, read_json(file)
-            answers, label = scored.pop("predictions"), extraction.labels[name]
-            counts = class_row(answers, label, extraction.class_names, extraction.card.head)
-            rows["classes"].append(keys | counts | {"gradient": results.gradient})
-            concepts = {concept: place for place, concept in enumerate([*selection.concepts, *selection.negatives])}
-            shares, asked = scored.pop("shares"), {row["concept"] for row in scored["summary"]}
-            for concept in filter(asked.__contains__, selection.concepts):
-                rows["comparisons"].append(keys | comparison_row(selection, name, concept, shares.get(concept)))
-            for table, scored_rows in scored.items():
-                rows[table] += (keys | row for row in sorted(scored_rows, key=lambda row: concepts[row["concept"]]))
-    tables = {name: pd.DataFrame(rows[name], columns=columns) for name, columns in COLUMNS.items()}
-    tables["summary"] = with_verdicts(tables["summary"])
+            rows += class_rows(model, record, name, read_json(file))
     versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
-    record = Origin(permutations=permutations, versions=versions, models=records)
     with staged(output) as folder:
-        write_json(folder / "record.json", record)
-        for name, table in tables.items():
+        write_json(folder / "record.json", Origin(permutations=permutations, versions=versions, models=records))
+        for name, table in as_tables(rows, COLUMNS).items():
             write_table(table, folder / f"{name}.csv")
+
+
+def class_rows(model: str, record: ModelRecord, name: str, scored: dict[str, Any]) -> Iterator[tuple[str, Row]]:
+    """From what `score_class` gave, each row with the name of its table."""
+    keys, selection, resolved = {"model": model, "class": name}, record.photos, record.model
+    counts = class_row(scored.pop("predictions"), resolved.labels[name], resolved.class_names, resolved.info.head)
+    yield "classes", keys | counts | {"gradient": record.gradient}
+    shares, asked = scored.pop("shares"), {row["concept"] for row in scored["summary"]}
+    for concept in filter(asked.__contains__, selection.concepts):
+        yield "comparisons", keys | comparison_row(selection, name, concept, shares.get(concept))
+    order = {concept: place for place, concept in enumerate([*selection.concepts, *selection.negatives])}
+    for table, rows in scored.items():
+        yield from ((table, keys | row) for row in sorted(rows, key=lambda row: order[row["concept"]]))
+
+
+def as_tables(rows: list[tuple[str, Row]], columns: dict[str, list[str]]) -> dict[str, pd.DataFrame]:
+    tables = {
+        name: pd.DataFrame([row for table, row in rows if table == name], columns=own) for name, own in columns.items()
+    }
+    return tables | {"summary": with_verdicts(tables["summary"])}
 
 
 def _photo_rows(selection: Selection) -> Iterator[dict[str, Any]]:

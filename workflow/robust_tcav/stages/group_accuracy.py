@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from robust_tcav.tables import read_table, write_table
+from robust_tcav.core.tables import read_table, write_table
 
 SERIES = ["model", "is_control", "concept", "layer", "method", "negative_size"]
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from pydantic import validate_call
 
-from robust_tcav.chatter import logged_to
-from robust_tcav.files import read_json
-from robust_tcav.messages import PREFIX, StudyError, explained, prefixed, progress
-from robust_tcav.pipeline import paths
+from robust_tcav.core.files import read_json
+from robust_tcav.core.logs import logged_to
+from robust_tcav.core.messages import PREFIX, StudyError, explained, prefixed, progress
+from robust_tcav.stages import LOCATIONS
 
 
 def run_job(task: Path, log: Path, output: Path) -> int:
@@ -36,11 +36,11 @@ def _stop(*_: object) -> None:
 
 
 def _failure_of(task: Path, log: Path, output: Path) -> str | None:
-    stage, threads, start = task.parent.name, os.environ.get("TF_NUM_INTRAOP_THREADS"), time.monotonic()
+    stage, threads, start = task.parent.name, os.environ.get("TCAV_THREADS"), time.monotonic()
     print(f"{stage}: making {output} from {task}; threads: {threads}", flush=True)
     try:
         run = importlib.import_module(f"robust_tcav.stages.{stage}").run
-        locations = read_json(beside) if (beside := paths.locations(task)).exists() else {}
+        locations = read_json(beside) if (beside := task.with_suffix(LOCATIONS)).exists() else {}
         validate_call(run)(output=output, **read_json(task)["arguments"], **locations)
     except (StudyError, OSError) as error:
         return explained(error)

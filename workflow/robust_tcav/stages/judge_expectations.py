@@ -5,11 +5,11 @@ from pathlib import Path
 import pandas as pd
 from pydantic import BaseModel
 
-from robust_tcav.files import read_json
+from robust_tcav.core.files import read_json
+from robust_tcav.core.settings import EVERY_LAYER
+from robust_tcav.core.tables import leading_series, read_table, write_table
 from robust_tcav.report.record import Origin
 from robust_tcav.scores.expectations import QUESTION, judged
-from robust_tcav.study.section import EVERY_LAYER
-from robust_tcav.tables import leading_series, read_table, write_table
 
 
 class Expected(BaseModel):
@@ -24,7 +24,7 @@ def run(output: Path, results: Path, classes: list[Expected]) -> None:
     for each in classes:
         model, given = models[each.model].model, dict(each.minimum)
         minimum = dict.fromkeys(model.layers, given.pop(EVERY_LAYER, None))
-        minimum |= {model.card.choose_layers([name], "min_alignment")[0]: value for name, value in given.items()}
+        minimum |= {model.info.choose_layers([name], "min_alignment")[0]: value for name, value in given.items()}
         rows += [
             (each.model, each.name, concept, layer, expectation, minimum[layer])
             for concept, expectation in each.expectations.items()

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.experiments.experiment import Demonstration, ScoreExperiment, load_experiment
-from robust_tcav.experiments.saved import save_rows
-from robust_tcav.experiments.setup import Setup
+from robust_tcav.experiments.base import ScoreExperiment, Simulation, experiment_class
+from robust_tcav.experiments.concept_data import ConceptData
+from robust_tcav.experiments.shared.saved_rows import save_rows
 
 
 def run(
@@ -13,13 +13,13 @@ def run(
     name: str,
     settings: dict[str, Any],
     title: str,
-    setup: Setup | None = None,
+    data: ConceptData | None = None,
     methods: dict[str, dict[str, Any]] | None = None,
 ) -> None:
-    experiment = load_experiment(name, settings)
-    if isinstance(experiment, ScoreExperiment) and setup:
-        rows = experiment.run(setup)
+    experiment = experiment_class(name).model_validate(settings)
+    if isinstance(experiment, ScoreExperiment) and data:
+        rows = experiment.run(data)
     else:
-        assert isinstance(experiment, Demonstration)
+        assert isinstance(experiment, Simulation)
         rows = experiment.run(methods or {})
     save_rows(output, rows, name, title)

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.experiments.experiment import load_experiment
+from robust_tcav.backends.request import ModelRequest
+from robust_tcav.experiments.base import experiment_class
 from robust_tcav.experiments.inspection import Inspection
-from robust_tcav.experiments.saved import save_rows
-from robust_tcav.experiments.scene import Scene
-from robust_tcav.models.request import ModelRequest
+from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.experiments.shared.saved_rows import save_rows
 
 
 def run(
@@ -15,12 +15,12 @@ def run(
     name: str,
     settings: dict[str, Any],
     title: str,
-    scene: Scene,
+    data: ModelData,
     request: ModelRequest | None = None,
     paths: dict[str, Path] | None = None,
 ) -> None:
-    experiment = load_experiment(name, settings)
+    experiment = experiment_class(name).model_validate(settings)
     assert isinstance(experiment, Inspection)
     if request:
-        scene.connect(request, paths or {})
-    save_rows(output, experiment.run(scene), name, title)
+        data.connect(request, paths or {})
+    save_rows(output, experiment.run(data), name, title)

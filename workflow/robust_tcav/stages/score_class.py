@@ -1,56 +1,45 @@
 """Score one class of one model against its concepts and their controls."""
 
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from robust_tcav.blocks import Floats
-from robust_tcav.cavs.saved import load_contrasts
-from robust_tcav.files import write_json
-from robust_tcav.images.design import Comparison
-from robust_tcav.models.outputs import Head, gradient_factors, is_predicted, target_of
+from robust_tcav.cavs.fitting import CavsAt
+from robust_tcav.core.blocks import Floats
+from robust_tcav.core.files import write_json
+from robust_tcav.scores.design import Scoring
+from robust_tcav.scores.gradients import ClassGradients
+from robust_tcav.scores.outputs import gradient_factors, is_predicted, target_of
 from robust_tcav.scores.predictions import predictions
-from robust_tcav.scores.questions import layer_rows
-from robust_tcav.scores.rows import Row
-from robust_tcav.scores.slopes import Slopes
-from robust_tcav.store import Store
-from robust_tcav.study.network import GradientKind
+from robust_tcav.scores.rows import Row, layer_rows
+from robust_tcav.store.cav_files import load_contrasts
+from robust_tcav.store.packs import Store
 
 
-def run(
-    output: Path,
-    store: Path,
-    layers: list[str],
-    label: int,
-    gradient: GradientKind,
-    head: Head,
-    class_photos: list[str],
-    cav_photos: list[str],
-    concept_files: dict[str, Path],
-    control_files: dict[str, Path],
-    comparisons: dict[str, Comparison],
-    audited: dict[str, tuple[list[str], list[str]]],
-    permutations: int,
-    seed: int,
-) -> None:
-    shelves = Store(store)
+def run(output: Path, store: Path, scoring: Scoring, concepts: dict[str, Path], controls: dict[str, Path]) -> None:
+    saved = ({name: partial(load_contrasts, file) for name, file in files.items()} for files in (concepts, controls))
+    write_json(output, score_class(Store(store), scoring, *saved))
 
+
+def score_class(store: Store, scoring: Scoring, concepts: CavsAt, controls: CavsAt) -> dict[str, Any]:
     def logits_of(photos: list[str]) -> Floats:
-        return shelves.logits().rows(photos)[:, :].astype(np.float64)
+        return store.logits().rows(photos)[:, :].astype(np.float64)
 
-    logits = logits_of(class_photos)
-    factors = gradient_factors(logits, label, gradient, head)
+    label, head, photos, cav_photos = scoring.label, scoring.head, scoring.class_photos, scoring.cav_photos
+    logits = logits_of(photos)
+    factors = gradient_factors(logits, label, scoring.gradient, head)
     tables: dict[str, list[Row]] = {"scores": [], "controls": [], "summary": [], "sensitivities": []}
-    for layer in layers:
-        gradients = shelves.gradients(layer, label, target_of(gradient)).rows(class_photos)
-        slopes = Slopes(gradients, factors, shelves.activations(layer).rows(cav_photos), cav_photos, class_photos)
-        concepts = {name: load_contrasts(file, layer) for name, file in concept_files.items()}
-        controls = {name: load_contrasts(file, layer) for name, file in control_files.items()}
-        for table, row in layer_rows(slopes, concepts, controls, comparisons, permutations, seed):
+    for layer in scoring.layers:
+        gradients = store.gradients(layer, label, target_of(scoring.gradient)).rows(photos)
+        slopes = ClassGradients(gradients, factors, store.activations(layer).rows(cav_photos), cav_photos, photos)
+        own, random = ({name: at(layer) for name, at in cavs.items()} for cavs in (concepts, controls))
+        for table, row in layer_rows(slopes, own, random, scoring.comparisons, scoring.permutations, scoring.seed):
             tables[table].append(row | {"layer": layer})
     shares = {
-        concept: [is_predicted(logits_of(photos), label, head).mean() for photos in sides]
-        for concept, sides in audited.items()
+        concept: [is_predicted(logits_of(side), label, head).mean() for side in sides]
+        for concept, sides in scoring.audited.items()
         if head != "regression"
     }
-    write_json(output, tables | {"predictions": predictions(logits, label, head), "shares": shares})
+    return tables | {"predictions": predictions(logits, label, head), "shares": shares}

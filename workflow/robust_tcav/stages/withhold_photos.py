@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from robust_tcav.files import remove_all, write_text
+from robust_tcav.core.files import remove_all, write_text
 
 
 def run(output: Path, earlier: list[Path]) -> None:

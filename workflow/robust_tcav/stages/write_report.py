@@ -1,14 +1,14 @@
 from pathlib import Path
 
-from robust_tcav.files import read_json, remove_all, write_text
+from robust_tcav.core.files import read_json, remove_all, write_text
+from robust_tcav.core.tables import read_table
 from robust_tcav.report.advice import find_advice
 from robust_tcav.report.answers import as_text, find_answers
 from robust_tcav.report.expectations import find_judgements
 from robust_tcav.report.notes import find_notes
 from robust_tcav.report.page import render_page
 from robust_tcav.report.record import Record, Settings
-from robust_tcav.tables import read_table
-from robust_tcav.withholding import withhold_names
+from robust_tcav.report.withholding import withhold_names
 
 
 def run(

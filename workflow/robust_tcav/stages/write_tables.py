@@ -2,8 +2,8 @@ import os
 import shutil
 from pathlib import Path
 
-from robust_tcav.files import staged
-from robust_tcav.withholding import without_names
+from robust_tcav.core.files import staged
+from robust_tcav.report.withholding import without_names
 
 
 def run(output: Path, results: Path, pictures: Path | None, names_photos: bool, withheld: Path) -> None:

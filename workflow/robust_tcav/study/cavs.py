@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from robust_tcav.cavs.methods import METHODS
-from robust_tcav.messages import suggest
-from robust_tcav.study.problems import describe
-from robust_tcav.study.section import Section, as_list
+from robust_tcav.core.messages import suggest
+from robust_tcav.core.problems import describe
+from robust_tcav.core.settings import Section, as_list
 
 
 class CavSettings(Section):

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from robust_tcav.cavs.methods import METHODS
+from robust_tcav.inputs.settings import GENERATORS
 from robust_tcav.study.schema import Study
 
 Schema = dict[str, Any]
@@ -29,6 +30,7 @@ def study_schema() -> str:
     cell = {"type": ["string", "number", "boolean", "null"]}
     for name in ("Images", "Concept", "TargetClass"):
         sections[name]["properties"]["where"]["additionalProperties"]["items"] = cell
+        sections[name]["properties"] |= {key: kind.model_json_schema() for key, kind in GENERATORS.items()}
     for name, section in sections.items():
         sections[name] = {"anyOf": [section, {"type": "null"}, *shorthands.get(name, [])]}
     whole = {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "$defs": sections}

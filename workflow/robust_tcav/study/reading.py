@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 import yaml
 from pydantic import ValidationError
 
-from robust_tcav.messages import StudyError
-from robust_tcav.study.problems import describe
-from robust_tcav.study.replacing import overridden
+from robust_tcav.core.messages import StudyError
+from robust_tcav.core.problems import describe
+from robust_tcav.core.settings import read_text
+from robust_tcav.study.overrides import overridden
 from robust_tcav.study.schema import Study
-from robust_tcav.study.section import read_text
 
 MERGE_TAG = "tag:yaml.org,2002:merge"
 

@@ -1,20 +1,21 @@
 """A whole study, and the checks that span its sections."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from robust_tcav.experiments.experiment import ModelExperiment
-from robust_tcav.messages import StudyError, suggest
+from robust_tcav.backends.spec import APPLICATIONS, UNKNOWN_SCALING, NetworkSpec
+from robust_tcav.core.messages import StudyError, suggest
+from robust_tcav.core.settings import EVERY_LAYER, Minimum, Names, Section, Seed, as_list, beside_study, read_text
+from robust_tcav.demos.training import Training
+from robust_tcav.experiments.base import Experiment, ModelExperiment
+from robust_tcav.scores.outputs import GradientKind
 from robust_tcav.study.cavs import CavSettings
-from robust_tcav.study.experiments import Experiments
+from robust_tcav.study.experiments import KINDS, Experiments
 from robust_tcav.study.images import Concept, Negatives, TargetClass
-from robust_tcav.study.narrowing import check_experiment
-from robust_tcav.study.network import APPLICATIONS, UNKNOWN_SCALING, GradientKind, NetworkSpec, Training
-from robust_tcav.study.section import EVERY_LAYER, Minimum, Names, Section, Seed, as_list, beside_study, read_text
+from robust_tcav.study.questions import Question, check_experiment
 
 
 class Model(NetworkSpec):
@@ -61,17 +62,6 @@ class Model(NetworkSpec):
         return self
 
 
-@dataclass(frozen=True)
-class Question:
-    """What one model is asked, with the study's defaults filled in."""
-
-    classes: dict[str, TargetClass]
-    concepts: dict[str, Concept]
-    concepts_of: dict[str, list[str]]
-    negatives_of: dict[str, Negatives]
-    untested: dict[str, Concept]  # no class asks about them
-
-
 class ReportSettings(Section):
     photos: bool = True
 
@@ -112,10 +102,20 @@ class Study(Section):
                         raise ValueError(f"classes.{name}.label: unknown model '{key}'. {suggest(key, self.models)}")
                 if target.expectations:
                     self.minimum(model, name)
-        for name, experiment in self.experiments.chosen().items():
+        for name, experiment in self.chosen_experiments().items():
             if isinstance(experiment, ModelExperiment):
-                check_experiment(self, experiment, f"experiments.{name}")
+                check_experiment(experiment, f"experiments.{name}", self.questions(), self.cavs)
         return self
+
+    def chosen_experiments(self) -> dict[str, Experiment]:
+        return {name: experiment for name in KINDS if (experiment := getattr(self.experiments, name))}
+
+    def experiments_on(self, question: Question) -> dict[str, ModelExperiment]:
+        chosen = self.chosen_experiments().items()
+        return {name: each for name, each in chosen if isinstance(each, ModelExperiment) and question.covered_by(each)}
+
+    def questions(self) -> list[Question]:
+        return [self.question(model) for model in self.models]
 
     def question(self, model: str) -> Question:
         own = self.models[model]
@@ -143,7 +143,7 @@ class Study(Section):
                     "both one, or put match only on the concepts that have it."
                 )
         untested = {key: value for key, value in concepts.items() if key not in used}
-        return Question(classes, used, concepts_of, negatives_of, untested)
+        return Question(model, own.layers or [], classes, used, concepts_of, negatives_of, untested)
 
     def minimum(self, model: str, name: str) -> dict[str, float]:
         """A class's minimum alignment: by layer, or under EVERY_LAYER."""

@@ -1,9 +1,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from robust_tcav.blocks import Floats, column_blocks
 from robust_tcav.cavs.method import Method
 from robust_tcav.cavs.span import Boundary, TrainingSet
+from robust_tcav.core.blocks import Floats, column_blocks
 
 
 class Median(Method):

@@ -1,0 +1,113 @@
+"""Running the workflow, with the product's own lines on the screen and Snakemake's in a log."""
+
+import json
+import re
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from robust_tcav.api.failures import Event, why_stopped
+from robust_tcav.backends import backend_for
+from robust_tcav.core.digests import save_digests
+from robust_tcav.core.messages import EVENT, PREFIX, StudyError
+from robust_tcav.pipeline import paths
+from robust_tcav.pipeline.identity import request_for
+from robust_tcav.stages.warm.client import warm_environment
+from robust_tcav.study.schema import Study
+
+PROFILES = ("slurm", "generic")
+STAGES = {
+    "draw_pictures": "drawing pictures",
+    "extract": "extracting activations and gradients",
+    "extract_shard": "extracting activations and gradients",
+    "fit_cavs": "fitting CAVs",
+    "score_class": "scoring",
+    "run_experiment": "running experiments",
+    "run_inspection": "inspecting concepts",
+    "draw_figure": "drawing figures",
+    "write_report": "writing the report",
+}
+# With these, Snakemake's own output is the point, or the run ends somewhere else than at the report.
+INQUIRY = re.compile(
+    r"-[a-zA-Z]*[nlSDdpUO][a-zA-Z]*|--(dry-?run|\w*dag|\w+graph|list.*|.*summary|lint|unlock|report|touch|version|"
+    r"directory|until|omit-from|printshellcmds|debug.*|delete-.*|cleanup-.*|conda-create-envs-only)(=.*)?"
+)
+
+
+def snakemake_command(study: Path, cores: str | None, profiles: Sequence[str], words: Sequence[str]) -> list[str]:
+    """Without `cores`, a profile's own setting holds, or else all of them."""
+    if cores not in (None, "all") and not (cores and cores.isdecimal() and int(cores) > 0):
+        raise StudyError(f"--cores takes a number from 1 up, or all, not '{cores}'.")
+    command = [sys.executable, "-P", "-m", "snakemake", *words]
+    options = {word.partition("=")[0] for word in words}
+    if not options & {"--snakefile", "-s"}:
+        command += ["--snakefile", paths.SNAKEFILE]
+    elif "--workflow-profile" not in options:  # the user's own includes ours, which needs these settings
+        command += ["--workflow-profile", str(paths.WORKFLOW / "profiles" / "default")]
+    for name in profiles:
+        is_ours = name.removeprefix("profiles/") in PROFILES and not any(Path(name).glob("config*.yaml"))
+        command += ["--profile", str(paths.WORKFLOW / "profiles" / Path(name).name) if is_ours else name]
+    command += ["--cores", cores or "all"] if cores or not profiles else []
+    return [*command, "--configfile", str(study.absolute())]
+
+
+def with_overrides(words: Sequence[str], overrides: Mapping[str, str]) -> list[str]:
+    """Snakemake heeds only the last --config, so ours join the user's own."""
+    entries = [f"{key}={value}" for key, value in overrides.items()]
+    if not (places := [place + 1 for place, word in enumerate(words) if word in ("--config", "-C")]):
+        return [*words, "--config", *entries] if entries else list(words)
+    return [*words[: places[-1]], *entries, *words[places[-1] :]]
+
+
+def libraries_needed(study: Study) -> list[str]:
+    """Those of the models that were never loaded here, which the run is sure to need."""
+    new = [spec for name, spec in study.models.items() if not spec.train and not request_for(name, spec).has_info]
+    save_digests(paths.digest_cache())
+    return [library for spec in new for library in backend_for(spec.source).LIBRARIES]
+
+
+def is_inquiry(words: Sequence[str]) -> bool:
+    return any(INQUIRY.fullmatch(word) for word in words)
+
+
+def run_openly(command: list[str], libraries: Sequence[str]) -> int:
+    with warm_environment(libraries) as environment:
+        return subprocess.run(command, env=environment).returncode
+
+
+def run_quietly(
+    command: list[str], log: Path, show: Callable[[str], object], libraries: Sequence[str] = (), folder: Path = Path()
+) -> None:
+    log.parent.mkdir(parents=True, exist_ok=True)
+    log.unlink(missing_ok=True)  # an earlier run may still be writing to it
+    shown, errors, failures, lines = set[str](), list[str](), list[Event](), deque[str](maxlen=100)
+    command = [*command, "--logger", "robust-tcav"]
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with (
+        log.open("wb", buffering=0) as file,
+        warm_environment(libraries) as environment,
+        subprocess.Popen(command, cwd=folder, env=environment, text=True, errors="replace", **output) as job,  # type: ignore[call-overload]
+    ):
+        is_error = False
+        for line in job.stdout:
+            line, _, event_text = line.partition(EVENT)
+            text = line.removeprefix(PREFIX).rstrip("\n") if line.startswith(PREFIX) else None
+            if event_text and (event := Event(**json.loads(event_text))).started:
+                is_said = event.rule in ("extract", "extract_shard") and "--profile" not in command  # by the job itself
+                text = None if is_said else STAGES.get(event.rule or "")
+            elif event_text:
+                failures.append(event)
+            if line:
+                lines.append(line)
+                with suppress(OSError):  # on a full disk, the run is still seen to its end
+                    file.write(line.encode())
+            # An error's further lines follow it at once.
+            is_error = line.startswith(PREFIX) and (is_error or line.startswith(f"{PREFIX}Error: "))
+            if text and text not in shown:
+                shown.add(text)
+                (errors.append if is_error else show)(text.removeprefix("Error: "))
+    if job.returncode:
+        raise StudyError("\n".join(errors) or why_stopped(failures, job.returncode, list(lines), log, folder))

@@ -1,0 +1,128 @@
+"""A model's layers and class names, kept on disk so that checking a study rarely has to load it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from robust_tcav.core.messages import StudyError, counted, listed, suggest
+from robust_tcav.inputs.framing import Framing
+from robust_tcav.scores.outputs import Head
+
+RESCALES_TWICE = (
+    "has a Rescaling layer that expects pixels up to 255, but they reach it already scaled down. It probably needs "
+    "pixels: [0, 255]."
+)
+NO_LOGITS = (
+    "the model returns probabilities, but not straight from a softmax or a sigmoid, so its logits cannot be reached. "
+    "End it in one of those, or return the logits."
+)
+
+
+class LayerInfo(BaseModel):
+    name: str  # its own name where that is unique, else its path
+    path: str  # outer/inner
+    shape: list[int]
+    suggested: bool = False
+    unusable: str | None = None  # why TCAV cannot use it
+
+
+class ModelInfo(BaseModel):
+    key: str  # names the model's part of the store
+    weights_sha256: str
+    weight_count: int
+    input_shape: list[int]
+    framing: Framing
+    preprocessing: str
+    scaled_colours: list[float]  # what the preprocessing makes of black, white and one colour, to tell two apart
+    rescales_twice: bool  # the preprocessing scales pixels down, and so does a layer of the model
+    head: Head
+    class_count: int
+    class_names: list[str] | None
+    layers: list[LayerInfo]
+    versions: dict[str, str]
+
+    def shape_of(self, name: str) -> tuple[int, ...]:
+        """Empty where the model has no such layer."""
+        return next((tuple(layer.shape) for layer in self.layers if layer.name == name), ())
+
+    def choose_layers(self, asked: Sequence[str] | None, place: str) -> list[str]:
+        """The layers' own names, early to late."""
+        chosen = {self._find_layer(name, place).name for name in asked or ()}
+        names = [layer.name for layer in self.layers if (layer.name in chosen if asked else layer.suggested)]
+        if not names:
+            usable = [layer.name for layer in self.layers if not layer.unusable]
+            raise StudyError(f"{place}: this model has no obvious block outputs. Name some of {listed(usable)}.")
+        return names
+
+    def _find_layer(self, name: str, place: str) -> LayerInfo:
+        matches = [layer for layer in self.layers if layer.name == name]
+        matches = matches or [layer for layer in self.layers if f"/{layer.path}".endswith(f"/{name}")]
+        if not matches:
+            raise StudyError(f"{place}: unknown layer '{name}'. {suggest(name, [layer.name for layer in self.layers])}")
+        if len(matches) > 1:
+            paths = listed([layer.path for layer in matches])
+            raise StudyError(f"{place}: several layers are called '{name}'. Choose among {paths}.")
+        if matches[0].unusable:
+            others = listed([layer.name for layer in self.layers if layer.suggested]) or "another"
+            raise StudyError(f"{place}: the layer '{name}' {matches[0].unusable}. Try {others}.")
+        return matches[0]
+
+    def names_of_classes(self, own_names: list[str] | None, place: str) -> list[str] | None:
+        if own_names and len(own_names) != self.class_count:
+            order = (
+                "A lone sigmoid has two: label 0, then its own class"
+                if self.head == "binary"
+                else "List one name per output, in order"
+            )
+            raise StudyError(
+                f"{place}: {counted(len(own_names), 'name')} given, but the model has {self.class_count} classes. "
+                f"{order}."
+            )
+        return own_names or self.class_names
+
+    def find_label(self, label: int | str, names: list[str] | None, place: str) -> int:
+        if isinstance(label, str):
+            indices = indices_of(label, names or [])
+            if len(indices) == 1:
+                return indices[0]
+            if indices:
+                raise StudyError(f"{place}: '{label}' names the classes {listed([*map(str, indices)])}. Give an index.")
+            if not label.isdecimal() and self.class_count == 1:
+                return 0  # a regression: the class's key only names its photos
+            if not label.isdecimal():
+                cure = (
+                    suggest(label, dict.fromkeys(synonym for name in names for synonym in _synonyms(name)))
+                    if names
+                    else "The model does not name its classes: list them under its key labels."
+                )
+                raise StudyError(
+                    f"{place}: unknown label '{label}'. {cure} label may also be an index from 0 to "
+                    f"{self.class_count - 1}."
+                )
+        if self.class_count == 1 and int(label):
+            raise StudyError(
+                f"{place}: the output is one number to predict, so it has no label {label}. Remove label, or give "
+                "the model head: sigmoid if that number is the logit of label 1."
+            )
+        if not 0 <= int(label) < self.class_count:
+            raise StudyError(f"{place}: the model has no label {label}. Give one from 0 to {self.class_count - 1}.")
+        return int(label)
+
+
+def _synonyms(name: str) -> list[str]:
+    return [synonym.strip() for synonym in name.split(",")]
+
+
+def indices_of(label: str, names: list[str]) -> list[int]:
+    """An exact name wins over one that differs in case or spacing, or is a synonym as in 'lion, king of beasts'."""
+
+    def loosely(name: str) -> str:
+        return re.sub(r"[\s_]+", " ", name).casefold()
+
+    loose = defaultdict(set)
+    for index, name in enumerate(names):
+        for synonym in [name, *_synonyms(name)]:
+            loose[loosely(synonym)].add(index)
+    return [index for index, name in enumerate(names) if name == label] or sorted(loose[loosely(label)])

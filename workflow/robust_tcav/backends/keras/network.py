@@ -1,0 +1,148 @@
+"""A Keras model behind the `Network` protocol, which documents its methods. Each pass is compiled once."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+
+from robust_tcav.backends.keras.heads import logits_of
+from robust_tcav.backends.keras.sources import load_model, named_scaling
+from robust_tcav.backends.keras.survey import survey
+from robust_tcav.backends.keras.taps import layers_by_path, tapped
+from robust_tcav.backends.protocol import Pass, SourceDefaults, Structure, Values
+from robust_tcav.backends.spec import NetworkSpec, split_function
+from robust_tcav.core.messages import StudyError
+from robust_tcav.scores.outputs import Target
+
+GUIDED = {"Relu": "GuidedRelu", "Relu6": "GuidedRelu6"}
+
+
+@tf.RegisterGradient("GuidedRelu")  # type: ignore[untyped-decorator]
+def _guided_relu(operation: Any, upstream: Any) -> Any:
+    return tf.raw_ops.ReluGrad(gradients=tf.nn.relu(upstream), features=operation.inputs[0])
+
+
+@tf.RegisterGradient("GuidedRelu6")  # type: ignore[untyped-decorator]
+def _guided_relu6(operation: Any, upstream: Any) -> Any:
+    return tf.raw_ops.Relu6Grad(gradients=tf.nn.relu(upstream), features=operation.inputs[0])
+
+
+class KerasNetwork:
+    def __init__(self, spec: NetworkSpec, model: Any = None) -> None:
+        self._spec = spec
+        self._model, self.defaults = load_model(spec) if model is None else (model, SourceDefaults())
+        if spec.preprocess and not split_function(spec.preprocess):
+            self.defaults = replace(self.defaults, scaling=named_scaling(spec.preprocess))
+        self.name: str = self._model.name
+        self.input_shape = _input_shape(self._model)
+        self.versions = {"tensorflow": tf.__version__} | {name: version(name) for name in ("keras", "keras-hub")}
+        self.has_gpu = bool(tf.config.list_physical_devices("GPU"))
+        self._compiled: dict[Any, Any] = {}
+
+    def survey(self, input_shape: Sequence[int]) -> Structure:
+        self._input_spec = tf.TensorSpec([None, *input_shape], tf.float32)
+        self._structure = survey(self._model, partial(logits_of, self._model, spec=self._spec), self._input_spec)
+        return self._structure
+
+    def weights(self) -> Iterator[NDArray[Any]]:
+        return (weight.numpy() for weight in self._model.weights)
+
+    def run(
+        self, inputs: Values, layers: Sequence[str], labels: NDArray[np.int32], target: Target, to_the_end: bool
+    ) -> Pass:
+        def forward_and_back(inputs: Any, labels: Any) -> Any:
+            with tapped(self._layers(layers)) as outputs:
+                logits = self._logits(inputs)
+            activations, gradients = [outputs[name][0] for name in layers], []
+            for column in range(labels.shape[1]):
+                found = tf.gradients(logits, activations, self._target_gradient(logits, labels[:, column], target))
+                if cut_off := [name for name, gradient in zip(layers, found, strict=True) if gradient is None]:
+                    raise StudyError(
+                        f"No gradient leads from the output to the layer '{cut_off[0]}'. Choose a later one."
+                    )
+                gradients.append(_by_layer(layers, found))
+            return _by_layer(layers, activations), gradients, logits if to_the_end else None
+
+        key = ("run", tuple(layers), labels.shape[1], target, to_the_end)
+        return Pass(*self._call(key, forward_and_back, inputs, labels))
+
+    def continue_from(self, layer: str, activations: Values, inputs: Values) -> Values:
+        [shape] = [info.shape for info in self._structure.layers if info.name == layer]
+
+        def rest(inputs: Any, activations: Any) -> Any:
+            # Unless a skip connection bypasses the layer, TensorFlow prunes all that comes before it.
+            with tapped(self._layers([layer]), tf.reshape(activations, [tf.shape(activations)[0], *shape])):
+                return self._logits(inputs)
+
+        logits: Values = self._call(("rest", layer), rest, inputs, activations)
+        return logits
+
+    def layer_gradients(self, inputs: Values, directions: Mapping[str, Values]) -> tuple[Values, Values]:
+        def forward_and_back(inputs: Any, *vectors: Any) -> Any:
+            with tapped(self._layers(list(directions))) as outputs:
+                self._logits(inputs)
+            total = tf.add_n(
+                [
+                    tf.reduce_sum(tf.reshape(tf.cast(outputs[layer][0], tf.float32), tf.shape(vector)) * vector, 1)
+                    for layer, vector in zip(directions, vectors, strict=True)
+                ]
+            )
+            return total, tf.gradients(total, inputs, unconnected_gradients="zero")[0]
+
+        total, gradients = self._call(("layers", *directions), forward_and_back, inputs, *directions.values())
+        return total, gradients
+
+    def class_gradients(self, inputs: Values, label: int, target: Target, guided: bool) -> tuple[Values, Values]:
+        def forward_and_back(inputs: Any, labels: Any) -> Any:
+            with inputs.graph.gradient_override_map(GUIDED if guided else {}):
+                logits = self._logits(inputs)
+            upstream = self._target_gradient(logits, labels, target)
+            return logits, tf.gradients(logits, inputs, upstream, unconnected_gradients="zero")[0]
+
+        labels = np.full(len(inputs), label, np.int32)
+        logits, gradients = self._call(("class", target, guided), forward_and_back, inputs, labels)
+        return logits, gradients
+
+    def has_relu(self) -> bool:
+        traced = tf.function(self._logits, autograph=False).get_concrete_function(self._input_spec)
+        return any(operation.type in GUIDED for operation in traced.graph.get_operations())
+
+    def _logits(self, inputs: Any) -> Any:
+        return logits_of(self._model, inputs, self._spec)[0]
+
+    def _target_gradient(self, logits: Any, labels: Any, target: Target) -> Any:
+        """The target's gradient with respect to the logits. Under a softmax, log-odds are logit − logsumexp(others)."""
+        own = tf.one_hot(labels, logits.shape[1], dtype=tf.float64)
+        if (target, self._structure.head) == ("log_odds", "softmax"):
+            own -= tf.nn.softmax(tf.where(own > 0, tf.float64.min, tf.cast(logits, tf.float64)))
+        return tf.cast(own, tf.float32)
+
+    def _layers(self, names: Sequence[str]) -> dict[str, Any]:
+        by_path = layers_by_path(self._model)
+        return {info.name: by_path[info.path] for info in self._structure.layers if info.name in names}
+
+    def _call(self, key: Any, function: Callable[..., Any], *batches: Any) -> Any:
+        if key not in self._compiled:
+            signature = [tf.TensorSpec([None, *batch.shape[1:]], batch.dtype) for batch in batches]
+            self._compiled[key] = tf.function(function, input_signature=signature, autograph=False)
+        return tf.nest.map_structure(lambda each: None if each is None else each.numpy(), self._compiled[key](*batches))
+
+
+def _by_layer(layers: Sequence[str], tensors: list[Any]) -> dict[str, Any]:
+    return {name: tf.cast(tf.convert_to_tensor(each), tf.float32) for name, each in zip(layers, tensors, strict=True)}
+
+
+def _input_shape(model: Any) -> tuple[int | None, int | None, int]:
+    # A subclassed model declares no input.
+    shapes = [tuple(each.shape) for each in getattr(model, "inputs", None) or ()] or [(None, None, None, 3)]
+    if len(shapes) > 1 or len(shape := shapes[0]) != 4 or shape[3] not in (1, 3):
+        raise StudyError(
+            f"the model must take one batch of images with 1 or 3 channels last, not {shapes}. Call it on "
+            "keras.Input((height, width, 3)) and give that keras.Model."
+        )
+    return shape[1], shape[2], shape[3]

@@ -1,0 +1,113 @@
+"""Which layers a model has, which of them TCAV can use, and which to suggest."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from robust_tcav.backends.info import LayerInfo
+from robust_tcav.backends.keras.taps import layers_by_path, tapped
+from robust_tcav.backends.protocol import Structure
+from robust_tcav.core.messages import StudyError, cause_of
+from robust_tcav.scores.outputs import Head
+
+SUGGESTED_DEPTHS = (0.4, 0.6, 0.8)
+# A block is not over until these have run.
+FINISHING_LAYERS = ("Activation", "ReLU", "LeakyReLU", "BatchNormalization")
+
+
+def survey(model: Any, forward: Callable[[Any], tuple[Any, Head]], input_spec: Any) -> Structure:
+    layers = layers_by_path(model)
+    traced: dict[str, Any] = {}
+
+    def trace(pixels: Any) -> None:
+        with tapped(layers) as outputs:
+            logits, head = forward(pixels)
+        traced.update(pixels=pixels, logits=logits, head=head, outputs=outputs)
+
+    try:
+        tf.function(trace, autograph=False).get_concrete_function(input_spec)
+    except StudyError:
+        raise
+    except Exception as error:  # it may be the user's own code
+        raise StudyError(
+            f"the model does not run on a batch of the shape {input_spec.shape} ({cause_of(error)}). It must run "
+            "inside tf.function, as it does for model.predict."
+        ) from error
+    _refuse_randomness(traced["logits"])
+    on_path, bottlenecks = _data_flow(traced["pixels"], traced["logits"])
+    repeats = Counter(layers[path].name for path in traced["outputs"])
+    infos, block_ends = [], []
+    for position, (path, calls) in enumerate(traced["outputs"].items()):
+        output, own_name = calls[0], layers[path].name
+        unusable = _why_unusable(calls, on_path)
+        shape = [] if unusable else [size or -1 for size in output.shape[1:]]
+        infos.append(LayerInfo(name=own_name if repeats[own_name] == 1 else path, path=path, shape=shape))
+        infos[-1].unusable = unusable
+        if not unusable and output.name in bottlenecks:
+            block_ends.append(position)
+    _suggest(infos, block_ends, [layers[info.path] for info in infos])
+    rescalings = [layers[path] for path in traced["outputs"] if type(layers[path]).__name__ == "Rescaling"]
+    rescales = any(np.max(np.abs(layer.scale)) < 0.02 for layer in rescalings)
+    return Structure(infos, int(traced["logits"].shape[1]), traced["head"], rescales)
+
+
+def _refuse_randomness(logits: Any) -> None:
+    """Keras turns dropout and augmentation off, unless the model's own code overrules it."""
+    needed = {logits.op}
+    for operation in reversed(logits.graph.get_operations()):
+        if operation in needed:
+            if "Random" in operation.type:
+                raise StudyError(
+                    f"the model is random even when it only predicts, at {operation.name}. Give one that does not "
+                    "force training=True there."
+                )
+            needed.update(tensor.op for tensor in operation.inputs)
+
+
+def _why_unusable(calls: list[Any], on_path: set[str]) -> str | None:
+    if len(calls) > 1:
+        return "runs more than once, so it has no single activation"
+    if not tf.is_tensor(calls[0]):
+        return "returns several tensors"
+    if calls[0].name not in on_path:
+        return "has no gradient to the output: none flows through it between the input and the logits"
+    return None
+
+
+def _data_flow(pixels: Any, logits: Any) -> tuple[set[str], set[str]]:
+    """The names of the tensors between input and logits, and of those that no skip connection bypasses."""
+    operations = pixels.graph.get_operations()  # each comes after its inputs
+    from_input = {pixels.name}
+    for operation in operations:
+        if any(tensor.name in from_input for tensor in operation.inputs):
+            from_input.update(tensor.name for tensor in operation.outputs if tensor.dtype.is_floating)
+    last_use = {logits.name: len(operations)}
+    for position, operation in reversed(list(enumerate(operations))):
+        if operation.type != "StopGradient" and any(tensor.name in last_use for tensor in operation.outputs):
+            for tensor in operation.inputs:
+                if tensor.name in from_input:
+                    last_use.setdefault(tensor.name, position)
+    bottlenecks, needed_until = set(), 0
+    for position, operation in enumerate(operations):
+        for name in (tensor.name for tensor in operation.outputs if tensor.name in last_use):
+            if needed_until <= position:
+                bottlenecks.add(name)
+            needed_until = max(needed_until, last_use[name])
+    return set(last_use), bottlenecks
+
+
+def _suggest(infos: list[LayerInfo], block_ends: list[int], layers: list[Any]) -> None:
+    first_trained = next((position for position, layer in enumerate(layers) if layer.weights), 0)
+    finished = [
+        position
+        for position in block_ends
+        if first_trained <= position < len(layers) - 1
+        and not (position + 1 in block_ends and type(layers[position + 1]).__name__ in FINISHING_LAYERS)
+    ]
+    candidates = [position for position in finished if len(infos[position].shape) > 1] or finished
+    for depth in SUGGESTED_DEPTHS if candidates else ():
+        distances = {position: abs(position - depth * len(infos)) for position in candidates}
+        infos[min(distances, key=distances.__getitem__)].suggested = True

@@ -1,0 +1,50 @@
+"""A user's `file.py:function`: loading it, and finding the files that it depends on without running it."""
+
+import ast
+import os
+import runpy
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from robust_tcav.core.messages import StudyError, suggest
+
+
+def files_used_by(script: Path) -> list[Path]:
+    """The script, the neighbouring modules that it imports, and the files whose paths they spell out."""
+    found = [script]
+    for file in found:  # which grows on the way
+        if file.suffix == ".py":
+            for candidate in _mentioned(file, script.parent):
+                # Unlike Path.is_file, this is simply false for a text that is too long to be a path.
+                if os.path.isfile(candidate) and candidate.resolve() not in found:  # noqa: PTH113
+                    found.append(candidate.resolve())
+    return found
+
+
+def _mentioned(file: Path, root: Path) -> Iterator[Path]:
+    try:
+        tree = ast.parse(file.read_bytes())
+    except SyntaxError as error:
+        raise StudyError(f"{file}, line {error.lineno}, is not valid Python: {error.msg}.") from None
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield from (file.parent / node.value, Path(node.value))
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            package = (node.module or "").split(".") if isinstance(node, ast.ImportFrom) else []
+            folder = file.parent if getattr(node, "level", 0) else root
+            for parts in (package, *([*package, *alias.name.split(".")] for alias in node.names)):
+                yield from (Path(f"{folder.joinpath(*parts)}.py"), folder.joinpath(*parts, "__init__.py"))
+
+
+def load_function(reference: str) -> Any:
+    file, _, name = reference.rpartition(":")
+    sys.path.append(str(Path(file).parent))  # so that it can import its neighbours
+    try:
+        functions = {key: value for key, value in runpy.run_path(file).items() if callable(value)}
+    except Exception as error:
+        raise StudyError(f"{file} fails when it is run ({type(error).__name__}: {error}). Correct it.") from error
+    if name not in functions:
+        raise StudyError(f"{file} has no function '{name}'. {suggest(name, functions)}")
+    return functions[name]

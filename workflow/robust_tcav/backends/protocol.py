@@ -1,0 +1,92 @@
+"""What a deep learning framework must provide. Arrays are NumPy's, and a batch of images has its channels last."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robust_tcav.backends.info import LayerInfo
+from robust_tcav.backends.scaling import Scaling
+from robust_tcav.backends.spec import NetworkSpec
+from robust_tcav.scores.outputs import Head, Target
+
+Values = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class SourceDefaults:
+    """What a model's source says of its input and classes. The study's own keys take precedence."""
+
+    scaling: Scaling | None = None
+    size: tuple[int, int] | None = None
+    interpolation: str = "bilinear"
+    class_names: list[str] | None = None
+    pretrained: bool = False
+
+
+class Structure(NamedTuple):
+    layers: list[LayerInfo]  # in the order in which they finish
+    class_count: int
+    head: Head
+    rescales: bool = False  # one of its layers expects pixels up to 255, and scales them down
+
+
+class Pass(NamedTuple):
+    """One batch's way through the network."""
+
+    activations: dict[str, Values]  # by layer
+    gradients: list[dict[str, Values]]  # by column of the labels, then by layer
+    logits: Values | None
+
+
+class Network(Protocol):
+    """A loaded model, in inference mode. `inputs` are a preprocessed batch, and `survey` is called first."""
+
+    name: str
+    defaults: SourceDefaults
+    input_shape: tuple[int | None, int | None, int]  # a height or width of None is left to the study
+    versions: dict[str, str]  # of the framework's libraries, for the report
+    has_gpu: bool
+
+    def survey(self, input_shape: Sequence[int]) -> Structure:
+        """List the layers and describe the output, for images of this height, width and number of channels."""
+
+    def weights(self) -> Iterator[NDArray[Any]]:
+        """In a fixed order, since their digest identifies the model."""
+
+    def run(
+        self, inputs: Values, layers: Sequence[str], labels: NDArray[np.int32], target: Target, to_the_end: bool
+    ) -> Pass:
+        """One forward pass for all layers, and one backward pass for each column of `labels` (images × any).
+
+        `scores/outputs.py` defines the logits and the target. The logits are needed only if `to_the_end`.
+        """
+
+    def continue_from(self, layer: str, activations: Values, inputs: Values) -> Values:
+        """The logits when the layer gives these flattened activations.
+
+        A skip connection that bypasses the layer still carries what `inputs` give it, as it does for the gradient.
+        """
+
+    def layer_gradients(self, inputs: Values, directions: Mapping[str, Values]) -> tuple[Values, Values]:
+        """For each image, the sum over the layers of activations · direction, and its gradient to the pixels."""
+
+    def class_gradients(self, inputs: Values, label: int, target: Target, guided: bool) -> tuple[Values, Values]:
+        """The logits, and one class's gradient to the pixels. If `guided`, a ReLU passes back only positive values."""
+
+    def has_relu(self) -> bool:
+        """Without one, a guided gradient is the plain gradient."""
+
+
+class Backend(Protocol):
+    """A subpackage's `__init__.py`. Every run imports it, so it imports its framework only in `load`."""
+
+    LIBRARIES: tuple[str, ...]  # slow imports, which a run makes once for all its jobs
+
+    def accepts(self, model: Any) -> bool:
+        """`model` is a source's name, or an object in memory."""
+
+    def load(self, spec: NetworkSpec, model: Any = None) -> Network:
+        """Load `spec.source`, unless the model is given. Bad input raises StudyError."""

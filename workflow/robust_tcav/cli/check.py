@@ -1,0 +1,149 @@
+"""Finding every problem of a study before it runs, and what the run will need."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from robust_tcav.backends.info import RESCALES_TWICE
+from robust_tcav.backends.request import ModelRequest, ResolvedModel
+from robust_tcav.core.digests import save_digests
+from robust_tcav.core.messages import StudyError, counted, in_units, listed, progress
+from robust_tcav.inputs.decoding import decode
+from robust_tcav.inputs.folders import UNREAD, PhotoSet
+from robust_tcav.inputs.framing import Framing
+from robust_tcav.inputs.selection import Selection, Sources
+from robust_tcav.pipeline import paths
+from robust_tcav.pipeline.extraction import ModelPlan
+from robust_tcav.store.required_rows import bytes_by_layer
+from robust_tcav.store.space import MORE_SPACE, free_bytes
+from robust_tcav.study.lenient import read_leniently
+
+ANY_FRAMING = Framing(8, 8, 3, "stretch", "nearest")
+
+
+@dataclass
+class Findings:
+    lines: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    photos: dict[str, Path] = field(default_factory=dict)
+    missing: dict[tuple[Path, str], int] = field(default_factory=dict)  # bytes, by shelf and photo
+    is_exact: bool = True
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        try:
+            yield
+        except (StudyError, OSError) as error:
+            self.problems += str(error).splitlines()
+
+
+def check_study(path: Path) -> Findings:
+    study, problems = read_leniently(path)
+    findings = Findings(problems=[f"{path}: {problem}" for problem in dict.fromkeys(problems)])
+    if study is None:
+        findings.warnings.append("The photos and models can be checked once the study can be read.")
+        return findings
+    for name in study.models:
+        _check_model(ModelPlan(study, name), findings)
+    save_digests(paths.digest_cache())
+    findings.problems += _damaged(findings.photos)
+    needed, free = sum(findings.missing.values()), free_bytes(paths.stores())
+    bound = "about" if findings.is_exact else "at least"
+    findings.lines.append(
+        f"The run will add {bound} {in_units(needed)} to {paths.stores()}; {in_units(free)} are free."
+    )
+    if needed > free:
+        findings.problems.append(f"Too little disk space. {MORE_SPACE}")
+    findings.warnings, findings.problems = (
+        list(dict.fromkeys(each)) for each in (findings.warnings, findings.problems)
+    )
+    return findings
+
+
+def _check_model(plan: ModelPlan, findings: Findings) -> None:
+    findings.lines.append(f"{plan.name}:")
+    model, selection = None, _check_photos(plan.sources, findings)
+    if not plan.training or Path(plan.training.output).exists():
+        with findings.collecting():
+            model = _resolve(plan.request, findings)
+    if model is None:
+        findings.is_exact = False
+        return
+    sizes = bytes_by_layer(model)
+    findings.lines.append(f"  layers: {', '.join(f'{name} ({size // 4:,} values)' for name, size in sizes.items())}")
+    findings.lines.append(f"  input: {' × '.join(map(str, model.info.input_shape))}; {model.info.preprocessing}")
+    names = model.class_names
+    labels = [f"{key} is {index}{f' ({names[index]})' if names else ''}" for key, index in model.labels.items()]
+    findings.lines.append(f"  labels: {', '.join(labels)}")
+    if model.info.rescales_twice:
+        findings.warnings.append(f"{plan.name} {RESCALES_TWICE}")
+    if selection is None:
+        findings.is_exact = False
+        findings.missing |= plan.planned_extraction.least_missing_bytes(model)
+        return
+    rows = plan.settings.required_rows(selection, model)
+    findings.missing |= rows.missing_bytes(model)
+    stored = len(rows.labels_of) - len(rows.missing())
+    findings.lines.append(f"  {counted(len(rows.labels_of), 'photo')} in all, of which the store has {stored:,}")
+
+
+def _resolve(request: ModelRequest, findings: Findings) -> ResolvedModel:
+    """One at a time, where `request.resolve` would stop at the first."""
+    info = request.info()
+    for layer in request.layers or ():
+        with findings.collecting():
+            info.choose_layers([layer], f"models.{request.name}.layers")
+    for name in request.labels:
+        with findings.collecting():
+            request.label_of(name, info)
+    return request.resolve()
+
+
+def _check_photos(sources: Sources, findings: Findings) -> Selection | None:
+    pools = [source.folders[0] for source in sources.negatives if source.sizes]
+    for source in sources.folders():
+        with findings.collecting():
+            if source.is_pending:
+                findings.lines.append(f"  {source.place}: drawn or unpacked during the run")
+                continue
+            photos = source.read(paths.digest_cache())
+            groups = f" of {counted(photos.group_count, 'group')}" if photos.groups else ""
+            where = (source.listing.sheet.path if source.listing else photos.folder).name
+            findings.lines.append(f"  {source.place}: {counted(len(photos.files), 'photo')}{groups} in {where}")
+            if photos.missing:
+                findings.warnings.append(f"{source.place}: left out, as missing: {listed(photos.missing)}.")
+            if photos.unread:
+                findings.warnings.append(f"{source.place}: left out {UNREAD}: {listed(photos.unread)}.")
+            if not any(source is pool for pool in pools):  # most of a pool may never be used
+                _note_photos(photos, findings)
+    if all(source.photos for source in sources.folders()):
+        with findings.collecting():
+            selection = sources.select(paths.digest_cache())
+            findings.photos |= selection.paths()
+            return selection
+    for negatives in sources.negatives:
+        if all(source.photos for source in negatives.folders):
+            with findings.collecting():
+                for photos in max(negatives.choose((), paths.digest_cache()).items())[1]:
+                    _note_photos(photos, findings)
+    return None
+
+
+def _note_photos(photos: PhotoSet, findings: Findings) -> None:
+    findings.photos |= {photo: photos.folder / name for photo, name in photos.files.items()}
+
+
+def _damaged(photos: dict[str, Path]) -> list[str]:
+    def problem(photo: str) -> str | None:
+        try:
+            decode(photos[photo], photo, ANY_FRAMING)
+        except (StudyError, OSError) as error:
+            return str(error)
+        return None
+
+    progress.info("opening %s", counted(len(photos), "photo"))
+    with ThreadPoolExecutor(4) as decoders:
+        return sorted(filter(None, decoders.map(problem, photos)))

@@ -1,0 +1,274 @@
+"""The robust-tcav command. Each subcommand imports what it needs when it runs, so that help appears at once."""
+
+import itertools
+import os
+import shlex
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from robust_tcav.core.logs import logged_to
+from robust_tcav.core.messages import StudyError, counted, explained, in_units
+from robust_tcav.pipeline import paths
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+StudyFile = Annotated[Path, typer.Argument(help="The study's YAML file.")]
+
+
+def _use_data_dir(folder: Path | None) -> None:
+    if folder:
+        os.environ[paths.DATA_VARIABLE] = str(folder)  # so that Snakemake and its jobs have it too
+
+
+DataDir = Annotated[
+    Path | None,
+    typer.Option(
+        help=f"Keep the store and all else of data/ here, such as on scratch space. Default: ${paths.DATA_VARIABLE}.",
+        callback=_use_data_dir,
+    ),
+]
+
+
+@app.callback()
+def main() -> None:
+    """Does an image classifier rely on a concept, and how far can that answer be trusted?
+
+    Start with init, then check, then run. data/ and reports/ are made in the working directory.
+    """
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # the answers are not ASCII
+
+
+@app.command()
+def init(
+    folder: Annotated[
+        Path, typer.Argument(help="It holds a folder for each class and concept, and random photos.")
+    ] = Path(),
+    model: Annotated[
+        str, typer.Option(help="A .keras or .h5 file, file.py:function, a preset, or keras.applications.NAME.")
+    ] = "hf://timm/resnet18.a1_in1k",
+    classes: Annotated[
+        list[str] | None,
+        typer.Option("--class", help="A folder that is a class; repeat it. Default: those named like the model's."),
+    ] = None,
+    labels: Annotated[str | None, typer.Option(help="The model's class names in order, with commas between.")] = None,
+    pixels: Annotated[tuple[float, float] | None, typer.Option(help="The range that it expects: --pixels 0 1.")] = None,
+    preprocess: Annotated[str | None, typer.Option(help="Or a Keras application's, such as resnet50.")] = None,
+    study: Annotated[Path, typer.Option(help="The file to write.")] = Path("study.yaml"),
+) -> None:
+    """Write a commented study from a folder of folders."""
+    from robust_tcav.cli.init import start_study
+
+    keys: dict[str, Any] = {
+        "pixels": pixels and [int(end) if end.is_integer() else end for end in pixels],
+        "preprocess": preprocess,
+        "labels": labels and [name.strip() for name in labels.split(",")],
+    }
+    with _errors_as_messages(), logged_to(Path(paths.log("commands", "init"))):
+        lines = start_study(folder, study, model, classes or [], keys)
+    typer.echo("\n".join([*lines, f"Next: robust-tcav check {shlex.quote(str(study))}"]))
+
+
+@app.command()
+def layers(
+    source: Annotated[str, typer.Argument(help="A study, or a model's source as a study would give it.")],
+    model: Annotated[str | None, typer.Option(help="Only this model of the study.")] = None,
+    output: Annotated[str | None, typer.Option(help="Which of several outputs.")] = None,
+    head: Annotated[str | None, typer.Option(help="softmax, sigmoid or regression, where that is unclear.")] = None,
+    size: Annotated[tuple[int, int] | None, typer.Option(help="Height and width, where it leaves them open.")] = None,
+    trusted: Annotated[bool, typer.Option("--trusted", help="Let the model's file run the code in it.")] = False,
+) -> None:
+    """List a model's layers and their shapes, and mark the suggested ones."""
+    from robust_tcav.cli.layers import list_layers
+
+    keys = {"output": output, "head": head, "size": size, "trusted": trusted}
+    with _errors_as_messages(), logged_to(Path(paths.log("commands", "layers"))):
+        listing = list_layers(source, model, {key: value for key, value in keys.items() if value})
+    typer.echo(listing)
+
+
+@app.command()
+def check(study: StudyFile, data_dir: DataDir = None) -> None:
+    """Report every problem of a study, with its photo counts and the disk space that it needs."""
+    from robust_tcav.cli.check import check_study
+
+    with _errors_as_messages(), logged_to(Path(paths.log("commands", "check"))):
+        findings = check_study(study)
+    typer.echo("\n".join([*findings.lines, *(f"Warning: {warning}" for warning in findings.warnings)]))
+    if findings.problems:
+        typer.echo("\n".join(["", f"{counted(len(findings.problems), 'problem')}:"]), err=True)
+        typer.echo("\n".join(f"- {problem}" for problem in findings.problems), err=True)
+        raise typer.Exit(1)
+    typer.echo(f"No problems. Next: {_run_command(study)}")
+
+
+@app.command()
+def fetch(study: StudyFile, data_dir: DataDir = None) -> None:
+    """Download a study's models and archives, so that a cluster's nodes need no connection."""
+    from robust_tcav.cli.fetch import fetch
+
+    with _errors_as_messages(), logged_to(Path(paths.log("commands", "fetch"))):
+        models, archives = fetch(study)
+    typer.echo(f"{counted(models, 'model')} and {counted(archives, 'archive')} at hand. Next: {_run_command(study)}")
+
+
+@app.command(context_settings={"ignore_unknown_options": True})
+def run(
+    study: StudyFile,
+    targets: Annotated[
+        list[str] | None,
+        typer.Argument(help="Files to make instead of the whole report, then any options for Snakemake."),
+    ] = None,
+    cores: Annotated[
+        str | None, typer.Option(help="A number, or all, which is the default. On a cluster, the most for one job.")
+    ] = None,
+    profile: Annotated[
+        list[str] | None, typer.Option(help="Run on a cluster: slurm, generic, or the folder of a Snakemake profile.")
+    ] = None,
+    data_dir: DataDir = None,
+    model: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=PATH", help="Test this file in place of a model of the study.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="The folder under reports/, instead of the study's name.")] = None,
+    fail_on_rejected: Annotated[
+        bool,
+        typer.Option("--fail-on-rejected", help="Exit with 3 unless every rejected concept is below its minimum."),
+    ] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Show Snakemake's own output.")] = False,
+) -> None:
+    """Run the stages of a study that are stale."""
+    from robust_tcav.api import launch
+    from robust_tcav.cli.release import FAILED, PARTIAL_RUN, check_release, forget_outcomes, require_rejections
+    from robust_tcav.cli.targets import check_targets
+    from robust_tcav.study.overrides import as_overrides
+    from robust_tcav.study.reading import read_study
+
+    words = targets or []
+    targets = [*itertools.takewhile(lambda word: not word.startswith("-"), words)]
+    targets += [word for word in words[len(targets) :] if word.startswith("reports/")]
+    renamed = dict(word.split("=", 1) for word in words if word.startswith("name="))  # after --config
+    with _errors_as_messages():
+        overrides = as_overrides(model or [], name)
+        settings = read_study(study, overrides | renamed)
+        check_targets(targets, settings)
+        report = paths.ReportPaths(settings.name)
+        if fail_on_rejected:
+            require_rejections(settings)
+            if launch.is_inquiry(words):
+                raise StudyError(PARTIAL_RUN)
+            words = [report.table("expectations"), *words] if targets else words
+        command = launch.snakemake_command(study, cores, profile or [], launch.with_overrides(words, overrides))
+        if fail_on_rejected:
+            forget_outcomes(report)
+        libraries = [] if profile or launch.is_inquiry(words) else launch.libraries_needed(settings)
+        with _stopping_on_ctrl_c():
+            if not (verbose or launch.is_inquiry(words)):
+                log = Path(paths.log("snakemake", report.name))
+                launch.run_quietly(command, log, lambda line: typer.echo(line, err=True), libraries)
+            elif (status := launch.run_openly(command, libraries)) or launch.is_inquiry(words):
+                raise typer.Exit(status)
+        release = check_release(report) if fail_on_rejected else None
+        if targets:
+            typer.echo(f"Up to date: {', '.join(targets)}")
+        else:
+            typer.echo(f"\n{Path(report.answers).read_text(encoding='utf-8')}\nReport: {Path(report.page).resolve()}")
+        if release:
+            passed, text = release
+            typer.echo(text, err=not passed)
+            raise typer.Exit(0 if passed else FAILED)
+
+
+@app.command()
+def compare(
+    old: Annotated[Path, typer.Argument(help="A report's folder, such as reports/zebra.")],
+    new: Annotated[Path, typer.Argument(help="Another.")],
+    table: Annotated[Path | None, typer.Option(help="Also write every answer's change to this CSV file.")] = None,
+) -> None:
+    """Show which answers changed by more than their uncertainty."""
+    from robust_tcav.cli.compare import compare_reports
+    from robust_tcav.core.tables import write_table
+
+    with _errors_as_messages():
+        if table and table.suffix.lower() != ".csv":
+            raise StudyError(f"--table takes a file that ends in .csv, not {table}.")
+        changes, text = compare_reports(old, new)
+        if table:
+            write_table(changes, table)
+    typer.echo(text)
+
+
+@app.command()
+def figures(study: StudyFile) -> None:
+    """List a study's figures, each of which is a target for run."""
+    from robust_tcav.cli.targets import list_figures
+    from robust_tcav.study.reading import read_study
+
+    with _errors_as_messages():
+        typer.echo(list_figures(read_study(study)))
+
+
+@app.command()
+def clean(
+    keep: Annotated[list[Path] | None, typer.Argument(help="Studies to keep for, besides those that ran here.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only say what it would free.")] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Free what no study uses in data/. Reports and your own files are left alone."""
+    from robust_tcav.cli.clean import clean
+
+    with _errors_as_messages(), logged_to(Path(paths.log("commands", "clean"))):
+        studies, freed = clean(keep or [], dry_run)
+    typer.echo(f"In use: {', '.join(map(str, studies)) or 'no study'}")
+    for name, size in freed.items():
+        typer.echo(f"  {paths.data() / name}: {in_units(size)}")
+    typer.echo(f"{'Would free' if dry_run else 'Freed'} {in_units(sum(freed.values()))}.")
+
+
+@app.command()
+def schema() -> None:
+    """Print the study file's JSON schema, for editors."""
+    from robust_tcav.study.editor_schema import study_schema
+
+    typer.echo(study_schema(), nl=False)
+
+
+def _run_command(study: Path) -> str:
+    data_dir = ["--data-dir", str(paths.data())] if os.environ.get(paths.DATA_VARIABLE) else []
+    return shlex.join(["robust-tcav", "run", str(study), *data_dir])
+
+
+@contextmanager
+def _stopping_on_ctrl_c() -> Iterator[None]:
+    """It reaches Snakemake too, which must be left to stop its jobs."""
+    pressed = []
+
+    def note(*_: object) -> None:
+        pressed.append(True)
+        typer.echo("Stopping. The same command resumes the run.", err=True)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield
+    except StudyError:
+        if not pressed:
+            raise
+        raise typer.Exit(128 + signal.SIGINT) from None
+
+
+@contextmanager
+def _errors_as_messages() -> Iterator[None]:
+    try:
+        yield
+    except (StudyError, OSError) as error:
+        typer.echo(f"Error: {explained(error)}", err=True)
+        raise typer.Exit(1) from None

@@ -1,0 +1,30 @@
+"""Downloading all that a study needs, so that its run needs no connection."""
+
+from pathlib import Path
+
+from robust_tcav.core.digests import save_digests
+from robust_tcav.core.messages import progress
+from robust_tcav.inputs.archives import fetch_archive
+from robust_tcav.pipeline import paths
+from robust_tcav.pipeline.jobs import with_all_needed
+from robust_tcav.pipeline.lock import lock_folders
+from robust_tcav.pipeline.plan import Plan
+from robust_tcav.pipeline.register import register
+
+
+def fetch(study: Path) -> tuple[int, int]:
+    """How many models and archives are now at hand."""
+    with lock_folders(progress.info):
+        plan = Plan(study, {})
+        register(study, {}, plan.report.name)  # so that clean keeps them
+        requests = [model.request for model in plan.models.values() if not model.training]
+        for request in requests:
+            request.model_copy().load()  # a copy, so that each network is freed before the next is loaded
+            request.resolve()
+        jobs = [job for job in with_all_needed(plan.early_jobs()) if job.stage == "fetch_archive"]
+        for job in jobs:
+            if not Path(job.output).exists():
+                fetch_archive(**job.arguments, destination=Path(job.output))
+        save_digests(paths.digest_cache())
+        plan.require_space()
+    return len(requests), len(jobs)

@@ -1,0 +1,141 @@
+"""Writing a first study from a folder of folders."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import yaml
+
+from robust_tcav.backends.info import indices_of
+from robust_tcav.backends.spec import NetworkSpec
+from robust_tcav.core.messages import StudyError, counted, listed, suggest
+from robust_tcav.core.problems import checked
+from robust_tcav.inputs.folders import PHOTO_SUFFIXES, SYSTEM_FOLDERS, list_files
+from robust_tcav.study.editor_schema import study_schema
+from robust_tcav.study.images import Negatives
+
+SCHEMA_FILE = "robust-tcav.schema.json"
+# As in tensorflow/tcav's random500_0, and Captum's random_0.
+READY_MADE = re.compile(r"(random|negatives?)[\d_ -]*\d", re.IGNORECASE)
+POOL = re.compile(r"random|negatives?|random[_ -](images|photos|discovery)", re.IGNORECASE)
+ROLES = {"classes": "classes", "targets": "classes", "concepts": "concepts"}
+OUR_FOLDERS = ("data", "reports")
+
+
+@dataclass
+class FolderRoles:
+    counts: dict[Path, int] = field(default_factory=dict)
+    classes: list[Path] = field(default_factory=list)
+    concepts: list[Path] = field(default_factory=list)
+    ready_made: list[Path] = field(default_factory=list)
+    pools: list[Path] = field(default_factory=list)
+
+
+def start_study(folder: Path, file: Path, source: str, class_names: Sequence[str], keys: dict[str, Any]) -> list[str]:
+    """Write the study, and return what to tell the user. `keys` are further keys of the model."""
+    if file.exists():
+        raise StudyError(f"{file} is already there. Name another with --study, or remove it.")
+    if not folder.is_dir():
+        raise StudyError(f"There is no folder {folder}. Give one with a folder of photos for each class and concept.")
+    spec = checked(NetworkSpec, {"source": source} | {key: keys.get(key) for key in ("pixels", "preprocess")})
+    is_own = bool(spec.local_files().get("source"))
+    roles = _survey(folder)
+    _choose_classes(roles, class_names, lambda: keys.get("labels") or ([] if is_own else _imagenet_names()))
+
+    def relative(path: str | Path) -> str:
+        return Path(os.path.relpath(Path(path).resolve(), file.parent.resolve())).as_posix()
+
+    pool, named = next(iter(roles.pools), None), keys.get("labels") or not is_own
+    undone = {
+        "pixels": spec.lacks_scaling and "say how the model wants its pixels scaled (pixels or preprocess)",
+        "labels": not named and "name the model's classes (labels), or give each class its index (label)",
+        "classes": not roles.classes and "move the model's classes from concepts to classes",
+        "concepts": not roles.concepts and "add a folder of photos for each concept",
+        "negatives": not (pool or roles.ready_made) and "add a folder of some 500 random photos as negatives",
+    }
+    environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+    environment.filters.update(yaml=_as_yaml, relative=relative, counted=counted)
+    text = environment.from_string(Path(__file__).with_suffix(".yaml.jinja").read_text(encoding="utf-8")).render(
+        schema=SCHEMA_FILE,
+        file=file.name,
+        name=re.sub(r"\W+", "_", Path(source.partition(".py:")[0]).name.removesuffix(Path(source).suffix * is_own)),
+        source=relative(spec.source or "") if is_own else source,
+        keys={key: value for key, value in keys.items() if value},
+        roles=roles,
+        pool=pool,
+        sets=_sets_of(roles.counts[pool]) if pool else None,
+        undone=undone,
+    )
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text, encoding="utf-8")
+    file.with_name(SCHEMA_FILE).write_text(study_schema(), encoding="utf-8")
+    by_role = {"classes": roles.classes, "concepts": roles.concepts, "negatives": roles.ready_made or roles.pools[:1]}
+    lines = [f"Wrote {file}, for the model {source}."]
+    lines += [f"  {role}: {listed([each.name for each in folders]) or 'none'}" for role, folders in by_role.items()]
+    return lines + [f"To do in it: {task}." for task in undone.values() if task]
+
+
+def _survey(root: Path) -> FolderRoles:
+    roles, waiting = FolderRoles(), [(folder, "concepts") for folder in _subfolders(root)]
+    for folder, role in waiting:  # which grows on the way
+        inner = _subfolders(folder)
+        if folder.name in OUR_FOLDERS and folder.parent.resolve() == Path.cwd() and Path("data/tasks").is_dir():
+            continue
+        if inner and (folder.name.lower() in ROLES or all(READY_MADE.fullmatch(each.name) for each in inner)):
+            waiting += [(each, ROLES.get(folder.name.lower(), role)) for each in inner]
+        elif count := sum(name.lower().endswith(PHOTO_SUFFIXES) for name in list_files(folder)):
+            roles.counts[folder] = count
+            negatives = "ready_made" if READY_MADE.fullmatch(folder.name) else POOL.fullmatch(folder.name) and "pools"
+            getattr(roles, negatives or role).append(folder)
+    if not roles.counts:
+        raise StudyError(f"{root} has no folders of photos. Give the folder that holds one for each class and concept.")
+    if len(roles.ready_made) == 1:  # one set gives no controls
+        roles.pools, roles.ready_made = [*roles.pools, *roles.ready_made], []
+    roles.pools.sort(key=lambda pool: -roles.counts[pool])
+    names = [folder.name for folder in roles.concepts]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise StudyError(f"{root} has two folders called '{repeated[0]}'. Rename one.")
+    return roles
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    """With random500_2 before random500_10."""
+    inner = [each for each in folder.iterdir() if each.is_dir() and each.name[0] != "."]
+    inner = [each for each in inner if each.name not in SYSTEM_FOLDERS]
+    return sorted(inner, key=lambda each: re.sub(r"\d+", lambda digits: digits[0].zfill(9), each.name))
+
+
+def _choose_classes(roles: FolderRoles, asked: Sequence[str], known_names: Callable[[], list[str]]) -> None:
+    """Those that the user names, or a folder `classes` holds, or else those that the model has a name for."""
+    by_name = {folder.name: folder for folder in [*roles.concepts, *roles.classes]}
+    for name in asked:
+        if Path(name).name not in by_name:
+            raise StudyError(f"--class: there is no folder '{name}' with photos. {suggest(name, by_name)}")
+    chosen = [by_name[Path(name).name] for name in asked] + roles.classes
+    if not chosen:
+        names = known_names()
+        chosen = [folder for folder in roles.concepts if indices_of(folder.name, names)]
+    roles.classes = list(dict.fromkeys(chosen))
+    roles.concepts = [folder for folder in roles.concepts if folder not in chosen]
+
+
+def _imagenet_names() -> list[str]:
+    from robust_tcav.backends.keras.sources import imagenet_names
+
+    return imagenet_names()
+
+
+def _sets_of(photos: int) -> tuple[int, int]:
+    """The number and size of the negative sets: the usual ones, or smaller where that would leave fewer than three."""
+    usual = Negatives.model_validate("pool")
+    size = min(usual.sizes[0], max(2, photos // 3))
+    return max(1, min(usual.sets, photos // size)), size
+
+
+def _as_yaml(value: Any) -> str:
+    """Quoted wherever a flow list, the strictest place, needs it."""
+    return yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=10**9).strip()[1:-1]

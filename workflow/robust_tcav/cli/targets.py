@@ -1,0 +1,45 @@
+"""The files that a study can be asked for."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from robust_tcav.core.messages import StudyError, suggest
+from robust_tcav.pipeline import paths
+from robust_tcav.pipeline.report import ALL_TABLES, EXPERIMENT_OF, tables_of
+from robust_tcav.report.catalogue import FIGURES, figures_for
+from robust_tcav.study.experiments import KINDS
+from robust_tcav.study.schema import Study
+
+
+def check_targets(targets: Sequence[str], study: Study) -> None:
+    """Catch a slip in the name of a report's file. Other targets, such as rules, are Snakemake's to judge."""
+    report, photos = paths.ReportPaths(study.name), study.report.photos
+    needs: dict[str, list[str]] = {report.page: [], report.answers: []}
+    needs |= {report.table(table): [table] for table in sorted(ALL_TABLES)}
+    for name, figure in FIGURES.items():
+        needs |= {report.figure(name, suffix): list(figure.tables) for suffix in paths.FIGURE_SUFFIXES}
+    for target in targets:
+        if Path(target).suffix in {Path(file).suffix for file in needs} and str(Path(target)) not in needs:
+            raise StudyError(f"unknown target '{target}'. {suggest(target, needs)}")
+        name = Path(target).stem
+        if name == "expectations" and name not in tables_of(study):
+            raise StudyError(f"{target} needs a class with expects or rejects. Add one to the study.")
+        if Path(target).parent.name == "figures" and name in FIGURES and FIGURES[name].has_photos and not photos:
+            raise StudyError(f"{target} shows photos, which the study withholds. Remove report: {{photos: false}}.")
+        for owner in filter(None, map(EXPERIMENT_OF.get, needs.get(str(Path(target)), []))):
+            if owner not in study.chosen_experiments():
+                raise StudyError(
+                    f"{target} comes from an experiment that is off. Add experiments: {{{owner}: {{}}}} to the study."
+                )
+
+
+def list_figures(study: Study) -> str:
+    report, chosen = paths.ReportPaths(study.name), study.chosen_experiments()
+    tables = tables_of(study)
+    titles = {report.figure(name, "png"): FIGURES[name].title for name in figures_for(tables, study.report.photos)}
+    width = max(map(len, titles))
+    lines = [f"{target:{width}}  {title}" for target, title in titles.items()]
+    lines += ["", "Give one to `robust-tcav run` after the study, also as .svg or .pdf."]
+    if off := [name for name in KINDS if name not in chosen]:
+        lines.append(f"More come with the experiments {', '.join(off)}.")
+    return "\n".join(lines)

@@ -1,1 +1,0 @@
-"""What each command of `robust-tcav` does. `cli.py` only declares them."""

@@ -1,0 +1,1 @@
+"""What every package uses: errors, settings, digests, atomic writes, tables and large matrix products."""

@@ -1,0 +1,61 @@
+"""What the user is told: errors that they can cure, and progress."""
+
+import difflib
+import errno
+import logging
+import re
+from collections.abc import Iterable, Sequence
+
+# Marks the lines meant for the user among Snakemake's own output.
+PREFIX = "robust-tcav: "
+EVENT = "robust-tcav event: "  # and those of our logger plugin
+DISK_FULL = "The disk is full. Free some space and run the same command again: the work done so far is kept."
+
+progress = logging.getLogger("robust_tcav.progress")
+
+
+class StudyError(Exception):
+    """Bad input. The message names the cause and the cure, and is shown without a traceback."""
+
+
+def cause_of(error: Exception) -> str:
+    """A library's error, on one line and without the colours that Keras gives it."""
+    text = " ".join(re.sub(r"\x1b\[\d+m", "", str(error)).split())
+    return f"{type(error).__name__}: {text[:400]}"
+
+
+def explained(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return DISK_FULL
+    return str(error)
+
+
+def prefixed(message: str) -> str:
+    return "\n".join(PREFIX + line for line in message.splitlines())
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, and all of them where they are few."""
+    names = list(known)
+    by_lower_case = {candidate.lower(): candidate for candidate in names}
+    few = len(names) <= 16
+    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.5 if few else 0)
+    offer = f"Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""
+    choices = f"The choices are: {', '.join(names) or 'none'}." if few else ""
+    return f"{offer} {choices}".strip()
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """'a', 'a and b', 'a, b and c', or the first few and a count."""
+    shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most else list(names)
+    return " and ".join([", ".join(shown[:-1]), shown[-1]]) if len(shown) > 1 else "".join(shown)
+
+
+def in_units(size: float) -> str:
+    """Of bytes."""
+    power = min(4, max(0, (len(str(int(size))) - 1) // 3))
+    return f"{size / 1000**power:.{int(power > 0)}f} {('bytes', 'kB', 'MB', 'GB', 'TB')[power]}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

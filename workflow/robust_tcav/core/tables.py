@@ -1,0 +1,65 @@
+"""Writing and reading the CSV tables, so that the user's names stay text."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from robust_tcav.core.files import staged
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Planning a run imports this module, and would be a second slower with pandas.
+Table: TypeAlias = "pd.DataFrame"
+Tables = Mapping[str, Table]
+
+NAME_COLUMNS = {
+    *("model", "class", "concept", "other", "layer", "method", "control"),
+    *("set", "file", "sha256", "label_name", "mistaken_for", "category", "against", "predicted", "winner"),
+    *("match", "group"),
+}
+PICTURE_COLUMNS = {"photo", "picture"}
+# A spreadsheet would run these as a formula. A leading apostrophe prevents that.
+FORMULA = r"'*[=+\-@\t\r]"
+
+
+def write_table(table: Table, path: Path) -> None:
+    escaped = {
+        column: table[column].astype("string").str.replace(f"^({FORMULA})", r"'\1", regex=True)
+        for column in NAME_COLUMNS.intersection(table)
+    }
+    with staged(path) as scratch:
+        table.assign(**escaped).to_csv(
+            scratch, index=False, float_format="%.10g", lineterminator="\n", errors="backslashreplace"
+        )
+
+
+def read_table(path: Path) -> Table:
+    import pandas as pd
+
+    table = pd.read_csv(path, dtype=dict.fromkeys(NAME_COLUMNS, str), keep_default_na=False, na_values=[""])
+    for column in NAME_COLUMNS.intersection(table):
+        table[column] = table[column].str.replace(f"^'({FORMULA})", r"\1", regex=True)
+    return table
+
+
+def read_with_pictures(path: Path) -> Table:
+    """A table of a report, with whole paths to its pictures."""
+    table = read_table(path)
+    for column in PICTURE_COLUMNS.intersection(table):
+        table[column] = table[column].astype(object).map(path.parents[1].joinpath, na_action="ignore")
+    return table
+
+
+def leading_series(table: Table) -> Table:
+    """The rows that speak for a study: those of the difference of means, which the verdict is about (or else of the
+    first method), at each question's largest negative size, which is the steadiest.
+    """
+    if table.empty:
+        return table
+    methods = list(table["method"].unique())
+    rows = table[table["method"] == ("mean" if "mean" in methods else methods[0])]
+    if "negative_size" not in table:
+        return rows
+    question = [column for column in ("model", "class", "concept") if column in table]
+    return rows[rows["negative_size"] == rows.groupby(question)["negative_size"].transform("max")]

@@ -1,0 +1,74 @@
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from robust_tcav.core.messages import counted, listed
+from robust_tcav.core.settings import Counts
+from robust_tcav.core.shuffling import shuffled
+from robust_tcav.experiments.base import Rows, Sweep, Trials, note
+from robust_tcav.experiments.concept_data import ConceptData
+from robust_tcav.experiments.shared.original_run import ORIGINAL, OUTCOME, SCORED, OriginalPhotos
+from robust_tcav.experiments.shared.trials import TRIAL_SUMMARY, drawn, trial_summary
+from robust_tcav.experiments.shared.views import VIEW, view_rows
+
+# Trials draw from this many times the largest n, so that they share few photos and one Gram matrix serves them all.
+RESERVE = 4
+
+
+class AddNoise(Sweep):
+    """Refit with n random photos added to the concept. They are never among that CAV's negatives."""
+
+    tables: ClassVar = {
+        "add_noise": [*SCORED, "n", "beta", "trial", *OUTCOME],
+        "add_noise_summary": [*SCORED, "n", "beta", "drawn_from", *TRIAL_SUMMARY, "baseline"],
+        "add_noise_view": [*ORIGINAL, "n", *VIEW],
+    }
+
+    n: Counts = Field(default_factory=lambda: [10, 50])
+    trials: Trials = 25
+
+    def spare_needed(self, sets: int, sizes: list[int]) -> int:
+        return max(0, RESERVE * max(self.n) + (self.negative_size or min(sizes)) - sets * max(sizes))
+
+    def run(self, data: ConceptData) -> Rows:
+        start = OriginalPhotos(data, self)
+        unused = {*data.pooled_negatives(), *data.spare}.difference(start.all.photos)
+        reserve = shuffled(unused, data.seed, "add_noise")[: RESERVE * max(self.n)]
+        # With exactly n to draw from, every trial would be the same.
+        if too_many := [str(n) for n in sorted(self.n) if n >= len(reserve)]:
+            yield note(
+                f"Skipped n = {listed(too_many)} for “{start.concept}”: the trials need more than n random photos "
+                f"outside that CAV's negative set, and its negatives offer {counted(len(reserve), 'photo')}. Lower "
+                "n, or add photos to the pool or another negative folder."
+            )
+        choices = {
+            n: [start.training.adding(added) for added in drawn(reserve, n, self.trials, data.seed, "add_noise")]
+            for n in sorted(self.n)
+            if n < len(reserve)
+        }
+        for layer in data.layers if choices else ():
+            baselines = _baselines(data, layer, start.size)
+            for original in start.originals(layer, reserve):
+                for n, trials in choices.items():
+                    outcomes, size = original.refit(trials), {"n": n, "beta": n / len(start.training.concept)}
+                    labels = [size | {"trial": trial} for trial in range(self.trials)]
+                    yield from (("add_noise", row) for row in original.outcome_rows(outcomes, labels))
+                    for name, row in trial_summary(original, outcomes):
+                        baseline = baselines.get((name, original.method), np.nan)
+                        yield "add_noise_summary", row | size | {"drawn_from": len(reserve), "baseline": baseline}
+                    if n == max(choices):
+                        rows = view_rows(original, outcomes, outcomes.typical(), trials[outcomes.typical()])
+                        yield from (("add_noise_view", row | {"n": n}) for row in rows)
+
+
+def _baselines(data: ConceptData, layer: str, size: int) -> dict[tuple[str, str], float]:
+    """The controls' mean score, by class and method: where a concept drowned in noise would end."""
+    from robust_tcav.scores.rows import score_contrasts
+
+    baselines = {}
+    for name in data.classes:
+        slopes = data.slopes(layer, name, data.pooled_negatives([size]))
+        for (method, _), runs in score_contrasts(data.saved_cavs(layer, None, size), slopes).items():
+            baselines[name, method] = runs.mean("score")
+    return baselines

@@ -1,0 +1,118 @@
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robust_tcav.cavs.fitting import Contrast, fit_cavs
+from robust_tcav.core import blocks
+from robust_tcav.core.blocks import Floats, Matrix
+from robust_tcav.core.tables import Table
+from robust_tcav.experiments.base import Rows, ScoreExperiment
+from robust_tcav.experiments.concept_data import ConceptData
+from robust_tcav.scores.columns import RUN_COLUMNS, SUMMARY_COLUMNS
+from robust_tcav.scores.gradients import ClassGradients
+
+LAYER = "all layers"
+
+
+class AllLayers(ScoreExperiment):
+    """One CAV over the layers side by side, each divided by its spread among the negatives.
+
+    A step along it moves every layer at once, so a photo's sensitivity is the sum of the layers' slopes.
+    """
+
+    scope: ClassVar = "negatives"
+    tables: ClassVar = {
+        "all_layers": SUMMARY_COLUMNS,
+        "all_layers_scores": RUN_COLUMNS,
+        "all_layers_controls": RUN_COLUMNS,
+        "all_layers_scales": ["model", "control", "layer", "width", "scale"],
+    }
+
+    def run(self, data: ConceptData) -> Rows:
+        from robust_tcav.scores.rows import run_rows, score_contrasts, summary_rows
+
+        pooled = [data.activations(layer, data.pooled_negatives()) for layer in data.layers]
+        scales = layer_scales(np.sqrt([blocks.mean_and_variance(matrix)[1] for matrix in pooled]))
+        for layer, matrix, scale in zip(data.layers, pooled, scales, strict=True):
+            yield (
+                "all_layers_scales",
+                {"control": data.control, "layer": layer, "width": matrix.shape[1], "scale": scale},
+            )
+        controls = list(_contrasts(data, scales, None))
+        slopes = {}
+        for name, tested in data.classes.items():
+            # Shrinking a layer's activations steepens the output's slope along them.
+            gradients = Joined([data.gradients(layer, name) for layer in data.layers], scales)
+            photos = data.cav_photos(tested.concepts)
+            slopes[name] = ClassGradients(
+                gradients, data.factors(name), _activations(data, scales, photos), photos, tested.photos
+            )
+        scored_controls = {name: score_contrasts(controls, slopes[name]) for name in slopes}
+        for name, by_series in scored_controls.items():
+            keys = {"class": name, "concept": data.control, "layer": LAYER}
+            yield from (("all_layers_controls", row) for row in run_rows(keys, by_series))
+        agreement = {name: each.agreement() for name, each in slopes.items()}
+        for concept, photos in data.concepts.items():
+            contrasts = list(_contrasts(data, scales, photos))
+            for name in (name for name, tested in data.classes.items() if concept in tested.concepts):
+                keys, by_series = (
+                    {"class": name, "concept": concept, "layer": LAYER},
+                    score_contrasts(contrasts, slopes[name]),
+                )
+                yield from (("all_layers_scores", row) for row in run_rows(keys, by_series))
+                shared = keys | {"control": data.control, "gradient_agreement": agreement[name]}
+                rows = summary_rows(shared, by_series, scored_controls[name], data.permutations, data.seed, data.design)
+                yield from (("all_layers", row) for row in rows)
+
+    def finish(self, tables: dict[str, Table]) -> dict[str, Table]:
+        from robust_tcav.scores.verdicts import with_verdicts
+
+        return tables | {"all_layers": with_verdicts(tables["all_layers"])}
+
+
+def layer_scales(spreads: Floats) -> Floats:
+    """What to divide each layer by; 0 leaves out a layer that does not vary.
+
+    Their geometric mean is 1. So a lone layer gives its own CAV, and the methods' penalties keep their strength.
+    """
+    varying = spreads[spreads > 0]
+    return spreads / np.exp(np.log(varying).mean()) if len(varying) else spreads
+
+
+class Joined:
+    """Matrices side by side, each times its factor, read one slice at a time."""
+
+    def __init__(self, parts: Sequence[Matrix], factors: Floats) -> None:
+        self._parts, self._factors = parts, factors
+        self._starts = np.cumsum([0, *(part.shape[1] for part in parts)]).tolist()
+        self.shape = (parts[0].shape[0], self._starts[-1])
+
+    def __getitem__(self, key: tuple[slice, slice]) -> NDArray[Any]:
+        first, last, _ = key[1].indices(self.shape[1])
+        return np.hstack(
+            [
+                part[key[0], max(first - start, 0) : last - start] * float(factor)
+                for part, factor, start in zip(self._parts, self._factors, self._starts, strict=False)
+                if start < last and first < start + part.shape[1]
+            ]
+        )
+
+
+def _activations(data: ConceptData, scales: Floats, photos: Sequence[str]) -> Joined:
+    factors = np.divide(1, scales, out=np.zeros_like(scales), where=scales > 0)
+    return Joined([data.activations(layer, photos) for layer in data.layers], factors)
+
+
+def _contrasts(data: ConceptData, scales: Floats, concept: list[str] | None) -> Iterator[Contrast]:
+    """A concept against each negative set or, for the controls, each set against the next."""
+
+    for size, group in data.negatives.items():
+        for index, photos in enumerate(group if concept or len(group) > 1 else []):
+            sides = (concept, photos) if concept else (photos, group[(index + 1) % len(group)])
+            activations = _activations(data, scales, sides[0] + sides[1])
+            cavs = fit_cavs(
+                activations, *sides, data.fitters, data.seeds, data.test_fraction, groups=data.design.groups
+            )
+            yield Contrast(LAYER, size, index, *sides, cavs)

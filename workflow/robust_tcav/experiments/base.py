@@ -1,0 +1,106 @@
+"""The contract of an experiment. Choose a base class by what it works on.
+
+ScoreExperiment  stored activations, gradients and CAVs
+Sweep            the same, to refit one CAV with other training photos
+Inspection       one model's CAVs, photos and network (in inspection.py)
+Simulation       made-up data
+"""
+
+import importlib
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from robust_tcav.core.settings import Count, Names, Section
+from robust_tcav.core.tables import PICTURE_COLUMNS, Table
+from robust_tcav.experiments.concept_data import ConceptData
+from robust_tcav.inputs.settings import Images
+
+Row = dict[str, Any]
+Rows = Iterator[tuple[str, Row]]  # each with the name of its table
+Trials = Annotated[int, Field(ge=2, le=10_000)]
+
+NOTES = "notes"
+
+
+def note(text: str) -> tuple[str, Row]:
+    """Something that the experiment could not do. It is shown during the run and in the report."""
+    return NOTES, {"text": text}
+
+
+class Experiment(Section):
+    """Its fields are its settings in a study.
+
+    Reading a study imports every experiment, so an experiment imports slow libraries only when it runs.
+    """
+
+    tables: ClassVar[dict[str, list[str]]]  # their columns; `model` and `file` are filled in for it
+
+    @classmethod
+    def has_pictures(cls) -> bool:
+        return any(column in PICTURE_COLUMNS for columns in cls.tables.values() for column in columns)
+
+    def finish(self, tables: dict[str, Table]) -> dict[str, Table]:
+        """Anything that needs the rows of all its jobs at once."""
+        return tables
+
+
+class Simulation(Experiment):
+    """An experiment on made-up data, which needs no model."""
+
+    @abstractmethod
+    def run(self, methods: dict[str, dict[str, Any]]) -> Rows:
+        """`methods` has the study's settings for its CAV methods."""
+
+
+class ModelExperiment(Experiment):
+    """An experiment on the study's models. Its first fields narrow it to part of the study."""
+
+    models: Names | None = None
+    classes: Names | None = None
+    concepts: Names | None = None
+    layers: Names | None = None
+    methods: Names | None = None
+
+    # Its settings whose keys name a layer or a concept, which the study then checks.
+    keyed_by: ClassVar[dict[str, Literal["layer", "concept"]]] = {}
+
+    def spare_needed(self, sets: int, sizes: list[int]) -> int:
+        """How many photos it needs from a pool beyond the negative sets. They come as `data.spare`."""
+        return 0
+
+    def noise_needed(self) -> int:
+        """How many noise images it needs in the store. They come as `data.noise`."""
+        return 0
+
+    def photos_to_add(self, concept: str) -> list[tuple[str, Images]]:
+        """Further photos for a concept, each set with its key in the settings. They come as `data.added`."""
+        return []
+
+
+class ScoreExperiment(ModelExperiment):
+    """An experiment on how far the scores can be trusted. It works from the store."""
+
+    # A job takes one concept, or all those that share their negatives and so their controls.
+    scope: ClassVar[Literal["concept", "negatives"]] = "concept"
+
+    @abstractmethod
+    def run(self, data: ConceptData) -> Rows:
+        """The rows of one job."""
+
+
+class Sweep(ScoreExperiment):
+    """An experiment that changes the training photos of one of the study's runs, the original, and refits it."""
+
+    negative_size: Count | None = None  # default: the smallest
+    negative_set: Annotated[int, Field(ge=0)] = 0
+    seed: Annotated[int, Field(ge=0)] = 0
+
+
+def experiment_class(name: str) -> type[Experiment]:
+    """Imported by name, so that editing one experiment does not rerun the others."""
+    module = importlib.import_module(f"robust_tcav.experiments.{name}.experiment")
+    kind: type[Experiment] = getattr(module, name.title().replace("_", ""))
+    return kind

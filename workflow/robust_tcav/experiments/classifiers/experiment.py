@@ -1,0 +1,54 @@
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from robust_tcav.cavs.methods import METHODS
+from robust_tcav.core.messages import suggest
+from robust_tcav.core.settings import Names, Seed
+from robust_tcav.experiments.base import Rows, Simulation
+from robust_tcav.experiments.shared.refits import Refits, Sides
+from robust_tcav.experiments.shared.views import roles_of
+
+CENTRE = np.array([1.5, 1.0])  # of the concept; the negatives are opposite, 3.6 standard deviations away
+BOUNDARY = ["cav_x", "cav_y", "bias"]
+
+
+class Classifiers(Simulation):
+    """How far each method's CAV turns when it loses its most influential concept point, in two dimensions."""
+
+    tables: ClassVar = {
+        "classifiers": ["method", "cosine", "degrees", *(f"original_{name}" for name in BOUNDARY), *BOUNDARY],
+        "classifiers_points": ["method", "role", "x", "y"],
+    }
+
+    methods: Names = Field(default_factory=lambda: list(METHODS))
+    points: Annotated[int, Field(ge=2, le=500)] = 20  # on each side
+    seed: Seed = 0
+
+    @field_validator("methods")
+    @classmethod
+    def _check_methods(cls, methods: list[str]) -> list[str]:
+        for name in methods:
+            if name not in METHODS:
+                raise ValueError(f"unknown method '{name}'. {suggest(name, METHODS)}")
+        return methods
+
+    def run(self, methods: dict[str, dict[str, Any]]) -> Rows:
+        points = np.random.default_rng(self.seed).normal(size=(2, self.points, 2)) + np.array([[CENTRE], [-CENTRE]])
+        points, names = points.reshape(-1, 2), [str(number) for number in range(2 * self.points)]
+        refits, whole = Refits(points, names), Sides(names[: self.points], names[self.points :])
+        choices = [whole, *(whole.without([point]) for point in whole.concept)]
+        for name in self.methods:
+            cavs = refits.fit(METHODS[name].model_validate(methods.get(name, {})), choices, seed=0)
+            cosines = refits.cosines(cavs, cavs)
+            most = 1 + int(np.argsort(cosines[1:])[0])
+            vectors = cavs.coefficients @ points if cavs.vectors is None else cavs.vectors[:, :].astype(np.float64)
+            row = {"method": name, "cosine": cosines[most], "degrees": np.degrees(np.arccos(cosines[most]))}
+            for prefix, fit in (("original_", 0), ("", most)):
+                row |= {
+                    prefix + key: value for key, value in zip(BOUNDARY, [*vectors[fit], cavs.bias[fit]], strict=True)
+                }
+            yield "classifiers", row
+            for role, (x, y) in zip(roles_of(whole, choices[most]).values(), points, strict=True):
+                yield "classifiers_points", {"method": name, "role": role, "x": x, "y": y}

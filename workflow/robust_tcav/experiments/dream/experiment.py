@@ -1,0 +1,126 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.core.blocks import Floats
+from robust_tcav.core.messages import progress
+from robust_tcav.experiments.base import Row, Rows, note
+from robust_tcav.experiments.dream.ascent import Pictures, ascend, colour_map
+from robust_tcav.experiments.inspection import CAV, PHOTO, PhotoInspection
+from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.experiments.shared.averaged_cav import AveragedCav
+
+TOGETHER = "layers together"
+NOISE = 0.1  # around grey, on pixels in −1 to 1
+BATCH = 8
+
+
+@dataclass(frozen=True)
+class Objective:
+    """`Σ activations·direction − zero` over some layers, to be raised from some starts."""
+
+    keys: Row
+    directions: dict[str, Floats]
+    zero: float
+    starts: list[Row]
+
+
+class Dream(PhotoInspection):
+    """Change a picture so that its activations move along a concept's CAVs."""
+
+    most_photos: ClassVar = 50
+    needs_network: ClassVar = True
+    keyed_by: ClassVar = {"weights": "layer"}
+    tables: ClassVar = {
+        "dream": [*CAV, "is_plain", "set", *PHOTO, "objective_before", "objective", "mean_square", "photo", "picture"]
+    }
+
+    count: Annotated[int, Field(ge=0)] = 1
+    weights: dict[str, float] = Field(default_factory=dict)  # by layer
+    octaves: Annotated[int, Field(ge=1, le=10)] = 3
+    octave_scale: Annotated[float, Field(ge=1, le=8)] = 2
+    steps: Annotated[int, Field(ge=1, le=10_000)] = 20
+    step_size: Annotated[float, Field(gt=0, le=2)] = 0.03
+    pixel_penalty: Annotated[float, Field(ge=0)] = 1
+    plain: bool = True
+
+    def run(self, model: ModelData) -> Rows:
+        cavs = {layer: list(model.cavs(layer)) for layer in model.layers}
+        yield from model.notes()
+        for cav in (cav for own in cavs.values() for cav in own if cav.gap <= 0):
+            yield note(f"“{cav.concept}” was skipped at {cav.layer}: its CAV by {cav.method} points away from it.")
+        cavs = {layer: [cav for cav in own if cav.gap > 0] for layer, own in cavs.items()}
+        mixtures = [(layer, {layer: 1.0}) for layer in model.layers]
+        weights = self._own_weights(model) if self.weights else dict.fromkeys(model.layers, 1 / len(model.layers))
+        mixtures += [(TOGETHER, weights)] if len(weights) > (0 if self.weights else 1) else []
+        loaded = model.load()
+        for name, mixture in mixtures:
+            progress.info("dream: at %s", name)
+            dreams = [(each, start) for each in self._objectives(model, cavs, mixture) for start in each.starts]
+            for first in range(0, len(dreams), BATCH):
+                for row in self._dream(model, loaded, dreams[first : first + BATCH]):
+                    yield "dream", row | {"layer": name}
+
+    def _own_weights(self, model: ModelData) -> dict[str, float]:
+        """The study may name a layer by its path, and other models' layers too."""
+        return {layer: self.weights[name] for name, layer in model.layer_names.items() if name in self.weights}
+
+    def _objectives(
+        self, model: ModelData, cavs: dict[str, list[AveragedCav]], weights: dict[str, float]
+    ) -> Iterator[Objective]:
+        """A layer's term is 0 at the negatives' mean, and 1 at the concept's. Plain, it is the mean activation."""
+        by_layer = [{(cav.concept, cav.method): cav for cav in cavs[layer]} for layer in weights]
+        for key, first in by_layer[0].items():
+            if all(key in own for own in by_layer):
+                used = [own[key] for own in by_layer]
+                directions = {cav.layer: weights[cav.layer] * cav.vector / cav.gap for cav in used}
+                zero = sum(float(directions[cav.layer] @ cav.negative_mean) for cav in used)
+                starts = _starts({name: photos for name, photos, _ in model.asked(first)})
+                yield Objective(first.keys | {"is_plain": False}, directions, zero, starts)
+        if self.plain and all(by_layer):
+            means = {layer: cavs[layer][0].negative_mean for layer in weights}
+            directions = {
+                layer: np.full(len(mean), weights[layer] / (abs(mean).sum() or 1)) for layer, mean in means.items()
+            }
+            zero = sum(float(directions[layer] @ mean) for layer, mean in means.items())
+            starts = _starts({name: shown.photos for name, shown in model.sets.items()})
+            yield Objective({"is_plain": True}, directions, zero, starts)
+
+    def _dream(self, model: ModelData, loaded: LoadedModel, dreams: list[tuple[Objective, Row]]) -> Iterator[Row]:
+        shape = (model.framing.height, model.framing.width, model.framing.channels)
+        noise = np.random.default_rng(model.seed).normal(0, NOISE, shape)
+        starts = [model.pixels(start["sha256"]) / 127.5 - 1 if start else noise for _, start in dreams]
+        directions = {
+            layer: np.array([objective.directions[layer] for objective, _ in dreams], np.float32)
+            for layer in dreams[0][0].directions
+        }
+
+        def preprocess(pictures: Pictures) -> Pictures:
+            return loaded.preprocess((pictures + 1) * 127.5)
+
+        def slopes(pictures: Pictures) -> Pictures:
+            gradients = loaded.network.layer_gradients(preprocess(pictures), directions)[1] @ colours.T
+            return gradients - np.float32(2 * self.pixel_penalty / pictures[0].size) * pictures
+
+        colours, first = colour_map(preprocess, shape), np.array(starts, np.float32)
+        scales = [self.octave_scale**-octave for octave in reversed(range(self.octaves))]
+        last = ascend(first, slopes, scales, self.steps, self.step_size, model.seed)
+        pixels = ((last + 1) * 127.5).round().astype(np.uint8)
+        before, after = (
+            loaded.network.layer_gradients(inputs, directions)[0]
+            for inputs in (preprocess(first), loaded.preprocess(pixels))
+        )
+        for place, (objective, start) in enumerate(dreams):
+            levels = {"objective_before": before[place], "objective": after[place]}
+            measures = {name: float(level) - objective.zero for name, level in levels.items()}
+            measures["mean_square"] = float(np.mean(last[place] ** 2))
+            yield objective.keys | start | measures | {"picture": pixels[place]}
+
+
+def _starts(sets: dict[str, list[str]]) -> list[Row]:
+    """The first is empty, and stands for noise."""
+    return [{}, *({"set": name, "sha256": photo, "photo": True} for name, own in sets.items() for photo in own)]

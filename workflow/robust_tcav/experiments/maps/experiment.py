@@ -1,0 +1,64 @@
+import math
+from typing import ClassVar
+
+import numpy as np
+
+from robust_tcav.core.blocks import Floats
+from robust_tcav.core.settings import Count
+from robust_tcav.experiments.base import Rows, note
+from robust_tcav.experiments.inspection import CAV, PHOTO, PhotoInspection
+from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.experiments.shared.averaged_cav import AveragedCav
+from robust_tcav.inputs.framing import Framing
+
+MOST_EXTRA_TOKENS = 8  # a class token, and perhaps registers, come before a transformer's patches
+
+
+class Maps(PhotoInspection):
+    """Where in a photo the concept is: the CAV, averaged over the layer's positions, applied at each of them."""
+
+    most_photos: ClassVar = 200
+    tables: ClassVar = {"maps": [*CAV, "set", *PHOTO, "mean", "peak", "peak_x", "peak_y", "photo", "picture"]}
+
+    count: Count = 3
+
+    def run(self, model: ModelData) -> Rows:
+        for layer in model.layers:
+            if not (grid := grid_of(model.shapes[layer], model.framing)):
+                yield note(f"Skipped {layer}: its shape {tuple(model.shapes[layer])} has no grid of positions.")
+                continue
+            for cav in model.cavs(layer):
+                yield from _map_rows(model, cav, (*grid, model.shapes[layer][-1]))
+        yield from model.notes()
+
+
+def grid_of(shape: list[int], framing: Framing) -> tuple[int, int] | None:
+    """The rows and columns of a convolutional layer, or of the square patches that a transformer's tokens stand for."""
+    if len(shape) == 3:
+        grids = [(shape[0], shape[1])]
+    elif len(shape) == 2:
+        side = math.gcd(framing.height, framing.width)
+        grids = [(framing.height // patch, framing.width // patch) for patch in range(1, side + 1) if not side % patch]
+        grids = [grid for grid in grids if 0 <= shape[0] - math.prod(grid) <= MOST_EXTRA_TOKENS]
+    else:
+        return None
+    grids = [grid for grid in grids if math.prod(grid) > 1]
+    return grids[0] if len(grids) == 1 else None
+
+
+def _map_rows(model: ModelData, cav: AveragedCav, shape: tuple[int, ...]) -> Rows:
+    def on_grid(flat: Floats) -> Floats:
+        return flat[-math.prod(shape) :].reshape(shape)
+
+    channels = on_grid(cav.vector).mean(axis=(0, 1))
+    low, high = ((on_grid(mean) @ channels).mean() for mean in (cav.negative_mean, cav.concept_mean))
+    if not high > low:
+        yield note(f"“{cav.concept}” was skipped at {cav.layer}: averaged over positions, its CAV does not find it.")
+        return
+    for name, photos, _ in model.asked(cav):
+        for photo in photos:
+            [activations] = cav.data.activations(cav.layer, [photo])[:, :]
+            heat = (on_grid(activations) @ channels - low) / (high - low)
+            y, x = (np.array(np.unravel_index(heat.argmax(), heat.shape)) + 0.5) / heat.shape
+            measures = {"mean": heat.mean(), "peak": heat.max(), "peak_x": x, "peak_y": y}
+            yield "maps", cav.keys | measures | {"set": name, "sha256": photo, "photo": True, "picture": heat}

@@ -1,0 +1,25 @@
+import pandas as pd
+from matplotlib.figure import Figure
+
+from robust_tcav.plotting.photo_sheets import Block, Cell, draw_sheet, with_titles
+
+OPACITY = 0.7
+MOST_PHOTOS = 16  # of a concept
+
+
+def draw_maps(maps: pd.DataFrame) -> Figure:
+    questions = with_titles(maps, "{concept}, in {model}").groupby("title", sort=False)
+    return draw_sheet((_block(title, rows) for title, rows in questions), len(questions))
+
+
+def _block(title: str, rows: pd.DataFrame) -> Block:
+    photos = rows.drop_duplicates(["set", "sha256"])
+    if len(photos) > MOST_PHOTOS:
+        title, photos = f"{title}: the first {MOST_PHOTOS} of {len(photos)} photos", photos[:MOST_PHOTOS]
+    block = Block(title, [("photo", [Cell(row.photo, [row.set, row.file]) for row in photos.itertuples()])])
+    for layer, own in photos[["set", "sha256"]].merge(rows).groupby("layer", sort=False):
+        # Never below 1, or a photo without the concept would glow as much as one with it.
+        top = max(1, own["peak"].median())
+        cells = [Cell(row.photo, [f"peak {row.peak:.1f}"], row.picture, top, OPACITY) for row in own.itertuples()]
+        block.rows.append((layer, cells))
+    return block

@@ -1,0 +1,92 @@
+"""What an inspection of one model works on."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, PrivateAttr
+
+from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.backends.request import ModelRequest
+from robust_tcav.core.messages import StudyError
+from robust_tcav.experiments.base import Row, Rows, note
+from robust_tcav.experiments.concept_data import ConceptData
+from robust_tcav.experiments.shared.averaged_cav import AveragedCav, averaged_cav
+from robust_tcav.inputs.decoding import decode
+from robust_tcav.inputs.framing import Framing
+from robust_tcav.scores.design import INDEPENDENT, Design
+from robust_tcav.scores.outputs import GradientKind, Head
+
+
+class ShownSet(BaseModel):
+    photos: list[str]
+    classes: list[str]  # a class's own photos go with that class, and any others with all
+
+
+class ModelData(BaseModel):
+    model_key: str
+    framing: Framing
+    gradient: GradientKind
+    head: Head
+    labels: dict[str, int]  # by class
+    class_names: list[str] | None
+    sets: dict[str, ShownSet]
+    seed: int
+    concept_data: list[ConceptData] = []  # one for each group of concepts that share their negatives
+    shapes: dict[str, list[int]] = {}  # by layer
+    layer_names: dict[str, str] = {}  # by the name that the study gives a layer, which may be its path
+    all_concepts: dict[str, list[str]] = {}  # those that the inspection was narrowed to, and the rest
+    categories: dict[str, str] = {}  # by concept
+    design: Design = INDEPENDENT  # the groups of those concepts' photos and the classes'
+    _request: ModelRequest = PrivateAttr()
+    _paths: dict[str, Path] = PrivateAttr()
+    _lost: list[Row] = PrivateAttr(default_factory=list)
+
+    @property
+    def layers(self) -> list[str]:
+        return self.concept_data[0].layers
+
+    @property
+    def middle_layer(self) -> str:
+        return self.layers[len(self.layers) // 2]
+
+    def cavs(self, layer: str, concept_data: Sequence[ConceptData] | None = None) -> Iterator[AveragedCav]:
+        """Each concept's CAV by each method. `notes` then names those that have no direction."""
+        for data in concept_data or self.concept_data:
+            for concept in data.concepts:
+                for method in data.methods:
+                    if cav := averaged_cav(data, layer, concept, method):
+                        yield cav
+                    else:
+                        self._lost.append({"concept": concept, "layer": layer, "method": method})
+
+    def notes(self) -> Rows:
+        for keys in self._lost:
+            yield note("“{concept}” was skipped at {layer}: {method} found no direction there.".format_map(keys))
+
+    def asked(self, cav: AveragedCav) -> Iterator[tuple[str, list[str], list[str]]]:
+        """The name and photos of each set that goes with a CAV, and the classes that it is tested for there."""
+        for name, shown in self.sets.items():
+            if classes := [each for each in shown.classes if each in cav.classes]:
+                yield name, shown.photos, classes
+
+    def class_name(self, label: int) -> str:
+        """The study's name for it, or else the model's."""
+        own = [name for name, each in self.labels.items() if each == label]
+        return own[0] if own else self.class_names[label] if self.class_names else str(label)
+
+    def connect(self, request: ModelRequest, paths: dict[str, Path]) -> None:
+        self._request, self._paths = request, paths
+
+    def load(self) -> LoadedModel:
+        loaded = self._request.load()
+        if loaded.info.key != self.model_key:
+            raise StudyError(
+                f"models.{self._request.name}: its source now gives other weights than those in the store. Delete "
+                "extractions/ in the data folder, and run the same command again."
+            )
+        return loaded
+
+    def pixels(self, photo: str) -> NDArray[np.uint8]:
+        return decode(self._paths[photo], photo, self.framing)

@@ -1,0 +1,167 @@
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.core import blocks
+from robust_tcav.core.blocks import Floats
+from robust_tcav.core.messages import counted, progress
+from robust_tcav.core.settings import Count, as_list
+from robust_tcav.core.shuffling import shuffled
+from robust_tcav.experiments.base import Row, Rows, note
+from robust_tcav.experiments.inspection import CAV, PHOTO, PhotoInspection
+from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.experiments.shared.averaged_cav import AveragedCav, random_cavs
+from robust_tcav.experiments.shared.planes import components, principal_plane
+from robust_tcav.scores.outputs import is_predicted, output_values
+
+PUSHED = [*CAV, "is_control", "control", "set"]
+LIMIT_STEPS = [0.1, 0.01, 0.001]  # smaller ones drown in the rounding of float32
+NEGATIVES_IN_VIEW = 50
+Alpha = Annotated[float, Field(gt=0, le=1000)]
+
+
+class Perturb(PhotoInspection):
+    """Push activations along a CAV, and run the rest of the network. α is in units of the negatives' spread."""
+
+    most_photos: ClassVar = 1000
+    needs_network: ClassVar = True
+    needs_gradients: ClassVar = True
+    tables: ClassVar = {
+        "perturb": [*PUSHED, "class", *PHOTO, "alpha", "probability", "predicted"],
+        "perturb_summary": [*PUSHED, "class", "alpha", "probability", "share"],
+        "perturb_takeover": [
+            *(*PUSHED, "unit", "concept_alpha", "alpha"),
+            *("photos", "winner", "already", "taken", "mean_alpha"),
+        ],
+        "perturb_winner": [*PUSHED, "winner", "alpha", "winner_probability", "first_probability"],
+        "perturb_path": [*CAV, "set", "role", *PHOTO, "alpha", "x", "y"],
+        "perturb_limit": [*CAV, "set", "class", *PHOTO, "alpha", "slope", "sensitivity"],
+    }
+
+    count: Count = 20
+    alphas: Annotated[list[Alpha], Field(min_length=1, max_length=100), BeforeValidator(as_list)] = Field(
+        default_factory=lambda: [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1]
+    )
+    random_cavs: Annotated[int, Field(ge=0, le=100)] = 1
+
+    def run(self, model: ModelData) -> Rows:
+        if model.head == "regression":
+            yield note("Skipped a model that predicts a number: it has no class that could take over.")
+            return
+        loaded, alphas = model.load(), np.array(sorted({0.0, *self.alphas}))
+        for data in model.concept_data:
+            sets = len(data.negatives[max(data.negatives)]) if data.control_file else 0
+            if sets < self.random_cavs:
+                yield note(
+                    f"The negatives “{data.control}” give {counted(sets, 'random CAV')}, not {self.random_cavs}: each "
+                    "is one negative set against the next. Add negative sets, or lower random_cavs."
+                )
+            for layer in model.layers:
+                progress.info("perturb: pushing at %s", layer)
+                unit = np.sqrt(blocks.mean_and_variance(data.activations(layer, data.pooled_negatives()))[1])
+                if not unit:
+                    yield note(f"Skipped {layer}: the negatives do not vary there, so α has no scale.")
+                    continue
+                controls = [cav for each in data.methods for cav in random_cavs(data, layer, each, self.random_cavs)]
+                for cav in [*model.cavs(layer, [data]), *controls]:
+                    for name, photos, classes in model.asked(cav):
+                        yield from Push(model, cav, unit, name, photos).rows(loaded, alphas, classes)
+        yield from model.notes()
+
+
+@dataclass(frozen=True)
+class Push:
+    """One set of photos along one CAV."""
+
+    model: ModelData
+    cav: AveragedCav
+    unit: float
+    name: str
+    photos: list[str]
+
+    @property
+    def keys(self) -> Row:
+        return self.cav.keys | {"set": self.name, "control": self.cav.data.control}
+
+    def rows(self, loaded: LoadedModel, alphas: Floats, classes: list[str]) -> Rows:
+        steps = np.array([*alphas, *([] if self.cav.is_control else LIMIT_STEPS)])
+        logits = np.stack([self._logits(loaded, photo, steps) for photo in self.photos])  # photos × steps × classes
+        swept = logits[:, : len(alphas)]
+        yield from self._takeover(swept, alphas)
+        for name in classes:
+            yield from self._curves(swept, alphas, name)
+        if not self.cav.is_control:
+            yield from (("perturb_path", self.keys | row) for row in self._path(alphas))
+            for name in classes:
+                yield from self._limit(logits[:, [0, *range(len(alphas), len(steps))]], name)
+
+    def _logits(self, loaded: LoadedModel, photo: str, steps: Floats) -> Floats:
+        start = self.cav.data.activations(self.cav.layer, [photo])[:, :]
+        inputs, parts = loaded.preprocess(self.model.pixels(photo)[None]), []
+        for batch in np.array_split(steps, -(-len(steps) // 16)):
+            pushed = (start + np.outer(batch * self.unit, self.cav.vector)).astype(np.float32)
+            parts.append(loaded.network.continue_from(self.cav.layer, pushed, inputs.repeat(len(batch), axis=0)))
+        return np.concatenate(parts).astype(np.float64)
+
+    def _curves(self, logits: Floats, alphas: Floats, name: str) -> Rows:
+        label, keys = self.model.labels[name], self.keys | {"class": name}
+        probabilities, predicted = output_values(logits, label, "probability", self.model.head), logits.argmax(axis=2)
+        shares = is_predicted(logits, label, self.model.head).mean(axis=0)
+        for step, alpha in enumerate(alphas):
+            means = {"probability": probabilities[:, step].mean(), "share": shares[step]}
+            yield "perturb_summary", keys | {"alpha": alpha} | means
+            for photo, probability, top in zip(self.photos, probabilities[:, step], predicted[:, step], strict=True):
+                measures = {"probability": probability, "predicted": self.model.class_name(top)}
+                yield "perturb", keys | {"sha256": photo, "alpha": alpha} | measures
+
+    def _takeover(self, logits: Floats, alphas: Floats) -> Rows:
+        predicted = logits.argmax(axis=2)
+        [(winner, taken)] = Counter(predicted[:, -1].tolist()).most_common(1)
+        keys = self.keys | {"winner": self.model.class_name(winner)}
+        counts = {"photos": len(logits), "already": int(np.sum(predicted[:, 0] == winner)), "taken": taken}
+        crossings = takeover_alphas(logits, winner, alphas)
+        ends = {"unit": self.unit, "alpha": alphas[-1], "mean_alpha": np.mean(crossings) if crossings else np.nan}
+        yield "perturb_takeover", keys | counts | ends | {"concept_alpha": self.cav.gap / self.unit}
+        winning = output_values(logits, winner, "probability", self.model.head).mean(axis=0)
+        first = np.mean([output_values(own, own[0].argmax(), "probability", self.model.head) for own in logits], axis=0)
+        for alpha, new, old in zip(alphas, winning, first, strict=True):
+            yield "perturb_winner", keys | {"alpha": alpha, "winner_probability": new, "first_probability": old}
+
+    def _limit(self, logits: Floats, name: str) -> Rows:
+        """`logits` are at α = 0, and then at the limit's steps."""
+        outputs = output_values(logits, self.model.labels[name], self.model.gradient, self.model.head)
+        slopes = (outputs[:, 1:] - outputs[:, :1]) / (np.array(LIMIT_STEPS) * self.unit)
+        sensitivities = self.cav.data.sensitivities(self.cav.layer, name, self.photos, self.cav.vector)
+        for photo, own, sensitivity in zip(self.photos, slopes, sensitivities, strict=True):
+            keys = self.keys | {"class": name, "sha256": photo, "sensitivity": sensitivity}
+            for alpha, slope in zip(LIMIT_STEPS, own, strict=True):
+                yield "perturb_limit", keys | {"alpha": alpha, "slope": slope}
+
+    def _path(self, alphas: Floats) -> Iterator[Row]:
+        data, layer = self.cav.data, self.cav.layer
+        negatives = shuffled(data.pooled_negatives(), self.model.seed, "embedding")[:NEGATIVES_IN_VIEW]
+        roles = dict.fromkeys(data.concepts[self.cav.concept], "concept") | dict.fromkeys(negatives, "negative")
+        activations = data.activations(layer, list(roles))
+        plane = principal_plane(activations, components(blocks.gram(activations)))
+        for (photo, role), (x, y) in zip(roles.items(), plane.place(activations), strict=True):
+            yield {"role": role, "sha256": photo, "x": x, "y": y}
+        step = plane.axes @ self.cav.vector * self.unit
+        for photo, start in zip(self.photos, plane.place(data.activations(layer, self.photos)), strict=True):
+            for alpha in alphas:
+                x, y = start + alpha * step
+                yield {"role": "pushed", "sha256": photo, "alpha": alpha, "x": x, "y": y}
+
+
+def takeover_alphas(logits: Floats, winner: int, alphas: Floats) -> list[float]:
+    """For each photo that turns into the winner, the α from which it stays so, interpolated on the winner's lead."""
+    leads = logits[..., winner] - np.delete(logits, winner, axis=2).max(axis=2)
+    crossings = []
+    for lead in leads[(leads[:, 0] <= 0) & (leads[:, -1] > 0)]:
+        last = np.flatnonzero(lead <= 0)[-1]
+        crossings.append(float(np.interp(0, lead[last : last + 2], alphas[last : last + 2])))
+    return crossings

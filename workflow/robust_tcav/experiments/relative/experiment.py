@@ -1,0 +1,91 @@
+from itertools import permutations
+from typing import ClassVar
+
+import numpy as np
+
+from robust_tcav.cavs.fitting import Contrast, fit_cavs
+from robust_tcav.core import blocks
+from robust_tcav.core.messages import listed
+from robust_tcav.core.tables import Table
+from robust_tcav.experiments.base import Rows, note
+from robust_tcav.experiments.concept_data import ConceptData
+from robust_tcav.experiments.inspection import CAV, Inspection
+from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.scores.columns import RUN_COLUMNS, SUMMARY_COLUMNS
+
+
+class Relative(Inspection):
+    """CAVs of one concept against the others of its category, and the cosines between all concepts' CAVs."""
+
+    needs_categories: ClassVar = True
+    needs_rivals: ClassVar = True
+    tables: ClassVar = {
+        "relative": [
+            *(column for column in SUMMARY_COLUMNS if not column.startswith(("control", "p_ttest", "gradient"))),
+            "against",
+        ],
+        "relative_scores": [column for column in RUN_COLUMNS if column != "negative_set"],
+        "relative_cosines": [*CAV, "other", "cosine"],
+    }
+
+    def run(self, model: ModelData) -> Rows:
+        negatives = {}
+        for concept in (concept for data in model.concept_data for concept in data.concepts):
+            others = {photo for rival in _rivals(model, concept) for photo in model.all_concepts[rival]}
+            group_of = model.design.groups.get
+            own_groups = {group_of(photo, photo) for photo in model.all_concepts[concept]}
+            if len(photos := sorted(photo for photo in others if group_of(photo, photo) not in own_groups)) > 1:
+                negatives[concept] = photos
+            else:
+                category = f" in the category “{model.categories[concept]}”" if concept in model.categories else ""
+                yield note(f"“{concept}” was skipped: no other concept{category} has photos of its own. Add one.")
+        for layer in model.layers:
+            for data in model.concept_data:
+                own = {concept: negatives[concept] for concept in data.concepts if concept in negatives}
+                yield from _score_rows(model, data, layer, own) if own else ()
+            for first, second in permutations(list(model.cavs(layer)), 2):
+                if first.method == second.method:
+                    cosine = np.clip(first.vector @ second.vector, -1, 1)
+                    yield "relative_cosines", first.keys | {"other": second.concept, "cosine": cosine}
+        yield from model.notes()
+
+    def finish(self, tables: dict[str, Table]) -> dict[str, Table]:
+        from robust_tcav.scores.verdicts import with_verdicts
+
+        return tables | ({"relative": with_verdicts(tables["relative"])} if len(tables["relative"]) else {})
+
+
+def _rivals(model: ModelData, concept: str) -> list[str]:
+    category = model.categories.get(concept)
+    return [name for name in model.all_concepts if name != concept and category in (None, model.categories.get(name))]
+
+
+def _score_rows(model: ModelData, data: ConceptData, layer: str, negatives: dict[str, list[str]]) -> Rows:
+    from robust_tcav.scores.rows import run_rows, score_contrasts, summary_rows
+
+    photos = sorted({photo for concept, others in negatives.items() for photo in data.concepts[concept] + others})
+    gram, contrasts = blocks.gram(data.activations(layer, photos)), {}
+    for concept, others in negatives.items():
+        sides = data.concepts[concept], others
+        rows, activations = np.searchsorted(photos, sides[0] + others), data.activations(layer, sides[0] + others)
+        cavs = fit_cavs(
+            activations,
+            *sides,
+            data.fitters,
+            data.seeds,
+            data.test_fraction,
+            gram[np.ix_(rows, rows)],
+            model.design.groups,
+        )
+        contrasts[concept] = Contrast(layer, len(others), 0, *sides, cavs)
+    for name, tested in data.classes.items():
+        slopes = data.slopes(layer, name, photos)
+        for concept in filter(contrasts.__contains__, tested.concepts):
+            keys, runs = (
+                {"class": name, "concept": concept, "layer": layer},
+                score_contrasts([contrasts[concept]], slopes),
+            )
+            yield from (("relative_scores", row) for row in run_rows(keys, runs))
+            keys["against"] = listed(_rivals(model, concept), most=4)
+            summary = summary_rows(keys, runs, {}, data.permutations, data.seed, model.design)
+            yield from (("relative", row) for row in summary)

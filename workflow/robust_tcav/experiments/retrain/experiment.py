@@ -1,0 +1,99 @@
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from robust_tcav.cavs.fitting import balanced_accuracy
+from robust_tcav.core.messages import counted
+from robust_tcav.experiments.base import Row, Rows, Sweep, note
+from robust_tcav.experiments.concept_data import ConceptData
+from robust_tcav.experiments.shared.original_run import OUTCOME, SCORED, OriginalPhotos, OriginalRun, Outcomes
+from robust_tcav.experiments.shared.refits import Sides
+from robust_tcav.experiments.shared.views import VIEW, point_rows, roles_of
+from robust_tcav.inputs.settings import Images, ImageSets
+
+COUNTS = ["added", "photos", "original_taken", "taken", "original_accuracy", "accuracy"]
+
+
+class Retrain(Sweep):
+    """Which class photos a CAV's classifier takes for the concept, before and after adding photos to the concept."""
+
+    keyed_by: ClassVar = {"add_to": "concept"}
+    tables: ClassVar = {
+        "retrain": [*SCORED, *COUNTS, *OUTCOME],
+        "retrain_photos": [*SCORED, "file", "sha256", "is_added", "original_margin", "margin"],
+        "retrain_view": [*SCORED, *VIEW],
+    }
+
+    # Left out of the jobs' settings: they get the photos' digests, so that moving a file reruns nothing.
+    add: ImageSets = Field(default=[], exclude=True)
+    add_to: dict[str, ImageSets] = Field(default={}, exclude=True)  # by concept
+
+    def photos_to_add(self, concept: str) -> list[tuple[str, Images]]:
+        own = self.add_to.get(concept, [])
+        return [*(("add", each) for each in self.add), *((f"add_to.{concept}", each) for each in own)]
+
+    def run(self, data: ConceptData) -> Rows:
+        start = OriginalPhotos(data, self)
+        if known := len(set(data.added).intersection(start.training.concept)):
+            yield note(
+                f"“{start.concept}” already trains on {counted(known, 'photo')} of those to add; each counts once."
+            )
+        if not start.training.without(data.added).negatives:
+            yield note(f"“{start.concept}” was skipped: the photos to add are all of its negatives.")
+            return
+        for layer in data.layers:
+            first_look = start.originals(layer)
+            added = {
+                (original.method, name): data.added or _most_rejected(original, name)
+                for original in first_look
+                for name in data.classes
+            }
+            del first_look
+            for original in start.originals(layer, [photo for photos in added.values() for photo in photos]):
+                for name in data.classes:
+                    yield from _retrained(original, name, start.training.adding(added[original.method, name]))
+
+
+def _most_rejected(original: OriginalRun, name: str) -> list[str]:
+    start = original.start
+    photos = [photo for photo in start.data.classes[name].photos if photo not in start.training.photos]
+    if not photos:
+        return []
+    [margins] = original.refits.margins(original.cav, start.data.activations(original.layer, photos))
+    return [photos[margins.argmin()]] if np.isfinite(margins).all() else []
+
+
+def _retrained(original: OriginalRun, name: str, sides: Sides) -> Iterator[tuple[str, Row]]:
+    start, cav, keys = original.start, original.fit(sides), original.keys | {"class": name}
+    photos, outcomes = start.data.classes[name].photos, original.measure([cav])
+    activations = start.data.activations(original.layer, photos)
+    [before], [after] = (original.refits.margins(each, activations) for each in (original.cav, cav))
+    held_out = start.held_out.without(sides.concept)
+    counts = {
+        "added": len(sides.concept) - len(start.training.concept),
+        "photos": len(photos),
+        "original_taken": np.heaviside(before, 0).sum(),
+        "taken": np.heaviside(after, 0).sum(),
+        "original_accuracy": _accuracy(original, original.unchanged, held_out),
+        "accuracy": _accuracy(original, outcomes, held_out),
+    }
+    yield from (("retrain", row) for row in original.outcome_rows(outcomes, [counts]) if row["class"] == name)
+    roles = roles_of(start.training, sides)
+    for photo, first, second in zip(photos, before, after, strict=True):
+        margins = {"is_added": roles.get(photo) == "added", "original_margin": first, "margin": second}
+        yield "retrain_photos", keys | {"sha256": photo} | margins
+
+    rows, others = original.refits.rows(list(roles)), [row for row, photo in enumerate(photos) if photo not in roles]
+    roles |= {photos[row]: "class" for row in others}
+    before = np.concatenate([original.unchanged.margins[0, rows], before[others]])
+    after = np.concatenate([outcomes.margins[0, rows], after[others]])
+    yield from (("retrain_view", keys | row) for row in point_rows(roles, before, after, outcomes.cosines[0]))
+
+
+def _accuracy(original: OriginalRun, outcomes: Outcomes, held_out: Sides) -> float:
+    if not (held_out.concept and held_out.negatives):
+        return np.nan
+    is_concept = np.arange(len(held_out.photos)) < len(held_out.concept)
+    return balanced_accuracy(outcomes.margins[0, original.refits.rows(held_out.photos)], is_concept)

@@ -1,0 +1,100 @@
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BeforeValidator, Field
+
+from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.core.blocks import Floats
+from robust_tcav.core.settings import Count, as_list
+from robust_tcav.experiments.base import Row, Rows, note
+from robust_tcav.experiments.inspection import PHOTO, PhotoInspection
+from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.scores.outputs import Target, output_values, target_of, target_values
+
+Technique = Literal["gradient", "guided", "integrated", "smoothgrad"]
+TECHNIQUES: list[Technique] = ["gradient", "guided", "integrated", "smoothgrad"]
+BATCH = 16
+
+
+class Saliency(PhotoInspection):
+    """Which pixels a class's output is sensitive to. It uses no concept, and is here for comparison."""
+
+    most_photos: ClassVar = 200
+    needs_cavs: ClassVar = False
+    needs_network: ClassVar = True
+    tables: ClassVar = {
+        "saliency": ["model", "set", "class", *PHOTO, "probability", "technique", "total", "change", "photo", "picture"]
+    }
+
+    count: Count = 2
+    techniques: Annotated[list[Technique], Field(min_length=1), BeforeValidator(as_list)] = TECHNIQUES
+    steps: Annotated[int, Field(ge=1, le=10_000)] = 64
+    samples: Annotated[int, Field(ge=1, le=10_000)] = 32
+    noise: Annotated[float, Field(ge=0, le=1)] = 0.15
+
+    def run(self, model: ModelData) -> Rows:
+        loaded, techniques = model.load(), list(dict.fromkeys(self.techniques))
+        if "guided" in techniques and not loaded.network.has_relu():
+            techniques.remove("guided")
+            yield note("Skipped guided backpropagation for a model without ReLUs, where it is the plain gradient.")
+        for name, shown in model.sets.items():
+            for photo in shown.photos:
+                pixels = model.pixels(photo)
+                for target in shown.classes:
+                    slopes = PixelGradients(loaded, pixels, model.labels[target], target_of(model.gradient))
+                    keys = {"set": name, "class": target, "sha256": photo, "photo": True}
+                    for technique in techniques:
+                        rng = np.random.default_rng([model.seed, int(photo, 16)])
+                        measures = self._map(slopes, technique, rng) | {"probability": slopes.probability}
+                        yield "saliency", keys | {"technique": technique} | measures
+
+    def _map(self, slopes: "PixelGradients", technique: Technique, rng: np.random.Generator) -> Row:
+        row: Row = {}
+        if technique == "integrated":
+            values, change = slopes.integrated(self.steps)
+            row = {"total": values.sum(), "change": change}
+        elif technique == "smoothgrad":
+            values = slopes.smoothed(self.samples, self.noise, rng)
+        else:
+            values = slopes.plain(guided=technique == "guided")
+        return row | {"picture": abs(values).sum(axis=2)}
+
+
+class PixelGradients:
+    """The gradients of one class's target with respect to one photo, as the network is given it."""
+
+    def __init__(self, loaded: LoadedModel, pixels: NDArray[np.uint8], label: int, target: Target) -> None:
+        self._loaded, self._label, self._target = loaded, label, target
+        self._inputs, self._black = loaded.preprocess(np.stack([pixels, np.zeros_like(pixels)]))
+        [output] = output_values(self._at(self._inputs[None])[0], label, "probability", loaded.info.head)
+        self.probability = np.nan if loaded.info.head == "regression" else float(output)
+
+    def plain(self, guided: bool) -> Floats:
+        gradient: Floats = self._at(self._inputs[None], guided)[1][0]
+        return gradient
+
+    def integrated(self, steps: int) -> tuple[Floats, float]:
+        """Integrated gradients from a black photo, and the change of the target that they should sum to."""
+        path, total = self._inputs - self._black, np.zeros(self._inputs.shape)
+        shares = (np.arange(steps) + 0.5) / steps
+        for start in range(0, steps, BATCH):
+            total += self._at(self._black + np.multiply.outer(shares[start : start + BATCH], path))[1].sum(axis=0)
+        ends = target_values(
+            self._at(np.stack([self._black, self._inputs]))[0], self._label, self._target, self._loaded.info.head
+        )
+        return path * total / steps, float(ends[1] - ends[0])
+
+    def smoothed(self, samples: int, noise: float, rng: np.random.Generator) -> Floats:
+        """The mean gradient under Gaussian noise, whose deviation is a share of the photo's range."""
+        total = np.zeros(self._inputs.shape)
+        for start in range(0, samples, BATCH):
+            shape = (min(BATCH, samples - start), *total.shape)
+            total += self._at(rng.normal(self._inputs, noise * np.ptp(self._inputs), shape))[1].sum(axis=0)
+        return total / samples
+
+    def _at(self, inputs: NDArray[np.floating], guided: bool = False) -> tuple[Floats, Floats]:
+        logits, gradients = self._loaded.network.class_gradients(
+            inputs.astype(np.float32), self._label, self._target, guided
+        )
+        return logits.astype(np.float64), gradients.astype(np.float64)

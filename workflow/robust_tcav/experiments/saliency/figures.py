@@ -1,0 +1,34 @@
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from robust_tcav.plotting.photo_sheets import Block, Cell, draw_sheet, with_titles
+
+TECHNIQUES = {
+    "gradient": "gradient",
+    "guided": "guided backprop",
+    "integrated": "integrated gradients",
+    "smoothgrad": "SmoothGrad",
+}
+BRIGHTEST = 0.99  # a quantile: a few pixels are far above the rest
+
+
+def draw_saliency(saliency: pd.DataFrame) -> Figure:
+    questions = with_titles(saliency, "{class}, in {model}").groupby("title", sort=False)
+    return draw_sheet((_block(title, rows) for title, rows in questions), len(questions))
+
+
+def map_cell(row: pd.Series, *lines: str) -> Cell:
+    top = float(np.quantile(np.load(row["picture"]), BRIGHTEST))
+    return Cell(row["photo"], [TECHNIQUES[row["technique"]], *lines], row["picture"], top)
+
+
+def _block(title: str, rows: pd.DataFrame) -> Block:
+    block = Block(title)
+    for (name, _), own in rows.groupby(["set", "sha256"], sort=False):
+        first = own.iloc[0]
+        photo = Cell(
+            first["photo"], [first["file"], *(f"probability {p:.2f}" for p in own["probability"][:1].dropna())]
+        )
+        block.rows.append((name, [photo, *(map_cell(row) for _, row in own.iterrows())]))
+    return block

@@ -1,0 +1,116 @@
+"""The run that a sweep starts from, and what becomes of it when its training photos change."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from robust_tcav.cavs.fitting import Cavs
+from robust_tcav.cavs.split import split
+from robust_tcav.core.blocks import Floats
+from robust_tcav.experiments.base import Row, Sweep
+from robust_tcav.experiments.concept_data import ConceptData
+from robust_tcav.experiments.shared.refits import Refits, Sides
+from robust_tcav.scores.gradients import ClassGradients
+
+ORIGINAL = ["model", "concept", "layer", "method", "negative_size", "negative_set", "seed"]
+SCORED = ["model", "class", *ORIGINAL[1:]]
+OUTCOME = ["cosine", "score", "alignment", "original_score", "original_alignment"]
+MOST_HELD_VALUES = 2**27  # 512 MB. A median rereads its photos for every refit, so they are kept in memory up to this.
+
+
+class OriginalPhotos:
+    """The photos of the original run, split as the study split them."""
+
+    def __init__(self, data: ConceptData, sweep: Sweep) -> None:
+        [(self.concept, photos)] = data.concepts.items()
+        self.data, self.seed = data, sweep.seed
+        self.size = sweep.negative_size or min(data.negatives)
+        self.keys = {"concept": self.concept, "negative_size": self.size, "negative_set": sweep.negative_set}
+        self.all = Sides(photos, data.negatives[self.size][sweep.negative_set])
+        training, held_out = split(
+            self.all.concept, self.all.negatives, data.test_fraction, sweep.seed, data.design.groups
+        )
+        self.training, self.held_out = self._sides(training.tolist()), self._sides(held_out.tolist())
+
+    def _sides(self, rows: list[int]) -> Sides:
+        photos, count = self.all.photos, len(self.all.concept)
+        return Sides([photos[row] for row in rows if row < count], [photos[row] for row in rows if row >= count])
+
+    def originals(self, layer: str, extra: Sequence[str] = ()) -> list["OriginalRun"]:
+        """One per method, ready to be refitted on any of its own photos and `extra`."""
+        photos = list(dict.fromkeys([*self.all.photos, *extra]))
+        activations = self.data.activations(layer, photos)
+        if np.prod(activations.shape) <= MOST_HELD_VALUES:
+            activations = activations[:, :]
+        refits = Refits(activations, photos)
+        slopes = {
+            name: ClassGradients(self.data.gradients(layer, name), self.data.factors(name), activations, photos)
+            for name in self.data.classes
+        }
+        return [OriginalRun(self, layer, method, refits, slopes) for method in self.data.methods]
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """A row for each refit. All is NaN where it, or the original, has no direction."""
+
+    cosines: Floats  # to the original
+    margins: Floats  # refits × the photos of `Refits`
+    scores: dict[str, Floats]  # by class
+    alignments: dict[str, Floats]
+
+    def typical(self) -> int:
+        """The refit with the middle cosine."""
+        return int(np.argsort(self.cosines)[max(np.isfinite(self.cosines).sum() - 1, 0) // 2])
+
+
+@dataclass(frozen=True)
+class OriginalRun:
+    start: OriginalPhotos
+    layer: str
+    method: str
+    refits: Refits
+    slopes: dict[str, ClassGradients]  # by class
+
+    @property
+    def keys(self) -> Row:
+        return self.start.keys | {"layer": self.layer, "method": self.method, "seed": self.start.seed}
+
+    @cached_property
+    def cav(self) -> Cavs:
+        return self.fit(self.start.training)
+
+    @cached_property
+    def unchanged(self) -> Outcomes:
+        return self.measure([self.cav])
+
+    def fit(self, sides: Sides) -> Cavs:
+        return self.refits.fit(self.start.data.fitters[self.method], [sides], self.start.seed)
+
+    def refit(self, choices: Sequence[Sides]) -> Outcomes:
+        return self.measure(self.refits.fit_in_batches(self.start.data.fitters[self.method], choices, self.start.seed))
+
+    def measure(self, batches: Iterator[Cavs] | Sequence[Cavs]) -> Outcomes:
+        cosines, margins = [], []
+        by_class: dict[str, list[Floats]] = {name: [] for name in self.slopes}
+        for cavs in batches:
+            cosines.append(self.refits.cosines(cavs, self.cav))
+            margins.append(self.refits.margins(cavs))
+            for name, slopes in self.slopes.items():
+                by_class[name].append(slopes.cosines(cavs, self.refits.photos))
+        per_photo = {name: np.concatenate(parts) for name, parts in by_class.items()}
+        scores = {name: np.heaviside(values, 0).mean(axis=1) for name, values in per_photo.items()}
+        alignments = {name: values.mean(axis=1) for name, values in per_photo.items()}
+        return Outcomes(np.concatenate(cosines), np.concatenate(margins), scores, alignments)
+
+    def outcome_rows(self, outcomes: Outcomes, labels: Sequence[Row]) -> Iterator[Row]:
+        """A row per class and refit. `labels` tell the refits apart."""
+        for name in self.slopes:
+            keys = self.keys | {"class": name}
+            keys["original_score"] = self.unchanged.scores[name][0]
+            keys["original_alignment"] = self.unchanged.alignments[name][0]
+            measures = zip(labels, outcomes.cosines, outcomes.scores[name], outcomes.alignments[name], strict=True)
+            for label, cosine, score, alignment in measures:
+                yield keys | label | {"cosine": cosine, "score": score, "alignment": alignment}

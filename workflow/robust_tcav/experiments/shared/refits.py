@@ -1,0 +1,77 @@
+"""Many CAVs from different choices among the same photos, with one Gram matrix."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_tcav.cavs.fitting import Cavs, unit_boundaries
+from robust_tcav.cavs.method import Method
+from robust_tcav.cavs.span import TrainingSet
+from robust_tcav.core import blocks
+from robust_tcav.core.blocks import Floats, Matrix
+
+BATCH = 25  # CAVs at a time: a median's is as wide as the layer
+
+
+@dataclass(frozen=True)
+class Sides:
+    """A CAV's photos. Their order matters to SGD."""
+
+    concept: list[str]
+    negatives: list[str]
+
+    @property
+    def photos(self) -> list[str]:
+        return self.concept + self.negatives
+
+    def without(self, photos: Sequence[str]) -> "Sides":
+        return Sides(*([photo for photo in side if photo not in photos] for side in (self.concept, self.negatives)))
+
+    def adding(self, photos: Sequence[str]) -> "Sides":
+        """With these photos on the concept's side, once, and not among the negatives."""
+        new = [photo for photo in photos if photo not in self.concept]
+        return Sides(self.concept + new, self.without(photos).negatives)
+
+
+class Refits:
+    def __init__(self, activations: Matrix, photos: Sequence[str]) -> None:
+        self.activations, self.photos = activations, list(photos)
+        self.gram = blocks.gram(activations)
+        self._row_of = {photo: row for row, photo in enumerate(photos)}
+
+    def rows(self, photos: Sequence[str]) -> list[int]:
+        return [self._row_of[photo] for photo in photos]
+
+    def fit(self, method: Method, choices: Sequence[Sides], seed: int) -> Cavs:
+        """A unit CAV for each choice, with coefficients on all of `photos`."""
+        trainings = []
+        for sides in choices:
+            rows = np.array(self.rows(sides.photos), np.intp)
+            is_concept = np.arange(len(rows)) < len(sides.concept)
+            trainings.append(TrainingSet(self.activations, rows, is_concept, self.gram[np.ix_(rows, rows)]))
+        coefficients, bias, vectors = unit_boundaries(method, trainings, [seed] * len(choices))
+        return Cavs(coefficients, bias, np.full(len(choices), np.nan), vectors)
+
+    def fit_in_batches(self, method: Method, choices: Sequence[Sides], seed: int) -> Iterator[Cavs]:
+        return (self.fit(method, choices[start : start + BATCH], seed) for start in range(0, len(choices), BATCH))
+
+    def margins(self, cavs: Cavs, others: Matrix | None = None) -> Floats:
+        """CAVs × photos: the distance from the boundary, positive on the concept's side."""
+        if cavs.vectors is not None:
+            along = blocks.products(cavs.vectors, self.activations if others is None else others)
+        else:
+            along = cavs.coefficients @ (self.gram if others is None else blocks.products(self.activations, others))
+        return along + cavs.bias[:, None]
+
+    def cosines(self, cavs: Cavs, original: Cavs) -> Floats:
+        """Each CAV's cosine with the first of `original`, which has the same method."""
+        if cavs.vectors is not None and original.vectors is not None:
+            return blocks.products(cavs.vectors, original.vectors)[:, 0].clip(-1, 1)
+        cosines: Floats = (cavs.coefficients @ self.gram @ original.coefficients[0]).clip(-1, 1)
+        return cosines
+
+    def spread(self, photos: Sequence[str]) -> float:
+        """The photos' mean distance from their own mean."""
+        gram = self.gram[np.ix_(self.rows(photos), self.rows(photos))]
+        return float(np.sqrt((gram.diagonal() - 2 * gram.mean(axis=1) + gram.mean()).clip(0)).mean())

@@ -1,0 +1,47 @@
+"""Photos in the plane of two CAVs, before and after a change.
+
+Both boundaries are exact lines in that plane, which they would not be in a projection by PCA.
+"""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from robust_tcav.core.blocks import Floats
+from robust_tcav.experiments.base import Row
+from robust_tcav.experiments.shared.original_run import OriginalRun, Outcomes
+from robust_tcav.experiments.shared.refits import Sides
+
+VIEW = ["role", "file", "sha256", "x", "y", "cosine", "offset"]
+SAME_DIRECTION = 1e-3  # a sine; below it, the second axis would be rounding error
+
+
+def plane(before: Floats, after: Floats, cosine: float) -> tuple[Floats, Floats, float]:
+    """From the photos' margins under two unit CAVs: x, y and an offset.
+
+    The first boundary is x = 0. The second is cosine · x + sine · y + offset = 0.
+    """
+    sine, across = np.sqrt(1 - cosine**2), after - cosine * before
+    offset = float(across.mean())
+    return before, (across - offset) / sine if sine > SAME_DIRECTION else np.zeros_like(before), offset
+
+
+def roles_of(before: Sides, after: Sides) -> dict[str, str]:
+    roles = dict.fromkeys(before.concept, "concept") | dict.fromkeys(before.negatives, "negative")
+    roles |= {photo: "removed" for photo in before.photos if photo not in after.photos}
+    return roles | {photo: "added" for photo in after.concept if photo not in before.concept}
+
+
+def point_rows(roles: Mapping[str, str], before: Floats, after: Floats, cosine: float) -> Iterator[Row]:
+    if np.isfinite(cosine):
+        xs, ys, offset = plane(before, after, cosine)
+        for (photo, role), x, y in zip(roles.items(), xs, ys, strict=True):
+            yield {"role": role, "sha256": photo, "x": x, "y": y, "cosine": cosine, "offset": offset}
+
+
+def view_rows(original: OriginalRun, outcomes: Outcomes, refit: int, sides: Sides) -> Iterator[Row]:
+    """The training photos of the original and of one refit."""
+    roles = roles_of(original.start.training, sides)
+    rows = original.refits.rows(list(roles))
+    before, after = original.unchanged.margins[0, rows], outcomes.margins[refit, rows]
+    return (original.keys | row for row in point_rows(roles, before, after, outcomes.cosines[refit]))

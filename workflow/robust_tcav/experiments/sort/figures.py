@@ -1,0 +1,30 @@
+import pandas as pd
+from matplotlib.figure import Figure
+
+from robust_tcav.plotting.photo_sheets import Block, Cell, draw_sheet, with_titles
+
+MEASURES = {"cosine": "cosine to the CAV", "distance": "distance to the concept's mean", "sensitivity": "sensitivity"}
+
+
+def draw_sort(ranked: pd.DataFrame) -> Figure:
+    photos = "{set}, for {class}," if "set" in ranked else "its own photos"
+    photos = "{set}" if "set" in ranked and (ranked["set"] == ranked["class"]).all() else photos
+    table = with_titles(ranked.dropna(subset="photo"), f"{{concept}}: {photos} at {{layer}} of {{model}}")
+    questions = table.groupby("title", sort=False)
+    return draw_sheet((_block(title, rows) for title, rows in questions), len(questions))
+
+
+def _block(title: str, rows: pd.DataFrame) -> Block:
+    block, shown = Block(title), rows["shown"].iloc[0]
+    for measure in (measure for measure in MEASURES if measure in rows):
+        ranks = rows[f"{measure}_rank"]
+        ends = rows[(ranks <= shown) | (ranks > ranks.max() - shown)].sort_values(ranks.name)
+        cells = [
+            Cell(row["photo"], [f"#{row[ranks.name]}: {row[measure]:.3g}", row["file"]])
+            for row in ends.to_dict("records")
+        ]
+        block.rows.append((MEASURES[measure], cells))
+    return block
+
+
+draw_sort_prototypes = draw_sort

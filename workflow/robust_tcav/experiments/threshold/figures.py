@@ -1,0 +1,64 @@
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from robust_tcav.core.tables import leading_series
+from robust_tcav.plotting.panels import RowLayout, scale_axis
+from robust_tcav.plotting.series import share_axis, titled
+from robust_tcav.plotting.theme import CONTROL_MARK, INK, METHOD_COLOURS, Style, legend_key
+
+CUTS = {
+    "score": ("above 0", "o"),
+    "score_lambda": ("sensitivity above λ", "s"),
+    "score_lambda_cosine": ("cosine above λ", "D"),
+}
+LIMIT: Style = {"color": "#b2182b", "linewidth": 1.2}
+
+
+def draw_threshold(threshold: pd.DataFrame) -> Figure:
+    table = titled(leading_series(threshold))
+    table["concept"] += table["is_control"].map({True: " (control)", False: ""})
+    method = table["method"].iloc[0]
+    faces = {"": METHOD_COLOURS[method], "noise_": "white"}
+    legend = [legend_key(label, marker, color="#888888") for label, marker in CUTS.values()]
+    legend.append(legend_key(f"class photos (method: {method})", color=faces[""]))
+    legend += [legend_key("noise images", color=INK, markerfacecolor="white")] * int(table["noise_score"].notna().any())
+    figure, panels = RowLayout("title", "layer", "concept", "share of the photos", 0.5, marks_per_row=4).build(
+        table, legend
+    )
+    for panel in panels:
+        for place, (column, (_, marker)) in enumerate(CUTS.items()):
+            rows, y = panel.table, panel.table["y"] + 0.28 * (place - 1)
+            panel.axes.hlines(y, rows[column], rows[f"noise_{column}"], "#bbbbbb", linewidth=0.9)
+            for order, (prefix, face) in enumerate(faces.items()):
+                panel.axes.scatter(
+                    rows[prefix + column], y, 26, marker=marker, color=face, edgecolors=INK, zorder=4 - order
+                )
+        share_axis(panel)
+    return figure
+
+
+def draw_threshold_distributions(distributions: pd.DataFrame) -> Figure:
+    table = titled(leading_series(distributions))
+    is_random = table["source"] == "random CAVs"
+    row = (table["concept"] + table["source"].map({"class": "", "noise": ", on noise"})).mask(is_random, "random CAVs")
+    table = table.assign(title=table["title"] + ": " + table["measure"], row=row, is_control=is_random)
+    table = table.drop_duplicates(["title", "layer", "row", "is_control", "lambda"]).sort_values(
+        "is_control", kind="stable"
+    )
+    legend = [
+        legend_key(f"the median (method: {method})", color=METHOD_COLOURS[method])
+        for method in table["method"].unique()
+    ]
+    legend.append(Line2D([], [], label="λ", **LIMIT))
+    figure, panels = RowLayout("title", "layer", "row", "", chance=0).build(table, legend)
+    for panel in panels:
+        rows = panel.table
+        colours = [METHOD_COLOURS[row.method] if row.source == "class" else CONTROL_MARK for row in rows.itertuples()]
+        panel.axes.hlines(rows["y"], rows["q025"], rows["q975"], colours, linewidth=1)
+        panel.axes.hlines(rows["y"], rows["q25"], rows["q75"], colours, linewidth=4.5)
+        panel.axes.scatter(rows["median"], rows["y"], 20, color=colours, edgecolors=INK, zorder=4)
+        panel.axes.vlines(rows["lambda"], rows["y"] - 0.5, rows["y"] + 0.5, **LIMIT)
+        panel.axes.set_xlabel(rows["measure"].iloc[0])
+        scale_axis(panel.axes, rows[["q025", "q25", "q75", "q975", "lambda"]].stack())
+    return figure

@@ -1,0 +1,90 @@
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import ClassVar
+
+import numpy as np
+
+from robust_tcav.cavs.fitting import Contrast
+from robust_tcav.core import blocks
+from robust_tcav.core.tables import Table
+from robust_tcav.experiments.base import Row, Rows, ScoreExperiment, note
+from robust_tcav.experiments.concept_data import ConceptData
+from robust_tcav.scores.columns import SERIES
+from robust_tcav.scores.gradients import ClassGradients
+from robust_tcav.scores.variance import CAUSES, SetRuns, score_interval, variance_shares
+
+QUESTION = SERIES[:4]
+SPREAD = ["runs", "score_mean", "score_sd"]
+
+
+class Variance(ScoreExperiment):
+    """How much the score varies over seeds and negative sets, and why."""
+
+    scope: ClassVar = "negatives"
+    tables: ClassVar = {
+        "variance": [*SERIES, *SPREAD, "score_low", "score_high", *(f"share_{cause}" for cause in CAUSES)],
+        "variance_by_method": QUESTION,
+        "variance_controls": [*SERIES, *SPREAD],
+        "variance_negatives": ["model", "control", "layer", "negative_size", "negative_set", "distance", "x", "y"],
+    }
+
+    def run(self, data: ConceptData) -> Rows:
+        if data.seeds < 2 or min(map(len, data.negatives.values())) < 2:
+            yield note("The shares of the variance are left empty: they need two seeds and two negative sets.")
+        for layer in data.layers:
+            yield from (("variance_negatives", row) for row in _negative_means(data, layer))
+            for name, tested in data.classes.items():
+                slopes = data.slopes(layer, name, data.cav_photos(tested.concepts))
+                for concept in [*tested.concepts, None]:
+                    for (method, size), by_set in _by_series(data.saved_cavs(layer, concept), slopes).items():
+                        scores = np.array([runs.scores for runs in by_set])
+                        row = {"class": name, "layer": layer, "method": method, "negative_size": size} | _spread(scores)
+                        if concept is None:
+                            yield "variance_controls", row | {"concept": data.control}
+                            continue
+                        sets = tested.photos, data.concepts[concept], data.negatives[size][0]
+                        low, high = score_interval(by_set, len(sets[1]), data.seed, [*map(data.design.units, sets)])
+                        row |= {f"share_{cause}": share for cause, share in variance_shares(scores).items()}
+                        yield "variance", row | {"concept": concept, "score_low": low, "score_high": high}
+
+    def finish(self, tables: dict[str, Table]) -> dict[str, Table]:
+        """Add the wide table: a mean and a standard deviation for each method and negative size."""
+        long = tables["variance"]
+        wide = long[QUESTION].drop_duplicates()
+        for (method, size), rows in long.groupby(["method", "negative_size"], sort=False):
+            names = {"score_mean": f"{method}_{size}_mean", "score_sd": f"{method}_{size}_sd"}
+            wide = wide.merge(rows[[*QUESTION, *names]].rename(columns=names), how="left", on=QUESTION)
+        return tables | {"variance_by_method": wide}
+
+
+def _by_series(contrasts: Iterable[Contrast], slopes: ClassGradients) -> dict[tuple[str, int], list[SetRuns]]:
+    by_series = defaultdict(list)
+    for contrast in contrasts:
+        photos = contrast.concept + contrast.negatives
+        projections = slopes.projections(photos)
+        for method, cavs in contrast.cavs.items():
+            runs = SetRuns(slopes.cosines(cavs, photos), cavs.coefficients, projections)
+            by_series[method, contrast.negative_size].append(runs)
+    return by_series
+
+
+def _spread(scores: blocks.Floats) -> Row:
+    found = scores[np.isfinite(scores)]
+    mean, sd = found.mean() if len(found) else np.nan, found.std(ddof=1) if len(found) > 1 else np.nan
+    return {"runs": len(found), "score_mean": mean, "score_sd": sd}
+
+
+def _negative_means(data: ConceptData, layer: str) -> Iterable[Row]:
+    """Each set's mean: its distance from the mean of all the negatives, and its place in a PCA of the means."""
+    sets = [(size, index, photos) for size, group in data.negatives.items() for index, photos in enumerate(group)]
+    pooled = data.pooled_negatives()
+    weights = np.array([np.isin(pooled, photos) / len(photos) for *_, photos in sets]) - 1 / len(pooled)
+    activations, gram = data.activations(layer, pooled), np.zeros((len(sets), len(sets)))
+    for columns in blocks.column_blocks(*activations.shape):
+        means = weights @ activations[:, columns]
+        gram += means @ means.T
+    variances, axes = np.linalg.eigh(gram)
+    places = np.pad((axes * np.sqrt(variances.clip(0)))[:, ::-1], [(0, 0), (0, 1)])[:, :2]
+    for (size, index, _), square, (x, y) in zip(sets, gram.diagonal(), places, strict=True):
+        keys = {"control": data.control, "layer": layer, "negative_size": size, "negative_set": index}
+        yield keys | {"distance": np.sqrt(square), "x": x, "y": y}

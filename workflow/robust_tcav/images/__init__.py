@@ -1,1 +1,0 @@
-"""From folders and archives to sets of photos known by their content."""

@@ -1,0 +1,1 @@
+"""From folders, archives and tables to sets of images that are known by their content."""

@@ -1,0 +1,122 @@
+"""Downloading, checking and unpacking archives of photos."""
+
+import shutil
+import tarfile
+import tempfile
+import time
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path, PurePath, PurePosixPath
+from typing import Any
+
+import pooch
+
+from robust_tcav.core.files import digest_of_file, staged
+from robust_tcav.core.messages import StudyError, progress
+
+RETRIES = 3
+MOST_UNPACKED_BYTES = 200 * 10**9
+MOST_FILES = 5_000_000
+
+
+def fetch_archive(address: str, sha256: str, destination: Path) -> None:
+    """Unpack an archive into `destination`, which appears only once it is complete."""
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=destination.parent) as scratch:
+        archive = _download(address, Path(scratch)) if "://" in address else Path(address)
+        if not archive.is_file():
+            raise StudyError(f"The archive {address} does not exist. Paths are relative to the study file.")
+        if (found := digest_of_file(archive)) != sha256:
+            raise StudyError(
+                f"Wrong checksum for {address}: the study gives sha256 {sha256}, but the file has {found}. "
+                "Check the address. If you trust this file, put its sha256 in the study."
+            )
+        with staged(destination) as folder:
+            _unpack(archive, folder, address)
+
+
+def _download(address: str, folder: Path) -> Path:
+    # pooch would retry a wrong checksum too, and fetch a large archive four times to say so.
+    registry = pooch.create(
+        folder, "", registry={"archive": None}, urls={"archive": url_of(address)}, retry_if_failed=RETRIES
+    )
+    downloader = pooch.HTTPDownloader(progressbar=_Progress(PurePosixPath(address).name), chunk_size=2**16)
+    try:
+        return Path(registry.fetch("archive", downloader=downloader))
+    except OSError as error:
+        raise StudyError(
+            f"Could not download {address} in {RETRIES + 1} attempts: {error}. Check the address and the "
+            "connection, or download it yourself and give its path as archive."
+        ) from error
+
+
+def url_of(address: str) -> str:
+    if not address.startswith("hf://"):
+        return address
+    *repository, file = address.removeprefix("hf://").split("/", 3)
+    return f"https://huggingface.co/{'/'.join(repository)}/resolve/main/{file}"
+
+
+class _Progress:
+    """pooch's progress bar, as a line every few seconds, which also reads well in a log."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.total, self.done, self.next_line = name, 0, 0, 0.0
+
+    def update(self, size: int) -> None:
+        self.done += size
+        if time.monotonic() >= self.next_line:
+            share = f"{min(self.done / self.total, 1):.0%} of " if self.total else ""
+            progress.info("downloading %s: %s%.1f MB", self.name, share, (self.total or self.done) / 1e6)
+            self.next_line = time.monotonic() + 5
+
+    def reset(self) -> None:
+        self.done = 0
+
+    def close(self) -> None:
+        progress.info("downloaded %s", self.name)
+
+
+def _unpack(archive: Path, folder: Path, address: str) -> None:
+    folder.mkdir()
+    try:
+        _check_contents(archive, address)
+        for name, _, open_member in _regular_files(archive):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with open_member() as content, (folder / name).open("wb") as file:
+                shutil.copyfileobj(content, file)
+    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError) as error:
+        raise StudyError(
+            f"{address} is not a readable zip or tar archive without a password. Give one, or a folder as path."
+        ) from error
+
+
+def _check_contents(archive: Path, address: str) -> None:
+    """From its listing, so that nothing is written before a refusal."""
+    unpacked = 0
+    for count, (name, size, _) in enumerate(_regular_files(archive), 1):
+        if PurePath(name).anchor or ".." in PurePath(name).parts:
+            raise StudyError(f"{address} holds '{name}', which points outside the archive. Repack it without.")
+        if (unpacked := unpacked + size) > MOST_UNPACKED_BYTES or count > MOST_FILES:
+            raise StudyError(
+                f"{address} unpacks to more than {MOST_UNPACKED_BYTES // 10**9} GB or {MOST_FILES:,} files. "
+                "Unpack it yourself and give the folder as path."
+            )
+
+
+def _regular_files(archive: Path) -> Iterator[tuple[str, int, Callable[[], Any]]]:
+    """Each one's name and size, and a way to open it."""
+    if tarfile.is_tarfile(archive):
+        with tarfile.open(archive) as tar:
+            sizes: dict[str, int] = {}
+            for member in tar:
+                if member.isfile() or (member.islnk() and member.linkname in sizes):
+                    sizes[member.name] = sizes[member.linkname] if member.islnk() else member.size
+                    yield member.name, sizes[member.name], partial(tar.extractfile, member)
+    else:
+        with zipfile.ZipFile(archive) as zipped:
+            for entry in zipped.infolist():
+                if not entry.is_dir():
+                    yield entry.filename, entry.file_size, partial(zipped.open, entry)

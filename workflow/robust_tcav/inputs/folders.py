@@ -1,0 +1,184 @@
+"""Which photos a folder gives, or a table of those in it."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path, PurePath
+from typing import NoReturn, Self
+
+from pydantic import BaseModel
+
+from robust_tcav.core.digests import digests_in
+from robust_tcav.core.messages import StudyError, counted, listed, suggest
+from robust_tcav.core.shuffling import shuffled
+from robust_tcav.inputs.tables.listings import Entry, Listing
+
+PHOTO_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".avif", ".ppm", ".pgm")
+MOST_BYTES = 10**9
+SYSTEM_FILES = {"thumbs.db", "desktop.ini", "ehthumbs.db", "icon\r"}
+SYSTEM_FOLDERS = {"__MACOSX", "@eaDir"}  # they hold thumbnails
+NOTE_SUFFIXES = {"", ".txt", ".md", ".rtf", ".doc", ".docx", ".odt", ".pdf", ".html", ".log", ".ini", ".py", ".ipynb"}
+NOTE_SUFFIXES |= {".csv", ".tsv", ".xls", ".xlsx", ".json", ".xml", ".yaml", ".yml", ".xmp", ".aae", ".mat"}
+UNREAD = "as in a format that cannot be read (convert any photos to PNG or JPEG)"
+
+
+class PhotoSet(BaseModel):
+    folder: Path
+    files: dict[str, str]  # name within the folder by SHA-256, in order of SHA-256
+    repeats: list[str] = []  # copies of a photo that is already in the set
+    passed_over: list[str] = []  # files that are not photos
+    missing: list[str] = []  # listed in its table, but not there
+    groups: dict[str, str] = {}  # by photo, such as its patient
+    strata: dict[str, str] = {}  # by photo, its values in the matched columns
+
+    @property
+    def unread(self) -> list[str]:
+        """The files passed over that are not plainly notes, and so may be photos."""
+        return [name for name in self.passed_over if PurePath(name).suffix.lower() not in NOTE_SUFFIXES]
+
+    def only(self, photos: Iterable[str]) -> Self:
+        kept, fields = sorted(photos), {"files": self.files, "groups": self.groups, "strata": self.strata}
+        return self.model_copy(
+            update={name: {photo: own[photo] for photo in kept if photo in own} for name, own in fields.items()}
+        )
+
+    def group_of(self, photo: str) -> str:
+        """A photo without a group is one of its own."""
+        return self.groups.get(photo, photo)
+
+    @property
+    def group_count(self) -> int:
+        return len(set(map(self.group_of, self.files)))
+
+
+class PhotoSource(BaseModel):
+    """A folder and the part of it to use. `photos` is set once the folder has been read."""
+
+    place: str  # where the study names it, for messages
+    folder: Path
+    file: str | None = None  # the one photo to take from it
+    listing: Listing | None = None  # the table that chooses among its photos
+    is_provided: bool = False  # by a job, which draws or unpacks it
+    archive_root: Path | None = None
+    count: int | None = None
+    sample: int | None = None
+    most: int | None = None  # more photos than this are refused
+    seed: int = 0
+    photos: PhotoSet | None = None
+    not_taken: list[str] = []  # files that its table chose, and `count` or `sample` did not
+
+    @property
+    def is_pending(self) -> bool:
+        return self.is_provided and not (self.archive_root or self.folder).exists()
+
+    @property
+    def promised(self) -> int:
+        """How many photos it has, or the study says that it will have. 0 where neither is known."""
+        return len(self.photos.files) if self.photos else self.sample or self.count or 0
+
+    def read(self, digest_cache: Path) -> PhotoSet:
+        if self.photos is None:
+            self.photos = self._choose(digest_cache)
+        return self.photos
+
+    def list_photos(self) -> tuple[list[str], list[str]]:
+        """The names of its photos, and of its other files."""
+        self._require_folder()
+        names = [self.file] if self.file else list_files(self.folder)
+        photos = [name for name in names if name.lower().endswith(PHOTO_SUFFIXES)]
+        others = [name for name in names if not name.lower().endswith(PHOTO_SUFFIXES)]
+        if not photos and self.file:
+            raise StudyError(f"{self.place}: {self.file} is not a photo. Photos end in {', '.join(PHOTO_SUFFIXES)}.")
+        if not photos:
+            beside = f" It holds only {listed(others, 3)}." if others else ""
+            raise StudyError(
+                f"{self.place}: {self._shown(self.folder)} has no photos.{beside} "
+                f"Photos end in {', '.join(PHOTO_SUFFIXES)}."
+            )
+        return photos, others
+
+    def _require_folder(self) -> None:
+        if not self.folder.is_dir():
+            raise StudyError(f"{self.place}: {self._why_missing()}")
+
+    def _listed(self, listing: Listing) -> tuple[dict[str, Entry], list[str]]:
+        self._require_folder()
+        try:
+            entries, missing = listing.entries(self.folder, list_files)
+        except StudyError as error:
+            raise StudyError(f"{self.place}: {error}") from None
+        if others := [name for name in entries if not name.lower().endswith(PHOTO_SUFFIXES)]:
+            raise StudyError(f"{self.place}: {listed(others, 3)} cannot be read. Convert the photos to PNG or JPEG.")
+        return entries, missing
+
+    def _choose(self, digest_cache: Path) -> PhotoSet:
+        entries, missing = self._listed(self.listing) if self.listing else ({}, [])
+        photos, others = (list(entries), []) if self.listing else self.list_photos()
+        self._require("count", self.count, len(photos))
+        photos = photos[: self.count]
+        if self.most and (self.sample or len(photos)) > self.most:
+            raise StudyError(
+                f"{self.place}: {self._shown(self.folder)} gives {self.sample or len(photos):,} photos, and this "
+                f"experiment takes at most {self.most:,} a set. Choose some with count or sample."
+            )
+        self._refuse_oversized(photos)
+        files: dict[str, str] = {}
+        repeats = []
+        for name, digest in zip(photos, digests_in(self.folder, photos, digest_cache), strict=True):
+            if files.setdefault(digest, name) != name:
+                repeats.append(name)
+        self._require("sample", self.sample, len(files))
+        found = PhotoSet(folder=self.folder, files=files, repeats=repeats, passed_over=others, missing=missing)
+        if entries:
+            found.groups = {photo: group for photo, name in files.items() if (group := entries[name].group)}
+            found.strata = {photo: stratum for photo, name in files.items() if (stratum := entries[name].stratum)}
+        # In one order for all, a concept's sample would be the very photos that its class's sample starts with.
+        purpose = "sample" + (self.listing.conditions if self.listing else "")
+        found = found.only(shuffled(files, self.seed, purpose)[: self.sample])
+        self.not_taken = sorted(entries.keys() - found.files.values())
+        return found
+
+    def _refuse_oversized(self, photos: list[str]) -> None:
+        if large := [name for name in photos if (self.folder / name).stat().st_size > MOST_BYTES]:
+            raise StudyError(
+                f"{self.place}: a photo's file may have at most {MOST_BYTES // 10**9} GB. Scale down or remove "
+                f"{listed(large)} in {self._shown(self.folder)}."
+            )
+
+    def _require(self, key: str, needed: int | None, found: int) -> None:
+        if needed and needed > found:
+            holder = f"{self.listing.sheet.path.name} gives" if self.listing else f"{self._shown(self.folder)} has"
+            raise StudyError(
+                f"{self.place}: {key} needs {needed:,} photos, but {holder} "
+                f"{counted(found, 'photo')}. Lower {key}, or add photos."
+            )
+
+    def _why_missing(self) -> str:
+        if self.folder.exists():
+            return f"{self._shown(self.folder)} is a file. Give a folder of photos, or an archive with its sha256."
+        parent = next(parent for parent in self.folder.parents if parent.is_dir())
+        missing = self.folder.relative_to(parent).parts[0]
+        folders = sorted(child.name for child in parent.iterdir() if child.is_dir() and child.name[0] != ".")
+        if missing.lower().endswith(PHOTO_SUFFIXES):
+            folders = sorted(child.name for child in parent.iterdir() if child.name[0] != ".")
+        cure = suggest(missing, folders) if folders else "Create it, or correct the path."
+        base = "" if self.archive_root else " Paths are relative to the study file."
+        return f"{self._shown(self.folder)} does not exist: '{missing}' is not in {self._shown(parent)}. {cure}{base}"
+
+    def _shown(self, path: Path) -> str:
+        if self.archive_root is None:
+            return str(path)
+        return "the archive" if path == self.archive_root else f"the archive's {path.relative_to(self.archive_root)}"
+
+
+def list_files(folder: Path) -> list[str]:
+    """All files below a folder, in order of name, without hidden ones and those that file managers leave."""
+
+    def fail(error: OSError) -> NoReturn:
+        raise error
+
+    names: list[str] = []
+    for parent, subfolders, files in os.walk(folder, onerror=fail, followlinks=True):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".") and name not in SYSTEM_FOLDERS]
+        prefix = "".join(f"{part}/" for part in PurePath(parent).relative_to(folder).parts)
+        names += [prefix + name for name in files if not name.startswith(".") and name.lower() not in SYSTEM_FILES]
+    return sorted(names)

@@ -1,0 +1,24 @@
+"""Images of uniform noise, which stand in for a class's photos as a control."""
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from robust_tcav.core.files import digest_of
+from robust_tcav.inputs.framing import Framing
+
+
+class Noise(BaseModel):
+    count: int
+    seed: int
+    classes: list[str]  # whose gradients are wanted
+
+    def photos(self) -> list[str]:
+        """Digests that name the images in the store, and seed their pixels."""
+        return [digest_of(["uniform noise", self.seed, number]) for number in range(self.count)]
+
+
+def noise_pixels(photo: str, framing: Framing) -> NDArray[np.uint8]:
+    """Drawn at the network's own size, since resampling would smooth it."""
+    shape = (framing.height, framing.width, framing.channels)
+    return np.random.default_rng(int(photo, 16)).integers(0, 256, shape, np.uint8)

@@ -1,0 +1,35 @@
+"""Keeping a concept, its negatives and the class photos that it is scored on apart."""
+
+import os
+from collections.abc import Iterable, Sequence
+
+from robust_tcav.inputs.folders import PhotoSet, PhotoSource
+from robust_tcav.scores.design import FEWEST_SCORED
+
+
+def related(photos: PhotoSet, others: Iterable[PhotoSet]) -> set[str]:
+    """Those of `photos` that are among the others, or in a group with one that is."""
+    taken = {key for each in others for key in (*each.files, *each.groups.values())}
+    return {photo for photo in photos.files if photo in taken or photos.groups.get(photo) in taken}
+
+
+def barred_from_negatives(concept: PhotoSource, offered: Sequence[PhotoSet]) -> set[str]:
+    """A row that shows the concept is no negative, even where `sample` passed it over."""
+    assert concept.photos
+    barred = {photo for photos in offered for photo in related(photos, [concept.photos])}
+    if passed_over := {os.path.normpath(f"{concept.folder}/{name}") for name in concept.not_taken}:
+        files = ((photo, f"{each.folder}/{name}") for each in offered for photo, name in each.files.items())
+        barred |= {photo for photo, file in files if os.path.normpath(file) in passed_over}
+    return barred
+
+
+def unscored(photos: PhotoSet, concept: PhotoSet, negatives: Sequence[PhotoSet]) -> list[str]:
+    """The class photos to leave out: as many as the class can spare. The report warns of any others."""
+    for left_out, fewest in (
+        (related(photos, [concept, *negatives]), FEWEST_SCORED),
+        (related(photos, [concept]), 1),
+        (photos.files.keys() & concept.files.keys(), 1),
+    ):
+        if len(photos.files) - len(left_out) >= fewest:
+            return sorted(left_out)
+    return []

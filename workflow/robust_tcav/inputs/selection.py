@@ -1,0 +1,190 @@
+"""All the photos that one model is shown, by role."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from robust_tcav.core.messages import StudyError, counted
+from robust_tcav.inputs.folders import PhotoSet, PhotoSource
+from robust_tcav.inputs.negatives import NegativeSets, NegativeSource
+from robust_tcav.inputs.overlaps import barred_from_negatives, unscored
+from robust_tcav.scores.design import Comparison, Design
+
+FEWEST_PHOTOS = 2  # one to train on and one to hold out; also the least that has a variance
+CONTROL = "random"
+
+
+class Selection(BaseModel):
+    classes: dict[str, PhotoSet]
+    concepts: dict[str, PhotoSet]
+    negatives: dict[str, NegativeSets]  # by the name of the controls that they form
+    control_of: dict[str, str]  # by concept
+    left_out: dict[str, list[str]]  # by concept: its files that were among its negatives' folders
+    barred: dict[str, int] = {}  # by concept: how many photos were kept out of its negatives, for any reason
+    unscored: dict[str, dict[str, list[str]]] = {}  # by controls and class: the class photos that are left out
+    matched: dict[str, list[str]] = {}  # by concept from a table: the columns, if any
+    chosen_by: dict[str, list[str]] = {}  # by class from a table: the columns of its `where`
+    grouped: dict[str, str] = {}  # by concept: the column
+    spare: dict[str, PhotoSet] = {}  # by concept: random photos that are in none of its negative sets
+    added: dict[str, dict[str, list[PhotoSet]]] = {}  # by experiment and concept: the photos to retrain it with
+    shown: dict[str, dict[str, PhotoSet]] = {}  # by experiment: the sets that it was given to look at
+
+    def photo_sets(self) -> Iterator[tuple[str, str, int | None, int | None, PhotoSet]]:
+        """Role, name, negative size, negative set and photos of every set."""
+        for role, sets in (("class", self.classes), ("concept", self.concepts)):
+            yield from ((role, name, None, None, photos) for name, photos in sets.items())
+        for name, by_size in self.negatives.items():
+            for size, group in by_size.items():
+                yield from (("negative", name, size, index, photos) for index, photos in enumerate(group))
+        yield from (("spare", name, None, None, photos) for name, photos in self.spare.items())
+        for added in self.added.values():
+            yield from (("added", name, None, None, photos) for name, group in added.items() for photos in group)
+        for experiment, sets in self.shown.items():
+            yield from ((experiment, name, None, None, photos) for name, photos in sets.items())
+
+    def negative_sets(self, control: str) -> list[PhotoSet]:
+        return [photos for group in self.negatives[control].values() for photos in group]
+
+    def pooled(self, control: str) -> list[str]:
+        return sorted({photo for photos in self.negative_sets(control) for photo in photos.files})
+
+    def sides(self, concept: str) -> tuple[list[str], list[str]]:
+        return list(self.concepts[concept].files), self.pooled(self.control_of[concept])
+
+    def scored(self, name: str, control: str) -> list[str]:
+        """The photos of a class that those controls, and their concepts, are scored on."""
+        return sorted(self.classes[name].files.keys() - self.unscored.get(control, {}).get(name, []))
+
+    def design(self, control: str, concepts: Iterable[str] = (), classes: Iterable[str] = ()) -> Design:
+        """Of just these sets, so that a job does not rerun when another changes."""
+        sets = [*self.negative_sets(control), *map(self.concepts.__getitem__, concepts)]
+        grouped = [*map(self.classes.__getitem__, classes), *sets]
+        return Design(
+            groups={photo: group for each in grouped for photo, group in each.groups.items()},
+            strata={photo: stratum for each in sets for photo, stratum in each.strata.items()},
+        )
+
+    def comparisons(self, name: str, concepts: Iterable[str]) -> dict[str, Comparison]:
+        """Of one class, by the name of the controls."""
+        users = defaultdict(list)
+        for concept in concepts:
+            users[self.control_of[concept]].append(concept)
+        return {
+            key: Comparison(concepts=own, class_photos=self.scored(name, key), design=self.design(key, own, [name]))
+            for key, own in users.items()
+        }
+
+    def file_name(self, photo: str, own_set: PhotoSet | None) -> str:
+        """A photo's name within its folder, which is that of `own_set` if it has a copy."""
+        return (own_set and own_set.files.get(photo)) or self._names[photo]
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return {photo: name for *_, each in self.photo_sets() for photo, name in each.files.items()}
+
+    def paths(self) -> dict[str, Path]:
+        return {photo: each.folder / name for *_, each in self.photo_sets() for photo, name in each.files.items()}
+
+
+class Sources(BaseModel):
+    classes: dict[str, PhotoSource]
+    concepts: dict[str, PhotoSource]
+    negatives: list[NegativeSource]
+    negatives_of: dict[str, int]  # by concept, an index into `negatives`
+    added: dict[str, dict[str, list[PhotoSource]]] = {}  # by experiment and concept
+    shown: dict[str, dict[str, PhotoSource]] = {}  # by experiment and name
+
+    def folders(self) -> list[PhotoSource]:
+        negatives = [folder for source in self.negatives for folder in source.folders]
+        return [*self.classes.values(), *self.concepts.values(), *negatives, *self.of_experiments()]
+
+    def of_experiments(self) -> list[PhotoSource]:
+        added = [folder for own in self.added.values() for group in own.values() for folder in group]
+        return [*added, *(folder for sets in self.shown.values() for folder in sets.values())]
+
+    def photos_promised(self) -> int:
+        """Of its classes, concepts and negative sets, before any archive is unpacked."""
+        return sum(
+            each.promised for group in (self.classes.values(), self.concepts.values(), self.negatives) for each in group
+        )
+
+    def rows_promised(self) -> int:
+        """A class photo has a gradient too."""
+        return self.photos_promised() + sum(source.promised for source in self.classes.values())
+
+    def check_counts(self, digest_cache: Path) -> None:
+        """Refuse too few photos, as far as the folders have been read."""
+        if all(folder.photos for folder in self.folders()):
+            self.select(digest_cache)
+        else:
+            for negatives in self.negatives:
+                if all(folder.photos for folder in negatives.folders):
+                    negatives.choose((), digest_cache)
+
+    def select(self, digest_cache: Path) -> Selection:
+        classes = {name: source.read(digest_cache) for name, source in self.classes.items()}
+        concepts = {name: source.read(digest_cache) for name, source in self.concepts.items()}
+        # Concepts share their controls where they have the same negatives, and are scored on the same class photos.
+        groups: list[tuple[tuple[NegativeSets, dict[str, list[str]]], list[str]]] = []
+        left_out, barred_counts, spare = {}, {}, {}
+        for name, photos in concepts.items():
+            _require_enough(self.concepts[name].place, photos)
+            source = self.negatives[self.negatives_of[name]]
+            offered = [folder.read(digest_cache) for folder in source.folders]
+            barred = barred_from_negatives(self.concepts[name], offered)
+            sets = source.choose(barred, digest_cache, photos)
+            negatives = [each for group in sets.values() for each in group]
+            for each in negatives:
+                _require_enough(f"{source.place}, as a negative set of '{name}'", each)
+            # Folders that overlap are their owner's to tidy. Rows of one table overlap by design.
+            from_table = any(folder.listing for folder in source.folders)
+            left_out[name] = [] if from_table else sorted(photos.files[photo] for photo in barred & photos.files.keys())
+            barred_counts[name] = len(barred)
+            if source.spare:
+                spare[name] = source.choose_spare(barred, digest_cache, photos)
+            apart = {key: unscored(own, photos, negatives if from_table else []) for key, own in classes.items()}
+            users = next((users for known, users in groups if known == (sets, apart)), None)
+            if users is None:
+                groups.append(((sets, apart), users := []))
+            users.append(name)
+        # The negatives that most concepts share are plain "random"; any others are named for their first concept.
+        groups.sort(key=lambda group: -len(group[1]))
+        named = {f"{CONTROL} for {group[1][0]}" if index else CONTROL: group for index, group in enumerate(groups)}
+        listings = {name: source.listing for name, source in self.concepts.items() if source.listing}
+        return Selection(
+            classes=classes,
+            concepts=concepts,
+            negatives={control: sets for control, ((sets, _), _) in named.items()},
+            control_of={concept: control for control, (_, users) in named.items() for concept in users},
+            left_out=left_out,
+            barred=barred_counts,
+            unscored={control: apart for control, ((_, apart), _) in named.items()},
+            matched={name: listing.match for name, listing in listings.items()},
+            chosen_by={name: list(each.listing.where) for name, each in self.classes.items() if each.listing},
+            grouped={name: listing.group for name, listing in listings.items() if listing.group},
+            spare=spare,
+            added={
+                experiment: {name: [source.read(digest_cache) for source in group] for name, group in own.items()}
+                for experiment, own in self.added.items()
+            },
+            shown={
+                experiment: {name: source.read(digest_cache) for name, source in sets.items()}
+                for experiment, sets in self.shown.items()
+            },
+        )
+
+
+def _require_enough(place: str, photos: PhotoSet) -> None:
+    if len(photos.files) < FEWEST_PHOTOS:
+        raise StudyError(
+            f"{place}: too few photos. A CAV needs at least {FEWEST_PHOTOS} different photos on each side, but this "
+            f"set has {counted(len(photos.files), 'photo')} of its own. About 50 is usual."
+        )
+    if photos.group_count < FEWEST_PHOTOS:
+        raise StudyError(
+            f"{place}: its {len(photos.files)} photos are all of one group, which counts as one case. Take photos of "
+            "more groups, or check that group names a column such as the patient."
+        )

@@ -1,0 +1,1 @@
+"""Choosing images from a CSV, TSV or xlsx table."""

@@ -1,0 +1,171 @@
+"""Which photos a table lists."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pydantic import BaseModel
+
+from robust_tcav.core.files import digest_of
+from robust_tcav.core.messages import StudyError, counted, listed, suggest
+from robust_tcav.core.tables import Table
+from robust_tcav.inputs.tables.cells import plain_name, plain_text, plain_value
+from robust_tcav.inputs.tables.reader import Sheet
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+COLUMN = re.compile(r"\{([^{}]+)\}")
+BETWEEN_COLUMNS = ", "  # in a stratum
+MOST_VALUES = 20  # in a message
+
+
+class Entry(NamedTuple):
+    """What a table says of one photo."""
+
+    group: str | None  # a digest, so that no patient's id is copied
+    stratum: str  # its values in the matched columns
+
+
+class Listing(BaseModel):
+    sheet: Sheet
+    file: str
+    where: dict[str, list[str]] = {}
+    group: str | None = None
+    match: list[str] = []
+    skip_missing: bool = False
+
+    @property
+    def conditions(self) -> str:
+        """`where`, however it is spelt."""
+        pairs = {f" {plain_text(key)} {plain_value(value)}" for key, values in self.where.items() for value in values}
+        return "".join(sorted(pairs))
+
+    def entries(self, root: Path, list_files: Callable[[Path], list[str]]) -> tuple[dict[str, Entry], list[str]]:
+        """By file within `root`, in order of name; and the photos that are listed but not there."""
+        wanted = [*self._parts[1::2], *self.where, *self.match, *([self.group] if self.group else [])]
+        table, lines = self.sheet.columns(list(dict.fromkeys(wanted)))
+        names_by_row: dict[int, str] = self._names(table).to_dict()
+        files = Files(root, list_files, names_by_row.values())
+        self._refuse_swallowed_rows(lines, names_by_row.values(), files)
+        rows = self._chosen(table)
+        entries: dict[str, Entry] = {}
+        missing = []
+        for number, row in rows.to_dict("index").items():
+            if (file := files.find(names_by_row[number])) is None:
+                missing.append(f"{names_by_row[number]} (row {number})")
+            elif entries.setdefault(file, entry := self._entry(row)) != entry:
+                raise StudyError(
+                    f"row {number} of {self.sheet.path.name} lists {file} again, with other values under "
+                    f"{listed([*self.match, *([self.group] if self.group else [])])}. Keep one of the rows."
+                )
+        if missing and not (entries and self.skip_missing):
+            cure = "Add them, or give skip_missing: true." if entries else f"Check root and file.{files.example()}"
+            raise StudyError(
+                f"{root} lacks {len(missing):,} of the {counted(len(rows), 'photo')} that {self.sheet.path.name} "
+                f"lists: {listed(missing)}. {cure}"
+            )
+        return dict(sorted(entries.items())), missing
+
+    @property
+    def _parts(self) -> list[str]:
+        """Text and columns in turn."""
+        return COLUMN.split(self.file) if COLUMN.search(self.file) else ["", self.file, ""]
+
+    def _names(self, table: Table) -> "pd.Series":
+        names: Any = self._parts[0]
+        for column, text in zip(self._parts[1::2], self._parts[2::2], strict=True):
+            names = names + table[column].str.strip().str.replace("\\", "/") + text
+        return names
+
+    def _refuse_swallowed_rows(self, lines: Table, named: Iterable[str], files: "Files") -> None:
+        """Between two stray quotes, such as ditto marks, rows become a cell whose lines name photos."""
+        if lines.empty:
+            return
+        known = set(map(plain_name, named))
+        for number, name in self._names(lines).items():
+            if plain_name(name) not in known and files.find(name):
+                raise StudyError(
+                    f"row {number} of {self.sheet.path.name} has a cell that starts with a quote and runs on into the "
+                    f"next rows, such as that of {name}. Remove that quote."
+                )
+
+    def _chosen(self, table: Table) -> Table:
+        rows = table
+        for column, values in self.where.items():
+            cells = table[column].map(plain_value)
+            for value in values:
+                if len(unclear := cells[cells.isin([f"{plain_value(value)}{sign}000" for sign in ".,"])]):
+                    raise StudyError(
+                        f"row {unclear.index[0]} of {self.sheet.path.name} has {unclear.iloc[0]} under {column}, which "
+                        f"may be {value} or a thousand times that. Save the column as plain whole numbers."
+                    )
+                if not (cells == plain_value(value)).any():
+                    raise StudyError(
+                        f"no row of {self.sheet.path.name} has '{value}' under {column}. "
+                        + _existing(value, table[column], cells)
+                    )
+            rows = rows[cells[rows.index].isin([plain_value(value) for value in values])]
+        if rows.empty:
+            raise StudyError(
+                f"no row of {self.sheet.path.name} meets {listed(list(self.where))} at once. Ask for less."
+            )
+        return rows
+
+    def _entry(self, row: dict[str, str]) -> Entry:
+        group = plain_name(plain_value(row[self.group])) if self.group else ""
+        stratum = BETWEEN_COLUMNS.join(f"{plain_text(key)} {plain_value(row[key]) or 'empty'}" for key in self.match)
+        return Entry(digest_of(group)[:16] if group else None, stratum)
+
+
+def _existing(value: str, typed: "pd.Series", cells: "pd.Series") -> str:
+    counts, spelling = cells.value_counts(), typed.str.strip().groupby(cells).first()
+    values = [f"{spelling[cell] or 'empty'} ({counted(count, 'row')})" for cell, count in counts.items()]
+    nearest = f" {suggest(value, spelling[counts.index[:10_000]])}" if len(values) > MOST_VALUES else ""
+    return f"It has {listed(values, MOST_VALUES)}.{nearest}"
+
+
+class Files:
+    """Finds the file that a row names, though its letter case, leading zeros or subfolder differ."""
+
+    def __init__(self, root: Path, list_files: Callable[[Path], list[str]], named: Iterable[str]) -> None:
+        self._root, self._list_files, self._named = root, list_files, Counter(named)
+
+    @cached_property
+    def _by_plain_name(self) -> dict[str, list[str]]:
+        files = defaultdict(list)
+        for file in self._list_files(self._root):
+            files[plain_name(file.rpartition("/")[2])].append(file)
+        return files
+
+    @cached_property
+    def _some_are_in_place(self) -> bool:
+        """Then a namesake in a subfolder, such as masks/007.png, is no stand-in for a photo that is missing."""
+        files = {plain_name(file) for alike in self._by_plain_name.values() for file in alike}
+        return any(plain_name(name).removeprefix("./") in files for name in self._named)
+
+    def find(self, name: str) -> str | None:
+        is_there = os.path.isfile(self._root / name)  # noqa: PTH113  # Path.is_file raises on a name that is too long
+        if is_there and self._named[name] == 1:
+            return os.path.normpath(name)
+        ending = "/" + plain_name(name).removeprefix("./")
+        alike = self._by_plain_name.get(ending.rpartition("/")[2], [])
+        alike = [file for file in alike if f"/{plain_name(file)}".endswith(ending) and file not in self._named]
+        if self._some_are_in_place:
+            alike = [file for file in alike if f"/{plain_name(file)}" == ending]
+        if is_there:  # and named twice: 007 and 7 may have become one
+            alike = [os.path.normpath(name), *(file for file in alike if file != os.path.normpath(name))]
+        if len(alike) > 1:
+            raise StudyError(
+                f"{name} could be {' or '.join(alike[:4])} in {self._root}. Write the names in full: in a "
+                "spreadsheet, format the ids as text, so that they keep their zeros."
+            )
+        return alike[0] if alike else None
+
+    def example(self) -> str:
+        files = sorted(file for alike in self._by_plain_name.values() for file in alike)
+        return f" The folder has files such as {files[len(files) // 2]}." if files else ""

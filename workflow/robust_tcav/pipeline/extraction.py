@@ -1,0 +1,150 @@
+"""One model's jobs up to its extraction, which can be planned without loading the model."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from robust_tcav.backends.request import ModelRequest
+from robust_tcav.core.files import digest_of, is_whole, read_json
+from robust_tcav.demos import DEMOS
+from robust_tcav.demos.base import demo_of
+from robust_tcav.demos.training import Training
+from robust_tcav.experiments.inspection import PhotoInspection
+from robust_tcav.inputs.noise import Noise
+from robust_tcav.inputs.settings import Images
+from robust_tcav.pipeline import paths
+from robust_tcav.pipeline.code import code_digest
+from robust_tcav.pipeline.identity import request_for
+from robust_tcav.pipeline.jobs import Job, plan_job
+from robust_tcav.scores.outputs import target_of
+from robust_tcav.store.receipt import Receipt
+from robust_tcav.store.required_rows import ExtractionSettings
+from robust_tcav.store.space import PlannedExtraction
+from robust_tcav.study.schema import Study
+from robust_tcav.study.sources import SourceFinder
+
+MOST_SHARDS = 200
+
+
+class ModelPlan:
+    def __init__(self, study: Study, name: str) -> None:
+        self.study, self.name, self.spec, self.question = study, name, study.models[name], study.question(name)
+        self.providers: list[Job] = []  # of archives and drawn pictures
+        self.sources = SourceFinder(study, name, self._provide).sources()
+        self.training = self._training(self.spec.train) if self.spec.train else None
+
+    def _provide(self, images: Images, seed: int) -> Path:
+        if generator := images.generator:
+            demo = next(name for name in DEMOS if isinstance(generator, demo_of(name).generator))
+            arguments = {"demo": demo, "arguments": generator.arguments(images.count, seed, self.study.seed)}
+            job = plan_job("draw_pictures", demo, arguments, code_digest(f"demos.{demo}.demo"))
+        else:
+            # New code is no reason to download it again. A new address is: the checksum may have been copied.
+            archive = {"address": images.archive, "sha256": images.sha256}
+            job = Job("fetch_archive", digest_of({"arguments": archive, "inputs": []})[:16], archive)
+        self.providers.append(job)
+        return Path(job.output)
+
+    def _training(self, train: Training) -> Job:
+        recipe = train.recipe | {"seed": self.study.seed if train.seed is None else train.seed}
+        return plan_job("train_network", self.name, {"name": self.name, "recipe": recipe})
+
+    @cached_property
+    def selection(self) -> Job:
+        """Local folders are read here, before any job starts, so that a mistake in one costs no time."""
+        cache = paths.digest_cache()
+        for source in self.sources.folders():
+            if not source.is_provided:
+                source.read(cache)
+        arguments = {"sources": self.sources, "digest_cache": cache}
+        job = plan_job("select_photos", self.name, arguments, needs=self.providers)
+        if not Path(job.output).exists():
+            self.sources.check_counts(cache)
+        return job
+
+    @cached_property
+    def request(self) -> ModelRequest:
+        request = request_for(self.name, self.spec, self.training)
+        request.layers = self.spec.layers
+        request.class_names = self.spec.labels or (self.spec.train.class_names if self.spec.train else None)
+        request.labels = {name: target.label_for(self.name, name) for name, target in self.question.classes.items()}
+        return request
+
+    @cached_property
+    def settings(self) -> ExtractionSettings:
+        experiments, covered = self.study.experiments_on(self.question), self.question.covered_by
+        noisy = [each for each in experiments.values() if each.noise_needed()]
+        classes = list(dict.fromkeys(name for each in noisy for name in covered(each)))
+        count = max((each.noise_needed() for each in noisy), default=0)
+        return ExtractionSettings(
+            target=target_of(self.spec.gradient),
+            stores=paths.stores(),
+            noise=Noise(count=count, seed=self.study.seed, classes=classes) if count else None,
+            shown_classes={
+                name: list(covered(each))
+                for name, each in experiments.items()
+                if isinstance(each, PhotoInspection) and each.needs_gradients and each.photos
+            },
+            batch_size=self.spec.batch_size,
+            audited=self.question.audited,
+        )
+
+    @property
+    def planned_extraction(self) -> PlannedExtraction:
+        sources, cache = self.sources.model_copy(deep=True), paths.digest_cache()  # reading a copy renames no job
+        return PlannedExtraction(request=self.request, sources=sources, settings=self.settings, digest_cache=cache)
+
+    @cached_property
+    def photo_count(self) -> int:
+        """About how many pass the network, the experiments' too. It is the same once the archives are unpacked."""
+        _, sources = self.selection, self.sources  # planning the selection reads the local folders
+        further = sum(each.promised for each in sources.of_experiments()) + sum(
+            each.spare for each in sources.negatives
+        )
+        return sources.photos_promised() + further + (self.settings.noise.count if self.settings.noise else 0)
+
+    @cached_property
+    def shards(self) -> list[Job]:
+        """None for a small study, whose one job then does it all."""
+        count = min(MOST_SHARDS, math.ceil(self.photo_count / self.spec.shard_size))
+        return [self._extraction_job("extract_shard", shard=shard, shards=count) for shard in range(count) if count > 1]
+
+    @cached_property
+    def extraction(self) -> Job:
+        job = self._extraction_job("extract", self.shards)
+        if not Path(job.output).exists() and self.request.has_info:
+            self.request.resolve()  # a model that was loaded before can refuse a layer or a label at once
+        return job
+
+    def _extraction_job(self, stage: str, shards_before: Sequence[Job] = (), /, **share: int) -> Job:
+        arguments = {"selection_file": self.selection.output, "request": self.request, "settings": self.settings}
+        needs = [self.selection, *self.providers, *filter(None, [self.training]), *shards_before]
+        is_parallel = self.gains_from_cores and not shards_before
+        return plan_job(stage, self.name, arguments | share, needs=needs, is_parallel=is_parallel)
+
+    @property
+    def gains_from_cores(self) -> bool:
+        """A demo's network is so small that its jobs go mostly into starting TensorFlow, which takes one core."""
+        return not self.training
+
+    @property
+    def is_extracted(self) -> bool:
+        return is_whole(Path(self.extraction.output))
+
+    def receipt(self) -> Receipt:
+        return Receipt.model_validate(read_json(Path(self.extraction.output)))
+
+    def source_title(self) -> str:
+        """The source as a report names it, without this machine's folders."""
+        title = self.spec.train.title if self.spec.train else self.spec.source or ""
+        title += f", weights {self.spec.weights}" if self.spec.weights else ""
+        for file in self.spec.local_files().values():
+            title = title.replace(str(file), file.name)
+        return title
+
+    def state(self) -> list[Any]:
+        """All that this model's tables depend on, besides the study's seed, CAV settings and code."""
+        question = [self.name, self.spec.gradient, self.question.concepts_of, self.question.categories]
+        return [self.extraction.name, self.source_title(), question]

@@ -1,0 +1,61 @@
+"""One model's jobs after its extraction. They are named by the content of their photos, so each is stale on its own."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from robust_tcav.pipeline.code import code_digest
+from robust_tcav.pipeline.extraction import ModelPlan
+from robust_tcav.pipeline.jobs import Job, outputs_of, plan_job
+from robust_tcav.stages.analysis import Analysis
+from robust_tcav.stages.fit_cavs import Fitting
+
+
+@cache
+def fitting_code() -> list[str]:
+    """What CAVs depend on besides their own stage."""
+    return [code_digest("stages.extract"), version("scikit-learn")]
+
+
+class ScoringPlan:
+    def __init__(self, model: ModelPlan) -> None:
+        self.model, self.receipt = model, model.receipt()
+        question, study, selection = model.question, model.study, self.receipt.selection
+        asked = question.concepts_of, question.audited, model.spec.gradient
+        self.analysis = Analysis(self.receipt, selection, *asked, study.cavs, study.seed)
+        self.concepts = self._fit_jobs(self.analysis.concept_fittings())
+        self.controls = self._fit_jobs(self.analysis.control_fittings())
+
+    def _fit_jobs(self, fittings: dict[str, Fitting]) -> dict[str, Job]:
+        return {name: self._job("fit_cavs", name, {"fitting": each}, fitting_code()) for name, each in fittings.items()}
+
+    def _job(self, stage: str, title: str, arguments: dict[str, Any], key: Any, needs: Sequence[Job] = ()) -> Job:
+        title, arguments = f"{self.model.name}-{title}", {"store": self.receipt.store, **arguments}
+        return plan_job(stage, title, arguments, key, needs=needs, after=[self.model.extraction])
+
+    def score_job(self, name: str, permutations: int) -> Job:
+        scoring = self.analysis.scoring(name, permutations)
+        concepts = {concept: self.concepts[concept] for concept in self.analysis.concepts_of[name]}
+        controls = {control: job for control, job in self.controls.items() if control in scoring.comparisons}
+        arguments = {"scoring": scoring, "concepts": outputs_of(concepts), "controls": outputs_of(controls)}
+        return self._job("score_class", name, arguments, None, [*concepts.values(), *controls.values()])
+
+    def similarity_job(self) -> Job | None:
+        selection = self.receipt.selection
+        arguments = {
+            "layers": self.receipt.layers,
+            "concepts": {name: list(photos.files) for name, photos in selection.concepts.items()},
+            "negatives": {control: selection.pooled(control) for control in selection.negatives},
+            "control_of": selection.control_of,
+        }
+        return self._job("compare_concepts", "", arguments, fitting_code()) if len(selection.concepts) > 1 else None
+
+    def results(self, permutations: int) -> tuple[dict[str, Any], list[Job]]:
+        """What gather_scores is told of this model, and the jobs that it waits for."""
+        scores = {name: self.score_job(name, permutations) for name in self.analysis.concepts_of}
+        similarity, extraction = self.similarity_job(), self.model.extraction
+        keys = {"source": self.model.source_title(), "gradient": self.analysis.gradient}
+        files = {"extraction_file": extraction.output, "similarity_file": similarity and similarity.output}
+        needs = [extraction, *scores.values(), *filter(None, [similarity])]
+        return {**keys, **files, "score_files": outputs_of(scores)}, needs

@@ -1,0 +1,1 @@
+"""The theme, layouts and marks that figures share."""

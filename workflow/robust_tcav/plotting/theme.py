@@ -1,0 +1,81 @@
+"""The look that all figures share."""
+
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from robust_tcav.cavs.methods import METHODS
+from robust_tcav.core.files import staged
+
+Style = dict[str, Any]  # Matplotlib's keywords
+
+PALETTE = sns.color_palette("colorblind")
+GREY = 7  # its place in the palette
+METHOD_COLOURS = dict(zip(METHODS, PALETTE, strict=False))
+SIZE_MARKERS = "osD^vP"
+CONTROL_BAND = "#f0f0f0"
+CONTROL_MARK = "#a6a6a6"
+INK = "#222222"
+DPI = 130
+LEGEND_WIDTH = 16  # characters
+MOST_PIXELS = 30_000  # on a side; browsers refuse larger images
+
+
+@contextmanager
+def themed() -> Iterator[None]:
+    own = {
+        "text.parse_math": False,  # a $ in a concept's name is a $
+        "axes.grid.axis": "x",
+        "grid.color": "#e6e6e6",
+        "axes.formatter.useoffset": False,
+        "axes.titlesize": 9.5,
+        "svg.hashsalt": "robust-tcav",
+        "pdf.fonttype": 42,
+    }
+    with sns.axes_style("whitegrid"), sns.plotting_context("paper"), mpl.rc_context(own):  # type: ignore[arg-type]
+        yield
+
+
+def wrapped(name: str, width: int) -> str:
+    """A name on at most two lines. One too long even for that loses its middle, since names tend to differ last."""
+    if len(name) > 2 * width:
+        name = f"{name[: width - 1]}…{name[-width:]}"
+    lines = textwrap.wrap(name, width)
+    return "\n".join(lines if len(lines) <= 2 else [name[:width], name[width:]])
+
+
+def legend_key(label: str, marker: str = "o", **style: Any) -> Line2D:
+    style = {"markersize": 6} | style
+    return Line2D([], [], label=label, marker=marker, linestyle="", **style)
+
+
+def method_keys(table: pd.DataFrame) -> list[Line2D]:
+    return [legend_key(f"method: {method}", color=METHOD_COLOURS[method]) for method in table["method"].unique()]
+
+
+def marked_controls(table: pd.DataFrame) -> pd.Series:
+    """The concepts' names, with the controls' set apart from a concept of the same name."""
+    return table["concept"].where(~table["is_control"].astype(bool), table["concept"] + " (control)")
+
+
+def group_styles(table: pd.DataFrame) -> dict[str, Style]:
+    """A colour and marker for each `group`, and grey for those that are controls."""
+    colours = [colour for place, colour in enumerate(PALETTE) if place != GREY]
+    styles: dict[str, Style] = {}
+    for place, group in enumerate(table.loc[~table["is_control"].astype(bool), "group"].unique()):
+        marker = SIZE_MARKERS[(place + place // len(colours)) % len(SIZE_MARKERS)]
+        styles[group] = {"color": colours[place % len(colours)], "marker": marker}
+    return styles | {group: {"color": CONTROL_MARK, "marker": "X"} for group in table["group"] if group not in styles}
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    with staged(path) as scratch:
+        figure.savefig(scratch, dpi=min(DPI, MOST_PIXELS / max(figure.get_size_inches())))

@@ -1,0 +1,99 @@
+"""The figures that belong to no experiment."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from robust_tcav.core.tables import leading_series
+from robust_tcav.plotting import series as marks
+from robust_tcav.plotting.panels import RowLayout, scale_axis
+from robust_tcav.plotting.series import Series, runs_and_means, share_axis, titled
+from robust_tcav.plotting.theme import INK, LEGEND_WIDTH, group_styles, legend_key, marked_controls, wrapped
+
+BAND = "#e3e6ea"
+OUTCOMES = {
+    "above": ("above the minimum", "D", INK),
+    "below": ("shown to be below it", "o", "#8a939c"),
+    "inconclusive": ("inconclusive", "o", "white"),
+}
+CAV = ["model", "concept", "layer", "method", "negative_size", "negative_set", "seed", "is_mean"]
+
+
+def draw_expectations(expectations: pd.DataFrame) -> Figure:
+    kinds = expectations["expectation"].map({"expects": " (expected)", "rejects": " (rejected)"})
+    table = titled(expectations).assign(row=expectations["concept"] + kinds)
+    legend = [legend_key(label, marker, color=INK, markerfacecolor=face) for label, marker, face in OUTCOMES.values()]
+    band = Patch(color=BAND, label="too small to matter")
+    figure, panels = RowLayout("title", "layer", "row", "alignment", chance=0).build(table, [*legend, band])
+    for panel in panels:
+        rows, minimum = panel.table, panel.table["min_alignment"].iloc[0]
+        same_layer = table[table["layer"] == rows["layer"].iloc[0]]  # on one scale, so that models can be compared
+        ends = pd.concat([same_layer["alignment_low"], same_layer["alignment_high"]]).dropna()
+        panel.axes.update_datalim([(end, 0) for end in [0, *ends]], updatey=False)
+        panel.axes.axvspan(-minimum, minimum, color=BAND, linewidth=0, zorder=0)
+        panel.axes.hlines(rows["y"], rows["alignment_low"], rows["alignment_high"], INK, linewidth=1.2, zorder=3)
+        for outcome, own in rows.groupby("layer_outcome"):
+            _, marker, face = OUTCOMES[outcome]
+            panel.axes.scatter(own["alignment"], own["y"], 26, marker=marker, color=face, edgecolors=INK, zorder=4)
+        panel.axes.locator_params("x", nbins=4)
+    return figure
+
+
+def draw_accuracy(summary: pd.DataFrame, scores: pd.DataFrame, controls: pd.DataFrame) -> Figure:
+    series = Series(summary)
+    table = runs_and_means(summary, scores, controls).drop_duplicates(CAV)  # a CAV is the same for every class
+    layout = RowLayout("model", "concept", "layer", "held-out balanced accuracy", chance=0.5, marks_per_row=len(series))
+    figure, panels = layout.build(table, series.legend())
+    for panel in panels:
+        series.draw_runs(panel, "accuracy")
+        share_axis(panel)
+        if panel.table["accuracy"].isna().all():
+            panel.axes.text(
+                0.5,
+                0.5,
+                "not measured",
+                ha="center",
+                va="center",
+                transform=panel.axes.transAxes,
+                backgroundcolor="white",
+            )
+    return figure
+
+
+def draw_accuracy_by_category(accuracy: pd.DataFrame) -> Figure:
+    table = leading_series(accuracy)
+    table = table.assign(group=marked_controls(table), category=table["category"].fillna("no category"))
+    styles, concepts = group_styles(table), table[~table["is_control"]]
+    controls = (
+        table[table["is_control"]]
+        .drop(columns="category")
+        .merge(concepts[["model", "control", "category"]].drop_duplicates())
+    )
+    legend = [Line2D([], [], label=wrapped(name, LEGEND_WIDTH), **style) for name, style in styles.items()]
+    layout = RowLayout("model", "category", "layer", "held-out balanced accuracy", chance=0.5, least_row_height=0.5)
+    figure, panels = layout.build(pd.concat([concepts, controls]).drop(columns="is_control"), legend)
+    for panel in panels:
+        lines = panel.table.groupby("group", sort=False)
+        for place, (name, rows) in enumerate(lines):
+            y = rows["y"] + 0.6 * ((place + 0.5) / len(lines) - 0.5)
+            panel.axes.errorbar(rows["accuracy"], y, xerr=rows["accuracy_sd"], linewidth=1, ms=4, **styles[name])
+        share_axis(panel)
+    return figure
+
+
+def draw_sensitivities(sensitivities: pd.DataFrame) -> Figure:
+    series = Series(sensitivities)
+    layout = RowLayout("title", "layer", "concept", "sensitivity", chance=0, marks_per_row=len(series))
+    figure, panels = layout.build(titled(sensitivities), series.legend())
+    for panel in panels:
+        for rows, colour, marker in series.within(panel):
+            series.draw_dots(panel, rows, "sensitivity", colour)
+            low, median, high = (rows.groupby("y")["sensitivity"].quantile(share) for share in (0.25, 0.5, 0.75))
+            panel.axes.hlines(median.index, low, high, INK, linewidth=1.6, zorder=3)
+            panel.axes.scatter(median, median.index, 22, marker=marker, color=colour, edgecolors=INK, zorder=4)
+        scale_axis(panel.axes, panel.table["sensitivity"])
+    return figure
+
+
+draw_scores, draw_alignment = marks.draw_scores, marks.draw_alignment

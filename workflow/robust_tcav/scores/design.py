@@ -1,0 +1,56 @@
+"""How the photos of a comparison hang together: by group, such as a patient, and by what they were matched on."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from robust_tcav.scores.outputs import GradientKind, Head
+
+FEWEST_SCORED = 10  # class photos: a score on fewer is not trusted
+
+Codes = NDArray[np.intp]  # a number for each photo, counted from 0
+
+
+class Design(BaseModel):
+    groups: dict[str, str] = {}  # by photo; one without a group is one of its own
+    strata: dict[str, str] = {}  # by photo
+
+    def units(self, photos: Iterable[str]) -> Codes:
+        """What is shuffled and resampled as one."""
+        return _codes(self.groups.get(photo, photo) for photo in photos)
+
+    def levels(self, photos: Iterable[str]) -> Codes:
+        return _codes(self.strata.get(photo, "") for photo in photos)
+
+
+INDEPENDENT = Design()
+
+
+class Comparison(BaseModel):
+    """Concepts that share their negatives, and the photos of one class that they are scored on."""
+
+    concepts: list[str]
+    class_photos: list[str]
+    design: Design
+
+
+class Scoring(BaseModel):
+    """What one class of one model is scored on. Photos are given by their digests."""
+
+    layers: list[str]
+    label: int
+    gradient: GradientKind
+    head: Head
+    class_photos: list[str]
+    cav_photos: list[str]
+    comparisons: dict[str, Comparison]  # by the name of the controls
+    audited: dict[str, tuple[list[str], list[str]]]  # by concept: its photos and its negatives
+    permutations: int
+    seed: int
+
+
+def _codes(names: Iterable[str]) -> Codes:
+    known: dict[str, int] = {}
+    return np.array([known.setdefault(name, len(known)) for name in names], np.intp)

@@ -1,0 +1,96 @@
+"""Passing the photos that the store lacks through the network, each once."""
+
+import itertools
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.backends.protocol import Values
+from robust_tcav.backends.request import ModelRequest, ResolvedModel
+from robust_tcav.core.messages import counted, progress
+from robust_tcav.inputs.decoding import decode
+from robust_tcav.inputs.noise import noise_pixels
+from robust_tcav.inputs.selection import Selection
+from robust_tcav.store.packs import PackWriter
+from robust_tcav.store.required_rows import ExtractionSettings, RequiredRows
+from robust_tcav.store.space import require_space
+
+Pixels = Callable[[str], NDArray[Any]]  # of the photo with this digest
+
+
+def fill_store(
+    request: ModelRequest, selection: Selection, settings: ExtractionSettings, shard: int = 0, shards: int = 1
+) -> tuple[ResolvedModel, RequiredRows]:
+    """A shard takes every `shards`-th photo, so that each has its part of the class photos, which cost more."""
+
+    def share_of(rows: RequiredRows) -> RequiredRows:
+        return replace(rows, labels_of=dict(itertools.islice(rows.labels_of.items(), shard, None, shards)))
+
+    def pixels(photo: str) -> NDArray[np.uint8]:
+        framing = model.info.framing
+        return decode(files[photo], photo, framing) if photo in files else noise_pixels(photo, framing)
+
+    title = f"{request.name}, part {shard + 1} of {shards}" if shards > 1 else request.name
+    model, files = request.resolve(), selection.paths()
+    rows = settings.required_rows(selection, model)
+    if share_of(rows).missing() and request.load().info != model.info:  # a hub now serves other weights
+        model = request.resolve()
+        rows = settings.required_rows(selection, model)
+    if missing := (share := share_of(rows)).missing():
+        require_space(sum(rows.missing_bytes(model).values()), settings.stores)
+        start = time.monotonic()
+        extract(request.load(), title, share, pixels, settings.batch_size)
+        print(f"the batches took {time.monotonic() - start:.1f} s")  # for the log
+    stored = len(share.labels_of) - len(missing)
+    progress.info(
+        "%s: the network saw %s; %s came from the store", title, counted(len(missing), "photo"), f"{stored:,}"
+    )
+    return model, rows
+
+
+def extract(model: LoadedModel, name: str, rows: RequiredRows, pixels: Pixels, batch_size: int | None = None) -> None:
+    """Put the missing rows in their store."""
+    batches = _batches(rows, batch_size or model.batch_size())
+    done, total, next_line = 0, sum(map(len, batches)), time.monotonic() + 5
+    with PackWriter() as writer:
+        for batch, inputs in _prepared(model, batches, pixels):
+            labels = np.array([rows.labels_of[photo] for photo in batch], np.int32)
+            result = model.run(inputs, rows.layers, labels, rows.target, rows.needs_logits(batch[0]))
+            arrays = [by_layer[layer] for by_layer in (result.activations, *result.gradients) for layer in rows.layers]
+            arrays += [] if result.logits is None else [result.logits]
+            for row, photo in enumerate(batch):
+                for shelf, values in zip(rows.shelves(photo), arrays, strict=True):
+                    writer.add(shelf, photo, values[row])
+            writer.flush_if_full()
+            done += len(batch)
+            if time.monotonic() > next_line:
+                progress.info("%s: %s of %s photos", name, done, total)
+                next_line = time.monotonic() + 10
+
+
+def _batches(rows: RequiredRows, size: int) -> list[list[str]]:
+    """Photos in one batch go equally far, and need the same number of backward passes."""
+    groups = defaultdict(list)
+    for photo in rows.missing():
+        groups[len(rows.labels_of[photo]), rows.needs_logits(photo)].append(photo)
+    return [group[start : start + size] for group in groups.values() for start in range(0, len(group), size)]
+
+
+def _prepared(model: LoadedModel, batches: list[list[str]], pixels: Pixels) -> Iterator[tuple[list[str], Values]]:
+    """Each batch with its inputs. The next one is decoded while the network runs."""
+
+    def prepare(batch: list[str]) -> tuple[list[str], Values]:
+        return batch, model.preprocess(np.stack([pixels(photo) for photo in batch]))
+
+    with ThreadPoolExecutor(1) as decoder:
+        futures = itertools.chain((decoder.submit(prepare, batch) for batch in batches), [None])
+        for current, _started_next in itertools.pairwise(futures):
+            if current is not None:
+                yield current.result()

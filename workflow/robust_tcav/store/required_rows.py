@@ -1,0 +1,84 @@
+"""Which activations, gradients and logits a study needs in one model's store."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from robust_tcav.backends.request import ResolvedModel
+from robust_tcav.inputs.noise import Noise
+from robust_tcav.inputs.selection import Selection
+from robust_tcav.scores.outputs import Target
+from robust_tcav.store.packs import Shelf, Store
+
+
+@dataclass(frozen=True)
+class RequiredRows:
+    store: Store
+    layers: list[str]
+    labels_of: dict[str, list[int]]  # by photo; empty where no gradient is needed
+    target: Target
+    predicted: frozenset[str] = frozenset()  # photos whose logits are needed, even without a gradient
+
+    def needs_logits(self, photo: str) -> bool:
+        return bool(self.labels_of[photo]) or photo in self.predicted
+
+    def shelves(self, photo: str) -> list[Shelf]:
+        labels = self.labels_of[photo]
+        return [
+            *(self.store.activations(layer) for layer in self.layers),
+            *(self.store.gradients(layer, label, self.target) for label in labels for layer in self.layers),
+            *([self.store.logits()] if self.needs_logits(photo) else []),
+        ]
+
+    def missing(self) -> list[str]:
+        return [photo for photo in self.labels_of if any(photo not in shelf.index for shelf in self.shelves(photo))]
+
+    def missing_bytes(self, model: ResolvedModel) -> dict[tuple[Path, str], int]:
+        """By shelf and photo, since two models of a study may share a store."""
+        sizes = [*bytes_by_layer(model).values()]
+        missing: dict[tuple[Path, str], int] = {}
+        for photo, labels in self.labels_of.items():
+            # Each layer's activations, then its gradients for each label. The logits, last, are too small to count.
+            rows = zip(self.shelves(photo), sizes * (1 + len(labels)), strict=False)
+            missing |= {(shelf.folder, photo): size for shelf, size in rows if photo not in shelf.index}
+        return missing
+
+    def packs(self) -> dict[Path, int]:
+        """The files that hold its photos, with their sizes."""
+        packs = {shelf.index[photo][0] for photo in self.labels_of for shelf in self.shelves(photo)}
+        return {pack: pack.stat().st_size for pack in sorted(packs)}
+
+
+class ExtractionSettings(BaseModel):
+    """What an extraction is asked for, besides the model and the study's photos."""
+
+    target: Target
+    stores: Path
+    noise: Noise | None = None
+    shown_classes: dict[str, list[str]] = {}  # by experiment: whose gradients it needs at the photos that it was given
+    batch_size: int | None = None
+    audited: list[str] = []  # the concepts whose photos and negatives need the model's predictions
+
+    def required_rows(self, selection: Selection, model: ResolvedModel, store: Store | None = None) -> RequiredRows:
+        """Of the model's store on disk, unless another is given."""
+        classes_of = {
+            photo: [name for name, photos in selection.classes.items() if photo in photos.files]
+            for photo in selection.paths()
+        }
+        for experiment, classes in self.shown_classes.items():
+            for photo in (photo for photos in selection.shown[experiment].values() for photo in photos.files):
+                classes_of[photo] += classes
+        classes_of |= dict.fromkeys(self.noise.photos(), self.noise.classes) if self.noise else {}
+        labels_of = {photo: sorted({model.labels[name] for name in classes}) for photo, classes in classes_of.items()}
+        sets = [selection.concepts[name] for name in self.audited]
+        sets += [each for name in self.audited for each in selection.negative_sets(selection.control_of[name])]
+        predicted = frozenset(photo for each in sets for photo in each.files)
+        store = store or Store(self.stores / model.info.key)
+        return RequiredRows(store, model.layers, labels_of, self.target, predicted)
+
+
+def bytes_by_layer(model: ResolvedModel) -> dict[str, int]:
+    """Of one photo's activations, and of each of its gradients."""
+    return {layer.name: 4 * abs(math.prod(layer.shape)) for layer in model.info.layers if layer.name in model.layers}

@@ -1,0 +1,74 @@
+"""What the command line replaces in a study: its name, and its models' files."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+from robust_tcav.backends.spec import split_function
+from robust_tcav.core.messages import StudyError, suggest
+from robust_tcav.core.problems import checked
+from robust_tcav.demos.training import Training
+
+# The entry of Snakemake's --config that carries them. It is percent-encoded, to pass the shells on its way to a node.
+OPTIONS = "run_options"
+
+
+def as_overrides(models: Sequence[str], name: str | None) -> dict[str, str]:
+    """`models` are NAME=PATH, with paths relative to the working directory."""
+    sources = {}
+    for option in models:
+        model, _, source = option.partition("=")
+        if not (model and source) or model in sources:
+            raise StudyError(f"--model takes NAME=PATH, once for a model of the study, not '{option}'.")
+        if "://" not in source:
+            source = str(Path(source).expanduser().absolute())
+            if not (file := _file_of(source)).exists():
+                raise StudyError(f"--model {model}: there is no file at {file}. Correct the path.")
+        sources[model] = source
+    options = {"sources": sources} | ({} if name is None else {"name": name})
+    return {OPTIONS: quote(json.dumps(options), safe="")} if sources or name is not None else {}
+
+
+def _decoded(overrides: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The top-level keys, and the sources by model."""
+    keys = dict(overrides)
+    options = json.loads(unquote(keys.pop(OPTIONS, "{}")))
+    sources = options.pop("sources", {})
+    return keys | options, sources
+
+
+def have_their_files(overrides: Mapping[str, Any]) -> bool:
+    return all("://" in source or _file_of(source).exists() for source in _decoded(overrides)[1].values())
+
+
+def as_shown(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Without this machine's folders."""
+    keys, sources = _decoded(overrides)
+    return keys | {f"models.{name}": each if "://" in each else Path(each).name for name, each in sources.items()}
+
+
+def overridden(keys: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """A replaced model keeps its other keys, such as its layers and scaling."""
+    replaced, sources = _decoded(overrides)
+    keys = keys | replaced
+    for name, source in sources.items():
+        if not isinstance(models := keys.get("models"), dict):
+            break  # for the study's own check to report
+        if name not in models:
+            raise StudyError(f"--model: the study has no model '{name}'. {suggest(name, models)}")
+        own = dict(models[name]) if isinstance(models[name], dict) else {"source": models[name]}
+        if source.endswith(".weights.h5"):
+            own["weights"] = source
+        else:
+            if "train" in own:
+                own = {"pixels": [0, 255], "labels": checked(Training, own.pop("train")).class_names} | own
+            own.pop("weights", None)  # they would be loaded over the new file's
+            own["source"] = source
+        keys["models"] = models | {name: own}
+    return keys
+
+
+def _file_of(source: str) -> Path:
+    return (split_function(source) or (Path(source),))[0]

@@ -1,0 +1,90 @@
+"""What each model is asked, and the part of that which an experiment covers."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from itertools import chain
+
+from robust_tcav.core.messages import listed, suggest
+from robust_tcav.experiments.base import ModelExperiment, Sweep
+from robust_tcav.study.cavs import CavSettings
+from robust_tcav.study.images import Concept, Negatives, TargetClass
+
+
+@dataclass(frozen=True)
+class Question:
+    """What one model is asked, with the study's defaults filled in."""
+
+    model: str
+    layers: list[str]  # none where the study leaves them to the model
+    classes: dict[str, TargetClass]
+    concepts: dict[str, Concept]
+    concepts_of: dict[str, list[str]]
+    negatives_of: dict[str, Negatives]
+    untested: dict[str, Concept]  # no class asks about them
+
+    @property
+    def categories(self) -> dict[str, str]:
+        """By concept, for those that have one."""
+        return {name: each.category for name, each in (self.concepts | self.untested).items() if each.category}
+
+    @property
+    def audited(self) -> list[str]:
+        """The concepts that are checked for going with a class. Others' photos stop at the last layer, to save time."""
+        judged = {name for target in self.classes.values() for name in target.expectations}
+        return [name for name, concept in self.concepts.items() if concept.has_rows or name in judged]
+
+    def covered_by(self, experiment: ModelExperiment) -> dict[str, list[str]]:
+        """The concepts that it takes, by class. Empty where it passes this model over."""
+        has_layers = not experiment.layers or narrowed(self.layers, experiment.layers)
+        if not (has_layers and narrowed([self.model], experiment.models)):
+            return {}
+        classes = narrowed(self.concepts_of, experiment.classes)
+        return {name: own for name in classes if (own := narrowed(self.concepts_of[name], experiment.concepts))}
+
+    def concepts_in(self, experiment: ModelExperiment) -> list[str]:
+        return list(dict.fromkeys(chain(*self.covered_by(experiment).values())))
+
+
+def narrowed(names: Iterable[str], chosen: Collection[str] | None) -> list[str]:
+    return [name for name in names if chosen is None or name in chosen]
+
+
+def check_experiment(experiment: ModelExperiment, place: str, questions: list[Question], cavs: CavSettings) -> None:
+    _require_known(f"{place}.models", "model", experiment.models, [each.model for each in questions])
+    questions = [each for each in questions if narrowed([each.model], experiment.models)]
+    concepts = [name for each in questions for name in each.concepts]
+    classes = [name for each in questions for name in each.classes]
+    layers = [name for each in questions for name in each.layers]
+    _require_known(f"{place}.classes", "class", experiment.classes, classes)
+    _require_known(f"{place}.concepts", "concept", experiment.concepts, concepts)
+    _require_known(f"{place}.layers", "layer", experiment.layers, layers, "List it under its model's layers too.")
+    _require_known(f"{place}.methods", "method", experiment.methods, cavs.methods, "List it under cavs too.")
+    if not (taken := [(name, each.negatives_of[name]) for each in questions for name in each.concepts_in(experiment)]):
+        raise ValueError(f"{place}: the study tests none of these classes, concepts and layers together. Name others.")
+    known = {"layer": narrowed(layers, experiment.layers), "concept": [name for name, _ in taken]}
+    for key, noun in experiment.keyed_by.items():
+        cure = "List it under layers too." if noun == "layer" else ""
+        _require_known(f"{place}.{key}", noun, getattr(experiment, key), known[noun], cure)
+    if isinstance(experiment, Sweep):
+        if experiment.seed >= cavs.seeds:
+            raise ValueError(f"{place}.seed: the CAVs' seeds run from 0 to {cavs.seeds - 1}. Give one of those.")
+        for concept, negatives in taken:
+            _check_negatives(experiment, negatives, concept, place)
+
+
+def _require_known(place: str, noun: str, names: Iterable[str] | None, known: Iterable[str], cure: str = "") -> None:
+    for name in names or ():
+        if name not in known:
+            offer = suggest(name, dict.fromkeys(known)) if known else ""
+            raise ValueError(" ".join(filter(None, [f"{place}: the study has no {noun} '{name}'.", offer, cure])))
+
+
+def _check_negatives(sweep: Sweep, negatives: Negatives, concept: str, place: str) -> None:
+    sets = len(negatives.folders) if negatives.folders else negatives.sets
+    if sweep.negative_set >= sets:
+        raise ValueError(f"{place}.negative_set: the sets of '{concept}' run from 0 to {sets - 1}. Give one of those.")
+    if sweep.negative_size and negatives.folders:
+        raise ValueError(f"{place}.negative_size: '{concept}' has ready-made folders, which are used whole. Remove it.")
+    if sweep.negative_size and sweep.negative_size not in negatives.sizes:
+        sizes = listed([str(size) for size in negatives.sizes])
+        raise ValueError(f"{place}.negative_size: the negatives of '{concept}' come in {sizes}. Give one of those.")

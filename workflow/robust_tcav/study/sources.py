@@ -1,0 +1,117 @@
+"""From a study's keys to the folders and tables that one model's photos come from."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from robust_tcav.core.messages import StudyError
+from robust_tcav.experiments.base import ModelExperiment
+from robust_tcav.experiments.inspection import Inspection, PhotoInspection
+from robust_tcav.inputs.folders import PhotoSource
+from robust_tcav.inputs.negatives import NegativeSource
+from robust_tcav.inputs.selection import Sources
+from robust_tcav.inputs.settings import Images
+from robust_tcav.inputs.tables.cells import plain_text
+from robust_tcav.inputs.tables.listings import Listing
+from robust_tcav.inputs.tables.reader import Sheet
+from robust_tcav.study.images import Negatives
+from robust_tcav.study.schema import Study
+
+Provide = Callable[[Images, int], Path]  # the folder where a job will draw or unpack these images, with this seed
+
+
+class SourceFinder:
+    def __init__(self, study: Study, model: str, provide: Provide) -> None:
+        self._study, self._provide, self._question = study, provide, study.question(model)
+        self._experiments = study.experiments_on(self._question)
+
+    def sources(self) -> Sources:
+        question, negatives = self._question, list[Negatives]()
+        negative_sources = []
+        for name, spec in question.negatives_of.items():
+            if spec not in negatives:
+                negatives.append(spec)
+                place = f"{self._place('concepts')}.{name}.negatives" if question.concepts[name].negatives else ""
+                negative_sources.append(self._negatives(spec, place or self._place("negatives")))
+        classes, concepts = self._place("classes"), self._place("concepts")
+        sources = Sources(
+            classes={name: self._source(spec, f"{classes}.{name}") for name, spec in question.classes.items()},
+            concepts={
+                name: self._source(spec, f"{concepts}.{name}", match=question.negatives_of[name].match or ())
+                for name, spec in question.concepts.items()
+            },
+            negatives=negative_sources,
+            negatives_of={name: negatives.index(spec) for name, spec in question.negatives_of.items()},
+            added={name: own for name, each in self._experiments.items() if (own := self._added(name, each))},
+            shown={name: sets for name, each in self._experiments.items() if (sets := self._shown(name, each))},
+        )
+        _share_groups(sources.folders())
+        return sources
+
+    def _place(self, key: str) -> str:
+        model = self._question.model
+        return f"models.{model}.{key}" if getattr(self._study.models[model], key) else key
+
+    def _negatives(self, spec: Negatives, place: str) -> NegativeSource:
+        if not spec.pool:
+            folders = [self._source(folder, f"{place}.folders") for folder in spec.folders or ()]
+            return NegativeSource(place=place, folders=folders)
+        pool, seed = self._source(spec.pool, f"{place}.pool", match=spec.match or ()), self._study.seed
+        spare = max((each.spare_needed(spec.sets, spec.sizes) for each in self._experiments.values()), default=0)
+        return NegativeSource(place=place, folders=[pool], sizes=spec.sizes, sets=spec.sets, seed=seed, spare=spare)
+
+    def _added(self, name: str, experiment: ModelExperiment) -> dict[str, list[PhotoSource]]:
+        return {
+            concept: [self._source(spec, f"experiments.{name}.{key}", files=True) for key, spec in named]
+            for concept in self._question.concepts_in(experiment)
+            if (named := experiment.photos_to_add(concept))
+        }
+
+    def _shown(self, name: str, experiment: ModelExperiment) -> dict[str, PhotoSource]:
+        sets: dict[str, PhotoSource] = {}
+        if isinstance(experiment, PhotoInspection):
+            for number, spec in enumerate(experiment.photos, 1):
+                title = spec.title() if self._study.report.photos else "photos"  # it may be a file's name
+                source = self._source(spec, f"experiments.{name}.photos", files=True, most=experiment.most_photos)
+                sets[f"{title} ({number})" if title in sets else title] = source
+        elif isinstance(experiment, Inspection) and experiment.needs_rivals:
+            categories = {self._question.concepts[each].category for each in self._question.concepts_in(experiment)}
+            for concept, spec in self._question.untested.items():
+                if categories & {None, spec.category}:
+                    sets[concept] = self._source(spec, f"{self._place('concepts')}.{concept}")
+        return sets
+
+    def _source(
+        self, spec: Images, place: str, files: bool = False, most: int | None = None, match: Sequence[str] = ()
+    ) -> PhotoSource:
+        """With `files`, a path may be that of a single photo."""
+        seed = self._study.seed if spec.seed is None else spec.seed
+        source = PhotoSource(place=place, folder=spec.path or Path(), count=spec.count, sample=spec.sample, seed=seed)
+        source.most, source.is_provided = most, not (spec.path or spec.table)
+        keys = {"where": spec.where, "group": spec.group, "match": match, "skip_missing": spec.skip_missing}
+        if spec.table:
+            sheet = Sheet(spec.table, spec.separator, spec.header_row, spec.encoding, spec.sheet)
+            source.folder = spec.root or spec.table.parent
+            source.listing = Listing.model_validate(keys | {"sheet": sheet, "file": spec.file})
+        elif spec.generator:
+            source.folder = self._provide(spec, seed)
+            if table := spec.generator.table:
+                source.listing = Listing.model_validate(
+                    keys | {"sheet": Sheet(source.folder / table[0]), "file": table[1]}
+                )
+        elif spec.archive:
+            source.archive_root = self._provide(spec, seed)
+            source.folder = source.archive_root / (spec.folder or "")
+        elif files and source.folder.is_file():
+            source.folder, source.file = source.folder.parent, source.folder.name
+        return source
+
+
+def _share_groups(sources: Sequence[PhotoSource]) -> None:
+    """A table's patients are the same in every set that it gives, so naming their column once is enough."""
+    listings = [(source.place, source.listing) for source in sources if source.listing]
+    columns = {listing.sheet.path: listing.group for _, listing in listings if listing.group}
+    for place, listing in listings:
+        column = columns.get(listing.sheet.path)
+        if listing.group and column and plain_text(listing.group) != plain_text(column):
+            raise StudyError(f"{place}: group is '{listing.group}' here and '{column}' elsewhere. Give its table one.")
+        listing.group = column
