@@ -3,15 +3,18 @@ CORES ?= all
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: study setup test acceptance slow-tests lint benchmark gallery pins
+.PHONY: study setup unit test acceptance slow-tests lint benchmark gallery pins
 
 study: setup
 	$(BIN)/robust-tcav run config.yaml --cores $(CORES)
 
 setup: $(VENV)/installed
 
-test: $(VENV)/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+unit: $(VENV)/installed-dev
+	$(BIN)/pytest -p without_tensorflow --numprocesses 2 tests/unit
+
+test: unit
+	$(BIN)/pytest tests/integration --numprocesses 2 --dist loadfile
 
 acceptance: $(VENV)/installed-dev
 	$(BIN)/pytest -m 'acceptance and not slow' --numprocesses 2 --dist loadfile

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 from linked_studies import linked, run_study
-from robust_tcav.report.galleries import IN_A_ROW
+
+from robust_tcav.report.experiments import PHOTOS_IN_A_ROW
 
 CONCEPTS = ["striped", "dotted", "forest", "sea"]
 STRAYS = ["lion", "horse", "street", "sky", "chequered"]
@@ -29,7 +30,7 @@ def main(photos: Path) -> None:
     fit = run_study("planted", photos, "leave_one_out_fit", **keys).drop_duplicates(["concept", "file"])
     fit[["folder", "stray"]] = fit["concept"].str.split(expand=True)
     fit["planted"] = fit["file"].str.split().str[0] == fit["stray"]
-    fit["flagged"], fit["shown"] = fit["fit"] < 0, fit.groupby("concept")["fit"].rank() <= IN_A_ROW
+    fit["flagged"], fit["shown"] = fit["fit"] < 0, fit.groupby("concept")["fit"].rank() <= PHOTOS_IN_A_ROW
     for rows, by in ((fit[fit["planted"]], "stray"), (fit[fit["planted"]], "folder"), (fit[~fit["planted"]], "folder")):
         counts = rows.groupby(["planted", by]).agg(
             photos=("fit", "size"), flagged=("flagged", "sum"), shown=("shown", "sum")

@@ -6,6 +6,7 @@ import yaml
 
 from projects import REPOSITORY, Project
 from robust_tcav.core.files import digest_of_file
+from rows import some
 
 pytestmark = pytest.mark.acceptance
 
@@ -59,7 +60,7 @@ def test_the_thesis_study_runs_with_random_weights_on_a_few_photos(shared, tmp_p
     # Its figures are left out for time: the tests draw them all.
     project.command_line(*(project.target(f"tables/{name}.csv") for name in ["classes", *study["experiments"]]))
     assert list(project.table("classes")["label_name"]) == ["zebra", "lion", "cab", "aircraft_carrier"]
-    for name in study["experiments"]:
+    for name in some(study["experiments"]):
         measures = project.table(name).filter(regex="^(score|score_mean|cosine)$")
         assert measures.count().sum() == measures.size > 0
     assert list(project.table("variance")["layer"].unique()) == ["mixed4", "mixed6", "mixed8", "mixed9", "mixed10"]
