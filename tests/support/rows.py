@@ -1,4 +1,5 @@
 def some(items):
     """For a loop of assertions, which would pass on nothing."""
-    assert (found := list(items)), "there is nothing to check"
+    found = list(items)
+    assert found, "there is nothing to check"
     return found

@@ -7,8 +7,6 @@ import sys
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
-from robust_tcav.core.messages import EVENT
-
 
 class LogHandler(LogHandlerBase):
     # With no stream or file of its own, it leaves Snakemake's output as it is. With a filter, --quiet hides nothing.
@@ -16,6 +14,8 @@ class LogHandler(LogHandlerBase):
     has_filter = True
 
     def emit(self, record: logging.LogRecord) -> None:
+        from robust_tcav.core.messages import EVENT  # not at the top: Snakemake imports its plugins for any workflow
+
         fields = vars(record)
         if (started := fields.get("event") == LogEvent.JOB_INFO) or record.levelno >= logging.ERROR:
             message = fields.get("rule_msg") or record.getMessage()

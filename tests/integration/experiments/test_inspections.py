@@ -15,7 +15,7 @@ from drawing import clipped_or_overlapping, drawn, labels_of, with_long_names
 from projects import read_photos, write_photos
 from residual import LAYERS, ResidualNetwork, residual_project
 from robust_tcav.cavs.split import split
-from robust_tcav.experiments.inspection import Inspection
+from robust_tcav.experiments.base import Inspection
 from robust_tcav.report.catalogue import FIGURES
 from robust_tcav.study.experiments import KINDS
 from rows import some

@@ -14,7 +14,7 @@ from drawing import clipped_or_overlapping, drawn, labels_of, with_long_names
 from projects import read_photos, write_photos
 from robust_tcav.cavs.split import split
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.experiments.inspection import Inspection
+from robust_tcav.experiments.base import Inspection
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.inputs.noise import Noise, noise_pixels
 from robust_tcav.report.catalogue import FIGURES

@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.svm import SVC
 
-from robust_tcav.cavs.fitting import fit_cavs
+from fits import fit_cavs
 from robust_tcav.cavs.methods import METHODS
 from robust_tcav.cavs.split import split
 from rows import some
@@ -51,7 +51,7 @@ def problems(draw):
 def test_a_span_fit_equals_the_fit_at_full_width(method, problem, test_fraction):
     x, concept, negatives = problem
     fitter = METHODS[method](**({"count": 3} if method == "sgd_average" else {}))
-    cavs = fit_cavs(x, concept, negatives, {method: fitter}, SEEDS, test_fraction)[method]
+    cavs = fit_cavs(x, concept, negatives, {method: fitter.model_dump()}, SEEDS, test_fraction)[method]
     x, y = x.astype(float), np.arange(len(x)) < len(concept)
     vectors = cavs.coefficients @ x if cavs.vectors is None else cavs.vectors
     for seed in range(SEEDS):
@@ -70,7 +70,7 @@ def test_a_span_fit_equals_the_fit_at_full_width(method, problem, test_fraction)
 def test_sgd_average_takes_a_hundred_vectors_by_default():
     x = np.random.default_rng(0).normal(size=(20, 50))
     concept, negatives = names("c", 10), names("n", 10)
-    cavs = fit_cavs(x, concept, negatives, {"it": METHODS["sgd_average"]()}, 1, 0)["it"]
+    cavs = fit_cavs(x, concept, negatives, ["sgd_average"], 1, 0)["sgd_average"]
     rows, _ = split(concept, negatives, 0, 0)
     weights, _ = at_full_width("sgd_average", x[rows], rows < 10, 0, repeats=100)
     np.testing.assert_allclose(cavs.coefficients[0] @ x, weights / np.linalg.norm(weights), atol=1e-9)
@@ -78,7 +78,7 @@ def test_sgd_average_takes_a_hundred_vectors_by_default():
 
 @pytest.mark.parametrize("method", METHODS)
 def test_an_inactive_layer_gives_no_direction(method):
-    cavs = fit_cavs(np.zeros((12, 9)), names("c", 6), names("n", 6), {method: METHODS[method]()}, 1, 0.33)[method]
+    cavs = fit_cavs(np.zeros((12, 9)), names("c", 6), names("n", 6), [method], 1, 0.33)[method]
     assert np.isnan(cavs.coefficients).all()
     assert np.isnan(cavs.accuracy).all()
 

@@ -11,7 +11,9 @@ def test_the_standard_error_from_removals_is_that_of_a_mean(removed):
     rng = np.random.default_rng(0)
     values = rng.normal(size=34)
     changes = np.array([rng.permutation(values)[removed:].mean() for _ in range(4000)]) - values.mean()
-    assert score_error(changes, removed, 34) == pytest.approx(values.std(ddof=1) / 34**0.5, rel=0.04)
+    assert score_error(np.sqrt(np.mean(changes**2)), removed, 34) == pytest.approx(
+        values.std(ddof=1) / 34**0.5, rel=0.04
+    )
 
 
 def test_a_view_keeps_distances_in_the_plane_and_both_boundaries():

@@ -7,7 +7,7 @@ import pytest
 
 from projects import write_photos
 from robust_tcav.core.messages import StudyError
-from robust_tcav.core.problems import checked
+from robust_tcav.core.settings import checked
 from robust_tcav.inputs.tables import reader
 from robust_tcav.study.schema import Study
 from robust_tcav.study.sources import SourceFinder

@@ -4,18 +4,6 @@ from robust_tcav.pipeline.code import files_of
 from robust_tcav.pipeline.plan import Plan
 from tiny import tiny_project
 
-TABLES = {"gather_scores": 1, "write_tables": 1}
-LOOKING = TABLES | {"select_photos": 1, "extract": 1}
-FITTING = TABLES | {"fit_cavs": 3, "score_class": 2}
-COMPARING = {"compare_concepts": 1}
-
-
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    project = tiny_project(tmp_path_factory.mktemp("project"))
-    assert project.make_tables().jobs == LOOKING | FITTING | COMPARING
-    return project
-
 
 @pytest.mark.parametrize(
     ("file", "stages"),

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from robust_tcav.cavs.fitting import fit_cavs
-from robust_tcav.cavs.methods import METHODS
+from fits import fit_cavs
+from robust_tcav.scores.design import INDEPENDENT, permutations_for
 from robust_tcav.scores.gradients import ClassGradients
-from robust_tcav.scores.permutations import permutations_for
 from robust_tcav.scores.rows import summary_rows
 from robust_tcav.scores.runs import Runs
 from robust_tcav.scores.significance import adjusted, permutation_test, t_test, verdict
@@ -40,9 +39,9 @@ def both_tests(effect, seed):
     for index, negatives in enumerate(sets):
         for runs, first in ((concept, np.arange(20)), (controls, sets[index - 1])):
             sides = [photos[row] for row in first], [photos[row] for row in negatives]
-            cavs = fit_cavs(activations[np.r_[first, negatives]], *sides, {"mean": METHODS["mean"]()}, 1, 0.33)
+            cavs = fit_cavs(activations[np.r_[first, negatives]], *sides, ["mean"], 1, 0.33)
             runs.add(index, cavs["mean"], *sides)
-    [row] = summary_rows({}, {("mean", 20): concept}, {("mean", 20): controls}, 399, seed)
+    [row] = summary_rows({}, {("mean", 20): concept}, {("mean", 20): controls}, 399, seed, INDEPENDENT)
     return row["p_value"], row["p_ttest"]
 
 
@@ -100,7 +99,7 @@ def test_a_photo_without_a_gradient_counts_against_the_score_and_breaks_nothing(
     activations, photos = np.array([[2.0, 0], [4, 0], [0, 0], [0, 0]]), list("abcd")
     slopes = ClassGradients(np.array([[3.0, 4], [0, 0]]), np.array([10.0, 10]), activations, photos)
     runs = Runs(slopes)
-    runs.add(0, fit_cavs(activations, "ab", "cd", {"mean": METHODS["mean"]()}, 1, 0)["mean"], "ab", "cd")
+    runs.add(0, fit_cavs(activations, "ab", "cd", ["mean"], 1, 0)["mean"], "ab", "cd")
     [run] = runs.rows
     assert (run.score, run.mean_sensitivity, run.alignment) == pytest.approx((0.5, 15, 0.3))
 
@@ -116,7 +115,7 @@ def simulated_study(method, effect, width, rng):
     for index, start in enumerate(range(30, 120, 30)):
         sides = photos[:30], photos[start : start + 30]
         rows = np.r_[:30, start : start + 30]
-        runs.add(index, fit_cavs(activations[rows], *sides, {method: METHODS[method]()}, 2, 0.33)[method], *sides)
+        runs.add(index, fit_cavs(activations[rows], *sides, [method], 2, 0.33)[method], *sides)
     return runs.mean("alignment"), *runs.interval(0)
 
 

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from robust_tcav.cavs.fitting import fit_cavs
-from robust_tcav.cavs.methods import METHODS
+from fits import fit_cavs
 from robust_tcav.scores.gradients import ClassGradients
 from robust_tcav.scores.similarity import Pool, similarities
 from robust_tcav.scores.variance import SetRuns, score_interval, variance_shares
@@ -38,9 +37,7 @@ def simulated_score(effect, sets, rng):
     by_set = []
     for start in range(30, len(photos), 30):
         sides = photos[:30], photos[start : start + 30]
-        cavs = fit_cavs(activations[np.r_[:30, start : start + 30]], *sides, {"mean": METHODS["mean"]()}, 3, 0.33)[
-            "mean"
-        ]
+        cavs = fit_cavs(activations[np.r_[:30, start : start + 30]], *sides, ["mean"], 3, 0.33)["mean"]
         used = sides[0] + sides[1]
         by_set.append(SetRuns(slopes.cosines(cavs, used), cavs.coefficients, slopes.projections(used)))
     return np.mean([runs.scores for runs in by_set]), *score_interval(by_set, 30, 0)

@@ -1,6 +1,7 @@
 import numpy as np
 
-from robust_tcav.cavs.fitting import Contrast, fit_cavs
+from fits import fit_cavs
+from robust_tcav.cavs.fitting import Contrast
 from robust_tcav.cavs.methods import METHODS
 from robust_tcav.store.cav_files import load_contrasts, save_contrasts
 

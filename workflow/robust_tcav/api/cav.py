@@ -12,7 +12,7 @@ from robust_tcav.api.photos import Photos, gather
 from robust_tcav.core.blocks import Floats
 from robust_tcav.core.files import staged
 from robust_tcav.core.messages import StudyError
-from robust_tcav.core.problems import checked
+from robust_tcav.core.settings import checked
 from robust_tcav.scores.outputs import GradientKind, gradient_factors
 from robust_tcav.store.packs import open_hdf5
 
@@ -65,17 +65,11 @@ class Cav:
         if not isinstance(model, Model):
             raise StudyError("Give the model with its scaling, as in robust_tcav.Model(model, pixels=(0, 1)).")
         if model.info.weights_sha256 != self.weights_sha256:
-            raise StudyError(
-                "This CAV belongs to a model with other weights, and means nothing in this one. Fit it anew."
-            )
+            raise StudyError("This CAV belongs to a model with other weights. Fit it again for this model.")
         if model.info.shape_of(self.layer) != self.shape:
-            raise StudyError(
-                f"This CAV needs a layer '{self.layer}' of the shape {self.shape}, which this model lacks."
-            )
+            raise StudyError(f"This CAV needs a layer '{self.layer}' of shape {self.shape}, which this model lacks.")
         if not np.allclose(model.info.scaled_colours, self.scaled_colours, atol=1e-4):
-            raise StudyError(
-                f"This CAV was fitted with {self.preprocessing}, but the model is given {model.info.preprocessing}."
-            )
+            raise StudyError(f"This CAV was fitted with {self.preprocessing}, not {model.info.preprocessing}.")
 
 
 def load_cav(path: str | os.PathLike[str]) -> Cav:

@@ -11,8 +11,7 @@ from robust_tcav.api.results import Fitted, Results
 from robust_tcav.backends.request import ResolvedModel
 from robust_tcav.cavs.fitting import CavsAt
 from robust_tcav.core.messages import StudyError
-from robust_tcav.core.problems import checked
-from robust_tcav.core.settings import Names, Seed
+from robust_tcav.core.settings import Names, Seed, checked
 from robust_tcav.inputs.folders import PhotoSet, PhotoSource
 from robust_tcav.inputs.negatives import NegativeSource
 from robust_tcav.inputs.selection import Sources
@@ -20,8 +19,8 @@ from robust_tcav.report.answers import as_text, find_answers
 from robust_tcav.report.notes import warnings_of
 from robust_tcav.report.record import ModelRecord
 from robust_tcav.scores.columns import SCORE_TABLES
+from robust_tcav.scores.design import permutations_for
 from robust_tcav.scores.outputs import GradientKind, target_of
-from robust_tcav.scores.permutations import permutations_for
 from robust_tcav.scores.rows import Row
 from robust_tcav.stages.analysis import Analysis
 from robust_tcav.stages.fit_cavs import Fitting
@@ -109,7 +108,7 @@ def _results(model: Model, photos: dict[str, Photo], analysis: Analysis) -> Resu
             for shelf in required.shelves(photo):
                 del shelf.index[photo]
     tables = as_tables(rows, SCORE_TABLES)
-    answers = as_text(find_answers(tables["summary"]), warnings_of({model.name: record}, tables), [], [])
+    answers = as_text(find_answers(tables["summary"]), warnings_of({model.name: record}, tables))
     cavs = Fitted(model.info, resolved.layers, concepts, store, lambda: model)
     return Results(tables, answers, {model.name: cavs})
 

@@ -14,7 +14,7 @@ from robust_tcav.backends.protocol import Pass
 from robust_tcav.backends.scaling import Scaling
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.messages import StudyError
-from robust_tcav.core.problems import checked
+from robust_tcav.core.settings import checked
 from robust_tcav.scores.outputs import GradientKind, target_of
 
 

@@ -62,7 +62,7 @@ def _in_folder(path: Path, place: str) -> list[Photo]:
         return [_photo(path, 0, place)]
     names, others = PhotoSource(place=place, folder=path).list_photos()
     if unread := PhotoSet(folder=path, files={}, passed_over=others).unread:
-        warnings.warn(f"{place}: left out {UNREAD}: {listed(unread)}.", stacklevel=2)
+        warnings.warn(f"{place}: left out {listed(unread)}. {UNREAD}", stacklevel=2)
     return [Photo(name, digest_of_file(path / name), path / name) for name in names]
 
 

@@ -71,15 +71,10 @@ class ModelInfo(BaseModel):
 
     def names_of_classes(self, own_names: list[str] | None, place: str) -> list[str] | None:
         if own_names and len(own_names) != self.class_count:
-            order = (
-                "A lone sigmoid has two: label 0, then its own class"
-                if self.head == "binary"
-                else "List one name per output, in order"
-            )
-            raise StudyError(
-                f"{place}: {counted(len(own_names), 'name')} given, but the model has {self.class_count} classes. "
-                f"{order}."
-            )
+            given = f"{counted(len(own_names), 'name')} given, but the model has {self.class_count} classes."
+            if self.head == "binary":
+                raise StudyError(f"{place}: {given} A single sigmoid needs two: the name of label 0, then of label 1.")
+            raise StudyError(f"{place}: {given} List one name per output, in order.")
         return own_names or self.class_names
 
     def find_label(self, label: int | str, names: list[str] | None, place: str) -> int:
@@ -92,15 +87,11 @@ class ModelInfo(BaseModel):
             if not label.isdecimal() and self.class_count == 1:
                 return 0  # a regression: the class's key only names its photos
             if not label.isdecimal():
-                cure = (
-                    suggest(label, dict.fromkeys(synonym for name in names for synonym in _synonyms(name)))
-                    if names
-                    else "The model does not name its classes: list them under its key labels."
-                )
-                raise StudyError(
-                    f"{place}: unknown label '{label}'. {cure} label may also be an index from 0 to "
-                    f"{self.class_count - 1}."
-                )
+                cure = "The model does not name its classes: list them under its key labels."
+                if names:
+                    cure = suggest(label, dict.fromkeys(synonym for name in names for synonym in _synonyms(name)))
+                index = f"label may also be an index from 0 to {self.class_count - 1}."
+                raise StudyError(f"{place}: unknown label '{label}'. {cure} {index}")
         if self.class_count == 1 and int(label):
             raise StudyError(
                 f"{place}: the output is one number to predict, so it has no label {label}. Remove label, or give "

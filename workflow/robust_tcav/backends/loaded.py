@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from robust_tcav.backends import backend_for
 from robust_tcav.backends.info import NO_LOGITS, ModelInfo
-from robust_tcav.backends.protocol import Network, Pass, Values
+from robust_tcav.backends.protocol import Network, Pass
 from robust_tcav.backends.scaling import Scaling, choose_scaling
 from robust_tcav.backends.spec import NetworkSpec
+from robust_tcav.core.blocks import Values
 from robust_tcav.core.files import digest_of
 from robust_tcav.core.messages import StudyError
 from robust_tcav.inputs.framing import Framing

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from robust_tcav.backends.info import LayerInfo
 from robust_tcav.backends.scaling import Scaling
 from robust_tcav.backends.spec import NetworkSpec
+from robust_tcav.core.blocks import Values
 from robust_tcav.scores.outputs import Head, Target
-
-Values = NDArray[np.float32]
 
 
 @dataclass(frozen=True)

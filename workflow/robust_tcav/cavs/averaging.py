@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from robust_tcav.cavs.fitting import NO_DIRECTION, Contrast
-from robust_tcav.core import blocks
-from robust_tcav.core.blocks import Floats, Matrix
+from robust_tcav.core.blocks import Floats, Matrix, weighted_sum
 
 
-class MeanCav(NamedTuple):
+@dataclass(frozen=True)
+class MeanCav:
     """The classifier `vector·x + bias > 0`, with a unit vector."""
 
     vector: Floats
@@ -37,7 +37,7 @@ def mean_cav(contrasts: Iterable[Contrast], method: str, activations: Callable[[
         return None
     matrix = np.array(list(weights.values())).T
     matrix[1:] /= matrix[1:].sum(axis=1, keepdims=True)
-    vector, *means = blocks.weighted_sum(matrix, activations(list(weights)))
+    vector, *means = weighted_sum(matrix, activations(list(weights)))
     vector = np.sum(vectors, axis=0) if vectors else vector
     if (length := np.linalg.norm(vector)) <= NO_DIRECTION * runs:
         return None

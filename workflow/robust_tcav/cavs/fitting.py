@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import BaseModel
 
 from robust_tcav.cavs.method import Method
+from robust_tcav.cavs.methods import METHODS
 from robust_tcav.cavs.span import TrainingSet
 from robust_tcav.cavs.split import split
 from robust_tcav.core import blocks
@@ -24,6 +26,11 @@ class Cavs:
     bias: Floats
     accuracy: Floats  # balanced, on the held-out photos; NaN without any
     vectors: Matrix | None = None  # where the method leaves the span
+
+    def margins(self, photos: Matrix, products: Floats) -> Floats:
+        """CAVs × photos: how far each is on the concept's side. `products` are the CAVs' own photos' with these."""
+        along = self.coefficients @ products if self.vectors is None else blocks.products(self.vectors, photos)
+        return along + self.bias[:, None]
 
 
 class Pair(NamedTuple):
@@ -47,35 +54,42 @@ class Contrast:
     cavs: dict[str, Cavs]  # by method
 
 
-def fit_cavs(
-    activations: Matrix,
-    concept: Sequence[str],
-    negatives: Sequence[str],
-    methods: Mapping[str, Method],
-    seeds: int,
-    test_fraction: float,
-    gram: Floats | None = None,
-    groups: Mapping[str, str] | None = None,
-) -> dict[str, Cavs]:
-    """`activations` has a row for each photo of `concept`, then for each of `negatives`."""
-    gram = blocks.gram(activations) if gram is None else gram
-    is_concept = np.arange(len(gram)) < len(concept)
-    splits = [split(concept, negatives, test_fraction, seed, groups) for seed in range(seeds)]
-    trainings = [TrainingSet(activations, rows, is_concept[rows], gram[np.ix_(rows, rows)]) for rows, _ in splits]
-    fitted = {}
-    for name, method in methods.items():
-        coefficients, bias, vectors = unit_boundaries(method, trainings, range(seeds))
-        projections = coefficients @ gram if vectors is None else blocks.products(vectors, activations)
-        margins = projections + bias[:, None]
-        accuracy = [balanced_accuracy(margins[seed, held], is_concept[held]) for seed, (_, held) in enumerate(splits)]
-        fitted[name] = Cavs(coefficients, bias, np.array(accuracy), vectors)
-    return fitted
+def pairs_of(concept: list[str] | None, negatives: Mapping[int, list[list[str]]]) -> list[Pair]:
+    """A concept against each negative set of each size. Without one, the controls: each set against the next."""
+    return [
+        Pair(size, index, *((concept, photos) if concept else (photos, sets[(index + 1) % len(sets)])))
+        for size, sets in negatives.items()
+        for index, photos in enumerate(sets if concept or len(sets) > 1 else [])
+    ]
 
 
-def unit_boundaries(
-    method: Method, trainings: Sequence[TrainingSet], seeds: Sequence[int]
-) -> tuple[Floats, Floats, Matrix | None]:
-    """The coefficients, bias and vectors of `Cavs`, a row for each training set and its seed."""
+class Fitter(BaseModel):
+    """A study's CAV settings, ready to fit."""
+
+    methods: dict[str, dict[str, Any]]  # each with its settings
+    seeds: int
+    test_fraction: float
+
+    def method(self, name: str) -> Method:
+        return METHODS[name].model_validate(self.methods.get(name, {}))
+
+    def fit(
+        self, layer: str, pair: Pair, activations: Matrix, groups: Mapping[str, str], gram: Floats | None = None
+    ) -> Contrast:
+        """`activations` has a row for each photo of the concept, then for each negative."""
+        gram = blocks.gram(activations) if gram is None else gram
+        is_concept, seeds, fitted = np.arange(len(gram)) < len(pair.concept), range(self.seeds), {}
+        splits = [split(pair.concept, pair.negatives, self.test_fraction, seed, groups) for seed in seeds]
+        trainings = [TrainingSet(activations, rows, is_concept[rows], gram[np.ix_(rows, rows)]) for rows, _ in splits]
+        for name in self.methods:
+            cavs = fitted[name] = unit_cavs(self.method(name), trainings, seeds)
+            for seed, (margins, (_, held_out)) in enumerate(zip(cavs.margins(activations, gram), splits, strict=True)):
+                cavs.accuracy[seed] = balanced_accuracy(margins[held_out], is_concept[held_out])
+        return Contrast(layer, *pair, fitted)
+
+
+def unit_cavs(method: Method, trainings: Sequence[TrainingSet], seeds: Sequence[int]) -> Cavs:
+    """A row for each training set and its seed. Their accuracy is not measured."""
     photos, width = trainings[0].activations.shape
     coefficients, bias = np.full((len(trainings), photos), np.nan), np.full(len(trainings), np.nan)
     vectors = None
@@ -95,7 +109,7 @@ def unit_boundaries(
         if boundary.vector is not None:
             vectors = np.full((len(trainings), width), np.nan, np.float32) if vectors is None else vectors
             vectors[row] = boundary.vector / length
-    return coefficients, bias, vectors
+    return Cavs(coefficients, bias, np.full(len(trainings), np.nan), vectors)
 
 
 def balanced_accuracy(margins: Floats, is_concept: np.typing.NDArray[np.bool_]) -> float:

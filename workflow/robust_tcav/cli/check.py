@@ -11,7 +11,7 @@ from robust_tcav.backends.request import ModelRequest, ResolvedModel
 from robust_tcav.core.digests import save_digests
 from robust_tcav.core.messages import StudyError, counted, in_units, listed, progress
 from robust_tcav.inputs.decoding import decode
-from robust_tcav.inputs.folders import UNREAD, PhotoSet
+from robust_tcav.inputs.folders import UNREAD
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.inputs.selection import Selection, Sources
 from robust_tcav.pipeline import paths
@@ -52,14 +52,12 @@ def check_study(path: Path) -> Findings:
     findings.problems += _damaged(findings.photos)
     needed, free = sum(findings.missing.values()), free_bytes(paths.stores())
     bound = "about" if findings.is_exact else "at least"
-    findings.lines.append(
-        f"The run will add {bound} {in_units(needed)} to {paths.stores()}; {in_units(free)} are free."
-    )
+    space = f"{in_units(needed)} to {paths.stores()}; {in_units(free)} are free"
+    findings.lines.append(f"The run will add {bound} {space}.")
     if needed > free:
         findings.problems.append(f"Too little disk space. {MORE_SPACE}")
-    findings.warnings, findings.problems = (
-        list(dict.fromkeys(each)) for each in (findings.warnings, findings.problems)
-    )
+    findings.warnings = list(dict.fromkeys(findings.warnings))
+    findings.problems = list(dict.fromkeys(findings.problems))
     return findings
 
 
@@ -114,11 +112,11 @@ def _check_photos(sources: Sources, findings: Findings) -> Selection | None:
             where = (source.listing.sheet.path if source.listing else photos.folder).name
             findings.lines.append(f"  {source.place}: {counted(len(photos.files), 'photo')}{groups} in {where}")
             if photos.missing:
-                findings.warnings.append(f"{source.place}: left out, as missing: {listed(photos.missing)}.")
+                findings.warnings.append(f"{source.place}: left out {listed(photos.missing)}, which the folder lacks.")
             if photos.unread:
-                findings.warnings.append(f"{source.place}: left out {UNREAD}: {listed(photos.unread)}.")
+                findings.warnings.append(f"{source.place}: left out {listed(photos.unread)}. {UNREAD}")
             if not any(source is pool for pool in pools):  # most of a pool may never be used
-                _note_photos(photos, findings)
+                findings.photos |= photos.paths()
     if all(source.photos for source in sources.folders()):
         with findings.collecting():
             selection = sources.select(paths.digest_cache())
@@ -128,12 +126,8 @@ def _check_photos(sources: Sources, findings: Findings) -> Selection | None:
         if all(source.photos for source in negatives.folders):
             with findings.collecting():
                 for photos in max(negatives.choose((), paths.digest_cache()).items())[1]:
-                    _note_photos(photos, findings)
+                    findings.photos |= photos.paths()
     return None
-
-
-def _note_photos(photos: PhotoSet, findings: Findings) -> None:
-    findings.photos |= {photo: photos.folder / name for photo, name in photos.files.items()}
 
 
 def _damaged(photos: dict[str, Path]) -> list[str]:

@@ -19,7 +19,7 @@ from robust_tcav.pipeline.plan import Plan
 from robust_tcav.pipeline.register import registered_studies
 from robust_tcav.stages import LOCATIONS
 from robust_tcav.store.packs import Shelf
-from robust_tcav.store.receipt import Receipt
+from robust_tcav.store.required_rows import Receipt
 
 # The user's own files may lie under data/ too.
 OUR_NAME = re.compile(r"([\w-]+-)?([0-9a-f]{16}|[0-9a-f]{24})(\.locations)?(\.json|\.h5|\.log)?|\.partial-\w+")
@@ -52,9 +52,7 @@ def _clean(further: Sequence[Path], dry_run: bool) -> tuple[list[Path], dict[str
         try:
             _add_study(Plan(file, overrides), use)
         except (StudyError, OSError) as error:
-            raise StudyError(
-                f"{error}\nNothing was removed: what {file} uses is unknown until that is mended."
-            ) from None
+            raise StudyError(f"{error}\nNothing was removed. Correct {file}, and clean again.") from None
     freed: dict[str, int] = defaultdict(int)
     for path in _unused(use):
         freed[path.relative_to(paths.data()).parts[0]] += _size(path)

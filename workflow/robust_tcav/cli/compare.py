@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from robust_tcav.core.messages import StudyError, cause_of, counted, listed, suggest
-from robust_tcav.core.tables import leading_series, read_table
+from robust_tcav.core.tables import Table, leading_series, read_table
 from robust_tcav.report.answers import alignment_text
 from robust_tcav.scores.changes import ANSWER, MEASURES, accuracy_changes, alignment_changes
 
@@ -23,15 +23,15 @@ NEEDED = {
 
 @dataclass(frozen=True)
 class Report:
-    answers: pd.DataFrame
-    classes: pd.DataFrame
-    photos: pd.DataFrame
+    answers: Table
+    classes: Table
+    photos: Table
 
     def renamed(self, model: str) -> "Report":
         return Report(*(table.assign(model=model) for table in vars(self).values()))
 
 
-def compare_reports(old_path: Path, new_path: Path) -> tuple[pd.DataFrame, str]:
+def compare_reports(old_path: Path, new_path: Path) -> tuple[Table, str]:
     """The table of all answers, and what changed in words."""
     old, new = _read(old_path), _read(new_path)
     if old.answers["model"].nunique() == new.answers["model"].nunique() == 1:  # a release may have its own name
@@ -39,9 +39,8 @@ def compare_reports(old_path: Path, new_path: Path) -> tuple[pd.DataFrame, str]:
     table = alignment_changes(old.answers, new.answers)
     if table["status"].str.startswith("only").all():
         known = [listed(sorted(set(each.answers["model"] + " at " + each.answers["layer"]))) for each in (old, new)]
-        raise StudyError(
-            f"The reports share no model, class, concept and layer: the old has {known[0]}, and the new {known[1]}."
-        )
+        both = f"the old has {known[0]}, and the new {known[1]}"
+        raise StudyError(f"The reports share no model, class, concept and layer: {both}.")
     paragraphs = [*_alignments(table), *_outcomes(table), *_accuracies(old, new), *_caveats(table, old, new)]
     paragraphs += _other_settings(old, new)
     return table, "\n\n".join(paragraphs)
@@ -72,11 +71,10 @@ def _interval(row: dict[str, Any], key: str) -> str:
     return alignment_text({f"alignment{end}": row[key + end] for end in ("", "_low", "_high")})
 
 
-def _alignments(table: pd.DataFrame) -> Iterator[str]:
+def _alignments(table: Table) -> Iterator[str]:
     changed, steady = (table[table["status"] == status] for status in ("changed", "within uncertainty"))
-    lines = [
-        f"{len(changed)} of {counted(len(changed) + len(steady), 'answer')} changed by more than their uncertainty."
-    ]
+    total = counted(len(changed) + len(steady), "answer")
+    lines = [f"{len(changed)} of {total} changed by more than their uncertainty."]
     for row in changed.sort_values("change", key=abs, ascending=False, kind="stable").to_dict("records"):
         lines += [
             f"  {QUESTION.format_map(row)} at {row['layer']}",
@@ -90,7 +88,7 @@ def _alignments(table: pd.DataFrame) -> Iterator[str]:
     yield from _block("These have another verdict, but a change within the uncertainty:", flips, QUESTION + layout)
 
 
-def _outcomes(table: pd.DataFrame) -> Iterator[str]:
+def _outcomes(table: Table) -> Iterator[str]:
     judged = table.dropna(subset=["old_outcome", "new_outcome"]).drop_duplicates(ANSWER[:3])
     moved = judged[judged["old_outcome"] != judged["new_outcome"]]
     yield from _block("Against the minimum alignment:", moved, QUESTION + ": from {old_outcome} to {new_outcome}")
@@ -101,7 +99,7 @@ def _accuracies(old: Report, new: Report) -> Iterator[str]:
     yield from _block("Accuracy changed by more than chance:", accuracy_changes(old.classes, new.classes), layout)
 
 
-def _caveats(table: pd.DataFrame, old: Report, new: Report) -> Iterator[str]:
+def _caveats(table: Table, old: Report, new: Report) -> Iterator[str]:
     for status, heading in {
         "only in old": "Only the old report has:",
         "only in new": "Only the new report has:",
@@ -126,6 +124,6 @@ def _other_settings(old: Report, new: Report) -> Iterator[str]:
                 yield f"Warning: {setting} went {listed(changes)}, so a change may not be the model's."
 
 
-def _block(heading: str, rows: pd.DataFrame, layout: str) -> Iterator[str]:
+def _block(heading: str, rows: Table, layout: str) -> Iterator[str]:
     if len(rows):
         yield "\n  ".join([heading, *(layout.format_map(row) for row in rows.to_dict("records"))])

@@ -13,7 +13,7 @@ import yaml
 from robust_tcav.backends.info import indices_of
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.messages import StudyError, counted, listed, suggest
-from robust_tcav.core.problems import checked
+from robust_tcav.core.settings import checked
 from robust_tcav.inputs.folders import PHOTO_SUFFIXES, SYSTEM_FOLDERS, list_files
 from robust_tcav.study.editor_schema import study_schema
 from robust_tcav.study.images import Negatives

@@ -7,7 +7,7 @@ from typing import Any
 from robust_tcav.backends.info import ModelInfo
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.messages import StudyError, suggest
-from robust_tcav.core.problems import checked
+from robust_tcav.core.settings import checked
 from robust_tcav.pipeline.identity import request_for
 from robust_tcav.study.reading import read_keys
 

@@ -28,9 +28,7 @@ def check_targets(targets: Sequence[str], study: Study) -> None:
             raise StudyError(f"{target} shows photos, which the study withholds. Remove report: {{photos: false}}.")
         for owner in filter(None, map(EXPERIMENT_OF.get, needs.get(str(Path(target)), []))):
             if owner not in study.chosen_experiments():
-                raise StudyError(
-                    f"{target} comes from an experiment that is off. Add experiments: {{{owner}: {{}}}} to the study."
-                )
+                raise StudyError(f"{target} needs an experiment. Add experiments: {{{owner}: {{}}}} to the study.")
 
 
 def list_figures(study: Study) -> str:

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Values = NDArray[np.float32]  # as a network gives them
+Pixels = NDArray[np.uint8]
 
 BLOCK_VALUES = 2**23  # 64 MB in float64
 BLOCK_ROWS = 512

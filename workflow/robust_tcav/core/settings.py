@@ -1,9 +1,21 @@
-"""What all sections of a study file have in common."""
+"""What all sections of a study file have in common: their types, and how their errors are worded."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
 
 from robust_tcav.core.messages import StudyError, suggest
 
@@ -89,3 +101,33 @@ def _by_layer(minimum: Any) -> Any:
 
 EVERY_LAYER = "*"
 Minimum = Annotated[dict[str, Annotated[float, Field(gt=0, lt=1)]], Field(min_length=1), BeforeValidator(_by_layer)]
+
+
+def describe(errors: Iterable[ErrorDetails], within: str | None = None) -> list[str]:
+    """Pydantic's errors, in the words of a study file."""
+    problems: list[str] = []
+    for problem in errors:
+        # Labels of union members, such as 'function-after[...]', mean nothing to the author of the file.
+        place = [str(part) for part in (within, *problem["loc"]) if part not in (None, "*") and str(part)[-1:] != "]"]
+        match problem["type"]:
+            case "value_error":
+                text = str(problem["ctx"]["error"])
+            case "missing":
+                text = "this is required."
+            case "too_short":
+                text = "give at least one."
+            case "literal_error":
+                choices = problem["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
+                text = f"unknown value {problem['input']!r}. {suggest(str(problem['input']), choices)}"
+            case _:
+                text = f"{problem['msg'].removeprefix('Input ')}, not {problem['input']!r}."
+        problems += (f"{'.'.join(place)}: {line}" if place else line for line in text.splitlines())
+    return problems
+
+
+def checked(kind: Any, value: Any, within: str | None = None, folder: Path = Path()) -> Any:
+    """A part of a study that comes from elsewhere than a study file."""
+    try:
+        return TypeAdapter(kind).validate_python(value, context={"folder": folder})
+    except ValidationError as error:
+        raise StudyError("\n".join(describe(error.errors(), within))) from None

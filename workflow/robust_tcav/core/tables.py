@@ -63,3 +63,8 @@ def leading_series(table: Table) -> Table:
         return rows
     question = [column for column in ("model", "class", "concept") if column in table]
     return rows[rows["negative_size"] == rows.groupby(question)["negative_size"].transform("max")]
+
+
+def at_middle_layer(table: Table) -> Table:
+    middle = table.groupby("model")["layer"].transform(lambda layers: layers.unique()[layers.nunique() // 2])
+    return table[table["layer"] == middle]

@@ -2,27 +2,31 @@
 
 ScoreExperiment  stored activations, gradients and CAVs
 Sweep            the same, to refit one CAV with other training photos
-Inspection       one model's CAVs, photos and network (in inspection.py)
+Inspection       one model's CAVs, photos and network
 Simulation       made-up data
 """
 
 import importlib
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from robust_tcav.core.settings import Count, Names, Section
 from robust_tcav.core.tables import PICTURE_COLUMNS, Table
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.inputs.settings import Images
+from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.inputs.settings import Images, ImageSets
 
 Row = dict[str, Any]
 Rows = Iterator[tuple[str, Row]]  # each with the name of its table
 Trials = Annotated[int, Field(ge=2, le=10_000)]
 
 NOTES = "notes"
+# The columns that name a CAV, and a photo.
+CAV = ["model", "concept", "layer", "method"]
+PHOTO = ["file", "sha256"]
 
 
 def note(text: str) -> tuple[str, Row]:
@@ -97,6 +101,38 @@ class Sweep(ScoreExperiment):
     negative_size: Count | None = None  # default: the smallest
     negative_set: Annotated[int, Field(ge=0)] = 0
     seed: Annotated[int, Field(ge=0)] = 0
+
+
+class Inspection(ModelExperiment):
+    """One job takes a whole model. Unless `methods` says otherwise, it uses `mean`, or else the study's first."""
+
+    needs_cavs: ClassVar[bool] = True
+    needs_network: ClassVar[bool] = False
+    needs_categories: ClassVar[bool] = False
+    needs_rivals: ClassVar[bool] = False  # the other concepts of a category, even those that no class asks about
+
+    @abstractmethod
+    def run(self, model: ModelData) -> Rows:
+        """The rows of one model."""
+
+
+class PhotoInspection(Inspection):
+    """It looks at the `photos` that the study names, or else at `count` of each class's own."""
+
+    most_photos: ClassVar[int]  # in a set
+    needs_gradients: ClassVar[bool] = False  # the classes', at those photos
+
+    # Left out of the jobs' settings: they get the photos' digests.
+    photos: ImageSets = Field(default=[], exclude=True)
+    count: int | None = None
+
+    @model_validator(mode="after")
+    def _check_count(self) -> Self:
+        if self.photos and "count" in self.model_fields_set:
+            raise ValueError("count is for each class's own photos. Put it inside: photos: {path: FOLDER, count: N}.")
+        if self.count and self.count > self.most_photos:
+            raise ValueError(f"count is at most {self.most_photos:,} here. Lower it.")
+        return self
 
 
 def experiment_class(name: str) -> type[Experiment]:

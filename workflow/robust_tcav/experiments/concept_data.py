@@ -4,14 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import BaseModel
 
-from robust_tcav.cavs.fitting import Contrast
-from robust_tcav.cavs.method import Method
-from robust_tcav.cavs.methods import METHODS
+from robust_tcav.cavs.fitting import Contrast, Fitter
 from robust_tcav.core.blocks import Floats, Matrix, products
 from robust_tcav.scores.design import INDEPENDENT, Design
 from robust_tcav.scores.gradients import ClassGradients
@@ -27,7 +25,7 @@ class TestedClass(BaseModel):
     concepts: list[str]  # those of this job that it is tested against
 
 
-class ConceptData(BaseModel):
+class ConceptData(Fitter):
     """Photos are given by their digests."""
 
     store: Path
@@ -43,16 +41,9 @@ class ConceptData(BaseModel):
     noise: list[str]
     concept_files: dict[str, Path]  # the study's own CAVs
     control_file: Path | None
-    methods: dict[str, dict[str, Any]]
-    seeds: int
-    test_fraction: float
     permutations: int
     seed: int
     design: Design = INDEPENDENT
-
-    @cached_property
-    def fitters(self) -> dict[str, Method]:
-        return {name: METHODS[name].model_validate(settings) for name, settings in self.methods.items()}
 
     @cached_property
     def _shelves(self) -> "Store":
@@ -85,10 +76,9 @@ class ConceptData(BaseModel):
     def slopes(
         self, layer: str, name: str, cav_photos: Sequence[str], photos: Sequence[str] | None = None
     ) -> ClassGradients:
+        photos = photos or self.classes[name].photos
         gradients, factors = self.gradients(layer, name, photos), self.factors(name, photos)
-        return ClassGradients(
-            gradients, factors, self.activations(layer, cav_photos), cav_photos, photos or self.classes[name].photos
-        )
+        return ClassGradients(gradients, factors, self.activations(layer, cav_photos), cav_photos, photos)
 
     def saved_cavs(self, layer: str, concept: str | None, size: int | None = None) -> Iterator[Contrast]:
         """The study's own CAVs of a concept, or of the controls, for this job's methods."""

@@ -3,16 +3,14 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-from pydantic import BaseModel, PrivateAttr
+from pydantic import BaseModel
 
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.request import ModelRequest
+from robust_tcav.core.blocks import Pixels
 from robust_tcav.core.messages import StudyError
-from robust_tcav.experiments.base import Row, Rows, note
+from robust_tcav.experiments.averaged_cav import AveragedCav, averaged_cav
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.experiments.shared.averaged_cav import AveragedCav, averaged_cav
 from robust_tcav.inputs.decoding import decode
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.scores.design import INDEPENDENT, Design
@@ -22,6 +20,11 @@ from robust_tcav.scores.outputs import GradientKind, Head
 class ShownSet(BaseModel):
     photos: list[str]
     classes: list[str]  # a class's own photos go with that class, and any others with all
+
+
+class NetworkFiles(BaseModel):
+    request: ModelRequest
+    photos: dict[str, Path]
 
 
 class ModelData(BaseModel):
@@ -39,9 +42,8 @@ class ModelData(BaseModel):
     all_concepts: dict[str, list[str]] = {}  # those that the inspection was narrowed to, and the rest
     categories: dict[str, str] = {}  # by concept
     design: Design = INDEPENDENT  # the groups of those concepts' photos and the classes'
-    _request: ModelRequest = PrivateAttr()
-    _paths: dict[str, Path] = PrivateAttr()
-    _lost: list[Row] = PrivateAttr(default_factory=list)
+    network: NetworkFiles | None = None  # for an inspection that needs it
+    skipped: list[str] = []  # notes that `cavs` leaves for the report
 
     @property
     def layers(self) -> list[str]:
@@ -52,18 +54,14 @@ class ModelData(BaseModel):
         return self.layers[len(self.layers) // 2]
 
     def cavs(self, layer: str, concept_data: Sequence[ConceptData] | None = None) -> Iterator[AveragedCav]:
-        """Each concept's CAV by each method. `notes` then names those that have no direction."""
+        """Each concept's CAV by each method. Those without a direction are skipped, with a note."""
         for data in concept_data or self.concept_data:
             for concept in data.concepts:
                 for method in data.methods:
                     if cav := averaged_cav(data, layer, concept, method):
                         yield cav
                     else:
-                        self._lost.append({"concept": concept, "layer": layer, "method": method})
-
-    def notes(self) -> Rows:
-        for keys in self._lost:
-            yield note("“{concept}” was skipped at {layer}: {method} found no direction there.".format_map(keys))
+                        self.skipped.append(f"“{concept}” was skipped at {layer}: {method} found no direction there.")
 
     def asked(self, cav: AveragedCav) -> Iterator[tuple[str, list[str], list[str]]]:
         """The name and photos of each set that goes with a CAV, and the classes that it is tested for there."""
@@ -76,17 +74,15 @@ class ModelData(BaseModel):
         own = [name for name, each in self.labels.items() if each == label]
         return own[0] if own else self.class_names[label] if self.class_names else str(label)
 
-    def connect(self, request: ModelRequest, paths: dict[str, Path]) -> None:
-        self._request, self._paths = request, paths
-
     def load(self) -> LoadedModel:
-        loaded = self._request.load()
-        if loaded.info.key != self.model_key:
+        assert self.network, "set needs_network on the inspection"
+        if (loaded := self.network.request.load()).info.key != self.model_key:
             raise StudyError(
-                f"models.{self._request.name}: its source now gives other weights than those in the store. Delete "
-                "extractions/ in the data folder, and run the same command again."
+                f"models.{self.network.request.name}: its source now gives other weights than those in the store. "
+                "Delete extractions/ in the data folder, and run the same command again."
             )
         return loaded
 
-    def pixels(self, photo: str) -> NDArray[np.uint8]:
-        return decode(self._paths[photo], photo, self.framing)
+    def pixels(self, photo: str) -> Pixels:
+        assert self.network, "set needs_network on the inspection"
+        return decode(self.network.photos[photo], photo, self.framing)

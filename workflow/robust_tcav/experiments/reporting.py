@@ -17,8 +17,8 @@ AVERAGED = "The CAV is the mean of the study's runs at the largest negative size
 @dataclass(frozen=True)
 class FigureInfo:
     title: str
-    tables: tuple[str, ...]  # the arguments of its draw function; a study without one of them lacks the figure
     how_to_read: str
+    tables: tuple[str, ...] = ()  # the arguments of its draw function; by default the table of the figure's name
     has_photos: bool = False
     section: str | None = None  # of the report; an experiment's figures go in its own
 
@@ -59,9 +59,14 @@ def places(rows: Table, layout: str) -> str:
     return listed(list(dict.fromkeys(layout.format_map(row) for row in rows.to_dict("records"))), most=6)
 
 
-def view_figure(experiment: str, title: str, change: str) -> FigureInfo:
+def advice_on(rows: Table, layout: str, title: str, action: str, section: str = "") -> list[Advice]:
+    """One fact, which holds for these rows, and one action. Nothing where there are no rows."""
+    return [Advice(title, f"This holds for {places(rows, layout)}. {action}", section)] if len(rows) else []
+
+
+def view_figure(title: str, change: str) -> FigureInfo:
     how_to_read = (
-        f"{change} The photos are drawn in the plane of the two CAVs (arrows), where both boundaries (lines) are "
-        "exact; a title gives the angle between them. This is the middle layer, and the table has the others."
+        "The photos are drawn in the plane of the two CAVs (arrows), with their decision boundaries (lines). A title "
+        "gives the angle between them. The figure shows the middle layer, and the table has the others."
     )
-    return FigureInfo(title, (f"{experiment}_view",), how_to_read)
+    return FigureInfo(title, f"{change} {how_to_read}")

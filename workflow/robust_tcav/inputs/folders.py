@@ -18,7 +18,7 @@ SYSTEM_FILES = {"thumbs.db", "desktop.ini", "ehthumbs.db", "icon\r"}
 SYSTEM_FOLDERS = {"__MACOSX", "@eaDir"}  # they hold thumbnails
 NOTE_SUFFIXES = {"", ".txt", ".md", ".rtf", ".doc", ".docx", ".odt", ".pdf", ".html", ".log", ".ini", ".py", ".ipynb"}
 NOTE_SUFFIXES |= {".csv", ".tsv", ".xls", ".xlsx", ".json", ".xml", ".yaml", ".yml", ".xmp", ".aae", ".mat"}
-UNREAD = "as in a format that cannot be read (convert any photos to PNG or JPEG)"
+UNREAD = "Their format cannot be read. Convert any photos to PNG or JPEG."
 
 
 class PhotoSet(BaseModel):
@@ -37,9 +37,11 @@ class PhotoSet(BaseModel):
 
     def only(self, photos: Iterable[str]) -> Self:
         kept, fields = sorted(photos), {"files": self.files, "groups": self.groups, "strata": self.strata}
-        return self.model_copy(
-            update={name: {photo: own[photo] for photo in kept if photo in own} for name, own in fields.items()}
-        )
+        chosen = {name: {photo: own[photo] for photo in kept if photo in own} for name, own in fields.items()}
+        return self.model_copy(update=chosen)
+
+    def paths(self) -> dict[str, Path]:
+        return {photo: self.folder / name for photo, name in self.files.items()}
 
     def group_of(self, photo: str) -> str:
         """A photo without a group is one of its own."""

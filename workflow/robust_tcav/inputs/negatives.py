@@ -7,7 +7,6 @@ from statistics import median
 
 from pydantic import BaseModel
 
-from robust_tcav.cavs.fitting import Pair
 from robust_tcav.core.messages import StudyError, counted
 from robust_tcav.inputs.drawing_order import drawing_order
 from robust_tcav.inputs.folders import PhotoSet, PhotoSource
@@ -65,21 +64,3 @@ def _scarcest(pool: PhotoSet, concept: PhotoSet, most: int) -> str:
     if not held[stratum]:
         return f"{share}, and none of the pool's has. Leave those out of the concept, or match on other columns."
     return f"{share}, and only {held[stratum]:,} of the pool's. Lower sets × sizes to at most {most:,} for that mix."
-
-
-def concept_pairs(concept: PhotoSet, sets: NegativeSets) -> list[Pair]:
-    return [
-        Pair(size, index, list(concept.files), list(negatives.files))
-        for size, group in sets.items()
-        for index, negatives in enumerate(group)
-    ]
-
-
-def ring_pairs(sets: NegativeSets) -> list[Pair]:
-    """The controls: each negative set against the next."""
-    return [
-        Pair(size, index, list(first.files), list(group[(index + 1) % len(group)].files))
-        for size, group in sets.items()
-        for index, first in enumerate(group)
-        if len(group) > 1
-    ]

@@ -48,6 +48,9 @@ class Selection(BaseModel):
     def negative_sets(self, control: str) -> list[PhotoSet]:
         return [photos for group in self.negatives[control].values() for photos in group]
 
+    def by_size(self, control: str) -> dict[int, list[list[str]]]:
+        return {size: [list(photos.files) for photos in sets] for size, sets in self.negatives[control].items()}
+
     def pooled(self, control: str) -> list[str]:
         return sorted({photo for photos in self.negative_sets(control) for photo in photos.files})
 
@@ -107,9 +110,8 @@ class Sources(BaseModel):
 
     def photos_promised(self) -> int:
         """Of its classes, concepts and negative sets, before any archive is unpacked."""
-        return sum(
-            each.promised for group in (self.classes.values(), self.concepts.values(), self.negatives) for each in group
-        )
+        own = sum(each.promised for each in (*self.classes.values(), *self.concepts.values()))
+        return own + sum(each.promised for each in self.negatives)
 
     def rows_promised(self) -> int:
         """A class photo has a gradient too."""
@@ -146,9 +148,8 @@ class Sources(BaseModel):
             if source.spare:
                 spare[name] = source.choose_spare(barred, digest_cache, photos)
             apart = {key: unscored(own, photos, negatives if from_table else []) for key, own in classes.items()}
-            users = next((users for known, users in groups if known == (sets, apart)), None)
-            if users is None:
-                groups.append(((sets, apart), users := []))
+            if not (users := next((users for known, users in groups if known == (sets, apart)), [])):
+                groups.append(((sets, apart), users))
             users.append(name)
         # The negatives that most concepts share are plain "random"; any others are named for their first concept.
         groups.sort(key=lambda group: -len(group[1]))

@@ -133,9 +133,8 @@ class Images(TableKeys):
         if len(given := [key for key, value in forms.items() if value is not None]) != 1:
             raise ValueError(f"give exactly one of {listed(list(forms))}. A table's folder is root.")
         allowed = {"where", "group"} if self.has_rows else set()
-        if not self.table and (
-            odd := [key for key in TableKeys.model_fields if getattr(self, key) and key not in allowed]
-        ):
+        odd = [key for key in TableKeys.model_fields if getattr(self, key) and key not in allowed]
+        if odd and not self.table:
             raise ValueError(f"{odd[0]} belongs to a table. Remove it, or give table.")
         if self.table and not self.file:
             raise ValueError('a table needs file, which names each row\'s photo, as in file: "{id}.jpg".')

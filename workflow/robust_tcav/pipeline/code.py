@@ -10,8 +10,7 @@ from pathlib import Path
 
 from robust_tcav.core.digests import digests_in
 from robust_tcav.core.files import digest_of, digest_of_file
-from robust_tcav.pipeline import paths
-from robust_tcav.pipeline.paths import PACKAGE
+from robust_tcav.pipeline.paths import PACKAGE, digest_cache
 
 PAGE_SUFFIXES = (".html", ".css", ".js")
 
@@ -43,7 +42,7 @@ def _files_named(module: str) -> set[str]:
 @cache
 def _outline(file: str) -> tuple[str, list[str]]:
     """Its digest, and the modules that it imports. Parsing them all would slow every run, so it is cached on disk."""
-    digest, imports = digests_in(PACKAGE, [file], paths.digest_cache() / _parser_version(), _parse)[0]
+    digest, imports = digests_in(PACKAGE, [file], digest_cache() / _parser_version(), _parse)[0]
     return digest, imports
 
 
@@ -78,8 +77,6 @@ class _CodeReader(ast.NodeTransformer):
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST:
         # A name in lower case may be a module. Others are not looked for, since a file system may ignore case.
-        self.imports += [
-            f"{node.module}",
-            *(f"{node.module}.{each.name}" for each in node.names if each.name.islower()),
-        ]
+        self.imports += [f"{node.module}.{each.name}" for each in node.names if each.name.islower()]
+        self.imports.append(f"{node.module}")
         return node

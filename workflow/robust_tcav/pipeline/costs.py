@@ -4,12 +4,13 @@ The rates allow several times what slow cores need, since a scheduler kills a jo
 """
 
 import math
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from robust_tcav.core.messages import StudyError
 from robust_tcav.demos.base import demo_of
+from robust_tcav.inputs.folders import PhotoSource
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.store.required_rows import bytes_by_layer
 
@@ -23,65 +24,39 @@ class Cost(NamedTuple):
     seconds: float
 
 
-@dataclass(frozen=True)
 class Size:
     """Of one model's part of a study."""
 
-    weights: int
-    pass_values: int  # of all the network's layers, for one photo
-    batch: int
-    widths: list[int]  # of the chosen layers
-    photos: int
-    job_photos: int  # in one job of the extraction
-    class_photos: int
-    concepts: int
-    questions: int  # pairs of a class and a concept
-    pairs: list[int]  # the photos of each CAV of one concept, or of the controls
-    seeds: int
-    methods: list[str]
-    drawing_seconds: int
-
-    @classmethod
-    def of(cls, plan: ModelPlan) -> Self:
-        weights, pass_values, widths = 60_000_000, 50_000_000, [400_000] * 3  # until it has been loaded: a large one
-        if plan.training:
-            weights, pass_values, widths = 100_000, 200_000, [40_000] * 3
+    def __init__(self, plan: ModelPlan) -> None:
+        # Its weights, all its layers' values for one photo, and the chosen layers' widths. Until it is loaded, a guess.
+        guess = (100_000, 200_000, [40_000] * 3) if plan.training else (60_000_000, 50_000_000, [400_000] * 3)
+        self.weights, self.pass_values, self.widths = guess
         with suppress(StudyError):  # an unknown layer is for its job to report
             if plan.request.has_info:
                 model = plan.request.resolve()
-                weights, widths = model.info.weight_count, [size // 4 for size in bytes_by_layer(model).values()]
-                pass_values = sum(abs(math.prod(layer.shape)) for layer in model.info.layers)
-        sources = plan.sources
-        concept_photos = max(source.promised or UNCOUNTED_PHOTOS for source in sources.concepts.values())
-        negative_sets = [
-            each.sizes * each.sets if each.sizes else [folder.promised or UNCOUNTED_PHOTOS for folder in each.folders]
-            for each in sources.negatives
-        ]
+                self.weights, self.widths = model.info.weight_count, [n // 4 for n in bytes_by_layer(model).values()]
+                self.pass_values = sum(abs(math.prod(layer.shape)) for layer in model.info.layers)
+        sources, self.batch = plan.sources, plan.spec.batch_size or 4
         pools = [each.folders[0] for each in sources.negatives if each.sizes]
         uncounted = sum(not source.promised for source in sources.folders() if source not in pools)
-        photos = plan.photo_count + uncounted * UNCOUNTED_PHOTOS
+        self.photos = plan.photo_count + uncounted * UNCOUNTED_PHOTOS
+        self.job_photos = math.ceil(self.photos / (len(plan.shards) or 1))  # in one job of the extraction
+        self.class_photos, concept_photos = max(_counts(sources.classes.values())), _counts(sources.concepts.values())
+        self.concepts, self.questions = len(sources.concepts), sum(map(len, plan.question.concepts_of.values()))
+        sets = [each.sizes * each.sets if each.sizes else _counts(each.folders) for each in sources.negatives]
+        self.pairs = [size + max(size, *concept_photos) for size in max(sets, key=sum)]  # each CAV's photos
+        self.seeds, self.methods = plan.study.cavs.seeds, list(plan.study.cavs.methods)
         demos = {job.arguments["demo"] for job in plan.providers if job.stage == "draw_pictures"}
-        return cls(
-            weights=weights,
-            pass_values=pass_values,
-            batch=plan.spec.batch_size or 4,
-            widths=widths,
-            photos=photos,
-            job_photos=math.ceil(photos / (len(plan.shards) or 1)),
-            class_photos=max(source.promised or UNCOUNTED_PHOTOS for source in sources.classes.values()),
-            concepts=len(sources.concepts),
-            questions=sum(map(len, plan.question.concepts_of.values())),
-            pairs=[size + max(size, concept_photos) for size in max(negative_sets, key=sum)],
-            seeds=plan.study.cavs.seeds,
-            methods=list(plan.study.cavs.methods),
-            drawing_seconds=max((demo_of(demo).generator.seconds for demo in demos), default=0),
-        )
+        self.drawing_seconds = max((demo_of(demo).generator.seconds for demo in demos), default=0)
+
+
+def _counts(sources: Iterable[PhotoSource]) -> list[int]:
+    return [source.promised or UNCOUNTED_PHOTOS for source in sources]
 
 
 def cost_of(rule: str, size: Size) -> Cost:
-    network = Cost(
-        2e9 + 16 * size.weights + 4 * size.batch * size.pass_values, 300 + 5e-8 * size.pass_values * size.job_photos
-    )
+    memory = 2e9 + 16 * size.weights + 4 * size.batch * size.pass_values
+    network = Cost(memory, 300 + 5e-8 * size.pass_values * size.job_photos)
     fits = sum(FIT_SECONDS.get(method, 0.1) for method in size.methods) * size.seeds * len(size.widths)
     medians = size.seeds if "median" in size.methods else 0
     fitting = Cost(

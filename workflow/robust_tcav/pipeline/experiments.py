@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from robust_tcav.core.files import digest_of
-from robust_tcav.experiments.base import Experiment, ModelExperiment, ScoreExperiment
+from robust_tcav.experiments.base import Experiment, Inspection, ModelExperiment, ScoreExperiment
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.experiments.inspection import Inspection
+from robust_tcav.experiments.model_data import NetworkFiles
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.jobs import Job, outputs_of, plan_job, slug
@@ -37,7 +37,7 @@ class ExperimentPlan:
                 parts.append({"files": files, "model": each.model.name, "extraction_file": extraction.output})
                 needs += [*jobs, extraction]
         else:
-            needs.append(self._job("the simulation", {"methods": self._methods}))
+            needs.append(self._job("the simulation", self._methods))
             parts.append({"files": [needs[0].output]})
         return Job("gather_experiment", self.results_name, self._arguments | {"parts": parts}, needs)
 
@@ -54,14 +54,15 @@ class ExperimentPlan:
         if isinstance(experiment, ScoreExperiment):
             for key, data in given.concept_data().items():
                 title = f"“{key}” in {model.name}" if experiment.scope == "concept" else model.name
-                yield self._job(title, {"data": data}, needs=cavs_of([data]), after=[model.extraction])
+                yield self._job(title, data, needs=cavs_of([data]), after=[model.extraction])
         elif isinstance(experiment, Inspection) and model.question.covered_by(experiment):
             whole, files = given.model_data(experiment), scoring.receipt.selection.paths()
             shown = {photo: files[photo] for each in whole.sets.values() for photo in each.photos}
-            network = {"locations": {"request": model.request, "paths": shown}, "is_parallel": model.gains_from_cores}
+            locations = {"network": NetworkFiles(request=model.request, photos=shown)}
+            network = {"locations": locations, "is_parallel": model.gains_from_cores}
             fields = {"needs": cavs_of(whole.concept_data), "after": [model.extraction]}
-            yield self._job(model.name, {"data": whole}, **fields, **(network if experiment.needs_network else {}))
+            yield self._job(model.name, whole, **fields, **(network if experiment.needs_network else {}))
 
-    def _job(self, title: str, arguments: dict[str, Any], **fields: Any) -> Job:
-        arguments = self._arguments | {"title": title} | arguments
+    def _job(self, title: str, data: Any, **fields: Any) -> Job:
+        arguments = {"job": self._arguments | {"title": title}, "data": data}
         return plan_job(self.stage, f"{self.name}-{title}", arguments, self._code, **fields)

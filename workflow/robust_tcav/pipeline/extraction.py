@@ -11,7 +11,7 @@ from robust_tcav.core.files import digest_of, is_whole, read_json
 from robust_tcav.demos import DEMOS
 from robust_tcav.demos.base import demo_of
 from robust_tcav.demos.training import Training
-from robust_tcav.experiments.inspection import PhotoInspection
+from robust_tcav.experiments.base import PhotoInspection
 from robust_tcav.inputs.noise import Noise
 from robust_tcav.inputs.settings import Images
 from robust_tcav.pipeline import paths
@@ -19,8 +19,7 @@ from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.identity import request_for
 from robust_tcav.pipeline.jobs import Job, plan_job
 from robust_tcav.scores.outputs import target_of
-from robust_tcav.store.receipt import Receipt
-from robust_tcav.store.required_rows import ExtractionSettings
+from robust_tcav.store.required_rows import ExtractionSettings, Receipt
 from robust_tcav.store.space import PlannedExtraction
 from robust_tcav.study.schema import Study
 from robust_tcav.study.sources import SourceFinder
@@ -100,9 +99,8 @@ class ModelPlan:
     def photo_count(self) -> int:
         """About how many pass the network, the experiments' too. It is the same once the archives are unpacked."""
         _, sources = self.selection, self.sources  # planning the selection reads the local folders
-        further = sum(each.promised for each in sources.of_experiments()) + sum(
-            each.spare for each in sources.negatives
-        )
+        further = sum(each.promised for each in sources.of_experiments())
+        further += sum(each.spare for each in sources.negatives)
         return sources.photos_promised() + further + (self.settings.noise.count if self.settings.noise else 0)
 
     @cached_property

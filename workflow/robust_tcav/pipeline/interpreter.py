@@ -3,8 +3,7 @@
 import os
 import sys
 
-from robust_tcav.pipeline import paths
-from robust_tcav.pipeline.paths import PACKAGE
+from robust_tcav.pipeline.paths import PACKAGE, data
 from robust_tcav.stages.warm import ADDRESS
 
 # The interpreter comes through the environment: a command that held its path would be stale after a reinstall.
@@ -22,14 +21,14 @@ def choose_interpreter(conda: bool, is_main_process: bool) -> None:
     if not is_main_process:
         os.environ[ADDRESS] = ""  # a node's job must run under its scheduler, even where it could reach the socket
     if conda:
-        os.environ.update({ADDRESS: ""}, TCAV_PYTHON="python", TCAV_IMPORTS=str(paths.data() / "imports"))
+        os.environ.update({ADDRESS: ""}, TCAV_PYTHON="python", TCAV_IMPORTS=str(data() / "imports"))
     else:
         os.environ.update(TCAV_PYTHON=sys.executable, TCAV_IMPORTS=os.environ.get("PYTHONPATH", ""))
 
 
 def link_package() -> None:
     """The conda environment has the libraries but not this package, which it gets without its neighbours."""
-    link = paths.data() / "imports" / PACKAGE.name
+    link = data() / "imports" / PACKAGE.name
     if link.resolve() != PACKAGE.resolve():
         link.parent.mkdir(parents=True, exist_ok=True)
         link.unlink(missing_ok=True)

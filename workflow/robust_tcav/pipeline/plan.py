@@ -15,7 +15,7 @@ from robust_tcav.pipeline.jobs import Job, plan_job, slug
 from robust_tcav.pipeline.report import ReportPlan
 from robust_tcav.pipeline.scoring import ScoringPlan, fitting_code
 from robust_tcav.report.record import Settings
-from robust_tcav.scores.permutations import permutations_for
+from robust_tcav.scores.design import permutations_for
 from robust_tcav.store.space import require_space_for
 from robust_tcav.study.overrides import as_shown
 from robust_tcav.study.reading import read_study

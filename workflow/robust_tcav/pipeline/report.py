@@ -6,7 +6,6 @@ from robust_tcav.demos import DEMOS
 from robust_tcav.demos.base import demo_of
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.jobs import Job, plan_report_job
-from robust_tcav.pipeline.paths import ReportPaths
 from robust_tcav.report.catalogue import DRAWN_IN, FIGURES, figures_for
 from robust_tcav.report.record import Settings
 from robust_tcav.study.experiments import KINDS
@@ -41,7 +40,7 @@ def _known_to(demo: str, study: Study) -> dict[str, dict[str, Any]]:
     return known
 
 
-class ReportPlan(ReportPaths):
+class ReportPlan(paths.ReportPaths):
     def __init__(self, study: Study, settings: Settings, results: str, experiment_results: dict[str, str]) -> None:
         """`results` are the folders under data/ that the tables are copied from."""
         super().__init__(study.name)
@@ -105,10 +104,9 @@ class ReportPlan(ReportPaths):
             "leftovers": [file for file in self._possible_files() if file not in current],
             "figures": self.figures,
         }
-        texts = [
-            *(f"experiments.{name}.report" for name in self._experiments),
-            *(f"demos.{name}.report" for name in DEMOS),
-        ]
+        texts = [f"report.{template.stem}" for template in paths.PACKAGE.glob("report/*.html")]
+        texts += [f"experiments.{name}.report" for name in self._experiments]
+        texts += [f"demos.{name}.report" for name in DEMOS]
         return plan_report_job("write_report", self.name, arguments, *texts)
 
     def _possible_files(self) -> list[str]:

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from robust_tcav.pipeline.costs import Cost, Size, cost_of
+from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.plan import Plan
 from robust_tcav.pipeline.snakemake_state import SnakemakeState
 
@@ -17,7 +19,6 @@ class JobResources:
     def __init__(self, plan: Plan, state: SnakemakeState, is_parallel: Callable[[str], bool]) -> None:
         """`is_parallel` takes a job's name."""
         self._plan, self._state, self._is_parallel = plan, state, is_parallel
-        self._known: dict[tuple[str, bool], Size] = {}
 
     def threads(self, wildcards: Any) -> int:
         """For a rule that may run the network. A cluster starts a job sooner the fewer cores it asks for."""
@@ -60,9 +61,9 @@ class JobResources:
 
     def _sizes(self) -> list[Size]:
         """A model's size becomes known during the run, when it is first loaded."""
-        sizes = []
-        for name, model in self._plan.models.items():
-            if (key := (name, model.request.has_info)) not in self._known:
-                self._known[key] = Size.of(model)
-            sizes.append(self._known[key])
-        return sizes
+        return [_size_of(model, model.request.has_info) for model in self._plan.models.values()]
+
+
+@cache
+def _size_of(model: ModelPlan, is_known: bool) -> Size:
+    return Size(model)

@@ -1,13 +1,13 @@
 """Photos in a plane, with CAVs and their boundaries."""
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from robust_tcav.core.tables import Table, at_middle_layer
 from robust_tcav.plotting.grid import Grid, by_question
-from robust_tcav.plotting.theme import INK, METHOD_COLOURS, Style, legend_key
+from robust_tcav.plotting.theme import INK, METHOD_COLOURS, Style, legend_key, line_keys
 
 POINTS: dict[str, Style] = {
     "class": {"label": "class photo", "marker": ".", "color": "#56b4e9", "markersize": 3.5},
@@ -19,13 +19,11 @@ POINTS: dict[str, Style] = {
 BEFORE: Style = {"color": INK, "linestyle": "--", "linewidth": 0.9}
 
 
-def draw_view(view: pd.DataFrame) -> Figure:
-    layers = view.groupby("model")["layer"].transform(lambda layers: layers.unique()[layers.nunique() // 2])
-    table = by_question(view[view["layer"] == layers])
+def draw_view(view: Table) -> Figure:
+    table = by_question(at_middle_layer(view))
     table["title"] += ", at " + table["layer"] + (", n = " + table["n"].astype(str) if "n" in table else "")
-    table["label"] = (
-        table["method"] + ": " + np.degrees(np.arccos(table["cosine"].astype(float))).map("{:.0f}°".format).astype(str)
-    )
+    degrees = np.degrees(np.arccos(table["cosine"].astype(float)))
+    table["label"] = table["method"] + degrees.map(": {:.0f}°".format).astype(str)
     grid = Grid("title", "label", "along the first CAV", "across it", 6, width=1.5, height=1.5, gap=0.15)
     figure, panels = grid.build(table, view_legend(table))
     for panel in panels:
@@ -34,19 +32,16 @@ def draw_view(view: pd.DataFrame) -> Figure:
     return figure
 
 
-def view_legend(points: pd.DataFrame) -> list[Line2D]:
+def view_legend(points: Table) -> list[Line2D]:
     keys = [legend_key(**style) for role, style in POINTS.items() if role in set(points["role"])]
-    lines = [("before", BEFORE), ("after, in the method's colour", {"color": "#777777", "linewidth": 1.6})]
-    return keys + [Line2D([], [], label=label, **style) for label, style in lines]
+    return keys + line_keys({"before": BEFORE, "after, in the method's colour": {"color": "#777777", "linewidth": 1.6}})
 
 
-def draw_change(
-    axes: Axes, points: pd.DataFrame, before: tuple[float, ...], after: tuple[float, ...], method: str
-) -> None:
+def draw_change(axes: Axes, points: Table, before: tuple[float, ...], after: tuple[float, ...], method: str) -> None:
     draw_boundaries(axes, points, [(before, BEFORE), (after, {"color": METHOD_COLOURS[method], "linewidth": 1.6})])
 
 
-def draw_boundaries(axes: Axes, points: pd.DataFrame, boundaries: list[tuple[tuple[float, ...], Style]]) -> None:
+def draw_boundaries(axes: Axes, points: Table, boundaries: list[tuple[tuple[float, ...], Style]]) -> None:
     """A boundary is a unit CAV's x and y, and its bias. Both axes have one scale, so that angles are true."""
     for role, style in POINTS.items():
         axes.plot(*points.loc[points["role"] == role, ["x", "y"]].to_numpy().T, linestyle="", **style)
@@ -58,6 +53,5 @@ def draw_boundaries(axes: Axes, points: pd.DataFrame, boundaries: list[tuple[tup
         axes.axline(tuple(foot), tuple(foot + reach * cav[::-1] * [-1, 1]), zorder=3, **style)
         arrow = {"arrowstyle": "-|>", "shrinkA": 0, "shrinkB": 0} | style | {"linestyle": "-"}
         axes.annotate("", tuple(foot + 0.5 * reach * cav), tuple(foot), arrowprops=arrow)
-    axes.set(
-        xlim=(centre[0] - reach, centre[0] + reach), ylim=(centre[1] - reach, centre[1] + reach), xticks=[], yticks=[]
-    )
+    xlim, ylim = np.add.outer(centre, [-reach, reach])
+    axes.set(xlim=xlim, ylim=ylim, xticks=[], yticks=[])

@@ -4,8 +4,9 @@ Names run down the page and never sideways, so a figure grows taller with a stud
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,14 +14,12 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from robust_tcav.plotting.theme import CONTROL_BAND, INK, wrapped
+from robust_tcav.plotting.page import CHARACTER, TEXT_LINE, Page, blank_figure, in_lines
+from robust_tcav.plotting.theme import CHANCE, CONTROL_BAND, INK, wrapped
 
 MOST_COLUMNS = 4
 MOST_PANELS = 240  # more would take minutes to draw, and could not be read
-LEGEND_COLUMNS = 4
-# In inches. The layout is set by hand because Matplotlib's solvers take minutes over hundreds of panels.
-PANEL_WIDTH, PANEL_GAP, LEAST_WIDTH = 2.45, 0.3, 7.5
-BLOCK_TITLE, PANEL_TITLE, AXIS_LABELS, TEXT_LINE, CHARACTER = 0.32, 0.26, 0.5, 0.17, 0.078
+PANEL_WIDTH, PANEL_GAP, PANEL_TITLE, AXIS_LABELS = 2.45, 0.3, 0.26, 0.5  # inches
 ROW_LABEL_WIDTH, PANEL_TITLE_WIDTH = 28, 32  # characters
 
 
@@ -28,6 +27,9 @@ ROW_LABEL_WIDTH, PANEL_TITLE_WIDTH = 28, 32  # characters
 class Panel:
     axes: Axes
     table: pd.DataFrame  # its rows of the table, with their height on the axes as `y`
+
+    def draw_marks(self, x: Any, y: Any, marker: str, colour: Any, zorder: float = 4) -> None:
+        self.axes.scatter(x, y, 26, marker=marker, color=colour, edgecolors=INK, zorder=zorder)
 
 
 @dataclass(frozen=True)
@@ -45,42 +47,23 @@ class RowLayout:
     def build(self, table: pd.DataFrame, legend: Sequence[Artist]) -> tuple[Figure, list[Panel]]:
         if table.empty:
             return blank_figure(), []
-        table, left_over = blocks_that_fit(table, self.block, self.panel)
-        lines = list(self._lines(table))
-        labels = [wrapped(name, ROW_LABEL_WIDTH) for name in table[self.row].unique()]
+        blocks, left_over = blocks_that_fit(table, self.block, self.panel)
+        labels = [wrapped(name, ROW_LABEL_WIDTH) for rows in blocks.values() for name in rows[self.row].unique()]
         left = 0.3 + CHARACTER * max(len(line) for label in labels for line in label.split("\n"))
-        columns = max(len(panels) for _, _, panels in lines)
-        width = max(LEAST_WIDTH, left + columns * (PANEL_WIDTH + PANEL_GAP))
-        step = (width - left) / columns
-        row_height = max(self.least_row_height, 0.1 + 0.115 * self.marks_per_row)
-
-        top, titles, places = legend_height(legend), [], []
-        for title, rows, panels in lines:
-            if title is not None:
-                title = wrapped(title, int(width * 9))
-                titles.append((top + 0.08, title))
-                top += BLOCK_TITLE + TEXT_LINE * title.count("\n")
-            top += PANEL_TITLE + TEXT_LINE * any(len(name) > PANEL_TITLE_WIDTH for name, _ in panels)
-            top += (height := row_height * len(rows))
-            places += [(column, top, height, rows, *panel) for column, panel in enumerate(panels)]
-            top += AXIS_LABELS
-        if left_over:
-            titles.append((top + 0.08, left_over))
-            top += BLOCK_TITLE
-
-        figure, drawn = titled_figure(width, top, legend, titles), []
-        for column, bottom, height, rows, name, part in places:
-            box = ((left + column * step) / width, 1 - bottom / top, (step - PANEL_GAP) / width, height / top)
-            drawn.append(self._panel(figure.add_axes(box), name, rows, part, labelled=column == 0))
-        return figure, drawn
-
-    def _lines(self, table: pd.DataFrame) -> Iterator[tuple[str | None, list[str], list[tuple[str, pd.DataFrame]]]]:
-        """Each line of panels, with its block's title on the first."""
-        for title, block in table.groupby(self.block, sort=False):
-            panels, rows = list(block.groupby(self.panel, sort=False)), list(block[self.row].unique())
-            per_line = math.ceil(len(panels) / math.ceil(len(panels) / MOST_COLUMNS))
-            for start in range(0, len(panels), per_line):
-                yield None if start else title, rows, panels[start : start + per_line]
+        columns = {title: in_a_line(rows[self.panel].nunique(), MOST_COLUMNS) for title, rows in blocks.items()}
+        page, drawn = Page(left + max(columns.values()) * (PANEL_WIDTH + PANEL_GAP), legend), []
+        step = (page.width - left) / max(columns.values())
+        for title, block in blocks.items():
+            page.add_title(title)
+            rows = list(block[self.row].unique())
+            height = len(rows) * max(self.least_row_height, 0.1 + 0.115 * self.marks_per_row)
+            for line in in_lines(list(block.groupby(self.panel, sort=False)), columns[title]):
+                page.top += PANEL_TITLE + TEXT_LINE * any(len(name) > PANEL_TITLE_WIDTH for name, _ in line)
+                for column, (name, part) in enumerate(line):
+                    axes = page.add_axes(left + column * step, step - PANEL_GAP, height)
+                    drawn.append(self._panel(axes, name, rows, part, labelled=column == 0))
+                page.top += height + AXIS_LABELS
+        return page.finish(left_over), drawn
 
     def _panel(self, axes: Axes, name: str, rows: list[str], table: pd.DataFrame, labelled: bool) -> Panel:
         table = table.assign(y=table[self.row].map({row: place for place, row in enumerate(rows)}))
@@ -89,41 +72,23 @@ class RowLayout:
         axes.set_yticks(range(len(shown)), [wrapped(row, ROW_LABEL_WIDTH) for row in shown])
         axes.set_yticks([place + 0.5 for place in range(len(rows) - 1)], minor=True)
         axes.grid(axis="y", which="minor", linewidth=0.5)
-        axes.axvline(self.chance, color="#777777", linestyle="--", linewidth=0.9, zorder=1.5)
+        axes.locator_params("x", nbins=4)
+        axes.axvline(self.chance, **CHANCE)
         for y in table.loc[table["is_control"], "y"].unique() if "is_control" in table else ():
             axes.axhspan(y - 0.5, y + 0.5, color=CONTROL_BAND, linewidth=0, zorder=0)
         return Panel(axes, table)
 
 
-def blocks_that_fit(table: pd.DataFrame, block: str, panel: str) -> tuple[pd.DataFrame, str | None]:
-    """The rows of the first blocks, and a line about any others."""
-    blocks = table[block].unique()
+def blocks_that_fit(table: pd.DataFrame, block: str, panel: str) -> tuple[dict[str, pd.DataFrame], int]:
+    """The first blocks by title, and how many more there are."""
+    blocks = list(table.groupby(block, sort=False))
     kept = max(1, MOST_PANELS // table.groupby(block)[panel].nunique().max())
-    left_over = f"{len(blocks) - kept} more are in the table." if len(blocks) > kept else None
-    return table[table[block].isin(blocks[:kept])], left_over
+    return dict(blocks[:kept]), len(blocks[kept:])
 
 
-def legend_height(legend: Sequence[Artist]) -> float:
-    two_lines = any("\n" in str(key.get_label()) for key in legend)
-    return 0.15 + (0.22 + TEXT_LINE * two_lines) * math.ceil(len(legend) / LEGEND_COLUMNS)
-
-
-def titled_figure(width: float, height: float, legend: Sequence[Artist], titles: Sequence[tuple[float, str]]) -> Figure:
-    """`titles` are given with their distance from the top."""
-    figure = Figure(figsize=(width, height))
-    if legend:
-        # Given as labels, a name that starts with an underscore is not taken for a hidden one.
-        labels = [str(key.get_label()) for key in legend]
-        figure.legend(legend, labels, loc="upper center", ncols=LEGEND_COLUMNS, frameon=False)
-    for y, title in titles:
-        figure.text(0.12 / width, 1 - y / height, title, va="top", weight="bold", size=11, color=INK)
-    return figure
-
-
-def blank_figure() -> Figure:
-    figure = Figure(figsize=(LEAST_WIDTH, 0.6))
-    figure.text(0.5, 0.5, "Nothing to show: the report's notes say why.", ha="center", va="center", color=INK)
-    return figure
+def in_a_line(panels: int, most: int) -> int:
+    """So that the lines are about equally full."""
+    return math.ceil(panels / math.ceil(panels / most))
 
 
 def scale_axis(axes: Axes, values: pd.Series) -> None:

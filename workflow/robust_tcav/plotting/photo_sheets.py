@@ -1,27 +1,25 @@
 """The layout for figures made of pictures: titled blocks of labelled rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 from PIL import Image
 
-from robust_tcav.plotting.panels import BLOCK_TITLE, LEAST_WIDTH, TEXT_LINE, blank_figure, titled_figure
-from robust_tcav.plotting.theme import DPI, INK, wrapped
+from robust_tcav.core.blocks import Pixels
+from robust_tcav.plotting.page import Page, blank_figure, in_lines
+from robust_tcav.plotting.theme import DPI, wrapped
 
 MOST_CELLS = 400  # more would not be looked at, and would make the report too large to mail
 MOST_ACROSS = 8
 # In inches, or else in characters.
 SIDE, GAP, LABELS, CAPTION_LINE = 1.15, 0.08, 1.7, 0.135
 LABEL_WIDTH, CAPTION_WIDTH = 20, 20
-TEXT: dict[str, Any] = {"va": "top", "size": 8, "color": INK}
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Cell:
     top: float = 1
     opacity: float = 1
 
-    def pixels(self) -> NDArray[np.uint8]:
+    def pixels(self) -> Pixels:
         assert self.picture
         with Image.open(self.picture) as file:
             image = file.convert("RGB")
@@ -54,37 +52,27 @@ class Block:
     rows: list[tuple[str, list[Cell]]] = field(default_factory=list)  # each with its label
 
 
-def draw_sheet(blocks: Iterable[Block], count: int) -> Figure:
-    """`count` is the number of blocks, of which only the first may be drawn."""
-    kept = _first_cells(blocks)
-    if not kept:
+def draw_sheet(table: pd.DataFrame, block_of: Callable[[str, pd.DataFrame], Block]) -> Figure:
+    """A block for each `title` of the table, as far as they fit."""
+    if not (kept := _first_cells(block_of(*group) for group in table.groupby("title", sort=False))):
         return blank_figure()
     across = min(MOST_ACROSS, max(len(cells) for block in kept for _, cells in block.rows))
-    width, top = max(LEAST_WIDTH, LABELS + across * (SIDE + GAP) + 0.1), 0.05
-    titles, texts, pictures = [], list[tuple[float, float, str, dict[str, Any]]](), []
+    page = Page(LABELS + across * (SIDE + GAP) + 0.1)
+    axes = page.figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
     for block in kept:
-        titles.append((top + 0.08, title := wrapped(block.title, int(width * 9))))
-        top += BLOCK_TITLE + TEXT_LINE * title.count("\n")
+        page.add_title(block.title)
         for label, cells in block.rows:
-            texts.append((LABELS - GAP, top + SIDE / 2, wrapped(label, LABEL_WIDTH), {"ha": "right", "va": "center"}))
-            for line in (cells[start : start + across] for start in range(0, len(cells), across)):
+            page.add_text(LABELS - GAP, SIDE / 2, wrapped(label, LABEL_WIDTH), ha="right", va="center", size=8)
+            for line in in_lines(cells, across):
                 for place, cell in enumerate(line):
-                    left, caption = LABELS + place * (SIDE + GAP), "\n".join(map(_shortened, cell.lines))
-                    texts.append((left + SIDE / 2, top + SIDE + 0.03, caption, {"ha": "center", "size": 7}))
-                    pictures += [(left, top, cell.pixels())] if cell.picture else []
-                top += SIDE + GAP + CAPTION_LINE * max(len(cell.lines) for cell in line)
-    if count > len(kept):
-        titles.append((top + 0.08, f"{count - len(kept)} more are in the table. Narrow the experiment to draw them."))
-        top += BLOCK_TITLE
-    figure = titled_figure(width, top + 0.05, [], titles)
-    axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
-    for left, upper, pixels in pictures:
-        down, wide = np.array(pixels.shape[:2]) / max(pixels.shape[:2]) * SIDE
-        left += (SIDE - wide) / 2
-        axes.imshow(pixels, extent=(left, left + wide, upper + SIDE, upper + SIDE - down), aspect="auto")
-    axes.set(xlim=(0, width), ylim=(top + 0.05, 0))
-    for x, y, text, style in texts:
-        figure.text(x / width, 1 - y / (top + 0.05), text, TEXT | style)
+                    x, y = LABELS + place * (SIDE + GAP) + SIDE / 2, page.top + SIDE
+                    page.add_text(x, SIDE + 0.03, "\n".join(map(_shortened, cell.lines)), ha="center", size=7)
+                    if cell.picture:
+                        down, wide = np.array(size := (pixels := cell.pixels()).shape[:2]) / max(size) * SIDE
+                        axes.imshow(pixels, extent=(x - wide / 2, x + wide / 2, y, y - down), aspect="auto")
+                page.top += SIDE + GAP + CAPTION_LINE * max(len(cell.lines) for cell in line)
+    figure = page.finish(table["title"].nunique() - len(kept))
+    axes.set(xlim=(0, page.width), ylim=(page.top, 0))
     return figure
 
 

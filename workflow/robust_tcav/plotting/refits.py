@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from robust_tcav.plotting.grid import Grid, by_question
 from robust_tcav.plotting.panels import Panel
-from robust_tcav.plotting.theme import INK, METHOD_COLOURS, SIZE_MARKERS, Style, legend_key, method_keys
+from robust_tcav.plotting.theme import CHANCE, INK, METHOD_COLOURS, SIZE_MARKERS, Style, legend_key, method_keys
 
 LEAST_SCORE_RANGE = 0.1  # so that a change of one photo does not fill a panel
 
@@ -25,9 +25,8 @@ def draw_refits(
     if summary is not None and len(table):
         means = summary.rename(columns={"score_mean": "score", "cosine_mean": "cosine"}).assign(is_mean=True)
         table = pd.concat([table, means.dropna(subset="cosine")], ignore_index=True)
-    figure, panels = Grid("title", "layer", "cosine to the original CAV", "TCAV score").build(
-        by_question(table), legend
-    )
+    grid = Grid("title", "layer", "cosine to the original CAV", "TCAV score")
+    figure, panels = grid.build(by_question(table), legend)
     for panel in panels:
         for method, rows in panel.table.groupby("method", sort=False):
             _draw_method(panel, rows, METHOD_COLOURS[method], markers, faint=summary is not None)
@@ -38,7 +37,7 @@ def draw_refits(
         panel.axes.set_xlim(1 - 1.06 * span, 1 + 0.06 * span)
         panel.axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         panel.axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        panel.axes.axhline(0.5, color="#777777", linestyle="--", linewidth=0.9, zorder=1.5)
+        panel.axes.axhline(0.5, **CHANCE)
     return figure, panels
 
 

@@ -1,7 +1,7 @@
 """The look that all figures share."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ SIZE_MARKERS = "osD^vP"
 CONTROL_BAND = "#f0f0f0"
 CONTROL_MARK = "#a6a6a6"
 INK = "#222222"
+CHANCE: Style = {"color": "#777777", "linestyle": "--", "linewidth": 0.9, "zorder": 1.5}
 DPI = 130
 LEGEND_WIDTH = 16  # characters
 MOST_PIXELS = 30_000  # on a side; browsers refuse larger images
@@ -57,8 +58,12 @@ def legend_key(label: str, marker: str = "o", **style: Any) -> Line2D:
     return Line2D([], [], label=label, marker=marker, linestyle="", **style)
 
 
-def method_keys(table: pd.DataFrame) -> list[Line2D]:
-    return [legend_key(f"method: {method}", color=METHOD_COLOURS[method]) for method in table["method"].unique()]
+def line_keys(styles: Mapping[str, Style]) -> list[Line2D]:
+    return [Line2D([], [], label=label, **style) for label, style in styles.items()]
+
+
+def method_keys(table: pd.DataFrame, label: str = "method: {}") -> list[Line2D]:
+    return [legend_key(label.format(method), color=METHOD_COLOURS[method]) for method in table["method"].unique()]
 
 
 def marked_controls(table: pd.DataFrame) -> pd.Series:

@@ -6,11 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-
 from robust_tcav.core.messages import listed
-from robust_tcav.core.tables import leading_series
-from robust_tcav.experiments.reporting import Advice
+from robust_tcav.core.tables import Table, leading_series
 from robust_tcav.report.notes import Note
 
 
@@ -24,7 +21,7 @@ class Answer:
     layers: list[dict[str, Any]]  # its rows of the summary
 
 
-def find_answers(summary: pd.DataFrame) -> list[Answer]:
+def find_answers(summary: Table) -> list[Answer]:
     answers = []
     for (model, name, concept), rows in leading_series(summary).groupby(["model", "class", "concept"], sort=False):
         outcome, sentence = _headline(name, concept, rows)
@@ -32,19 +29,15 @@ def find_answers(summary: pd.DataFrame) -> list[Answer]:
     return answers
 
 
-def _headline(name: str, concept: str, rows: pd.DataFrame) -> tuple[str, str]:
-    layers = {
-        verdict: listed(list(part["layer"]), most=len(rows)) for verdict, part in rows.groupby("verdict", sort=False)
-    }
+def _headline(name: str, concept: str, rows: Table) -> tuple[str, str]:
+    layers = {word: listed(list(own), most=len(rows)) for word, own in rows.groupby("verdict", sort=False)["layer"]}
     silent = layers.pop("no evidence", None)
     if not layers:
         return "no evidence", f"There is no evidence that “{concept}” raises or lowers “{name}” at {silent}."
     rest = f", with no evidence at {silent}" if silent else ""
     if len(layers) == 2:
-        return "mixed", (
-            f"The layers disagree: “{concept}” raises “{name}” at {layers['raises']} but lowers it at "
-            f"{layers['lowers']}{rest}."
-        )
+        both = f"raises “{name}” at {layers['raises']} but lowers it at {layers['lowers']}"
+        return "mixed", f"The layers disagree: “{concept}” {both}{rest}."
     [(verdict, where)] = layers.items()
     return verdict, f"“{concept}” {verdict} “{name}” at {where}{rest}."
 
@@ -63,13 +56,7 @@ def score_text(mean: float, sd: float) -> str:
     return "–" if math.isnan(mean) else f"{mean:.2f}" if math.isnan(sd) else f"{mean:.2f} ± {sd:.2f}"
 
 
-def as_text(
-    answers: Sequence[Answer],
-    notes: Sequence[Note],
-    advice: Sequence[Advice],
-    skipped: Sequence[str],
-    judgements: Sequence[str] = (),
-) -> str:
+def as_text(answers: Sequence[Answer], notes: Sequence[Note], further: Sequence[str] = ()) -> str:
     lines = []
     for answer in answers:
         lines.append(f"{answer.model}: {answer.sentence}")
@@ -77,7 +64,6 @@ def as_text(
         for row in answer.layers:
             score = score_text(row["score_mean"], row["score_sd"])
             lines.append(f"    {row['layer']:{width}}  score {score}  alignment {alignment_text(row)}")
-    paragraphs = [f"Warning: {note.text}" for note in notes if note.serious]
-    for paragraph in [*paragraphs, *skipped, *(f"{each.title}. {each.text}" for each in advice), *judgements]:
+    for paragraph in [*(f"Warning: {note.text}" for note in notes if note.serious), *further]:
         lines += ["", textwrap.fill(paragraph, 110, break_long_words=False, break_on_hyphens=False)]
     return "\n".join(lines) + "\n"

@@ -11,46 +11,43 @@ from robust_tcav.experiments.reporting import FigureInfo, section_of
 _EXPECTATIONS = {
     "expectations": FigureInfo(
         "Expected and rejected concepts against the minimum",
-        ("expectations",),
-        "Each mark is an alignment with its 95% interval, and the shaded band is too small to matter. An expected "
-        "concept should lie wholly to the right of the band at some layer, and a rejected one wholly inside it at "
-        "every layer. An interval across the band's edge is inconclusive.",
+        "Each mark is an alignment with its 95% confidence interval. Effects in the shaded band are too small to "
+        "matter. An expected concept passes if it is right of the band at some layer. A rejected one passes if it is "
+        "inside the band at every layer. An interval across the band's edge is inconclusive.",
         section="expectations",
     ),
 }
 _EVIDENCE = {
     "scores": FigureInfo(
         "TCAV scores against the controls",
+        "The score is the share of the class's photos that the concept pushes towards the class. Each small dot is one "
+        "CAV. The large mark is their mean, and is filled if the effect is significant. The controls are CAVs between "
+        "two negative sets, and show what chance alone gives.",
         ("summary", "scores", "controls"),
-        "The score is the share of the class's photos that the concept pushes towards the class. Each small dot is "
-        "one CAV and the large mark is their mean, filled where the permutation test finds an effect. The controls "
-        "pit one negative set against another: their spread is what chance alone can give.",
     ),
     "alignment": FigureInfo(
         "Alignment: how strong is the effect?",
+        "Alignment is the mean cosine between the CAV and the class's gradients. It can rank concepts that all score "
+        "1.00. Compare it only within a layer, since wider layers give smaller cosines. Each small dot is one CAV, and "
+        "the bar is the 95% confidence interval.",
         ("summary", "scores", "controls"),
-        "Alignment is the mean cosine between the CAV and the class's gradients. It ranks concepts that the score "
-        "ties at 1.00; compare within a layer, since wider layers give smaller cosines. Each small dot is one CAV, "
-        "and the bar is the 95% bootstrap interval over photos.",
     ),
     "accuracy": FigureInfo(
         "CAV accuracy by layer",
+        "How well each CAV separates held-out concept photos from held-out negatives. An accuracy near 0.5 is chance: "
+        "the layer does not separate the concept, and its CAV means little.",
         ("summary", "scores", "controls"),
-        "How well each CAV tells held-out concept photos from held-out negatives. Near 0.5, where the controls are, "
-        "the layer does not separate the concept and its CAV means little.",
     ),
     "accuracy_by_category": FigureInfo(
         "CAV accuracy by layer and category",
-        ("accuracy_by_category",),
         "A line follows one concept from the early layers at the top to the late ones, with a bar of one standard "
         "deviation over the runs. The grey controls should stay at 0.5.",
     ),
     "sensitivities": FigureInfo(
         "Sensitivity of each class photo",
-        ("sensitivities",),
-        "Each dot is one class photo's slope along the CAV, averaged over the runs; the bar spans the middle half and "
-        "the mark is the median. A bar that straddles 0 makes for a fragile score. Where a few unsure photos have far "
-        "steeper slopes than the rest, the axis turns logarithmic away from 0.",
+        "Each dot is one class photo's sensitivity, averaged over the runs. The bar covers the middle half, and the "
+        "mark is the median. If the bar crosses 0, a small change can move the score a lot. The axis is logarithmic "
+        "where a few photos are far larger than the rest.",
     ),
 }
 # Each with the package whose figures.py draws it.
@@ -58,16 +55,16 @@ _GROUPS = [
     ("report", _EXPECTATIONS),
     *((f"demos.{name}", report.figures) for name in DEMOS if (report := report_of(name))),
     ("report", _EVIDENCE),
-    *(
-        (f"experiments.{name}", {key: replace(each, section=name) for key, each in section_of(name).figures.items()})
-        for name in EXPERIMENTS
-    ),
+    *((f"experiments.{name}", section_of(name).figures) for name in EXPERIMENTS),
 ]
-FIGURES = {name: figure for _, figures in _GROUPS for name, figure in figures.items()}
-DRAWN_IN = {name: f"{package}.figures" for package, figures in _GROUPS for name in figures}
+FIGURES, DRAWN_IN = dict[str, FigureInfo](), dict[str, str]()
+for package, figures in _GROUPS:
+    for name, figure in figures.items():
+        section = figure.section or package.partition("experiments.")[2] or None
+        FIGURES[name] = replace(figure, tables=figure.tables or (name,), section=section)
+        DRAWN_IN[name] = f"{package}.figures"
 
 
 def figures_for(tables: Collection[str], photos: bool) -> list[str]:
-    return [
-        name for name, each in FIGURES.items() if set(each.tables) <= set(tables) and (photos or not each.has_photos)
-    ]
+    possible = [name for name, figure in FIGURES.items() if set(figure.tables) <= set(tables)]
+    return [name for name in possible if photos or not FIGURES[name].has_photos]

@@ -1,23 +1,24 @@
 """Where a model agrees with an expert and where it does not, in words."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from robust_tcav.core.messages import listed
+from robust_tcav.core.tables import Table, Tables
 from robust_tcav.report.answers import alignment_text
-from robust_tcav.report.fairness import confounded
+from robust_tcav.report.notes import confounded
 from robust_tcav.scores.design import FEWEST_SCORED
 from robust_tcav.scores.expectations import NEAR_CHANCE, QUESTION
 
 KINDS = {"expects": "expected", "rejects": "rejected"}
+RESULTS = {"agrees": "PASS", "disagrees": "FAIL", "inconclusive": "INCONCLUSIVE"}
 FEW_CASES = 20
 OBSTACLES = {
     "zero gradient": "the gradient is zero for every photo. Check the model's file, or choose another layer",
     "few class photos": f"it rests on fewer than {FEWEST_SCORED} class photos. Add some",
-    "noisy CAV": "the effect is significant and its CAV little better than chance, which understates it. Add photos",
+    "noisy CAV": "a CAV that is little better than chance makes a significant effect look small. Add photos",
 }
 
 
@@ -38,12 +39,12 @@ class Judgement:
 
     @property
     def line(self) -> str:
-        numbers = "; ".join(self.layers)
-        start = f"{self.word.upper()}: {self.model} on “{self.concept}”, {self.kind} for “{self.target_class}”."
-        return " ".join([start, self.finding, f"Alignment: {numbers}.", *self.doubts])
+        should = "should" if self.kind == "expected" else "should not"
+        start = f"{RESULTS[self.word]}: {self.model} {should} use “{self.concept}” for “{self.target_class}”."
+        return " ".join([start, self.finding, f"Alignment: {'; '.join(self.layers)}.", *self.doubts])
 
 
-def find_judgements(tables: Mapping[str, pd.DataFrame]) -> list[Judgement]:
+def find_judgements(tables: Tables) -> list[Judgement]:
     if "expectations" not in tables:
         return []
     comparisons = tables["comparisons"].assign(confounded=confounded(tables["comparisons"])).set_index(QUESTION)
@@ -51,14 +52,13 @@ def find_judgements(tables: Mapping[str, pd.DataFrame]) -> list[Judgement]:
     for (model, name, concept), rows in tables["expectations"].groupby(QUESTION, sort=False):
         kind, word = KINDS[rows["expectation"].iloc[0]], rows["judgement"].iloc[0]
         doubts = _doubts(rows, comparisons.loc[model, name, concept], classes.loc[model, name])
-        layers = [
-            f"{row['layer']} {alignment_text(row)}, minimum {row['min_alignment']:g}" for row in rows.to_dict("records")
-        ]
+        records = rows.to_dict("records")
+        layers = [f"{row['layer']} {alignment_text(row)}, minimum {row['min_alignment']:g}" for row in records]
         judgements.append(Judgement(model, name, concept, kind, word, _finding(rows), doubts, layers))
     return judgements
 
 
-def _finding(rows: pd.DataFrame) -> str:
+def _finding(rows: Table) -> str:
     def at(outcome: str) -> str:
         return listed(list(rows.loc[rows["layer_outcome"] == outcome, "layer"]))
 
@@ -71,18 +71,18 @@ def _finding(rows: pd.DataFrame) -> str:
     if at("above"):
         return f"It raises the class by more than the minimum at {at('above')}, but lowers it as much elsewhere."
     clears = ", which does not clear the model" if is_rejected else ""
-    return f"Its effect is shown to be neither above nor below the minimum at {at('inconclusive')}{clears}."
+    return f"Its effect may be above or below the minimum at {at('inconclusive')}{clears}."
 
 
-def _doubts(rows: pd.DataFrame, comparison: pd.Series, of_class: pd.Series) -> list[str]:
+def _doubts(rows: Table, comparison: pd.Series, of_class: pd.Series) -> list[str]:
     doubts = []
     if comparison["confounded"]:
-        doubts.append("The comparison is not matched on the class, and the concept may only go with it.")
+        doubts.append("The comparison is not matched on the class, so the concept may only correlate with it.")
     if rows["outcome"].iloc[0] == "above" and rows.query("layer_outcome == 'above'")["accuracy"].max() < NEAR_CHANCE:
         doubts.append("The CAV there is little better than chance, so its direction may not be the concept's.")
     if rows["outcome"].iloc[0] == "inconclusive":
         for obstacle, layers in rows.groupby("obstacle")["layer"]:
-            doubts.append(f"At {listed(list(layers))} the interval is small, but {OBSTACLES[obstacle]}.")
+            doubts.append(f"At {listed(list(layers))} the narrow interval can mislead: {OBSTACLES[obstacle]}.")
     if rows["outcome"].iloc[0] == "below":
         if of_class["correct"] < of_class["photos"] / 2:
             doubts.append("The model gets most of this class wrong.")
@@ -93,7 +93,7 @@ def _doubts(rows: pd.DataFrame, comparison: pd.Series, of_class: pd.Series) -> l
     return doubts
 
 
-def side_by_side(tables: Mapping[str, pd.DataFrame]) -> dict[str, dict[str, Any]]:
+def side_by_side(tables: Tables) -> dict[str, dict[str, Any]]:
     """By class: each model's row of `classes`, and the judgements by concept and model."""
     classes = tables["classes"].set_index(["class", "model"])
     found: dict[str, dict[str, Any]] = {}

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from robust_tcav.core.tables import leading_series
+from robust_tcav.core.tables import Table, Tables, leading_series
 from robust_tcav.experiments.reporting import MOST_GALLERIES, Gallery, section_of
 from robust_tcav.report.as_seen import thumbnail
 from robust_tcav.report.catalogue import FIGURES, figures_for
@@ -22,16 +22,12 @@ class _Cells(string.Formatter):
         return "–" if pd.isna(value) else format(value, format_spec)
 
 
-def _series(table: pd.DataFrame) -> str:
-    sizes = sorted(set(table.get("negative_size", ()))) if "against" not in table else []
-    return f"The method {table['method'].iloc[0]}" + (
-        f" with {' or '.join(map(str, sizes))} negatives" if sizes else ""
-    )
+def _series(table: Table) -> str:
+    sizes = " or ".join(map(str, sorted(set(table.get("negative_size", ()))))) if "against" not in table else ""
+    return f"The method {table['method'].iloc[0]}" + (f" with {sizes} negatives" if sizes else "")
 
 
-def experiment_sections(
-    record: Record, tables: Mapping[str, pd.DataFrame], notes: Mapping[str, list[str]]
-) -> list[dict[str, Any]]:
+def experiment_sections(record: Record, tables: Tables, notes: Mapping[str, list[str]]) -> list[dict[str, Any]]:
     """`notes` has an entry for each experiment that ran."""
     files = {photo: path for model in record.models.values() for photo, path in model.photos.paths().items()}
     figures, sections = figures_for(tables, record.settings.photos), []
@@ -40,18 +36,12 @@ def experiment_sections(
         galleries = islice(section.galleries(tables), MOST_GALLERIES + 1)  # one more tells that there are more
         table = leading_series(tables[section.table]) if section.table else pd.DataFrame()
         columns = {key: f"{{{key}}}" for key in ("model", "set", "class", "concept", "layer") if key in table}
-        columns, rows = columns | section.columns, table.to_dict("records")
+        columns |= section.columns
+        rows = [[_Cells().vformat(layout, (), row) for layout in columns.values()] for row in table.to_dict("records")]
         sections.append(
-            {
-                "name": name,
-                "text": section,
-                "notes": own_notes,
-                "headings": list(columns),
-                "rows": [[_Cells().vformat(layout, (), row) for layout in columns.values()] for row in rows],
-                "series": _series(table) if rows else None,
-                "galleries": [_with_thumbnails(each, files) for each in galleries] if record.settings.photos else [],
-                "figures": [each for each in figures if FIGURES[each].section == name],
-            }
+            {"name": name, "text": section, "notes": own_notes, "headings": list(columns), "rows": rows}
+            | {"series": rows and _series(table), "figures": [key for key in figures if FIGURES[key].section == name]}
+            | {"galleries": [_with_thumbnails(each, files) for each in galleries] if record.settings.photos else []}
         )
     return sections
 

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from robust_tcav.core.tables import leading_series
+from robust_tcav.core.tables import Table, leading_series
 from robust_tcav.plotting import series as marks
 from robust_tcav.plotting.panels import RowLayout, scale_axis
 from robust_tcav.plotting.series import Series, runs_and_means, share_axis, titled
@@ -20,7 +20,7 @@ OUTCOMES = {
 CAV = ["model", "concept", "layer", "method", "negative_size", "negative_set", "seed", "is_mean"]
 
 
-def draw_expectations(expectations: pd.DataFrame) -> Figure:
+def draw_expectations(expectations: Table) -> Figure:
     kinds = expectations["expectation"].map({"expects": " (expected)", "rejects": " (rejected)"})
     table = titled(expectations).assign(row=expectations["concept"] + kinds)
     legend = [legend_key(label, marker, color=INK, markerfacecolor=face) for label, marker, face in OUTCOMES.values()]
@@ -35,41 +35,29 @@ def draw_expectations(expectations: pd.DataFrame) -> Figure:
         panel.axes.hlines(rows["y"], rows["alignment_low"], rows["alignment_high"], INK, linewidth=1.2, zorder=3)
         for outcome, own in rows.groupby("layer_outcome"):
             _, marker, face = OUTCOMES[outcome]
-            panel.axes.scatter(own["alignment"], own["y"], 26, marker=marker, color=face, edgecolors=INK, zorder=4)
-        panel.axes.locator_params("x", nbins=4)
+            panel.draw_marks(own["alignment"], own["y"], marker, face)
     return figure
 
 
-def draw_accuracy(summary: pd.DataFrame, scores: pd.DataFrame, controls: pd.DataFrame) -> Figure:
-    series = Series(summary)
+def draw_accuracy(summary: Table, scores: Table, controls: Table) -> Figure:
     table = runs_and_means(summary, scores, controls).drop_duplicates(CAV)  # a CAV is the same for every class
-    layout = RowLayout("model", "concept", "layer", "held-out balanced accuracy", chance=0.5, marks_per_row=len(series))
-    figure, panels = layout.build(table, series.legend())
+    series, layout = Series(summary), RowLayout("model", "concept", "layer", "held-out balanced accuracy", chance=0.5)
+    figure, panels = series.lay_out(layout, table)
     for panel in panels:
         series.draw_runs(panel, "accuracy")
         share_axis(panel)
         if panel.table["accuracy"].isna().all():
-            panel.axes.text(
-                0.5,
-                0.5,
-                "not measured",
-                ha="center",
-                va="center",
-                transform=panel.axes.transAxes,
-                backgroundcolor="white",
-            )
+            middle = sum(panel.axes.get_ylim()) / 2
+            panel.axes.text(0.5, middle, "not measured", ha="center", va="center", backgroundcolor="white")
     return figure
 
 
-def draw_accuracy_by_category(accuracy: pd.DataFrame) -> Figure:
+def draw_accuracy_by_category(accuracy: Table) -> Figure:
     table = leading_series(accuracy)
     table = table.assign(group=marked_controls(table), category=table["category"].fillna("no category"))
     styles, concepts = group_styles(table), table[~table["is_control"]]
-    controls = (
-        table[table["is_control"]]
-        .drop(columns="category")
-        .merge(concepts[["model", "control", "category"]].drop_duplicates())
-    )
+    categories = concepts[["model", "control", "category"]].drop_duplicates()
+    controls = table[table["is_control"]].drop(columns="category").merge(categories)
     legend = [Line2D([], [], label=wrapped(name, LEGEND_WIDTH), **style) for name, style in styles.items()]
     layout = RowLayout("model", "category", "layer", "held-out balanced accuracy", chance=0.5, least_row_height=0.5)
     figure, panels = layout.build(pd.concat([concepts, controls]).drop(columns="is_control"), legend)
@@ -82,10 +70,9 @@ def draw_accuracy_by_category(accuracy: pd.DataFrame) -> Figure:
     return figure
 
 
-def draw_sensitivities(sensitivities: pd.DataFrame) -> Figure:
-    series = Series(sensitivities)
-    layout = RowLayout("title", "layer", "concept", "sensitivity", chance=0, marks_per_row=len(series))
-    figure, panels = layout.build(titled(sensitivities), series.legend())
+def draw_sensitivities(sensitivities: Table) -> Figure:
+    series, layout = Series(sensitivities), RowLayout("title", "layer", "concept", "sensitivity", chance=0)
+    figure, panels = series.lay_out(layout, titled(sensitivities))
     for panel in panels:
         for rows, colour, marker in series.within(panel):
             series.draw_dots(panel, rows, "sensitivity", colour)

@@ -3,41 +3,38 @@
 import hashlib
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import pandas as pd
 
-from robust_tcav.core.tables import leading_series
+from robust_tcav.core.tables import Table, Tables, leading_series
 from robust_tcav.demos import DEMOS
 from robust_tcav.demos.base import report_of
-from robust_tcav.experiments.reporting import MOST_GALLERIES, Advice
+from robust_tcav.experiments.reporting import MOST_GALLERIES
 from robust_tcav.inputs.selection import Selection
-from robust_tcav.report.answers import Answer, alignment_text, score_text
+from robust_tcav.report.advice import find_advice
+from robust_tcav.report.answers import alignment_text, as_text, find_answers, score_text
 from robust_tcav.report.as_seen import as_seen
 from robust_tcav.report.catalogue import FIGURES
-from robust_tcav.report.expectations import side_by_side
+from robust_tcav.report.expectations import RESULTS, find_judgements, side_by_side
 from robust_tcav.report.experiments import experiment_sections
-from robust_tcav.report.fairness import worth_showing
 from robust_tcav.report.inlining import data_address, inline_figures
-from robust_tcav.report.notes import Note
+from robust_tcav.report.notes import find_notes
 from robust_tcav.report.overview import overviews
 from robust_tcav.report.record import Record
 
 MOST_ROWS = 4000  # of one table in the page
 
 
-def render_page(
-    record: Record,
-    answers: Sequence[Answer],
-    notes: Sequence[Note],
-    advice: Sequence[Advice],
-    experiment_notes: Mapping[str, list[str]],
-    tables: Mapping[str, pd.DataFrame],
-    figures: Mapping[str, Path],
-) -> str:
+def render_report(
+    record: Record, tables: Tables, experiment_notes: Mapping[str, list[str]], figures: Mapping[str, Path]
+) -> tuple[str, str]:
+    """The page, and the answers as plain text."""
+    answers, notes, advice = find_answers(tables["summary"]), find_notes(record, tables), find_advice(record, tables)
+    further = [f"{name}: {text}" for name, texts in experiment_notes.items() for text in texts]
+    further += [*(f"{each.title}. {each.text}" for each in advice), *(each.line for each in find_judgements(tables))]
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([Path(__file__).parent, Path(__file__).parents[1]]),
         autoescape=True,
@@ -46,13 +43,13 @@ def render_page(
         lstrip_blocks=True,
     )
     environment.filters.update(
-        alignment=alignment_text, score=score_text, fixed=_fixed, p=_p_value, data_address=data_address
+        alignment=alignment_text, score=score_text, fixed=_fixed, p=_p_value, inline=data_address
     )
     by_class = defaultdict(list)
     for number, answer in enumerate(answers):
         by_class[answer.model, answer.target_class].append((number, answer))
     summary = tables["summary"] if len(tables["summary"]) <= MOST_ROWS else leading_series(tables["summary"])
-    return environment.get_template("page.html").render(
+    page = environment.get_template("page.html").render(
         record=record,
         settings=record.settings,
         classes=[(row, by_class[row["model"], row["class"]]) for row in tables["classes"].to_dict("records")],
@@ -60,7 +57,8 @@ def render_page(
         notes=notes,
         as_seen=as_seen(record) if record.settings.photos else [],
         expectations=side_by_side(tables),
-        comparisons=worth_showing(tables["comparisons"])[:MOST_ROWS].to_dict("records"),
+        results=RESULTS,
+        comparisons=_worth_showing(tables["comparisons"])[:MOST_ROWS].to_dict("records"),
         advice=advice,
         experiments=experiment_sections(record, tables, experiment_notes),
         overviews=overviews(answers),
@@ -80,6 +78,13 @@ def render_page(
         photo_sets={name: list(_photo_sets(model.photos)) for name, model in record.models.items()},
         table_names=list(tables),
     )
+    return page, as_text(answers, notes, further)
+
+
+def _worth_showing(comparisons: Table) -> Table:
+    """None in a study of plain folders that share no photo."""
+    has_design = comparisons[["match", "group", "concept_predicted"]].notna().any(axis=1)
+    return comparisons[has_design | (comparisons.filter(like="left_out") > 0).any(axis=1)]
 
 
 def _fixed(value: float, layout: str = ".2f") -> str:

@@ -38,9 +38,7 @@ def alignment_changes(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
 
 def accuracy_changes(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """The classes whose share of right answers differs, by Fisher's exact test."""
-    both = old.merge(new, on=["model", "class"], suffixes=("_old", "_new")).dropna(
-        subset=["correct_old", "correct_new"]
-    )
+    both = old.dropna(subset="correct").merge(new.dropna(subset="correct"), on=ANSWER[:2], suffixes=("_old", "_new"))
     counts = [both[[f"correct_{side}", f"photos_{side}"]].to_numpy(int) for side in ("old", "new")]
     differs = [
         fisher_exact([[right, photos - right] for right, photos in pair]).pvalue < LEVEL

@@ -1,4 +1,4 @@
-"""How the photos of a comparison hang together: by group, such as a patient, and by what they were matched on."""
+"""The design of a comparison: its photos, their groups and strata, and how many permutations test it."""
 
 from collections.abc import Iterable
 
@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from robust_tcav.core.blocks import Floats
 from robust_tcav.scores.outputs import GradientKind, Head
 
+FEWEST_PERMUTATIONS = 9_999
 FEWEST_SCORED = 10  # class photos: a score on fewer is not trusted
 
 Codes = NDArray[np.intp]  # a number for each photo, counted from 0
@@ -54,3 +56,25 @@ class Scoring(BaseModel):
 def _codes(names: Iterable[str]) -> Codes:
     known: dict[str, int] = {}
     return np.array([known.setdefault(name, len(known)) for name in names], np.intp)
+
+
+def sums_by(codes: Codes, values: Floats) -> Floats:
+    sums = np.zeros((codes.max() + 1, *values.shape[1:]))
+    np.add.at(sums, codes, values)
+    return sums
+
+
+def means_by(codes: Codes, values: Floats) -> Floats:
+    return (sums_by(codes, values).T / np.bincount(codes)).T
+
+
+def permutations_for(tests: int) -> int:
+    """Enough that a lone real effect can survive the correction, with room to spare.
+
+    The least two-sided p is 2 / (permutations + 1), and it must beat 0.05 / tests. Doubling keeps the count, and
+    so the cached scores, the same while a study grows a little.
+    """
+    count = FEWEST_PERMUTATIONS + 1
+    while count < 80 * tests:
+        count *= 2
+    return count - 1

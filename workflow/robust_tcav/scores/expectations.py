@@ -37,10 +37,8 @@ def judged(rows: pd.DataFrame) -> pd.DataFrame:
     def at_any_layer(marks: pd.Series) -> pd.Series:
         return marks.groupby([rows[key] for key in QUESTION]).transform("any")
 
-    is_contradicted = at_any_layer(lowers & ~rejected)
-    outcome = np.select(
-        [at_any_layer(is_above) & ~is_contradicted, ~at_any_layer(~is_below)], ["above", "below"], "inconclusive"
-    )
+    decided = [at_any_layer(is_above) & ~at_any_layer(lowers & ~rejected), ~at_any_layer(~is_below)]
+    outcome = np.select(decided, ["above", "below"], "inconclusive")
     return rows.assign(
         obstacle=obstacle,
         layer_outcome=np.select([is_above, is_below], ["above", "below"], "inconclusive"),

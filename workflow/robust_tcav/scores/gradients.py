@@ -6,30 +6,26 @@ from copy import copy
 import numpy as np
 
 from robust_tcav.cavs.fitting import Cavs
-from robust_tcav.core import blocks
-from robust_tcav.core.blocks import Floats, Matrix
+from robust_tcav.core.blocks import Floats, Matrix, products, row_lengths, weighted_sum
+
+Photos = Sequence[str]
 
 
 class ClassGradients:
     def __init__(
-        self,
-        gradients: Matrix,
-        factors: Floats,
-        activations: Matrix,
-        photos: Sequence[str],
-        class_photos: Sequence[str] = (),
+        self, gradients: Matrix, factors: Floats, activations: Matrix, photos: Photos, class_photos: Photos = ()
     ) -> None:
         """`factors` scale each gradient; `activations` has a row for each of `photos`, which CAVs are made of."""
-        lengths = blocks.row_lengths(gradients)
+        lengths = row_lengths(gradients)
         self._gradients = gradients
         self._to_unit = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
         self._row_of = {photo: row for row, photo in enumerate(photos)}
-        self._projections = blocks.products(activations, gradients) * self._to_unit
+        self._projections = products(activations, gradients) * self._to_unit
         self.lengths = lengths * factors
         self.class_photos = list(class_photos) or [str(row) for row in range(len(lengths))]
         self._rows = np.arange(len(lengths))  # of the gradients
 
-    def only(self, class_photos: Sequence[str]) -> "ClassGradients":
+    def only(self, class_photos: Photos) -> "ClassGradients":
         if list(class_photos) == self.class_photos:
             return self
         place = {photo: column for column, photo in enumerate(self.class_photos)}
@@ -38,18 +34,18 @@ class ClassGradients:
         part._projections, part.lengths = self._projections[:, columns], self.lengths[columns]
         return part
 
-    def projections(self, photos: Sequence[str]) -> Floats:
+    def projections(self, photos: Photos) -> Floats:
         """Activation · unit gradient, for these photos × the class's photos."""
         return self._projections[[self._row_of[photo] for photo in photos]]
 
-    def cosines(self, cavs: Cavs, photos: Sequence[str]) -> Floats:
+    def cosines(self, cavs: Cavs, photos: Photos) -> Floats:
         """CAVs × class photos, and 0 where a photo has no gradient. Times `lengths`, these are sensitivities."""
         if cavs.vectors is None:
             return cavs.coefficients @ self.projections(photos)
-        return (blocks.products(cavs.vectors, self._gradients) * self._to_unit)[:, self._rows]
+        return (products(cavs.vectors, self._gradients) * self._to_unit)[:, self._rows]
 
     def agreement(self) -> float:
         """The length of the mean unit gradient: 1 where it is the same for every photo, 0 where there is none."""
         weights = np.zeros_like(self._to_unit)
         weights[self._rows] = self._to_unit[self._rows] / len(self._rows)
-        return float(np.linalg.norm(blocks.weighted_sum(weights, self._gradients)))
+        return float(np.linalg.norm(weighted_sum(weights, self._gradients)))

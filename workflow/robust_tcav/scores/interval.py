@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robust_tcav.core.blocks import BLOCK_VALUES, Floats
-from robust_tcav.scores.design import Codes, Design
-from robust_tcav.scores.groups import means_by, sums_by
+from robust_tcav.scores.design import Codes, Design, means_by, sums_by
 
 RESAMPLES = 2000
 

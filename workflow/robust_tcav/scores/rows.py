@@ -1,11 +1,11 @@
 """From CAVs to the rows of the score tables."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from robust_tcav.cavs.fitting import Contrast
-from robust_tcav.scores.design import INDEPENDENT, Comparison, Design
+from robust_tcav.cavs.fitting import CavsAt, Contrast
+from robust_tcav.scores.design import Design, Scoring
 from robust_tcav.scores.gradients import ClassGradients
 from robust_tcav.scores.runs import Runs
 from robust_tcav.scores.significance import t_test
@@ -36,12 +36,7 @@ def photo_rows(keys: Row, by_series: RunsBySeries) -> Iterator[Row]:
 
 
 def summary_rows(
-    keys: Row,
-    by_series: RunsBySeries,
-    controls: RunsBySeries,
-    permutations: int,
-    seed: int,
-    design: Design = INDEPENDENT,
+    keys: Row, by_series: RunsBySeries, controls: RunsBySeries, permutations: int, seed: int, design: Design
 ) -> Iterator[Row]:
     tests = {}  # by negative size: the test does not depend on the method
     for (method, size), runs in by_series.items():
@@ -69,22 +64,20 @@ def summary_rows(
 
 
 def layer_rows(
-    slopes: ClassGradients,
-    concepts: Mapping[str, Iterable[Contrast]],
-    controls: Mapping[str, Iterable[Contrast]],
-    comparisons: Mapping[str, Comparison],
-    permutations: int,
-    seed: int,
+    layer: str, slopes: ClassGradients, scoring: Scoring, concepts: CavsAt, controls: CavsAt
 ) -> Iterator[tuple[str, Row]]:
-    """All rows of one class at one layer, each with the name of its table. `comparisons` is by control."""
-    for control, comparison in comparisons.items():
+    """All rows of one class at one layer, each with the name of its table."""
+    for control, comparison in scoring.comparisons.items():
         own = slopes.only(comparison.class_photos)
-        scored, agreement = score_contrasts(controls.get(control, ()), own), own.agreement()
+        scored, agreement = (
+            score_contrasts(controls[control](layer) if control in controls else (), own),
+            own.agreement(),
+        )
         yield from (("controls", row) for row in run_rows({"concept": control}, scored))
         for name in comparison.concepts:
-            keys, by_series = {"concept": name}, score_contrasts(concepts[name], own)
+            keys, by_series = {"concept": name}, score_contrasts(concepts[name](layer), own)
             yield from (("scores", row) for row in run_rows(keys, by_series))
             yield from (("sensitivities", row) for row in photo_rows(keys, by_series))
             shared = keys | {"control": control, "gradient_agreement": agreement}
-            summary = summary_rows(shared, by_series, scored, permutations, seed, comparison.design)
+            summary = summary_rows(shared, by_series, scored, scoring.permutations, scoring.seed, comparison.design)
             yield from (("summary", row) for row in summary)

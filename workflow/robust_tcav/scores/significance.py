@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from robust_tcav.core.blocks import BLOCK_VALUES, Floats
-from robust_tcav.scores.design import Codes, Design
-from robust_tcav.scores.groups import means_by
-from robust_tcav.scores.permutations import FEWEST_PERMUTATIONS
+from robust_tcav.core.tables import Table
+from robust_tcav.scores.design import FEWEST_PERMUTATIONS, Codes, Design, means_by
 
 LEVEL = 0.05
+TEST = ["model", "class", "concept", "layer", "negative_size"]
 ENOUGH_IN_TAIL = 200  # p is then known to 7% of itself: only a small one needs all of a large study's permutations
 
 
@@ -106,3 +106,12 @@ def adjusted(p_values: Floats) -> Floats:
 
 def verdict(t: float, p_adjusted: float) -> str:
     return "no evidence" if p_adjusted >= LEVEL else "raises" if t > 0 else "lowers"
+
+
+def with_verdicts(summary: Table) -> Table:
+    """Corrected for the number of tests in the table."""
+    tests = summary.groupby(TEST, sort=False)
+    p_adjusted = adjusted(tests["p_value"].first().to_numpy())[tests.ngroup()]
+    verdicts = np.array([*map(verdict, summary["t_statistic"], p_adjusted)], object)
+    disagrees = (verdicts != "no evidence") & (summary["alignment"] * summary["t_statistic"] < 0)
+    return summary.assign(p_adjusted=p_adjusted, verdict=verdicts, method_disagrees=disagrees)

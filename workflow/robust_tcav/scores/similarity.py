@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -29,18 +30,13 @@ def similarities(concepts: list[tuple[Matrix, str]], pools: Mapping[str, Pool]) 
         for name, pool in pools.items():
             centres[name], variance = mean_and_variance(pool.activations[:, columns])
             variances[name] += variance
-        directions = np.array(
-            [each[:, columns].mean(axis=0, dtype=np.float64) - centres[name] for each, name in concepts]
-        )
+        means = [each[:, columns].mean(axis=0, dtype=np.float64) for each, _ in concepts]
+        directions = np.array(means) - [centres[name] for _, name in concepts]
         products += directions @ directions.T
-    shared_noise = {
-        (first, second): len(set(one.photos).intersection(other.photos))
-        / (len(one.photos) * len(other.photos))
-        * (variances[first] + variances[second])
-        / 2
-        for first, one in pools.items()
-        for second, other in pools.items()
-    }
+    shared_noise = {}
+    for (first, one), (second, other) in product(pools.items(), repeat=2):
+        overlap = len(set(one.photos).intersection(other.photos)) / (len(one.photos) * len(other.photos))
+        shared_noise[first, second] = overlap * (variances[first] + variances[second]) / 2
     noise = np.array([[shared_noise[first, second] for _, second in concepts] for _, first in concepts])
     lengths = np.sqrt(np.outer(products.diagonal(), products.diagonal()))
     cosines: Floats = np.divide(products - noise, lengths, out=np.full_like(lengths, np.nan), where=lengths > 0)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from robust_tcav.backends.request import ResolvedModel
-from robust_tcav.cavs.fitting import Pair
-from robust_tcav.inputs.negatives import concept_pairs, ring_pairs
+from robust_tcav.cavs.fitting import pairs_of
 from robust_tcav.inputs.selection import Selection
 from robust_tcav.scores.design import Scoring
 from robust_tcav.scores.outputs import GradientKind
@@ -29,18 +28,15 @@ class Analysis:
         return sizes * len(self.model.layers)
 
     def concept_fittings(self) -> dict[str, Fitting]:
-        negatives, control_of = self.selection.negatives, self.selection.control_of
-        return {
-            name: self._fitting(concept_pairs(photos, negatives[control_of[name]]), control_of[name], [name])
-            for name, photos in self.selection.concepts.items()
-        }
+        return {name: self._fitting(self.selection.control_of[name], name) for name in self.selection.concepts}
 
     def control_fittings(self) -> dict[str, Fitting]:
-        pairs = {name: ring_pairs(sets) for name, sets in self.selection.negatives.items()}
-        return {name: self._fitting(own, name, []) for name, own in pairs.items() if own}
+        return {name: fitting for name in self.selection.negatives if (fitting := self._fitting(name)).pairs}
 
-    def _fitting(self, pairs: list[Pair], control: str, concepts: list[str]) -> Fitting:
-        groups = self.selection.design(control, concepts).groups
+    def _fitting(self, control: str, concept: str | None = None) -> Fitting:
+        photos = None if concept is None else list(self.selection.concepts[concept].files)
+        groups = self.selection.design(control, [] if concept is None else [concept]).groups
+        pairs = pairs_of(photos, self.selection.by_size(control))
         return Fitting(layers=self.model.layers, pairs=pairs, groups=groups, **self.cavs.model_dump())
 
     def scoring(self, name: str, permutations: int) -> Scoring:

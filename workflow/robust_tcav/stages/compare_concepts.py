@@ -7,14 +7,11 @@ from robust_tcav.core.files import write_json
 from robust_tcav.scores.similarity import Pool, similarities
 from robust_tcav.store.packs import Store
 
+Photos = dict[str, list[str]]  # by concept, or by the controls that they are the negatives of
+
 
 def run(
-    output: Path,
-    store: Path,
-    layers: list[str],
-    concepts: dict[str, list[str]],
-    negatives: dict[str, list[str]],
-    control_of: dict[str, str],
+    output: Path, store: Path, layers: list[str], concepts: Photos, negatives: Photos, control_of: dict[str, str]
 ) -> None:
     rows = []
     for layer in layers:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.experiments.base import ModelExperiment, ScoreExperiment
+from robust_tcav.experiments.base import Inspection, ModelExperiment, PhotoInspection, ScoreExperiment
 from robust_tcav.experiments.concept_data import ConceptData, TestedClass
-from robust_tcav.experiments.inspection import Inspection, PhotoInspection
 from robust_tcav.experiments.model_data import ModelData, ShownSet
 from robust_tcav.inputs.noise import Noise
 from robust_tcav.scores.design import Design
@@ -55,9 +54,7 @@ class ExperimentInputs:
             classes=classes,
             concepts={name: list(selection.concepts[name].files) for name in concepts},
             control=control,
-            negatives={
-                size: [list(each.files) for each in sets] for size, sets in selection.negatives[control].items()
-            },
+            negatives=selection.by_size(control),
             spare=list(spare.files) if spare else [],
             added=sorted({photo for each in selection.added.get(self.name, {}).get(first, []) for photo in each.files}),
             noise=Noise(count=experiment.noise_needed(), seed=self.analysis.seed, classes=[]).photos(),

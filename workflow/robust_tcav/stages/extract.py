@@ -6,8 +6,7 @@ from robust_tcav.backends.request import ModelRequest
 from robust_tcav.core.files import read_json, write_json
 from robust_tcav.inputs.selection import Selection
 from robust_tcav.store.extraction import fill_store
-from robust_tcav.store.receipt import Receipt
-from robust_tcav.store.required_rows import ExtractionSettings
+from robust_tcav.store.required_rows import ExtractionSettings, Receipt
 
 
 def run(output: Path, request: ModelRequest, selection_file: Path, settings: ExtractionSettings) -> None:

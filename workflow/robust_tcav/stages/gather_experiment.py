@@ -13,7 +13,7 @@ from robust_tcav.experiments.base import NOTES, Row, Rows, experiment_class
 from robust_tcav.experiments.shared.pictures import PictureFolder
 from robust_tcav.inputs.folders import PhotoSet
 from robust_tcav.inputs.selection import Selection
-from robust_tcav.store.receipt import Receipt
+from robust_tcav.store.required_rows import Receipt
 
 
 class Part(BaseModel):

@@ -17,8 +17,8 @@ from robust_tcav.report.record import ModelRecord, Origin
 from robust_tcav.scores.columns import SCORE_TABLES
 from robust_tcav.scores.predictions import class_row
 from robust_tcav.scores.rows import Row
-from robust_tcav.scores.verdicts import with_verdicts
-from robust_tcav.store.receipt import Receipt
+from robust_tcav.scores.significance import with_verdicts
+from robust_tcav.store.required_rows import Receipt
 
 COLUMNS = SCORE_TABLES | {
     "photos": ["model", "role", "set", "negative_size", "negative_set", "file", "sha256"],
@@ -68,9 +68,7 @@ def class_rows(model: str, record: ModelRecord, name: str, scored: dict[str, Any
 
 
 def as_tables(rows: list[tuple[str, Row]], columns: dict[str, list[str]]) -> dict[str, pd.DataFrame]:
-    tables = {
-        name: pd.DataFrame([row for table, row in rows if table == name], columns=own) for name, own in columns.items()
-    }
+    tables = {name: pd.DataFrame([row for of, row in rows if of == name], columns=own) for name, own in columns.items()}
     return tables | {"summary": with_verdicts(tables["summary"])}
 
 

@@ -1,25 +1,36 @@
-"""Run one job of an experiment."""
+"""Run one job of an experiment, and save its rows."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.experiments.base import ScoreExperiment, Simulation, experiment_class
+from pydantic import BaseModel
+
+from robust_tcav.core.files import write_json
+from robust_tcav.core.messages import progress
+from robust_tcav.experiments.base import NOTES, experiment_class, note
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.experiments.shared.saved_rows import save_rows
+from robust_tcav.experiments.shared.pictures import packed
 
 
-def run(
-    output: Path,
-    name: str,
-    settings: dict[str, Any],
-    title: str,
-    data: ConceptData | None = None,
-    methods: dict[str, dict[str, Any]] | None = None,
-) -> None:
-    experiment = experiment_class(name).model_validate(settings)
-    if isinstance(experiment, ScoreExperiment) and data:
-        rows = experiment.run(data)
-    else:
-        assert isinstance(experiment, Simulation)
-        rows = experiment.run(methods or {})
-    save_rows(output, rows, name, title)
+class ExperimentJob(BaseModel):
+    name: str
+    settings: dict[str, Any]
+    title: str
+
+    def run(self, data: Any, output: Path, notes: Iterable[str] = ()) -> None:
+        experiment: Any = experiment_class(self.name).model_validate(self.settings)
+        tables = defaultdict(list)
+        for table, row in chain(experiment.run(data), map(note, notes)):
+            tables[table].append(row | {"picture": packed(row["picture"])} if "picture" in row else row)
+            if table == NOTES:
+                progress.info("%s: %s", self.name, row["text"])
+        write_json(output, tables)
+        progress.info("%s: finished %s", self.name, self.title)
+
+
+def run(output: Path, job: ExperimentJob, data: ConceptData | dict[str, dict[str, Any]]) -> None:
+    """A simulation's `data` is the study's CAV methods."""
+    job.run(data, output)

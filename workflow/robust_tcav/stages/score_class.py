@@ -34,8 +34,7 @@ def score_class(store: Store, scoring: Scoring, concepts: CavsAt, controls: Cavs
     for layer in scoring.layers:
         gradients = store.gradients(layer, label, target_of(scoring.gradient)).rows(photos)
         slopes = ClassGradients(gradients, factors, store.activations(layer).rows(cav_photos), cav_photos, photos)
-        own, random = ({name: at(layer) for name, at in cavs.items()} for cavs in (concepts, controls))
-        for table, row in layer_rows(slopes, own, random, scoring.comparisons, scoring.permutations, scoring.seed):
+        for table, row in layer_rows(layer, slopes, scoring, concepts, controls):
             tables[table].append(row | {"layer": layer})
     shares = {
         concept: [is_predicted(logits_of(side), label, head).mean() for side in sides]

@@ -2,11 +2,7 @@ from pathlib import Path
 
 from robust_tcav.core.files import read_json, remove_all, write_text
 from robust_tcav.core.tables import read_table
-from robust_tcav.report.advice import find_advice
-from robust_tcav.report.answers import as_text, find_answers
-from robust_tcav.report.expectations import find_judgements
-from robust_tcav.report.notes import find_notes
-from robust_tcav.report.page import render_page
+from robust_tcav.report.page import render_report
 from robust_tcav.report.record import Record, Settings
 from robust_tcav.report.withholding import withhold_names
 
@@ -27,8 +23,6 @@ def run(
         for model in record.models.values():
             withhold_names(model.photos)
     tables = {name: read_table(path) for name, path in table_files.items()}
-    answers, notes = find_answers(tables["summary"]), find_notes(record, tables)
-    advice, experiment_notes = find_advice(record, tables), {name: read_json(file) for name, file in note_files.items()}
-    skipped = [f"{name}: {text}" for name, texts in experiment_notes.items() for text in texts]
-    write_text(answers_file, as_text(answers, notes, advice, skipped, [each.line for each in find_judgements(tables)]))
-    write_text(output, render_page(record, answers, notes, advice, experiment_notes, tables, figures))
+    page, answers = render_report(record, tables, {name: read_json(file) for name, file in note_files.items()}, figures)
+    write_text(answers_file, answers)
+    write_text(output, page)

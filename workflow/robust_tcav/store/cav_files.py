@@ -14,9 +14,7 @@ def save_contrasts(path: Path, contrasts: Iterable[Contrast]) -> None:
     with staged(path) as scratch, open_hdf5(scratch, "w") as file:
         for number, contrast in enumerate(contrasts):
             group = file.create_group(str(number))
-            group.attrs.update(
-                layer=contrast.layer, negative_size=contrast.negative_size, negative_set=contrast.negative_set
-            )
+            group.attrs.update({key: getattr(contrast, key) for key in ("layer", "negative_size", "negative_set")})
             group["concept"] = np.array(contrast.concept, dtype="S64")
             group["negatives"] = np.array(contrast.negatives, dtype="S64")
             methods = group.create_group("methods", track_order=True)
@@ -31,14 +29,7 @@ def load_contrasts(path: Path, layer: str) -> Iterator[Contrast]:
         for number in range(len(file)):
             group = file[str(number)]
             if group.attrs["layer"] == layer:
-                yield Contrast(
-                    layer,
-                    int(group.attrs["negative_size"]),
-                    int(group.attrs["negative_set"]),
-                    list(group["concept"].asstr()[:]),
-                    list(group["negatives"].asstr()[:]),
-                    {
-                        method: Cavs(**{field: values[:] for field, values in fields.items()})
-                        for method, fields in group["methods"].items()
-                    },
-                )
+                size, index = int(group.attrs["negative_size"]), int(group.attrs["negative_set"])
+                concept, negatives = (list(group[side].asstr()[:]) for side in ("concept", "negatives"))
+                cavs = {name: Cavs(**{key: own[key][:] for key in own}) for name, own in group["methods"].items()}
+                yield Contrast(layer, size, index, concept, negatives, cavs)

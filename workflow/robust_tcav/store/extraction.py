@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robust_tcav.backends.loaded import LoadedModel
-from robust_tcav.backends.protocol import Values
 from robust_tcav.backends.request import ModelRequest, ResolvedModel
+from robust_tcav.core.blocks import Values
 from robust_tcav.core.messages import counted, progress
 from robust_tcav.inputs.decoding import decode
 from robust_tcav.inputs.noise import noise_pixels
@@ -22,7 +22,7 @@ from robust_tcav.store.packs import PackWriter
 from robust_tcav.store.required_rows import ExtractionSettings, RequiredRows
 from robust_tcav.store.space import require_space
 
-Pixels = Callable[[str], NDArray[Any]]  # of the photo with this digest
+PixelsOf = Callable[[str], NDArray[Any]]  # of the photo with this digest
 
 
 def fill_store(
@@ -48,14 +48,12 @@ def fill_store(
         start = time.monotonic()
         extract(request.load(), title, share, pixels, settings.batch_size)
         print(f"the batches took {time.monotonic() - start:.1f} s")  # for the log
-    stored = len(share.labels_of) - len(missing)
-    progress.info(
-        "%s: the network saw %s; %s came from the store", title, counted(len(missing), "photo"), f"{stored:,}"
-    )
+    seen, stored = counted(len(missing), "photo"), len(share.labels_of) - len(missing)
+    progress.info("%s: the network saw %s; %s came from the store", title, seen, f"{stored:,}")
     return model, rows
 
 
-def extract(model: LoadedModel, name: str, rows: RequiredRows, pixels: Pixels, batch_size: int | None = None) -> None:
+def extract(model: LoadedModel, name: str, rows: RequiredRows, pixels: PixelsOf, batch_size: int | None = None) -> None:
     """Put the missing rows in their store."""
     batches = _batches(rows, batch_size or model.batch_size())
     done, total, next_line = 0, sum(map(len, batches)), time.monotonic() + 5
@@ -83,7 +81,7 @@ def _batches(rows: RequiredRows, size: int) -> list[list[str]]:
     return [group[start : start + size] for group in groups.values() for start in range(0, len(group), size)]
 
 
-def _prepared(model: LoadedModel, batches: list[list[str]], pixels: Pixels) -> Iterator[tuple[list[str], Values]]:
+def _prepared(model: LoadedModel, batches: list[list[str]], pixels: PixelsOf) -> Iterator[tuple[list[str], Values]]:
     """Each batch with its inputs. The next one is decoded while the network runs."""
 
     def prepare(batch: list[str]) -> tuple[list[str], Values]:

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from robust_tcav.core.blocks import Matrix
+from robust_tcav.core.blocks import Matrix, Values
 from robust_tcav.store.packs import Shelf
 
 
@@ -15,7 +14,7 @@ class MemoryShelf(Shelf):
     def __init__(self, folder: Path) -> None:
         self.index: dict[str, Any] = {}  # each photo's row
 
-    def add(self, photos: Sequence[str], values: NDArray[np.float32]) -> None:
+    def add(self, photos: Sequence[str], values: Values) -> None:
         self.index.update(zip(photos, values.reshape(len(photos), -1), strict=True))
 
     def rows(self, photos: Sequence[str]) -> Matrix:
@@ -25,8 +24,8 @@ class MemoryShelf(Shelf):
 class _Stacked:
     """Rows that slice like a matrix, without a second copy of them all."""
 
-    def __init__(self, rows: list[NDArray[np.float32]]) -> None:
+    def __init__(self, rows: list[Values]) -> None:
         self._rows, self.shape = rows, (len(rows), len(rows[0]))
 
-    def __getitem__(self, key: tuple[slice, slice]) -> NDArray[np.float32]:
+    def __getitem__(self, key: tuple[slice, slice]) -> Values:
         return np.stack([row[key[1]] for row in self._rows[key[0]]])

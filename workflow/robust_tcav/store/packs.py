@@ -13,9 +13,8 @@ from urllib.parse import quote
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
-from robust_tcav.core.blocks import Matrix
+from robust_tcav.core.blocks import Matrix, Values
 from robust_tcav.core.files import digest_of, staged
 from robust_tcav.core.messages import StudyError
 
@@ -73,7 +72,7 @@ class Shelf:
                 continue
         return index
 
-    def add(self, photos: Sequence[str], values: NDArray[np.float32]) -> None:
+    def add(self, photos: Sequence[str], values: Values) -> None:
         path = self.folder / f"{digest_of(photos)[:16]}.h5"
         with staged(path) as scratch, open_hdf5(scratch, "w") as pack:
             pack["photos"] = np.array(photos, dtype="S64")
@@ -113,10 +112,10 @@ class PackWriter:
     """Gathers rows into packs. What it has gathered is written even if the job then fails."""
 
     def __init__(self) -> None:
-        self._waiting: dict[Shelf, dict[str, NDArray[np.float32]]] = defaultdict(dict)
+        self._waiting: dict[Shelf, dict[str, Values]] = defaultdict(dict)
         self._bytes = 0
 
-    def add(self, shelf: Shelf, photo: str, values: NDArray[np.float32]) -> None:
+    def add(self, shelf: Shelf, photo: str, values: Values) -> None:
         if photo not in shelf.index:
             self._waiting[shelf][photo] = values.copy()  # a view would keep its whole batch alive
             self._bytes += values.nbytes
@@ -148,7 +147,7 @@ class StoredRows:
         self.shape: tuple[int, int] = (len(places), layouts[places[0][0]].width)
         self._starts = [(str(path), layouts[path].start + 4 * self.shape[1] * row) for path, row in places]
 
-    def __getitem__(self, key: tuple[slice, slice]) -> NDArray[np.float32]:
+    def __getitem__(self, key: tuple[slice, slice]) -> Values:
         starts, columns = self._starts[key[0]], range(self.shape[1])[key[1]]
         assert columns.step == 1
         block = np.empty((len(starts), len(columns)), np.float32)

@@ -72,9 +72,7 @@ class ExtractionSettings(BaseModel):
                 classes_of[photo] += classes
         classes_of |= dict.fromkeys(self.noise.photos(), self.noise.classes) if self.noise else {}
         labels_of = {photo: sorted({model.labels[name] for name in classes}) for photo, classes in classes_of.items()}
-        sets = [selection.concepts[name] for name in self.audited]
-        sets += [each for name in self.audited for each in selection.negative_sets(selection.control_of[name])]
-        predicted = frozenset(photo for each in sets for photo in each.files)
+        predicted = frozenset(photo for name in self.audited for side in selection.sides(name) for photo in side)
         store = store or Store(self.stores / model.info.key)
         return RequiredRows(store, model.layers, labels_of, self.target, predicted)
 
@@ -82,3 +80,14 @@ class ExtractionSettings(BaseModel):
 def bytes_by_layer(model: ResolvedModel) -> dict[str, int]:
     """Of one photo's activations, and of each of its gradients."""
     return {layer.name: 4 * abs(math.prod(layer.shape)) for layer in model.info.layers if layer.name in model.layers}
+
+
+class Receipt(ResolvedModel):
+    """What a finished extraction leaves."""
+
+    selection: Selection
+    store: Path
+    packs: dict[Path, int]  # the files that hold the study's photos, with their sizes
+
+    def is_intact(self) -> bool:
+        return all(pack.is_file() and pack.stat().st_size == size for pack, size in self.packs.items())

@@ -4,10 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
-from robust_tcav.cavs.methods import METHODS
+from robust_tcav.cavs.methods import METHODS, known_methods
 from robust_tcav.core.messages import suggest
-from robust_tcav.core.problems import describe
-from robust_tcav.core.settings import Section, as_list
+from robust_tcav.core.settings import Section, as_list, describe
 
 
 class CavSettings(Section):
@@ -40,11 +39,9 @@ class CavSettings(Section):
     @classmethod
     def _fill_in_defaults(cls, methods: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
         complete = {}
-        for name, settings in methods.items():
-            if name not in METHODS:
-                raise ValueError(f"unknown method '{name}'. {suggest(name, METHODS)}")
+        for name in known_methods(list(methods)):
             try:
-                complete[name] = METHODS[name].model_validate(settings).model_dump()
+                complete[name] = METHODS[name].model_validate(methods[name]).model_dump()
             except ValidationError as error:
                 raise ValueError(describe(error.errors(), within=name)[0]) from None
         return complete

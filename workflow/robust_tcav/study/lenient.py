@@ -8,8 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from robust_tcav.core.problems import describe
-from robust_tcav.core.settings import UnknownKeysError
+from robust_tcav.core.settings import UnknownKeysError, describe
 from robust_tcav.study.reading import read_keys
 from robust_tcav.study.schema import Study
 
@@ -61,9 +60,8 @@ def _mend(keys: dict[str, Any], error: ErrorDetails) -> list[Place]:
         return dropped
     if len(place) == 2 and place[0] == "models":
         own = chain[-1] if isinstance(chain[-1], dict) else {}
-        keys["models"][place[1]] = STAND_IN | {
-            key: own[key] for key in ("classes", "concepts", "negatives") if key in own
-        }
+        asked = {key: own[key] for key in ("classes", "concepts", "negatives") if key in own}
+        keys["models"][place[1]] = STAND_IN | asked
     elif place:
         del chain[-2][place[-1]]
     return [place] if place else []

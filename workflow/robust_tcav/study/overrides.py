@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from robust_tcav.backends.spec import split_function
 from robust_tcav.core.messages import StudyError, suggest
-from robust_tcav.core.problems import checked
+from robust_tcav.core.settings import checked
 from robust_tcav.demos.training import Training
 
 # The entry of Snakemake's --config that carries them. It is percent-encoded, to pass the shells on its way to a node.

@@ -9,8 +9,7 @@ import yaml
 from pydantic import ValidationError
 
 from robust_tcav.core.messages import StudyError
-from robust_tcav.core.problems import describe
-from robust_tcav.core.settings import read_text
+from robust_tcav.core.settings import describe, read_text
 from robust_tcav.study.overrides import overridden
 from robust_tcav.study.schema import Study
 

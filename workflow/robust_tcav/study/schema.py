@@ -49,9 +49,7 @@ class Model(NetworkSpec):
         if (self.source is None) == (self.train is None):
             raise ValueError("give source, such as hf://timm/resnet18.a1_in1k or model.keras (or train, but not both).")
         if self.train and (self.pixels or self.preprocess or self.weights):
-            raise ValueError(
-                "a network from train has its own weights and scaling. Remove pixels, preprocess and weights."
-            )
+            raise ValueError("train sets the weights and the scaling. Remove pixels, preprocess and weights.")
         if self.lacks_scaling:
             raise ValueError(UNKNOWN_SCALING)
         if self.weights and not Path(self.weights).is_absolute():
@@ -82,11 +80,7 @@ class Study(Section):
     @classmethod
     def _check_name(cls, name: str) -> str:
         # Snakemake would read braces as a wildcard.
-        if (
-            not re.fullmatch(r"[^.\s].*(?<!\s)", name)
-            or re.search(r"[/\\{}\x00-\x1f]", name)
-            or len(name.encode()) > 200
-        ):
+        if not re.fullmatch(r"(?![.\s])[^/\\{}\x00-\x1f]+(?<!\s)", name) or len(name.encode()) > 200:
             raise ValueError(
                 "the name becomes a folder. Leave out / \\ { }, a dot at its start and spaces at its ends, and keep it "
                 "within 200 bytes."
@@ -151,9 +145,8 @@ class Study(Section):
         if not (minimum := self.question(model).classes[name].min_alignment or own.min_alignment or self.min_alignment):
             raise ValueError(
                 f"classes.{name}: expects and rejects need min_alignment, the least effect that matters, such as "
-                "min_alignment: 0.01 at the top of the study. It has no default, since wider layers give smaller "
-                "cosines. To choose it, run the study without them, and take a value between the alignment of a "
-                "concept that cannot matter and that of one which must."
+                "min_alignment: 0.01 at the top of the study. To choose it, run the study without them. Then take a "
+                "value between the alignments of an irrelevant concept and of an important one."
             )
         if list(minimum) == [EVERY_LAYER]:
             return minimum

@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from robust_tcav.core.messages import StudyError
-from robust_tcav.experiments.base import ModelExperiment
-from robust_tcav.experiments.inspection import Inspection, PhotoInspection
+from robust_tcav.experiments.base import Inspection, ModelExperiment, PhotoInspection
 from robust_tcav.inputs.folders import PhotoSource
 from robust_tcav.inputs.negatives import NegativeSource
 from robust_tcav.inputs.selection import Sources
@@ -87,7 +86,7 @@ class SourceFinder:
         seed = self._study.seed if spec.seed is None else spec.seed
         source = PhotoSource(place=place, folder=spec.path or Path(), count=spec.count, sample=spec.sample, seed=seed)
         source.most, source.is_provided = most, not (spec.path or spec.table)
-        keys = {"where": spec.where, "group": spec.group, "match": match, "skip_missing": spec.skip_missing}
+        keys = spec.model_dump(include={"where", "group", "skip_missing"}) | {"match": match}
         if spec.table:
             sheet = Sheet(spec.table, spec.separator, spec.header_row, spec.encoding, spec.sheet)
             source.folder = spec.root or spec.table.parent
@@ -95,9 +94,8 @@ class SourceFinder:
         elif spec.generator:
             source.folder = self._provide(spec, seed)
             if table := spec.generator.table:
-                source.listing = Listing.model_validate(
-                    keys | {"sheet": Sheet(source.folder / table[0]), "file": table[1]}
-                )
+                keys |= {"sheet": Sheet(source.folder / table[0]), "file": table[1]}
+                source.listing = Listing.model_validate(keys)
         elif spec.archive:
             source.archive_root = self._provide(spec, seed)
             source.folder = source.archive_root / (spec.folder or "")

@@ -14,8 +14,9 @@ from robust_tcav.backends.keras.heads import logits_of
 from robust_tcav.backends.keras.sources import load_model, named_scaling
 from robust_tcav.backends.keras.survey import survey
 from robust_tcav.backends.keras.taps import layers_by_path, tapped
-from robust_tcav.backends.protocol import Pass, SourceDefaults, Structure, Values
+from robust_tcav.backends.protocol import Pass, SourceDefaults, Structure
 from robust_tcav.backends.spec import NetworkSpec, split_function
+from robust_tcav.core.blocks import Values
 from robust_tcav.core.messages import StudyError
 from robust_tcav.scores.outputs import Target
 
@@ -62,9 +63,7 @@ class KerasNetwork:
             for column in range(labels.shape[1]):
                 found = tf.gradients(logits, activations, self._target_gradient(logits, labels[:, column], target))
                 if cut_off := [name for name, gradient in zip(layers, found, strict=True) if gradient is None]:
-                    raise StudyError(
-                        f"No gradient leads from the output to the layer '{cut_off[0]}'. Choose a later one."
-                    )
+                    raise StudyError(f"No gradient reaches the layer '{cut_off[0]}'. Choose a later one.")
                 gradients.append(_by_layer(layers, found))
             return _by_layer(layers, activations), gradients, logits if to_the_end else None
 
@@ -86,12 +85,9 @@ class KerasNetwork:
         def forward_and_back(inputs: Any, *vectors: Any) -> Any:
             with tapped(self._layers(list(directions))) as outputs:
                 self._logits(inputs)
-            total = tf.add_n(
-                [
-                    tf.reduce_sum(tf.reshape(tf.cast(outputs[layer][0], tf.float32), tf.shape(vector)) * vector, 1)
-                    for layer, vector in zip(directions, vectors, strict=True)
-                ]
-            )
+            found = (tf.cast(outputs[layer][0], tf.float32) for layer in directions)
+            flat = [tf.reshape(values, [tf.shape(inputs)[0], -1]) for values in found]
+            total = tf.add_n([tf.reduce_sum(values * vector, 1) for values, vector in zip(flat, vectors, strict=True)])
             return total, tf.gradients(total, inputs, unconnected_gradients="zero")[0]
 
         total, gradients = self._call(("layers", *directions), forward_and_back, inputs, *directions.values())

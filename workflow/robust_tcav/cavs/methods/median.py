@@ -1,9 +1,8 @@
 import numpy as np
-from numpy.typing import NDArray
 
 from robust_tcav.cavs.method import Method
 from robust_tcav.cavs.span import Boundary, TrainingSet
-from robust_tcav.core.blocks import Floats, column_blocks
+from robust_tcav.core.blocks import Floats, Values, column_blocks
 
 
 class Median(Method):
@@ -19,7 +18,7 @@ class Median(Method):
         return Boundary(training.mean_difference(), -float(vector @ (concept + negative)) / 2, vector)
 
 
-def _medians(block: NDArray[np.float32]) -> Floats:
+def _medians(block: Values) -> Floats:
     # Sorting short contiguous rows is several times quicker than `np.median` down the columns.
     ordered = np.sort(np.ascontiguousarray(block.T), axis=1)
     return (ordered[:, (len(block) - 1) // 2].astype(np.float64) + ordered[:, len(block) // 2]) / 2

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from robust_tcav.core.blocks import Pixels
+
 CLASSES = ("zebra", "tartan", "leopard")
 SIZE = 48
 CAPTION_HEIGHT = 12
 LETTER_WIDTH = 6
 CONTRAST = 55
 NOISE = 20
-
-Pixels = NDArray[np.uint8]
 
 
 def draw_set(picture: str, caption: str, count: int, rng: np.random.Generator) -> Pixels:

@@ -35,14 +35,12 @@ def _findings(tables: Tables) -> dict[str, Any] | None:
 _FIGURES = {
     "caption_truth": FigureInfo(
         "Picture or caption?",
-        ("caption_truth",),
         "The alignment of each class's own picture and caption, with its 95% interval. TCAV is right where the cue "
         "that the network is known to use lies further to the right.",
         section="truth",
     ),
     "caption_saliency": FigureInfo(
         "Saliency maps beside the truth and TCAV's answer",
-        ("caption_saliency",),
         "Could you tell from the maps alone which cue a network uses? The caption takes a quarter of each picture, so "
         "a map that lies evenly has 25% on it. Under each picture is the cue that TCAV ranks first for its class.",
         has_photos=True,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from robust_tcav.core.tables import leading_series
+from robust_tcav.core.tables import Table, at_middle_layer, leading_series
 from robust_tcav.demos.captions.pictures import CAPTION_HEIGHT, SIZE
 
 # Accuracy on pictures without captions, where chance is a third.
@@ -20,7 +20,7 @@ def true_cue(wrong_captions: float | None, accuracy_without_captions: float) -> 
     return "caption" if wrong_captions == 0 and accuracy_without_captions <= IGNORES_PICTURE else "both"
 
 
-def compare_truth(networks: dict[str, dict[str, Any]], summary: pd.DataFrame) -> pd.DataFrame:
+def compare_truth(networks: dict[str, dict[str, Any]], summary: Table) -> Table:
     rows = []
     for model, network in networks.items():
         training = {"wrong_captions": network["wrong_captions"]} | network["accuracies"]
@@ -43,11 +43,9 @@ def compare_truth(networks: dict[str, dict[str, Any]], summary: pd.DataFrame) ->
     return pd.DataFrame(rows)
 
 
-def compare_saliency(networks: dict[str, Any], truth: pd.DataFrame, saliency: pd.DataFrame) -> pd.DataFrame:
+def compare_saliency(networks: dict[str, Any], truth: Table, saliency: Table) -> Table:
     """How much of each saliency map lies on the caption, beside the network's known cue and TCAV's answer."""
-    truth = leading_series(truth)
-    middle = truth.groupby("model")["layer"].transform(lambda layers: layers.unique()[layers.nunique() // 2])
-    answers = truth.loc[truth["layer"] == middle, ["model", "class", "layer", "true_cue", "tcav_cue"]]
+    answers = at_middle_layer(leading_series(truth))[["model", "class", "layer", "true_cue", "tcav_cue"]]
     table = saliency.drop(columns=["total", "change"]).merge(answers, on=["model", "class"])
     maps = map(np.load, table["picture"])
     shares = [values[-CAPTION_HEIGHT:].sum() / values.sum() if values.any() else np.nan for values in maps]

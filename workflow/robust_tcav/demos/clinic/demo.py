@@ -8,9 +8,10 @@ import numpy as np
 from PIL import Image
 from pydantic import Field, model_validator
 
+from robust_tcav.core.blocks import Pixels
 from robust_tcav.core.settings import Seed
 from robust_tcav.demos.base import Demo
-from robust_tcav.demos.clinic.lesions import Pixels, choose_lesion, draw_lesion
+from robust_tcav.demos.clinic.lesions import choose_lesion, draw_lesion
 from robust_tcav.inputs.settings import PhotoGenerator
 
 TABLE, FILE = "labels.csv", "photos/{id}.png"

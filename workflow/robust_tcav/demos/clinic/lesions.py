@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from robust_tcav.core.blocks import Pixels
+
 SIZE = 32
 RULER_HEIGHT = 5
 SIGN_WITH_CLASS = 0.85  # how often a melanoma has a sign, and a benign lesion lacks it
 SKIN, LESION, VEIL = np.array([205, 160, 135]), np.array([120, 85, 70]), np.array([-14, 0, 22])
-
-Pixels = NDArray[np.uint8]
 
 
 class Lesion(NamedTuple):

@@ -1,6 +1,5 @@
 from typing import ClassVar
 
-import numpy as np
 from pydantic import Field
 
 from robust_tcav.core.messages import counted, listed
@@ -9,8 +8,8 @@ from robust_tcav.core.shuffling import shuffled
 from robust_tcav.experiments.base import Rows, Sweep, Trials, note
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.shared.original_run import ORIGINAL, OUTCOME, SCORED, OriginalPhotos
-from robust_tcav.experiments.shared.trials import TRIAL_SUMMARY, drawn, trial_summary
-from robust_tcav.experiments.shared.views import VIEW, view_rows
+from robust_tcav.experiments.shared.trials import TRIAL_SUMMARY, drawn, trial_rows
+from robust_tcav.experiments.shared.views import VIEW
 
 # Trials draw from this many times the largest n, so that they share few photos and one Gram matrix serves them all.
 RESERVE = 4
@@ -50,16 +49,9 @@ class AddNoise(Sweep):
         for layer in data.layers if choices else ():
             baselines = _baselines(data, layer, start.size)
             for original in start.originals(layer, reserve):
-                for n, trials in choices.items():
-                    outcomes, size = original.refit(trials), {"n": n, "beta": n / len(start.training.concept)}
-                    labels = [size | {"trial": trial} for trial in range(self.trials)]
-                    yield from (("add_noise", row) for row in original.outcome_rows(outcomes, labels))
-                    for name, row in trial_summary(original, outcomes):
-                        baseline = baselines.get((name, original.method), np.nan)
-                        yield "add_noise_summary", row | size | {"drawn_from": len(reserve), "baseline": baseline}
-                    if n == max(choices):
-                        rows = view_rows(original, outcomes, outcomes.typical(), trials[outcomes.typical()])
-                        yield from (("add_noise_view", row | {"n": n}) for row in rows)
+                for table, row in trial_rows("add_noise", original, choices):
+                    row |= {"beta": row["n"] / len(start.training.concept), "drawn_from": len(reserve)}
+                    yield table, row | {"baseline": baselines.get((row.get("class", ""), original.method))}
 
 
 def _baselines(data: ConceptData, layer: str, size: int) -> dict[tuple[str, str], float]:

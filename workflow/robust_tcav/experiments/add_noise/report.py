@@ -1,18 +1,20 @@
-from collections.abc import Iterator
-
 from robust_tcav.core.tables import Table
-from robust_tcav.experiments.reporting import PLACE, UNSTABLE, Advice, FigureInfo, ReportSection, places, view_figure
+from robust_tcav.experiments.reporting import (
+    PLACE,
+    UNSTABLE,
+    Advice,
+    FigureInfo,
+    ReportSection,
+    advice_on,
+    view_figure,
+)
 from robust_tcav.scores.columns import SERIES
 
 
-def _stray_photos(summary: Table) -> Iterator[Advice]:
-    fewest = summary.sort_values("n", kind="stable").drop_duplicates(SERIES)
-    if len(rows := fewest[fewest["score_change"] >= UNSTABLE]):
-        yield Advice(
-            "Stray photos would move the score",
-            f"This holds for {places(rows, PLACE + ' (by about {score_change:.2f} with {n} random photos)')}. Keep "
-            "those folders clean.",
-        )
+def _stray_photos(summary: Table) -> list[Advice]:
+    rows = summary.sort_values("n", kind="stable").drop_duplicates(SERIES).query(f"score_change >= {UNSTABLE}")
+    where = PLACE + " (by about {score_change:.2f} with {n} random photos)"
+    return advice_on(rows, where, "Stray photos would move the score", "Keep unrelated photos out of those folders.")
 
 
 SECTION = ReportSection(
@@ -30,12 +32,11 @@ SECTION = ReportSection(
     figures={
         "add_noise": FigureInfo(
             "With random photos added to the concept",
+            "Each small mark is one trial with n random photos added, and β is n divided by the number of training "
+            "photos. A line joins the original to the trials' means. If noise drowns the concept, the line ends at the "
+            "controls' mean.",
             ("add_noise", "add_noise_summary"),
-            "Each small mark is one trial with n random photos added; β is n over the concept's training photos. A "
-            "line joins the original to the trials' means. A concept that drowns ends at the controls' mean.",
         ),
-        "add_noise_view": view_figure(
-            "add_noise", "Before and after adding random photos", "The middle trial of the largest n."
-        ),
+        "add_noise_view": view_figure("Before and after adding random photos", "The middle trial of the largest n."),
     },
 )

@@ -4,9 +4,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from robust_tcav.cavs.fitting import Contrast, fit_cavs
-from robust_tcav.core import blocks
-from robust_tcav.core.blocks import Floats, Matrix
+from robust_tcav.cavs.fitting import Contrast, pairs_of
+from robust_tcav.core.blocks import Floats, Matrix, mean_and_variance
 from robust_tcav.core.tables import Table
 from robust_tcav.experiments.base import Rows, ScoreExperiment
 from robust_tcav.experiments.concept_data import ConceptData
@@ -34,21 +33,18 @@ class AllLayers(ScoreExperiment):
         from robust_tcav.scores.rows import run_rows, score_contrasts, summary_rows
 
         pooled = [data.activations(layer, data.pooled_negatives()) for layer in data.layers]
-        scales = layer_scales(np.sqrt([blocks.mean_and_variance(matrix)[1] for matrix in pooled]))
+        scales = layer_scales(np.sqrt([mean_and_variance(matrix)[1] for matrix in pooled]))
         for layer, matrix, scale in zip(data.layers, pooled, scales, strict=True):
-            yield (
-                "all_layers_scales",
-                {"control": data.control, "layer": layer, "width": matrix.shape[1], "scale": scale},
-            )
+            row = {"control": data.control, "layer": layer, "width": matrix.shape[1], "scale": scale}
+            yield "all_layers_scales", row
         controls = list(_contrasts(data, scales, None))
         slopes = {}
         for name, tested in data.classes.items():
             # Shrinking a layer's activations steepens the output's slope along them.
             gradients = Joined([data.gradients(layer, name) for layer in data.layers], scales)
             photos = data.cav_photos(tested.concepts)
-            slopes[name] = ClassGradients(
-                gradients, data.factors(name), _activations(data, scales, photos), photos, tested.photos
-            )
+            activations = _activations(data, scales, photos)
+            slopes[name] = ClassGradients(gradients, data.factors(name), activations, photos, tested.photos)
         scored_controls = {name: score_contrasts(controls, slopes[name]) for name in slopes}
         for name, by_series in scored_controls.items():
             keys = {"class": name, "concept": data.control, "layer": LAYER}
@@ -57,17 +53,15 @@ class AllLayers(ScoreExperiment):
         for concept, photos in data.concepts.items():
             contrasts = list(_contrasts(data, scales, photos))
             for name in (name for name, tested in data.classes.items() if concept in tested.concepts):
-                keys, by_series = (
-                    {"class": name, "concept": concept, "layer": LAYER},
-                    score_contrasts(contrasts, slopes[name]),
-                )
+                keys = {"class": name, "concept": concept, "layer": LAYER}
+                by_series = score_contrasts(contrasts, slopes[name])
                 yield from (("all_layers_scores", row) for row in run_rows(keys, by_series))
                 shared = keys | {"control": data.control, "gradient_agreement": agreement[name]}
                 rows = summary_rows(shared, by_series, scored_controls[name], data.permutations, data.seed, data.design)
                 yield from (("all_layers", row) for row in rows)
 
     def finish(self, tables: dict[str, Table]) -> dict[str, Table]:
-        from robust_tcav.scores.verdicts import with_verdicts
+        from robust_tcav.scores.significance import with_verdicts
 
         return tables | {"all_layers": with_verdicts(tables["all_layers"])}
 
@@ -108,11 +102,5 @@ def _activations(data: ConceptData, scales: Floats, photos: Sequence[str]) -> Jo
 def _contrasts(data: ConceptData, scales: Floats, concept: list[str] | None) -> Iterator[Contrast]:
     """A concept against each negative set or, for the controls, each set against the next."""
 
-    for size, group in data.negatives.items():
-        for index, photos in enumerate(group if concept or len(group) > 1 else []):
-            sides = (concept, photos) if concept else (photos, group[(index + 1) % len(group)])
-            activations = _activations(data, scales, sides[0] + sides[1])
-            cavs = fit_cavs(
-                activations, *sides, data.fitters, data.seeds, data.test_fraction, groups=data.design.groups
-            )
-            yield Contrast(LAYER, size, index, *sides, cavs)
+    for pair in pairs_of(concept, data.negatives):
+        yield data.fit(LAYER, pair, _activations(data, scales, pair.concept + pair.negatives), data.design.groups)

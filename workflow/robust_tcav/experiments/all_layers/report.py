@@ -14,9 +14,9 @@ SECTION = ReportSection(
     figures={
         "all_layers": FigureInfo(
             "One score over all the layers",
-            ("all_layers", "all_layers_scores", "all_layers_controls"),
             "Each small dot is one CAV over the layers side by side, and the large mark is their mean, filled where "
             "the permutation test finds an effect. Layers that disagree can cancel out here.",
+            ("all_layers", "all_layers_scores", "all_layers_controls"),
         ),
     },
 )

@@ -1,10 +1,9 @@
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field
 
-from robust_tcav.cavs.methods import METHODS
-from robust_tcav.core.messages import suggest
+from robust_tcav.cavs.methods import METHODS, known_methods
 from robust_tcav.core.settings import Names, Seed
 from robust_tcav.experiments.base import Rows, Simulation
 from robust_tcav.experiments.shared.refits import Refits, Sides
@@ -22,17 +21,9 @@ class Classifiers(Simulation):
         "classifiers_points": ["method", "role", "x", "y"],
     }
 
-    methods: Names = Field(default_factory=lambda: list(METHODS))
+    methods: Annotated[Names, AfterValidator(known_methods)] = Field(default_factory=lambda: list(METHODS))
     points: Annotated[int, Field(ge=2, le=500)] = 20  # on each side
     seed: Seed = 0
-
-    @field_validator("methods")
-    @classmethod
-    def _check_methods(cls, methods: list[str]) -> list[str]:
-        for name in methods:
-            if name not in METHODS:
-                raise ValueError(f"unknown method '{name}'. {suggest(name, METHODS)}")
-        return methods
 
     def run(self, methods: dict[str, dict[str, Any]]) -> Rows:
         points = np.random.default_rng(self.seed).normal(size=(2, self.points, 2)) + np.array([[CENTRE], [-CENTRE]])
@@ -46,9 +37,7 @@ class Classifiers(Simulation):
             vectors = cavs.coefficients @ points if cavs.vectors is None else cavs.vectors[:, :].astype(np.float64)
             row = {"method": name, "cosine": cosines[most], "degrees": np.degrees(np.arccos(cosines[most]))}
             for prefix, fit in (("original_", 0), ("", most)):
-                row |= {
-                    prefix + key: value for key, value in zip(BOUNDARY, [*vectors[fit], cavs.bias[fit]], strict=True)
-                }
+                row |= zip([prefix + key for key in BOUNDARY], [*vectors[fit], cavs.bias[fit]], strict=True)
             yield "classifiers", row
             for role, (x, y) in zip(roles_of(whole, choices[most]).values(), points, strict=True):
                 yield "classifiers_points", {"method": name, "role": role, "x": x, "y": y}

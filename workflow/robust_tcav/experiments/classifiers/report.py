@@ -6,9 +6,9 @@ SECTION = ReportSection(
     figures={
         "classifiers": FigureInfo(
             "Each method without its most influential point",
-            ("classifiers", "classifiers_points"),
             "Made-up points in two dimensions, the same in every panel. Each method loses the concept point that turns "
             "its CAV (the arrow) furthest. A method that rests on the few points near its boundary turns most.",
+            ("classifiers", "classifiers_points"),
         ),
     },
 )

@@ -3,36 +3,30 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from robust_tcav.core.blocks import Floats
+from robust_tcav.core.blocks import Floats, Values
 
-Pictures = NDArray[np.float32]  # a batch, in −1 to 1
+Pictures = Values  # a batch, in −1 to 1
 SHIFTS_ACROSS = 28  # a picture is shifted by up to its size over this
 
 
 def ascend(
-    start: Pictures,
-    slopes: Callable[[Pictures], Pictures],
-    scales: list[float],
-    steps: int,
-    step_size: float,
-    seed: int,
+    start: Pictures, slopes: Callable[[Pictures], Pictures], scales: list[float], steps: int, size: float, seed: int
 ) -> Pictures:
-    """Take `steps` at each scale, which is the share of the full resolution at which a picture may change.
+    """Take `steps` of this `size` at each scale, a share of the full resolution at which a picture may change.
 
     Each step sees the picture slightly shifted, so that the patterns are not tuned to single pixels.
     """
     pictures, rng = start.copy(), np.random.default_rng(seed)
     reach = np.array(start.shape[1:3]) // SHIFTS_ACROSS
     for scale in scales:
-        down, across = (_smoothing(size, scale).astype(np.float32) for size in start.shape[1:3])
+        down, across = (_smoothing(side, scale).astype(np.float32) for side in start.shape[1:3])
         for _ in range(steps):
             shift = rng.integers(-reach, reach, endpoint=True)
             gradients = np.roll(slopes(np.roll(pictures, shift, (1, 2))), -shift, (1, 2))
             gradients = (down @ gradients.transpose(0, 3, 1, 2) @ across).transpose(0, 2, 3, 1)
             sizes = abs(gradients).mean(axis=(1, 2, 3), keepdims=True)
-            pictures = (pictures + step_size * gradients / np.where(sizes > 0, sizes, 1)).clip(-1, 1)
+            pictures = (pictures + size * gradients / np.where(sizes > 0, sizes, 1)).clip(-1, 1)
     return pictures
 
 

@@ -8,11 +8,10 @@ from pydantic import Field
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.core.blocks import Floats
 from robust_tcav.core.messages import progress
-from robust_tcav.experiments.base import Row, Rows, note
+from robust_tcav.experiments.averaged_cav import AveragedCav
+from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Row, Rows, note
 from robust_tcav.experiments.dream.ascent import Pictures, ascend, colour_map
-from robust_tcav.experiments.inspection import CAV, PHOTO, PhotoInspection
 from robust_tcav.experiments.model_data import ModelData
-from robust_tcav.experiments.shared.averaged_cav import AveragedCav
 
 TOGETHER = "layers together"
 NOISE = 0.1  # around grey, on pixels in −1 to 1
@@ -50,7 +49,6 @@ class Dream(PhotoInspection):
 
     def run(self, model: ModelData) -> Rows:
         cavs = {layer: list(model.cavs(layer)) for layer in model.layers}
-        yield from model.notes()
         for cav in (cav for own in cavs.values() for cav in own if cav.gap <= 0):
             yield note(f"“{cav.concept}” was skipped at {cav.layer}: its CAV by {cav.method} points away from it.")
         cavs = {layer: [cav for cav in own if cav.gap > 0] for layer, own in cavs.items()}
@@ -83,9 +81,8 @@ class Dream(PhotoInspection):
                 yield Objective(first.keys | {"is_plain": False}, directions, zero, starts)
         if self.plain and all(by_layer):
             means = {layer: cavs[layer][0].negative_mean for layer in weights}
-            directions = {
-                layer: np.full(len(mean), weights[layer] / (abs(mean).sum() or 1)) for layer, mean in means.items()
-            }
+            shares = {layer: weights[layer] / (abs(mean).sum() or 1) for layer, mean in means.items()}
+            directions = {layer: np.full(len(mean), shares[layer]) for layer, mean in means.items()}
             zero = sum(float(directions[layer] @ mean) for layer, mean in means.items())
             starts = _starts({name: shown.photos for name, shown in model.sets.items()})
             yield Objective({"is_plain": True}, directions, zero, starts)
@@ -110,10 +107,8 @@ class Dream(PhotoInspection):
         scales = [self.octave_scale**-octave for octave in reversed(range(self.octaves))]
         last = ascend(first, slopes, scales, self.steps, self.step_size, model.seed)
         pixels = ((last + 1) * 127.5).round().astype(np.uint8)
-        before, after = (
-            loaded.network.layer_gradients(inputs, directions)[0]
-            for inputs in (preprocess(first), loaded.preprocess(pixels))
-        )
+        before = loaded.network.layer_gradients(preprocess(first), directions)[0]
+        after = loaded.network.layer_gradients(loaded.preprocess(pixels), directions)[0]
         for place, (objective, start) in enumerate(dreams):
             levels = {"objective_before": before[place], "objective": after[place]}
             measures = {name: float(level) - objective.zero for name, level in levels.items()}

@@ -7,9 +7,7 @@ from robust_tcav.plotting.photo_sheets import Block, Cell, draw_sheet, with_titl
 def draw_dream(dreams: pd.DataFrame) -> Figure:
     is_plain = dreams["is_plain"].astype(bool)
     plain = with_titles(dreams[is_plain], "For comparison: the layer's mean activation, in {model}")
-    table = pd.concat([with_titles(dreams[~is_plain], "{concept}, in {model}"), plain])
-    questions = table.groupby("title", sort=False)
-    return draw_sheet((_block(title, rows) for title, rows in questions), len(questions))
+    return draw_sheet(pd.concat([with_titles(dreams[~is_plain], "{concept}, in {model}"), plain]), _block)
 
 
 def _block(title: str, rows: pd.DataFrame) -> Block:
@@ -17,9 +15,7 @@ def _block(title: str, rows: pd.DataFrame) -> Block:
     for (name, _), own in rows.fillna({"set": "noise", "sha256": ""}).groupby(["set", "sha256"], sort=False):
         start = own.iloc[0]
         cells = [Cell(start["photo"], [start["file"]]) if start["sha256"] else Cell(None)]
-        cells += [
-            Cell(row.picture, [row.layer, f"{row.objective_before:z.1f} → {row.objective:z.1f}"])
-            for row in own.itertuples()
-        ]
+        for row in own.itertuples():
+            cells.append(Cell(row.picture, [row.layer, f"{row.objective_before:z.1f} → {row.objective:z.1f}"]))
         block.rows.append((f"from {name}", cells))
     return block

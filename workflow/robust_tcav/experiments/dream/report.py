@@ -6,10 +6,9 @@ SECTION = ReportSection(
     figures={
         "dream": FigureInfo(
             "Dreams along each CAV",
-            ("dream",),
-            "Each picture was changed to move its activations along the CAV. Under it is the objective before and "
-            "after, where the negatives average 0 and the concept's photos 1. It is easy to see in a dream what one "
-            "hopes to see, so compare it with the other concepts' and with the plain layer's.",
+            "Each picture was changed to move its activations along the CAV. The numbers show how far: the negatives "
+            "average 0, and the concept's photos 1. Dreams are easy to misread, so compare each with the other "
+            "concepts' and with the plain layer's.",
             has_photos=True,
         ),
     },

@@ -4,14 +4,12 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from robust_tcav.core import blocks
-from robust_tcav.core.blocks import Floats, Matrix
+from robust_tcav.core.blocks import Floats, Matrix, gram
 from robust_tcav.core.settings import as_list
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.experiments.base import Rows, note
-from robust_tcav.experiments.inspection import CAV, PHOTO, Inspection
+from robust_tcav.experiments.averaged_cav import AveragedCav
+from robust_tcav.experiments.base import CAV, PHOTO, Inspection, Rows, note
 from robust_tcav.experiments.model_data import ModelData
-from robust_tcav.experiments.shared.averaged_cav import AveragedCav
 from robust_tcav.experiments.shared.planes import Plane, components, principal_plane, sparse_plane
 
 Technique = Literal["pca", "sparse_pca", "tsne", "umap"]
@@ -59,7 +57,6 @@ class Embedding(Inspection):
                     yield "embedding", point | place
             for cav in model.cavs(layer):
                 yield from self._cav_rows(cav, model.seed)
-        yield from model.notes()
 
     def _chosen(self, photos: list[str], seed: int) -> list[str]:
         return shuffled(photos, seed, "embedding")[: self.count]
@@ -67,7 +64,7 @@ class Embedding(Inspection):
     def _embeddings(
         self, activations: Matrix, techniques: list[Technique], seed: int
     ) -> Iterator[tuple[Technique, Floats]]:
-        scores = components(blocks.gram(activations))
+        scores = components(gram(activations))
         planes = self._planes(activations, scores)
         for technique in techniques:
             if technique in planes:
@@ -99,7 +96,7 @@ class Embedding(Inspection):
         sides = {"concept": cav.data.concepts[cav.concept], "negative": cav.data.pooled_negatives()}
         roles = {photo: role for role, photos in sides.items() for photo in self._chosen(photos, seed)}
         activations = cav.data.activations(cav.layer, list(roles))
-        for technique, plane in self._planes(activations, components(blocks.gram(activations))).items():
+        for technique, plane in self._planes(activations, components(gram(activations))).items():
             normal, offset = plane.boundary(cav.vector, cav.bias)
             keys = cav.keys | {"technique": technique, "cav_x": normal[0], "cav_y": normal[1], "bias": offset}
             keys["in_plane"] = np.linalg.norm(normal @ plane.axes)

@@ -11,12 +11,9 @@ from robust_tcav.plotting.theme import LEGEND_WIDTH, METHOD_COLOURS, group_style
 TECHNIQUES = {"pca": "PCA", "sparse_pca": "sparse PCA", "tsne": "t-SNE", "umap": "UMAP"}
 
 
-def draw_embedding(embedding: pd.DataFrame) -> Figure:
-    return draw_groups(embedding.assign(group=marked_controls(embedding)))
-
-
-def draw_groups(points: pd.DataFrame) -> Figure:
-    """Each `group` has its own mark."""
+def draw_embedding(embedding: pd.DataFrame, groups: pd.Series | None = None) -> Figure:
+    """Each of the `groups`, by default the concepts, has its own mark."""
+    points = embedding.assign(group=marked_controls(embedding) if groups is None else groups)
     styles = group_styles(points)
     table = points.assign(title=points["layer"] + " of " + points["model"], name=points["technique"].map(TECHNIQUES))
     legend = [legend_key(wrapped(group, LEGEND_WIDTH), **style) for group, style in styles.items()]
@@ -31,7 +28,7 @@ def draw_groups(points: pd.DataFrame) -> Figure:
 def draw_embedding_categories(embedding: pd.DataFrame, _: pd.DataFrame) -> Figure:
     """Only a study with categories has the second table, and so this figure."""
     without = marked_controls(embedding).where(embedding["is_control"], "no category")
-    return draw_groups(embedding.assign(group=embedding["category"].fillna(without)))
+    return draw_embedding(embedding, embedding["category"].fillna(without))
 
 
 def draw_embedding_photos(embedding: pd.DataFrame) -> Figure:

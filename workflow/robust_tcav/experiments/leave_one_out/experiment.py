@@ -7,7 +7,7 @@ from robust_tcav.core.blocks import Floats
 from robust_tcav.experiments.base import Rows, Sweep, note
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.shared.original_run import ORIGINAL, OUTCOME, SCORED, OriginalPhotos, OriginalRun, Outcomes
-from robust_tcav.experiments.shared.views import VIEW, view_rows
+from robust_tcav.experiments.shared.views import VIEW, roles_of, view_rows
 
 
 class LeaveOneOut(Sweep):
@@ -26,10 +26,7 @@ class LeaveOneOut(Sweep):
             yield note(f"“{start.concept}” was skipped: it trains on a single photo on one side. Add photos.")
             return
         choices = [training.without([photo]) for photo in training.photos]
-        labels = [
-            {"role": "concept" if photo in training.concept else "negative", "sha256": photo}
-            for photo in training.photos
-        ]
+        labels = [{"role": role, "sha256": photo} for photo, role in roles_of(training, training).items()]
         margins = {}
         for layer in data.layers:
             for original in start.originals(layer):

@@ -8,16 +8,14 @@ from robust_tcav.plotting.series import Series
 
 
 def draw_leave_one_out(leave_one_out: pd.DataFrame) -> Figure:
-    table = leave_one_out.assign(kind=leave_one_out["role"] + " photo left out")
-    return draw_refits(table)[0]
+    return draw_refits(leave_one_out.assign(kind=leave_one_out["role"] + " photo left out"))[0]
 
 
 def draw_leave_one_out_fit(fit: pd.DataFrame) -> Figure:
     table = fit.dropna(subset="fit").drop_duplicates(["model", "concept", "method", "sha256"])
     table = table.assign(panel="averaged over the layers", negative_size=0)
-    series = Series(table)
-    layout = RowLayout("model", "panel", "concept", "out-of-fold margin", chance=0, marks_per_row=len(series))
-    figure, panels = layout.build(table, series.legend())
+    series, layout = Series(table), RowLayout("model", "panel", "concept", "out-of-fold margin", chance=0)
+    figure, panels = series.lay_out(layout, table)
     for panel in panels:
         for rows, colour, _ in series.within(panel):
             series.draw_dots(panel, rows[rows["fit"] >= 0], "fit", colour)

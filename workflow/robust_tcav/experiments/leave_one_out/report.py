@@ -10,38 +10,28 @@ from robust_tcav.experiments.reporting import (
     FigureInfo,
     Gallery,
     ReportSection,
-    places,
+    advice_on,
     view_figure,
 )
 from robust_tcav.scores.columns import SERIES
 
 
 def _misfits(fit: Table) -> Iterator[Advice]:
-    for (model, concept), rows in fit.drop_duplicates(["model", "concept", "sha256"]).groupby(
-        ["model", "concept"], sort=False
-    ):
-        if len(outside := rows[rows["fit"] < 0].sort_values("fit")):
-            cure = "Look at them, and remove only those that do not show the concept."
-            if len(outside) > len(rows) / 4:
-                cure = (
-                    "So many suggest that the folder holds several things, or that these layers do not see the concept."
-                )
-            yield Advice(
-                f"Some photos do not fit “{concept}”",
-                f"In {model}, CAVs that did not see them put {len(outside)} of its {len(rows)} photos on the "
-                f"negatives' side: {listed(list(outside['file']))}. {cure}",
-            )
+    photos = fit.drop_duplicates(["model", "concept", "sha256"])
+    for (model, concept), rows in photos.groupby(["model", "concept"], sort=False):
+        if files := list(rows[rows["fit"] < 0].sort_values("fit")["file"]):
+            fact = f"In {model}, {len(files)} of its {len(rows)} photos look more like the negatives: {listed(files)}."
+            action = "Look at them, and remove only those that do not show the concept."
+            if len(files) > len(rows) / 4:
+                action = "That is many. The folder may mix several things, or these layers may not see the concept."
+            yield Advice(f"Some photos do not fit “{concept}”", f"{fact} {action}")
 
 
-def _decisive_photos(refits: Table) -> Iterator[Advice]:
+def _decisive_photos(refits: Table) -> list[Advice]:
     refits = refits.assign(change=(refits["score"] - refits["original_score"]).abs())
     rows = refits[refits["change"] >= UNSTABLE].sort_values("change", ascending=False, kind="stable")
-    if len(rows := rows.drop_duplicates(SERIES[:4])):
-        where = PLACE + " (from {original_score:.2f} to {score:.2f} without the {role} photo {file})"
-        yield Advice(
-            "One photo moves the score",
-            f"This holds for {places(rows, where)}. More photos on that side would dilute it.",
-        )
+    where = PLACE + " (from {original_score:.2f} to {score:.2f} without the {role} photo {file})"
+    return advice_on(rows.drop_duplicates(SERIES[:4]), where, "One photo moves the score", "Add photos on that side.")
 
 
 def _galleries(tables: Tables) -> Iterator[Gallery]:
@@ -67,27 +57,21 @@ def _galleries(tables: Tables) -> Iterator[Gallery]:
 
 SECTION = ReportSection(
     "Does any one photo decide the answer?",
-    "One run was refitted without each of its training photos. A photo with a red frame falls on the negatives' "
-    "side of a CAV that did not see it, on average over the layers: check whether it belongs in the folder.",
+    "One run was refitted without each of its training photos in turn. A red frame marks a photo that looks more like "
+    "the negatives, to a CAV that was not trained on it. Check whether that photo belongs in the folder.",
     advice={"leave_one_out_fit": _misfits, "leave_one_out": _decisive_photos},
     galleries=_galleries,
     figures={
         "leave_one_out": FigureInfo(
             "Without each training photo in turn",
-            ("leave_one_out",),
             "Each mark is the CAV refitted without one photo. Marks far to the left are photos that turn the CAV; "
             "marks far above or below the star are photos that move the score.",
         ),
         "leave_one_out_fit": FigureInfo(
             "How well each photo fits its concept",
-            ("leave_one_out_fit",),
             "Each dot is a concept photo's distance from the boundary of a CAV that did not see it, where 1 is "
             "typical. A cross falls on the negatives' side.",
         ),
-        "leave_one_out_view": view_figure(
-            "leave_one_out",
-            "Before and after losing the most influential photo",
-            "The photo that turns the CAV furthest.",
-        ),
+        "leave_one_out_view": view_figure("Without the most influential photo", "That photo turns the CAV furthest."),
     },
 )

@@ -5,10 +5,9 @@ import numpy as np
 
 from robust_tcav.core.blocks import Floats
 from robust_tcav.core.settings import Count
-from robust_tcav.experiments.base import Rows, note
-from robust_tcav.experiments.inspection import CAV, PHOTO, PhotoInspection
+from robust_tcav.experiments.averaged_cav import AveragedCav
+from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import ModelData
-from robust_tcav.experiments.shared.averaged_cav import AveragedCav
 from robust_tcav.inputs.framing import Framing
 
 MOST_EXTRA_TOKENS = 8  # a class token, and perhaps registers, come before a transformer's patches
@@ -29,7 +28,6 @@ class Maps(PhotoInspection):
                 continue
             for cav in model.cavs(layer):
                 yield from _map_rows(model, cav, (*grid, model.shapes[layer][-1]))
-        yield from model.notes()
 
 
 def grid_of(shape: list[int], framing: Framing) -> tuple[int, int] | None:

@@ -8,8 +8,7 @@ MOST_PHOTOS = 16  # of a concept
 
 
 def draw_maps(maps: pd.DataFrame) -> Figure:
-    questions = with_titles(maps, "{concept}, in {model}").groupby("title", sort=False)
-    return draw_sheet((_block(title, rows) for title, rows in questions), len(questions))
+    return draw_sheet(with_titles(maps, "{concept}, in {model}"), _block)
 
 
 def _block(title: str, rows: pd.DataFrame) -> Block:

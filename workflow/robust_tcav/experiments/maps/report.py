@@ -6,10 +6,9 @@ SECTION = ReportSection(
     figures={
         "maps": FigureInfo(
             "Where the concept is",
-            ("maps",),
-            "Dark is the negatives' level, 0, and the concept's own photos average 1. A row shares one scale: it is "
-            "brightest from its photos' median peak, or from 1 if that is lower. A map shows where the layer sees the "
-            "concept, not that the class relies on it.",
+            "Dark areas look like the negatives (0), and bright ones like the concept (1 or more). The maps in a row "
+            "share one scale, up to their median peak or 1. A map shows where the layer sees the concept. It does not "
+            "show that the class relies on it.",
             has_photos=True,
         ),
     },

@@ -7,15 +7,13 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from robust_tcav.backends.loaded import LoadedModel
-from robust_tcav.core import blocks
-from robust_tcav.core.blocks import Floats
+from robust_tcav.core.blocks import Floats, gram, mean_and_variance
 from robust_tcav.core.messages import counted, progress
 from robust_tcav.core.settings import Count, as_list
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.experiments.base import Row, Rows, note
-from robust_tcav.experiments.inspection import CAV, PHOTO, PhotoInspection
+from robust_tcav.experiments.averaged_cav import AveragedCav, random_cavs
+from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Row, Rows, note
 from robust_tcav.experiments.model_data import ModelData
-from robust_tcav.experiments.shared.averaged_cav import AveragedCav, random_cavs
 from robust_tcav.experiments.shared.planes import components, principal_plane
 from robust_tcav.scores.outputs import is_predicted, output_values
 
@@ -63,7 +61,7 @@ class Perturb(PhotoInspection):
                 )
             for layer in model.layers:
                 progress.info("perturb: pushing at %s", layer)
-                unit = np.sqrt(blocks.mean_and_variance(data.activations(layer, data.pooled_negatives()))[1])
+                unit = np.sqrt(mean_and_variance(data.activations(layer, data.pooled_negatives()))[1])
                 if not unit:
                     yield note(f"Skipped {layer}: the negatives do not vary there, so α has no scale.")
                     continue
@@ -71,7 +69,6 @@ class Perturb(PhotoInspection):
                 for cav in [*model.cavs(layer, [data]), *controls]:
                     for name, photos, classes in model.asked(cav):
                         yield from Push(model, cav, unit, name, photos).rows(loaded, alphas, classes)
-        yield from model.notes()
 
 
 @dataclass(frozen=True)
@@ -147,7 +144,7 @@ class Push:
         negatives = shuffled(data.pooled_negatives(), self.model.seed, "embedding")[:NEGATIVES_IN_VIEW]
         roles = dict.fromkeys(data.concepts[self.cav.concept], "concept") | dict.fromkeys(negatives, "negative")
         activations = data.activations(layer, list(roles))
-        plane = principal_plane(activations, components(blocks.gram(activations)))
+        plane = principal_plane(activations, components(gram(activations)))
         for (photo, role), (x, y) in zip(roles.items(), plane.place(activations), strict=True):
             yield {"role": role, "sha256": photo, "x": x, "y": y}
         step = plane.axes @ self.cav.vector * self.unit

@@ -1,11 +1,10 @@
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from robust_tcav.plotting.boundaries import POINTS
 from robust_tcav.plotting.grid import Grid
 from robust_tcav.plotting.photo_sheets import with_titles
-from robust_tcav.plotting.theme import INK, PALETTE, Style, legend_key, marked_controls
+from robust_tcav.plotting.theme import INK, PALETTE, Style, legend_key, line_keys, marked_controls
 
 ALPHA = "α, in spreads of the negatives"
 PHOTO: Style = {"color": PALETTE[0], "linewidth": 0.6, "alpha": 0.3}
@@ -13,7 +12,7 @@ MEAN: Style = {"color": PALETTE[0], "linewidth": 2.2, "marker": "o", "markersize
 CONTROL: Style = {"color": INK, "linewidth": 1.1, "linestyle": "--", "zorder": 3}
 SAME_PUSH = ["model", "set", "class", "layer", "method", "control"]
 FIRST: Style = MEAN | {"color": PALETTE[3], "linewidth": 1.4, "marker": "s"}
-TAKEOVER: Style = {"color": INK, "linestyle": ":", "linewidth": 1.2}
+TURN: Style = {"color": INK, "linestyle": ":", "linewidth": 1.2}
 START: Style = {"color": PALETTE[3], "marker": "o", "markersize": 3}
 PATH: Style = {"color": PALETTE[0], "linewidth": 0.6, "alpha": 0.45, "marker": "|", "markersize": 2.5}
 STEPS: list[Style] = [
@@ -27,13 +26,10 @@ EQUAL: Style = {"color": INK, "linewidth": 0.8, "linestyle": "--", "zorder": 1.5
 def draw_perturb(photos: pd.DataFrame, summary: pd.DataFrame) -> Figure:
     is_control = summary["is_control"].astype(bool)
     table = with_titles(summary[~is_control], "Probability of {class}: {set} pushed along {concept}, in {model}")
-    keys = [("one photo", PHOTO), ("their mean", MEAN), ("their mean along a random CAV", CONTROL)]
-    legend = [Line2D([], [], label=label, **style) for label, style in keys]
+    legend = line_keys({"one photo": PHOTO, "their mean": MEAN, "their mean along a random CAV": CONTROL})
     figure, panels = Grid("title", "layer", ALPHA, "probability").build(table, legend)
-    curves, controls = (
-        photos[~photos["is_control"].astype(bool)].groupby([*SAME_PUSH, "concept"]),
-        dict(list(summary[is_control].groupby(SAME_PUSH))),
-    )
+    curves = photos[~photos["is_control"].astype(bool)].groupby([*SAME_PUSH, "concept"])
+    controls = dict(list(summary[is_control].groupby(SAME_PUSH)))
     for panel in panels:
         first = panel.table.iloc[0]
         own = curves.get_group(tuple(first[[*SAME_PUSH, "concept"]]))
@@ -50,25 +46,21 @@ def draw_perturb_winner(curves: pd.DataFrame, takeover: pd.DataFrame) -> Figure:
     table = with_titles(table.assign(concept=marked_controls(table)), "{set} pushed along {concept}, in {model}")
     change = (table["taken"] > table["already"]).map({True: " → ", False: ": still "}).astype(str)
     table["name"] = table["layer"] + change + table["winner"].str.split(",").str[0]
-    keys = [("the class that takes over", MEAN), ("each photo's first class", FIRST), ("mean α of takeover", TAKEOVER)]
-    legend = [Line2D([], [], label=label, **style) for label, style in keys]
-    figure, panels = Grid("title", "name", ALPHA, "mean probability").build(table, legend)
+    keys = {"the class that takes over": MEAN, "each photo's first class": FIRST, "mean α of takeover": TURN}
+    figure, panels = Grid("title", "name", ALPHA, "mean probability").build(table, line_keys(keys))
     for panel in panels:
         rows = panel.table
         panel.axes.plot(rows["alpha"], rows["first_probability"], **FIRST)
         panel.axes.plot(rows["alpha"], rows["winner_probability"], **MEAN)
         for alpha in rows["mean_alpha"].dropna().unique():
-            panel.axes.axvline(alpha, **TAKEOVER)
+            panel.axes.axvline(alpha, **TURN)
         panel.axes.set_ylim(-0.04, 1.04)
     return figure
 
 
 def draw_perturb_path(paths: pd.DataFrame) -> Figure:
-    legend = [
-        *(legend_key(**POINTS[role]) for role in ("concept", "negative")),
-        legend_key("a photo at α = 0", **START),
-    ]
-    legend.append(Line2D([], [], label="its path, ticked at each α", **PATH))
+    legend = [legend_key(**POINTS["concept"]), legend_key(**POINTS["negative"])]
+    legend += [legend_key("a photo at α = 0", **START), *line_keys({"its path, ticked at each α": PATH})]
     table = with_titles(paths, "{set} pushed along {concept}, in {model}")
     figure, panels = Grid("title", "layer", "first component", "second component").build(table, legend)
     for panel in panels:
@@ -87,7 +79,7 @@ def draw_perturb_limit(limit: pd.DataFrame) -> Figure:
     legend = [legend_key(f"α = {alpha:g}", **style) for alpha, style in styles.items()]
     table = with_titles(limit, "Slope of {class}: {set} along {concept}, in {model}")
     grid = Grid("title", "layer", "sensitivity, over the largest", "slope from 0 to α, likewise")
-    figure, panels = grid.build(table, [*legend, Line2D([], [], label="equal", **EQUAL)])
+    figure, panels = grid.build(table, [*legend, *line_keys({"equal": EQUAL})])
     for panel in panels:
         largest = panel.table["sensitivity"].abs().max() or 1
         for alpha, rows in panel.table.groupby("alpha", sort=False):

@@ -14,28 +14,26 @@ SECTION = ReportSection(
     figures={
         "perturb": FigureInfo(
             "The class's probability along the CAV",
+            "Each thin line is one photo, with its activations pushed along the CAV. α = 1 is a negative's typical "
+            "distance from the negatives' mean. The concept has an effect where the thick line leaves the dashed line "
+            "of a random CAV.",
             ("perturb", "perturb_summary"),
-            "Each thin line is a photo whose activations are pushed along the CAV. At α = 1 it has moved as far as a "
-            "negative typically lies from their mean. The concept does something of its own where the mean parts from "
-            "the dashed line of a random CAV.",
         ),
         "perturb_winner": FigureInfo(
             "The class that takes over",
+            "Each title names the class that most photos end as. That class may be unrelated to the concept: a long "
+            "enough push along a random CAV makes some class win too.",
             ("perturb_winner", "perturb_takeover"),
-            "A title names the class that most photos end as. Far enough along any direction some class wins, as the "
-            "random CAVs show, and it need have nothing to do with the concept.",
         ),
         "perturb_path": FigureInfo(
             "The path of the pushed photos",
-            ("perturb_path",),
             "The paths in the PCA of the concept and its negatives. Beyond the concept's own photos, the network is "
             "given activations unlike any that it has seen.",
         ),
         "perturb_limit": FigureInfo(
             "The slope as α goes to 0",
-            ("perturb_limit",),
-            "Each mark is a photo. As α shrinks, the measured slope should meet the gradient's sensitivity on the "
-            "dashed line. Marks of a larger α that lie far from it show how local a sensitivity is.",
+            "Each mark is a photo. For a small α, the measured slope should equal the sensitivity, on the dashed line. "
+            "Marks far from that line show that the gradient holds only for small steps.",
         ),
     },
 )

@@ -3,13 +3,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from robust_tcav.cavs.fitting import Contrast, fit_cavs
+from robust_tcav.cavs.fitting import Pair
 from robust_tcav.core import blocks
 from robust_tcav.core.messages import listed
 from robust_tcav.core.tables import Table
-from robust_tcav.experiments.base import Rows, note
+from robust_tcav.experiments.base import CAV, Inspection, Rows, note
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.experiments.inspection import CAV, Inspection
 from robust_tcav.experiments.model_data import ModelData
 from robust_tcav.scores.columns import RUN_COLUMNS, SUMMARY_COLUMNS
 
@@ -47,10 +46,9 @@ class Relative(Inspection):
                 if first.method == second.method:
                     cosine = np.clip(first.vector @ second.vector, -1, 1)
                     yield "relative_cosines", first.keys | {"other": second.concept, "cosine": cosine}
-        yield from model.notes()
 
     def finish(self, tables: dict[str, Table]) -> dict[str, Table]:
-        from robust_tcav.scores.verdicts import with_verdicts
+        from robust_tcav.scores.significance import with_verdicts
 
         return tables | ({"relative": with_verdicts(tables["relative"])} if len(tables["relative"]) else {})
 
@@ -66,25 +64,14 @@ def _score_rows(model: ModelData, data: ConceptData, layer: str, negatives: dict
     photos = sorted({photo for concept, others in negatives.items() for photo in data.concepts[concept] + others})
     gram, contrasts = blocks.gram(data.activations(layer, photos)), {}
     for concept, others in negatives.items():
-        sides = data.concepts[concept], others
-        rows, activations = np.searchsorted(photos, sides[0] + others), data.activations(layer, sides[0] + others)
-        cavs = fit_cavs(
-            activations,
-            *sides,
-            data.fitters,
-            data.seeds,
-            data.test_fraction,
-            gram[np.ix_(rows, rows)],
-            model.design.groups,
-        )
-        contrasts[concept] = Contrast(layer, len(others), 0, *sides, cavs)
+        pair, both = Pair(len(others), 0, data.concepts[concept], others), data.concepts[concept] + others
+        own_gram = gram[np.ix_(rows := np.searchsorted(photos, both), rows)]
+        contrasts[concept] = data.fit(layer, pair, data.activations(layer, both), model.design.groups, own_gram)
     for name, tested in data.classes.items():
         slopes = data.slopes(layer, name, photos)
         for concept in filter(contrasts.__contains__, tested.concepts):
-            keys, runs = (
-                {"class": name, "concept": concept, "layer": layer},
-                score_contrasts([contrasts[concept]], slopes),
-            )
+            keys = {"class": name, "concept": concept, "layer": layer}
+            runs = score_contrasts([contrasts[concept]], slopes)
             yield from (("relative_scores", row) for row in run_rows(keys, runs))
             keys["against"] = listed(_rivals(model, concept), most=4)
             summary = summary_rows(keys, runs, {}, data.permutations, data.seed, model.design)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from robust_tcav.plotting.panels import BLOCK_TITLE, CHARACTER, LEAST_WIDTH, TEXT_LINE, blank_figure, titled_figure
+from robust_tcav.plotting.page import CHARACTER, Page, blank_figure
 from robust_tcav.plotting.photo_sheets import with_titles
 from robust_tcav.plotting.series import draw_alignment
 from robust_tcav.plotting.theme import INK, wrapped
@@ -24,21 +24,13 @@ def draw_relative_cosines(cosines: pd.DataFrame) -> Figure:
         return blank_figure()
     matrices = list(with_titles(cosines, "{layer} of {model}").groupby("title", sort=False))
     left = 0.6 + CHARACTER * min(NAME_WIDTH, cosines["concept"].str.len().max())
-    width = max(LEAST_WIDTH, left + CELL * max(rows["concept"].nunique() for _, rows in matrices) + 0.2)
-    top, titles, bottoms = 0.05, [], []
+    page = Page(left + CELL * max(rows["concept"].nunique() for _, rows in matrices) + 0.2)
     for title, rows in matrices:
-        titles.append((top + 0.08, title := wrapped(title, int(width * 9))))
-        top += BLOCK_TITLE + TEXT_LINE * title.count("\n") + CELL * rows["concept"].nunique()
-        bottoms.append(top)
-        top += NUMBERS
-    figure = titled_figure(width, top, [], titles)
-    for (_, rows), bottom in zip(matrices, bottoms, strict=True):
+        page.add_title(title)
         names = list(rows["concept"].unique())
-        side, matrix = (
-            CELL * len(names),
-            rows.pivot(index="concept", columns="other", values="cosine").loc[names, names],
-        )
-        axes = figure.add_axes((left / width, 1 - bottom / top, side / width, side / top))
+        matrix = rows.pivot(index="concept", columns="other", values="cosine").loc[names, names]
+        axes = page.add_axes(left, CELL * len(names), CELL * len(names))
+        page.top += CELL * len(names) + NUMBERS
         axes.imshow(matrix, cmap="RdBu", vmin=-1, vmax=1, aspect="auto")
         for (row, column), cosine in np.ndenumerate(matrix.to_numpy()):
             if np.isfinite(cosine):
@@ -48,4 +40,4 @@ def draw_relative_cosines(cosines: pd.DataFrame) -> Figure:
         axes.set_xticks(range(len(names)), map(str, numbers))
         axes.set_yticks(range(len(names)), [f"{wrapped(name, NAME_WIDTH)}  {n}" for n, name in enumerate(names, 1)])
         axes.grid(False)
-    return figure
+    return page.finish()

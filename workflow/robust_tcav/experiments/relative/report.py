@@ -15,16 +15,14 @@ SECTION = ReportSection(
     figures={
         "relative": FigureInfo(
             "Each concept against its rivals",
-            ("relative", "relative_scores"),
             "The alignment of a CAV that separates a concept from the others of its category. To the right of 0, the "
             "concept raises the class more than they do. Each small dot is a seed, and the bar is the 95% interval.",
+            ("relative", "relative_scores"),
         ),
         "relative_cosines": FigureInfo(
             "The cosines between the concepts' CAVs",
-            ("relative_cosines",),
-            "These are the ordinary CAVs, against the negatives; the columns are numbered like the rows. Near 1, two "
-            "concepts are one direction. CAVs that share their negatives lean a little the same way for that reason "
-            "alone.",
+            "A cosine near 1 means that two concepts have the same direction. The columns are numbered like the rows. "
+            "CAVs that share their negatives have a slightly positive cosine even if the concepts are unrelated.",
         ),
     },
 )

@@ -1,16 +1,16 @@
+import math
 from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from robust_tcav.core.blocks import Floats
 from robust_tcav.core.messages import counted, listed
 from robust_tcav.core.settings import Counts
 from robust_tcav.experiments.base import Rows, Sweep, Trials, note
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.shared.original_run import ORIGINAL, OUTCOME, SCORED, OriginalPhotos
-from robust_tcav.experiments.shared.trials import TRIAL_SUMMARY, drawn, trial_summary
-from robust_tcav.experiments.shared.views import VIEW, view_rows
+from robust_tcav.experiments.shared.trials import TRIAL_SUMMARY, drawn, trial_rows
+from robust_tcav.experiments.shared.views import VIEW
 
 
 class Remove(Sweep):
@@ -46,23 +46,15 @@ class Remove(Sweep):
             spread = {"spread": own, "negative_spread": others, "relative_spread": own / others if others else np.nan}
             yield "remove_spread", {"concept": start.concept, "layer": layer} | spread
             for original in originals:
-                for n, trials in choices.items():
-                    outcomes = original.refit(trials)
-                    labels = [{"n": n, "trial": trial} for trial in range(self.trials)]
-                    yield from (("remove", row) for row in original.outcome_rows(outcomes, labels))
-                    for name, row in trial_summary(original, outcomes):
-                        error = score_error(outcomes.scores[name] - row["original_score"], n, len(photos))
-                        yield "remove_summary", row | {"n": n, "training_photos": len(photos), "score_error": error}
-                    if n == max(choices):
-                        rows = view_rows(original, outcomes, outcomes.typical(), trials[outcomes.typical()])
-                        yield from (("remove_view", row | {"n": n}) for row in rows)
+                for table, row in trial_rows("remove", original, choices):
+                    error = score_error(row.get("score_change", np.nan), row["n"], len(photos))
+                    yield table, row | {"training_photos": len(photos), "score_error": error}
 
 
-def score_error(changes: Floats, removed: int, photos: int) -> float:
-    """The score's standard error from having only these photos, by the delete-d jackknife.
+def score_error(change: float, removed: int, photos: int) -> float:
+    """The score's standard error from having only these photos, by the delete-d jackknife. `change` is an RMS.
 
     A mean of k out of m photos strays from the mean of all m with a variance of σ²(1/k − 1/m), and the mean of all m
     strays from the truth with σ²/m.
     """
-    changes = changes[np.isfinite(changes)]
-    return float(np.sqrt(np.mean(changes**2) * (photos - removed) / removed)) if len(changes) else np.nan
+    return change * math.sqrt((photos - removed) / removed)

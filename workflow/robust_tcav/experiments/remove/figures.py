@@ -12,13 +12,11 @@ def draw_remove(remove: pd.DataFrame, summary: pd.DataFrame) -> Figure:
 
 
 def draw_remove_spread(spread: pd.DataFrame) -> Figure:
-    figure, panels = RowLayout("model", "layer", "concept", "spread, relative to the negatives'", chance=1).build(
-        spread, []
-    )
+    layout = RowLayout("model", "layer", "concept", "spread, relative to the negatives'", chance=1)
+    figure, panels = layout.build(spread, [])
     for panel in panels:
         panel.axes.hlines(panel.table["y"], 1, panel.table["relative_spread"], "#999999", linewidth=1.2)
         panel.axes.scatter(panel.table["relative_spread"], panel.table["y"], 30, color=INK, zorder=3)
-        panel.axes.locator_params("x", nbins=4)
     return figure
 
 

@@ -1,33 +1,25 @@
 from collections.abc import Iterator
 
 from robust_tcav.core.tables import Table
-from robust_tcav.experiments.reporting import STEADY, Advice, FigureInfo, ReportSection, places, view_figure
+from robust_tcav.experiments.reporting import STEADY, Advice, FigureInfo, ReportSection, advice_on, view_figure
 from robust_tcav.scores.columns import SERIES
 
 
 def _more_photos(summary: Table) -> Iterator[Advice]:
     rows = summary.dropna(subset="score_error").sort_values("n", kind="stable").drop_duplicates(SERIES)
     worst = rows.sort_values("score_error", ascending=False, kind="stable").drop_duplicates("concept")
-    if len(short := worst[worst["score_error"] > STEADY]):
-        short = short.assign(times=(short["score_error"] / STEADY) ** 2)
-        where = "“{concept}” (±{score_error:.2f} for “{class}” at {layer} of {model}; about {times:.1f} times as many)"
-        yield Advice(
-            "More photos would steady the score",
-            f"With other photos of the same kind, one run's score would differ. To bring its standard error down to "
-            f"{STEADY}, add photos to {places(short, where)}.",
-        )
-    if len(enough := worst[worst["score_error"] <= STEADY]):
-        yield Advice(
-            "More photos would change little",
-            f"The score's standard error from the choice of concept photos is at most {STEADY} for "
-            f"{places(enough, '“{concept}”')}.",
-        )
+    worst, is_few = worst.assign(times=(worst["score_error"] / STEADY) ** 2), worst["score_error"] > STEADY
+    where = "“{concept}” (±{score_error:.2f} for “{class}” at {layer} of {model}; about {times:.1f} times as many)"
+    action = f"Add that many photos to bring the score's standard error down to {STEADY}."
+    yield from advice_on(worst[is_few], where, "More photos would steady the score", action)
+    enough = f"The choice of concept photos gives the score a standard error of {STEADY} or less."
+    yield from advice_on(worst[~is_few], "“{concept}”", "More photos would change little", enough)
 
 
 SECTION = ReportSection(
     "Are there enough concept photos?",
-    "One run was refitted without n of the concept's training photos. The standard error follows from how far the "
-    "score then moves, best at the smallest n. Four times the photos would halve it.",
+    "One run was refitted without n of the concept's training photos. How far the score moves gives its standard "
+    "error, which is most reliable at the smallest n. Four times as many photos would halve it.",
     table="remove_summary",
     columns={
         "removed": "{n} of {training_photos}",
@@ -40,16 +32,15 @@ SECTION = ReportSection(
     figures={
         "remove": FigureInfo(
             "With fewer concept photos",
-            ("remove", "remove_summary"),
-            "Each small mark is one trial without n of the concept's training photos, and a line joins the original to "
-            "the trials' means. A cloud that stays level with the star is a score that does not need these very "
+            "Each small mark is one trial without n of the concept's training photos. A line joins the original (the "
+            "star) to the trials' means. If the marks stay level with the star, the score does not depend on those "
             "photos.",
+            ("remove", "remove_summary"),
         ),
         "remove_spread": FigureInfo(
             "How alike each concept's photos are",
-            ("remove_spread",),
             "The photos' mean distance from their own mean. At 1 they are as varied as the negatives.",
         ),
-        "remove_view": view_figure("remove", "Before and after removing photos", "The middle trial of the largest n."),
+        "remove_view": view_figure("Before and after removing photos", "The middle trial of the largest n."),
     },
 )

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from itertools import product
 from typing import ClassVar
 
 import numpy as np
@@ -37,20 +38,15 @@ class Retrain(Sweep):
     def run(self, data: ConceptData) -> Rows:
         start = OriginalPhotos(data, self)
         if known := len(set(data.added).intersection(start.training.concept)):
-            yield note(
-                f"“{start.concept}” already trains on {counted(known, 'photo')} of those to add; each counts once."
-            )
+            yield note(f"“{start.concept}” already trains on {counted(known, 'photo')} of those to add.")
         if not start.training.without(data.added).negatives:
             yield note(f"“{start.concept}” was skipped: the photos to add are all of its negatives.")
             return
         for layer in data.layers:
-            first_look = start.originals(layer)
             added = {
                 (original.method, name): data.added or _most_rejected(original, name)
-                for original in first_look
-                for name in data.classes
+                for original, name in product(start.originals(layer), data.classes)
             }
-            del first_look
             for original in start.originals(layer, [photo for photos in added.values() for photo in photos]):
                 for name in data.classes:
                     yield from _retrained(original, name, start.training.adding(added[original.method, name]))

@@ -13,13 +13,8 @@ def draw_retrain(retrain: pd.DataFrame) -> Figure:
     scored = table.assign(before=table["original_score"], after=table["score"])
     measures = {"share of its photos taken for the concept": taken, "TCAV score": scored}
     table = pd.concat([rows.assign(title=rows["title"] + f": {name}") for name, rows in measures.items()])
-    series = Series(table)
-    legend = [
-        *series.legend(),
-        legend_key("before", color=INK, markerfacecolor="white"),
-        legend_key("after", color="#888888"),
-    ]
-    figure, panels = RowLayout("title", "layer", "concept", "", 0.5, marks_per_row=len(series)).build(table, legend)
+    keys = legend_key("before", color=INK, markerfacecolor="white"), legend_key("after", color="#888888")
+    figure, panels = (series := Series(table)).lay_out(RowLayout("title", "layer", "concept", "", 0.5), table, *keys)
     for panel in panels:
         for rows, colour, _ in series.within(panel):
             panel.axes.hlines(rows["y"], rows["before"], rows["after"], [colour], linewidth=1.6)

@@ -1,21 +1,22 @@
 from collections.abc import Iterator
 
-from robust_tcav.core.tables import Tables, leading_series
+from robust_tcav.core.tables import Tables, at_middle_layer, leading_series
 from robust_tcav.experiments.reporting import FigureInfo, Gallery, ReportSection, view_figure
+
+GALLERY = "{concept} for {class}, in {model} at {layer} (method {method})"
 
 
 def _galleries(tables: Tables) -> Iterator[Gallery]:
     photos = leading_series(tables["retrain_photos"]).dropna(subset="original_margin")
-    for (model, name, concept), rows in photos.groupby(["model", "class", "concept"], sort=False):
-        layer = rows["layer"].unique()[rows["layer"].nunique() // 2]
-        ranked = rows[rows["layer"] == layer].assign(flagged=rows["is_added"]).sort_values("original_margin")
+    for _, rows in photos.groupby(["model", "class", "concept"], sort=False):
+        ranked = at_middle_layer(rows.assign(flagged=rows["is_added"])).sort_values("original_margin")
         ranked["after"] = ranked["is_added"].map({True: "added; ", False: ""})
         caption = "{after}{original_margin:+.3g}, then {margin:+.3g}"
         sides = {
             "Taken for the concept most firmly": (ranked[ranked["original_margin"] > 0][::-1], caption),
             "Rejected most firmly": (ranked[ranked["original_margin"] <= 0], caption),
         }
-        yield Gallery(f"{concept} for {name}, in {model} at {layer} (method {rows['method'].iloc[0]})", sides)
+        yield Gallery(GALLERY.format_map(ranked.iloc[0]), sides)
 
 
 SECTION = ReportSection(
@@ -35,12 +36,9 @@ SECTION = ReportSection(
     figures={
         "retrain": FigureInfo(
             "Before and after adding photos to the concept",
-            ("retrain",),
-            "A classifier that takes few of the class's photos for the concept may have learnt a narrower concept than "
-            "you meant. A long line is a method that a few photos can steer.",
+            "If a CAV takes few of the class's photos for the concept, it may have learnt a narrower concept than you "
+            "meant. A long line means that a few photos change the result a lot.",
         ),
-        "retrain_view": view_figure(
-            "retrain", "The class's photos and the retrained CAV", "The concept lies to the right."
-        ),
+        "retrain_view": view_figure("The class's photos and the retrained CAV", "The concept lies to the right."),
     },
 )

@@ -5,10 +5,9 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
 from robust_tcav.backends.loaded import LoadedModel
-from robust_tcav.core.blocks import Floats
+from robust_tcav.core.blocks import Floats, Pixels
 from robust_tcav.core.settings import Count, as_list
-from robust_tcav.experiments.base import Row, Rows, note
-from robust_tcav.experiments.inspection import PHOTO, PhotoInspection
+from robust_tcav.experiments.base import PHOTO, PhotoInspection, Row, Rows, note
 from robust_tcav.experiments.model_data import ModelData
 from robust_tcav.scores.outputs import Target, output_values, target_of, target_values
 
@@ -64,7 +63,7 @@ class Saliency(PhotoInspection):
 class PixelGradients:
     """The gradients of one class's target with respect to one photo, as the network is given it."""
 
-    def __init__(self, loaded: LoadedModel, pixels: NDArray[np.uint8], label: int, target: Target) -> None:
+    def __init__(self, loaded: LoadedModel, pixels: Pixels, label: int, target: Target) -> None:
         self._loaded, self._label, self._target = loaded, label, target
         self._inputs, self._black = loaded.preprocess(np.stack([pixels, np.zeros_like(pixels)]))
         [output] = output_values(self._at(self._inputs[None])[0], label, "probability", loaded.info.head)
@@ -80,9 +79,8 @@ class PixelGradients:
         shares = (np.arange(steps) + 0.5) / steps
         for start in range(0, steps, BATCH):
             total += self._at(self._black + np.multiply.outer(shares[start : start + BATCH], path))[1].sum(axis=0)
-        ends = target_values(
-            self._at(np.stack([self._black, self._inputs]))[0], self._label, self._target, self._loaded.info.head
-        )
+        logits = self._at(np.stack([self._black, self._inputs]))[0]
+        ends = target_values(logits, self._label, self._target, self._loaded.info.head)
         return path * total / steps, float(ends[1] - ends[0])
 
     def smoothed(self, samples: int, noise: float, rng: np.random.Generator) -> Floats:
@@ -94,7 +92,6 @@ class PixelGradients:
         return total / samples
 
     def _at(self, inputs: NDArray[np.floating], guided: bool = False) -> tuple[Floats, Floats]:
-        logits, gradients = self._loaded.network.class_gradients(
-            inputs.astype(np.float32), self._label, self._target, guided
-        )
+        network = self._loaded.network
+        logits, gradients = network.class_gradients(inputs.astype(np.float32), self._label, self._target, guided)
         return logits.astype(np.float64), gradients.astype(np.float64)

@@ -14,8 +14,7 @@ BRIGHTEST = 0.99  # a quantile: a few pixels are far above the rest
 
 
 def draw_saliency(saliency: pd.DataFrame) -> Figure:
-    questions = with_titles(saliency, "{class}, in {model}").groupby("title", sort=False)
-    return draw_sheet((_block(title, rows) for title, rows in questions), len(questions))
+    return draw_sheet(with_titles(saliency, "{class}, in {model}"), _block)
 
 
 def map_cell(row: pd.Series, *lines: str) -> Cell:
@@ -27,8 +26,7 @@ def _block(title: str, rows: pd.DataFrame) -> Block:
     block = Block(title)
     for (name, _), own in rows.groupby(["set", "sha256"], sort=False):
         first = own.iloc[0]
-        photo = Cell(
-            first["photo"], [first["file"], *(f"probability {p:.2f}" for p in own["probability"][:1].dropna())]
-        )
+        probability = [f"probability {value:.2f}" for value in own["probability"][:1].dropna()]
+        photo = Cell(first["photo"], [first["file"], *probability])
         block.rows.append((name, [photo, *(map_cell(row) for _, row in own.iterrows())]))
     return block

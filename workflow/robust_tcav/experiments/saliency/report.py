@@ -2,13 +2,12 @@ from robust_tcav.experiments.reporting import FigureInfo, ReportSection
 
 SECTION = ReportSection(
     "What would saliency maps have shown?",
-    "For comparison: they use no concept, and speak of one photo each.",
+    "Saliency maps are here for comparison. They use no concept, and each explains one photo.",
     figures={
         "saliency": FigureInfo(
             "Saliency maps",
-            ("saliency",),
             "Bright pixels are those that the class's output is most sensitive to. Each map has its own scale. A map "
-            "shows where, in one photo, and leaves it to you to say what is there.",
+            "shows where the model looks in one photo, but not what it sees there.",
             has_photos=True,
         ),
     },

@@ -1,6 +1,6 @@
 """The run that a sweep starts from, and what becomes of it when its training photos change."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +17,7 @@ from robust_tcav.scores.gradients import ClassGradients
 ORIGINAL = ["model", "concept", "layer", "method", "negative_size", "negative_set", "seed"]
 SCORED = ["model", "class", *ORIGINAL[1:]]
 OUTCOME = ["cosine", "score", "alignment", "original_score", "original_alignment"]
+BATCH = 25  # CAVs at a time: a median's is as wide as the layer
 MOST_HELD_VALUES = 2**27  # 512 MB. A median rereads its photos for every refit, so they are kept in memory up to this.
 
 
@@ -29,10 +30,8 @@ class OriginalPhotos:
         self.size = sweep.negative_size or min(data.negatives)
         self.keys = {"concept": self.concept, "negative_size": self.size, "negative_set": sweep.negative_set}
         self.all = Sides(photos, data.negatives[self.size][sweep.negative_set])
-        training, held_out = split(
-            self.all.concept, self.all.negatives, data.test_fraction, sweep.seed, data.design.groups
-        )
-        self.training, self.held_out = self._sides(training.tolist()), self._sides(held_out.tolist())
+        parts = split(photos, self.all.negatives, data.test_fraction, sweep.seed, data.design.groups)
+        self.training, self.held_out = (self._sides(rows.tolist()) for rows in parts)
 
     def _sides(self, rows: list[int]) -> Sides:
         photos, count = self.all.photos, len(self.all.concept)
@@ -86,13 +85,13 @@ class OriginalRun:
     def unchanged(self) -> Outcomes:
         return self.measure([self.cav])
 
-    def fit(self, sides: Sides) -> Cavs:
-        return self.refits.fit(self.start.data.fitters[self.method], [sides], self.start.seed)
+    def fit(self, *choices: Sides) -> Cavs:
+        return self.refits.fit(self.start.data.method(self.method), choices, self.start.seed)
 
     def refit(self, choices: Sequence[Sides]) -> Outcomes:
-        return self.measure(self.refits.fit_in_batches(self.start.data.fitters[self.method], choices, self.start.seed))
+        return self.measure(self.fit(*choices[start : start + BATCH]) for start in range(0, len(choices), BATCH))
 
-    def measure(self, batches: Iterator[Cavs] | Sequence[Cavs]) -> Outcomes:
+    def measure(self, batches: Iterable[Cavs]) -> Outcomes:
         cosines, margins = [], []
         by_class: dict[str, list[Floats]] = {name: [] for name in self.slopes}
         for cavs in batches:

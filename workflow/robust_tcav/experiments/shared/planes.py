@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robust_tcav.core import blocks
-from robust_tcav.core.blocks import Floats, Matrix
+from robust_tcav.core.blocks import Floats, Matrix, column_blocks, products, weighted_sum
 
 NO_VARIANCE = 1e-12  # of the photos' squared length: less is rounding
 SCREENED = 8  # times the features of a sparse axis: how many columns it may choose from
@@ -18,7 +17,7 @@ class Plane:
     axes: Floats  # two unit rows; zero where the photos do not vary
 
     def place(self, activations: Matrix) -> Floats:
-        return blocks.products(activations, self.axes) - self.axes @ self.mean
+        return products(activations, self.axes) - self.axes @ self.mean
 
     def boundary(self, vector: Floats, bias: float) -> tuple[Floats, float]:
         """The line `normal·z + offset = 0` where a classifier's boundary cuts the plane. Sparse axes may be oblique."""
@@ -39,7 +38,7 @@ def components(gram: Floats) -> Floats:
 def principal_plane(activations: Matrix, scores: Floats) -> Plane:
     """`scores` are the photos' `components`."""
     weights = np.vstack([np.full(len(scores), 1 / len(scores)), scores[:, :2].T])
-    sums = blocks.weighted_sum(weights, activations)
+    sums = weighted_sum(weights, activations)
     return Plane(sums[0], _unit(sums[1:]))
 
 
@@ -50,7 +49,7 @@ def sparse_plane(activations: Matrix, principal: Plane, features: int) -> Plane:
     """
     kept = np.unique(np.argsort(-abs(principal.axes), kind="stable")[:, : SCREENED * features])
     is_kept = np.isin(np.arange(activations.shape[1]), kept)
-    parts = [activations[:, columns][:, is_kept[columns]] for columns in blocks.column_blocks(*activations.shape)]
+    parts = [activations[:, columns][:, is_kept[columns]] for columns in column_blocks(*activations.shape)]
     centred, rotation = np.hstack(parts) - principal.mean[kept], principal.axes[:, kept]
     for _ in range(SPARSE_ROUNDS):
         loadings = _shrunk(rotation @ centred.T @ centred, features)

@@ -1,17 +1,15 @@
 """Many CAVs from different choices among the same photos, with one Gram matrix."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from robust_tcav.cavs.fitting import Cavs, unit_boundaries
+from robust_tcav.cavs.fitting import Cavs, unit_cavs
 from robust_tcav.cavs.method import Method
 from robust_tcav.cavs.span import TrainingSet
 from robust_tcav.core import blocks
 from robust_tcav.core.blocks import Floats, Matrix
-
-BATCH = 25  # CAVs at a time: a median's is as wide as the layer
 
 
 @dataclass(frozen=True)
@@ -50,19 +48,13 @@ class Refits:
             rows = np.array(self.rows(sides.photos), np.intp)
             is_concept = np.arange(len(rows)) < len(sides.concept)
             trainings.append(TrainingSet(self.activations, rows, is_concept, self.gram[np.ix_(rows, rows)]))
-        coefficients, bias, vectors = unit_boundaries(method, trainings, [seed] * len(choices))
-        return Cavs(coefficients, bias, np.full(len(choices), np.nan), vectors)
-
-    def fit_in_batches(self, method: Method, choices: Sequence[Sides], seed: int) -> Iterator[Cavs]:
-        return (self.fit(method, choices[start : start + BATCH], seed) for start in range(0, len(choices), BATCH))
+        return unit_cavs(method, trainings, [seed] * len(choices))
 
     def margins(self, cavs: Cavs, others: Matrix | None = None) -> Floats:
         """CAVs × photos: the distance from the boundary, positive on the concept's side."""
-        if cavs.vectors is not None:
-            along = blocks.products(cavs.vectors, self.activations if others is None else others)
-        else:
-            along = cavs.coefficients @ (self.gram if others is None else blocks.products(self.activations, others))
-        return along + cavs.bias[:, None]
+        if others is None:
+            return cavs.margins(self.activations, self.gram)
+        return cavs.margins(others, blocks.products(self.activations, others))
 
     def cosines(self, cavs: Cavs, original: Cavs) -> Floats:
         """Each CAV's cosine with the first of `original`, which has the same method."""

@@ -1,12 +1,14 @@
 """Random changes to a concept's photos, repeated."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.experiments.base import Row
-from robust_tcav.experiments.shared.original_run import OriginalRun, Outcomes
+from robust_tcav.experiments.base import Rows
+from robust_tcav.experiments.shared.original_run import OriginalRun
+from robust_tcav.experiments.shared.refits import Sides
+from robust_tcav.experiments.shared.views import view_rows
 
 TRIAL_SUMMARY = ["trials", "original_score", "score_mean", "score_sd", "score_change", "cosine_mean", "cosine_min"]
 
@@ -16,14 +18,21 @@ def drawn(photos: Sequence[str], n: int, trials: int, seed: int, purpose: str) -
     return [shuffled(photos, seed, f"{purpose} {trial}")[:n] for trial in range(trials)]
 
 
-def trial_summary(original: OriginalRun, outcomes: Outcomes) -> Iterator[tuple[str, Row]]:
-    """By class, over the trials that have a direction."""
-    found = np.isfinite(outcomes.cosines)
-    for name, scores in outcomes.scores.items():
-        before, scores, cosines = original.unchanged.scores[name][0], scores[found], outcomes.cosines[found]
-        row = original.keys | {"class": name, "trials": len(scores), "original_score": before}
-        if len(scores) > 1:
-            row |= {"score_mean": scores.mean(), "score_sd": scores.std(ddof=1)}
-            row |= {"score_change": np.sqrt(np.mean((scores - before) ** 2))}
-            row |= {"cosine_mean": cosines.mean(), "cosine_min": cosines.min()}
-        yield name, row
+def trial_rows(table: str, original: OriginalRun, choices: dict[int, list[Sides]]) -> Rows:
+    """`choices` has each n's trials. The rows are those of `table`, of its summary and of its view."""
+    for n, trials in choices.items():
+        outcomes = original.refit(trials)
+        labels = [{"n": n, "trial": trial} for trial in range(len(trials))]
+        yield from ((table, row) for row in original.outcome_rows(outcomes, labels))
+        found = np.isfinite(outcomes.cosines)  # the trials that have a direction
+        for name, scores in outcomes.scores.items():
+            before, scores, cosines = original.unchanged.scores[name][0], scores[found], outcomes.cosines[found]
+            row = original.keys | {"class": name, "n": n, "trials": len(scores), "original_score": before}
+            if len(scores) > 1:
+                row |= {"score_mean": scores.mean(), "score_sd": scores.std(ddof=1)}
+                row |= {"score_change": np.sqrt(np.mean((scores - before) ** 2))}
+                row |= {"cosine_mean": cosines.mean(), "cosine_min": cosines.min()}
+            yield f"{table}_summary", row
+        if n == max(choices):
+            rows = view_rows(original, outcomes, outcomes.typical(), trials[outcomes.typical()])
+            yield from ((f"{table}_view", row | {"n": n}) for row in rows)

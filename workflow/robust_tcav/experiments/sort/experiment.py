@@ -3,13 +3,11 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from robust_tcav.core import blocks
-from robust_tcav.core.blocks import Floats
+from robust_tcav.core.blocks import Floats, products, row_lengths
 from robust_tcav.core.settings import Count
-from robust_tcav.experiments.base import Row, Rows
-from robust_tcav.experiments.inspection import CAV, PHOTO, PhotoInspection
+from robust_tcav.experiments.averaged_cav import AveragedCav
+from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Row, Rows
 from robust_tcav.experiments.model_data import ModelData
-from robust_tcav.experiments.shared.averaged_cav import AveragedCav
 
 NEARNESS = ["cosine", "cosine_rank", "distance", "distance_rank"]
 
@@ -40,7 +38,6 @@ class Sort(PhotoInspection):
                         slopes = {"sensitivity": cav.data.sensitivities(layer, target, photos, cav.vector)}
                         for row in self._ranked(photos, nearness | slopes, pictured):
                             yield "sort", cav.keys | {"set": name, "class": target} | row
-        yield from model.notes()
 
     def _ranked(self, photos: list[str], measures: dict[str, Floats], pictured: bool) -> list[Row]:
         """Rank 1 is the most like the concept."""
@@ -55,8 +52,8 @@ class Sort(PhotoInspection):
 
 def _nearness(cav: AveragedCav, photos: list[str]) -> dict[str, Floats]:
     activations = cav.data.activations(cav.layer, photos)
-    along, on_mean = blocks.products(activations, np.stack([cav.vector, cav.concept_mean])).T
-    lengths = blocks.row_lengths(activations)
+    along, on_mean = products(activations, np.stack([cav.vector, cav.concept_mean])).T
+    lengths = row_lengths(activations)
     squares = lengths**2 - 2 * on_mean + cav.concept_mean @ cav.concept_mean
     cosines = np.divide(along, lengths, out=np.zeros_like(along), where=lengths > 0)
     return {"cosine": cosines, "distance": np.sqrt(squares.clip(0))}

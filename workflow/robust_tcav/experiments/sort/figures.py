@@ -10,8 +10,7 @@ def draw_sort(ranked: pd.DataFrame) -> Figure:
     photos = "{set}, for {class}," if "set" in ranked else "its own photos"
     photos = "{set}" if "set" in ranked and (ranked["set"] == ranked["class"]).all() else photos
     table = with_titles(ranked.dropna(subset="photo"), f"{{concept}}: {photos} at {{layer}} of {{model}}")
-    questions = table.groupby("title", sort=False)
-    return draw_sheet((_block(title, rows) for title, rows in questions), len(questions))
+    return draw_sheet(table, _block)
 
 
 def _block(title: str, rows: pd.DataFrame) -> Block:
@@ -19,10 +18,8 @@ def _block(title: str, rows: pd.DataFrame) -> Block:
     for measure in (measure for measure in MEASURES if measure in rows):
         ranks = rows[f"{measure}_rank"]
         ends = rows[(ranks <= shown) | (ranks > ranks.max() - shown)].sort_values(ranks.name)
-        cells = [
-            Cell(row["photo"], [f"#{row[ranks.name]}: {row[measure]:.3g}", row["file"]])
-            for row in ends.to_dict("records")
-        ]
+        photos = ends.to_dict("records")
+        cells = [Cell(row["photo"], [f"#{row[ranks.name]}: {row[measure]:.3g}", row["file"]]) for row in photos]
         block.rows.append((MEASURES[measure], cells))
     return block
 

@@ -6,16 +6,13 @@ SECTION = ReportSection(
     figures={
         "sort": FigureInfo(
             "The photos most and least like each concept",
-            ("sort",),
-            "Each row shows the top of a ranking and its bottom, at the middle layer. By cosine and by distance, the "
-            "left should show more of the concept; if not, the CAV may not mean what you meant. By sensitivity, the "
-            "left has the photos that more of the concept would help most, which are often those that the model is "
-            "unsure of.",
+            "Each row shows both ends of a ranking, at the middle layer. By cosine and by distance, the photos on the "
+            "left should show the concept. If they do not, the CAV has learnt something else. By sensitivity, they are "
+            "often photos that the model is unsure of.",
             has_photos=True,
         ),
         "sort_prototypes": FigureInfo(
             "Each concept's prototypes",
-            ("sort_prototypes",),
             "The concept's own photos: on the left what the CAV has learnt, and on the right what it fits least.",
             has_photos=True,
         ),

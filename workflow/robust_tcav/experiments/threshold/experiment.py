@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from robust_tcav.cavs.fitting import Contrast, fit_cavs
+from robust_tcav.cavs.fitting import Contrast, Fitter, Pair
 from robust_tcav.core.blocks import Floats
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.experiments.base import Row, Rows, ScoreExperiment
@@ -59,11 +59,10 @@ class Threshold(ScoreExperiment):
 
         pooled = data.pooled_negatives()
         size = min(*data.negatives, len(pooled) // 2)
+        once = Fitter(methods=data.methods, seeds=1, test_fraction=0)
         for number in range(self.random_cavs):
             photos = shuffled(pooled, data.seed, f"random CAV {number}")[: 2 * size]
-            sides = photos[:size], photos[size:]
-            cavs = fit_cavs(data.activations(layer, photos), *sides, data.fitters, seeds=1, test_fraction=0)
-            yield Contrast(layer, size, number, *sides, cavs)
+            yield once.fit(layer, Pair(size, number, photos[:size], photos[size:]), data.activations(layer, photos), {})
 
     def _series_rows(self, keys: Row, by_source: dict[str, dict[str, Floats]], chance: dict[str, Floats]) -> Rows:
         row, limits = dict(keys), {}

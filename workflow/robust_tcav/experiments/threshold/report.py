@@ -1,20 +1,14 @@
-from collections.abc import Iterator
-
 from robust_tcav.core.tables import Table
-from robust_tcav.experiments.reporting import PLACE, STEADY, Advice, FigureInfo, ReportSection, places
+from robust_tcav.experiments.reporting import PLACE, STEADY, Advice, FigureInfo, ReportSection, advice_on
 
 HIGH_SCORE = 0.75
 
 
-def _noise_scores_too(threshold: Table) -> Iterator[Advice]:
-    rows = threshold[~threshold["is_control"] & (threshold["score"] >= HIGH_SCORE)]
-    if len(rows := rows[rows["noise_score"] >= rows["score"] - STEADY]):
-        where = PLACE + " ({score:.2f}, and {noise_score:.2f} on noise)"
-        yield Advice(
-            "Noise images score as high as the class",
-            f"This holds for {places(rows, where)}. The concept pushes any image towards the class there, so the "
-            "plain score does not show that these photos rely on it. Compare the scores with a threshold.",
-        )
+def _noise_scores_too(threshold: Table) -> list[Advice]:
+    rows = threshold.query(f"not is_control and score >= {HIGH_SCORE} and noise_score >= score - {STEADY}")
+    where = PLACE + " ({score:.2f}, and {noise_score:.2f} on noise)"
+    action = "There the concept pushes any image towards the class. Use the scores with a threshold instead."
+    return advice_on(rows, where, "Noise images score as high as the class", action)
 
 
 SECTION = ReportSection(
@@ -32,17 +26,14 @@ SECTION = ReportSection(
     figures={
         "threshold": FigureInfo(
             "Scores with a threshold",
-            ("threshold",),
-            "The plain score counts every photo whose sensitivity is above 0. The other two count only those above λ, "
-            "which by default is two standard deviations above what random CAVs give. A hollow mark is the same score "
-            "with noise images in place of the class's photos: where it matches the filled one, the score is a bias of "
-            "the network and not about these photos.",
+            "The plain score counts photos whose sensitivity is above 0. The other two count only those above λ, by "
+            "default the random CAVs' mean plus two standard deviations. A hollow mark is the score on noise images. "
+            "If it matches the filled mark, the score reflects the network and not your photos.",
         ),
         "threshold_distributions": FigureInfo(
             "Where the threshold lies",
-            ("threshold_distributions",),
-            "The thick bar spans the middle half of the photos and runs, and the thin one 95%. Where a few unsure "
-            "photos push λ far beyond the typical sensitivity, go by the cosines.",
+            "The thick bar covers the middle half of the photos and runs, and the thin bar 95%. A few photos with "
+            "large gradients can make λ far larger than a typical sensitivity. In that case, use the cosines.",
         ),
     },
 )

@@ -1,3 +1,5 @@
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -6,7 +8,7 @@ from matplotlib.patches import Patch
 from robust_tcav.plotting.grid import Grid, by_question
 from robust_tcav.plotting.panels import RowLayout
 from robust_tcav.plotting.series import Series, share_axis, titled
-from robust_tcav.plotting.theme import INK, METHOD_COLOURS, SIZE_MARKERS, Style, legend_key, method_keys
+from robust_tcav.plotting.theme import CHANCE, INK, METHOD_COLOURS, SIZE_MARKERS, Style, legend_key, method_keys
 from robust_tcav.scores.columns import SERIES
 
 # Colours that no method has.
@@ -20,29 +22,24 @@ CAUSES = {
 def draw_variance(variance: pd.DataFrame, controls: pd.DataFrame) -> Figure:
     series, parts = Series(variance), [variance.assign(is_control=False)]
     parts += [controls.assign(concept=controls["concept"] + " (control)", is_control=True)] if len(controls) else []
-    layout = RowLayout(
-        "title", "layer", "concept", "standard deviation of the score", chance=0, marks_per_row=len(series)
-    )
-    table = titled(pd.concat(parts, ignore_index=True))
-    figure, panels = layout.build(table, series.legend())
+    layout = RowLayout("title", "layer", "concept", "standard deviation of the score", chance=0)
+    figure, panels = series.lay_out(layout, table := titled(pd.concat(parts, ignore_index=True)))
     widest = max(table["score_sd"].fillna(0).max(), 0.05)
     for panel in panels:
         for rows, colour, marker in series.within(panel):
             panel.axes.hlines(rows["y"], 0, rows["score_sd"], [colour], linewidth=1.4)
-            panel.axes.scatter(rows["score_sd"], rows["y"], 26, marker=marker, color=colour, edgecolors=INK, zorder=4)
+            panel.draw_marks(rows["score_sd"], rows["y"], marker, colour)
         panel.axes.set_xlim(-0.04 * widest, 1.06 * widest)
-        panel.axes.locator_params("x", nbins=4)
     return figure
 
 
 def draw_variance_interval(variance: pd.DataFrame) -> Figure:
-    series = Series(variance)
-    layout = RowLayout("title", "layer", "concept", "TCAV score", chance=0.5, marks_per_row=len(series))
-    figure, panels = layout.build(titled(variance), series.legend())
+    series, layout = Series(variance), RowLayout("title", "layer", "concept", "TCAV score", chance=0.5)
+    figure, panels = series.lay_out(layout, titled(variance))
     for panel in panels:
         for rows, colour, marker in series.within(panel):
             panel.axes.hlines(rows["y"], rows["score_low"], rows["score_high"], [colour], linewidth=1.6)
-            panel.axes.scatter(rows["score_mean"], rows["y"], 26, marker=marker, color=colour, edgecolors=INK, zorder=4)
+            panel.draw_marks(rows["score_mean"], rows["y"], marker, colour)
         share_axis(panel)
     return figure
 
@@ -64,14 +61,13 @@ def draw_variance_sets(variance: pd.DataFrame, scores: pd.DataFrame) -> Figure:
         panel.axes.grid(False, axis="x")
         for place in range(1, len(sizes)):
             panel.axes.axvline(place * sets - 0.5, color="#999999", linewidth=0.8)
-        panel.axes.axhline(0.5, color="#777777", linestyle="--", linewidth=0.9, zorder=0.8)
+        panel.axes.axhline(0.5, **CHANCE | {"zorder": 0.8})
     return figure
 
 
 def draw_variance_shares(variance: pd.DataFrame) -> Figure:
-    table = by_question(variance).assign(
-        row=variance["method"] + ", " + variance["negative_size"].astype(str) + " negatives"
-    )
+    table = by_question(variance)
+    table["row"] = table["method"] + ", " + table["negative_size"].astype(str) + " negatives"
     table = table.sort_values("method", key=lambda methods: pd.Series(methods.factorize()[0]), kind="stable")
     layout = RowLayout("title", "layer", "row", "share of the score's variance", chance=0, least_row_height=0.2)
     figure, panels = layout.build(table, [Patch(label=label, color=colour) for label, colour in CAUSES.values()])
@@ -90,12 +86,8 @@ def draw_variance_shares(variance: pd.DataFrame) -> Figure:
 def draw_variance_negatives(negatives: pd.DataFrame) -> Figure:
     sizes = sorted(negatives["negative_size"].unique())
     styles: dict[int, Style] = {
-        size: {
-            "marker": SIZE_MARKERS[place % len(SIZE_MARKERS)],
-            "color": INK,
-            "markerfacecolor": str(1 - place / max(len(sizes) - 1, 1)),
-        }
-        for place, size in enumerate(sizes)
+        size: {"marker": marker, "color": INK, "markerfacecolor": str(grey)}
+        for size, marker, grey in zip(sizes, cycle(SIZE_MARKERS), np.linspace(1, 0, len(sizes)))
     }
     legend = [legend_key(f"the mean of a set of {size}", **style) for size, style in styles.items()]
     table = negatives.assign(title=negatives["control"] + ", in " + negatives["model"])

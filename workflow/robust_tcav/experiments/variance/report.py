@@ -2,7 +2,7 @@ from robust_tcav.experiments.reporting import FigureInfo, ReportSection
 
 SECTION = ReportSection(
     "How much does the score depend on chance?",
-    "The same question was put with every seed against every negative set.",
+    "The score was computed with every seed, against every negative set.",
     table="variance",
     columns={
         "score ± SD": "{score_mean:.2f} ± {score_sd:.2f}",
@@ -14,33 +14,31 @@ SECTION = ReportSection(
     figures={
         "variance": FigureInfo(
             "How much the score varies",
+            "The standard deviation of the score over seeds and negative sets. A short line is a stable score, or one "
+            "that is stuck at 0 or 1.",
             ("variance", "variance_controls"),
-            "The standard deviation of the score over seeds and negative sets. Shorter is steadier, but a score stuck "
-            "at 0 or 1 is steady too.",
         ),
         "variance_interval": FigureInfo(
             "How far the mean score could be off",
+            "The mean score, with a 95% bootstrap confidence interval over seeds, negative sets, concept photos and "
+            "class photos. It is often wider than the runs suggest, because they all use the same photos.",
             ("variance",),
-            "The mean score with a 95% bootstrap interval that resamples the seeds, the negative sets, the concept's "
-            "photos and the class's photos. It is often wider than the runs suggest, since they all share those "
-            "photos.",
         ),
         "variance_sets": FigureInfo(
             "The score against each negative set",
-            ("variance", "scores"),
             "Each dot is one seed against one negative set, and a line joins the sets' means. A jagged line means that "
             "the negative set matters; tall columns of dots mean that the seed does.",
+            ("variance", "scores"),
         ),
         "variance_shares": FigureInfo(
             "What the variance is due to",
+            "Larger negative sets reduce the negative set's share. More concept photos reduce the seed's, since the "
+            "seed picks the training photos. The rest comes from both together, or from the method's own randomness. "
+            "With few seeds and sets, the shares are rough.",
             ("variance",),
-            "Larger negative sets cure the share of the negative set, and more concept photos that of the seed, which "
-            "picks the training photos. The rest depends on both at once, or on the method's own randomness. From a "
-            "few seeds and sets the shares are rough.",
         ),
         "variance_negatives": FigureInfo(
             "How the negative sets' means cluster",
-            ("variance_negatives",),
             "Each mark is one set's mean activation, around the mean of all the negatives. The closer they lie, the "
             "less the choice of set matters. The distances are over the whole layer, smallest size first.",
         ),

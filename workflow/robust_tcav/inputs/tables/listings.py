@@ -95,25 +95,21 @@ class Listing(BaseModel):
                 )
 
     def _chosen(self, table: Table) -> Table:
-        rows = table
+        rows, table_name = table, self.sheet.path.name
         for column, values in self.where.items():
             cells = table[column].map(plain_value)
             for value in values:
                 if len(unclear := cells[cells.isin([f"{plain_value(value)}{sign}000" for sign in ".,"])]):
                     raise StudyError(
-                        f"row {unclear.index[0]} of {self.sheet.path.name} has {unclear.iloc[0]} under {column}, which "
+                        f"row {unclear.index[0]} of {table_name} has {unclear.iloc[0]} under {column}, which "
                         f"may be {value} or a thousand times that. Save the column as plain whole numbers."
                     )
                 if not (cells == plain_value(value)).any():
-                    raise StudyError(
-                        f"no row of {self.sheet.path.name} has '{value}' under {column}. "
-                        + _existing(value, table[column], cells)
-                    )
+                    offer = _existing(value, table[column], cells)
+                    raise StudyError(f"no row of {table_name} has '{value}' under {column}. {offer}")
             rows = rows[cells[rows.index].isin([plain_value(value) for value in values])]
         if rows.empty:
-            raise StudyError(
-                f"no row of {self.sheet.path.name} meets {listed(list(self.where))} at once. Ask for less."
-            )
+            raise StudyError(f"no row of {table_name} meets {listed(list(self.where))} at once. Loosen where.")
         return rows
 
     def _entry(self, row: dict[str, str]) -> Entry:

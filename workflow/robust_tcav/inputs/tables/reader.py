@@ -155,9 +155,7 @@ class Sheet:
                 for row, cells in enumerate(csv.reader(lines, delimiter=sign, skipinitialspace=True), 1)
             ]
         names = {plain_text(each) for each in wanted}
-        found = [
-            (row, label, names & {plain_text(each).strip('"') for each in cells}) for row, label, cells in readings
-        ]
+        found = [(row, sign, names & {plain_text(each).strip('"') for each in cells}) for row, sign, cells in readings]
         if not (found := [each for each in found if plain_text(name) in each[2]]):
             return None
         row, label, _ = max(found, key=lambda each: len(each[2]))

@@ -1,0 +1,54 @@
+"""One CAV that stands for all of a concept's runs: their mean, at the largest negative size."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from robust_tcav.cavs.averaging import MeanCav, mean_cav
+from robust_tcav.cavs.fitting import Contrast
+from robust_tcav.experiments.concept_data import ConceptData
+
+
+@dataclass(frozen=True)
+class AveragedCav(MeanCav):
+    data: ConceptData
+    concept: str
+    layer: str
+    method: str
+    classes: list[str]  # those that it is tested for
+    is_control: bool = False
+
+    @property
+    def gap(self) -> float:
+        """How far the concept's mean lies along it from the negatives'."""
+        return float((self.concept_mean - self.negative_mean) @ self.vector)
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        return {"concept": self.concept, "layer": self.layer, "method": self.method, "is_control": self.is_control}
+
+
+def averaged_cav(
+    data: ConceptData, layer: str, concept: str, method: str, runs: Iterable[Contrast] | None = None
+) -> AveragedCav | None:
+    """Of a concept or, given its `runs`, of a control. None where no run has a direction."""
+    classes = [name for name, tested in data.classes.items() if runs or concept in tested.concepts]
+    keys: dict[str, Any] = {
+        "concept": concept,
+        "layer": layer,
+        "method": method,
+        "classes": classes,
+        "is_control": bool(runs),
+    }
+    runs = runs or data.saved_cavs(layer, concept, max(data.negatives))
+    mean = mean_cav(runs, method, partial(data.activations, layer))
+    return AveragedCav(**vars(mean), **keys, data=data) if mean else None
+
+
+def random_cavs(data: ConceptData, layer: str, method: str, count: int) -> Iterator[AveragedCav]:
+    """Each from the runs of one negative set against the next. Over the whole ring they would cancel."""
+    for number, contrast in enumerate(islice(data.saved_cavs(layer, None, max(data.negatives)), count), 1):
+        if cav := averaged_cav(data, layer, f"{data.control} {number}", method, [contrast]):
+            yield cav
