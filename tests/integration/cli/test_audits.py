@@ -86,7 +86,7 @@ def candidate(clinic, tmp_path):
 def test_the_medical_recipe_flags_the_released_model_and_passes_its_successor(clinic):
     project, (released, checked, compared), _ = clinic
     assert judgements(project) == {"atypical network": "agrees", "ruler": "disagrees"}
-    assert "DISAGREES: classifier on “ruler”, rejected for “melanoma”" in released.output
+    assert "FAIL: classifier should not use “ruler” for “melanoma”" in released.output
     assert "Release check passed" in checked.output
     assert re.findall(r"“ruler” for “melanoma” at (\w+)\n", compared.output) == ["block3", "block2"]
     assert "“ruler” for “melanoma”: from above to below" in compared.output

@@ -84,7 +84,7 @@ def test_an_inactive_layer_gives_no_direction(method):
 
 
 def test_sparse_activations_give_a_mean_but_no_median():
-    methods = {name: METHODS[name]() for name in ("mean", "median")}
+    methods = ["mean", "median"]
     cavs = fit_cavs(np.eye(12), names("c", 6), names("n", 6), methods, 1, 0)
     assert np.isfinite(cavs["mean"].coefficients).all()
     assert np.isnan(cavs["median"].coefficients).all()

@@ -2,7 +2,6 @@ import numpy as np
 
 from fits import fit_cavs
 from robust_tcav.cavs.fitting import Contrast
-from robust_tcav.cavs.methods import METHODS
 from robust_tcav.store.cav_files import load_contrasts, save_contrasts
 
 
@@ -12,7 +11,7 @@ def names(prefix, count):
 
 def test_saved_cavs_come_back_whole(tmp_path):
     concept, negatives = names("c", 5), names("n", 5)
-    methods = {name: METHODS[name]() for name in ("svm", "median")}
+    methods = ["svm", "median"]
     cavs = fit_cavs(np.random.default_rng(0).normal(size=(10, 7)), concept, negatives, methods, 3, 0.33)
     save_contrasts(tmp_path / "cavs.h5", [Contrast(layer, 5, 2, concept, negatives, cavs) for layer in ("a/b", "c")])
     [loaded] = load_contrasts(tmp_path / "cavs.h5", "a/b")

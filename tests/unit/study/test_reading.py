@@ -133,7 +133,7 @@ def test_the_nearest_owner_gives_classes_concepts_and_negatives(read):
         ("path: photos/striped", "archive: https://example.org/a.zip", "needs its sha256"),
         ("hf://timm/resnet18.a1_in1k", "model.keras", "say how this model wants its pixels scaled"),
         ("in1k}", "in1k, pixels: 255}", "pixels is [lowest, highest]"),
-        ("source: hf://timm/resnet18.a1_in1k", "train: {}, pixels: [0, 1]", "has its own weights and scaling"),
+        ("source: hf://timm/resnet18.a1_in1k", "train: {}, pixels: [0, 1]", "train sets the weights and the scaling"),
         ("photos/zebra", "{path: z, concepts: [stripes]}", "unknown concept 'stripes'. Did you mean 'striped'?"),
         ("photos/zebra", "{path: z, label: {nett: 1}}", "unknown model 'nett'. Did you mean 'net'?"),
         ("photos/zebra", "{path: z, label: [1]}", "classes.zebra.label: give an index"),

@@ -72,3 +72,14 @@ def mean_and_variance(matrix: Matrix) -> tuple[Floats, float]:
 def weighted_sum(weights: Floats, matrix: Matrix) -> Floats:
     """weights @ matrix"""
     return np.concatenate([weights @ matrix[:, columns] for columns in column_blocks(*matrix.shape)], axis=-1)
+
+
+def sums_by(codes: NDArray[np.intp], values: Floats) -> Floats:
+    """Of the rows that have the same code."""
+    sums = np.zeros((codes.max() + 1, *values.shape[1:]))
+    np.add.at(sums, codes, values)
+    return sums
+
+
+def means_by(codes: NDArray[np.intp], values: Floats) -> Floats:
+    return (sums_by(codes, values).T / np.bincount(codes)).T

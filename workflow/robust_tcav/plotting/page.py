@@ -39,10 +39,10 @@ class Page:
         self._boxes[axes := self.figure.add_axes((0, 0, 1, 1))] = (left, self.top + height, width, height)
         return axes
 
-    def finish(self, left_over: int = 0) -> Figure:
+    def finish(self, left_over: int = 0, advice: str = " Narrow the experiment to draw them.") -> Figure:
         """`left_over` counts the blocks that were not drawn."""
         if left_over:
-            self.add_title(f"{left_over} more are in the table. Narrow the study or the experiment to draw them.")
+            self.add_title(f"{left_over} more are in the table.{advice}")
         self.figure.set_size_inches(self.width, self.top)
         for axes, (left, bottom, width, height) in self._boxes.items():
             axes.set_position((left / self.width, 1 - bottom / self.top, width / self.width, height / self.top))

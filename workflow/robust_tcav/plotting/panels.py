@@ -63,7 +63,7 @@ class RowLayout:
                     axes = page.add_axes(left + column * step, step - PANEL_GAP, height)
                     drawn.append(self._panel(axes, name, rows, part, labelled=column == 0))
                 page.top += height + AXIS_LABELS
-        return page.finish(left_over), drawn
+        return page.finish(left_over, advice=""), drawn
 
     def _panel(self, axes: Axes, name: str, rows: list[str], table: pd.DataFrame, labelled: bool) -> Panel:
         table = table.assign(y=table[self.row].map({row: place for place, row in enumerate(rows)}))

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from robust_tcav.core.blocks import Floats
 from robust_tcav.scores.outputs import GradientKind, Head
 
 FEWEST_PERMUTATIONS = 9_999
@@ -56,16 +55,6 @@ class Scoring(BaseModel):
 def _codes(names: Iterable[str]) -> Codes:
     known: dict[str, int] = {}
     return np.array([known.setdefault(name, len(known)) for name in names], np.intp)
-
-
-def sums_by(codes: Codes, values: Floats) -> Floats:
-    sums = np.zeros((codes.max() + 1, *values.shape[1:]))
-    np.add.at(sums, codes, values)
-    return sums
-
-
-def means_by(codes: Codes, values: Floats) -> Floats:
-    return (sums_by(codes, values).T / np.bincount(codes)).T
 
 
 def permutations_for(tests: int) -> int:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robust_tcav.core.blocks import BLOCK_VALUES, Floats
-from robust_tcav.scores.design import Codes, Design, means_by, sums_by
+from robust_tcav.core.blocks import BLOCK_VALUES, Floats, means_by, sums_by
+from robust_tcav.scores.design import Codes, Design
 
 RESAMPLES = 2000
 

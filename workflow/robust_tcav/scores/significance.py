@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from robust_tcav.core.blocks import BLOCK_VALUES, Floats
+from robust_tcav.core.blocks import BLOCK_VALUES, Floats, means_by
 from robust_tcav.core.tables import Table
-from robust_tcav.scores.design import FEWEST_PERMUTATIONS, Codes, Design, means_by
+from robust_tcav.scores.design import FEWEST_PERMUTATIONS, Codes, Design
 
 LEVEL = 0.05
 TEST = ["model", "class", "concept", "layer", "negative_size"]
