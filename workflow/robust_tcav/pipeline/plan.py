@@ -94,8 +94,8 @@ class Plan:
         needs = [*extractions, stand_in("score_class", "scores", cavs)]
         if any(len(model.question.concepts) > 1 for model in self.models.values()):
             needs.append(stand_in("compare_concepts", "similarities"))
-        return [Job("gather_scores", self.results_name, needs=needs)] + [
-            Job("gather_experiment", each.results_name, needs=[stand_in(each.stage, each.name, cavs)])
-            for each in self.experiments
-            if each.needs_models
-        ]
+        jobs = [Job("gather_scores", self.results_name, needs=needs)]
+        for each in (each for each in self.experiments if each.needs_models):
+            needs = [*extractions, stand_in(each.stage, each.name, cavs)]
+            jobs.append(Job("gather_experiment", each.results_name, needs=needs))
+        return jobs

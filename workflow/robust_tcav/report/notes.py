@@ -115,7 +115,7 @@ def _empty_cells(record: Record, summary: Table, scores: Table) -> Iterator[Note
         yield Note("CAV accuracy is left empty: test_fraction is 0, so no photos are held out.")
     fitted, has_controls = summary["runs"] > 0, summary["control_score_mean"].notna()
     if where := places(summary[fitted & ~has_controls], "“{concept}”"):
-        yield Note(f"The t-test is left empty for {where}, which has no controls. They need two negative sets.")
+        yield Note(f"The t-test is left empty for {where}: controls need at least two different negative sets.")
     if where := places(summary[fitted & has_controls & summary["p_ttest"].isna()], "“{concept}” at {layer}"):
         yield Note(f"The t-test is left empty for {where}: neither its scores nor the controls' vary.")
     if (summary["runs"] == 1).any():

@@ -20,32 +20,32 @@ class ClassGradients:
         self._gradients = gradients
         self._to_unit = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
         self._row_of = {photo: row for row, photo in enumerate(photos)}
-        self._projections = products(activations, gradients) * self._to_unit
+        self.all_projections = products(activations, gradients) * self._to_unit
         self.lengths = lengths * factors
         self.class_photos = list(class_photos) or [str(row) for row in range(len(lengths))]
-        self._rows = np.arange(len(lengths))  # of the gradients
+        self.rows = np.arange(len(lengths))  # of the gradients
 
     def only(self, class_photos: Photos) -> "ClassGradients":
         if list(class_photos) == self.class_photos:
             return self
         place = {photo: column for column, photo in enumerate(self.class_photos)}
         part, columns = copy(self), [place[photo] for photo in class_photos]
-        part.class_photos, part._rows = list(class_photos), self._rows[columns]
-        part._projections, part.lengths = self._projections[:, columns], self.lengths[columns]
+        part.class_photos, part.rows = list(class_photos), self.rows[columns]
+        part.all_projections, part.lengths = self.all_projections[:, columns], self.lengths[columns]
         return part
 
     def projections(self, photos: Photos) -> Floats:
         """Activation · unit gradient, for these photos × the class's photos."""
-        return self._projections[[self._row_of[photo] for photo in photos]]
+        return self.all_projections[[self._row_of[photo] for photo in photos]]
 
     def cosines(self, cavs: Cavs, photos: Photos) -> Floats:
         """CAVs × class photos, and 0 where a photo has no gradient. Times `lengths`, these are sensitivities."""
         if cavs.vectors is None:
             return cavs.coefficients @ self.projections(photos)
-        return (products(cavs.vectors, self._gradients) * self._to_unit)[:, self._rows]
+        return (products(cavs.vectors, self._gradients) * self._to_unit)[:, self.rows]
 
     def agreement(self) -> float:
         """The length of the mean unit gradient: 1 where it is the same for every photo, 0 where there is none."""
         weights = np.zeros_like(self._to_unit)
-        weights[self._rows] = self._to_unit[self._rows] / len(self._rows)
+        weights[self.rows] = self._to_unit[self.rows] / len(self.rows)
         return float(np.linalg.norm(weighted_sum(weights, self._gradients)))

@@ -15,7 +15,7 @@ from robust_tcav.backends.keras import is_model
 
 def layers_by_path(parent: Any, prefix: str = "") -> dict[str, Any]:
     # Keras has no public way to list the layers inside one that is not a model.
-    children = parent.layers if is_model(parent) else parent._flatten_layers(False, False)
+    children = parent.layers if is_model(parent) else parent._flatten_layers(False, False)  # noqa: SLF001
     found: dict[int, tuple[str, Any]] = {}
     for child in children:
         path = prefix + child.name

@@ -63,5 +63,5 @@ def _merged_ranges(workbook: Workbook) -> list[tuple[int, int, int, int]]:
     from openpyxl.utils import range_boundaries
 
     # openpyxl gives them only by loading every cell as an object, which takes gigabytes for a large sheet.
-    with workbook.open() as file, file.book[workbook.sheet_in(file)]._get_source() as xml:
+    with workbook.open() as file, file.book[workbook.sheet_in(file)]._get_source() as xml:  # noqa: SLF001
         return [range_boundaries(cells.decode()) for cells in MERGED.findall(xml.read())]
