@@ -1,4 +1,4 @@
-"""A study, a shell script and a program as they were written for the first release. Add to them, but never edit them."""
+"""A study, a shell script and a program as written for the first release. Add to them, but never edit them."""
 
 import json
 import shlex

@@ -17,7 +17,7 @@ def disk(project):
 
 
 def planned(outcome):
-    return set(re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):", outcome.output, re.MULTILINE))
+    return set(re.findall(r"^ *(?:local)?(?:rule|checkpoint) (\w+):", outcome.output, re.MULTILINE))
 
 
 @pytest.mark.parametrize("option", ["--dry-run", "--rulegraph", "--summary", "--list-rules"])

@@ -42,10 +42,10 @@ def snakemake_command(study: Path, cores: str | None, profiles: Sequence[str], w
     if cores not in (None, "all") and not (cores and cores.isdecimal() and int(cores) > 0):
         raise StudyError(f"--cores takes a number from 1 up, or all, not '{cores}'.")
     command = [sys.executable, "-P", "-m", "snakemake", *words]
-    options = {word.partition("=")[0] for word in words}
-    if not options & {"--snakefile", "-s"}:
+    if not names_snakefile(words):
         command += ["--snakefile", paths.SNAKEFILE]
-    elif "--workflow-profile" not in options:  # the user's own includes ours, which needs these settings
+    elif not any(word.startswith("--workflow-profile") for word in words):
+        # The user's Snakefile includes ours, which needs these settings.
         command += ["--workflow-profile", str(paths.WORKFLOW / "profiles" / "default")]
     for name in profiles:
         is_ours = name.removeprefix("profiles/") in PROFILES and not any(Path(name).glob("config*.yaml"))
@@ -67,6 +67,10 @@ def libraries_needed(study: Study) -> list[str]:
     new = [spec for name, spec in study.models.items() if not spec.train and not request_for(name, spec).has_info]
     save_digests(paths.digest_cache())
     return [library for spec in new for library in backend_for(spec.source).LIBRARIES]
+
+
+def names_snakefile(words: Sequence[str]) -> bool:
+    return any(word.partition("=")[0] in ("--snakefile", "-s") for word in words)
 
 
 def is_inquiry(words: Sequence[str]) -> bool:

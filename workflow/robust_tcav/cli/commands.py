@@ -160,7 +160,7 @@ def run(
     with _errors_as_messages():
         overrides = as_overrides(model or [], name)
         settings = read_study(study, overrides | renamed)
-        check_targets(targets, settings)
+        check_targets(targets, settings, launch.names_snakefile(words))
         report = paths.ReportPaths(settings.name)
         if fail_on_rejected:
             require_rejections(settings)

@@ -11,7 +11,7 @@ from robust_tcav.study.experiments import KINDS
 from robust_tcav.study.schema import Study
 
 
-def check_targets(targets: Sequence[str], study: Study) -> None:
+def check_targets(targets: Sequence[str], study: Study, has_own_rules: bool) -> None:
     """Catch a slip in the name of a report's file. Other targets, such as rules, are Snakemake's to judge."""
     report, photos = paths.ReportPaths(study.name), study.report.photos
     needs: dict[str, list[str]] = {report.page: [], report.answers: []}
@@ -19,7 +19,8 @@ def check_targets(targets: Sequence[str], study: Study) -> None:
     for name, figure in FIGURES.items():
         needs |= {report.figure(name, suffix): list(figure.tables) for suffix in paths.FIGURE_SUFFIXES}
     for target in targets:
-        if Path(target).suffix in {Path(file).suffix for file in needs} and str(Path(target)) not in needs:
+        is_ours = not has_own_rules and Path(target).suffix in {Path(file).suffix for file in needs}
+        if is_ours and str(Path(target)) not in needs:
             raise StudyError(f"unknown target '{target}'. {suggest(target, needs)}")
         name = Path(target).stem
         if name == "expectations" and name not in tables_of(study):

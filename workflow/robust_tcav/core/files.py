@@ -13,7 +13,8 @@ from pydantic_core import to_jsonable_python
 
 
 def to_json(value: Any) -> str:
-    return json.dumps(value, default=to_jsonable_python)
+    """Also of pydantic's models, and of NumPy's numbers and arrays."""
+    return json.dumps(value, default=lambda part: to_jsonable_python(part, fallback=lambda numbers: numbers.tolist()))
 
 
 def digest_of(value: Any) -> str:

@@ -6,8 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from robust_tcav.scores.outputs import GradientKind, Head
-
 FEWEST_PERMUTATIONS = 9_999
 FEWEST_SCORED = 10  # class photos: a score on fewer is not trusted
 
@@ -35,21 +33,6 @@ class Comparison(BaseModel):
     concepts: list[str]
     class_photos: list[str]
     design: Design
-
-
-class Scoring(BaseModel):
-    """What one class of one model is scored on. Photos are given by their digests."""
-
-    layers: list[str]
-    label: int
-    gradient: GradientKind
-    head: Head
-    class_photos: list[str]
-    cav_photos: list[str]
-    comparisons: dict[str, Comparison]  # by the name of the controls
-    audited: dict[str, tuple[list[str], list[str]]]  # by concept: its photos and its negatives
-    permutations: int
-    seed: int
 
 
 def _codes(names: Iterable[str]) -> Codes:

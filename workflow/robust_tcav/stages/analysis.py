@@ -6,8 +6,8 @@ from itertools import chain
 from robust_tcav.backends.request import ResolvedModel
 from robust_tcav.cavs.fitting import pairs_of
 from robust_tcav.inputs.selection import Selection
-from robust_tcav.scores.design import Scoring
 from robust_tcav.scores.outputs import GradientKind
+from robust_tcav.scores.scoring import Scoring
 from robust_tcav.stages.fit_cavs import Fitting
 from robust_tcav.study.cavs import CavSettings
 
