@@ -55,7 +55,7 @@ def leading_series(table: Table) -> Table:
     """The rows that speak for a study: those of the difference of means, which the verdict is about (or else of the
     first method), at each question's largest negative size, which is the steadiest.
     """
-    if table.empty:
+    if table.empty or "method" not in table:
         return table
     methods = list(table["method"].unique())
     rows = table[table["method"] == ("mean" if "mean" in methods else methods[0])]

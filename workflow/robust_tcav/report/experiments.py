@@ -24,7 +24,8 @@ class _Cells(string.Formatter):
 
 def _series(table: Table) -> str:
     sizes = " or ".join(map(str, sorted(set(table.get("negative_size", ()))))) if "against" not in table else ""
-    return f"The method {table['method'].iloc[0]}" + (f" with {sizes} negatives" if sizes else "")
+    start = f"The method {table['method'].iloc[0]}" if "method" in table else "The results"
+    return f"{start} with {sizes} negatives" if sizes else start
 
 
 def experiment_sections(record: Record, tables: Tables, notes: Mapping[str, list[str]]) -> list[dict[str, Any]]:
