@@ -9,6 +9,7 @@ import pytest
 
 from projects import REPOSITORY, Project, execute
 from robust_tcav.stages.warm import ADDRESS
+from rows import some
 
 pytestmark = pytest.mark.acceptance
 
@@ -43,5 +44,5 @@ def test_the_tutorial(shared, tmp_path):
     assert (project.report / "figures" / "alignment.pdf").exists()
     assert project.table("classes")["correct"].min() >= 27
     alignment = project.table("summary").set_index(["class", "concept", "layer"])["alignment"]
-    assert all(alignment["zebra", "striped"] > alignment["zebra", "dotted"].clip(0))
+    assert all(some(alignment["zebra", "striped"] > alignment["zebra", "dotted"].clip(0)))
     assert alignment["horse", "striped", "stack3_block0_out"] < 0

@@ -42,7 +42,7 @@ def project(tmp_path_factory):
 
     project = tiny_project(folder / "study", with_model=False)
     np.savez(project.folder / "tiny.npz", **vars(TinyNetwork()))
-    project.study["models"]["tiny"]["source"] = "./tiny.npz"
+    project.study["models"]["tiny"]["source"] = "tiny.npz"
     project.study |= {"experiments": {"length": {"order": 1}}, "cavs": {"methods": ["ridge"], "test_fraction": 0}}
     (project.folder / "Snakefile").write_text(EXAMPLES["Snakefile"])
     with pytest.MonkeyPatch.context() as patch:

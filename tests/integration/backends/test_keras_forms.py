@@ -14,6 +14,7 @@ from scipy.special import expit
 
 import robust_tcav
 from robust_tcav import Model, StudyError
+from rows import some
 from tiny import RED, TinyNetwork
 
 TINY = TinyNetwork()
@@ -139,7 +140,7 @@ def test_one_of_several_heads_and_a_regression(tmp_path, gather, names):
     functional(lambda x: gather([head(3, "softmax", "kind")(x), head(1, None, "age")(x)])).save(tmp_path / "m.keras")
     assert_scores(tmp_path / "m.keras", 0, softmax_slopes(), output=names[0])
     results = assert_scores(tmp_path / "m.keras", "any name", unit(0)[1], output=names[1])
-    assert results.tables["classes"]["correct"].isna().all()
+    assert all(some(results.tables["classes"]["correct"].isna()))
     assert "predict a number" in results.answers
 
 

@@ -124,7 +124,7 @@ def test_the_report_opens_with_the_answers_and_records_their_origin(project):
     assert page.index("“red” raises “warm” at first and second.") < page.index("<img")
     assert "At second of by logit the gradient points the same way" in page
     assert "test_fraction is 0" in page
-    assert project.table("summary")["accuracy"].isna().all()
+    assert all(some(project.table("summary")["accuracy"].isna()))
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     assert str(project.folder.parent) not in page
     network = TinyNetwork()

@@ -33,7 +33,7 @@ def test_no_photo_or_name_is_left_however_little_is_asked_for(tmp_path):
 
     project.snakemake()
     assert (leaks(project), (project.report / "notes.txt").exists()) == (set(), True)
-    assert project.table("leave_one_out")["file"].str.fullmatch("photo [0-9a-f]{12}").all()
+    assert set(project.table("leave_one_out")["file"].str.fullmatch("photo [0-9a-f]{12}")) == {True}
     assert not project.snakemake().jobs
 
     del project.study["report"]

@@ -37,7 +37,7 @@ class Model:
     ) -> None:
         is_named = isinstance(source, str | os.PathLike)
         if keys.get("weights") and not is_named:
-            raise StudyError("weights is for a model that is loaded here. Call load_weights on yours.")
+            raise StudyError("weights cannot be set for a model object. Call load_weights on it.")
         if pixels is not None and preprocess is not None:
             raise StudyError("Give pixels or preprocess, not both.")
         keys |= {"source": os.fspath(source)} if is_named else {}

@@ -1,4 +1,4 @@
-"""What a deep learning framework must provide. Arrays are NumPy's, and a batch of images has its channels last."""
+"""What a deep learning framework must provide. Arrays are NumPy's. Images and feature maps have channels last."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -26,9 +26,9 @@ class SourceDefaults:
 
 
 class Structure(NamedTuple):
-    layers: list[LayerInfo]  # in the order in which they finish
+    layers: list[LayerInfo]  # in the order in which they finish; mark as `suggested` those to use by default
     class_count: int
-    head: Head
+    head: Head  # "binary" is a single sigmoid, and "sigmoids" several independent ones
     rescales: bool = False  # one of its layers expects pixels up to 255, and scales them down
 
 
@@ -82,10 +82,13 @@ class Network(Protocol):
 class Backend(Protocol):
     """A subpackage's `__init__.py`. Every run imports it, so it imports its framework only in `load`."""
 
-    LIBRARIES: tuple[str, ...]  # slow imports, which a run makes once for all its jobs
+    LIBRARIES: tuple[str, ...]  # slow imports, made once before jobs are forked: they must start no thread
 
     def accepts(self, model: Any) -> bool:
         """`model` is a source's name, or an object in memory."""
 
     def load(self, spec: NetworkSpec, model: Any = None) -> Network:
-        """Load `spec.source`, unless the model is given. Bad input raises StudyError."""
+        """Load `spec.source`, unless the model is given. Bad input raises StudyError.
+
+        Honour or refuse `weights`, `trusted`, `output`, `head` and a named `preprocess` (as `defaults.scaling`).
+        """

@@ -46,8 +46,8 @@ class NetworkSpec(Section):
         if reference.endswith(".py"):
             raise ValueError(f"name the function too, as in {reference}:build.")
         is_path = "/" in reference or reference.lower().endswith(MODEL_SUFFIXES + OTHER_SUFFIXES)
-        is_path |= info.field_name == "source" and beside_study(reference, info).is_dir()
-        return str(beside_study(reference, info)) if is_path else reference
+        is_path |= (path := beside_study(reference, info)).exists() and (info.field_name == "source" or path.is_file())
+        return str(path) if is_path else reference
 
     @model_validator(mode="after")
     def _check_scaling(self) -> Self:

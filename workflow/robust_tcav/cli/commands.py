@@ -34,7 +34,7 @@ def _use_data_dir(folder: Path | None) -> None:
 DataDir = Annotated[
     Path | None,
     typer.Option(
-        help=f"Keep the store and all else of data/ here, such as on scratch space. Default: ${paths.DATA_VARIABLE}.",
+        help=f"Use this folder instead of data/, for example on scratch space. Default: ${paths.DATA_VARIABLE}.",
         callback=_use_data_dir,
     ),
 ]
@@ -52,18 +52,18 @@ def main() -> None:
 @app.command()
 def init(
     folder: Annotated[
-        Path, typer.Argument(help="It holds a folder for each class and concept, and random photos.")
+        Path, typer.Argument(help="A folder with one subfolder per class and concept, and one named random.")
     ] = Path(),
     model: Annotated[
         str, typer.Option(help="A .keras or .h5 file, file.py:function, a preset, or keras.applications.NAME.")
     ] = "hf://timm/resnet18.a1_in1k",
     classes: Annotated[
         list[str] | None,
-        typer.Option("--class", help="A folder that is a class; repeat it. Default: those named like the model's."),
+        typer.Option("--class", help="A class folder (repeatable). Default: folders named after a model's class."),
     ] = None,
     labels: Annotated[str | None, typer.Option(help="The model's class names in order, with commas between.")] = None,
-    pixels: Annotated[tuple[float, float] | None, typer.Option(help="The range that it expects: --pixels 0 1.")] = None,
-    preprocess: Annotated[str | None, typer.Option(help="Or a Keras application's, such as resnet50.")] = None,
+    pixels: Annotated[tuple[float, float] | None, typer.Option(help="The model's input range: --pixels 0 1.")] = None,
+    preprocess: Annotated[str | None, typer.Option(help="Instead of --pixels: a name, such as resnet50.")] = None,
     study: Annotated[Path, typer.Option(help="The file to write.")] = Path("study.yaml"),
 ) -> None:
     """Write a commented study from a folder of folders."""
@@ -83,9 +83,9 @@ def init(
 def layers(
     source: Annotated[str, typer.Argument(help="A study, or a model's source as a study would give it.")],
     model: Annotated[str | None, typer.Option(help="Only this model of the study.")] = None,
-    output: Annotated[str | None, typer.Option(help="Which of several outputs.")] = None,
+    output: Annotated[str | None, typer.Option(help="The output to use, if the model has several.")] = None,
     head: Annotated[str | None, typer.Option(help="softmax, sigmoid or regression, where that is unclear.")] = None,
-    size: Annotated[tuple[int, int] | None, typer.Option(help="Height and width, where it leaves them open.")] = None,
+    size: Annotated[tuple[int, int] | None, typer.Option(help="Height and width, if the model has none.")] = None,
     trusted: Annotated[bool, typer.Option("--trusted", help="Let the model's file run the code in it.")] = False,
 ) -> None:
     """List a model's layers and their shapes, and mark the suggested ones."""
@@ -191,7 +191,7 @@ def run(
 @app.command()
 def compare(
     old: Annotated[Path, typer.Argument(help="A report's folder, such as reports/zebra.")],
-    new: Annotated[Path, typer.Argument(help="Another.")],
+    new: Annotated[Path, typer.Argument(help="The newer report's folder.")],
     table: Annotated[Path | None, typer.Option(help="Also write every answer's change to this CSV file.")] = None,
 ) -> None:
     """Show which answers changed by more than their uncertainty."""
@@ -219,11 +219,11 @@ def figures(study: StudyFile) -> None:
 
 @app.command()
 def clean(
-    keep: Annotated[list[Path] | None, typer.Argument(help="Studies to keep for, besides those that ran here.")] = None,
+    keep: Annotated[list[Path] | None, typer.Argument(help="Also keep the data of these studies.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only say what it would free.")] = False,
     data_dir: DataDir = None,
 ) -> None:
-    """Free what no study uses in data/. Reports and your own files are left alone."""
+    """Delete the files in data/ that no study uses. Reports and your own files are kept."""
     from robust_tcav.cli.clean import clean
 
     with _errors_as_messages(), logged_to(Path(paths.log("commands", "clean"))):

@@ -41,7 +41,7 @@ def compare_reports(old_path: Path, new_path: Path) -> tuple[Table, str]:
         known = [listed(sorted(set(each.answers["model"] + " at " + each.answers["layer"]))) for each in (old, new)]
         both = f"the old has {known[0]}, and the new {known[1]}"
         raise StudyError(f"The reports share no model, class, concept and layer: {both}.")
-    paragraphs = [*_alignments(table), *_outcomes(table), *_accuracies(old, new), *_caveats(table, old, new)]
+    paragraphs = [*_alignments(table), *_results(table, old, new), *_caveats(table, old, new)]
     paragraphs += _other_settings(old, new)
     return table, "\n\n".join(paragraphs)
 
@@ -88,13 +88,10 @@ def _alignments(table: Table) -> Iterator[str]:
     yield from _block("These have another verdict, but a change within the uncertainty:", flips, QUESTION + layout)
 
 
-def _outcomes(table: Table) -> Iterator[str]:
+def _results(table: Table, old: Report, new: Report) -> Iterator[str]:
     judged = table.dropna(subset=["old_outcome", "new_outcome"]).drop_duplicates(ANSWER[:3])
     moved = judged[judged["old_outcome"] != judged["new_outcome"]]
     yield from _block("Against the minimum alignment:", moved, QUESTION + ": from {old_outcome} to {new_outcome}")
-
-
-def _accuracies(old: Report, new: Report) -> Iterator[str]:
     layout = "{model}: “{class}” from {correct_old:.0f} of {photos_old} right to {correct_new:.0f} of {photos_new}"
     yield from _block("Accuracy changed by more than chance:", accuracy_changes(old.classes, new.classes), layout)
 

@@ -129,7 +129,7 @@ class PhotoInspection(Inspection):
     @model_validator(mode="after")
     def _check_count(self) -> Self:
         if self.photos and "count" in self.model_fields_set:
-            raise ValueError("count is for each class's own photos. Put it inside: photos: {path: FOLDER, count: N}.")
+            raise ValueError("this count applies only to class photos. Write photos: {path: FOLDER, count: N}.")
         if self.count and self.count > self.most_photos:
             raise ValueError(f"count is at most {self.most_photos:,} here. Lower it.")
         return self

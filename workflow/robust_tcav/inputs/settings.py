@@ -131,17 +131,17 @@ class Images(TableKeys):
     def _check_form(self) -> Self:
         forms = {key: getattr(self, key, None) for key in ("path", "archive", "table", *GENERATORS)}
         if len(given := [key for key, value in forms.items() if value is not None]) != 1:
-            raise ValueError(f"give exactly one of {listed(list(forms))}. A table's folder is root.")
+            raise ValueError(f"give exactly one of {listed(list(forms))}. For a table's folder, use 'root'.")
         allowed = {"where", "group"} if self.has_rows else set()
         odd = [key for key in TableKeys.model_fields if getattr(self, key) and key not in allowed]
         if odd and not self.table:
-            raise ValueError(f"{odd[0]} belongs to a table. Remove it, or give table.")
+            raise ValueError(f"{odd[0]} belongs to a table. Remove it, or add the key 'table'.")
         if self.table and not self.file:
             raise ValueError('a table needs file, which names each row\'s photo, as in file: "{id}.jpg".')
         if self.archive and not self.sha256:
             raise ValueError("an archive needs its sha256, as `sha256sum FILE` prints it.")
         if not self.archive and (self.sha256 or self.folder):
-            raise ValueError("sha256 and folder belong to an archive. Remove them, or give archive.")
+            raise ValueError("sha256 and folder belong to an archive. Remove them, or add the key 'archive'.")
         if self.count and self.sample:
             raise ValueError("give count (the first N by name) or sample (N at random), not both.")
         if self.generator and not (self.has_rows or self.count):

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,8 @@ from robust_tcav.core.files import staged
 Style = dict[str, Any]  # Matplotlib's keywords
 
 PALETTE = sns.color_palette("colorblind")
-GREY = 7  # its place in the palette
-METHOD_COLOURS = dict(zip(METHODS, PALETTE, strict=False))
+COLOURS = PALETTE[:7] + PALETTE[8:]  # without grey, which is for the controls
+METHOD_COLOURS = dict(zip(METHODS, cycle(COLOURS)))
 SIZE_MARKERS = "osD^vP"
 CONTROL_BAND = "#f0f0f0"
 CONTROL_MARK = "#a6a6a6"
@@ -73,11 +74,10 @@ def marked_controls(table: pd.DataFrame) -> pd.Series:
 
 def group_styles(table: pd.DataFrame) -> dict[str, Style]:
     """A colour and marker for each `group`, and grey for those that are controls."""
-    colours = [colour for place, colour in enumerate(PALETTE) if place != GREY]
     styles: dict[str, Style] = {}
     for place, group in enumerate(table.loc[~table["is_control"].astype(bool), "group"].unique()):
-        marker = SIZE_MARKERS[(place + place // len(colours)) % len(SIZE_MARKERS)]
-        styles[group] = {"color": colours[place % len(colours)], "marker": marker}
+        marker = SIZE_MARKERS[(place + place // len(COLOURS)) % len(SIZE_MARKERS)]
+        styles[group] = {"color": COLOURS[place % len(COLOURS)], "marker": marker}
     return styles | {group: {"color": CONTROL_MARK, "marker": "X"} for group in table["group"] if group not in styles}
 
 

@@ -91,6 +91,6 @@ def _same_way(similarity: Table) -> list[Advice]:
 def _concept_and_negative(record: Record) -> Iterator[Advice]:
     for concept, files in chain(*(model.photos.left_out.items() for model in record.models.values())):
         if files:
-            fact = f"The negatives of “{concept}” also hold {counted(len(files), 'photo')} of it: {listed(files)}."
+            fact = f"The negatives include {counted(len(files), 'photo')} of “{concept}”: {listed(files)}."
             action = "They were used only for the concept. Remove them from the folder where they do not belong."
             yield Advice("Photos are both concept and negative", f"{fact} {action}", "record")

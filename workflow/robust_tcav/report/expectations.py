@@ -70,7 +70,7 @@ def _finding(rows: Table) -> str:
         return f"Its {effect} is shown to be below the minimum at {at('below')}."
     if at("above"):
         return f"It raises the class by more than the minimum at {at('above')}, but lowers it as much elsewhere."
-    clears = ", which does not clear the model" if is_rejected else ""
+    clears = ", so the model does not pass" if is_rejected else ""
     return f"Its effect may be above or below the minimum at {at('inconclusive')}{clears}."
 
 

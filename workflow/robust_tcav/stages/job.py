@@ -32,7 +32,7 @@ def run_job(task: Path, log: Path, output: Path) -> int:
 
 def _stop(*_: object) -> None:
     """As an exception, so that what is done gets saved."""
-    raise KeyboardInterrupt("a job was told to stop, as at a scheduler's time limit. --set-resources raises that.")
+    raise KeyboardInterrupt("a job was stopped, maybe by a scheduler's time limit. Raise it with --set-resources.")
 
 
 def _failure_of(task: Path, log: Path, output: Path) -> str | None:

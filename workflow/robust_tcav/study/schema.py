@@ -133,8 +133,8 @@ class Study(Section):
             negatives_of[name] = negatives = negatives.model_copy(update={"match": match or None})
             if negatives.match and not (concept.has_rows and negatives.pool and negatives.pool.has_rows):
                 raise ValueError(
-                    f"concept '{name}': match needs the concept and its negatives' pool to come from tables. Give "
-                    "both one, or put match only on the concepts that have it."
+                    f"concept '{name}': match needs the concept and its negatives' pool to come from tables. Add "
+                    "the tables, or set match only on the concepts that have them."
                 )
         untested = {key: value for key, value in concepts.items() if key not in used}
         return Question(model, own.layers or [], classes, used, concepts_of, negatives_of, untested)

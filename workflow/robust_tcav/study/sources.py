@@ -111,5 +111,5 @@ def _share_groups(sources: Sequence[PhotoSource]) -> None:
     for place, listing in listings:
         column = columns.get(listing.sheet.path)
         if listing.group and column and plain_text(listing.group) != plain_text(column):
-            raise StudyError(f"{place}: group is '{listing.group}' here and '{column}' elsewhere. Give its table one.")
+            raise StudyError(f"{place}: group is '{listing.group}' here but '{column}' elsewhere. Use one per table.")
         listing.group = column

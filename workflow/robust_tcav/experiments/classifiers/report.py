@@ -6,8 +6,8 @@ SECTION = ReportSection(
     figures={
         "classifiers": FigureInfo(
             "Each method without its most influential point",
-            "Made-up points in two dimensions, the same in every panel. Each method loses the concept point that turns "
-            "its CAV (the arrow) furthest. A method that rests on the few points near its boundary turns most.",
+            "Made-up points in two dimensions. Each panel omits the concept point that rotates the CAV (the arrow) "
+            "most. Methods that depend on a few points near the boundary change most.",
             ("classifiers", "classifiers_points"),
         ),
     },

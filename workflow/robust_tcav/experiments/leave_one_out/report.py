@@ -48,9 +48,9 @@ def _galleries(tables: Tables) -> Iterator[Gallery]:
         turning = own.sort_values("cosine", kind="stable")
         moving = own[own["change"] != 0].sort_values("change", key=abs, ascending=False, kind="stable")
         rows = {
-            "They fit the concept least": (worst, "margin {fit:+.2f}"),
-            "Without one, the CAV turns most": (turning, "{role}; cosine {cosine:.3f} at {layer}"),
-            "Without one, the score moves most": (moving, "{role}; {change:+.2f} for {class} at {layer}"),
+            "They fit the concept least": (worst, "fit {fit:+.2f}"),
+            "Largest change in the CAV if removed": (turning, "{role}; cosine {cosine:.3f} at {layer}"),
+            "Largest score change if removed": (moving, "{role}; {change:+.2f} for {class} at {layer}"),
         }
         yield Gallery(f"{concept}, in {model} (method {fit['method'].iloc[0]})", rows)
 

@@ -13,21 +13,20 @@ def _galleries(tables: Tables) -> Iterator[Gallery]:
         ranked["after"] = ranked["is_added"].map({True: "added; ", False: ""})
         caption = "{after}{original_margin:+.3g}, then {margin:+.3g}"
         sides = {
-            "Taken for the concept most firmly": (ranked[ranked["original_margin"] > 0][::-1], caption),
-            "Rejected most firmly": (ranked[ranked["original_margin"] <= 0], caption),
+            "Most like the concept": (ranked[ranked["original_margin"] > 0][::-1], caption),
+            "Least like the concept": (ranked[ranked["original_margin"] <= 0], caption),
         }
         yield Gallery(GALLERY.format_map(ranked.iloc[0]), sides)
 
 
 SECTION = ReportSection(
     "Does the CAV mean what you meant?",
-    "One run's classifier was shown the class's photos, and then refitted with further concept photos: those that "
-    "the study names, or else the class photo that it rejected most firmly. Under a photo is its distance from the "
-    "boundary, before and after.",
+    "One run's CAV classified the class photos. It was then refitted with the extra concept photos that the study "
+    "names, or else with the class photo least like the concept. Under each photo is its margin, before and after.",
     table="retrain",
     columns={
         "added": "{added}",
-        "taken for the concept": "{original_taken:.0f} → {taken:.0f} of {photos}",
+        "classified as the concept": "{original_taken:.0f} → {taken:.0f} of {photos}",
         "score": "{original_score:.2f} → {score:.2f}",
         "CAV accuracy": "{original_accuracy:.2f} → {accuracy:.2f}",
         "cosine": "{cosine:.3f}",
@@ -36,7 +35,7 @@ SECTION = ReportSection(
     figures={
         "retrain": FigureInfo(
             "Before and after adding photos to the concept",
-            "If a CAV takes few of the class's photos for the concept, it may have learnt a narrower concept than you "
+            "If a CAV classifies few class photos as the concept, it may have learnt a narrower concept than you "
             "meant. A long line means that a few photos change the result a lot.",
         ),
         "retrain_view": view_figure("The class's photos and the retrained CAV", "The concept lies to the right."),

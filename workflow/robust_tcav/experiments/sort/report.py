@@ -13,7 +13,7 @@ SECTION = ReportSection(
         ),
         "sort_prototypes": FigureInfo(
             "Each concept's prototypes",
-            "The concept's own photos: on the left what the CAV has learnt, and on the right what it fits least.",
+            "The concept photos on the left match the CAV best. Those on the right match it least.",
             has_photos=True,
         ),
     },

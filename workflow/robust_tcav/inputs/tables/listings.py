@@ -109,7 +109,7 @@ class Listing(BaseModel):
                     raise StudyError(f"no row of {table_name} has '{value}' under {column}. {offer}")
             rows = rows[cells[rows.index].isin([plain_value(value) for value in values])]
         if rows.empty:
-            raise StudyError(f"no row of {table_name} meets {listed(list(self.where))} at once. Loosen where.")
+            raise StudyError(f"no row of {table_name} meets {listed(list(self.where))} at once. Remove a condition.")
         return rows
 
     def _entry(self, row: dict[str, str]) -> Entry:

@@ -13,7 +13,7 @@ from pathlib import Path
 from robust_tcav.core.messages import prefixed
 from robust_tcav.stages.warm import ADDRESS
 
-KILLED = "a job was killed, as happens when memory runs out. Try fewer --cores."
+KILLED = "a job was killed, probably because memory ran out. Try fewer --cores."
 
 
 @contextmanager
