@@ -61,6 +61,7 @@ class RowLayout:
                 page.top += PANEL_TITLE + TEXT_LINE * any(len(name) > PANEL_TITLE_WIDTH for name, _ in line)
                 for column, (name, part) in enumerate(line):
                     axes = page.add_axes(left + column * step, step - PANEL_GAP, height)
+                    axes.locator_params("x", nbins=max(4, int(step * 1.2)))
                     drawn.append(self._panel(axes, name, rows, part, labelled=column == 0))
                 page.top += height + AXIS_LABELS
         return page.finish(left_over, advice=""), drawn
@@ -72,7 +73,6 @@ class RowLayout:
         axes.set_yticks(range(len(shown)), [wrapped(row, ROW_LABEL_WIDTH) for row in shown])
         axes.set_yticks([place + 0.5 for place in range(len(rows) - 1)], minor=True)
         axes.grid(axis="y", which="minor", linewidth=0.5)
-        axes.locator_params("x", nbins=4)
         axes.axvline(self.chance, **CHANCE)
         for y in table.loc[table["is_control"], "y"].unique() if "is_control" in table else ():
             axes.axhspan(y - 0.5, y + 0.5, color=CONTROL_BAND, linewidth=0, zorder=0)

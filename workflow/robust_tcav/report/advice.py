@@ -21,7 +21,7 @@ SAME_WAY = 0.8  # a cosine; on ResNet-18 even striped and banded stay below 0.6
 # By the main cause of an unstable score.
 CURES = {
     "negative_set": (", and the negative set is the cause", "Use larger negative sets."),
-    "seed": (", and the seed is the cause", "It picks the training photos: add concept photos or lower test_fraction."),
+    "seed": (", and the seed is the cause", "To steady the training set, add concept photos or lower test_fraction."),
     "neither": (", and neither the seed nor the negative set alone is the cause", "Add photos, or use alignment."),
     "unknown": ("", "To find the cause, run at least two seeds against two negative sets."),
 }
