@@ -20,14 +20,13 @@ def anchors_of(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize(
-    "page", [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))], ids=lambda page: page.name
-)
-def test_every_link_leads_somewhere(page):
-    for file, anchor in some(re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page))):
+def test_every_link_leads_somewhere():
+    pages = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]
+    links = [(page, *link) for page in pages for link in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page))]
+    for page, file, anchor in some(links):
         target = page.parent / file if file else page
-        assert target.exists()
-        assert not anchor or anchor in anchors_of(target)
+        assert target.exists(), (page.name, file)
+        assert not anchor or anchor in anchors_of(target), (page.name, file, anchor)
 
 
 def test_the_gallery_has_every_figure_with_its_current_caption():
