@@ -4,7 +4,7 @@ rerun-incomplete: true
 nolock: true
 # Tasks are written while jobs are planned, so a folder's listing from before then would be out of date.
 max-inventory-time: 0
-# A job's task file changes with its settings, inputs and code, so the dates of files say all that there is to say.
-rerun-triggers: [mtime]
+# All but `input`: a job's task file already changes with its inputs, and a dry run uses a stand-in for that file.
+rerun-triggers: [mtime, params, code, software-env]
 # The default starts a solver for every choice of jobs, which takes longer than many of them.
 scheduler: greedy

@@ -92,3 +92,7 @@ def test_a_users_rule_reads_our_table_and_follows_it(project):
     project.study["seed"] = 1
     project.command_line("strongest.csv", "--snakefile", "Snakefile")
     assert assert_is_current() != before
+
+    edit(project.folder / "Snakefile", "nlargest(3", "nlargest(2")
+    project.command_line("strongest.csv", "--snakefile", "Snakefile")
+    assert len(pd.read_csv(project.folder / "strongest.csv")) == 2

@@ -14,6 +14,7 @@ import pytest
 
 from projects import Outcome, Project, assert_same_tables, execute, write_photos
 from robust_tcav.core.messages import DISK_FULL, StudyError
+from robust_tcav.pipeline.lock import lock_folders
 from robust_tcav.pipeline.plan import Plan
 from robust_tcav.store.packs import Shelf
 from rows import some
@@ -160,3 +161,10 @@ def test_too_little_disk_is_reported_before_any_photo_is_extracted(tmp_path, mon
     monkeypatch.chdir(tmp_path)
     with pytest.raises(StudyError, match=r"284\.2 TB"):  # now known without a job
         Plan(project.file, {}).require_space()
+
+    with lock_folders(print) as held, project.start() as queued:  # as while `clean` is making room
+        waited = any("waiting for another run" in line for line in queued.stdout)
+        held.close()
+        outcome = finish(queued)
+    assert waited
+    assert "Too little disk space" in outcome.output

@@ -6,9 +6,9 @@ import sys
 from robust_tcav.pipeline.paths import PACKAGE, data
 from robust_tcav.stages.warm import ADDRESS
 
-# The interpreter comes through the environment: a command that held its path would be stale after a reinstall.
+# Any change to this text reruns every job, downloads too. So the interpreter's path comes through the environment.
 RUN_STAGE = (
-    'PYTHONPATH="$TCAV_IMPORTS" TCAV_THREADS={threads} "$TCAV_PYTHON" -P -m robust_tcav.stages '
+    'PYTHONPATH="$TCAV_IMPORTS" TF_NUM_INTRAOP_THREADS={threads} "$TCAV_PYTHON" -P -m robust_tcav.stages '
     "{input.task:q} {log:q} {output:q}"
 )
 # Where TensorFlow leaves oneDNN off, it still trains a caption network 1.5 times as fast. Not so other networks:

@@ -38,9 +38,8 @@ class Run:
             if len(state.study_files) != 1:
                 raise StudyError("Give one study with --configfile, and put any targets before that option.")
             self.plan = Plan(state.study_files[0], state.overrides)
-            if state.is_main_process:
-                self.plan.require_space()
-            elif all(model.training or model.request.has_info for model in self.plan.models.values()):
+            models = self.plan.models.values()
+            if not state.is_main_process and all(model.training or model.request.has_info for model in models):
                 os.environ.setdefault("HF_HUB_OFFLINE", "1")  # it would try for a minute before it turned to its cache
         choose_interpreter(state.uses_conda, state.is_main_process)
 
@@ -86,6 +85,8 @@ class Run:
                 register(self._state.study_files[0], self._state.overrides, self.plan.report.name)
                 if self._state.uses_conda:
                     link_package()
+            if self._state.is_main_process:
+                self.plan.require_space()  # after the wait, in which another run or `clean` changes the store
             self._add(self.plan.early_jobs())
             for model in self.plan.models.values():
                 if model.is_extracted and not model.receipt().is_intact():  # it must not outlive what it stands for

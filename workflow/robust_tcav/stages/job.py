@@ -36,7 +36,7 @@ def _stop(*_: object) -> None:
 
 
 def _failure_of(task: Path, log: Path, output: Path) -> str | None:
-    stage, threads, start = task.parent.name, os.environ.get("TCAV_THREADS"), time.monotonic()
+    stage, threads, start = task.parent.name, os.environ.get("OMP_NUM_THREADS"), time.monotonic()
     print(f"{stage}: making {output} from {task}; threads: {threads}", flush=True)
     try:
         run = importlib.import_module(f"robust_tcav.stages.{stage}").run

@@ -1,12 +1,11 @@
 """Keras models, of Keras 3 or Keras 2, on TensorFlow. No other package imports those libraries."""
 
-import os
 from typing import Any
 
 from robust_tcav.backends.protocol import Network
 from robust_tcav.backends.spec import NetworkSpec
 
-LIBRARIES: tuple[str, ...] = ("tensorflow", "keras")
+LIBRARIES: tuple[str, ...] = (f"{__name__}.environment", "tensorflow", "keras")
 
 
 def accepts(model: Any) -> bool:
@@ -22,12 +21,3 @@ def load(spec: NetworkSpec, model: Any = None) -> Network:
 def is_model(value: Any) -> bool:
     """Of Keras 3 or of Keras 2, whose package is imported only for a model that needs it."""
     return any(kind.__name__ == "Model" and "keras" in kind.__module__ for kind in type(value).__mro__)
-
-
-os.environ["KERAS_BACKEND"] = "tensorflow"
-# For a GPU: share it between jobs, and give the same full-precision numbers every time.
-os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
-os.environ.setdefault("TF_CUDNN_DETERMINISTIC", "1")
-if threads := os.environ.get("TCAV_THREADS"):  # a job's share of the cores
-    os.environ["TF_NUM_INTRAOP_THREADS"] = threads

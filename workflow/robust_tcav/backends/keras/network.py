@@ -6,6 +6,7 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any
 
+import robust_tcav.backends.keras.environment  # noqa: F401  # isort: skip
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import robust_tcav.backends.keras.environment  # noqa: F401  # isort: skip
 import keras
 import numpy as np
 import tensorflow as tf

@@ -4,6 +4,7 @@ import importlib
 from pathlib import Path
 from typing import Any
 
+import robust_tcav.backends.keras.environment  # noqa: F401  # isort: skip
 import keras
 import numpy as np
 
