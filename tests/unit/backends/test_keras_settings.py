@@ -8,8 +8,7 @@ from robust_tcav.backends import keras
 
 # It prints the settings at the moment when the framework would be imported, or else at the end.
 PROGRAM = """
-import os, sys
-sys.modules.update(keras=None, tensorflow=None)
+import os, without_tensorflow
 try:
     {}
 except ModuleNotFoundError as error:
