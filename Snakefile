@@ -1,4 +1,4 @@
-# Robust TCAV: images → activations and gradients → CAVs → scores → experiments → figures and report.
+# Robust TCAV: images → activations and gradients → CAVs → scores and reliance → experiments → figures and report.
 
 
 include: "rules/common.smk"
@@ -9,6 +9,7 @@ rule all:
     input:
         page=plan.report.page,
         answers=plan.report.answers,
+        for_programs=plan.report.answers_json,
         # Snakemake would not remake a deleted file that only led to the report.
         tables=list(plan.report.tables.values()),
         figures=list(plan.report.figures.values()),
@@ -23,6 +24,7 @@ include: "rules/images.smk"
 include: "rules/extract.smk"
 include: "rules/cavs.smk"
 include: "rules/scores.smk"
+include: "rules/reliance.smk"
 include: "rules/experiments.smk"
 include: "rules/report.smk"
 include: "rules/demos.smk"

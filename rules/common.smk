@@ -21,7 +21,7 @@ table = plan.report.table
 costs = JobResources(plan, snakemake_state, lambda name: this_run.job(name).is_parallel)
 
 ENVIRONMENT = "../envs/environment.yaml"
-RESULTS = [plan.results, *(each.results for each in plan.experiments)]
+RESULTS = [plan.results, *(each.results for each in plan.gathered)]
 PICTURES = plan.report.pictures_of(*(each.name for each in plan.experiments))
 
 if paths.DATA_VARIABLE in os.environ:

@@ -29,6 +29,7 @@ rule write_report:
     output:
         page=plan.report.page,
         answers=plan.report.answers,
+        for_programs=plan.report.answers_json,
     log:
         paths.log("write_report", plan.title),
     localrule: True

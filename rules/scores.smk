@@ -76,10 +76,11 @@ if "accuracy_by_category" in plan.report.tables:
 if "expectations" in plan.report.tables:
 
     rule judge_expectations:
-        """Set each class's expected and rejected concepts against its minimum alignment."""
+        """Set each class's expected and rejected concepts against its minimum."""
         input:
             task=task_of(plan.report.expectations_job()),
             summary=table("summary"),
+            reliance=list(plan.report.judging_tables.values()),
         output:
             expectations=table("expectations"),
         log:

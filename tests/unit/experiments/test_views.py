@@ -11,10 +11,9 @@ from scipy.spatial.distance import pdist
 from robust_tcav.core import blocks
 from robust_tcav.experiments.dream.ascent import ascend, colour_map
 from robust_tcav.experiments.embedding.experiment import THUMBNAILS_ACROSS, spread_out
-from robust_tcav.experiments.maps.experiment import grid_of
 from robust_tcav.experiments.perturb.experiment import takeover_alphas
 from robust_tcav.experiments.shared.planes import Plane, components, principal_plane, sparse_plane
-from robust_tcav.inputs.framing import Framing
+from robust_tcav.scores.places import grid_of
 
 SEEDS = st.integers(0, 1000)
 
@@ -83,7 +82,7 @@ def test_thumbnails_do_not_overlap():
     ],
 )
 def test_a_layers_positions_are_found(shape, size, grid):
-    assert grid_of(shape, Framing(*size, 3, "crop")) == grid
+    assert grid_of(shape, *size) == grid
 
 
 def test_a_takeover_counts_from_the_last_crossing():

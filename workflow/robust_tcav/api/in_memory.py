@@ -1,46 +1,39 @@
 """Scoring a model without a study: nothing is written, and nothing is cached."""
 
-import os
+import inspect
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.api.model import Model
-from robust_tcav.api.photos import Photo, Photos, gather, is_one_photo
-from robust_tcav.api.results import Fitted, Results
+from robust_tcav.api.album import Album
+from robust_tcav.api.memory_run import MemoryRun
+from robust_tcav.api.model import MODEL_KEYS, Model, refuse_unknown_keywords
+from robust_tcav.api.photos import Photos
+from robust_tcav.api.results import Results
 from robust_tcav.backends.request import ResolvedModel
-from robust_tcav.cavs.fitting import CavsAt
-from robust_tcav.core.messages import StudyError
+from robust_tcav.core.messages import StudyError, suggest
 from robust_tcav.core.settings import Names, Seed, checked
-from robust_tcav.inputs.folders import PhotoSet, PhotoSource
-from robust_tcav.inputs.negatives import NegativeSource
-from robust_tcav.inputs.selection import Sources
-from robust_tcav.report.answers import as_text, find_answers
-from robust_tcav.report.notes import warnings_of
-from robust_tcav.report.record import ModelRecord
-from robust_tcav.scores.columns import SCORE_TABLES
-from robust_tcav.scores.design import permutations_for
-from robust_tcav.scores.outputs import GradientKind, target_of
-from robust_tcav.scores.rows import Row
+from robust_tcav.scores.outputs import GradientKind
 from robust_tcav.stages.analysis import Analysis
-from robust_tcav.stages.fit_cavs import Fitting
-from robust_tcav.stages.gather_scores import as_tables, class_rows
-from robust_tcav.stages.score_class import score_class
-from robust_tcav.store.extraction import extract
-from robust_tcav.store.memory import MemoryShelf
-from robust_tcav.store.packs import Store
-from robust_tcav.store.required_rows import ExtractionSettings, RequiredRows
 from robust_tcav.study.cavs import CavSettings
-from robust_tcav.study.images import Negatives
+from robust_tcav.study.reliance import Expectations, Minimums, Reliance, standards_of
+
+Concepts = str | Sequence[str]
 
 
 def score(
     model: Any,
     classes: Mapping[Any, Photos],
-    concepts: Mapping[str, Photos],
+    concepts: Mapping[str, Photos | Mapping[str, Any]],
     negatives: Photos | Sequence[Photos],
     *,
     layers: str | Sequence[str] | None = None,
+    expects: Concepts | Mapping[Any, Concepts] | None = None,
+    rejects: Concepts | Mapping[Any, Concepts] | None = None,
+    reliance: bool | Mapping[str, int] = True,
+    min_reliance: float | None = None,
+    min_accuracy: float | None = None,
+    min_alignment: float | Mapping[str, float] | None = None,
     gradient: GradientKind = "probability",
     sets: int | None = None,
     sizes: int | Sequence[int] | None = None,
@@ -53,88 +46,48 @@ def score(
     """Score a Keras model on photos: arrays from 0 to 255, files or folders.
 
     `model` is a `Model`, or what makes one with `model_keys`, such as `pixels=(0, 1)`. The keys of `classes` are
-    labels: indices or names. `negatives` is a pool, cut into `sets` of `sizes`, or a list of ready-made sets. The rest
-    is as in a study.
+    labels: indices or names. A concept may also be `{"stamp": picture}` or `{"with": photos, "without": photos}`.
+    `negatives` is a pool, cut into `sets` of `sizes`, or a list of ready-made sets. `expects` and `rejects` name
+    concepts, for all classes or by class. The rest is as in a study.
     """
+    own_keys = [name for name, each in inspect.signature(score).parameters.items() if each.kind is each.KEYWORD_ONLY]
+    refuse_unknown_keywords(model_keys, [*own_keys, *MODEL_KEYS])
     cavs = checked(CavSettings, {"methods": methods, "seeds": seeds, "test_fraction": test_fraction})
     gradient, seed = checked(GradientKind, gradient, "gradient"), checked(Seed, seed, "seed")
+    erasing = checked(Reliance, reliance, "reliance")
+    minimums = {"min_reliance": min_reliance, "min_accuracy": min_accuracy, "min_alignment": min_alignment}
+    defaults = checked(Minimums, minimums)
     if not (classes and concepts and isinstance(classes, Mapping) and isinstance(concepts, Mapping)):
         raise StudyError('Give classes and concepts by name, as in {"zebra": photos}.')
     if isinstance(model, Model) and model_keys:
         raise StudyError(f"{', '.join(model_keys)} cannot be changed here. Give it to Model.")
-    album = Album()
-    sources = Sources(
-        classes={str(name): album.add(photos, f"classes.{name}") for name, photos in classes.items()},
-        concepts={str(name): album.add(photos, f"concepts.{name}") for name, photos in concepts.items()},
-        negatives=[album.add_negatives(negatives, {"sets": sets, "sizes": sizes}, seed)],
-        negatives_of={str(name): 0 for name in concepts},
-    )
-    selection = sources.select(Path())
+    stated = _expectations([*map(str, classes)], [*map(str, concepts)], {"expects": expects, "rejects": rejects})
+    album = Album(seed)
+    selection = album.sources(classes, concepts, negatives, {"sets": sets, "sizes": sizes}).select(Path())
     model = model if isinstance(model, Model) else Model(model, **model_keys)
-    chosen = model.info.choose_layers(layers and checked(Names, layers, "layers"), "layers")
+    asked = layers and checked(Names, layers, "layers")
+    chosen = model.info.choose_layers(asked, "layers")
+    try:
+        standards = standards_of(stated, [defaults], model.name, asked or chosen, erasing)
+    except ValueError as error:
+        raise StudyError(str(error)) from None
     labels = {str(name): model.info.find_label(name, model.labels, f"classes.{name}") for name in classes}
     resolved = ResolvedModel(info=model.info, layers=chosen, labels=labels, class_names=model.labels)
     concepts_of = {name: list(selection.concepts) for name in labels}
-    return _results(model, album.photos, Analysis(resolved, selection, concepts_of, [], gradient, cavs, seed))
+    audited = [name for name in selection.concepts if any(name in each.expectations for each in stated.values())]
+    analysis = Analysis(resolved, selection, concepts_of, audited, gradient, cavs, seed)
+    return MemoryRun(model, album, analysis, erasing).results(standards)
 
 
-def _results(model: Model, photos: dict[str, Photo], analysis: Analysis) -> Results:
-    """A study's stages in turn, on a store in memory."""
-    resolved, selection, store = analysis.model, analysis.selection, Store(Path(), MemoryShelf)
-    settings = ExtractionSettings(target=target_of(analysis.gradient), stores=Path())
-
-    def extracted(classes: dict[str, PhotoSet]) -> RequiredRows:
-        rows = settings.required_rows(selection.model_copy(update={"classes": classes}), resolved, store)
-        model.check_range([photos[photo] for photo in rows.missing()])
-        extract(model.loaded, model.name, rows, lambda photo: photos[photo].pixels(model.info.framing))
-        return rows
-
-    def fitted(fittings: dict[str, Fitting]) -> CavsAt:
-        return {
-            name: {layer: [*each.contrasts(store, layer)] for layer in each.layers}.__getitem__
-            for name, each in fittings.items()
-        }
-
-    of_cavs = extracted({}).labels_of
-    concepts, controls = fitted(analysis.concept_fittings()), fitted(analysis.control_fittings())
-    record = ModelRecord(source=model.name, gradient=analysis.gradient, model=resolved, photos=selection)
-    permutations, rows = permutations_for(analysis.test_count()), list[tuple[str, Row]]()
-    for name, own in selection.classes.items():
-        required = extracted({name: own})
-        scored = score_class(store, analysis.scoring(name, permutations), concepts, controls)
-        by_concept = class_rows(model.name, record, name, scored)
-        rows += sorted(by_concept, key=lambda row: resolved.layers.index(row[1].get("layer", resolved.layers[0])))
-        for photo in own.files.keys() - of_cavs:  # so that memory holds one class at a time
-            for shelf in required.shelves(photo):
-                del shelf.index[photo]
-    tables = as_tables(rows, SCORE_TABLES)
-    answers = as_text(find_answers(tables["summary"]), warnings_of({model.name: record}, tables))
-    cavs = Fitted(model.info, resolved.layers, concepts, store, lambda: model)
-    return Results(tables, answers, {model.name: cavs})
-
-
-class Album:
-    """All the photos of one call, each set as if it were a folder that has been read."""
-
-    def __init__(self) -> None:
-        self.photos: dict[str, Photo] = {}
-
-    def add(self, given: Photos, place: str) -> PhotoSource:
-        found = {photo.digest: photo for photo in gather(given, place)}
-        self.photos |= found
-        files = PhotoSet(folder=Path(), files={digest: str(found[digest].name) for digest in sorted(found)})
-        return PhotoSource(place=place, folder=Path(), photos=files)
-
-    def add_negatives(self, given: Any, keys: dict[str, Any], seed: int) -> NegativeSource:
-        keys = {key: value for key, value in keys.items() if value is not None}
-        if isinstance(given, list | tuple) and given and _is_a_set(given[0]):
-            checked(Negatives, {"folders": "ready-made"} | keys, "negatives")
-            return NegativeSource(place="negatives", folders=[self.add(each, "negatives") for each in given])
-        spec, pool = checked(Negatives, {"pool": "pool"} | keys, "negatives"), self.add(given, "negatives")
-        return NegativeSource(place="negatives", folders=[pool], sizes=spec.sizes, sets=spec.sets, seed=seed)
-
-
-def _is_a_set(given: Any) -> bool:
-    if isinstance(given, str | os.PathLike):
-        return Path(given).expanduser().is_dir()
-    return not is_one_photo(given)
+def _expectations(classes: list[str], concepts: list[str], given: dict[str, Any]) -> dict[str, Expectations]:
+    keys: dict[str, dict[str, Any]] = {name: {} for name in classes}
+    for kind, stated in given.items():
+        for name, named in stated.items() if isinstance(stated, Mapping) else ((name, stated) for name in classes):
+            if str(name) not in keys:
+                raise StudyError(f"{kind}: unknown class '{name}'. {suggest(str(name), classes)}")
+            keys[str(name)][kind] = named or None
+    expectations = {name: checked(Expectations, own, f"classes.{name}") for name, own in keys.items()}
+    for concept, kind in (pair for each in expectations.values() for pair in each.expectations.items()):
+        if concept not in concepts:
+            raise StudyError(f"{kind}: unknown concept '{concept}'. {suggest(concept, concepts)}")
+    return expectations

@@ -25,6 +25,8 @@ STAGES = {
     "extract_shard": "extracting activations and gradients",
     "fit_cavs": "fitting CAVs",
     "score_class": "scoring",
+    "erase_concepts": "erasing concepts",
+    "paste_stamp": "pasting stamps",
     "run_experiment": "running experiments",
     "run_inspection": "inspecting concepts",
     "draw_figure": "drawing figures",

@@ -1,8 +1,9 @@
 """A model, with how it is fed."""
 
+import difflib
 import os
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,15 @@ from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import checked
 from robust_tcav.scores.outputs import GradientKind, target_of
+
+MODEL_KEYS = ["labels", *(key for key in NetworkSpec.known_keys() if key != "source")]
+
+
+def refuse_unknown_keywords(given: Iterable[str], known: Sequence[str]) -> None:
+    for key in given:
+        if key not in known:
+            offer = "".join(f"Did you mean '{each}'? " for each in difflib.get_close_matches(key, known, n=1))
+            raise StudyError(f"unknown keyword '{key}'. {offer}The keywords are: {', '.join(known)}.")
 
 
 class Model:
@@ -35,6 +45,7 @@ class Model:
         labels: Sequence[str] | None = None,
         **keys: Any,
     ) -> None:
+        refuse_unknown_keywords(keys, MODEL_KEYS)
         is_named = isinstance(source, str | os.PathLike)
         if keys.get("weights") and not is_named:
             raise StudyError("weights cannot be set for a model object. Call load_weights on it.")

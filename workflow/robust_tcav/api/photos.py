@@ -14,7 +14,7 @@ from PIL import Image
 
 from robust_tcav.core.files import digest_of_file
 from robust_tcav.core.messages import StudyError, listed
-from robust_tcav.inputs.decoding import decode, framed
+from robust_tcav.inputs.decoding import decode, framed, read_image
 from robust_tcav.inputs.folders import UNREAD, PhotoSet, PhotoSource
 from robust_tcav.inputs.framing import Framing
 
@@ -32,13 +32,17 @@ class Photo:
             return decode(self.content, self.digest, framing)
         if self.content.shape == (framing.height, framing.width, framing.channels):
             return self.content
+        return framed(self.image(f"resized to {(framing.height, framing.width, framing.channels)}"), framing)
+
+    def image(self, purpose: str) -> Image.Image:
+        if isinstance(self.content, Path):
+            return read_image(self.content, self.digest)
         if not 0 <= self.content.min() <= self.content.max() <= 255 or self.content.max() <= 1 < self.content.itemsize:
             raise StudyError(
-                f"Photo {self.name} has the shape {self.content.shape}, and only pixels from 0 to 255 can be resized. "
-                f"Give those, or the shape {(framing.height, framing.width, framing.channels)}."
+                f"Photo {self.name} has the shape {self.content.shape}, and only pixels from 0 to 255 can be {purpose}."
             )
         pixels = self.content.round().astype(np.uint8)
-        return framed(Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels), framing)
+        return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
 
 
 def gather(photos: Photos, place: str) -> list[Photo]:

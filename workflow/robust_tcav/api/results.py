@@ -1,8 +1,10 @@
 """What `run` and `score` return."""
 
+from base64 import b64encode
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,13 @@ from robust_tcav.backends.info import ModelInfo
 from robust_tcav.cavs.averaging import mean_cav
 from robust_tcav.cavs.fitting import CavsAt
 from robust_tcav.core.messages import StudyError, suggest
+from robust_tcav.report.found_photos import FoundPhotos
+from robust_tcav.report.short_answer import ShortAnswer
+from robust_tcav.report.templates import templates
 from robust_tcav.store.packs import Store
+
+if TYPE_CHECKING:
+    from robust_tcav.plotting.page import NotebookFigure
 
 
 @dataclass(frozen=True)
@@ -28,16 +36,48 @@ class Fitted:
 
 
 class Results:
-    """`tables` has every table by name, as a DataFrame. Printing the results gives the `answers` in words."""
+    """`tables` has every table by name, as a DataFrame. Printing the results gives the short answer."""
 
     def __init__(
-        self, tables: dict[str, pd.DataFrame], answers: str, fitted: Mapping[str, Fitted], report: Path | None = None
+        self,
+        short: ShortAnswer,
+        answers: str,
+        photos: Callable[[], FoundPhotos],
+        fitted: Mapping[str, Fitted],
+        report: Path | None = None,
     ) -> None:
-        self.tables, self.answers, self.report, self._fitted = tables, answers, report, fitted
-        self.summary, self.scores, self.controls = tables["summary"], tables["scores"], tables["controls"]
+        self.tables, self.answers, self.report = dict(short.tables), answers, report
+        self.summary, self.scores, self.controls = (self.tables[name] for name in ("summary", "scores", "controls"))
+        self._short, self._photos, self._fitted = short, photos, fitted
 
     def __repr__(self) -> str:
-        return self.answers + (f"\nReport: {self.report}" if self.report else "")
+        return self._short.text() + (f"\nReport: {self.report}" if self.report else "")
+
+    def _repr_html_(self) -> str:
+        chart = b64encode(self.plot()._repr_png_()).decode() if "ranking" in self.tables else None
+        return templates().get_template("notebook.html").render(short=self._short, photos=self._photos(), chart=chart)
+
+    @property
+    def ranking(self) -> pd.DataFrame:
+        """Each class's concepts, from the largest reliance down."""
+        if "ranking" not in self.tables:
+            raise StudyError("These results have no ranking, because reliance was turned off. Turn it on.")
+        return self.tables["ranking"]
+
+    @property
+    def passed(self) -> bool:
+        """Whether the release check passes."""
+        if not self._short.release.result:
+            raise StudyError("There is nothing to check. Name a concept under rejects.")
+        return self._short.release.passed
+
+    def plot(self) -> "NotebookFigure":
+        """The ranked chart, as a Matplotlib figure."""
+        from robust_tcav.plotting.ranking import ranked_bars
+        from robust_tcav.plotting.theme import themed
+
+        with themed():
+            return ranked_bars(self.ranking)
 
     def model(self, name: str | None = None) -> Model:
         """The model as it was scored, for `Cav.apply`."""

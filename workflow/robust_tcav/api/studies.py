@@ -9,10 +9,11 @@ from pathlib import Path
 from robust_tcav.api.launch import run_quietly, snakemake_command
 from robust_tcav.api.model import Model
 from robust_tcav.api.results import Fitted, Results
-from robust_tcav.core.tables import read_table
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.plan import Plan
 from robust_tcav.pipeline.scoring import ScoringPlan
+from robust_tcav.report.found_photos import FoundPhotos
+from robust_tcav.stages.write_report import read_answer, read_photos
 from robust_tcav.store.cav_files import load_contrasts
 from robust_tcav.store.packs import Store
 from robust_tcav.study.reading import read_study
@@ -34,12 +35,17 @@ def run(
     run_quietly(command, log, lambda line: quiet or print(line, file=sys.stderr), folder=folder)
     with chdir(folder):
         plan = Plan(file, {})
-        return Results(
-            {name: read_table(Path(path)) for name, path in plan.report.tables.items()},
-            Path(plan.report.answers).read_text(encoding="utf-8"),
-            {name: _fitted(model, folder) for name, model in plan.scoring.items()},
-            folder / plan.report.page,
-        )
+        report = plan.report
+        tables = {name: Path(path) for name, path in report.tables.items()}
+        _, short = read_answer(plan.settings, Path(report.record), tables)
+        fitted = {name: _fitted(model, folder) for name, model in plan.scoring.items()}
+        answers = Path(report.answers).read_text(encoding="utf-8")
+
+    def photos() -> FoundPhotos:
+        with chdir(folder):
+            return read_photos(short, Path(plan.reliance.results)) if plan.reliance and plan.settings.photos else {}
+
+    return Results(short, answers, photos, fitted, folder / report.page)
 
 
 def _fitted(jobs: ScoringPlan, folder: Path) -> Fitted:

@@ -13,7 +13,7 @@ from robust_tcav.backends.info import NO_LOGITS, ModelInfo
 from robust_tcav.backends.protocol import Network, Pass
 from robust_tcav.backends.scaling import Scaling, choose_scaling
 from robust_tcav.backends.spec import NetworkSpec
-from robust_tcav.core.blocks import Values
+from robust_tcav.core.blocks import Floats, Values
 from robust_tcav.core.files import digest_of
 from robust_tcav.core.messages import StudyError
 from robust_tcav.inputs.framing import Framing
@@ -84,6 +84,15 @@ class LoadedModel:
         if result.logits is not None and self.info.head == "softmax" and _are_probabilities(result.logits):
             raise StudyError(NO_LOGITS)
         return result
+
+    def continue_from(self, layer: str, activations: Values, inputs: Values) -> Floats:
+        """`Network.continue_from`, with its results checked."""
+        logits = self.network.continue_from(layer, activations, inputs).astype(np.float64)
+        if not np.isfinite(logits).all():
+            raise StudyError(
+                f"The model gave NaN or infinite values once a concept was erased at {layer}. Choose another layer."
+            )
+        return logits
 
 
 def _are_probabilities(scores: Values) -> bool:

@@ -14,6 +14,7 @@ from robust_tcav.inputs.decoding import decode
 from robust_tcav.inputs.folders import UNREAD
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.inputs.selection import Selection, Sources
+from robust_tcav.inputs.stamps import PhotoFile
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.store.required_rows import bytes_by_layer
@@ -28,7 +29,7 @@ class Findings:
     lines: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    photos: dict[str, Path] = field(default_factory=dict)
+    photos: dict[str, PhotoFile] = field(default_factory=dict)
     missing: dict[tuple[Path, str], int] = field(default_factory=dict)  # bytes, by shelf and photo
     is_exact: bool = True
 
@@ -47,7 +48,8 @@ def check_study(path: Path) -> Findings:
         findings.warnings.append("The photos and models can be checked once the study can be read.")
         return findings
     for name in study.models:
-        _check_model(ModelPlan(study, name), findings)
+        with findings.collecting():
+            _check_model(ModelPlan(study, name), findings)
     save_digests(paths.digest_cache())
     findings.problems += _damaged(findings.photos)
     needed, free = sum(findings.missing.values()), free_bytes(paths.stores())
@@ -130,7 +132,7 @@ def _check_photos(sources: Sources, findings: Findings) -> Selection | None:
     return None
 
 
-def _damaged(photos: dict[str, Path]) -> list[str]:
+def _damaged(photos: dict[str, PhotoFile]) -> list[str]:
     def problem(photo: str) -> str | None:
         try:
             decode(photos[photo], photo, ANY_FRAMING)

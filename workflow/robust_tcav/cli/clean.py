@@ -35,7 +35,7 @@ class Use:
     def add_jobs(self, jobs: Iterable[Job]) -> None:
         for job in with_all_needed(jobs):
             self.files |= {job.task, job.task.with_suffix(LOCATIONS), Path(paths.log(job.stage, job.name))}
-            self.files.add(Path(job.output))
+            self.files.update(map(Path, (job.output, *job.parts)))
 
 
 def clean(further: Sequence[Path], dry_run: bool) -> tuple[list[Path], dict[str, int]]:

@@ -142,14 +142,16 @@ def run(
     name: Annotated[str | None, typer.Option(help="The folder under reports/, instead of the study's name.")] = None,
     fail_on_rejected: Annotated[
         bool,
-        typer.Option("--fail-on-rejected", help="Exit with 3 unless every rejected concept is below its minimum."),
+        typer.Option("--fail-on-rejected", help="Exit with 3 unless the release check passes."),
     ] = False,
+    junit: Annotated[Path | None, typer.Option(help="Write the release check to this JUnit XML file.")] = None,
     verbose: Annotated[bool, typer.Option("--verbose", help="Show Snakemake's own output.")] = False,
 ) -> None:
     """Run the stages of a study that are stale."""
     from robust_tcav.api import launch
-    from robust_tcav.cli.release import FAILED, PARTIAL_RUN, check_release, forget_outcomes, require_rejections
+    from robust_tcav.cli.release import FAILED, PARTIAL_RUN, finish_check, prepare_check
     from robust_tcav.cli.targets import check_targets
+    from robust_tcav.core.files import read_json
     from robust_tcav.study.overrides import as_overrides
     from robust_tcav.study.reading import read_study
 
@@ -162,14 +164,13 @@ def run(
         settings = read_study(study, overrides | renamed)
         check_targets(targets, settings, launch.names_snakefile(words))
         report = paths.ReportPaths(settings.name)
-        if fail_on_rejected:
-            require_rejections(settings)
+        if is_checked := bool(fail_on_rejected or junit):
             if launch.is_inquiry(words):
                 raise StudyError(PARTIAL_RUN)
             words = [report.table("expectations"), *words] if targets else words
         command = launch.snakemake_command(study, cores, profile or [], launch.with_overrides(words, overrides))
-        if fail_on_rejected:
-            forget_outcomes(report)
+        if is_checked:
+            prepare_check(settings, fail_on_rejected, junit)
         libraries = [] if profile or launch.is_inquiry(words) else launch.libraries_needed(settings)
         with _stopping_on_ctrl_c():
             if not (verbose or launch.is_inquiry(words)):
@@ -177,15 +178,14 @@ def run(
                 launch.run_quietly(command, log, lambda line: typer.echo(line, err=True), libraries)
             elif (status := launch.run_openly(command, libraries)) or launch.is_inquiry(words):
                 raise typer.Exit(status)
-        release = check_release(report) if fail_on_rejected else None
+        release = finish_check(settings, junit) if is_checked else None
         if targets:
-            typer.echo(f"Up to date: {', '.join(targets)}")
+            typer.echo("\n".join([f"Up to date: {', '.join(targets)}", *(release.lines if release else ())]))
         else:
-            typer.echo(f"\n{Path(report.answers).read_text(encoding='utf-8')}\nReport: {Path(report.page).resolve()}")
-        if release:
-            passed, text = release
-            typer.echo(text, err=not passed)
-            raise typer.Exit(0 if passed else FAILED)
+            typer.echo(f"{read_json(Path(report.answers_json))['text']}Report: {Path(report.page).resolve()}")
+        if release and fail_on_rejected:
+            typer.echo(release.text, err=not release.passed)
+            raise typer.Exit(0 if release.passed else FAILED)
 
 
 @app.command()

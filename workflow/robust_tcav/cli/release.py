@@ -1,37 +1,42 @@
-"""The release check: every rejected concept must be shown to be below its minimum."""
+"""The release check of `run`, for its exit status and its JUnit file."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from robust_tcav.core.messages import StudyError, listed
+from robust_tcav.core.files import write_text
+from robust_tcav.core.messages import StudyError
 from robust_tcav.pipeline.paths import ReportPaths
 from robust_tcav.study.schema import Study
 
+if TYPE_CHECKING:
+    from robust_tcav.report.release import Release
+
 FAILED = 3  # as an exit status: 1 is an error in the run, and 2 one in the command
-PARTIAL_RUN = "--fail-on-rejected needs a whole run. Leave out the options that only ask or stop early."
+PARTIAL_RUN = "The release check needs a whole run. Leave out the options that only ask or stop early."
 
 
-def require_rejections(study: Study) -> None:
-    """A check of nothing would always pass."""
-    if not any(target.rejects for question in study.questions() for target in question.classes.values()):
-        raise StudyError("--fail-on-rejected has nothing to check. Give a class rejects: [CONCEPT].")
+def prepare_check(study: Study, must_reject: bool, junit: Path | None) -> None:
+    """A check of nothing would always pass, and so might an earlier model's files after a run that makes nothing."""
+    classes = [target for question in study.questions() for target in question.classes.values()]
+    if not any(target.rejects if must_reject else target.expectations for target in classes):
+        option = "--fail-on-rejected" if must_reject else "--junit"
+        raise StudyError(f"{option} has nothing to check. Give a class rejects: [CONCEPT].")
+    if junit and (junit.suffix.lower() != ".xml" or junit.is_dir()):
+        raise StudyError(f"--junit takes a file that ends in .xml, not {junit}.")
+    for file in filter(None, [Path(ReportPaths(study.name).table("expectations")), junit]):
+        file.unlink(missing_ok=True)
 
 
-def forget_outcomes(report: ReportPaths) -> None:
-    """So that a run which makes nothing, such as a profile's dry run, cannot pass on an earlier model's table."""
-    Path(report.table("expectations")).unlink(missing_ok=True)
-
-
-def check_release(report: ReportPaths) -> tuple[bool, str]:
+def finish_check(study: Study, junit: Path | None) -> "Release":
     from robust_tcav.core.tables import read_table
-    from robust_tcav.report.expectations import find_judgements
+    from robust_tcav.report.for_programs import as_junit
+    from robust_tcav.report.release import TABLES, check_release
 
-    if not Path(report.table("expectations")).exists():
+    files = {name: Path(ReportPaths(study.name).table(name)) for name in TABLES}
+    if not files["expectations"].exists():
         raise StudyError(PARTIAL_RUN)
-    tables = {name: read_table(Path(report.table(name))) for name in ("expectations", "comparisons", "classes")}
-    rejected = [each for each in find_judgements(tables) if each.kind == "rejected"]
-    words = {"disagrees": "is above the minimum", "inconclusive": "is inconclusive"}
-    failures = [f"{each.question} {words[each.word]}" for each in rejected if each.word in words]
-    doubts = [f"  {each.question}: {doubt}" for each in rejected for doubt in each.doubts]
-    models = listed(list(dict.fromkeys(each.model for each in rejected)))
-    passed = f"Release check passed: every rejected concept is shown to be below its minimum in {models}."
-    return not failures, "\n".join([f"Release check failed: {listed(failures, 20)}." if failures else passed, *doubts])
+    tables = {name: read_table(file) for name, file in files.items() if file.exists()}
+    release = check_release(tables, {name: study.standards(name) for name in study.models})
+    if junit:
+        write_text(junit, as_junit(study.name, release))
+    return release

@@ -10,21 +10,28 @@ from robust_tcav.report.catalogue import FIGURES, figures_for
 from robust_tcav.study.experiments import KINDS
 from robust_tcav.study.schema import Study
 
+NEEDS = {
+    "expectations": "a class with expects or rejects. Add one to the study",
+    "stamp": "a concept with a stamp. Add one to the study",
+    **dict.fromkeys(("reliance", "ranking"), "reliance, which is turned off. Remove reliance: false from the study"),
+}
+
 
 def check_targets(targets: Sequence[str], study: Study, has_own_rules: bool) -> None:
     """Catch a slip in the name of a report's file. Other targets, such as rules, are Snakemake's to judge."""
     report, photos = paths.ReportPaths(study.name), study.report.photos
-    needs: dict[str, list[str]] = {report.page: [], report.answers: []}
+    needs: dict[str, list[str]] = {report.page: [], report.answers: [], report.answers_json: []}
     needs |= {report.table(table): [table] for table in sorted(ALL_TABLES)}
     for name, figure in FIGURES.items():
         needs |= {report.figure(name, suffix): list(figure.tables) for suffix in paths.FIGURE_SUFFIXES}
     for target in targets:
         is_ours = not has_own_rules and Path(target).suffix in {Path(file).suffix for file in needs}
+        is_ours &= Path(target).suffix != ".json" or target.startswith("reports")  # data/ has JSON files too
         if is_ours and str(Path(target)) not in needs:
             raise StudyError(f"unknown target '{target}'. {suggest(target, needs)}")
         name = Path(target).stem
-        if name == "expectations" and name not in tables_of(study):
-            raise StudyError(f"{target} needs a class with expects or rejects. Add one to the study.")
+        if name in NEEDS and name not in tables_of(study):
+            raise StudyError(f"{target} needs {NEEDS[name]}.")
         if Path(target).parent.name == "figures" and name in FIGURES and FIGURES[name].has_photos and not photos:
             raise StudyError(f"{target} shows photos, which the study withholds. Remove report: {{photos: false}}.")
         for owner in filter(None, map(EXPERIMENT_OF.get, needs.get(str(Path(target)), []))):

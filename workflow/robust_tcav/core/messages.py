@@ -45,10 +45,10 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"{offer} {choices}".strip()
 
 
-def listed(names: Sequence[str], most: int = 8) -> str:
+def listed(names: Sequence[str], most: int = 8, last: str = "and") -> str:
     """'a', 'a and b', 'a, b and c', or the first few and a count."""
     shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most else list(names)
-    return " and ".join([", ".join(shown[:-1]), shown[-1]]) if len(shown) > 1 else "".join(shown)
+    return f" {last} ".join([", ".join(shown[:-1]), shown[-1]]) if len(shown) > 1 else "".join(shown)
 
 
 def in_units(size: float) -> str:

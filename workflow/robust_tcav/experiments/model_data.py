@@ -1,17 +1,14 @@
 """What an inspection of one model works on."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from pydantic import BaseModel
 
 from robust_tcav.backends.loaded import LoadedModel
-from robust_tcav.backends.request import ModelRequest
+from robust_tcav.backends.network_files import NetworkFiles
 from robust_tcav.core.blocks import Pixels
-from robust_tcav.core.messages import StudyError
 from robust_tcav.experiments.averaged_cav import AveragedCav, averaged_cav
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.inputs.decoding import decode
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.scores.design import INDEPENDENT, Design
 from robust_tcav.scores.outputs import GradientKind, Head
@@ -20,11 +17,6 @@ from robust_tcav.scores.outputs import GradientKind, Head
 class ShownSet(BaseModel):
     photos: list[str]
     classes: list[str]  # a class's own photos go with that class, and any others with all
-
-
-class NetworkFiles(BaseModel):
-    request: ModelRequest
-    photos: dict[str, Path]
 
 
 class ModelData(BaseModel):
@@ -76,13 +68,8 @@ class ModelData(BaseModel):
 
     def load(self) -> LoadedModel:
         assert self.network, "set needs_network on the inspection"
-        if (loaded := self.network.request.load()).info.key != self.model_key:
-            raise StudyError(
-                f"models.{self.network.request.name}: its source now gives other weights than those in the store. "
-                "Delete extractions/ in the data folder, and run the same command again."
-            )
-        return loaded
+        return self.network.load(self.model_key)
 
     def pixels(self, photo: str) -> Pixels:
         assert self.network, "set needs_network on the inspection"
-        return decode(self.network.photos[photo], photo, self.framing)
+        return self.network.pixels(photo, self.framing)

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -10,36 +11,76 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from robust_tcav.core.messages import StudyError
 from robust_tcav.inputs.framing import Framing
+from robust_tcav.inputs.stamps import PhotoFile, Stamp
 
 
-def decode(path: Path, digest: str, framing: Framing) -> NDArray[np.uint8]:
+def decode(file: PhotoFile, digest: str, framing: Framing) -> NDArray[np.uint8]:
     """Height × width × channels, in 0 to 255."""
+    if isinstance(file, Path):
+        return _framed(read_image(file, digest), framing)
+    photo, picture = read_image(file.file, file.digest), _stamp_picture(file.stamp)
+    return _framed(stamped(photo, file.digest, str(file.file), file.stamp, picture), framing)
+
+
+def read_image(path: Path, digest: str, noun: str = "photo") -> Image.Image:
     content = path.read_bytes()
     if hashlib.sha256(content).hexdigest() != digest:
-        raise StudyError(f"The photo {path} changed during the run. Run the same command again.")
+        raise StudyError(f"The {noun} {path} changed during the run. Run the same command again.")
     try:
-        return framed(Image.open(io.BytesIO(content)), framing)
+        return upright(Image.open(io.BytesIO(content)))
     except Image.DecompressionBombError as error:
         most = 2 * (Image.MAX_IMAGE_PIXELS or 0)
-        raise StudyError(f"The photo {path} has more than {most // 10**6} million pixels. Scale it down.") from error
+        raise StudyError(f"The {noun} {path} has more than {most // 10**6} million pixels. Scale it down.") from error
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         cause = "it is not an image" if isinstance(error, UnidentifiedImageError) else str(error).rstrip(".")
-        raise StudyError(f"The photo {path} cannot be read: {cause}. Replace it or remove it.") from error
+        raise StudyError(f"The {noun} {path} cannot be read: {cause}. Replace it or remove it.") from error
+
+
+@lru_cache(maxsize=8)
+def _stamp_picture(stamp: Stamp) -> Image.Image:
+    return read_image(stamp.file, stamp.digest, "stamp").convert("RGBA")
+
+
+def stamped(photo: Image.Image, digest: str, name: str, stamp: Stamp, picture: Image.Image) -> Image.Image:
+    """Before the photo is resized or cropped, as a real watermark is. `picture` is the stamp's, in RGBA."""
+    width = max(1, round(stamp.size * photo.width))
+    size = width, max(1, round(width * picture.height / picture.width))
+    if size[0] > photo.width or size[1] > photo.height:
+        most = min(1, photo.height * picture.width / picture.height / photo.width)
+        raise StudyError(
+            f"The stamp {stamp.file.name} is larger than the photo {name}: at size {stamp.size:g} it takes "
+            f"{size[0]} × {size[1]} pixels of {photo.width} × {photo.height}. Give a size below {most:.2g}, as a share "
+            "of the photo's width."
+        )
+    if not picture.getchannel("A").getbbox():
+        raise StudyError(f"The stamp {stamp.file.name} is wholly transparent. Give a picture of the cue.")
+    photo, picture = _opaque(photo).convert("RGB"), picture.resize(size, Image.Resampling.LANCZOS)
+    photo.paste(picture, stamp.position_on(digest, photo.size, size), picture)
+    return photo
 
 
 def framed(image: Image.Image, framing: Framing | None) -> NDArray[np.uint8]:
     """Without a framing, at its own size."""
+    image = upright(image)
+    return _framed(image, framing or Framing(image.height, image.width, 3, "stretch"))
+
+
+def upright(image: Image.Image) -> Image.Image:
+    """Decoded, turned as its camera noted, and in 8 bits."""
     if image.mode == "F" or (image.mode == "I" and image.format != "PPM"):  # Pillow opens a 16-bit PGM as I
         raise ValueError("its pixels have 32 bits, so their range is unknown")
-    image = _opaque(ImageOps.exif_transpose(image))
-    framing = framing or Framing(image.height, image.width, 3, "stretch")
-    image = _resized(image.convert("L" if framing.channels == 1 else "RGB"), framing)
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I"):  # 16 bits, which `convert` would clip
+        return Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
+    return image
+
+
+def _framed(image: Image.Image, framing: Framing) -> NDArray[np.uint8]:
+    image = _resized(_opaque(image).convert("L" if framing.channels == 1 else "RGB"), framing)
     return np.asarray(image).reshape(framing.height, framing.width, framing.channels)
 
 
 def _opaque(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I"):  # 16 bits, which `convert` would clip
-        return Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
     if image.has_transparency_data:
         return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from robust_tcav.core.digests import digests_in
 from robust_tcav.core.messages import StudyError, counted, listed, suggest
 from robust_tcav.core.shuffling import shuffled
+from robust_tcav.inputs.stamps import PhotoFile, Stamp, StampedPhoto
 from robust_tcav.inputs.tables.listings import Entry, Listing
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".avif", ".ppm", ".pgm")
@@ -29,6 +30,8 @@ class PhotoSet(BaseModel):
     missing: list[str] = []  # listed in its table, but not there
     groups: dict[str, str] = {}  # by photo, such as its patient
     strata: dict[str, str] = {}  # by photo, its values in the matched columns
+    twins: dict[str, str] = {}  # by photo, the same one without the cue
+    stamp: Stamp | None = None  # then `files` are those of the twins, on which it is pasted
 
     @property
     def unread(self) -> list[str]:
@@ -40,8 +43,12 @@ class PhotoSet(BaseModel):
         chosen = {name: {photo: own[photo] for photo in kept if photo in own} for name, own in fields.items()}
         return self.model_copy(update=chosen)
 
-    def paths(self) -> dict[str, Path]:
-        return {photo: self.folder / name for photo, name in self.files.items()}
+    def file_of(self, photo: str) -> PhotoFile:
+        file = self.folder / self.files[photo]
+        return StampedPhoto(file=file, digest=self.twins[photo], stamp=self.stamp) if self.stamp else file
+
+    def paths(self) -> dict[str, PhotoFile]:
+        return {photo: self.file_of(photo) for photo in self.files}
 
     def group_of(self, photo: str) -> str:
         """A photo without a group is one of its own."""
@@ -71,6 +78,11 @@ class PhotoSource(BaseModel):
     @property
     def is_pending(self) -> bool:
         return self.is_provided and not (self.archive_root or self.folder).exists()
+
+    @property
+    def is_isolated(self) -> bool:
+        """As a concept: it is matched to its negatives, or drawn to differ from them in one thing."""
+        return bool(self.listing.match) if self.listing else self.is_provided and not self.archive_root
 
     @property
     def promised(self) -> int:

@@ -11,6 +11,8 @@ from robust_tcav.core.messages import StudyError, counted
 from robust_tcav.inputs.folders import PhotoSet, PhotoSource
 from robust_tcav.inputs.negatives import NegativeSets, NegativeSource
 from robust_tcav.inputs.overlaps import barred_from_negatives, unscored
+from robust_tcav.inputs.pairs import Pairing
+from robust_tcav.inputs.stamps import PhotoFile
 from robust_tcav.scores.design import Comparison, Design
 
 FEWEST_PHOTOS = 2  # one to train on and one to hold out; also the least that has a variance
@@ -31,6 +33,9 @@ class Selection(BaseModel):
     spare: dict[str, PhotoSet] = {}  # by concept: random photos that are in none of its negative sets
     added: dict[str, dict[str, list[PhotoSet]]] = {}  # by experiment and concept: the photos to retrain it with
     shown: dict[str, dict[str, PhotoSet]] = {}  # by experiment: the sets that it was given to look at
+    twins: dict[str, PhotoSet] = {}  # by concept from a stamp or pairs: its photos without the cue
+    backgrounds: dict[str, list[PhotoSet]] = {}  # by concept whose negatives are those: the study's, for its detector
+    isolated: list[str] = []  # concepts that differ from their negatives in the cue alone: paired, matched or drawn
 
     def photo_sets(self) -> Iterator[tuple[str, str, int | None, int | None, PhotoSet]]:
         """Role, name, negative size, negative set and photos of every set."""
@@ -39,6 +44,9 @@ class Selection(BaseModel):
         for name, by_size in self.negatives.items():
             for size, group in by_size.items():
                 yield from (("negative", name, size, index, photos) for index, photos in enumerate(group))
+        yield from (("without", name, None, None, photos) for name, photos in self.twins.items())
+        for name, group in self.backgrounds.items():
+            yield from (("background", name, len(each.files), index, each) for index, each in enumerate(group))
         yield from (("spare", name, None, None, photos) for name, photos in self.spare.items())
         for added in self.added.values():
             yield from (("added", name, None, None, photos) for name, group in added.items() for photos in group)
@@ -47,6 +55,10 @@ class Selection(BaseModel):
 
     def negative_sets(self, control: str) -> list[PhotoSet]:
         return [photos for group in self.negatives[control].values() for photos in group]
+
+    def background(self, concept: str) -> list[PhotoSet]:
+        """The sets that show what is usual, against which a detector finds the concept."""
+        return self.backgrounds.get(concept) or max(self.negatives[self.control_of[concept]].items())[1]
 
     def by_size(self, control: str) -> dict[int, list[list[str]]]:
         return {size: [list(photos.files) for photos in sets] for size, sets in self.negatives[control].items()}
@@ -88,21 +100,29 @@ class Selection(BaseModel):
     def _names(self) -> dict[str, str]:
         return {photo: name for *_, each in self.photo_sets() for photo, name in each.files.items()}
 
-    def paths(self) -> dict[str, Path]:
-        return {photo: each.folder / name for *_, each in self.photo_sets() for photo, name in each.files.items()}
+    def paths(self) -> dict[str, PhotoFile]:
+        return {photo: each.file_of(photo) for *_, each in self.photo_sets() for photo in each.files}
 
 
 class Sources(BaseModel):
     classes: dict[str, PhotoSource]
-    concepts: dict[str, PhotoSource]
+    concepts: dict[str, PhotoSource]  # without the stamps
     negatives: list[NegativeSource]
-    negatives_of: dict[str, int]  # by concept, an index into `negatives`
+    negatives_of: dict[str, int]  # for every concept, an index into `negatives`
+    pairings: dict[str, Pairing] = {}  # by concept
+    background_of: dict[str, int] = {}  # by concept whose negatives are its own photos without the cue
     added: dict[str, dict[str, list[PhotoSource]]] = {}  # by experiment and concept
     shown: dict[str, dict[str, PhotoSource]] = {}  # by experiment and name
 
     def folders(self) -> list[PhotoSource]:
         negatives = [folder for source in self.negatives for folder in source.folders]
-        return [*self.classes.values(), *self.concepts.values(), *negatives, *self.of_experiments()]
+        twins = [each.plain for each in self.pairings.values() if each.plain]
+        return [*self.classes.values(), *self.concepts.values(), *twins, *negatives, *self.of_experiments()]
+
+    def concept_sizes(self) -> list[int]:
+        """How many photos each concept promises, or 0 where that is not known yet."""
+        stamps = [each for each in self.pairings.values() if each.stamp]
+        return [each.promised for each in self.concepts.values()] + [each.promised for each in stamps]
 
     def of_experiments(self) -> list[PhotoSource]:
         added = [folder for own in self.added.values() for group in own.values() for folder in group]
@@ -110,8 +130,7 @@ class Sources(BaseModel):
 
     def photos_promised(self) -> int:
         """Of its classes, concepts and negative sets, before any archive is unpacked."""
-        own = sum(each.promised for each in (*self.classes.values(), *self.concepts.values()))
-        return own + sum(each.promised for each in self.negatives)
+        return sum(self.concept_sizes()) + sum(each.promised for each in (*self.classes.values(), *self.negatives))
 
     def rows_promised(self) -> int:
         """A class photo has a gradient too."""
@@ -128,15 +147,21 @@ class Sources(BaseModel):
 
     def select(self, digest_cache: Path) -> Selection:
         classes = {name: source.read(digest_cache) for name, source in self.classes.items()}
-        concepts = {name: source.read(digest_cache) for name, source in self.concepts.items()}
         # Concepts share their controls where they have the same negatives, and are scored on the same class photos.
         groups: list[tuple[tuple[NegativeSets, dict[str, list[str]]], list[str]]] = []
-        left_out, barred_counts, spare = {}, {}, {}
-        for name, photos in concepts.items():
-            _require_enough(self.concepts[name].place, photos)
-            source = self.negatives[self.negatives_of[name]]
-            offered = [folder.read(digest_cache) for folder in source.folders]
-            barred = barred_from_negatives(self.concepts[name], offered)
+        concepts, twins, left_out, barred_counts, spare = {}, {}, {}, {}, {}
+        for name, index in self.negatives_of.items():
+            source = self.negatives[index]
+            if pairing := self.pairings.get(name):
+                photos, twins[name] = pairing.choose(self.concepts.get(name), source, digest_cache)
+                barred = set().union(*(each.read(digest_cache).files.keys() & photos.files for each in source.folders))
+            else:
+                photos = self.concepts[name].read(digest_cache)
+                barred = barred_from_negatives(
+                    self.concepts[name], [each.read(digest_cache) for each in source.folders]
+                )
+            _require_enough((pairing or self.concepts[name]).place, photos)
+            concepts[name] = photos
             sets = source.choose(barred, digest_cache, photos)
             negatives = [each for group in sets.values() for each in group]
             for each in negatives:
@@ -166,6 +191,12 @@ class Sources(BaseModel):
             matched={name: listing.match for name, listing in listings.items()},
             chosen_by={name: list(each.listing.where) for name, each in self.classes.items() if each.listing},
             grouped={name: listing.group for name, listing in listings.items() if listing.group},
+            twins=twins,
+            isolated=[*self.pairings, *(name for name, source in self.concepts.items() if source.is_isolated)],
+            backgrounds={
+                name: max(self.negatives[index].choose(concepts[name].files, digest_cache).items())[1]
+                for name, index in self.background_of.items()
+            },
             spare=spare,
             added={
                 experiment: {name: [source.read(digest_cache) for source in group] for name, group in own.items()}

@@ -127,9 +127,13 @@ class Images(TableKeys):
             raise ValueError("give a folder inside the archive, without '..'.")
         return folder and folder.strip("/")
 
+    def forms(self) -> dict[str, Any]:
+        """The keys of which exactly one is given, with their values."""
+        return {key: getattr(self, key, None) for key in ("path", "archive", "table", *GENERATORS)}
+
     @model_validator(mode="after")
     def _check_form(self) -> Self:
-        forms = {key: getattr(self, key, None) for key in ("path", "archive", "table", *GENERATORS)}
+        forms = self.forms()
         if len(given := [key for key, value in forms.items() if value is not None]) != 1:
             raise ValueError(f"give exactly one of {listed(list(forms))}. For a table's folder, use 'root'.")
         allowed = {"where", "group"} if self.has_rows else set()

@@ -13,6 +13,7 @@ from robust_tcav.demos.base import demo_of
 from robust_tcav.inputs.folders import PhotoSource
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.store.required_rows import bytes_by_layer
+from robust_tcav.study.reliance import RelianceSettings
 
 UNCOUNTED_PHOTOS = 1000  # in an archive's folder that is taken whole
 FLOPS = 3e9
@@ -31,18 +32,22 @@ class Size:
         # Its weights, all its layers' values for one photo, and the chosen layers' widths. Until it is loaded, a guess.
         guess = (100_000, 200_000, [40_000] * 3) if plan.training else (60_000_000, 50_000_000, [400_000] * 3)
         self.weights, self.pass_values, self.widths = guess
+        self.channels = 32 if plan.training else 2048  # the most of any chosen layer
         with suppress(StudyError):  # an unknown layer is for its job to report
             if plan.request.has_info:
                 model = plan.request.resolve()
                 self.weights, self.widths = model.info.weight_count, [n // 4 for n in bytes_by_layer(model).values()]
                 self.pass_values = sum(abs(math.prod(layer.shape)) for layer in model.info.layers)
+                self.channels = max(abs((model.info.shape_of(layer) or [1])[-1]) for layer in model.layers)
         sources, self.batch = plan.sources, plan.spec.batch_size or 4
         pools = [each.folders[0] for each in sources.negatives if each.sizes]
         uncounted = sum(not source.promised for source in sources.folders() if source not in pools)
         self.photos = plan.photo_count + uncounted * UNCOUNTED_PHOTOS
         self.job_photos = math.ceil(self.photos / (len(plan.shards) or 1))  # in one job of the extraction
-        self.class_photos, concept_photos = max(_counts(sources.classes.values())), _counts(sources.concepts.values())
-        self.concepts, self.questions = len(sources.concepts), sum(map(len, plan.question.concepts_of.values()))
+        concept_photos = [count or UNCOUNTED_PHOTOS for count in sources.concept_sizes()]
+        self.class_photos, self.classes = max(_counts(sources.classes.values())), len(sources.classes)
+        self.concepts, self.questions = len(concept_photos), sum(map(len, plan.question.concepts_of.values()))
+        self.erased_photos = min(self.class_photos, (plan.study.reliance or RelianceSettings()).photos)
         sets = [each.sizes * each.sets if each.sizes else _counts(each.folders) for each in sources.negatives]
         self.pairs = [size + max(size, *concept_photos) for size in max(sets, key=sum)]  # each CAV's photos
         self.seeds, self.methods = plan.study.cavs.seeds, list(plan.study.cavs.methods)
@@ -72,7 +77,15 @@ def cost_of(rule: str, size: Size) -> Cost:
         + 1e-3 * size.photos * size.concepts * len(size.widths) * len(size.methods),
     )
     refitting = Cost(fitting.memory + scoring.memory, 1800 + 2 * (fitting.seconds + scoring.seconds))
+    side = min(size.channels, max(size.photos, 4096))  # a wider layer is flat, and uses the photos' Gram matrix
+    detecting = Cost(1e9 + 40 * side**2, size.photos * sum(size.widths) * (side + 200) / FLOPS + side**3 / FLOPS)
+    erasures = (size.questions + size.classes) * (size.erased_photos + 50) * len(size.widths)
+    stamped = 2 * (size.classes + 1) * max(size.erased_photos, 100)
     return {
+        "describe_negatives": detecting,
+        "fit_detectors": detecting._replace(seconds=200 * size.photos * sum(size.widths) / FLOPS),
+        "erase_concepts": Cost(memory + 12 * size.batch * size.pass_values, 300 + 1e-8 * size.pass_values * erasures),
+        "paste_stamp": Cost(memory, 300 + 5e-8 * size.pass_values * stamped),
         "extract": network,
         "extract_shard": network,
         "train_network": Cost(3e9, 1800),

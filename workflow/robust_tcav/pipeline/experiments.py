@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from robust_tcav.backends.network_files import NetworkFiles
 from robust_tcav.core.files import digest_of
 from robust_tcav.experiments.base import Experiment, Inspection, ModelExperiment, ScoreExperiment
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.experiments.model_data import NetworkFiles
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.jobs import Job, outputs_of, plan_job, slug

@@ -30,6 +30,7 @@ class Job:
     is_parallel: bool = False  # it gains from every core
     locations: dict[str, Any] | None = None  # not in the task, so that moving those files reruns nothing
     code: Any = None  # where its name does not change with the code, its task does
+    parts: Sequence[str] = ()  # files that it keeps beside its output, for the next job of its stage
 
     @property
     def output(self) -> str:

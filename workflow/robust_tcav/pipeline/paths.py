@@ -22,11 +22,19 @@ OUTPUTS = {
     "compare_concepts": "similarities/{job}.json",
     "score_class": "scores/{job}.json",
     "gather_scores": "results/{job}",
+    "describe_negatives": "backgrounds/{job}.h5",
+    "fit_detectors": "detectors/{job}.h5",
+    "erase_concepts": "erasures/{job}.json",
+    "paste_stamp": "stamps/{job}.json",
+    "gather_reliance": "reliance/{job}",
     "run_experiment": "sweeps/{job}.json",
     "run_inspection": "inspections/{job}.json",
     "gather_experiment": "experiments/{job}",
 }
-PLANNED_LATE = ("fit_cavs", "compare_concepts", "score_class", "run_experiment", "run_inspection")
+PLANNED_LATE = (
+    *("fit_cavs", "compare_concepts", "score_class", "run_experiment", "run_inspection"),
+    *("describe_negatives", "fit_detectors", "erase_concepts", "paste_stamp"),
+)
 FIGURE_SUFFIXES = ("png", "svg", "pdf")
 CORE_TABLES = ("scores", "controls", "summary", "sensitivities", "classes", "photos", "similarity", "comparisons")
 
@@ -73,6 +81,7 @@ class ReportPaths:
     def __init__(self, name: str) -> None:
         self.name, self.folder = name, Path("reports", name)
         self.page, self.answers = str(self.folder / "index.html"), str(self.folder / "answers.txt")
+        self.answers_json = str(self.folder / "answers.json")
         # It is there only while the folder holds nothing from a run that showed photos.
         self.withheld = str(self.folder / "photos-withheld.txt")
 

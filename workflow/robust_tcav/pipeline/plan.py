@@ -12,6 +12,7 @@ from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.experiments import ExperimentPlan
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.jobs import Job, plan_job, slug
+from robust_tcav.pipeline.reliance import ReliancePlan
 from robust_tcav.pipeline.report import ReportPlan
 from robust_tcav.pipeline.scoring import ScoringPlan, fitting_code
 from robust_tcav.report.record import Settings
@@ -35,7 +36,9 @@ class Plan:
         self.results_name = f"{self.title}-{state[:16]}"
         self.results = paths.output("gather_scores", self.results_name)
         self.experiments = [ExperimentPlan(study, *chosen, state) for chosen in study.chosen_experiments().items()]
-        settings = Settings(
+        self.reliance = ReliancePlan(study, self.models.values()) if study.reliance_tables() else None
+        self.gathered: list[ExperimentPlan | ReliancePlan] = [*self.experiments, *filter(None, [self.reliance])]
+        self.settings = Settings(
             name=study.name,
             study_file=study_file.name,
             study_text=study_file.read_text(encoding="utf-8-sig"),
@@ -43,9 +46,11 @@ class Plan:
             overrides=as_shown(overrides),
             photos=study.report.photos,
             seed=study.seed,
+            standards={name: study.standards(name) for name in study.models},
             **study.cavs.model_dump(),
         )
-        self.report = ReportPlan(study, settings, self.results, {each.name: each.results for each in self.experiments})
+        further = {each.name: each.results for each in self.gathered}
+        self.report = ReportPlan(study, self.settings, self.results, further)
 
     def require_space(self) -> None:
         """As far as can be told without loading a model."""
@@ -81,7 +86,8 @@ class Plan:
             needs += own
         scores = Job("gather_scores", self.results_name, {"models": models, "permutations": permutations}, needs)
         experiments = (each for each in self.experiments if each.needs_models)
-        return [scores, *(each.gathering_job(self.scoring.values(), permutations) for each in experiments)]
+        jobs = [scores, *(each.gathering_job(self.scoring.values(), permutations) for each in experiments)]
+        return [*jobs, self.reliance.gathering_job(self.scoring.values())] if self.reliance else jobs
 
     def stand_ins(self) -> list[Job]:
         """One for each rule of the late jobs, so that a dry run can show what follows the extractions."""
@@ -98,4 +104,10 @@ class Plan:
         for each in (each for each in self.experiments if each.needs_models):
             needs = [*extractions, stand_in(each.stage, each.name, cavs)]
             jobs.append(Job("gather_experiment", each.results_name, needs=needs))
+        if self.reliance:
+            detectors = stand_in("fit_detectors", "detectors", stand_in("describe_negatives", "negatives"))
+            by_table = {"reliance": stand_in("erase_concepts", "erasures", detectors)}
+            by_table["stamp"] = stand_in("paste_stamp", "stamps")
+            needs = [job for table, job in by_table.items() if table in self.report.tables]
+            jobs.append(Job("gather_reliance", self.reliance.results_name, needs=needs))
         return jobs

@@ -13,12 +13,21 @@ from robust_tcav.study.schema import Study
 
 DEMO_TABLES = {table: (name, entry) for name in DEMOS for table, entry in demo_of(name).tables.items()}
 EXPERIMENT_OF = {table: name for name, kind in KINDS.items() for table in kind.tables}
-ALL_TABLES = [*paths.CORE_TABLES, *EXPERIMENT_OF, "accuracy_by_category", *DEMO_TABLES, "expectations"]
+RELIANCE_TABLES = ("ranking", "reliance", "stamp")
+ALL_TABLES = [
+    *paths.CORE_TABLES,
+    *RELIANCE_TABLES,
+    *EXPERIMENT_OF,
+    "accuracy_by_category",
+    *DEMO_TABLES,
+    "expectations",
+]
 
 
 def tables_of(study: Study) -> list[str]:
     questions = study.questions()
-    tables = [*paths.CORE_TABLES, *(table for each in study.chosen_experiments().values() for table in each.tables)]
+    tables = [*(["ranking"] if study.reliance else []), *study.reliance_tables(), *paths.CORE_TABLES]
+    tables += (table for each in study.chosen_experiments().values() for table in each.tables)
     if any(question.categories for question in questions):
         tables.append("accuracy_by_category")
     for table, (demo, entry) in DEMO_TABLES.items():
@@ -41,14 +50,22 @@ def _known_to(demo: str, study: Study) -> dict[str, dict[str, Any]]:
 
 
 class ReportPlan(paths.ReportPaths):
-    def __init__(self, study: Study, settings: Settings, results: str, experiment_results: dict[str, str]) -> None:
-        """`results` are the folders under data/ that the tables are copied from."""
+    def __init__(self, study: Study, settings: Settings, results: str, further_results: dict[str, str]) -> None:
+        """These are the folders under data/ that the tables are copied from: the further ones by experiment."""
         super().__init__(study.name)
-        self._study, self._settings, self._results, self._experiments = study, settings, results, experiment_results
+        self._study, self._settings, self._results, self._further = study, settings, results, further_results
+        self._experiments = {name: folder for name, folder in further_results.items() if name in KINDS}
+        self.record = f"{results}/record.json"
         self.tables = {name: self.table(name) for name in tables_of(study)}
         self.figures = {name: self.figure(name, "png") for name in figures_for(self.tables, study.report.photos)}
         self.demo_tables = {table: entry for table, (_, entry) in DEMO_TABLES.items() if table in self.tables}
         self.clearing = [] if study.report.photos else [self.withheld]  # every other file of the report comes after it
+        standards = [each for own in settings.standards.values() for each in own.values()]
+        by_reliance = any(each.expectations and not each.min_alignment for each in standards)
+        self.judging_tables = self.tables_among("reliance", "ranking") if by_reliance else {}
+
+    def tables_among(self, *names: str) -> dict[str, str]:
+        return {name: self.tables[name] for name in names if name in self.tables}
 
     def pictures_of(self, *experiments: str | None) -> list[str]:
         """The folders of those that have one."""
@@ -57,7 +74,7 @@ class ReportPlan(paths.ReportPaths):
 
     def tables_job(self, experiment: str | None = None) -> Job:
         arguments = {
-            "results": self._experiments[experiment] if experiment else self._results,
+            "results": self._further[experiment] if experiment else self._results,
             "pictures": next(iter(self.pictures_of(experiment)), None),
             "names_photos": self._settings.photos,
             "withheld": self.withheld,
@@ -69,14 +86,15 @@ class ReportPlan(paths.ReportPaths):
         categories = {question.model: question.categories for question in self._study.questions()}
         return plan_report_job("group_accuracy", self.name, files | {"categories": categories})
 
+    def ranking_job(self) -> Job:
+        standards = self._settings.standards.items()
+        minimums = {model: {name: each.min_reliance for name, each in own.items()} for model, own in standards}
+        arguments = {"table_files": self.tables_among("reliance", "stamp"), "minimums": minimums}
+        return plan_report_job("rank_concepts", self.name, arguments)
+
     def expectations_job(self) -> Job:
-        classes = [
-            {"model": each.model, "name": name, "expectations": own, "minimum": self._study.minimum(each.model, name)}
-            for each in self._study.questions()
-            for name, target in each.classes.items()
-            if (own := target.expectations)
-        ]
-        return plan_report_job("judge_expectations", self.name, {"results": self._results, "classes": classes})
+        arguments = {"results": self._results, "table_files": self.judging_tables}
+        return plan_report_job("judge_expectations", self.name, arguments | {"standards": self._settings.standards})
 
     def demo_job(self, table: str, networks: dict[str, str]) -> Job:
         """`networks` has each trained one's folder."""
@@ -94,11 +112,20 @@ class ReportPlan(paths.ReportPaths):
 
     def page_job(self) -> Job:
         figures = (self.figure(name, suffix) for name in self.figures for suffix in paths.FIGURE_SUFFIXES)
-        current = {self.page, self.answers, *self.tables.values(), *figures, *self.pictures_of(*KINDS)}
+        current = {
+            self.page,
+            self.answers,
+            self.answers_json,
+            *self.tables.values(),
+            *figures,
+            *self.pictures_of(*KINDS),
+        }
         arguments = {
             "answers_file": self.answers,
+            "json_file": self.answers_json,
+            "reliance_results": self._further.get("reliance"),
             "settings": self._settings,
-            "record_file": f"{self._results}/record.json",
+            "record_file": self.record,
             "note_files": {name: f"{results}/notes.json" for name, results in self._experiments.items()},
             "table_files": self.tables,
             "leftovers": [file for file in self._possible_files() if file not in current],
@@ -111,4 +138,11 @@ class ReportPlan(paths.ReportPaths):
 
     def _possible_files(self) -> list[str]:
         figures = (self.figure(name, suffix) for name in FIGURES for suffix in paths.FIGURE_SUFFIXES)
-        return [self.page, self.answers, *map(self.table, ALL_TABLES), *figures, *map(self.pictures, KINDS)]
+        return [
+            self.page,
+            self.answers,
+            self.answers_json,
+            *map(self.table, ALL_TABLES),
+            *figures,
+            *map(self.pictures, KINDS),
+        ]

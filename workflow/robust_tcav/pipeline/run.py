@@ -66,7 +66,7 @@ class Run:
 
     def job(self, name: str) -> Job:
         self._start()
-        late = [self.plan.results_name, *(each.results_name for each in self.plan.experiments)]
+        late = [self.plan.results_name, *(each.results_name for each in self.plan.gathered)]
         if name in late and name not in self._jobs:
             self._plan_late_jobs()
         return self._jobs.get(name) or stored_job(name)

@@ -28,9 +28,9 @@ class ScoringPlan:
         self.controls = self._fit_jobs(self.analysis.control_fittings())
 
     def _fit_jobs(self, fittings: dict[str, Fitting]) -> dict[str, Job]:
-        return {name: self._job("fit_cavs", name, {"fitting": each}, fitting_code()) for name, each in fittings.items()}
+        return {name: self.job("fit_cavs", name, {"fitting": each}, fitting_code()) for name, each in fittings.items()}
 
-    def _job(self, stage: str, title: str, arguments: dict[str, Any], key: Any, needs: Sequence[Job] = ()) -> Job:
+    def job(self, stage: str, title: str, arguments: dict[str, Any], key: Any, needs: Sequence[Job] = ()) -> Job:
         title, arguments = f"{self.model.name}-{title}", {"store": self.receipt.store, **arguments}
         return plan_job(stage, title, arguments, key, needs=needs, after=[self.model.extraction])
 
@@ -39,7 +39,7 @@ class ScoringPlan:
         concepts = {concept: self.concepts[concept] for concept in self.analysis.concepts_of[name]}
         controls = {control: job for control, job in self.controls.items() if control in scoring.comparisons}
         arguments = {"scoring": scoring, "concepts": outputs_of(concepts), "controls": outputs_of(controls)}
-        return self._job("score_class", name, arguments, None, [*concepts.values(), *controls.values()])
+        return self.job("score_class", name, arguments, None, [*concepts.values(), *controls.values()])
 
     def similarity_job(self) -> Job | None:
         selection = self.receipt.selection
@@ -49,7 +49,7 @@ class ScoringPlan:
             "negatives": {control: selection.pooled(control) for control in selection.negatives},
             "control_of": selection.control_of,
         }
-        return self._job("compare_concepts", "", arguments, fitting_code()) if len(selection.concepts) > 1 else None
+        return self.job("compare_concepts", "", arguments, fitting_code()) if len(selection.concepts) > 1 else None
 
     def results(self, permutations: int) -> tuple[dict[str, Any], list[Job]]:
         """What gather_scores is told of this model, and the jobs that it waits for."""

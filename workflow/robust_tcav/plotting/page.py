@@ -1,5 +1,6 @@
 """A figure that is laid out from the top down, in inches. Matplotlib's solvers take minutes over hundreds of panels."""
 
+import io
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -15,9 +16,17 @@ LEGEND_COLUMNS = 4
 LEAST_WIDTH, BLOCK_TITLE, TEXT_LINE, CHARACTER = 7.5, 0.32, 0.17, 0.078
 
 
+class NotebookFigure(Figure):
+    """A notebook shows it even where pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(content := io.BytesIO(), format="png")
+        return content.getvalue()
+
+
 class Page:
     def __init__(self, width: float, legend: Sequence[Artist] = ()) -> None:
-        self.figure, self.width = Figure(), max(LEAST_WIDTH, width)
+        self.figure, self.width = NotebookFigure(), max(LEAST_WIDTH, width)
         self._boxes: dict[Axes, tuple[float, float, float, float]] = {}
         # Given as labels, a name that starts with an underscore is not taken for a hidden one.
         if labels := [str(key.get_label()) for key in legend]:
@@ -39,7 +48,7 @@ class Page:
         self._boxes[axes := self.figure.add_axes((0, 0, 1, 1))] = (left, self.top + height, width, height)
         return axes
 
-    def finish(self, left_over: int = 0, advice: str = " Narrow the experiment to draw them.") -> Figure:
+    def finish(self, left_over: int = 0, advice: str = " Narrow the experiment to draw them.") -> NotebookFigure:
         """`left_over` counts the blocks that were not drawn."""
         if left_over:
             self.add_title(f"{left_over} more are in the table.{advice}")

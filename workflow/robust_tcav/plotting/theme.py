@@ -22,6 +22,7 @@ PALETTE = sns.color_palette("colorblind")
 COLOURS = PALETTE[:7] + PALETTE[8:]  # without grey, which is for the controls
 METHOD_COLOURS = dict(zip(METHODS, cycle(COLOURS)))
 SIZE_MARKERS = "osD^vP"
+BAND = "#e3e6ea"  # behind effects that are too small to matter
 CONTROL_BAND = "#f0f0f0"
 CONTROL_MARK = "#a6a6a6"
 INK = "#222222"

@@ -13,8 +13,8 @@ from robust_tcav.core.tables import Table, Tables, leading_series
 from robust_tcav.experiments import EXPERIMENTS
 from robust_tcav.experiments.reporting import PLACE, UNSTABLE, Advice, advice_on, places, section_of
 from robust_tcav.report.record import Record
-from robust_tcav.scores.columns import SERIES
-from robust_tcav.scores.expectations import NEAR_CHANCE, QUESTION
+from robust_tcav.scores.columns import QUESTION, SERIES
+from robust_tcav.scores.expectations import NEAR_CHANCE
 from robust_tcav.scores.variance import variance_shares
 
 SAME_WAY = 0.8  # a cosine; on ResNet-18 even striped and banded stay below 0.6

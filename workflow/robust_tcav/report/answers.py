@@ -1,14 +1,12 @@
-"""One plain sentence for each class and concept."""
+"""TCAV's verdict on each class and concept, in one plain sentence."""
 
 import math
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from robust_tcav.core.messages import listed
 from robust_tcav.core.tables import Table, leading_series
-from robust_tcav.report.notes import Note
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ def score_text(mean: float, sd: float) -> str:
     return "–" if math.isnan(mean) else f"{mean:.2f}" if math.isnan(sd) else f"{mean:.2f} ± {sd:.2f}"
 
 
-def as_text(answers: Sequence[Answer], notes: Sequence[Note], further: Sequence[str] = ()) -> str:
+def by_layer(answers: Sequence[Answer]) -> str:
     lines = []
     for answer in answers:
         lines.append(f"{answer.model}: {answer.sentence}")
@@ -64,6 +62,4 @@ def as_text(answers: Sequence[Answer], notes: Sequence[Note], further: Sequence[
         for row in answer.layers:
             score = score_text(row["score_mean"], row["score_sd"])
             lines.append(f"    {row['layer']:{width}}  score {score}  alignment {alignment_text(row)}")
-    for paragraph in [*(f"Warning: {note.text}" for note in notes if note.serious), *further]:
-        lines += ["", textwrap.fill(paragraph, 110, break_long_words=False, break_on_hyphens=False)]
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
-from pathlib import Path
 
 from PIL import Image, ImageOps
 
 from robust_tcav.inputs.decoding import decode
 from robust_tcav.inputs.folders import PhotoSet
 from robust_tcav.inputs.framing import Framing
+from robust_tcav.inputs.stamps import PhotoFile
 from robust_tcav.report.inlining import data_address
 from robust_tcav.report.record import Record
 
@@ -40,14 +40,14 @@ def _in_turn(sets: dict[str, PhotoSet], framing: Framing) -> Iterator[SeenPhoto]
     for place in range(MOST_PHOTOS):
         for name, photos in sets.items():
             for photo, file in islice(photos.files.items(), place, place + 1):
-                pixels = decode(photos.folder / file, photo, framing)
+                pixels = decode(photos.file_of(photo), photo, framing)
                 seen = Image.fromarray(pixels.repeat(3 // framing.channels, axis=2))
                 # Enlarged without smoothing, so that a small input looks as coarse as it is.
                 method = Image.Resampling.NEAREST if seen.width < THUMBNAIL.width else Image.Resampling.BICUBIC
                 seen = ImageOps.pad(seen, (THUMBNAIL.width, THUMBNAIL.height), method, color="white")
-                yield SeenPhoto(name, file, thumbnail(photos.folder / file, photo), data_address(seen, "jpeg"))
+                yield SeenPhoto(name, file, thumbnail(photos.file_of(photo), photo), data_address(seen, "jpeg"))
 
 
 @cache
-def thumbnail(path: Path, photo: str) -> str:
+def thumbnail(path: PhotoFile, photo: str) -> str:
     return data_address(Image.fromarray(decode(path, photo, THUMBNAIL)), "jpeg")

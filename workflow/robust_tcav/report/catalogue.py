@@ -8,10 +8,16 @@ from robust_tcav.demos.base import report_of
 from robust_tcav.experiments import EXPERIMENTS
 from robust_tcav.experiments.reporting import FigureInfo, section_of
 
-_EXPECTATIONS = {
+_ANSWERS = {
+    "ranking": FigureInfo(
+        "What each class relies on",
+        "Each bar shows how far the class's log-odds fall when the concept is erased, with a 95% confidence interval, "
+        "at the layer that decides the finding. Effects in the shaded band are too small to matter.",
+        section="ranking",
+    ),
     "expectations": FigureInfo(
         "Expected and rejected concepts against the minimum",
-        "Each mark is an alignment with its 95% confidence interval. Effects in the shaded band are too small to "
+        "Each mark is an effect with its 95% confidence interval. Effects in the shaded band are too small to "
         "matter. An expected concept passes if it is right of the band at some layer. A rejected one passes if it is "
         "inside the band at every layer. An interval across the band's edge is inconclusive.",
         section="expectations",
@@ -52,7 +58,7 @@ _EVIDENCE = {
 }
 # Each with the package whose figures.py draws it.
 _GROUPS = [
-    ("report", _EXPECTATIONS),
+    ("report", _ANSWERS),
     *((f"demos.{name}", report.figures) for name in DEMOS if (report := report_of(name))),
     ("report", _EVIDENCE),
     *((f"experiments.{name}", section_of(name).figures) for name in EXPERIMENTS),

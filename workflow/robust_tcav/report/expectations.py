@@ -9,12 +9,17 @@ from robust_tcav.core.messages import listed
 from robust_tcav.core.tables import Table, Tables
 from robust_tcav.report.answers import alignment_text
 from robust_tcav.report.notes import confounded
+from robust_tcav.report.sentences import OBSTACLES as RELIANCE_OBSTACLES
+from robust_tcav.report.sentences import effect_of_erasing, reliance_text
+from robust_tcav.scores.columns import QUESTION
 from robust_tcav.scores.design import FEWEST_SCORED
-from robust_tcav.scores.expectations import NEAR_CHANCE, QUESTION
+from robust_tcav.scores.expectations import NEAR_CHANCE
+from robust_tcav.scores.findings import COUNTS_AGAINST, DOES_NOT_RELY, RELIES
 
 KINDS = {"expects": "expected", "rejects": "rejected"}
 RESULTS = {"agrees": "PASS", "disagrees": "FAIL", "inconclusive": "INCONCLUSIVE"}
 FEW_CASES = 20
+UNMATCHED = "The comparison is not matched on the class, so the concept may only correlate with it."
 OBSTACLES = {
     "zero gradient": "the gradient is zero for every photo. Check the model's file, or choose another layer",
     "few class photos": f"it rests on fewer than {FEWEST_SCORED} class photos. Add some",
@@ -31,6 +36,7 @@ class Judgement:
     word: str  # agrees, disagrees or inconclusive
     finding: str
     doubts: list[str]
+    measure: str  # reliance or alignment
     layers: list[str]
 
     @property
@@ -38,10 +44,16 @@ class Judgement:
         return f"“{self.concept}” for “{self.target_class}” in {self.model}"
 
     @property
+    def demand(self) -> str:
+        return f"{'should' if self.kind == 'expected' else 'should not'} use “{self.concept}” for “{self.target_class}”"
+
+    @property
     def line(self) -> str:
-        should = "should" if self.kind == "expected" else "should not"
-        start = f"{RESULTS[self.word]}: {self.model} {should} use “{self.concept}” for “{self.target_class}”."
-        return " ".join([start, self.finding, f"Alignment: {'; '.join(self.layers)}.", *self.doubts])
+        return " ".join([f"{RESULTS[self.word]}: {self.model} {self.demand}.", self.finding, *self.doubts])
+
+    @property
+    def numbers(self) -> str:
+        return f"{self.measure.capitalize()}: {'; '.join(self.layers)}."
 
 
 def find_judgements(tables: Tables) -> list[Judgement]:
@@ -50,12 +62,30 @@ def find_judgements(tables: Tables) -> list[Judgement]:
     comparisons = tables["comparisons"].assign(confounded=confounded(tables["comparisons"])).set_index(QUESTION)
     classes, judgements = tables["classes"].set_index(["model", "class"]), []
     for (model, name, concept), rows in tables["expectations"].groupby(QUESTION, sort=False):
-        kind, word = KINDS[rows["expectation"].iloc[0]], rows["judgement"].iloc[0]
-        doubts = _doubts(rows, comparisons.loc[model, name, concept], classes.loc[model, name])
-        records = rows.to_dict("records")
-        layers = [f"{row['layer']} {alignment_text(row)}, minimum {row['min_alignment']:g}" for row in records]
-        judgements.append(Judgement(model, name, concept, kind, word, _finding(rows), doubts, layers))
+        first, comparison = rows.iloc[0], comparisons.loc[model, name, concept]
+        kind, measure = KINDS[first["expectation"]], first["judged_by"]
+        doubts = [UNMATCHED] if comparison["confounded"] else []
+        if measure == "reliance":
+            [ranked] = tables["ranking"].merge(rows[QUESTION][:1]).to_dict("records")
+            finding, as_text = _reliance_finding(ranked, first["outcome"]), reliance_text
+        else:
+            finding, as_text = _finding(rows), alignment_text
+            doubts += _doubts(rows, comparison, classes.loc[model, name])
+        layers = [
+            f"{row['layer']} {as_text(row)}, minimum {row[f'min_{measure}']:g}" for row in rows.to_dict("records")
+        ]
+        judgements.append(Judgement(model, name, concept, kind, first["judgement"], finding, doubts, measure, layers))
     return judgements
+
+
+def _reliance_finding(row: dict[str, Any], outcome: str) -> str:
+    if row["finding"] == DOES_NOT_RELY:
+        return f"Its reliance is below the minimum of {row['min_reliance']:g} at every layer."
+    if row["finding"] not in (RELIES, COUNTS_AGAINST):
+        return "Pasting it changes the model's answers." if outcome == "above" else RELIANCE_OBSTACLES[row["obstacle"]]
+    if outcome == "inconclusive":
+        return "The class relies on it at one layer, but it counts against the class at another."
+    return f"At {row['layer']}, {effect_of_erasing(row)}."
 
 
 def _finding(rows: Table) -> str:
@@ -76,8 +106,6 @@ def _finding(rows: Table) -> str:
 
 def _doubts(rows: Table, comparison: pd.Series, of_class: pd.Series) -> list[str]:
     doubts = []
-    if comparison["confounded"]:
-        doubts.append("The comparison is not matched on the class, so the concept may only correlate with it.")
     if rows["outcome"].iloc[0] == "above" and rows.query("layer_outcome == 'above'")["accuracy"].max() < NEAR_CHANCE:
         doubts.append("The CAV there is little better than chance, so its direction may not be the concept's.")
     if rows["outcome"].iloc[0] == "inconclusive":

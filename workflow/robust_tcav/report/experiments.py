@@ -3,13 +3,13 @@
 import string
 from collections.abc import Mapping
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from robust_tcav.core.tables import Table, Tables, leading_series
 from robust_tcav.experiments.reporting import MOST_GALLERIES, Gallery, section_of
+from robust_tcav.inputs.stamps import PhotoFile
 from robust_tcav.report.as_seen import thumbnail
 from robust_tcav.report.catalogue import FIGURES, figures_for
 from robust_tcav.report.record import Record
@@ -47,7 +47,7 @@ def experiment_sections(record: Record, tables: Tables, notes: Mapping[str, list
     return sections
 
 
-def _with_thumbnails(gallery: Gallery, files: Mapping[str, Path]) -> dict[str, Any]:
+def _with_thumbnails(gallery: Gallery, files: Mapping[str, PhotoFile]) -> dict[str, Any]:
     rows = {
         heading: [
             row | {"source": thumbnail(files[row["sha256"]], row["sha256"]), "caption": caption.format_map(row)}

@@ -8,10 +8,10 @@ from matplotlib.patches import Patch
 from robust_tcav.core.tables import Table, leading_series
 from robust_tcav.plotting import series as marks
 from robust_tcav.plotting.panels import RowLayout, scale_axis
+from robust_tcav.plotting.ranking import ranked_bars
 from robust_tcav.plotting.series import Series, runs_and_means, share_axis, titled
-from robust_tcav.plotting.theme import INK, LEGEND_WIDTH, group_styles, legend_key, marked_controls, wrapped
+from robust_tcav.plotting.theme import BAND, INK, LEGEND_WIDTH, group_styles, legend_key, marked_controls, wrapped
 
-BAND = "#e3e6ea"
 OUTCOMES = {
     "above": ("above the minimum", "D", INK),
     "below": ("shown to be below it", "o", "#8a939c"),
@@ -25,17 +25,20 @@ def draw_expectations(expectations: Table) -> Figure:
     table = titled(expectations).assign(row=expectations["concept"] + kinds)
     legend = [legend_key(label, marker, color=INK, markerfacecolor=face) for label, marker, face in OUTCOMES.values()]
     band = Patch(color=BAND, label="too small to matter")
-    figure, panels = RowLayout("title", "layer", "row", "alignment", chance=0).build(table, [*legend, band])
+    figure, panels = RowLayout("title", "layer", "row", "", chance=0).build(table, [*legend, band])
     for panel in panels:
-        rows, minimum = panel.table, panel.table["min_alignment"].iloc[0]
-        same_layer = table[table["layer"] == rows["layer"].iloc[0]]  # on one scale, so that models can be compared
-        ends = pd.concat([same_layer["alignment_low"], same_layer["alignment_high"]]).dropna()
+        rows, measure = panel.table, panel.table["judged_by"].iloc[0]
+        minimum, low, high = rows[f"min_{measure}"].iloc[0], f"{measure}_low", f"{measure}_high"
+        # On one scale, so that models can be compared.
+        alike = table[(table["layer"] == rows["layer"].iloc[0]) & (table["judged_by"] == measure)]
+        ends = pd.concat([alike[low], alike[high]]).dropna()
         panel.axes.update_datalim([(end, 0) for end in [0, *ends]], updatey=False)
+        panel.axes.set_xlabel(measure)
         panel.axes.axvspan(-minimum, minimum, color=BAND, linewidth=0, zorder=0)
-        panel.axes.hlines(rows["y"], rows["alignment_low"], rows["alignment_high"], INK, linewidth=1.2, zorder=3)
+        panel.axes.hlines(rows["y"], rows[low], rows[high], INK, linewidth=1.2, zorder=3)
         for outcome, own in rows.groupby("layer_outcome"):
             _, marker, face = OUTCOMES[outcome]
-            panel.draw_marks(own["alignment"], own["y"], marker, face)
+            panel.draw_marks(own[measure], own["y"], marker, face)
     return figure
 
 
@@ -83,4 +86,4 @@ def draw_sensitivities(sensitivities: Table) -> Figure:
     return figure
 
 
-draw_scores, draw_alignment = marks.draw_scores, marks.draw_alignment
+draw_scores, draw_alignment, draw_ranking = marks.draw_scores, marks.draw_alignment, ranked_bars

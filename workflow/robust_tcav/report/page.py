@@ -1,50 +1,46 @@
 """The report as one HTML file."""
 
 import hashlib
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
-from robust_tcav.core.tables import Table, Tables, leading_series
+from robust_tcav.core.tables import Table, leading_series
 from robust_tcav.demos import DEMOS
 from robust_tcav.demos.base import report_of
 from robust_tcav.experiments.reporting import MOST_GALLERIES
 from robust_tcav.inputs.selection import Selection
 from robust_tcav.report.advice import find_advice
-from robust_tcav.report.answers import alignment_text, as_text, find_answers, score_text
+from robust_tcav.report.answers import find_answers
 from robust_tcav.report.as_seen import as_seen
 from robust_tcav.report.catalogue import FIGURES
-from robust_tcav.report.expectations import RESULTS, find_judgements, side_by_side
+from robust_tcav.report.expectations import RESULTS, side_by_side
 from robust_tcav.report.experiments import experiment_sections
-from robust_tcav.report.inlining import data_address, inline_figures
-from robust_tcav.report.notes import find_notes
+from robust_tcav.report.found_photos import FoundPhotos
+from robust_tcav.report.inlining import inline_figures
 from robust_tcav.report.overview import overviews
 from robust_tcav.report.record import Record
+from robust_tcav.report.short_answer import ShortAnswer
+from robust_tcav.report.templates import templates
+from robust_tcav.scores.columns import QUESTION
 
 MOST_ROWS = 4000  # of one table in the page
 
 
 def render_report(
-    record: Record, tables: Tables, experiment_notes: Mapping[str, list[str]], figures: Mapping[str, Path]
+    record: Record,
+    short: ShortAnswer,
+    photos: FoundPhotos,
+    experiment_notes: Mapping[str, list[str]],
+    figures: Mapping[str, Path],
 ) -> tuple[str, str]:
     """The page, and the answers as plain text."""
-    answers, notes, advice = find_answers(tables["summary"]), find_notes(record, tables), find_advice(record, tables)
+    tables, environment = short.tables, templates()
+    answers, advice = find_answers(tables["summary"]), find_advice(record, tables)
     further = [f"{name}: {text}" for name, texts in experiment_notes.items() for text in texts]
-    further += [*(f"{each.title}. {each.text}" for each in advice), *(each.line for each in find_judgements(tables))]
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([Path(__file__).parent, Path(__file__).parents[1]]),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(
-        alignment=alignment_text, score=score_text, fixed=_fixed, p=_p_value, inline=data_address
-    )
+    further += (f"{each.title}. {each.text}" for each in advice)
+    erased = tables["reliance"].set_index([*QUESTION, "layer"]).to_dict("index") if "reliance" in tables else {}
     by_class = defaultdict(list)
     for number, answer in enumerate(answers):
         by_class[answer.model, answer.target_class].append((number, answer))
@@ -54,7 +50,10 @@ def render_report(
         settings=record.settings,
         classes=[(row, by_class[row["model"], row["class"]]) for row in tables["classes"].to_dict("records")],
         leading=answers[0].layers[0],
-        notes=notes,
+        short=short,
+        photos=photos,
+        erased=erased,
+        notes=short.notes,
         as_seen=as_seen(record) if record.settings.photos else [],
         expectations=side_by_side(tables),
         results=RESULTS,
@@ -78,21 +77,13 @@ def render_report(
         photo_sets={name: list(_photo_sets(model.photos)) for name, model in record.models.items()},
         table_names=list(tables),
     )
-    return page, as_text(answers, notes, further)
+    return page, short.long_text(further)
 
 
 def _worth_showing(comparisons: Table) -> Table:
     """None in a study of plain folders that share no photo."""
     has_design = comparisons[["match", "group", "concept_predicted"]].notna().any(axis=1)
     return comparisons[has_design | (comparisons.filter(like="left_out") > 0).any(axis=1)]
-
-
-def _fixed(value: float, layout: str = ".2f") -> str:
-    return "–" if math.isnan(value) else format(value, layout).replace("-", "−")
-
-
-def _p_value(value: float) -> str:
-    return "–" if math.isnan(value) else f"{value:.1e}" if value < 1e-4 else f"{value:.2g}"
 
 
 def _photo_sets(selection: Selection) -> Iterator[dict[str, Any]]:

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from robust_tcav.backends.request import ResolvedModel
 from robust_tcav.inputs.selection import Selection
+from robust_tcav.scores.standards import StandardsOf
 
 
 class Settings(BaseModel):
@@ -19,6 +20,7 @@ class Settings(BaseModel):
     methods: dict[str, dict[str, Any]]
     seeds: int
     test_fraction: float
+    standards: StandardsOf
 
 
 class ModelRecord(BaseModel):

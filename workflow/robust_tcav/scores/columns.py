@@ -1,6 +1,7 @@
 """The columns that the tables of scores share."""
 
-SERIES = ["model", "class", "concept", "layer", "method", "negative_size"]
+QUESTION = ["model", "class", "concept"]
+SERIES = [*QUESTION, "layer", "method", "negative_size"]
 RUN_COLUMNS = [*SERIES, "negative_set", "seed", "score", "mean_sensitivity", "alignment", "accuracy"]
 SUMMARY_COLUMNS = [
     *SERIES,
@@ -13,5 +14,32 @@ SCORE_TABLES = {
     "controls": RUN_COLUMNS,
     "summary": SUMMARY_COLUMNS,
     "sensitivities": [*SERIES, "sha256", "sensitivity", "cosine"],
-    "classes": ["model", "class", "label", "label_name", "photos", "correct", "mistaken_for", "mistaken", "gradient"],
+    "classes": [
+        *("model", "class", "label", "label_name", "photos", "correct", "mistaken_for", "mistaken"),
+        *("gradient", "only_answer"),
+    ],
 }
+INTERVAL = ["reliance", "reliance_low", "reliance_high"]
+COUNTS = ["photos", "right_before", "right_after"]
+RELIANCE_TABLES = {
+    "reliance": [
+        *QUESTION,
+        "layer",
+        *INTERVAL,
+        "chance",
+        *COUNTS,
+        "detector_auc",
+        "detected",
+        "class_level",
+        "class_likeness",
+    ],
+    "stamp": [
+        *(*QUESTION, "photos", "taken_before", "taken_after"),
+        *(f"{change}{end}" for change in ("log_odds_change", "taken_change") for end in ("", "_low", "_high")),
+    ],
+}
+RANKING_COLUMNS = [
+    *(*QUESTION, "rank", "finding", "layer", *INTERVAL, "chance", *COUNTS),
+    *("min_reliance", "obstacle", "stamp_changes_answers"),
+]
+EXAMPLES = "examples.json"  # beside those tables: the photos in which each concept was found

@@ -3,15 +3,16 @@
 import numpy as np
 import pandas as pd
 
+from robust_tcav.scores.columns import INTERVAL, QUESTION
 from robust_tcav.scores.design import FEWEST_SCORED
+from robust_tcav.scores.findings import COUNTS_AGAINST, DOES_NOT_RELY, RELIES, layer_findings
 
 NEAR_CHANCE = 0.6  # accuracy: about one standard error above chance, with the usual 33 held-out photos
-QUESTION = ["model", "class", "concept"]
 EXPECTATION_COLUMNS = [
     *QUESTION,
     *("layer", "method", "negative_size", "expectation", "min_alignment"),
     *("alignment", "alignment_low", "alignment_high", "accuracy", "verdict"),
-    *("obstacle", "layer_outcome", "outcome", "judgement"),
+    *("obstacle", "layer_outcome", "outcome", "judgement", "judged_by", "min_reliance", *INTERVAL),
 ]
 JUDGEMENTS = {
     "expects": {"above": "agrees", "below": "disagrees", "inconclusive": "inconclusive"},
@@ -33,18 +34,39 @@ def judged(rows: pd.DataFrame) -> pd.DataFrame:
     looks_below = (high < minimum) & ((low > -minimum) | ~rejected)
     obstacle = _obstacles(rows).where(looks_below)
     is_below = looks_below & obstacle.isna()
+    is_split = _at_any_layer(rows, lowers & ~rejected)
+    decided = [_at_any_layer(rows, is_above) & ~is_split, ~_at_any_layer(rows, ~is_below)]
+    return _with_judgements(rows, "alignment", [is_above, is_below], decided, obstacle)
 
-    def at_any_layer(marks: pd.Series) -> pd.Series:
-        return marks.groupby([rows[key] for key in QUESTION]).transform("any")
 
-    decided = [at_any_layer(is_above) & ~at_any_layer(lowers & ~rejected), ~at_any_layer(~is_below)]
-    outcome = np.select(decided, ["above", "below"], "inconclusive")
-    return rows.assign(
-        obstacle=obstacle,
-        layer_outcome=np.select([is_above, is_below], ["above", "below"], "inconclusive"),
-        outcome=outcome,
-        judgement=[JUDGEMENTS[kind][word] for kind, word in zip(rows["expectation"], outcome, strict=True)],
-    )[EXPECTATION_COLUMNS]
+def judged_by_reliance(rows: pd.DataFrame, reliance: pd.DataFrame, ranking: pd.DataFrame) -> pd.DataFrame:
+    """`rows` are as for `judged`. A rejected stamp is also above the minimum if pasting it changes answers."""
+    decided = ranking[[*QUESTION, "finding", "min_reliance", "obstacle", "stamp_changes_answers"]]
+    rows = rows.merge(reliance[[*QUESTION, "layer", *INTERVAL, "chance", "detected", "class_level"]]).merge(decided)
+    rejected, of_layer = rows["expectation"] == "rejects", layer_findings(rows)
+
+    def sides(findings: pd.Series) -> list[pd.Series]:
+        against = findings == COUNTS_AGAINST
+        return [(findings == RELIES) | (against & rejected), (findings == DOES_NOT_RELY) | (against & ~rejected)]
+
+    is_above, is_below = sides(rows["finding"])
+    is_split = _at_any_layer(rows, of_layer == RELIES) & _at_any_layer(rows, of_layer == COUNTS_AGAINST) & ~rejected
+    outcomes = [(is_above & ~is_split) | (rows["stamp_changes_answers"] & rejected), is_below & ~is_split]
+    return _with_judgements(rows, "reliance", sides(of_layer), outcomes, rows["obstacle"])
+
+
+def _at_any_layer(rows: pd.DataFrame, marks: pd.Series) -> pd.Series:
+    return marks.groupby([rows[key] for key in QUESTION]).transform("any")
+
+
+def _with_judgements(
+    rows: pd.DataFrame, measure: str, of_layer: list[pd.Series], of_question: list[pd.Series], obstacle: pd.Series
+) -> pd.DataFrame:
+    """Each list marks the rows that are above the minimum, and then those below it."""
+    layer_outcome, outcome = (np.select(each, ["above", "below"], "inconclusive") for each in (of_layer, of_question))
+    judgement = [JUDGEMENTS[kind][word] for kind, word in zip(rows["expectation"], outcome, strict=True)]
+    rows = rows.assign(obstacle=obstacle, layer_outcome=layer_outcome, outcome=outcome, judgement=judgement)
+    return rows.assign(judged_by=measure).reindex(columns=EXPECTATION_COLUMNS)
 
 
 def _obstacles(rows: pd.DataFrame) -> pd.Series:

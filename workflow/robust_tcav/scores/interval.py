@@ -33,22 +33,30 @@ def alignment_interval(
     for photos, weights, projections in sides:
         levels, units = design.levels(photos), design.units(photos)
         terms = weights[:, None] * (projections - means_by(levels, projections)[levels])
-        terms = sums_by(units, terms) * _widening(units, levels.max() + 1)
+        terms = sums_by(units, terms) * widening(units, levels.max() + 1)
         for block in np.array_split(resampled, 1 + 4 * RESAMPLES * len(terms) // BLOCK_VALUES):
             block += (draw_counts(len(terms), rng, len(block)) - 1) @ terms
-    units = design.units(class_photos)
-    draws = draw_groups(units, rng)
-    draws = 1 + (draws / draws.mean(axis=1, keepdims=True) - 1) * _widening(units, 1)
+    draws = resampled_weights(design.units(class_photos), rng)
     low, high = np.quantile((resampled * draws).mean(axis=1), [0.025, 0.975]).clip(-1, 1)
     return float(low), float(high)
 
 
-def _widening(units: Codes, strata: int) -> float:
-    """Resampling a few groups, or many small strata, understates the spread. This gives Student's interval."""
+def resampled_weights(units: Codes, rng: np.random.Generator, always: bool = False) -> Floats:
+    """Resamples × photos, with a mean of 1 in each resample."""
+    draws = draw_groups(units, rng)
+    weights: Floats = 1 + (draws / draws.mean(axis=1, keepdims=True) - 1) * widening(units, 1, always)
+    return weights
+
+
+def widening(units: Codes, strata: int, always: bool = False) -> float:
+    """Resampling a few groups, or many small strata, understates the spread. This gives Student's interval.
+
+    Photos without groups or strata are left as they are, unless `always`.
+    """
     from scipy import stats
 
     count = units.max() + 1
-    if count == len(units) and strata == 1:
+    if count == len(units) and strata == 1 and not always:
         return 1
     freedom = max(1, count - strata)
     return float(np.sqrt(count / freedom) * stats.t.ppf(0.975, freedom) / stats.norm.ppf(0.975))

@@ -57,7 +57,8 @@ def run(output: Path, models: dict[str, ModelResults], permutations: int) -> Non
 def class_rows(model: str, record: ModelRecord, name: str, scored: dict[str, Any]) -> Iterator[tuple[str, Row]]:
     """From what `score_class` gave, each row with the name of its table."""
     keys, selection, resolved = {"model": model, "class": name}, record.photos, record.model
-    counts = class_row(scored.pop("predictions"), resolved.labels[name], resolved.class_names, resolved.info.head)
+    answers = scored.pop("predictions"), scored.pop("only_answer")
+    counts = class_row(*answers, resolved.labels[name], resolved.class_names, resolved.info.head)
     yield "classes", keys | counts | {"gradient": record.gradient}
     shares, asked = scored.pop("shares"), {row["concept"] for row in scored["summary"]}
     for concept in filter(asked.__contains__, selection.concepts):

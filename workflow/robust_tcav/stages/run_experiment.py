@@ -28,7 +28,7 @@ class ExperimentJob(BaseModel):
             if table == NOTES:
                 progress.info("%s: %s", self.name, row["text"])
         write_json(output, tables)
-        progress.info("%s: finished %s", self.name, self.title)
+        print(f"finished {self.title}")  # for the log
 
 
 def run(output: Path, job: ExperimentJob, data: ConceptData | dict[str, dict[str, Any]]) -> None:

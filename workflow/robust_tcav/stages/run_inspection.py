@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from robust_tcav.experiments.model_data import ModelData, NetworkFiles
+from robust_tcav.backends.network_files import NetworkFiles
+from robust_tcav.experiments.model_data import ModelData
 from robust_tcav.stages.run_experiment import ExperimentJob
 
 

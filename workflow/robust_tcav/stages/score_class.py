@@ -11,7 +11,7 @@ from robust_tcav.core.blocks import Floats
 from robust_tcav.core.files import write_json
 from robust_tcav.scores.gradients import ClassGradients
 from robust_tcav.scores.outputs import gradient_factors, is_predicted, target_of
-from robust_tcav.scores.predictions import predictions
+from robust_tcav.scores.predictions import only_answer, predictions
 from robust_tcav.scores.rows import Row, layer_rows
 from robust_tcav.scores.scoring import Scoring
 from robust_tcav.store.cav_files import load_contrasts
@@ -41,4 +41,6 @@ def score_class(store: Store, scoring: Scoring, concepts: CavsAt, controls: Cavs
         for concept, sides in scoring.audited.items()
         if head != "regression"
     }
-    return tables | {"predictions": predictions(logits, label, head), "shares": shares}
+    answered = sorted({*photos}.union(*(side for sides in scoring.audited.values() for side in sides)))
+    answers = {"predictions": predictions(logits, label, head), "only_answer": only_answer(logits_of(answered), head)}
+    return tables | answers | {"shares": shares}

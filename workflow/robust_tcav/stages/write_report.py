@@ -1,28 +1,51 @@
+from functools import cache
 from pathlib import Path
 
-from robust_tcav.core.files import read_json, remove_all, write_text
+from robust_tcav.core.files import read_json, remove_all, write_json, write_text
 from robust_tcav.core.tables import read_table
+from robust_tcav.inputs.decoding import decode
+from robust_tcav.report.for_programs import as_json
+from robust_tcav.report.found_photos import FoundPhotos, found_photos
+from robust_tcav.report.notes import find_notes
 from robust_tcav.report.page import render_report
 from robust_tcav.report.record import Record, Settings
+from robust_tcav.report.short_answer import ShortAnswer
 from robust_tcav.report.withholding import withhold_names
+from robust_tcav.scores.columns import EXAMPLES
 
 
 def run(
     output: Path,
     answers_file: Path,
+    json_file: Path,
     settings: Settings,
     record_file: Path,
+    reliance_results: Path | None,
     note_files: dict[str, Path],
     table_files: dict[str, Path],
     figures: dict[str, Path],
     leftovers: list[Path],
 ) -> None:
     remove_all(leftovers)  # they would pass for results of the study as it now stands
+    record, short = read_answer(settings, record_file, table_files)
+    photos = read_photos(short, reliance_results) if settings.photos and reliance_results else {}
+    notes = {name: read_json(file) for name, file in note_files.items()}
+    page, answers = render_report(record, short, photos, notes, figures)
+    write_json(json_file, as_json(settings.name, short))
+    write_text(answers_file, answers)
+    write_text(output, page)
+
+
+def read_answer(settings: Settings, record_file: Path, table_files: dict[str, Path]) -> tuple[Record, ShortAnswer]:
     record = Record(settings=settings, **read_json(record_file))
     if not settings.photos:
         for model in record.models.values():
             withhold_names(model.photos)
     tables = {name: read_table(path) for name, path in table_files.items()}
-    page, answers = render_report(record, tables, {name: read_json(file) for name, file in note_files.items()}, figures)
-    write_text(answers_file, answers)
-    write_text(output, page)
+    return record, ShortAnswer(tables, record.models, settings.standards, find_notes(record, tables))
+
+
+def read_photos(short: ShortAnswer, reliance_results: Path) -> FoundPhotos:
+    files_of = cache(lambda model: short.records[model].photos.paths())
+    examples = read_json(reliance_results / EXAMPLES)
+    return found_photos(short, examples, lambda model, photo, framing: decode(files_of(model)[photo], photo, framing))

@@ -58,7 +58,7 @@ def extract(model: LoadedModel, name: str, rows: RequiredRows, pixels: PixelsOf,
     batches = _batches(rows, batch_size or model.batch_size())
     done, total, next_line = 0, sum(map(len, batches)), time.monotonic() + 5
     with PackWriter() as writer:
-        for batch, inputs in _prepared(model, batches, pixels):
+        for batch, inputs in prepared(model, batches, pixels):
             labels = np.array([rows.labels_of[photo] for photo in batch], np.int32)
             result = model.run(inputs, rows.layers, labels, rows.target, rows.needs_logits(batch[0]))
             arrays = [by_layer[layer] for by_layer in (result.activations, *result.gradients) for layer in rows.layers]
@@ -81,7 +81,7 @@ def _batches(rows: RequiredRows, size: int) -> list[list[str]]:
     return [group[start : start + size] for group in groups.values() for start in range(0, len(group), size)]
 
 
-def _prepared(model: LoadedModel, batches: list[list[str]], pixels: PixelsOf) -> Iterator[tuple[list[str], Values]]:
+def prepared(model: LoadedModel, batches: list[list[str]], pixels: PixelsOf) -> Iterator[tuple[list[str], Values]]:
     """Each batch with its inputs. The next one is decoded while the network runs."""
 
     def prepare(batch: list[str]) -> tuple[list[str], Values]:

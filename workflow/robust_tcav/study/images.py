@@ -1,13 +1,14 @@
-"""The sections of a study that name images: classes, concepts and negatives."""
+"""The sections of a study that name images: classes and negatives."""
 
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from robust_tcav.core.settings import Counts, Minimum, Names, Section, as_list
+from robust_tcav.core.settings import Counts, Names, Section, as_list
 from robust_tcav.demos import DEMOS
 from robust_tcav.demos.base import demo_of
 from robust_tcav.inputs.settings import GENERATORS, Images
+from robust_tcav.study.reliance import Expectations
 
 GENERATORS.update({demo.key: demo.generator for demo in map(demo_of, DEMOS)})
 
@@ -39,38 +40,9 @@ class Negatives(Section):
         return self
 
 
-class Concept(Images):
-    negatives: Negatives | None = None
-    match: Names | None = None
-
-    def matched_columns(self, default: Negatives | None) -> list[str]:
-        """The lists add up, so that naming a column or a narrower pool never drops the match on the class."""
-        own = self.negatives
-        tables = [
-            each.pool.table or each.pool.generator if each and each.pool and each.pool.has_rows else None
-            for each in (default, own)
-        ]
-        givers = [default if not own or tables[0] == tables[1] else None, own, self]
-        return list(dict.fromkeys(column for each in givers if each for column in each.match or ()))
-
-
-class TargetClass(Images):
+class TargetClass(Expectations, Images):
     label: int | str | dict[str, int | str] | None = None
     concepts: Names | None = None
-    expects: Names | None = None
-    rejects: Names | None = None
-    min_alignment: Minimum | None = None
-
-    @model_validator(mode="after")
-    def _check_expectations(self) -> Self:
-        if both := [name for name in self.expects or () if name in (self.rejects or ())]:
-            raise ValueError(f"'{both[0]}' is under both expects and rejects. Remove it from one.")
-        return self
-
-    @property
-    def expectations(self) -> dict[str, str]:
-        """By concept, expects or rejects."""
-        return dict.fromkeys(self.expects or (), "expects") | dict.fromkeys(self.rejects or (), "rejects")
 
     @field_validator("label", mode="before")
     @classmethod

@@ -7,7 +7,8 @@ from itertools import chain
 from robust_tcav.core.messages import listed, suggest
 from robust_tcav.experiments.base import ModelExperiment, Sweep
 from robust_tcav.study.cavs import CavSettings
-from robust_tcav.study.images import Concept, Negatives, TargetClass
+from robust_tcav.study.concepts import Concept
+from robust_tcav.study.images import Negatives, TargetClass
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Question:
     concepts: dict[str, Concept]
     concepts_of: dict[str, list[str]]
     negatives_of: dict[str, Negatives]
+    background_of: dict[str, Negatives]  # by concept whose negatives are its own photos without the cue
     untested: dict[str, Concept]  # no class asks about them
 
     @property

@@ -8,17 +8,20 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 
 from robust_tcav.backends.spec import APPLICATIONS, UNKNOWN_SCALING, NetworkSpec
 from robust_tcav.core.messages import StudyError, suggest
-from robust_tcav.core.settings import EVERY_LAYER, Minimum, Names, Section, Seed, as_list, beside_study, read_text
+from robust_tcav.core.settings import Names, Section, Seed, as_list, beside_study, read_text
 from robust_tcav.demos.training import Training
 from robust_tcav.experiments.base import Experiment, ModelExperiment
 from robust_tcav.scores.outputs import GradientKind
+from robust_tcav.scores.standards import Standards
 from robust_tcav.study.cavs import CavSettings
+from robust_tcav.study.concepts import Concept
 from robust_tcav.study.experiments import KINDS, Experiments
-from robust_tcav.study.images import Concept, Negatives, TargetClass
+from robust_tcav.study.images import Negatives, TargetClass
 from robust_tcav.study.questions import Question, check_experiment
+from robust_tcav.study.reliance import Minimums, Reliance, RelianceSettings, standards_of
 
 
-class Model(NetworkSpec):
+class Model(Minimums, NetworkSpec):
     train: Training | None = None
     layers: Names | None = None
     labels: Annotated[list[str], Field(min_length=1), BeforeValidator(as_list)] | None = None
@@ -28,7 +31,6 @@ class Model(NetworkSpec):
     classes: dict[str, TargetClass] | None = None
     concepts: dict[str, Concept] | None = None
     negatives: Negatives | None = None
-    min_alignment: Minimum | None = None
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
@@ -64,14 +66,14 @@ class ReportSettings(Section):
     photos: bool = True
 
 
-class Study(Section):
+class Study(Minimums):
     name: str
     seed: Seed = 0
     models: Annotated[dict[str, Model], Field(min_length=1)]
     classes: dict[str, TargetClass] | None = None
     concepts: dict[str, Concept] | None = None
     negatives: Negatives | None = None
-    min_alignment: Minimum | None = None
+    reliance: Reliance = Field(default_factory=RelianceSettings)
     cavs: CavSettings = Field(default_factory=CavSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
     experiments: Experiments = Field(default_factory=Experiments)
@@ -94,8 +96,7 @@ class Study(Section):
                 for key in target.label if isinstance(target.label, dict) else ():
                     if key not in self.models:
                         raise ValueError(f"classes.{name}.label: unknown model '{key}'. {suggest(key, self.models)}")
-                if target.expectations:
-                    self.minimum(model, name)
+            self.standards(model)
         for name, experiment in self.chosen_experiments().items():
             if isinstance(experiment, ModelExperiment):
                 check_experiment(experiment, f"experiments.{name}", self.questions(), self.cavs)
@@ -125,11 +126,15 @@ class Study(Section):
                     raise ValueError(f"classes.{name}.{place}: unknown concept '{key}'. {suggest(key, concepts)}")
             concepts_of[name] = list(named)
         used = {key: value for key, value in concepts.items() if any(key in asked for asked in concepts_of.values())}
-        negatives_of = {}
+        negatives_of, background_of = {}, {}
         for name, concept in used.items():
-            if not (negatives := concept.negatives or own.negatives or self.negatives):
+            negatives = concept.negatives or own.negatives or self.negatives
+            if concept.plain and not concept.negatives:  # its CAV then differs in the cue alone
+                background_of |= {name: negatives.model_copy(update={"match": None})} if negatives else {}
+                negatives = Negatives(folders=[concept.plain])
+            if not negatives:
                 raise ValueError(f"concept '{name}' has no negatives. Add negatives: {{pool: photos/random}}")
-            match = concept.matched_columns(own.negatives or self.negatives)
+            match = [] if concept.is_paired else concept.matched_columns(own.negatives or self.negatives)
             negatives_of[name] = negatives = negatives.model_copy(update={"match": match or None})
             if negatives.match and not (concept.has_rows and negatives.pool and negatives.pool.has_rows):
                 raise ValueError(
@@ -137,22 +142,14 @@ class Study(Section):
                     "the tables, or set match only on the concepts that have them."
                 )
         untested = {key: value for key, value in concepts.items() if key not in used}
-        return Question(model, own.layers or [], classes, used, concepts_of, negatives_of, untested)
+        return Question(model, own.layers or [], classes, used, concepts_of, negatives_of, background_of, untested)
 
-    def minimum(self, model: str, name: str) -> dict[str, float]:
-        """A class's minimum alignment: by layer, or under EVERY_LAYER."""
+    def reliance_tables(self) -> list[str]:
+        """A stamp is tested directly even where nothing is erased."""
+        has_stamps = any(concept.stamp for each in self.questions() for concept in each.concepts.values())
+        return ["reliance"] * bool(self.reliance) + ["stamp"] * has_stamps
+
+    def standards(self, model: str) -> dict[str, Standards]:
+        """By class."""
         own = self.models[model]
-        if not (minimum := self.question(model).classes[name].min_alignment or own.min_alignment or self.min_alignment):
-            raise ValueError(
-                f"classes.{name}: expects and rejects need min_alignment, the least effect that matters, such as "
-                "min_alignment: 0.01 at the top of the study. To choose it, run the study without them. Then take a "
-                "value between the alignments of an irrelevant concept and of an important one."
-            )
-        if list(minimum) == [EVERY_LAYER]:
-            return minimum
-        if not own.layers:
-            raise ValueError(f"min_alignment is given by layer, so list those under models.{model}.layers too.")
-        for layer in own.layers:
-            if layer not in minimum:
-                raise ValueError(f"min_alignment has no value for the layer '{layer}' of '{model}'. Add one.")
-        return {layer: minimum[layer] for layer in own.layers}
+        return standards_of(self.question(model).classes, [own, self], model, own.layers, self.reliance)

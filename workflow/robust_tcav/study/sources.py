@@ -7,11 +7,14 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.experiments.base import Inspection, ModelExperiment, PhotoInspection
 from robust_tcav.inputs.folders import PhotoSource
 from robust_tcav.inputs.negatives import NegativeSource
+from robust_tcav.inputs.pairs import Pairing
 from robust_tcav.inputs.selection import Sources
 from robust_tcav.inputs.settings import Images
+from robust_tcav.inputs.stamps import Stamp, stamp_digest
 from robust_tcav.inputs.tables.cells import plain_text
 from robust_tcav.inputs.tables.listings import Listing
 from robust_tcav.inputs.tables.reader import Sheet
+from robust_tcav.study.concepts import Concept
 from robust_tcav.study.images import Negatives
 from robust_tcav.study.schema import Study
 
@@ -25,21 +28,34 @@ class SourceFinder:
 
     def sources(self) -> Sources:
         question, negatives = self._question, list[Negatives]()
-        negative_sources = []
-        for name, spec in question.negatives_of.items():
+        classes, concepts = self._place("classes"), self._place("concepts")
+        negative_sources, pairings = [], {}
+
+        def index_of(spec: Negatives, place: str) -> int:
             if spec not in negatives:
                 negatives.append(spec)
-                place = f"{self._place('concepts')}.{name}.negatives" if question.concepts[name].negatives else ""
-                negative_sources.append(self._negatives(spec, place or self._place("negatives")))
-        classes, concepts = self._place("classes"), self._place("concepts")
+                negative_sources.append(self._negatives(spec, place))
+            return negatives.index(spec)
+
+        negatives_of, shared = {}, self._place("negatives")
+        for name, spec in question.concepts.items():
+            place = f"{concepts}.{name}"
+            if spec.is_paired:
+                pairings[name] = self._pairing(spec, place)
+            own = f"{place}.negatives" if spec.negatives else place if spec.plain else shared
+            negatives_of[name] = index_of(question.negatives_of[name], own)
+        background_of = {name: index_of(spec, shared) for name, spec in question.background_of.items()}
         sources = Sources(
             classes={name: self._source(spec, f"{classes}.{name}") for name, spec in question.classes.items()},
             concepts={
-                name: self._source(spec, f"{concepts}.{name}", match=question.negatives_of[name].match or ())
+                name: self._source(spec.shown, f"{concepts}.{name}", match=question.negatives_of[name].match or ())
                 for name, spec in question.concepts.items()
+                if spec.shown
             },
             negatives=negative_sources,
-            negatives_of={name: negatives.index(spec) for name, spec in question.negatives_of.items()},
+            negatives_of=negatives_of,
+            pairings=pairings,
+            background_of=background_of,
             added={name: own for name, each in self._experiments.items() if (own := self._added(name, each))},
             shown={name: sets for name, each in self._experiments.items() if (sets := self._shown(name, each))},
         )
@@ -49,6 +65,14 @@ class SourceFinder:
     def _place(self, key: str) -> str:
         model = self._question.model
         return f"models.{model}.{key}" if getattr(self._study.models[model], key) else key
+
+    def _pairing(self, spec: Concept, place: str) -> Pairing:
+        seed, stamp = self._study.seed if spec.seed is None else spec.seed, None
+        if spec.stamp:
+            digest = stamp_digest(spec.stamp, place)
+            stamp = Stamp(file=spec.stamp, digest=digest, size=spec.size, place=spec.place, seed=seed)
+        plain = spec.plain and self._source(spec.plain, f"{place}.{'onto' if stamp else 'without'}")
+        return Pairing(place=place, stamp=stamp, plain=plain, count=spec.count or spec.sample, seed=seed)
 
     def _negatives(self, spec: Negatives, place: str) -> NegativeSource:
         if not spec.pool:
@@ -75,8 +99,8 @@ class SourceFinder:
         elif isinstance(experiment, Inspection) and experiment.needs_rivals:
             categories = {self._question.concepts[each].category for each in self._question.concepts_in(experiment)}
             for concept, spec in self._question.untested.items():
-                if categories & {None, spec.category}:
-                    sets[concept] = self._source(spec, f"{self._place('concepts')}.{concept}")
+                if spec.shown and categories & {None, spec.category}:
+                    sets[concept] = self._source(spec.shown, f"{self._place('concepts')}.{concept}")
         return sets
 
     def _source(

@@ -8,9 +8,7 @@ from robust_tcav.core.settings import Count
 from robust_tcav.experiments.averaged_cav import AveragedCav
 from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import ModelData
-from robust_tcav.inputs.framing import Framing
-
-MOST_EXTRA_TOKENS = 8  # a class token, and perhaps registers, come before a transformer's patches
+from robust_tcav.scores.places import grid_of
 
 
 class Maps(PhotoInspection):
@@ -23,25 +21,11 @@ class Maps(PhotoInspection):
 
     def run(self, model: ModelData) -> Rows:
         for layer in model.layers:
-            if not (grid := grid_of(model.shapes[layer], model.framing)):
+            if not (grid := grid_of(model.shapes[layer], model.framing.height, model.framing.width)):
                 yield note(f"Skipped {layer}: its shape {tuple(model.shapes[layer])} has no grid of positions.")
                 continue
             for cav in model.cavs(layer):
                 yield from _map_rows(model, cav, (*grid, model.shapes[layer][-1]))
-
-
-def grid_of(shape: list[int], framing: Framing) -> tuple[int, int] | None:
-    """The rows and columns of a convolutional layer, or of the square patches that a transformer's tokens stand for."""
-    if len(shape) == 3:
-        grids = [(shape[0], shape[1])]
-    elif len(shape) == 2:
-        side = math.gcd(framing.height, framing.width)
-        grids = [(framing.height // patch, framing.width // patch) for patch in range(1, side + 1) if not side % patch]
-        grids = [grid for grid in grids if 0 <= shape[0] - math.prod(grid) <= MOST_EXTRA_TOKENS]
-    else:
-        return None
-    grids = [grid for grid in grids if math.prod(grid) > 1]
-    return grids[0] if len(grids) == 1 else None
 
 
 def _map_rows(model: ModelData, cav: AveragedCav, shape: tuple[int, ...]) -> Rows:

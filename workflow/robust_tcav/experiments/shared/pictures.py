@@ -16,6 +16,7 @@ from PIL import Image
 
 from robust_tcav.inputs.decoding import decode
 from robust_tcav.inputs.framing import Framing
+from robust_tcav.inputs.stamps import PhotoFile
 
 LONGEST_SIDE = 256
 
@@ -39,7 +40,7 @@ class PictureFolder:
     def add(self, suffix: str, text: str) -> str:
         return self._write(suffix, base64.b64decode(text))
 
-    def add_photo(self, path: Path, photo: str, framing: Framing) -> str:
+    def add_photo(self, path: PhotoFile, photo: str, framing: Framing) -> str:
         if (photo, framing) not in self._photos:
             image = _image(decode(path, photo, framing))
             image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))

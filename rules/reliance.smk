@@ -1,0 +1,127 @@
+rule describe_negatives:
+    """Find the mean and covariance of the negatives at each layer."""
+    input:
+        task=task_of(),
+        activations=made_by("extract"),
+    output:
+        background=paths.output("describe_negatives"),
+    log:
+        paths.log("describe_negatives"),
+    priority: 2  # the erasures wait for it, and they take longest
+    conda:
+        ENVIRONMENT
+    resources:
+        **costs.of("describe_negatives"),
+    shell:
+        RUN_STAGE
+
+
+rule fit_detectors:
+    """Fit the detectors that find one concept at any place of a layer, on its photos and on resamples of them."""
+    input:
+        task=task_of(),
+        activations=made_by("extract"),
+        background=made_by("describe_negatives"),
+    output:
+        detectors=paths.output("fit_detectors"),
+    log:
+        paths.log("fit_detectors"),
+    priority: 1
+    group:
+        costs.group("fit_detectors", "detectors")
+    conda:
+        ENVIRONMENT
+    resources:
+        **costs.in_group("fit_detectors"),
+    shell:
+        RUN_STAGE
+
+
+rule erase_concepts:
+    """Erase each concept from one model's class photos, and run the rest of the network."""
+    input:
+        task=task_of(),
+        activations=made_by("extract"),
+        detectors=made_by("fit_detectors"),
+    output:
+        erasures=paths.output("erase_concepts"),
+    log:
+        paths.log("erase_concepts"),
+    conda:
+        ENVIRONMENT
+    threads: costs.threads
+    resources:
+        **costs.with_gpu("erase_concepts"),
+    shell:
+        RUN_STAGE
+
+
+rule paste_stamp:
+    """Paste one stamp on photos of other classes, and see whether one model changes its answers."""
+    input:
+        task=task_of(),
+        receipt=made_by("extract"),
+    output:
+        changes=paths.output("paste_stamp"),
+    log:
+        paths.log("paste_stamp"),
+    conda:
+        ENVIRONMENT
+    threads: costs.threads
+    resources:
+        **costs.with_gpu("paste_stamp"),
+    shell:
+        RUN_STAGE
+
+
+if plan.reliance:
+
+    rule gather_reliance:
+        """Gather all erasures and stamp tests into tables."""
+        input:
+            task=task_of(plan.reliance.results_name),
+            erasures=made_by("erase_concepts", plan.reliance.results_name),
+            stamps=made_by("paste_stamp", plan.reliance.results_name),
+        output:
+            results=directory(plan.reliance.results),
+        log:
+            paths.log("gather_reliance", plan.title),
+        localrule: True
+        conda:
+            ENVIRONMENT
+        shell:
+            RUN_STAGE
+
+    rule write_reliance_tables:
+        """Put the current reliance and stamp tests under their fixed names."""
+        input:
+            task=task_of(plan.report.tables_job("reliance")),
+            results=plan.reliance.results,
+            clearing=plan.report.clearing,
+        output:
+            tables=list(plan.report.tables_among("reliance", "stamp").values()),
+        log:
+            paths.log("write_tables", f"{plan.title}-reliance"),
+        localrule: True
+        conda:
+            ENVIRONMENT
+        shell:
+            RUN_STAGE
+
+
+if "ranking" in plan.report.tables:
+
+    rule rank_concepts:
+        """Give each class and concept one finding, and rank them."""
+        input:
+            task=task_of(plan.report.ranking_job()),
+            tables=list(plan.report.tables_among("reliance", "stamp").values()),
+        output:
+            ranking=table("ranking"),
+        log:
+            paths.log("rank_concepts", plan.title),
+        localrule: True
+        conda:
+            ENVIRONMENT
+        shell:
+            RUN_STAGE

@@ -1,0 +1,124 @@
+"""The photos of one call of `score`, each set as if it were a folder that has been read."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from robust_tcav.api.photos import Photo, Photos, gather, is_one_photo
+from robust_tcav.core.messages import StudyError
+from robust_tcav.core.settings import checked
+from robust_tcav.inputs.decoding import framed, read_image, stamped, upright
+from robust_tcav.inputs.folders import PhotoSet, PhotoSource
+from robust_tcav.inputs.framing import Framing
+from robust_tcav.inputs.negatives import NegativeSource
+from robust_tcav.inputs.pairs import Pairing
+from robust_tcav.inputs.selection import Sources
+from robust_tcav.inputs.stamps import Stamp, stamp_digest
+from robust_tcav.study.concepts import Concept
+from robust_tcav.study.images import Negatives
+
+PHOTO_KEYS = ("stamp", "onto", "with", "without")
+PAIR_KEYS = (*PHOTO_KEYS, "size", "place", "count", "seed")
+
+
+class Album:
+    def __init__(self, seed: int) -> None:
+        self.photos: dict[str, Photo] = {}
+        self._seed = seed
+        self._pictures: dict[Stamp, Image.Image] = {}
+        self._stamped: dict[str, tuple[str, Stamp]] = {}  # by photo: its twin, and what is pasted on that
+
+    def sources(
+        self, classes: Mapping[Any, Photos], concepts: Mapping[str, Any], negatives: Any, sizes: dict[str, Any]
+    ) -> Sources:
+        """`sizes` has the keys that cut a pool into sets."""
+        own = {str(name): self._add(photos, f"classes.{name}") for name, photos in classes.items()}
+        sources = Sources(classes=own, concepts={}, negatives=[self._negatives(negatives, sizes)], negatives_of={})
+        for name, given in ((str(name), given) for name, given in concepts.items()):
+            sources.negatives_of[name], place = 0, f"concepts.{name}"
+            shown, pairing = (
+                self._pairs(given, place) if isinstance(given, Mapping) else (self._add(given, place), None)
+            )
+            sources.concepts |= {name: shown} if shown else {}
+            sources.pairings |= {name: pairing} if pairing else {}
+            if pairing and pairing.plain:
+                sources.negatives_of[name], sources.background_of[name] = len(sources.negatives), 0
+                sources.negatives.append(NegativeSource(place=place, folders=[pairing.plain]))
+        return sources
+
+    def add_stamped(self, photos: PhotoSet) -> None:
+        if photos.stamp:
+            self._stamped |= {photo: (twin, photos.stamp) for photo, twin in photos.twins.items()}
+
+    def pixels(self, photo: str, framing: Framing) -> NDArray[Any]:
+        if photo not in self._stamped:
+            return self.photos[photo].pixels(framing)
+        twin, stamp = self._stamped[photo]
+        plain = self.photos[twin]
+        return framed(stamped(plain.image("stamped"), twin, str(plain.name), stamp, self._pictures[stamp]), framing)
+
+    def _add(self, given: Photos, place: str) -> PhotoSource:
+        return self._as_source(gather(given, place), place)
+
+    def _as_source(self, photos: list[Photo], place: str) -> PhotoSource:
+        self.photos |= (found := {photo.digest: photo for photo in photos})
+        files = PhotoSet(folder=Path(), files={digest: str(found[digest].name) for digest in sorted(found)})
+        return PhotoSource(place=place, folder=Path(), photos=files)
+
+    def _negatives(self, given: Any, keys: dict[str, Any]) -> NegativeSource:
+        keys = {key: value for key, value in keys.items() if value is not None}
+        if isinstance(given, list | tuple) and given and _is_a_set(given[0]):
+            checked(Negatives, {"folders": "ready-made"} | keys, "negatives")
+            return NegativeSource(place="negatives", folders=[self._add(each, "negatives") for each in given])
+        spec, pool = checked(Negatives, {"pool": "pool"} | keys, "negatives"), self._add(given, "negatives")
+        return NegativeSource(place="negatives", folders=[pool], sizes=spec.sizes, sets=spec.sets, seed=self._seed)
+
+    def _pairs(self, given: Mapping[str, Any], place: str) -> tuple[PhotoSource | None, Pairing]:
+        """The photos with the cue, unless they are stamped."""
+        if unknown := [key for key in given if key not in PAIR_KEYS] or ["(none)"] * (not given):
+            raise StudyError(f"{place}: unknown key '{unknown[0]}'. A stamp or pairs take {', '.join(PAIR_KEYS)}.")
+        spec = checked(Concept, {key: key if key in PHOTO_KEYS else value for key, value in given.items()}, place)
+        seed = self._seed if spec.seed is None else spec.seed
+        if spec.stamp:
+            file, digest, picture = _stamp_picture(given["stamp"], place)
+            self._pictures[stamp := Stamp(file=file, digest=digest, size=spec.size, place=spec.place, seed=seed)] = (
+                picture
+            )
+            onto = self._as_source(gather(given["onto"], f"{place}.onto")[: spec.count], place) if spec.onto else None
+            return None, Pairing(place=place, stamp=stamp, plain=onto, count=spec.count, seed=seed)
+        shown, plain = (gather(given[key], f"{place}.{key}") for key in ("with", "without"))
+        source = self._as_source(shown[: spec.count], place)
+        source.count, pairing = spec.count, Pairing(place=place, plain=self._as_source(plain, place))
+        pairing.names = [
+            {_pairing_name(photo): photo.digest for photo in side} for side in (shown[: spec.count], plain)
+        ]
+        return source, pairing
+
+
+def _pairing_name(photo: Photo) -> str:
+    """Arrays pair by their place in the list, and listed files by their names."""
+    if isinstance(photo.name, int):
+        return f"photo {photo.name}"
+    return Path(photo.name).name if photo.content == Path(photo.name).expanduser() else photo.name
+
+
+def _stamp_picture(given: Any, place: str) -> tuple[Path, str, Image.Image]:
+    if isinstance(given, str | os.PathLike):
+        digest = stamp_digest(file := Path(given).expanduser(), place)
+        return file, digest, read_image(file, digest, "stamp").convert("RGBA")
+    if not isinstance(given, Image.Image) and not (is_one_photo(given) and given.dtype == np.uint8):
+        raise StudyError(f"{place}.stamp: give a file, a PIL image, or a uint8 array of height × width × 4 channels.")
+    picture = upright(given if isinstance(given, Image.Image) else Image.fromarray(given.squeeze())).convert("RGBA")
+    return Path(place), hashlib.sha256(picture.tobytes()).hexdigest(), picture
+
+
+def _is_a_set(given: Any) -> bool:
+    if isinstance(given, str | os.PathLike):
+        return Path(given).expanduser().is_dir()
+    return not is_one_photo(given)

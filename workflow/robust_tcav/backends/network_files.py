@@ -1,0 +1,28 @@
+"""Where a job that runs the network after the extraction finds the model and its photos."""
+
+from pydantic import BaseModel
+
+from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.backends.request import ModelRequest
+from robust_tcav.core.blocks import Pixels
+from robust_tcav.core.messages import StudyError
+from robust_tcav.inputs.decoding import decode
+from robust_tcav.inputs.framing import Framing
+from robust_tcav.inputs.stamps import PhotoFile
+
+
+class NetworkFiles(BaseModel):
+    request: ModelRequest
+    photos: dict[str, PhotoFile]
+
+    def load(self, key: str) -> LoadedModel:
+        """`key` is that of the model whose activations are in the store."""
+        if (loaded := self.request.load()).info.key != key:
+            raise StudyError(
+                f"models.{self.request.name}: its source now gives other weights than those in the store. "
+                "Delete extractions/ in the data folder, and run the same command again."
+            )
+        return loaded
+
+    def pixels(self, photo: str, framing: Framing) -> Pixels:
+        return decode(self.photos[photo], photo, framing)

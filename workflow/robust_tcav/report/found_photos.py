@@ -1,0 +1,69 @@
+"""Photos that show where a concept was found."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageFilter
+
+from robust_tcav.core.blocks import Floats
+from robust_tcav.inputs.framing import Framing
+from robust_tcav.report.inlining import data_address
+from robust_tcav.report.sentences import Row
+from robust_tcav.report.short_answer import ShortAnswer
+from robust_tcav.scores.columns import QUESTION
+from robust_tcav.scores.places import grid_of
+
+MOST_FINDINGS = 24  # that get photos, so that the report can be mailed
+SIDE = 150
+DIMMED, OUTLINE = 0.35, (255, 214, 0)
+PixelsOf = Callable[[str, str, Framing], NDArray[Any]]  # by model and photo
+
+
+@dataclass(frozen=True)
+class FoundPhoto:
+    source: str
+    role: str  # class or concept
+    file: str
+    fall: float | None
+
+
+FoundPhotos = dict[tuple[str, ...], list[FoundPhoto]]  # by question
+
+
+def found_photos(answer: ShortAnswer, examples: Iterable[Row], pixels_of: PixelsOf) -> FoundPhotos:
+    """At the deciding layer of each of the largest findings."""
+    by_layer = {tuple(row[key] for key in (*QUESTION, "layer")): row["examples"] for row in examples}
+    found: FoundPhotos = {}
+    for finding in answer.largest[:MOST_FINDINGS]:
+        (model, name, concept), layer = finding.question, finding.row["layer"]
+        info, photos = answer.records[model].model.info, answer.records[model].photos
+        files, own = photos.classes[name].files | photos.concepts[concept].files, by_layer[model, name, concept, layer]
+        grid = grid_of(info.shape_of(layer), info.framing.height, info.framing.width)
+        for each in own:
+            pixels = np.clip(pixels_of(model, each["sha256"], info.framing), 0, 255).astype(np.uint8)
+            peaks = [max(other["presence"]) for other in own if other["role"] == each["role"]]
+            share = np.array(each["presence"]) / (np.median(peaks) or 1)
+            image = _lit(pixels, share[-math.prod(grid) :].reshape(grid) if grid else None)
+            shown = FoundPhoto(
+                data_address(image, "jpeg", quality=85), each["role"], files[each["sha256"]], each.get("fall")
+            )
+            found.setdefault(finding.question, []).append(shown)
+    return found
+
+
+def _lit(pixels: NDArray[np.uint8], share: Floats | None) -> Image.Image:
+    """The photo stays bright where the concept is present, and a line goes round half of the usual peak."""
+    image = Image.fromarray(pixels.repeat(3 // pixels.shape[2], axis=2))
+    size = tuple(max(1, round(side * SIDE / max(image.size))) for side in image.size)
+    image = image.resize((size[0], size[1]), Image.Resampling.BICUBIC)
+    if share is None:
+        return image
+    smooth = np.asarray(Image.fromarray(share.astype(np.float32)).resize(image.size, Image.Resampling.BICUBIC))
+    lit = np.asarray(image) * (DIMMED + (1 - DIMMED) * np.clip(2 * smooth, 0, 1))[..., None]
+    inside = Image.fromarray((smooth >= 0.5).astype(np.uint8))
+    lit[np.asarray(inside.filter(ImageFilter.MaxFilter(3))) > np.asarray(inside)] = OUTLINE
+    return Image.fromarray(lit.astype(np.uint8))

@@ -1,0 +1,89 @@
+"""The release check: a model must work, and every rejected concept must be shown to be below its minimum."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from robust_tcav.core.messages import counted, listed
+from robust_tcav.core.tables import Table, Tables
+from robust_tcav.report.expectations import RESULTS, find_judgements
+from robust_tcav.scores.standards import Standards, StandardsOf
+
+PASS, FAIL, INCONCLUSIVE = RESULTS.values()
+TABLES = ("expectations", "comparisons", "classes", "ranking")  # that it reads
+
+
+@dataclass(frozen=True)
+class Check:
+    model: str
+    kind: str  # rejected, expected, accuracy or answers
+    demand: str
+    result: str
+    finding: str
+    failure: str  # in a few words, for the list of what did not pass
+    doubts: tuple[str, ...] = ()
+
+    @property
+    def decides(self) -> bool:
+        return self.kind != "expected"
+
+    @property
+    def line(self) -> str:
+        return " ".join([f"{self.result}: {self.model} {self.demand}.", self.finding, *self.doubts])
+
+
+@dataclass(frozen=True)
+class Release:
+    checks: list[Check]
+
+    @property
+    def result(self) -> str | None:
+        """None where no concept is rejected, since a check of nothing would always pass."""
+        results = {check.result for check in self.checks if check.decides}
+        return next((each for each in (FAIL, INCONCLUSIVE, PASS) if each in results), None)
+
+    @property
+    def passed(self) -> bool:
+        return self.result == PASS
+
+    @property
+    def lines(self) -> list[str]:
+        """Those that did not pass come first. That a model works goes without saying."""
+        checks = [each for each in self.checks if each.result != PASS or each.kind in ("expected", "rejected")]
+        return [each.line for each in sorted(checks, key=lambda each: each.result == PASS)]
+
+    @property
+    def text(self) -> str:
+        deciding = [check for check in self.checks if check.decides]
+        if not self.passed:
+            return f"Release check failed: {listed([each.failure for each in deciding if each.result != PASS], 20)}."
+        models = listed(list(dict.fromkeys(check.model for check in deciding)))
+        return f"Release check passed: every rejected concept is shown to be below its minimum in {models}."
+
+
+def check_release(tables: Tables, standards: StandardsOf) -> Release:
+    checks = []
+    for each in find_judgements(tables):
+        result = RESULTS[each.word]
+        failure = f"{each.question} is {'above the minimum' if result == FAIL else 'inconclusive'}"
+        checks.append(Check(each.model, each.kind, each.demand, result, each.finding, failure, tuple(each.doubts)))
+    for model in dict.fromkeys(check.model for check in checks if check.decides):
+        checks += _works(model, tables["classes"][tables["classes"]["model"] == model], standards[model])
+    return Release(checks)
+
+
+def _works(model: str, classes: Table, standards: dict[str, Standards]) -> Iterator[Check]:
+    """A broken model relies on nothing, and so would pass."""
+    if classes["only_answer"].notna().all() and classes["only_answer"].nunique() == 1:
+        fact = f"answers “{classes['only_answer'].iloc[0]}” to every photo"
+        finding = f"It {fact}. If that is right for all of them, add a class that it should answer differently."
+        yield Check(model, "answers", "should give more than one answer", FAIL, finding, f"{model} {fact}")
+    else:
+        yield Check(model, "answers", "should give more than one answer", PASS, "Its answers vary.", "")
+    for row in classes.dropna(subset="correct").to_dict("records"):
+        if minimum := standards[row["class"]].min_accuracy:
+            fact = f"gets {row['correct']:.0f} of the {counted(row['photos'], 'photo')} of “{row['class']}” right"
+            result = PASS if row["correct"] / row["photos"] >= minimum else FAIL
+            demand = f"should get {100 * minimum:g}% of “{row['class']}” right"
+            yield Check(
+                model, "accuracy", demand, result, f"It {fact}.", f"{model} {fact}, which is under min_accuracy"
+            )

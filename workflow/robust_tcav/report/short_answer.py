@@ -1,0 +1,176 @@
+"""A study's answer in a screenful. The terminal, the report, answers.json and a notebook all start from it."""
+
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from robust_tcav.core.messages import counted, listed
+from robust_tcav.core.tables import Table, Tables, leading_series
+from robust_tcav.report.answers import by_layer, find_answers
+from robust_tcav.report.expectations import find_judgements
+from robust_tcav.report.notes import Note
+from robust_tcav.report.record import ModelRecord
+from robust_tcav.report.release import Release, check_release
+from robust_tcav.report.sentences import OBSTACLES, Row, finding_sentence, stamp_sentence
+from robust_tcav.scores.columns import QUESTION
+from robust_tcav.scores.findings import COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE, RELIES, layer_findings
+from robust_tcav.scores.standards import StandardsOf
+
+MOST_LINES = 20  # of each kind, in the terminal
+WIDTH = 120
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A concept that a class relies on, or that counts against it."""
+
+    row: Row  # of the ranking
+    sentence: str
+
+    @property
+    def question(self) -> tuple[str, ...]:
+        return tuple(self.row[key] for key in QUESTION)
+
+
+@dataclass(frozen=True)
+class ModelAnswer:
+    name: str
+    findings: list[Finding]
+    others: list[str]  # a line for the concepts that do not matter, and one for the inconclusive
+    stamps: list[str]
+
+
+@dataclass(frozen=True)
+class ShortAnswer:
+    tables: Tables
+    records: Mapping[str, ModelRecord]
+    standards: StandardsOf
+    notes: Sequence[Note]
+
+    @cached_property
+    def release(self) -> Release:
+        return check_release(self.tables, self.standards)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        return [note.text for note in self.notes if note.serious]
+
+    @cached_property
+    def models(self) -> list[ModelAnswer]:
+        answers = []
+        for name, record in self.records.items():
+            rows = self._rows("ranking", name)
+            shown = [Finding(row, finding_sentence(row)) for row in rows if row["finding"] in (RELIES, COUNTS_AGAINST)]
+            concepts = record.photos.concepts
+            stamps = [
+                stamp_sentence(row, own) for row in self._rows("stamp", name) if (own := concepts[row["concept"]].stamp)
+            ]
+            answers += [ModelAnswer(name, shown, list(_others(rows)), stamps)] if rows or stamps else []
+        return answers
+
+    @cached_property
+    def largest(self) -> list[Finding]:
+        """All the findings, from the largest down."""
+        findings = (each for model in self.models for each in model.findings)
+        return sorted(findings, key=lambda each: -abs(each.row["reliance"]))
+
+    @cached_property
+    def cures(self) -> dict[str, str]:
+        """By the obstacles that leave a finding inconclusive."""
+        found = self.tables["ranking"]["obstacle"].dropna() if "ranking" in self.tables else ()
+        return {obstacle: OBSTACLES[obstacle] for obstacle in found}
+
+    @cached_property
+    def disagreement(self) -> str | None:
+        if "ranking" not in self.tables:
+            return None
+        ranking = self.tables["ranking"]
+        decided = ranking.loc[ranking["finding"] != INCONCLUSIVE, [*QUESTION, "finding", "min_reliance"]]
+        sides = {"the layers": _layers_differ, "TCAV's test": _test_differs}
+        counts = {side: int(differs(decided, self.tables).sum()) for side, differs in sides.items()}
+        if not (parts := [f"{side} on {count}" for side, count in counts.items() if count]):
+            return None
+        start = f"Disagreement among {counted(len(ranking), 'answer')}: {', and '.join(parts)}."
+        return f"{start} The largest reliance decides."
+
+    def text(self, most: int | None = MOST_LINES) -> str:
+        """With at most so many findings, and as many lines of each other kind."""
+        kept, blocks = {each.question for each in self.largest[:most]}, []
+        for model in self.models:
+            own = [each.sentence for each in model.findings if each.question in kept]
+            own += _more(len(model.findings) - len(own), "finding")
+            lines = [*own, *_first(model.stamps, most, "stamp test"), *model.others]
+            blocks += [f"{model.name}:", *(_wrapped(line, "  ") for line in lines)]
+        blocks += [self.disagreement] if self.disagreement else []
+        blocks += _first(self.verdicts, most, "TCAV verdict")
+        blocks += (_wrapped(f"Warning: {text}") for text in self.warnings)
+        return "\n".join([*blocks, *map(_wrapped, _first(self.release.lines, most, "check"))]) + "\n"
+
+    def long_text(self, further: Sequence[str] = ()) -> str:
+        """All of it, and then the evidence. `further` are paragraphs for the end."""
+        paragraphs = [f"{obstacle.capitalize()}: {cure}" for obstacle, cure in self.cures.items()]
+        paragraphs += (f"{each.question}. {each.numbers}" for each in find_judgements(self.tables))
+        evidence = f"TCAV's evidence, layer by layer:\n{by_layer(find_answers(self.tables['summary']))}"
+        return "\n\n".join([self.text(None).rstrip(), *map(_wrapped, [*paragraphs, *further]), evidence]) + "\n"
+
+    @property
+    def verdicts(self) -> list[str]:
+        """TCAV's own, where the study goes by them."""
+        by_alignment = any(each.min_alignment for classes in self.standards.values() for each in classes.values())
+        answers = find_answers(self.tables["summary"]) if by_alignment or "ranking" not in self.tables else []
+        return [f"TCAV on {answer.model}: {answer.sentence}" for answer in answers]
+
+    def _rows(self, table: str, model: str) -> list[Row]:
+        rows = self.tables[table].to_dict("records") if table in self.tables else []
+        return [row for row in rows if row["model"] == model]
+
+
+def _others(rows: list[Row]) -> Iterator[str]:
+    def by_class(finding: str, layout: str) -> dict[str, list[str]]:
+        concepts: dict[str, list[str]] = {}
+        for row in (row for row in rows if row["finding"] == finding):
+            concepts.setdefault(row["class"], []).append(layout.format_map(row))
+        return concepts
+
+    def in_one_line(concepts: dict[str, list[str]]) -> str:
+        parts = [f"{name} on {listed(own, max(3, 12 // len(concepts)))}" for name, own in concepts.items()]
+        return "; ".join([*parts[:6], *([f"and {len(parts) - 6} more"] if parts[6:] else [])])
+
+    if len(unused := by_class(DOES_NOT_RELY, "{concept}")) == 1:
+        [(name, own)] = unused.items()
+        yield f"{name} does not rely on {listed(own, 12, 'or')}."
+    elif unused:
+        yield f"No reliance: {in_one_line(unused)}."
+    if unclear := by_class(INCONCLUSIVE, "{concept} ({obstacle})"):
+        yield f"Inconclusive: {in_one_line(unclear)}."
+
+
+def _layers_differ(decided: Table, tables: Tables) -> pd.Series:
+    """By question: whether some layer has another finding, which is not merely inconclusive."""
+    rows = tables["reliance"].merge(decided)
+    own = layer_findings(rows)
+    return ((own != rows["finding"]) & (own != INCONCLUSIVE)).groupby([rows[key] for key in QUESTION]).any()
+
+
+def _test_differs(decided: Table, tables: Tables) -> pd.Series:
+    """By question: whether the test never gives the finding's direction, or gives one where there is no reliance."""
+    rows = leading_series(tables["summary"]).merge(decided)
+    matching = rows["finding"].map({RELIES: "raises", COUNTS_AGAINST: "lowers", DOES_NOT_RELY: "no evidence"})
+    questions = rows.assign(agrees=rows["verdict"] == matching).groupby(QUESTION)
+    return ~questions["agrees"].all().where(questions["finding"].first() == DOES_NOT_RELY, questions["agrees"].any())
+
+
+def _first(lines: list[str], most: int | None, noun: str) -> list[str]:
+    return [*lines[:most], *_more(len(lines) - len(lines[:most]), noun)]
+
+
+def _more(count: int, noun: str) -> list[str]:
+    return [f"… and {counted(count, f'more {noun}')}."] if count else []
+
+
+def _wrapped(line: str, indent: str = "") -> str:
+    keys = {"initial_indent": indent, "subsequent_indent": f"{indent}    "}
+    return textwrap.fill(line, WIDTH, break_long_words=False, break_on_hyphens=False, **keys)  # type: ignore[arg-type]

@@ -1,0 +1,103 @@
+"""Erasing one concept from one class's photos, and letting the network go on."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.core.blocks import Floats
+from robust_tcav.scores.design import Codes
+from robust_tcav.scores.findings import finds_concept
+from robust_tcav.scores.outputs import Head, is_predicted, target_values
+from robust_tcav.scores.resampling import REFITTED, reliance_interval
+from robust_tcav.scores.rows import Row
+from robust_tcav.stages.describe_negatives import LayerPhotos
+from robust_tcav.stages.fit_detectors import RANDOM_CONCEPTS, FittedDetectors
+from robust_tcav.store.extraction import PixelsOf
+from robust_tcav.store.packs import Store
+
+# Every trial is a pass through the rest of the network, so only the full fit is tried on all the photos.
+PHOTOS_PER_REFIT, PHOTOS_PER_RANDOM_CONCEPT = 3, 16
+SHOWN_PHOTOS = {"class": 4, "concept": 2}
+DetectorsAt = Callable[[str], FittedDetectors]  # by layer
+
+
+@dataclass(frozen=True)
+class Eraser:
+    store: Store
+    model: LoadedModel
+    pixels: PixelsOf
+
+
+class Erasure(LayerPhotos):
+    """Its own photos are the class's, in a random order."""
+
+    label: int
+    head: Head
+    concept_photos: list[str] = []  # none for the random concepts
+
+    def rows(self, eraser: Eraser, detectors_at: DetectorsAt) -> Iterator[Row]:
+        """One for each layer."""
+        detectors, (photos, fits) = {layer: detectors_at(layer) for layer in self.shapes}, self._trials()
+        before = eraser.store.logits().rows(self.photos)[:, :].astype(np.float64)
+        right_before = int(is_predicted(before, self.label, self.head).sum())
+        for layer, (log_odds, is_right) in self._answers(eraser, detectors, photos, fits).items():
+            falls = target_values(before, self.label, "log_odds", self.head)[photos] - log_odds
+            if not self.concept_photos:
+                yield {"layer": layer, "chance": np.abs(falls.reshape(RANDOM_CONCEPTS, -1).mean(axis=1)).max()}
+                continue
+            own, shifts = falls[fits == 0], (falls - falls[photos])[fits > 0].reshape(REFITTED, -1).mean(axis=1)
+            low, high = reliance_interval(own, self.photos, shifts, self.concept_photos, self.design, self.seed)
+            row = {"layer": layer, "reliance": own.mean(), "reliance_low": low, "reliance_high": high}
+            if self.head != "regression":
+                row |= {"right_before": right_before, "right_after": int(is_right[fits == 0].sum())}
+            yield row | {"photos": len(own)} | self._evidence(eraser.store, layer, detectors[layer], own)
+
+    def _trials(self) -> tuple[Codes, Codes]:
+        """The photo and the fit of each."""
+
+        def in_turn(fits: range, each: int) -> tuple[Codes, Codes]:
+            each = min(each, len(self.photos))
+            return np.arange(len(fits) * each) % len(self.photos), np.repeat(fits, each)
+
+        if not self.concept_photos:
+            return in_turn(range(RANDOM_CONCEPTS), PHOTOS_PER_RANDOM_CONCEPT)
+        photos, fits = np.hstack(
+            [in_turn(range(1), len(self.photos)), in_turn(range(1, 1 + REFITTED), PHOTOS_PER_REFIT)]
+        )
+        return photos, fits
+
+    def _answers(
+        self, eraser: Eraser, detectors: dict[str, FittedDetectors], photos: Codes, fits: Codes
+    ) -> dict[str, tuple[Floats, Any]]:
+        """By layer: each trial's log-odds, and whether the class is still the answer."""
+        answers = {layer: (np.empty(len(photos)), np.empty(len(photos), bool)) for layer in detectors}
+        step = 4 * eraser.model.batch_size()  # late layers are small, and their weights are read once a batch
+        for batch in (slice(start, start + step) for start in range(0, len(photos), step)):
+            names = [self.photos[photo] for photo in photos[batch]]
+            inputs = eraser.model.preprocess(np.stack([*map(eraser.pixels, names)]))
+            for layer, (log_odds, is_right) in answers.items():
+                erased = detectors[layer].erased(self.places(eraser.store, layer, names).of(slice(None)), fits[batch])
+                logits = eraser.model.continue_from(layer, erased.reshape(len(names), -1), inputs)
+                log_odds[batch] = target_values(logits, self.label, "log_odds", self.head)
+                is_right[batch] = is_predicted(logits, self.label, self.head)
+        return answers
+
+    def _evidence(self, store: Store, layer: str, detectors: FittedDetectors, falls: Floats) -> Row:
+        """Whether the detector is about the concept, and where it reads highest."""
+        mean = self.places(store, layer).weighted_means(np.ones((1, len(falls)), np.float32))[0]
+        ours, theirs = (each.astype(np.float64) - detectors.centres[0] for each in (mean, detectors.mean))
+        most = np.argsort(-np.sign(falls.mean()) * falls, kind="stable")[: SHOWN_PHOTOS["class"]]
+        examples = [{"role": "class", "sha256": self.photos[photo], "fall": falls[photo]} for photo in most]
+        examples += [{"role": "concept", "sha256": photo} for photo in self.concept_photos[: SHOWN_PHOTOS["concept"]]]
+        places = self.places(store, layer, [each["sha256"] for each in examples]).of(slice(None))
+        maps = detectors.presence(places, np.zeros(len(places), np.intp)).astype(np.float64).round(2)
+        return {
+            "detector_auc": detectors.auc,
+            "detected": finds_concept(detectors.auc, int(self.design.units(self.concept_photos).max()) + 1),
+            "class_level": ours @ detectors.weights[0] / (theirs @ detectors.weights[0] or 1),
+            "class_likeness": ours @ theirs / (np.linalg.norm(ours) * np.linalg.norm(theirs) or 1),
+            "examples": [each | {"presence": own} for each, own in zip(examples, maps, strict=True)],
+        }

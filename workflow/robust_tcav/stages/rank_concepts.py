@@ -1,0 +1,10 @@
+"""Give each class and concept one finding, and rank a class's concepts."""
+
+from pathlib import Path
+
+from robust_tcav.core.tables import read_table, write_table
+from robust_tcav.scores.findings import ranked
+
+
+def run(output: Path, table_files: dict[str, Path], minimums: dict[str, dict[str, float]]) -> None:
+    write_table(ranked({name: read_table(file) for name, file in table_files.items()}, minimums), output)

@@ -1,0 +1,69 @@
+"""A concept of a study: a set of images, a stamp, or pairs of images with and without a cue."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from robust_tcav.core.settings import Names, StudyPath
+from robust_tcav.inputs.settings import Images
+from robust_tcav.inputs.stamps import DEFAULT_SIZE, Place
+from robust_tcav.study.images import Negatives
+
+
+class Concept(Images):
+    negatives: Negatives | None = None
+    match: Names | None = None
+    stamp: StudyPath | None = None
+    onto: Images | None = None
+    size: Annotated[float, Field(gt=0)] = DEFAULT_SIZE
+    place: Place = None
+    with_: Images | None = Field(None, alias="with")
+    without: Images | None = None
+
+    def forms(self) -> dict[str, Any]:
+        return super().forms() | {"stamp": self.stamp, "with": self.with_ or self.without}
+
+    @model_validator(mode="after")
+    def _check_pairs(self) -> Self:
+        if not self.stamp and (odd := [key for key in ("onto", "size", "place") if key in self.model_fields_set]):
+            raise ValueError(f"{odd[0]} belongs to a stamp. Remove it, or add the key 'stamp'.")
+        if self.size > 1 and self.stamp:
+            raise ValueError(
+                f"at size {self.size:g} the stamp {self.stamp.name} is larger than the photo. Give its width as a "
+                "share of the photo's, such as 0.3."
+            )
+        if (self.with_ is None) != (self.without is None):
+            raise ValueError("pairs need both with and without: the same photos, with the cue and without it.")
+        if self.is_paired and self.match:
+            raise ValueError("a stamp or pairs need no match, since each photo is compared with itself. Remove it.")
+        if self.without and (self.without.count or self.without.sample):
+            raise ValueError("give count or sample under 'with'. The photos of 'without' follow by their names.")
+        return self
+
+    @property
+    def is_paired(self) -> bool:
+        return bool(self.stamp or self.with_)
+
+    @property
+    def shown(self) -> Images | None:
+        """The files that show the concept. A stamp has none."""
+        return None if self.stamp else self._narrowed(self.with_) if self.with_ else self
+
+    @property
+    def plain(self) -> Images | None:
+        """The files without the cue, unless a stamp is pasted on the negatives."""
+        return self._narrowed(self.onto) if self.onto else self.without
+
+    def _narrowed(self, images: Images) -> Images:
+        keys = {"count": self.count, "sample": self.sample} if self.count or self.sample else {}
+        return images.model_copy(update=keys if self.seed is None else keys | {"seed": self.seed})
+
+    def matched_columns(self, default: Negatives | None) -> list[str]:
+        """The lists add up, so that naming a column or a narrower pool never drops the match on the class."""
+        own = self.negatives
+        tables = [
+            each.pool.table or each.pool.generator if each and each.pool and each.pool.has_rows else None
+            for each in (default, own)
+        ]
+        givers = [default if not own or tables[0] == tables[1] else None, own, self]
+        return list(dict.fromkeys(column for each in givers if each for column in each.match or ()))
