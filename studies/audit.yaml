@@ -24,6 +24,3 @@ concepts:
 
 # A concept's rows are never among its negatives, so the whole table can be the pool.
 negatives: {pool: {clinic: *clinic}, sets: 5, sizes: [50]}
-
-# Well under the alignments of mottling, which are about 0.18 and 0.3.
-min_alignment: {conv1: 0.03, conv2: 0.09}

@@ -45,3 +45,7 @@ class NumpyNetwork:
             at_second = upstream @ self._weights["last"].T
             gradients.append(chosen(first=(at_second * (1 - second**2)) @ self._weights["second"].T, second=at_second))
         return Pass(chosen(first=first, second=second), gradients, logits.astype(np.float32) if to_the_end else None)
+
+    def continue_from(self, layer, activations, inputs):
+        second = np.tanh(activations @ self._weights["second"]) if layer == "first" else activations
+        return second @ self._weights["last"]

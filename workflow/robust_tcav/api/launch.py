@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -21,6 +22,7 @@ from robust_tcav.study.schema import Study
 PROFILES = ("slurm", "generic")
 STAGES = {
     "draw_pictures": "drawing pictures",
+    "train_network": "training networks",
     "extract": "extracting activations and gradients",
     "extract_shard": "extracting activations and gradients",
     "fit_cavs": "fitting CAVs",
@@ -32,6 +34,8 @@ STAGES = {
     "draw_figure": "drawing figures",
     "write_report": "writing the report",
 }
+# There is one for each model or layer, so they are shown only to break a silence.
+DETAILS, SILENCE = ("loading ", "training network ", "dream: at ", "perturb: pushing "), 45
 # With these, Snakemake's own output is the point, or the run ends somewhere else than at the report.
 INQUIRY = re.compile(
     r"-[a-zA-Z]*[nlSDdpUO][a-zA-Z]*|--(dry-?run|\w*dag|\w+graph|list.*|.*summary|lint|unlock|report|touch|version|"
@@ -97,7 +101,7 @@ def run_quietly(
         warm_environment(libraries) as environment,
         subprocess.Popen(command, cwd=folder, env=environment, text=True, errors="replace", **output) as job,  # type: ignore[call-overload]
     ):
-        is_error = False
+        is_error, details_from = False, 0.0
         for line in job.stdout:
             line, _, event_text = line.partition(EVENT)
             text = line.removeprefix(PREFIX).rstrip("\n") if line.startswith(PREFIX) else None
@@ -112,8 +116,9 @@ def run_quietly(
                     file.write(line.encode())
             # An error's further lines follow it at once.
             is_error = line.startswith(PREFIX) and (is_error or line.startswith(f"{PREFIX}Error: "))
-            if text and text not in shown:
+            if text and text not in shown and (time.monotonic() > details_from or not text.startswith(DETAILS)):
                 shown.add(text)
+                details_from = time.monotonic() + SILENCE
                 (errors.append if is_error else show)(text.removeprefix("Error: "))
     if job.returncode:
         raise StudyError("\n".join(errors) or why_stopped(failures, job.returncode, list(lines), log, folder))

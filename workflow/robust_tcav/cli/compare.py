@@ -10,7 +10,9 @@ import pandas as pd
 from robust_tcav.core.messages import StudyError, cause_of, counted, listed, suggest
 from robust_tcav.core.tables import Table, leading_series, read_table
 from robust_tcav.report.answers import alignment_text
-from robust_tcav.scores.changes import ANSWER, MEASURES, accuracy_changes, alignment_changes
+from robust_tcav.report.sentences import reliance_text
+from robust_tcav.scores.changes import ANSWER, MEASURES, accuracy_changes, alignment_changes, reliance_changes
+from robust_tcav.scores.columns import INTERVAL
 
 QUESTION = "{model}: “{concept}” for “{class}”"
 NEEDED = {
@@ -18,7 +20,10 @@ NEEDED = {
     "classes": ["model", "class", "photos", "correct"],
     "photos": ["model", "role", "set", "sha256"],
     "expectations": [*ANSWER, "outcome", "min_alignment"],
+    "reliance": [*ANSWER, *INTERVAL],
+    "ranking": [*ANSWER[:3], "finding", "min_reliance"],
 }
+OPTIONAL = ["gradient", "judged_by"]  # older reports lack them
 
 
 @dataclass(frozen=True)
@@ -36,12 +41,12 @@ def compare_reports(old_path: Path, new_path: Path) -> tuple[Table, str]:
     old, new = _read(old_path), _read(new_path)
     if old.answers["model"].nunique() == new.answers["model"].nunique() == 1:  # a release may have its own name
         old = old.renamed(new.answers["model"].iloc[0])
-    table = alignment_changes(old.answers, new.answers)
+    table = alignment_changes(old.answers, new.answers).merge(reliance_changes(old.answers, new.answers))
     if table["status"].str.startswith("only").all():
         known = [listed(sorted(set(each.answers["model"] + " at " + each.answers["layer"]))) for each in (old, new)]
         both = f"the old has {known[0]}, and the new {known[1]}"
         raise StudyError(f"The reports share no model, class, concept and layer: {both}.")
-    paragraphs = [*_alignments(table), *_results(table, old, new), *_caveats(table, old, new)]
+    paragraphs = [*_reliances(table), *_alignments(table), *_results(table, old, new), *_caveats(table, old, new)]
     paragraphs += _other_settings(old, new)
     return table, "\n\n".join(paragraphs)
 
@@ -58,12 +63,16 @@ def _read(path: Path) -> Report:
         if (file := found[0] / f"{name}.csv").exists():
             try:
                 table = read_table(file)
-                tables[name] = table[[*columns, *table.columns.intersection(["gradient"])]]  # older reports lack it
+                tables[name] = table[[*columns, *table.columns.intersection(OPTIONAL)]]
             except (KeyError, ValueError) as error:
                 raise StudyError(f"{file} is not as a run wrote it ({cause_of(error)}). Run its study again.") from None
         else:
-            tables[name] = pd.DataFrame(columns=columns, dtype=str)
-    answers = leading_series(tables["summary"]).merge(tables["expectations"], how="left")
+            tables[name] = pd.DataFrame(columns=columns, dtype=str).astype(
+                {key: float for key in INTERVAL if key in columns}
+            )
+    answers = leading_series(tables["summary"])
+    for name in ("expectations", "reliance", "ranking"):
+        answers = answers.merge(tables[name], how="left")
     return Report(answers, tables["classes"], tables["photos"])
 
 
@@ -71,10 +80,32 @@ def _interval(row: dict[str, Any], key: str) -> str:
     return alignment_text({f"alignment{end}": row[key + end] for end in ("", "_low", "_high")})
 
 
+def _reliances(table: Table) -> Iterator[str]:
+    """A class and concept is listed once, at the layer where it changed most."""
+    if (compared := table.dropna(subset="reliance_status")).empty:
+        if table[["old_reliance", "new_reliance"]].notna().any().sum() == 1:
+            yield "Only one of the reports has reliance. To compare it, run the other's study again with reliance on."
+        return
+    order = compared.assign(steady=compared["reliance_status"] != "changed", size=-compared["reliance_change"].abs())
+    questions = order.sort_values(["steady", "size"]).drop_duplicates(ANSWER[:3])
+    changed, total = questions[~questions["steady"]], counted(len(questions), "question")
+    lines = [f"Reliance changed by more than its uncertainty in {len(changed)} of {total}."]
+    for row in changed.to_dict("records"):
+        lines += [
+            f"  {QUESTION.format_map(row)}, most at {row['layer']}",
+            f"    old     {reliance_text(row, 'old_reliance')}, {row['old_finding']}",
+            f"    new     {reliance_text(row, 'new_reliance')}, {row['new_finding']}",
+            f"    change  {reliance_text(row, 'reliance_change')}",
+        ]
+    yield "\n".join(lines)
+    flips, layout = questions.query("steady and old_finding != new_finding"), ": from {old_finding} to {new_finding}"
+    yield from _block("These have another finding, but a change within the uncertainty:", flips, QUESTION + layout)
+
+
 def _alignments(table: Table) -> Iterator[str]:
     changed, steady = (table[table["status"] == status] for status in ("changed", "within uncertainty"))
     total = counted(len(changed) + len(steady), "answer")
-    lines = [f"{len(changed)} of {total} changed by more than their uncertainty."]
+    lines = [f"By TCAV's alignment, {len(changed)} of {total} changed by more than their uncertainty."]
     for row in changed.sort_values("change", key=abs, ascending=False, kind="stable").to_dict("records"):
         lines += [
             f"  {QUESTION.format_map(row)} at {row['layer']}",
@@ -91,7 +122,7 @@ def _alignments(table: Table) -> Iterator[str]:
 def _results(table: Table, old: Report, new: Report) -> Iterator[str]:
     judged = table.dropna(subset=["old_outcome", "new_outcome"]).drop_duplicates(ANSWER[:3])
     moved = judged[judged["old_outcome"] != judged["new_outcome"]]
-    yield from _block("Against the minimum alignment:", moved, QUESTION + ": from {old_outcome} to {new_outcome}")
+    yield from _block("Against the minimum:", moved, QUESTION + ": from {old_outcome} to {new_outcome}")
     layout = "{model}: “{class}” from {correct_old:.0f} of {photos_old} right to {correct_new:.0f} of {photos_new}"
     yield from _block("Accuracy changed by more than chance:", accuracy_changes(old.classes, new.classes), layout)
 
@@ -113,6 +144,8 @@ def _other_settings(old: Report, new: Report) -> Iterator[str]:
     for setting, before, after, keys in (
         ("gradient", old.classes, new.classes, ["model"]),
         ("min_alignment", old.answers, new.answers, ANSWER),
+        ("min_reliance", old.answers, new.answers, ANSWER),
+        ("judged_by", old.answers, new.answers, ANSWER),
     ):
         if setting in before and setting in after:
             both = before.dropna(subset=setting).merge(after.dropna(subset=setting), on=keys)

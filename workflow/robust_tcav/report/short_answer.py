@@ -89,12 +89,11 @@ class ShortAnswer:
             return None
         ranking = self.tables["ranking"]
         decided = ranking.loc[ranking["finding"] != INCONCLUSIVE, [*QUESTION, "finding", "min_reliance"]]
-        sides = {"the layers": _layers_differ, "TCAV's test": _test_differs}
+        sides = {"the layers disagree": _layers_differ, "TCAV's test disagrees with reliance": _test_differs}
         counts = {side: int(differs(decided, self.tables).sum()) for side, differs in sides.items()}
         if not (parts := [f"{side} on {count}" for side, count in counts.items() if count]):
             return None
-        start = f"Disagreement among {counted(len(ranking), 'answer')}: {', and '.join(parts)}."
-        return f"{start} The largest reliance decides."
+        return f"Of {counted(len(ranking), 'answer')}, {', and '.join(parts)}. The largest reliance decides."
 
     def text(self, most: int | None = MOST_LINES) -> str:
         """With at most so many findings, and as many lines of each other kind."""

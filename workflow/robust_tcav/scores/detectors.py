@@ -39,7 +39,7 @@ class Detectors:
         return np.maximum(erased, np.minimum(places, 0), out=erased) if self.is_rectified else erased
 
     def readings(self, places: Places) -> Values:
-        """The strongest reading in each photo, which suits a mark, and the mean, which suits a texture: 2 × fits × photos."""
+        """2 × fits × photos: the strongest reading, which suits a mark, and the mean, which suits a texture."""
         blocks = (block @ self.weights.T for _, block in places.blocks())
         return np.concatenate([(each.max(axis=1).T, each.mean(axis=1).T) for each in blocks], axis=2)
 

@@ -30,10 +30,8 @@ def run(output: Path, store: Path, model_key: str, parts: dict[Path, Part], netw
     if missing := [file for file in parts if not is_whole(file)]:
         framing = (model := network.load(model_key)).framing
         kept = lru_cache(DECODED_BYTES // (framing.height * framing.width * framing.channels))
-        eraser, next_line = (
-            Eraser(Store(store), model, kept(partial(network.pixels, framing=framing))),
-            time.monotonic() + 10,
-        )
+        eraser = Eraser(Store(store), model, kept(partial(network.pixels, framing=framing)))
+        next_line = time.monotonic() + 10
         for done, file in enumerate(missing):
             if time.monotonic() > next_line:
                 progress.info("%s: %s of %s erasures", network.request.name, done, len(missing))

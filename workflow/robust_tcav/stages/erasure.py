@@ -36,7 +36,7 @@ class Erasure(LayerPhotos):
 
     label: int
     head: Head
-    concept_photos: list[str] = []  # none for the random concepts
+    concept_photos: list[str]  # none for the random concepts
 
     def rows(self, eraser: Eraser, detectors_at: DetectorsAt) -> Iterator[Row]:
         """One for each layer."""

@@ -25,7 +25,7 @@ class FittedDetectors(Detectors):
 
 
 class ConceptPhotos(LayerPhotos):
-    twins: list[str] = []  # of each photo, where the concept has pairs
+    twins: list[str]  # of each photo, where the concept has pairs
 
     def detectors(self, store: Store, layer: str, negatives: LayerPhotos, background: Background) -> FittedDetectors:
         """The first is fitted to all the photos, and the others to resamples of them."""

@@ -7,6 +7,6 @@ from robust_tcav.demos.networks import train
 
 
 def run(output: Path, name: str, recipe: dict[str, Any]) -> None:
-    progress.info("training %s", name)
+    progress.info("training network %s", name)
     with staged(output) as folder:
         train(folder, **recipe)

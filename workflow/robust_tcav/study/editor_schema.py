@@ -5,6 +5,7 @@ from typing import Any
 
 from robust_tcav.cavs.methods import METHODS
 from robust_tcav.inputs.settings import GENERATORS
+from robust_tcav.inputs.stamps import PLACES
 from robust_tcav.study.schema import Study
 
 Schema = dict[str, Any]
@@ -27,6 +28,8 @@ def study_schema() -> str:
     shorthands["Experiments"] = [{"type": "array", "items": {"enum": list(experiments["properties"])}}]
     for holder in (schema, sections["Model"], sections["TargetClass"]):
         holder["properties"]["min_alignment"]["anyOf"].append({"type": "number"})
+    schema["properties"]["reliance"] = {"anyOf": [{"$ref": "#/$defs/RelianceSettings"}, {"type": "boolean"}]}
+    sections["Concept"]["properties"]["place"]["anyOf"].append({"type": "string", "examples": ["random", *PLACES]})
     cell = {"type": ["string", "number", "boolean", "null"]}
     for name in ("Images", "Concept", "TargetClass"):
         sections[name]["properties"]["where"]["additionalProperties"]["items"] = cell
@@ -51,6 +54,6 @@ def _as_typed(schema: Any) -> Any:
         return schema.pop("anyOf")[0] | schema
     if schema.get("type") == "string" and "enum" not in schema:
         return schema | TEXT
-    if schema.get("type") == "array":
+    if schema.get("type") == "array" and "items" in schema:
         return {"anyOf": [schema, schema["items"]]}
     return schema | {"additionalProperties": False} if "properties" in schema else schema

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from robust_tcav.core.tables import Tables, leading_series
+from robust_tcav.core.tables import Table, Tables, leading_series
 from robust_tcav.demos.base import DemoReport
 from robust_tcav.demos.captions.pictures import draw_labelled
 from robust_tcav.experiments.reporting import FigureInfo
@@ -29,7 +29,17 @@ def _findings(tables: Tables) -> dict[str, Any] | None:
         network = rows.iloc[0].to_dict()
         networks.append(network | {"layers": by_layer, "examples": _example_pictures(network["wrong_captions"])})
     clear = table["agrees"].dropna()
-    return {"networks": networks, "layers": list(table["layer"].unique()), "right": int(clear.sum()), "of": len(clear)}
+    counts = {"right": int(clear.sum()), "of": len(clear), "by_reliance": _first_by_reliance(table, tables)}
+    return {"networks": networks, "layers": list(table["layer"].unique())} | counts
+
+
+def _first_by_reliance(truth: Table, tables: Tables) -> list[bool]:
+    """For each class of a network whose cue is known: whether the ranking starts with that cue."""
+    if "ranking" not in tables:
+        return []
+    known = truth[["model", "class", "true_concept"]].dropna().drop_duplicates()
+    first = known.merge(tables["ranking"].query("rank == 1"))
+    return list(first["concept"] == first["true_concept"])
 
 
 _FIGURES = {

@@ -39,7 +39,8 @@ def compare_truth(networks: dict[str, dict[str, Any]], summary: Table) -> Table:
                 found = "picture" if measures["picture_alignment"] > measures["caption_alignment"] else "caption"
                 keys = {"model": model, "class": name, "layer": layer, "method": method, "negative_size": size}
                 agrees = found == truth if truth in cues else None
-                rows.append(keys | training | {"true_cue": truth, "tcav_cue": found, "agrees": agrees} | measures)
+                answers = {"true_cue": truth, "tcav_cue": found, "agrees": agrees}
+                rows.append(keys | training | answers | measures | {"true_concept": cues.get(truth)})
     return pd.DataFrame(rows)
 
 
