@@ -1,6 +1,6 @@
 """Measure the product's speed as ratios, side by side, from a cold cache and with the weights on disk.
 
-usage: python benchmarks/compare.py PHOTOS CAPTUM_PYTHON [captum|grid|extraction|photos|concepts|idle ...]
+usage: python benchmarks/compare.py PHOTOS CAPTUM_PYTHON [captum|reliance|grid|extraction|photos|concepts|idle ...]
 
 PHOTOS holds the folders zebra, striped, dotted and zigzagged (50 photos or more each) and random (2,500 or more).
 """
@@ -87,6 +87,7 @@ class Benchmark:
             "concepts": {key: {"path": self.photos / key, "count": 50} for key in ("striped", "dotted", "zigzagged")},
             "negatives": self.negatives(10, 50),
             "cavs": {"methods": ["sgd"], "seeds": 1},
+            "reliance": False,  # Captum has none
         }
         folder = self.scratch / name
         write_json(folder / "study.yaml", study | keys)
@@ -109,6 +110,9 @@ class Benchmark:
             return timed([self.captum_python, HERE / "captum_baseline.py", self.photos], folder)
 
         yield Ratio("Captum, against the small job", *in_turn(baseline, self.cold, 2), "at least 8")
+
+    def reliance(self) -> Iterator[Ratio]:
+        yield Ratio("with reliance", *in_turn(partial(self.cold, reliance=True), self.cold, 3), "at most 1.4")
 
     def grid(self) -> Iterator[Ratio]:
         grid = partial(self.cold, cavs={"methods": ["sgd", "svm", "logistic", "mean"], "seeds": 10})
@@ -152,7 +156,7 @@ class Benchmark:
 
     def idle(self) -> Iterator[Ratio]:
         def again() -> Timed:
-            return self.run("idle", negatives=self.negatives(5, 500))._replace(gigabytes=0)  # its logs are old
+            return self.run("idle", negatives=self.negatives(5, 500), reliance=True)._replace(gigabytes=0)  # old logs
 
         again()
         (empty := self.scratch / "empty").mkdir()
@@ -163,6 +167,7 @@ class Benchmark:
 
 MEASURES = {
     "captum": Benchmark.captum,
+    "reliance": Benchmark.reliance,
     "grid": Benchmark.grid,
     "extraction": Benchmark.extraction,
     "photos": Benchmark.more_photos,

@@ -68,7 +68,8 @@ def test_it_opens_alone_with_names_as_text(in_browser):
         concepts: [...document.querySelector(".overview").tBodies[0].rows].map((row) => row.cells[0].textContent),
     }""")
     assert found.pop("concepts")[:4] == ["red", "blue", MARKUP, "Zèbre"]
-    assert found == {"title": "tiny · Robust TCAV", "broken": 0, "outside": 0, "too_wide": False, "first": "answers"}
+    assert found.pop("first") == "ranking-section"
+    assert found == {"title": "tiny · Robust TCAV", "broken": 0, "outside": 0, "too_wide": False}
 
 
 def test_a_table_sorts_numbers_as_numbers_and_names_naturally(project, in_browser):
@@ -99,6 +100,7 @@ def test_the_answers_can_be_filtered_and_reached_from_the_overview(in_browser):
         SUMMARY
         + """const shown = () => [...document.querySelectorAll(".answer > p")]
           .filter((each) => each.checkVisibility()).map((each) => each.textContent);
+        document.querySelector("#layers > summary").click();
         const closed = shown();
         type(document.querySelector("[aria-label='Filter the answers']"), "blue cold");
         const filtered = shown();

@@ -1,24 +1,24 @@
-import subprocess
-import sys
-
 import pytest
 
-from projects import REPOSITORY, Project
+from projects import REPOSITORY, Project, command
 
 pytestmark = pytest.mark.slow
 
 TRUTH = {"no_captions": "picture", "wrong_0": "caption", "wrong_100": "picture"}
 
 
-def test_alignment_ranks_the_true_concept_first_in_the_default_study(tmp_path):
-    def snakemake(*targets):
-        command = [sys.executable, "-m", "snakemake", "--cores", "2", *targets, "--snakefile", REPOSITORY / "Snakefile"]
-        return subprocess.check_output(command, cwd=tmp_path, stderr=subprocess.STDOUT, text=True)
-
-    snakemake()
+def test_reliance_and_alignment_rank_the_true_concept_first_in_the_default_study(tmp_path):
+    said = command(tmp_path, "run", REPOSITORY / "config.yaml").output
+    assert len(said.splitlines()) <= 40, said
     project = Project(tmp_path, {"name": "captions"})
     measured = project.table("caption_truth").groupby("model")["true_cue"].first()
     assert measured[list(TRUTH)].to_dict() == TRUTH
+    ranking = project.table("ranking").query("model in @TRUTH")
+    first = ranking.query("rank == 1")
+    assert list(first["concept"]) == list(first["class"] + " " + first["model"].map(TRUTH))
+    assert len(first) == 9
+    of_captions = ranking.query("model == 'no_captions' and concept.str.endswith('caption')")
+    assert (len(of_captions), "relies" in set(of_captions["finding"])) == (3, False)
     middle = project.table("summary").query("layer in ('conv2', 'conv3') and model in @TRUTH")
     strongest = middle.loc[middle.groupby(["model", "class", "layer"])["alignment"].idxmax()]
     assert len(strongest) == 18
@@ -26,4 +26,4 @@ def test_alignment_ranks_the_true_concept_first_in_the_default_study(tmp_path):
     page = (project.report / "index.html").read_text(encoding="utf-8")
     for part in ("truth", "variance-section", "leave_one_out-section", "dream-section", "caption_saliency"):
         assert f'id="{part}"' in page
-    assert "Nothing to be done" in snakemake()
+    assert "Nothing to be done" in command(tmp_path, "run", REPOSITORY / "config.yaml", "--verbose").output

@@ -41,8 +41,9 @@ def test_the_tutorial(shared, tmp_path):
     said = "".join(execute([kind, "-ec" if kind == "sh" else "-c", text], tmp_path).output for kind, text in blocks)
     assert "No problems" in said
     project = Project(tmp_path, {"name": "study"})
-    assert (project.report / "figures" / "alignment.pdf").exists()
+    assert (project.report / "figures" / "ranking.pdf").exists()
     assert project.table("classes")["correct"].min() >= 27
+    assert "zebra relies on striped" in said
     alignment = project.table("summary").set_index(["class", "concept", "layer"])["alignment"]
     assert all(some(alignment["zebra", "striped"] > alignment["zebra", "dotted"].clip(0)))
     assert alignment["horse", "striped", "stack3_block0_out"] < 0

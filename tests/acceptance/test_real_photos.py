@@ -35,6 +35,39 @@ def test_the_known_answers_are_reproduced(shared, tmp_path):
     assert relative.abs().max() <= 0.01
 
 
+def zebra_reliance(shared, folder, model, zebras, concepts, negatives):
+    def first(name, count):
+        return {"path": str(shared / "photos" / name), "count": count}
+
+    study = {"name": "reliance", "models": {"net": model}, "classes": {"zebra": first("zebra", zebras)}}
+    study |= {"concepts": {name: first(name, 50) for name in concepts}}
+    project = Project(folder, study | {"negatives": {"pool": first("random", negatives), "sets": negatives // 50}})
+    project.snakemake(project.target("tables/ranking.csv"))
+    return project.table("reliance"), project.table("ranking").set_index("concept")
+
+
+def test_the_known_reliance_is_reproduced(shared, tmp_path):
+    known = pd.read_csv(shared / "reference" / "resnet18_reliance.csv")
+    model = {"source": "hf://timm/resnet18.a1_in1k", "layers": list(known["layer"].unique())}
+    ours, ranking = zebra_reliance(shared, tmp_path, model, 50, known["concept"].unique(), 500)
+    both = known.merge(ours, on=["class", "concept", "layer"], suffixes=("_known", ""))
+    assert len(both) == len(known) == 12
+    print(f"at most {(both['reliance'] - both['reliance_known']).abs().max():.4f} apart")
+    assert list(both["reliance"]) == pytest.approx(list(both["reliance_known"]), rel=0.02, abs=0.02)
+    for count in ("right_before", "right_after"):
+        assert list(both[count]) == pytest.approx(list(both[f"{count}_known"]), abs=1)
+    assert list(ranking.query("finding == 'relies'").index) == ["striped", "banded"]
+
+
+@pytest.mark.slow
+def test_a_transformer_relies_on_stripes_far_more_than_on_streets_or_dots(shared, tmp_path):
+    model = {"source": "hf://google/vit-base-patch16-224", "layers": ["transformer_block_9"]}
+    _, ranking = zebra_reliance(shared, tmp_path, model, 16, ["striped", "street", "dotted"], 200)
+    print(ranking.to_string())
+    assert list(ranking["finding"]) == ["relies", "does not rely", "does not rely"]
+    assert ranking.loc["striped", "reliance"] > 10 * ranking["reliance"].drop("striped").abs().max()
+
+
 @pytest.mark.slow
 def test_the_zebra_study_runs_on_archives_laid_out_like_the_public_ones(shared, tmp_path):
     study = yaml.safe_load((REPOSITORY / "studies" / "zebra.yaml").read_text())

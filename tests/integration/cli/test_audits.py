@@ -37,7 +37,7 @@ def test_the_bias_recipe_finds_the_one_attribute_that_is_used(tmp_path):
     project, (checked, ran) = recipe("A bias audit", tmp_path)
     assert "concepts.male: 100 photos in attributes.csv" in checked.output
     assert judgements(project) == {"open mouth": "agrees", "male": "disagrees", "young": "agrees"}
-    assert "“male” lowers “smiling” at block2 and block3" in ran.output
+    assert "male counts against smiling: erasing it raises the odds" in ran.output
     assert "Warning" not in ran.output
 
     rows = marks.loc[project.table("photos")["file"].str[:5].astype(int)].set_axis(project.table("photos").index)
@@ -89,13 +89,17 @@ def test_the_medical_recipe_flags_the_released_model_and_passes_its_successor(cl
     assert "FAIL: classifier should not use “ruler” for “melanoma”" in released.output
     assert "Release check passed" in checked.output
     assert re.findall(r"“ruler” for “melanoma” at (\w+)\n", compared.output) == ["block3", "block2"]
+    assert "uncertainty in 1 of 2 questions.\n  classifier: “ruler” for “melanoma”, most at" in compared.output
     assert "“ruler” for “melanoma”: from above to below" in compared.output
     assert "Warning" not in compared.output
 
 
 def test_a_report_has_no_change_against_itself(clinic):
     said = command(clinic[0].folder, "compare", "melanoma", "reports/melanoma/index.html", "--table", "t.csv").output
-    assert said == "0 of 4 answers changed by more than their uncertainty.\n"
+    assert said.split("\n\n") == [
+        "Reliance changed by more than its uncertainty in 0 of 2 questions.",
+        "By TCAV's alignment, 0 of 4 answers changed by more than their uncertainty.\n",
+    ]
     assert list(pd.read_csv(clinic[0].folder / "t.csv")["change"]) == [0] * 4
 
 
@@ -103,6 +107,14 @@ def test_the_release_check_fails_on_a_rejected_concept(clinic):
     outcome = command(clinic[0].folder, "run", "melanoma.yaml", "--fail-on-rejected", check=False)
     assert outcome.code == 3
     assert "Release check failed: “ruler” for “melanoma” in classifier is above the minimum." in outcome.output
+
+
+@pytest.mark.parametrize(("source", "status"), [("released.keras", 3), ("candidate.keras", 0)])
+def test_a_study_with_a_minimum_alignment_is_judged_by_that(candidate, source, status):
+    candidate.study |= {"min_alignment": 0.15, "min_reliance": 0.001 if status == 0 else 100}
+    outcome = candidate.command_line("--model", f"classifier={source}", "--fail-on-rejected", check=False)
+    assert (outcome.code, set(candidate.table("expectations")["judged_by"])) == (status, {"alignment"})
+    assert "TCAV on classifier: “atypical network” raises “melanoma”" in outcome.output
 
 
 def test_no_evidence_does_not_pass_the_release_check(candidate):
@@ -124,16 +136,21 @@ def test_a_dry_run_cannot_pass_on_an_earlier_models_table(candidate):
 
 def test_a_model_that_answers_nothing_does_not_pass(candidate):
     save_network(candidate.folder / "candidate.keras", on_sign=0, on_cue=0)
+    candidate.study["min_alignment"] = 0.15
     outcome = candidate.command_line(candidate.target("tables/summary.csv"), "--fail-on-rejected", check=False)
     assert (outcome.code, "the gradient is zero for every photo" in outcome.output) == (3, True), outcome.output
 
 
 def test_compare_warns_where_the_question_changed(candidate):
-    candidate.study["min_alignment"] = 0.2
-    candidate.study["models"]["classifier"]["gradient"] = "logit"
+    candidate.study |= {"min_alignment": 0.15, "name": "before"}
     candidate.snakemake(candidate.target("tables/expectations.csv"))
+    candidate.study |= {"min_alignment": 0.2, "min_reliance": 1, "name": "melanoma"}
+    candidate.study["models"]["classifier"]["gradient"] = "logit"
+    candidate.snakemake(*(candidate.target(f"tables/{name}.csv") for name in ("expectations", "ranking")))
+    assert "min_alignment went from 0.15 to 0.2" in command(candidate.folder, "compare", "before", "melanoma").output
     said = command(candidate.folder, "compare", "candidate", "melanoma").output
-    assert "Warning: min_alignment went from 0.15 to 0.2" in said
+    assert "Warning: min_reliance went from 0.5 to 1" in said
+    assert "Warning: judged_by went from reliance to alignment" in said
     assert "Warning: gradient went from probability to logit" in said
 
     candidate.table("classes").drop(columns="gradient").to_csv(candidate.report / "tables/classes.csv", index=False)
@@ -144,7 +161,7 @@ def test_compare_warns_where_the_question_changed(candidate):
 def test_not_matched_on_the_class_a_cue_that_is_ignored_looks_used_and_gets_a_warning(candidate, match):
     candidate.study["negatives"]["match"] = match
     said = words(candidate.command_line().output)
-    assert "“ruler” raises “melanoma”" in said
+    assert "“ruler” raises “melanoma”" in (candidate.report / "answers.txt").read_text(encoding="utf-8")
     assert "Warning: “ruler” is not matched" in said
     assert "The comparison is not matched on the class" in (candidate.report / "index.html").read_text(encoding="utf-8")
 

@@ -323,7 +323,7 @@ def test_the_demonstration_removes_the_point_that_turns_the_cav_most(project):
 
 
 def test_every_figure_is_drawn_and_in_the_report(project):
-    names = {"scores", "alignment", "accuracy", "sensitivities", *OWN_FIGURES}
+    names = {"ranking", "scores", "alignment", "accuracy", "sensitivities", *OWN_FIGURES}
     assert names == set(re.findall(r'<figure id="(\w+)"', page_of(project)))
     assert min(Image.open(project.report / "figures" / f"{name}.png").height for name in names) > 150
     anchors = set(re.findall(r'href="#([\w-]+)"', page_of(project)))

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from collections import Counter
 import shutil
 
 import numpy as np
@@ -121,7 +122,7 @@ def test_models_with_the_same_weights_share_the_store(project):
 
 def test_the_report_opens_with_the_answers_and_records_their_origin(project):
     page = (project.report / "index.html").read_text(encoding="utf-8")
-    assert page.index("“red” raises “warm” at first and second.") < page.index("<img")
+    assert page.index("warm relies on red") < page.index("“red” raises “warm” at first and second.")
     assert "At second of by logit the gradient points the same way" in page
     assert "test_fraction is 0" in page
     assert all(some(project.table("summary")["accuracy"].isna()))
@@ -139,7 +140,8 @@ def test_the_report_opens_with_the_answers_and_records_their_origin(project):
 
 
 def test_every_job_has_a_log(project):
-    for rule, count in some(project.cold.jobs.items()):
+    stages = Counter(re.sub(r"write_\w+_tables", "write_tables", rule) for rule in project.cold.jobs.elements())
+    for rule, count in some(stages.items()):
         logs = [file.read_text() for file in (project.folder / "data" / "logs" / rule).iterdir()]
         assert [f"{rule}: done" in log for log in logs] == [True] * count
 
@@ -167,7 +169,8 @@ def test_a_figure_is_also_a_target_as_svg_and_pdf(project):
 
 def test_the_command_ends_with_the_answers_and_the_report(project):
     lines = project.command_line().output.splitlines()
-    assert "tiny: “blue” lowers “warm” at first and second." in lines
+    assert lines[lines.index("tiny:") + 1].startswith("  warm relies on red: erasing it cuts the odds")
+    assert "tiny: “blue” lowers “warm” at first and second." in (project.report / "answers.txt").read_text("utf-8")
     assert lines[-1] == f"Report: {project.report / 'index.html'}"
 
 

@@ -15,6 +15,7 @@ from robust_tcav.scores.places import Places
 
 REFITS = 3
 PERCENTILE = 0.99  # of the negatives' places: a concept's place above it is taken to show the concept
+LEAST_AUC = 0.75
 CHANGED = 0.5  # of the largest change within a pair: a place that changes more is taken to show the cue
 
 
@@ -87,6 +88,11 @@ def held_out_auc(shown: Values, others: Values, counts: Values) -> float:
     )
     times = (is_held_out := counts == 0).sum(axis=0)
     return float(np.mean((wins * is_held_out).sum(axis=0)[times > 0] / times[times > 0])) if times.any() else 0.5
+
+
+def finds_concept(auc: float, cases: int) -> bool:
+    """It must also be two standard errors above chance, which matters for a concept of few photos or groups."""
+    return bool(auc >= max(LEAST_AUC, 0.5 + 2 * math.sqrt((1 / cases + 1 / 100) / 12)))
 
 
 def _scaled(patterns: Values, negatives: Places, background: Background) -> Values:

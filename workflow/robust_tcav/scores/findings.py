@@ -11,14 +11,8 @@ from robust_tcav.scores.columns import QUESTION, RANKING_COLUMNS
 from robust_tcav.scores.design import FEWEST_SCORED
 
 RELIES, COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE = "relies", "counts against", "does not rely", "inconclusive"
-LEAST_AUC = 0.75
 USUAL_LEVELS = 0.5, 2.5  # of a concept in a class's photos, where its own photos have 1 and the negatives 0
 CHANGED_SHARE = 0.1  # of the photos: a stamp that changes the answer for more is a shortcut, whatever erasure reads
-
-
-def finds_concept(auc: float, cases: int) -> bool:
-    """It must also be two standard errors above chance, which matters for a concept of few photos or groups."""
-    return bool(auc >= max(LEAST_AUC, 0.5 + 2 * math.sqrt((1 / cases + 1 / 100) / 12)))
 
 
 def layer_findings(rows: pd.DataFrame) -> pd.Series:

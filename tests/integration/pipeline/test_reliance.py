@@ -1,0 +1,197 @@
+"""Reliance, stamps and pairs through the real workflow and `score`, against answers worked out in NumPy."""
+
+import json
+import re
+import shutil
+from contextlib import chdir
+from copy import deepcopy
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from PIL import Image
+
+import robust_tcav
+from marks import PHOTOS, SEA, colours, mark_network, mark_project, marked, noise, sea_log_odds
+from plain_reliance import plain_detector, plainly_erased
+from projects import REPOSITORY, Project, command
+
+KEYS = {"pixels": (0, 1), "labels": ["sky", "sea"], "layers": "colours", "sets": 3, "sizes": 20, "seeds": 2}
+LOGO = {"logo": {"stamp": Image.new("RGBA", (40, 40), "lime"), "size": 0.25, "count": 30}}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    project = mark_project(tmp_path_factory.mktemp("marks"))
+    return project, project.command_line("--fail-on-rejected", "--junit", "out/check.xml", check=False)
+
+
+@pytest.fixture
+def project(finished, tmp_path):
+    return Project(shutil.copytree(finished[0].folder, tmp_path / "copy"), deepcopy(finished[0].study))
+
+
+def scored(model, concepts=LOGO, **keys):
+    return robust_tcav.score(model, {"sea": PHOTOS["sea"]}, concepts, PHOTOS["random"], **KEYS | keys)
+
+
+@pytest.mark.parametrize(("concept", "twins"), [("folder", None), ("pairs", colours(PHOTOS["plain"]))])
+def test_reliance_equals_its_plain_definition(finished, concept, twins):
+    seas, detector = colours(PHOTOS["sea"]), plain_detector(colours(PHOTOS["marked"]), colours(PHOTOS["random"]), twins)
+    before, after = (sea_log_odds(each, 32) for each in (seas, plainly_erased(seas, detector, True)))
+    row = finished[0].table("reliance").set_index(["class", "concept"]).loc["sea", concept]
+    assert row["reliance"] == pytest.approx(np.mean(before - after), rel=1e-3)
+    assert row["reliance_low"] < row["reliance"] < row["reliance_high"]
+    assert row[["photos", "right_before", "right_after"]].tolist() == [30, sum(before > 0), sum(after > 0)]
+
+
+def test_each_form_of_the_concept_finds_what_the_mark_does_in_the_pixels(finished):
+    truth = np.mean(sea_log_odds(colours(PHOTOS["sea"]), 32) - sea_log_odds(colours(noise(30, 0, SEA)), 32))
+    ranking = finished[0].table("ranking").set_index("class")
+    assert list(ranking.loc["sea", "reliance"]) == pytest.approx([truth] * 3, rel=0.1)
+    assert list(ranking["finding"]) == ["relies"] * 3 + ["does not rely"]  # the skies have no mark to erase
+
+
+def test_the_stamp_is_pasted_on_the_other_classes_and_the_negatives(finished):
+    others = np.concatenate([PHOTOS["sky"], PHOTOS["random"]])
+    before, after = (sea_log_odds(colours(each), 32) for each in (others, marked(others)))
+    [row] = finished[0].table("stamp").to_dict("records")
+    assert [row["photos"], row["taken_before"], row["taken_after"]] == [90, sum(before > 0), 90]
+    assert row["log_odds_change"] == pytest.approx(np.mean(after - before), rel=0.02)
+
+
+def test_the_terminal_the_json_and_junit_give_one_answer(finished):
+    project, outcome = finished
+    answers = json.loads((project.report / "answers.json").read_text(encoding="utf-8"))
+    assert outcome.code == 3
+    assert answers["text"] in outcome.output
+    assert "sea relies on logo: erasing it cuts the odds" in answers["text"]
+    assert "FAIL: net should not use “logo” for “sea”" in answers["text"]
+    assert (answers["format_version"], answers["warnings"], answers["release_check"]["result"]) == (1, [], "FAIL")
+    assert [row["concept"] for row in answers["ranking"]] == list(project.table("ranking")["concept"])
+    [suite] = ElementTree.parse(project.folder / "out/check.xml").getroot()
+    assert [case.get("name") for case in suite.findall("*[failure]")] == ["should not use “logo” for “sea”"]
+
+
+def test_the_report_opens_with_the_chart_and_the_photos_where_the_concept_was_found(finished):
+    page = (finished[0].report / "index.html").read_text(encoding="utf-8")
+    assert page.index('id="ranking"') < page.index('alt="Where logo was found"') < page.index("<table")
+
+
+def test_the_twin_passes_and_compare_shows_the_change(project):
+    outcome = project.command_line("--model", "net=twin.keras", "--name", "twin", "--fail-on-rejected")
+    assert "Release check passed" in outcome.output
+    said = command(project.folder, "compare", "marks", "twin", "--table", "changes.csv").output
+    assert said.startswith("Reliance changed by more than its uncertainty in ")
+    assert "“logo” for “sea”: from above to below" in said
+    row = pd.read_csv(project.folder / "changes.csv").set_index("concept").loc["logo"]
+    assert row[["old_finding", "new_finding", "reliance_status"]].tolist() == ["relies", "does not rely", "changed"]
+    assert row["reliance_change_low"] < row["new_reliance"] - row["old_reliance"] < row["reliance_change_high"] < -3
+
+    for name in ("reliance", "ranking"):
+        (project.report / f"tables/{name}.csv").unlink()
+    assert "Only one of the reports has reliance" in command(project.folder, "compare", "marks", "twin").output
+
+
+def test_only_what_an_edit_touches_is_erased_again(project):
+    target = project.target("tables/ranking.csv")
+    project.snakemake(target)
+    assert not project.snakemake(target).jobs
+
+    project.study["min_reliance"] = 6
+    outcome = project.snakemake(target)
+    assert (outcome.loaded_a_network, set(project.table("ranking")["finding"])) == (False, {"does not rely"})
+
+    project.study["concepts"]["logo"]["size"] = 0.5
+    jobs = project.snakemake(target).jobs
+    assert [jobs[rule] for rule in ("describe_negatives", "fit_detectors", "paste_stamp")] == [0, 1, 1]
+    log = max((project.folder / "data/logs/erase_concepts").iterdir(), key=lambda file: file.stat().st_mtime)
+    assert "1 of 6 erasures were missing" in log.read_text()
+
+
+def test_reliance_can_be_turned_off(project):
+    project.study["reliance"] = False
+    assert "judged by reliance, which is turned off" in project.command_line(check=False).output
+    project.study["min_alignment"] = 0.01
+    assert "Pasting logo" in project.command_line().output
+    assert not {"reliance.csv", "ranking.csv"} & project.tables_as_bytes().keys()
+    assert set(project.table("expectations")["judged_by"]) == {"alignment"}
+
+
+def test_score_gives_the_studys_tables(finished):
+    folder, study = finished[0].folder, finished[0].study
+    concepts = {
+        "logo": study["concepts"]["logo"] | {"stamp": folder / "logo.png"},
+        "pairs": {"with": folder / "marked", "without": folder / "plain"},
+        "folder": folder / "marked",
+    }
+    classes = {name: folder / name for name in ("sea", "sky")}
+    results = robust_tcav.score(mark_network(32), classes, concepts, folder / "random", rejects={"sea": "logo"}, **KEYS)
+    for name in ("reliance", "stamp", "expectations"):
+        tables = (each.query("`class` == 'sea'") for each in (results.tables[name], finished[0].table(name)))
+        pd.testing.assert_frame_equal(*(each.select_dtypes("number").dropna(axis=1) for each in tables), atol=1e-4)
+    assert results.passed is False
+
+
+def test_results_show_themselves_in_a_notebook(project):
+    results = robust_tcav.run(project.save(), folder=project.folder, quiet=True)
+    assert list(results.ranking["concept"]) == list(project.table("ranking")["concept"])
+    assert 'alt="Where logo was found"' in results._repr_html_()
+    labels = " ".join(label.get_text() for axes in results.plot().axes for label in axes.get_yticklabels())
+    assert all(concept in labels for concept in project.study["concepts"])
+
+    page = scored(mark_network(32), {"<b>": LOGO["logo"]})._repr_html_()
+    assert ("sea relies on &lt;b&gt;" in page, "<b>" in page) == (True, False)
+
+
+def test_a_flat_layer_has_reliance_too():
+    row = scored(mark_network(32), {"mark": PHOTOS["marked"]}, layers="pooled").ranking.iloc[0]
+    assert (row["finding"], row["reliance"]) == ("relies", pytest.approx(4, rel=0.2))
+
+
+def test_a_model_that_gives_one_answer_or_gets_the_class_wrong_does_not_pass():
+    assert scored(mark_network(0), rejects="logo").passed
+    constant = mark_network(0, 0)
+    constant.layers[-1].bias.assign([0.0, 1.0])
+    results = scored(constant, rejects="logo")
+    assert (results.passed, "It answers “sea” to every photo" in repr(results)) == (False, True)
+
+    results = scored(mark_network(0, -20), rejects="logo")
+    assert (results.passed, "It gets 0 of the 30 photos of “sea” right" in repr(results)) == (False, True)
+    assert scored(mark_network(0, -20), rejects="logo", min_accuracy=0).passed
+
+
+def test_the_classs_own_marked_photos_get_a_warning_that_names_the_cures():
+    text = " ".join(repr(scored(mark_network(0), {"marked seas": marked(noise(30, 9, SEA))})).split())
+    assert "look like the class itself (“marked seas” like “sea”)" in text
+    assert "as a stamp or as pairs, or take it from a table with match" in text
+
+
+def test_an_unknown_keyword_lists_the_valid_ones():
+    with pytest.raises(robust_tcav.StudyError, match=r"reject.*rejects.*min_reliance.*pixels"):
+        scored(mark_network(0), reject="logo")
+
+
+def test_the_guide_to_shortcuts_works_as_printed(tmp_path):
+    (photos := tmp_path / "photos").mkdir()
+    mark_project(photos)
+    for old, new in {
+        "logo.png": "logo.png",
+        "shortcut.keras": "released.keras",
+        "twin.keras": "candidate.keras",
+    }.items():
+        (photos / old).rename(tmp_path / new)
+    blocks = re.findall(r"```(\w+)\n(.*?)```", (REPOSITORY / "docs/shortcuts.md").read_text("utf-8"), re.DOTALL)
+    study, job = (text for kind, text in blocks if kind == "yaml")
+    (tmp_path / "sea.yaml").write_text(study, encoding="utf-8")
+    lines = [line for kind, text in blocks if kind == "sh" for line in text.splitlines()]
+    lines.append(yaml.safe_load(job)["shortcuts"]["script"][-1])
+    released, candidate, compared, in_ci = (command(tmp_path, *line.split()[1:]).output for line in lines)
+    assert "FAIL: classifier should not use “logo” for “sea”" in released
+    assert "Release check passed" in candidate and "Release check passed" in in_ci
+    assert "“logo” for “sea”: from above to below" in compared
+    with chdir(tmp_path):
+        exec(dict(blocks)["python"], notebook := {})
+    assert notebook["results"].ranking.loc[0, "finding"] == "relies"
