@@ -3,7 +3,7 @@
 usage: python measurements/reliance_coverage.py PHOTOS
 
 PHOTOS holds the folders zebra, random and those of the concepts. A population is all crops of a folder's photos, so
-that draws from it are independent. The true value is the reliance of a draw twenty times as large.
+that draws from it are independent. The true value is the reliance of a draw fifteen times as large.
 """
 
 import sys
@@ -14,7 +14,7 @@ import pandas as pd
 from linked_studies import run_for_tables
 from PIL import Image
 
-DRAWS, SIZE, LARGE, SIDE = 40, 50, 1000, 224
+DRAWS, SIZE, LARGE, SIDE = 25, 50, 750, 224
 CONCEPTS = ["striped", "banded", "street"]  # a large effect, a middling one, and none
 MODEL = {"source": "hf://timm/resnet18.a1_in1k", "layers": ["stack2_block1_out", "stack3_block0_out"]}
 

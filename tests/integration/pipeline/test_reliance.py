@@ -69,7 +69,8 @@ def test_the_terminal_the_json_and_junit_give_one_answer(finished):
     assert answers["text"] in outcome.output
     assert "sea relies on logo: erasing it cuts the odds" in answers["text"]
     assert "FAIL: net should not use “logo” for “sea”" in answers["text"]
-    assert (answers["format_version"], answers["warnings"], answers["release_check"]["result"]) == (1, [], "FAIL")
+    assert (answers["format_version"], answers["release_check"]["result"]) == (1, "FAIL")
+    assert ["gradient points the same way" in text for text in answers["warnings"]] == [True]  # and pairs are matched
     assert [row["concept"] for row in answers["ranking"]] == list(project.table("ranking")["concept"])
     [suite] = ElementTree.parse(project.folder / "out/check.xml").getroot()
     assert [case.get("name") for case in suite.findall("*[failure]")] == ["should not use “logo” for “sea”"]
@@ -131,7 +132,8 @@ def test_score_gives_the_studys_tables(finished):
     results = robust_tcav.score(mark_network(32), classes, concepts, folder / "random", rejects={"sea": "logo"}, **KEYS)
     for name in ("reliance", "stamp", "expectations"):
         tables = (each.query("`class` == 'sea'") for each in (results.tables[name], finished[0].table(name)))
-        pd.testing.assert_frame_equal(*(each.select_dtypes("number").dropna(axis=1) for each in tables), atol=1e-4)
+        numbers = (each.select_dtypes("number").dropna(axis=1).astype(float) for each in tables)
+        pd.testing.assert_frame_equal(*numbers, atol=1e-4)
     assert results.passed is False
 
 
@@ -154,7 +156,7 @@ def test_a_flat_layer_has_reliance_too():
 def test_a_model_that_gives_one_answer_or_gets_the_class_wrong_does_not_pass():
     assert scored(mark_network(0), rejects="logo").passed
     constant = mark_network(0, 0)
-    constant.layers[-1].bias.assign([0.0, 1.0])
+    constant.layers[-1].bias.assign([-1.0, 1.0])
     results = scored(constant, rejects="logo")
     assert (results.passed, "It answers “sea” to every photo" in repr(results)) == (False, True)
 

@@ -3,8 +3,8 @@
 import hashlib
 import os
 import re
-from collections import Counter
 import shutil
+from collections import Counter
 
 import numpy as np
 import pandas as pd

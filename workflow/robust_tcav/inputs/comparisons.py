@@ -24,11 +24,12 @@ def comparison_row(selection: Selection, name: str, concept: str, shares: Sequen
     groups = own.group_count, len({each.group_of(photo) for each in negatives for photo in each.files})
     for_concept = len(unscored & related(photos, [own]))
     matched, of_class = selection.matched.get(concept, []), set(map(plain_text, selection.chosen_by.get(name, [])))
+    # Where the class is not chosen by a column, any matched one may hold it.
+    is_matched = any(not of_class or plain_text(column) in of_class for column in matched)
     row: dict[str, Any] = {
         "concept": concept,
         "match": ", ".join(matched),
-        # Where the class is not chosen by a column, any matched one may hold it.
-        "matched_on_class": any(not of_class or plain_text(column) in of_class for column in matched),
+        "matched_on_class": is_matched or bool(own.twins),  # a pair is matched on everything
         "group": selection.grouped.get(concept),
         "concept_photos": len(own.files),
         "concept_groups": groups[0],

@@ -110,8 +110,8 @@ def _set_up(name: str, info: ModelInfo) -> Iterator[Note]:
 def _degenerate_gradients(summary: Table) -> Iterator[Note]:
     if where := places(summary[summary["gradient_agreement"] > SAME_GRADIENT], "{layer} of {model}"):
         yield Caution(
-            f"At {where} the gradient points the same way for every photo of a class, so each run's score can only be "
-            "0 or 1. This happens after the last nonlinearity. Use alignment, or choose an earlier layer."
+            f"At {where} the gradient points the same way for every photo of a class, so TCAV's score can only be 0 or "
+            "1. This happens after the last nonlinearity. Go by reliance or alignment, or choose an earlier layer."
         )
     if where := places(summary[summary["gradient_agreement"] == 0], "{layer} of {model}"):
         fact = f"At {where} the gradient is zero for every photo of a class, so the score means nothing."

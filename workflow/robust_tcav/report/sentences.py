@@ -57,4 +57,6 @@ def stamp_sentence(row: Row, stamp: Stamp) -> str:
     pasting = f"Pasting {row['concept']} ({stamp.size:.0%} of the width) on {counted(row['photos'], 'other photo')}"
     if math.isnan(row["taken_before"]):
         return f"{pasting} changes {row['class']} by {row['log_odds_change']:+.3g}."
-    return f"{pasting} takes the answer {row['class']} from {row['taken_before']:.0f} to {row['taken_after']:.0f}."
+    return (
+        f"{pasting}: {row['taken_after']:.0f} taken for {row['class']}, against {row['taken_before']:.0f} without it."
+    )
