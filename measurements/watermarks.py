@@ -80,12 +80,12 @@ def run_seed(photos: Path, seed: int) -> list[dict[str, object]]:
     for network, shares in {"shortcut": (1 - AGREEMENT, AGREEMENT), "twin": (seed % 2 / 2,) * 2}.items():
         model = tuned(*(marked(own, share, rng) for own, share in zip(trained.values(), shares, strict=True)), seed)
         with_mark, without = (np.diff(np.log(model(scaled(own)).numpy())).mean() for own in (sea, tested["sea"]))
-        keys = {"preprocess": scaled, "labels": ["sky", "sea"], "rejects": "stamp"}
-        results = robust_tcav.score(model, {"sea": sea}, concepts, others[:500], **keys)
+        keys = {"preprocess": scaled, "labels": ["sky", "sea"], "rejects": {"sea": "stamp"}}
+        results = robust_tcav.score(model, {"sea": sea, "sky": tested["sky"][:30]}, concepts, others[:500], **keys)
         own = {"seed": seed, "network": network, "truth": with_mark - without, "passed": results.passed}
-        own |= results.tables["stamp"].loc[0, ["taken_before", "taken_after"]].to_dict()
+        own |= results.tables["stamp"].loc[0, ["taken_before", "taken_after", "log_odds_change"]].to_dict()
         columns = ["concept", "finding", "layer", "reliance", "reliance_low", "reliance_high", "right_before"]
-        rows += (own | row for row in results.ranking[columns].to_dict("records"))
+        rows += (own | row for row in results.ranking.query("`class` == 'sea'")[columns].to_dict("records"))
         keras.backend.clear_session()
     print(pd.DataFrame(rows).round(2).to_csv(index=False), flush=True)
     return rows

@@ -19,6 +19,7 @@ from plain_reliance import plain_detector, plainly_erased
 from projects import REPOSITORY, Project, command
 
 KEYS = {"pixels": (0, 1), "labels": ["sky", "sea"], "layers": "colours", "sets": 3, "sizes": 20, "seeds": 2}
+BARS = {"tall": (4, 16), "wide": (16, 4)}
 LOGO = {"logo": {"stamp": Image.new("RGBA", (40, 40), "lime"), "size": 0.25, "count": 30}}
 
 
@@ -163,6 +164,46 @@ def test_a_model_that_gives_one_answer_or_gets_the_class_wrong_does_not_pass():
     results = scored(mark_network(0, -20), rejects="logo")
     assert (results.passed, "It gets 0 of the 30 photos of “sea” right" in repr(results)) == (False, True)
     assert scored(mark_network(0, -20), rejects="logo", min_accuracy=0).passed
+
+
+def with_outputs(activation, kernel, bias):
+    import keras
+
+    network = mark_network(0)
+    model = keras.Model(network.inputs[0], keras.layers.Dense(len(bias), activation)(network.layers[1].output))
+    model.layers[-1].set_weights([np.array(kernel).T, np.array(bias)])
+    return model
+
+
+def test_a_dead_output_does_not_pass_because_another_varies():
+    model = with_outputs("sigmoid", [[0, -20, 0, 0], [0, 0, 0, 0]], [10, 5])
+    results = scored(model, rejects="logo")
+    assert (results.passed, "It answers “sea” to every photo" in repr(results)) == (False, True)
+
+
+def test_a_regression_needs_a_minimum_in_its_own_units():
+    def result(**keys):  # the mark raises the number by 0.375, and the class holds all the photos
+        model, photos = with_outputs(None, [[3, 0.1, 0, 0]], [0]), PHOTOS["random"]
+        keys |= KEYS | {"labels": ["depth"], "head": "regression", "rejects": "logo"}
+        return " ".join(repr(robust_tcav.score(model, {"depth": photos}, LOGO, photos, **keys)).split())
+
+    assert re.search("INCONCLUSIVE: .* set min_reliance in its units", result())
+    assert "Pasting it changes the model's answers" in result(min_reliance=0.1)
+
+
+def test_stamps_of_the_same_bytes_but_other_shapes_are_kept_apart():
+    bars = {name: {"stamp": Image.new("RGBA", size, "lime"), "size": 0.25} for name, size in BARS.items()}
+    changes = scored(mark_network(32), bars).tables["stamp"].set_index("concept")["log_odds_change"]
+    assert changes.to_dict() == pytest.approx({"tall": 16, "wide": 1}, rel=0.1)
+
+
+def test_a_check_that_fails_leaves_no_earlier_pass_behind(project):
+    options = ["--fail-on-rejected", "--junit", "check.xml"]
+    project.command_line("--model", "net=twin.keras", *options)
+    assert project.command_line("--model", "net=gone.keras", *options, check=False).code == 1
+    assert not (project.folder / "check.xml").exists()
+    assert project.command_line(project.target("tables/ranking.csv"), *options, check=False).code == 3
+    assert not (project.report / "answers.json").exists()
 
 
 def test_the_classs_own_marked_photos_get_a_warning_that_names_the_cures():

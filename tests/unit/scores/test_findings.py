@@ -15,10 +15,13 @@ def layers(*intervals, **keys):
     return rows.assign(layer=list("abc")[: len(rows)], **QUESTION | USUAL | keys)
 
 
-def pasting(log_odds, taken):
-    changes = {"log_odds_change": log_odds, "taken_change": taken}
-    ends = {f"{key}_{end}": value * by for key, value in changes.items() for end, by in (("low", 0.9), ("high", 1.1))}
-    return {"stamp": pd.DataFrame([QUESTION | changes | ends])}
+def pasting(log_odds, taken, before=0, doubt=0.1):
+    changes = {"log_odds_change": (log_odds, 0.1), "taken_change": (taken, doubt)}
+    sides = {"": 0, "_low": -1, "_high": 1}
+    row = {
+        key + end: mean + side * abs(mean) * by for key, (mean, by) in changes.items() for end, side in sides.items()
+    }
+    return {"stamp": pd.DataFrame([QUESTION | row | {"photos": 100, "taken_before": before}])}
 
 
 def ranking_of(rows, stamp=None, minimum=0.5):
@@ -39,6 +42,7 @@ def ranking_of(rows, stamp=None, minimum=0.5):
         (layers(LARGE, chance=2, class_level=0.1), "inconclusive", "a", "near chance"),
         (layers(LARGE, chance=2), "relies", "a", None),
         (layers(SMALL, photos=9), "inconclusive", "a", "few class photos"),
+        (layers(LARGE, photos=1), "inconclusive", "a", "few class photos"),
     ],
 )
 def test_one_layer_decides(rows, finding, layer, obstacle):
@@ -65,8 +69,11 @@ def test_a_large_number_that_is_in_doubt_does_not_outrank_a_finding():
         (layers(LARGE, AGAINST), None, "inconclusive", "disagrees"),
         (layers(WIDE, SMALL), None, "inconclusive", "inconclusive"),
         (layers(SMALL), pasting(3, 0.6), "inconclusive", "disagrees"),
-        (layers(SMALL), pasting(-3, -0.6), "inconclusive", "disagrees"),
+        (layers(SMALL), pasting(-3, -0.6, before=70), "inconclusive", "disagrees"),
         (layers(SMALL), pasting(3, np.nan), "inconclusive", "disagrees"),  # a regression
+        (layers(SMALL), pasting(3, 0.08, before=90), "inconclusive", "disagrees"),  # 8 of the 10 that could change
+        (layers(SMALL), pasting(3, 0.15, doubt=0.5), "inconclusive", "inconclusive"),
+        (layers(SMALL), pasting(0.3, 0.6), "disagrees", "agrees"),
         (layers(SMALL), pasting(3, 0.02), "disagrees", "agrees"),
     ],
 )

@@ -87,9 +87,8 @@ class Album:
         seed = self._seed if spec.seed is None else spec.seed
         if spec.stamp:
             file, digest, picture = _stamp_picture(given["stamp"], place)
-            self._pictures[stamp := Stamp(file=file, digest=digest, size=spec.size, place=spec.place, seed=seed)] = (
-                picture
-            )
+            stamp = Stamp(file=file, digest=digest, size=spec.size, place=spec.place, seed=seed)
+            self._pictures[stamp] = picture
             onto = self._as_source(gather(given["onto"], f"{place}.onto")[: spec.count], place) if spec.onto else None
             return None, Pairing(place=place, stamp=stamp, plain=onto, count=spec.count, seed=seed)
         shown, plain = (gather(given[key], f"{place}.{key}") for key in ("with", "without"))
@@ -115,7 +114,7 @@ def _stamp_picture(given: Any, place: str) -> tuple[Path, str, Image.Image]:
     if not isinstance(given, Image.Image) and not (is_one_photo(given) and given.dtype == np.uint8):
         raise StudyError(f"{place}.stamp: give a file, a PIL image, or a uint8 array of height × width × 4 channels.")
     picture = upright(given if isinstance(given, Image.Image) else Image.fromarray(given.squeeze())).convert("RGBA")
-    return Path(place), hashlib.sha256(picture.tobytes()).hexdigest(), picture
+    return Path(place), hashlib.sha256(f"{picture.size}".encode() + picture.tobytes()).hexdigest(), picture
 
 
 def _is_a_set(given: Any) -> bool:

@@ -25,6 +25,7 @@ from robust_tcav.stages.analysis import Analysis
 from robust_tcav.stages.describe_negatives import background_of
 from robust_tcav.stages.erasure import DetectorsAt, Eraser
 from robust_tcav.stages.fit_cavs import Fitting
+from robust_tcav.stages.fit_detectors import ConceptPhotos, RandomPhotos
 from robust_tcav.stages.gather_reliance import as_table, examples_in, question_rows
 from robust_tcav.stages.gather_scores import as_tables, class_rows
 from robust_tcav.stages.judge_expectations import expectations_table
@@ -97,14 +98,18 @@ class MemoryRun:
 
     def _detectors(self) -> dict[str, tuple[DetectorsAt, DetectorsAt]]:
         """By concept: its own, and those of the random concepts."""
-        reliance, store, detectors = self._reliance, self._store, {}
+        reliance, store, detectors = self._reliance, self._store, dict[str, tuple[DetectorsAt, DetectorsAt]]()
         for first in dict.fromkeys(reliance.background_of.values()):
             negatives = reliance.negatives(first)
             usual = {layer: background_of(store, negatives, layer) for layer in negatives.shapes}
             sharing = [name for name, own in reliance.background_of.items() if own == first]
+            sets: list[RandomPhotos | ConceptPhotos] = [
+                reliance.random_concepts(first),
+                *map(reliance.concept, sharing),
+            ]
             by_chance, *own = (
                 {layer: photos.detectors(store, layer, negatives, each) for layer, each in usual.items()}.__getitem__
-                for photos in (reliance.random_concepts(first), *map(reliance.concept, sharing))
+                for photos in sets
             )
             detectors |= {name: (each, by_chance) for name, each in zip(sharing, own, strict=True)}
         return {name: detectors[name] for name in reliance.background_of}

@@ -149,7 +149,7 @@ def run(
 ) -> None:
     """Run the stages of a study that are stale."""
     from robust_tcav.api import launch
-    from robust_tcav.cli.release import FAILED, PARTIAL_RUN, finish_check, prepare_check
+    from robust_tcav.cli.release import FAILED, PARTIAL_RUN, clear_junit, finish_check, prepare_check
     from robust_tcav.cli.targets import check_targets
     from robust_tcav.core.files import read_json
     from robust_tcav.study.overrides import as_overrides
@@ -160,6 +160,8 @@ def run(
     targets += [word for word in words[len(targets) :] if word.startswith("reports/")]
     renamed = dict(word.split("=", 1) for word in words if word.startswith("name="))  # after --config
     with _errors_as_messages():
+        if junit and not launch.is_inquiry(words):
+            clear_junit(junit)
         overrides = as_overrides(model or [], name)
         settings = read_study(study, overrides | renamed)
         check_targets(targets, settings, launch.names_snakefile(words))
@@ -170,7 +172,7 @@ def run(
             words = [report.table("expectations"), *words] if targets else words
         command = launch.snakemake_command(study, cores, profile or [], launch.with_overrides(words, overrides))
         if is_checked:
-            prepare_check(settings, fail_on_rejected, junit)
+            prepare_check(settings, fail_on_rejected)
         libraries = [] if profile or launch.is_inquiry(words) else launch.libraries_needed(settings)
         with _stopping_on_ctrl_c():
             if not (verbose or launch.is_inquiry(words)):

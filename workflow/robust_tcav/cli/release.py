@@ -15,16 +15,22 @@ FAILED = 3  # as an exit status: 1 is an error in the run, and 2 one in the comm
 PARTIAL_RUN = "The release check needs a whole run. Leave out the options that only ask or stop early."
 
 
-def prepare_check(study: Study, must_reject: bool, junit: Path | None) -> None:
+def clear_junit(junit: Path) -> None:
+    """Before anything can go wrong, so that an earlier run's result never stands for this one's."""
+    if junit.suffix.lower() != ".xml" or junit.is_dir():
+        raise StudyError(f"--junit takes a file that ends in .xml, not {junit}.")
+    junit.unlink(missing_ok=True)
+
+
+def prepare_check(study: Study, must_reject: bool) -> None:
     """A check of nothing would always pass, and so might an earlier model's files after a run that makes nothing."""
     classes = [target for question in study.questions() for target in question.classes.values()]
     if not any(target.rejects if must_reject else target.expectations for target in classes):
         option = "--fail-on-rejected" if must_reject else "--junit"
         raise StudyError(f"{option} has nothing to check. Give a class rejects: [CONCEPT].")
-    if junit and (junit.suffix.lower() != ".xml" or junit.is_dir()):
-        raise StudyError(f"--junit takes a file that ends in .xml, not {junit}.")
-    for file in filter(None, [Path(ReportPaths(study.name).table("expectations")), junit]):
-        file.unlink(missing_ok=True)
+    report = ReportPaths(study.name)
+    for file in (report.table("expectations"), report.answers_json):
+        Path(file).unlink(missing_ok=True)
 
 
 def finish_check(study: Study, junit: Path | None) -> "Release":

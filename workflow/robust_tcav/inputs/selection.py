@@ -130,7 +130,8 @@ class Sources(BaseModel):
 
     def photos_promised(self) -> int:
         """Of its classes, concepts and negative sets, before any archive is unpacked."""
-        return sum(self.concept_sizes()) + sum(each.promised for each in (*self.classes.values(), *self.negatives))
+        negatives = sum(each.promised for each in self.negatives)
+        return sum(self.concept_sizes()) + sum(each.promised for each in self.classes.values()) + negatives
 
     def rows_promised(self) -> int:
         """A class photo has a gradient too."""

@@ -1,5 +1,6 @@
 """Where a model agrees with an expert and where it does not, in words."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,7 @@ from robust_tcav.scores.findings import COUNTS_AGAINST, DOES_NOT_RELY, RELIES
 
 KINDS = {"expects": "expected", "rejects": "rejected"}
 RESULTS = {"agrees": "PASS", "disagrees": "FAIL", "inconclusive": "INCONCLUSIVE"}
+AS_TEXT: dict[str, Callable[[Any], str]] = {"reliance": reliance_text, "alignment": alignment_text}
 FEW_CASES = 20
 UNMATCHED = "The comparison is not matched on the class, so the concept may only correlate with it."
 OBSTACLES = {
@@ -67,12 +69,13 @@ def find_judgements(tables: Tables) -> list[Judgement]:
         doubts = [UNMATCHED] if comparison["confounded"] else []
         if measure == "reliance":
             [ranked] = tables["ranking"].merge(rows[QUESTION][:1]).to_dict("records")
-            finding, as_text = _reliance_finding(ranked, first["outcome"]), reliance_text
+            finding = _reliance_finding(ranked, first["outcome"])
         else:
-            finding, as_text = _finding(rows), alignment_text
+            finding = _finding(rows)
             doubts += _doubts(rows, comparison, classes.loc[model, name])
         layers = [
-            f"{row['layer']} {as_text(row)}, minimum {row[f'min_{measure}']:g}" for row in rows.to_dict("records")
+            f"{row['layer']} {AS_TEXT[measure](row)}, minimum {row[f'min_{measure}']:g}"
+            for row in rows.to_dict("records")
         ]
         judgements.append(Judgement(model, name, concept, kind, first["judgement"], finding, doubts, measure, layers))
     return judgements

@@ -15,7 +15,7 @@ TABLES = ("expectations", "comparisons", "classes", "ranking")  # that it reads
 @dataclass(frozen=True)
 class Check:
     model: str
-    kind: str  # rejected, expected, accuracy or answers
+    kind: str  # rejected, expected, accuracy, answers or minimum
     demand: str
     result: str
     finding: str
@@ -73,8 +73,18 @@ def check_release(tables: Tables, standards: StandardsOf) -> Release:
 
 def _works(model: str, classes: Table, standards: dict[str, Standards]) -> Iterator[Check]:
     """A broken model relies on nothing, and so would pass."""
-    if classes["only_answer"].notna().all() and classes["only_answer"].nunique() == 1:
-        fact = f"answers “{classes['only_answer'].iloc[0]}” to every photo"
+    rejecting = classes[["rejects" in standards[name].expectations.values() for name in classes["class"]]]
+    head, answers = classes["head"].iloc[0], classes["only_answer"]
+    if head in ("sigmoids", "regression"):  # one output can be dead while another varies
+        stuck = rejecting["only_answer"].dropna()
+    else:
+        stuck = answers if answers.nunique(dropna=False) == 1 and answers.notna().all() else answers[:0]
+    for name in rejecting["class"] if head == "regression" else ():
+        if not standards[name].has_own_minimum:
+            demand, finding = f"should have a minimum for “{name}”", "It is a number, so set min_reliance in its units."
+            yield Check(model, "minimum", demand, INCONCLUSIVE, finding, f"“{name}” in {model} needs min_reliance")
+    if len(stuck):
+        fact = f"answers “{stuck.iloc[0]}” to every photo"
         finding = f"It {fact}. If that is right for all of them, add a class that it should answer differently."
         yield Check(model, "answers", "should give more than one answer", FAIL, finding, f"{model} {fact}")
     else:

@@ -42,7 +42,7 @@ def describe_background(negatives: Places, counts: Values) -> Background:
         scatter -= scatter.mean(axis=0)
         scatter -= scatter.mean(axis=1, keepdims=True)
     ridge = SHRINKAGE * max(0.0, float(np.trace(scatter))) / freedom / negatives.channels or 1.0  # for a dead layer
-    inverse = np.linalg.inv(scatter / freedom + ridge * np.eye(size))
+    inverse = np.linalg.inv(scatter / freedom + ridge * np.eye(size)).astype(np.float64)
     return Background(centres, inverse / freedom if _is_wide(negatives) else inverse, ridge, is_rectified)
 
 

@@ -98,7 +98,7 @@ def finds_concept(auc: float, cases: int) -> bool:
 def _scaled(patterns: Values, negatives: Places, background: Background) -> Values:
     weights = background.whitened(patterns, negatives)
     readings = np.sum(weights * patterns, axis=1, keepdims=True)
-    return np.divide(weights, readings, out=np.zeros_like(weights), where=readings > 0).astype(np.float32)
+    return np.asarray(np.divide(weights, readings, out=np.zeros_like(weights), where=readings > 0), np.float32)
 
 
 def _percentiles(negatives: Places, weights: Values) -> Floats:

@@ -12,7 +12,7 @@ from robust_tcav.scores.design import FEWEST_SCORED
 
 RELIES, COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE = "relies", "counts against", "does not rely", "inconclusive"
 USUAL_LEVELS = 0.5, 2.5  # of a concept in a class's photos, where its own photos have 1 and the negatives 0
-CHANGED_SHARE = 0.1  # of the photos: a stamp that changes the answer for more is a shortcut, whatever erasure reads
+CHANGED_SHARE = 0.1  # of the answers that could change: a stamp that changes more is a shortcut, whatever erasure reads
 
 
 def layer_findings(rows: pd.DataFrame) -> pd.Series:
@@ -34,14 +34,15 @@ def _is_near_chance(rows: pd.DataFrame) -> pd.Series:
     return (rows["reliance"].abs() < 2 * rows["chance"]) & ~rows["class_level"].between(*USUAL_LEVELS)
 
 
-def stamp_changes_answers(rows: pd.DataFrame) -> pd.Series:
-    """`rows` are those of the stamp table, with `min_reliance`. A regression has no answers, so its number decides."""
+def stamp_changes_answers(rows: pd.DataFrame, is_sure: bool) -> pd.Series:
+    """`rows` are those of the stamp table, with `min_reliance`. A regression has no answers, so its number decides.
 
-    def beyond(key: str, limit: float | pd.Series) -> pd.Series:
-        return (rows[f"{key}_low"] > limit) | (rows[f"{key}_high"] < -limit)
-
-    is_many = beyond("taken_change", CHANGED_SHARE) | rows["taken_change"].isna()
-    return beyond("log_odds_change", rows["min_reliance"]) & is_many
+    If `is_sure`, the share's whole interval must be beyond the limit, and otherwise only its estimate.
+    """
+    low, high = (rows[f"taken_change{end * is_sure}"] for end in ("_low", "_high"))
+    taken = rows["taken_before"] / rows["photos"]
+    raises = (rows["log_odds_change_low"] > rows["min_reliance"]) & ~(low <= CHANGED_SHARE * (1 - taken))
+    return raises | (rows["log_odds_change_high"] < -rows["min_reliance"]) & ~(high >= -CHANGED_SHARE * taken)
 
 
 def ranked(tables: Tables, minimums: Mapping[str, Mapping[str, float]]) -> pd.DataFrame:
@@ -51,13 +52,18 @@ def ranked(tables: Tables, minimums: Mapping[str, Mapping[str, float]]) -> pd.Da
         classes = zip(table["model"], table["class"], strict=True)
         return table.assign(min_reliance=[minimums[model][name] for model, name in classes])
 
-    rows, changing = with_minimum(tables["reliance"]), set()
-    rows = rows.assign(finding=layer_findings(rows), is_near_chance=_is_near_chance(rows))
-    if "stamp" in tables:
+    def changing(is_sure: bool) -> set[tuple[str, ...]]:
+        if "stamp" not in tables:
+            return set()
         stamps = with_minimum(tables["stamp"])
-        changing = set(stamps.loc[stamp_changes_answers(stamps), QUESTION].itertuples(index=False, name=None))
-    questions = rows.groupby(QUESTION, sort=False)
-    table = pd.DataFrame([_decided(layers, question in changing) for question, layers in questions])
+        return set(stamps.loc[stamp_changes_answers(stamps, is_sure), QUESTION].itertuples(index=False, name=None))
+
+    rows, perhaps, surely = with_minimum(tables["reliance"]), changing(is_sure=False), changing(is_sure=True)
+    rows = rows.assign(finding=layer_findings(rows), is_near_chance=_is_near_chance(rows))
+    table = pd.DataFrame(
+        _decided(layers, question in perhaps) | {"stamp_changes_answers": question in surely}
+        for question, layers in rows.groupby(QUESTION, sort=False)
+    )
     # An inconclusive number may be large by accident, so it ranks as if it were at most the minimum.
     limit = table["min_reliance"].where(table["finding"] == INCONCLUSIVE, math.inf)
     table = table.assign(
@@ -80,6 +86,7 @@ def _decided(layers: pd.DataFrame, stamp_changes: bool) -> dict[str, object]:
         "few class photos": row["photos"] < FEWEST_SCORED,
         "stamp": stamp_changes,
     }
-    obstacle = None if len(shown) else next((name for name, holds in obstacles.items() if holds), None)
+    is_shown = len(shown) and row["photos"] > 1  # one photo gives the interval no spread
+    obstacle = None if is_shown else next((name for name, holds in obstacles.items() if holds), None)
     row |= {"finding": INCONCLUSIVE} if obstacle else {}
-    return row | {"obstacle": obstacle, "stamp_changes_answers": stamp_changes}  # type: ignore[no-any-return]
+    return row | {"obstacle": obstacle}  # type: ignore[no-any-return]

@@ -17,23 +17,26 @@ def predictions(logits: Floats, label: int, head: Head) -> list[int]:
     return [int(answer) for answer in np.where(is_predicted(logits, label, head), label, top)]
 
 
-def only_answer(logits: Floats, head: Head) -> list[int] | float | None:
-    """The classes, or the number, that the model answers to all of these photos. None if its answers differ."""
+def only_answer(logits: Floats, label: int, head: Head) -> int | float | None:
+    """The class, or the number, that the model answers to all of these photos. None if its answers differ.
+
+    Of independent outputs, only the class's own counts.
+    """
     if head == "regression":
-        return float(logits[0, 0]) if np.allclose(logits, logits[0], rtol=1e-6, atol=0) else None
-    answers = logits > 0 if head == "sigmoids" else logits.argmax(axis=1, keepdims=True) == np.arange(logits.shape[1])
-    return np.flatnonzero(answers[0]).tolist() or [NO_CLASS] if (answers == answers[0]).all() else None
+        return float(logits[0, label]) if np.allclose(logits[:, label], logits[0, label], rtol=1e-6, atol=0) else None
+    answers = np.where(logits[:, label] > 0, label, NO_CLASS) if head == "sigmoids" else logits.argmax(axis=1)
+    return int(answers[0]) if (answers == answers[0]).all() else None
 
 
 def class_row(
-    answers: list[int], only: list[int] | float | None, label: int, names: list[str] | None, head: Head
+    answers: list[int], only: int | float | None, label: int, names: list[str] | None, head: Head
 ) -> dict[str, Any]:
     def name_of(index: int) -> str:
         return "no class" if index == NO_CLASS else names[index] if names else str(index)
 
-    row: dict[str, Any] = {"label": label, "label_name": name_of(label), "photos": len(answers)}
+    row: dict[str, Any] = {"label": label, "label_name": name_of(label), "photos": len(answers), "head": head}
     if only is not None:
-        row["only_answer"] = ", ".join(map(name_of, only)) if isinstance(only, list) else f"{only:.4g}"
+        row["only_answer"] = f"{only:.4g}" if head == "regression" else name_of(int(only))
     if head == "regression":  # there is no right answer to count
         return row
     mistakes = Counter(answer for answer in answers if answer != label).most_common(1)

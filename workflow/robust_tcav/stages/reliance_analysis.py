@@ -63,8 +63,8 @@ class RelianceAnalysis:
             others = [
                 self._some(photos.files) for key, photos in selection.classes.items() if labels[key] != labels[name]
             ]
-            if photos := sorted(set(negatives).union(*others).difference(own)):
-                classes[name] = labels[name], photos
+            # A regression's one class may hold all the photos.
+            classes[name] = labels[name], sorted(set(negatives).union(*others).difference(own) or negatives)
         used = {photo for _, photos in classes.values() for photo in photos}
         plain = [each.only(used & each.files.keys()) for each in (*selection.classes.values(), *background)]
         stamp = self.stamps()[concept]

@@ -42,5 +42,5 @@ def score_class(store: Store, scoring: Scoring, concepts: CavsAt, controls: Cavs
         if head != "regression"
     }
     answered = sorted({*photos}.union(*(side for sides in scoring.audited.values() for side in sides)))
-    answers = {"predictions": predictions(logits, label, head), "only_answer": only_answer(logits_of(answered), head)}
-    return tables | answers | {"shares": shares}
+    only = only_answer(logits_of(answered), label, head)
+    return tables | {"predictions": predictions(logits, label, head), "only_answer": only, "shares": shares}

@@ -61,8 +61,9 @@ def standards_of(
     def given(target: Expectations, key: str) -> Any:
         return next((value for each in (target, *defaults) if (value := getattr(each, key)) is not None), None)
 
-    # A check that is judged by alignment passes or fails as it always has, unless the study asks for more.
-    usual_accuracy = 0 if any(given(target, "min_alignment") for target in classes.values()) else MIN_ACCURACY
+    # A check that is judged by alignment has no minimum accuracy, unless the study asks for one.
+    by_alignment = all(given(target, "min_alignment") for target in classes.values() if target.rejects)
+    usual_accuracy = 0 if by_alignment else MIN_ACCURACY
     standards = {}
     for name, target in classes.items():
         alignment, accuracy = given(target, "min_alignment"), given(target, "min_accuracy")
@@ -76,6 +77,7 @@ def standards_of(
             min_alignment=_at_layers(alignment, model, layers) if alignment and target.expectations else None,
             min_reliance=given(target, "min_reliance") or MIN_RELIANCE,
             min_accuracy=usual_accuracy if accuracy is None else accuracy,
+            has_own_minimum=bool(alignment or given(target, "min_reliance")),
         )
     return standards
 

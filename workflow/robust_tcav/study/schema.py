@@ -126,7 +126,7 @@ class Study(Minimums):
                     raise ValueError(f"classes.{name}.{place}: unknown concept '{key}'. {suggest(key, concepts)}")
             concepts_of[name] = list(named)
         used = {key: value for key, value in concepts.items() if any(key in asked for asked in concepts_of.values())}
-        negatives_of, background_of = {}, {}
+        negatives_of, background_of = dict[str, Negatives](), dict[str, Negatives]()
         for name, concept in used.items():
             negatives = concept.negatives or own.negatives or self.negatives
             if concept.plain and not concept.negatives:  # its CAV then differs in the cue alone

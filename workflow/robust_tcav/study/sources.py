@@ -42,8 +42,8 @@ class SourceFinder:
             place = f"{concepts}.{name}"
             if spec.is_paired:
                 pairings[name] = self._pairing(spec, place)
-            own = f"{place}.negatives" if spec.negatives else place if spec.plain else shared
-            negatives_of[name] = index_of(question.negatives_of[name], own)
+            given_at = f"{place}.negatives" if spec.negatives else place if spec.plain else shared
+            negatives_of[name] = index_of(question.negatives_of[name], given_at)
         background_of = {name: index_of(spec, shared) for name, spec in question.background_of.items()}
         sources = Sources(
             classes={name: self._source(spec, f"{classes}.{name}") for name, spec in question.classes.items()},
