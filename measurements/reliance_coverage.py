@@ -14,9 +14,9 @@ import pandas as pd
 from linked_studies import run_for_tables
 from PIL import Image
 
-DRAWS, SIZE, LARGE, SIDE = 25, 50, 750, 224
+DRAWS, SIZE, LARGE, SIDE = 25, 50, 750, 128
 CONCEPTS = ["striped", "banded", "street"]  # a large effect, a middling one, and none
-MODEL = {"source": "hf://timm/resnet18.a1_in1k", "layers": ["stack2_block1_out", "stack3_block0_out"]}
+MODEL = {"source": "hf://timm/resnet18.a1_in1k", "size": SIDE, "layers": ["stack2_block1_out", "stack3_block0_out"]}
 
 
 def cropped(source: Path, draw: str, count: int, rng: np.random.Generator) -> Path:
