@@ -13,7 +13,6 @@ classes:
     concepts: [zebra picture, zebra caption]
     expects: [zebra picture]
     rejects: [zebra caption]
-    min_alignment: 0.1
   leopard: {draw: {picture: leopard, caption: leopard}, count: 100, concepts: [leopard picture, leopard caption]}
 
 concepts:

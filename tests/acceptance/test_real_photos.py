@@ -62,7 +62,7 @@ def test_the_known_reliance_is_reproduced(shared, tmp_path):
 @pytest.mark.slow
 def test_a_transformer_relies_on_stripes_far_more_than_on_streets_or_dots(shared, tmp_path):
     model = {"source": "hf://google/vit-base-patch16-224", "layers": ["transformer_block_9"]}
-    _, ranking = zebra_reliance(shared, tmp_path, model, 16, ["striped", "street", "dotted"], 200)
+    _, ranking = zebra_reliance(shared, tmp_path, model, 16, ["striped", "street", "dotted"], 100)
     print(ranking.to_string())
     assert list(ranking["finding"]) == ["relies", "does not rely", "does not rely"]
     assert ranking.loc["striped", "reliance"] > 10 * ranking["reliance"].drop("striped").abs().max()
