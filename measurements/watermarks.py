@@ -91,7 +91,7 @@ def run_seed(photos: Path, seed: int) -> list[dict[str, object]]:
     return rows
 
 
-def main(photos: Path, first_seed: int = 0, seeds: int = 20) -> None:
+def main(photos: Path, first_seed: int = 20, seeds: int = 20) -> None:
     table = pd.DataFrame(row for seed in range(first_seed, first_seed + seeds) for row in run_seed(photos, seed))
     print(table[table["concept"] == "stamp"].groupby("network")["passed"].agg(["sum", "size"]))
     print(pd.crosstab([table["network"], table["concept"]], table["finding"]))

@@ -73,6 +73,12 @@ def test_a_large_number_that_is_in_doubt_does_not_outrank_a_finding():
         (layers(SMALL), pasting(3, np.nan), "inconclusive", "disagrees"),  # a regression
         (layers(SMALL), pasting(3, 0.08, before=90), "inconclusive", "disagrees"),  # 8 of the 10 that could change
         (layers(SMALL), pasting(3, 0.15, doubt=0.5), "inconclusive", "inconclusive"),
+        (layers(WIDE), pasting(0.3, 0), "inconclusive", "agrees"),
+        (layers(WIDE), pasting(0.48, 0), "inconclusive", "inconclusive"),
+        (layers(WIDE, (0.4, -0.4, 1.2)), pasting(0.3, 0), "inconclusive", "inconclusive"),
+        (layers(WIDE, photos=5), pasting(0.3, 0), "inconclusive", "inconclusive"),
+        (layers(WIDE, detected=False), pasting(0.3, 0), "inconclusive", "inconclusive"),
+        (layers((0.7, 0.6, 0.8)), pasting(0.3, 0), "agrees", "disagrees"),
         (layers(SMALL), pasting(0.3, 0.6), "disagrees", "agrees"),
         (layers(SMALL), pasting(3, 0.02), "disagrees", "agrees"),
     ],

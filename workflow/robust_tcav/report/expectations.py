@@ -84,6 +84,8 @@ def find_judgements(tables: Tables) -> list[Judgement]:
 def _reliance_finding(row: dict[str, Any], outcome: str) -> str:
     if row["finding"] == DOES_NOT_RELY:
         return f"Its reliance is below the minimum of {row['min_reliance']:g} at every layer."
+    if row["cleared_by_stamp"] and outcome == "below":
+        return f"Erasure is borderline, but pasting it changes less than the minimum of {row['min_reliance']:g}."
     if row["finding"] not in (RELIES, COUNTS_AGAINST):
         return "Pasting it changes the model's answers." if outcome == "above" else RELIANCE_OBSTACLES[row["obstacle"]]
     if outcome == "inconclusive":

@@ -40,6 +40,6 @@ RELIANCE_TABLES = {
 }
 RANKING_COLUMNS = [
     *(*QUESTION, "rank", "finding", "layer", *INTERVAL, "chance", *COUNTS),
-    *("min_reliance", "obstacle", "stamp_changes_answers"),
+    *("min_reliance", "obstacle", "stamp_changes_answers", "cleared_by_stamp"),
 ]
 EXAMPLES = "examples.json"  # beside those tables: the photos in which each concept was found

@@ -40,8 +40,8 @@ def judged(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def judged_by_reliance(rows: pd.DataFrame, reliance: pd.DataFrame, ranking: pd.DataFrame) -> pd.DataFrame:
-    """`rows` are as for `judged`. A rejected stamp is also above the minimum if pasting it changes answers."""
-    decided = ranking[[*QUESTION, "finding", "min_reliance", "obstacle", "stamp_changes_answers"]]
+    """`rows` are as for `judged`. For a rejected stamp, the direct test counts too."""
+    decided = ranking[[*QUESTION, "finding", "min_reliance", "obstacle", "stamp_changes_answers", "cleared_by_stamp"]]
     rows = rows.merge(reliance[[*QUESTION, "layer", *INTERVAL, "chance", "detected", "class_level"]]).merge(decided)
     rejected, of_layer = rows["expectation"] == "rejects", layer_findings(rows)
 
@@ -50,6 +50,7 @@ def judged_by_reliance(rows: pd.DataFrame, reliance: pd.DataFrame, ranking: pd.D
         return [(findings == RELIES) | (against & rejected), (findings == DOES_NOT_RELY) | (against & ~rejected)]
 
     is_above, is_below = sides(rows["finding"])
+    is_below |= rows["cleared_by_stamp"] & rejected
     is_split = _at_any_layer(rows, of_layer == RELIES) & _at_any_layer(rows, of_layer == COUNTS_AGAINST) & ~rejected
     outcomes = [(is_above & ~is_split) | (rows["stamp_changes_answers"] & rejected), is_below & ~is_split]
     return _with_judgements(rows, "reliance", sides(of_layer), outcomes, rows["obstacle"])

@@ -1,7 +1,8 @@
 """From the reliance at each layer to one finding for a class and concept."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -45,6 +46,10 @@ def stamp_changes_answers(rows: pd.DataFrame, is_sure: bool) -> pd.Series:
     return raises | (rows["log_odds_change_high"] < -rows["min_reliance"]) & ~(high >= -CHANGED_SHARE * taken)
 
 
+def _stamp_is_small(rows: pd.DataFrame) -> pd.Series:
+    return (rows["log_odds_change_low"] > -rows["min_reliance"]) & (rows["log_odds_change_high"] < rows["min_reliance"])
+
+
 def ranked(tables: Tables, minimums: Mapping[str, Mapping[str, float]]) -> pd.DataFrame:
     """From the table of reliance, and of stamps if there is one. `minimums` are by model and class."""
 
@@ -52,16 +57,17 @@ def ranked(tables: Tables, minimums: Mapping[str, Mapping[str, float]]) -> pd.Da
         classes = zip(table["model"], table["class"], strict=True)
         return table.assign(min_reliance=[minimums[model][name] for model, name in classes])
 
-    def changing(is_sure: bool) -> set[tuple[str, ...]]:
+    def stamps_where(holds: Callable[[pd.DataFrame], pd.Series]) -> set[tuple[str, ...]]:
         if "stamp" not in tables:
             return set()
         stamps = with_minimum(tables["stamp"])
-        return set(stamps.loc[stamp_changes_answers(stamps, is_sure), QUESTION].itertuples(index=False, name=None))
+        return set(stamps.loc[holds(stamps), QUESTION].itertuples(index=False, name=None))
 
-    rows, perhaps, surely = with_minimum(tables["reliance"]), changing(is_sure=False), changing(is_sure=True)
+    perhaps, surely = (stamps_where(partial(stamp_changes_answers, is_sure=each)) for each in (False, True))
+    rows, small = with_minimum(tables["reliance"]), stamps_where(_stamp_is_small)
     rows = rows.assign(finding=layer_findings(rows), is_near_chance=_is_near_chance(rows))
     table = pd.DataFrame(
-        _decided(layers, question in perhaps) | {"stamp_changes_answers": question in surely}
+        _decided(layers, question in perhaps, question in small) | {"stamp_changes_answers": question in surely}
         for question, layers in rows.groupby(QUESTION, sort=False)
     )
     # An inconclusive number may be large by accident, so it ranks as if it were at most the minimum.
@@ -74,7 +80,7 @@ def ranked(tables: Tables, minimums: Mapping[str, Mapping[str, float]]) -> pd.Da
     return table.assign(rank=table.groupby("order").cumcount() + 1)[RANKING_COLUMNS]
 
 
-def _decided(layers: pd.DataFrame, stamp_changes: bool) -> dict[str, object]:
+def _decided(layers: pd.DataFrame, stamp_changes: bool, stamp_is_small: bool) -> dict[str, object]:
     """The deciding layer's row: that of the largest effect which is shown, or else of the largest which is in doubt."""
     shown, unclear = (layers[layers["finding"].isin(own)] for own in ([RELIES, COUNTS_AGAINST], [INCONCLUSIVE]))
     candidates = next(each for each in (shown, unclear[unclear["detected"]], unclear, layers) if len(each))
@@ -89,4 +95,7 @@ def _decided(layers: pd.DataFrame, stamp_changes: bool) -> dict[str, object]:
     is_shown = len(shown) and row["photos"] > 1  # one photo gives the interval no spread
     obstacle = None if is_shown else next((name for name, holds in obstacles.items() if holds), None)
     row |= {"finding": INCONCLUSIVE} if obstacle else {}
-    return row | {"obstacle": obstacle}  # type: ignore[no-any-return]
+    # Pasting is tried on real pixels, so it settles what erasure leaves just either side of the minimum.
+    is_borderline = layers[["reliance_low", "reliance_high"]].abs().max(axis=None) < 2 * row["min_reliance"]
+    is_cleared = stamp_is_small and obstacle == "wide interval" and is_borderline and not obstacles["few class photos"]
+    return row | {"obstacle": obstacle, "cleared_by_stamp": bool(is_cleared)}  # type: ignore[no-any-return]
