@@ -19,7 +19,8 @@ _ANSWERS = {
         "Expected and rejected concepts against the minimum",
         "Each mark is an effect with its 95% confidence interval. Effects in the shaded band are too small to "
         "matter. An expected concept passes if it is right of the band at some layer. A rejected one passes if it is "
-        "inside the band at every layer. An interval across the band's edge is inconclusive.",
+        "inside the band at every layer. An interval across the band's edge is inconclusive. So is a reliance near "
+        "chance, or at a layer that does not detect the concept.",
         section="expectations",
     ),
 }
