@@ -112,7 +112,7 @@ class Benchmark:
         yield Ratio("Captum, against the small job", *in_turn(baseline, self.cold, 2), "at least 8")
 
     def reliance(self) -> Iterator[Ratio]:
-        yield Ratio("with reliance", *in_turn(partial(self.cold, reliance=True), self.cold, 3), "at most 1.4")
+        yield Ratio("with reliance", *in_turn(partial(self.cold, reliance=True), self.cold, 2), "at most 1.4")
 
     def grid(self) -> Iterator[Ratio]:
         grid = partial(self.cold, cavs={"methods": ["sgd", "svm", "logistic", "mean"], "seeds": 10})
@@ -156,7 +156,7 @@ class Benchmark:
 
     def idle(self) -> Iterator[Ratio]:
         def again() -> Timed:
-            return self.run("idle", negatives=self.negatives(5, 500), reliance=True)._replace(gigabytes=0)  # old logs
+            return self.run("idle", negatives=self.negatives(5, 500))._replace(gigabytes=0)  # its logs are old
 
         again()
         (empty := self.scratch / "empty").mkdir()

@@ -54,10 +54,11 @@ def test_another_scheduler_which_passes_on_no_environment(local, tmp_path):
     submit.chmod(0o755)
     options = ["--profile", "generic", "--cluster-generic-submit-cmd", f"{submit} {{resources.mem_mb}} {{name}}"]
     options += ["--data-dir", tmp_path / "scratch", "--seconds-between-status-checks", "1"]
-    assert "“red” raises “warm”" in project.command_line(*options).output
-    assert_same_tables(project, local)
+    assert "warm relies on red" in project.command_line(*options).output
+    (whole := Project(shutil.copytree(local.folder, tmp_path / "local"), local.study)).snakemake()
+    assert_same_tables(project, whole)
     asked = [line.split()[1].partition("_")[0] for line in (tmp_path / "asked").read_text().splitlines()]
-    assert asked == ["extract", "cavs", "scores", "figures"]
+    assert sorted(asked) == ["cavs", "describe", "detectors", "erase", "extract", "figures", "scores"]
 
     project.study["models"]["tiny"] |= {"pixels": [0, 1], "layers": ["frist"]}  # only a node can find this out
     said = project.command_line(*options, "--retries", "0", check=False).output

@@ -21,7 +21,6 @@ from robust_tcav.study.schema import Study
 
 PROFILES = ("slurm", "generic")
 STAGES = {
-    "draw_pictures": "drawing pictures",
     "train_network": "training networks",
     "extract": "extracting activations and gradients",
     "extract_shard": "extracting activations and gradients",
@@ -32,10 +31,9 @@ STAGES = {
     "run_experiment": "running experiments",
     "run_inspection": "inspecting concepts",
     "draw_figure": "drawing figures",
-    "write_report": "writing the report",
 }
 # There is one for each model or layer, so they are shown only to break a silence.
-DETAILS, SILENCE = ("loading ", "training network ", "dream: at ", "perturb: pushing "), 45
+DETAILS, SILENCE = ("loading ", "training network ", "dream: at ", "perturb: pushing "), 90
 # With these, Snakemake's own output is the point, or the run ends somewhere else than at the report.
 INQUIRY = re.compile(
     r"-[a-zA-Z]*[nlSDdpUO][a-zA-Z]*|--(dry-?run|\w*dag|\w+graph|list.*|.*summary|lint|unlock|report|touch|version|"
