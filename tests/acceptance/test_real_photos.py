@@ -22,6 +22,7 @@ def test_the_known_answers_are_reproduced(shared, tmp_path):
         "concepts": {name: {"path": str(photos / name), "count": 50} for name in known["concept"].unique()},
         "negatives": {"folders": [{"path": str(photos / "random"), "count": 50}]},
         "cavs": {"methods": list(known["method"].unique()), "seeds": 1, "test_fraction": 0},
+        "reliance": False,
     }
     project = Project(tmp_path, study)
     project.snakemake()

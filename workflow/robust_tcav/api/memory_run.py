@@ -15,11 +15,10 @@ from robust_tcav.report.found_photos import found_photos
 from robust_tcav.report.notes import warnings_of
 from robust_tcav.report.record import ModelRecord
 from robust_tcav.report.short_answer import ShortAnswer
-from robust_tcav.scores.columns import SCORE_TABLES
+from robust_tcav.scores.columns import SCORE_TABLES, Row
 from robust_tcav.scores.design import permutations_for
 from robust_tcav.scores.findings import ranked
 from robust_tcav.scores.outputs import target_of
-from robust_tcav.scores.rows import Row
 from robust_tcav.scores.standards import Standards
 from robust_tcav.stages.analysis import Analysis
 from robust_tcav.stages.describe_negatives import background_of

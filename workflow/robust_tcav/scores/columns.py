@@ -1,5 +1,8 @@
 """The columns that the tables of scores share."""
 
+from typing import Any
+
+Row = dict[str, Any]
 QUESTION = ["model", "class", "concept"]
 SERIES = [*QUESTION, "layer", "method", "negative_size"]
 RUN_COLUMNS = [*SERIES, "negative_set", "seed", "score", "mean_sensitivity", "alignment", "accuracy"]

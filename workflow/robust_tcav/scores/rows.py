@@ -2,16 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from robust_tcav.cavs.fitting import CavsAt, Contrast
+from robust_tcav.scores.columns import Row
 from robust_tcav.scores.design import Design
 from robust_tcav.scores.gradients import ClassGradients
 from robust_tcav.scores.runs import Runs
 from robust_tcav.scores.scoring import Scoring
 from robust_tcav.scores.significance import t_test
 
-Row = dict[str, Any]
 RunsBySeries = dict[tuple[str, int], Runs]  # by method and negative size
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.core.blocks import Floats
+from robust_tcav.scores.columns import Row
 from robust_tcav.scores.design import Codes
 from robust_tcav.scores.detectors import finds_concept
 from robust_tcav.scores.outputs import Head, is_predicted, target_values
 from robust_tcav.scores.resampling import REFITTED, reliance_interval
-from robust_tcav.scores.rows import Row
 from robust_tcav.stages.describe_negatives import LayerPhotos
 from robust_tcav.stages.fit_detectors import RANDOM_CONCEPTS, FittedDetectors
 from robust_tcav.store.extraction import PixelsOf

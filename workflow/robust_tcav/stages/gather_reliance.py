@@ -8,8 +8,7 @@ from pydantic import BaseModel
 
 from robust_tcav.core.files import read_json, staged, write_json
 from robust_tcav.core.tables import Table, write_table
-from robust_tcav.scores.columns import EXAMPLES, QUESTION, RELIANCE_TABLES
-from robust_tcav.scores.rows import Row
+from robust_tcav.scores.columns import EXAMPLES, QUESTION, RELIANCE_TABLES, Row
 
 
 class Question(BaseModel):

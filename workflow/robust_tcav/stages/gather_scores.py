@@ -14,9 +14,8 @@ from robust_tcav.core.tables import write_table
 from robust_tcav.inputs.comparisons import COMPARISON_COLUMNS, comparison_row
 from robust_tcav.inputs.selection import Selection
 from robust_tcav.report.record import ModelRecord, Origin
-from robust_tcav.scores.columns import SCORE_TABLES
+from robust_tcav.scores.columns import SCORE_TABLES, Row
 from robust_tcav.scores.predictions import class_row
-from robust_tcav.scores.rows import Row
 from robust_tcav.scores.significance import with_verdicts
 from robust_tcav.store.required_rows import Receipt
 

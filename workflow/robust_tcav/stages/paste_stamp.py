@@ -11,10 +11,10 @@ from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.network_files import NetworkFiles
 from robust_tcav.core.blocks import Floats
 from robust_tcav.core.files import write_json
+from robust_tcav.scores.columns import Row
 from robust_tcav.scores.design import Design
 from robust_tcav.scores.outputs import is_predicted, target_values
 from robust_tcav.scores.resampling import mean_interval
-from robust_tcav.scores.rows import Row
 from robust_tcav.store.extraction import PixelsOf, prepared
 
 

@@ -9,10 +9,11 @@ import numpy as np
 from robust_tcav.cavs.fitting import CavsAt
 from robust_tcav.core.blocks import Floats
 from robust_tcav.core.files import write_json
+from robust_tcav.scores.columns import Row
 from robust_tcav.scores.gradients import ClassGradients
 from robust_tcav.scores.outputs import gradient_factors, is_predicted, target_of
 from robust_tcav.scores.predictions import only_answer, predictions
-from robust_tcav.scores.rows import Row, layer_rows
+from robust_tcav.scores.rows import layer_rows
 from robust_tcav.scores.scoring import Scoring
 from robust_tcav.store.cav_files import load_contrasts
 from robust_tcav.store.packs import Store
