@@ -3,7 +3,7 @@ CORES ?= all
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: study setup unit test acceptance slow-tests lint benchmark gallery pins
+.PHONY: study setup unit test acceptance slow-tests vision-tests lint benchmark gallery pins
 
 study: setup
 	$(BIN)/robust-tcav run config.yaml --cores $(CORES)
@@ -11,7 +11,7 @@ study: setup
 setup: $(VENV)/installed
 
 unit: $(VENV)/installed-dev
-	$(BIN)/pytest -p without_tensorflow --numprocesses 2 tests/unit
+	$(BIN)/pytest -p without_frameworks --numprocesses 2 tests/unit
 
 test: unit
 	$(BIN)/pytest tests/integration --numprocesses 2 --dist loadfile
@@ -22,6 +22,9 @@ acceptance: $(VENV)/installed-dev
 slow-tests: $(VENV)/installed-dev
 	$(BIN)/pytest -m slow --numprocesses 2
 
+vision-tests: $(VENV)/vision/installed
+	$(VENV)/vision/bin/python -m pytest -m vision
+
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -30,7 +33,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/snakemake --lint
 
-benchmark: setup $(VENV)/captum/installed
+benchmark: $(VENV)/installed-dev $(VENV)/captum/installed
 	$(BIN)/python benchmarks/compare.py "$(or $(PHOTOS),$(error Give the photos: make benchmark PHOTOS=FOLDER))" $(VENV)/captum/bin/python $(MEASURES)
 
 gallery: setup
@@ -39,7 +42,8 @@ gallery: setup
 
 # Needs uv. Without a header the files name no package index.
 pins:
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o envs/requirements.txt
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml \
+		--constraint envs/requirements-torch.txt -o envs/requirements.txt
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --extra dev \
 		--constraint envs/requirements.txt -o envs/requirements-dev.txt
 
@@ -51,11 +55,20 @@ $(VENV)/installed: envs/requirements.txt pyproject.toml
 	$(BIN)/pip install --quiet --no-deps --editable .
 	touch $@
 
-$(VENV)/installed-dev: $(VENV)/installed envs/requirements-dev.txt
+$(VENV)/installed-dev: $(VENV)/installed envs/requirements-dev.txt envs/requirements-torch.txt
 	$(BIN)/pip install --quiet --no-deps --requirement envs/requirements-dev.txt
+	$(BIN)/pip install --quiet --no-compile --constraint envs/requirements-dev.txt --requirement envs/requirements-torch.txt
+	$(BIN)/python -W ignore -m compileall -qq -j 0 $(VENV)/lib || true
 	touch $@
 
-# PyTorch stays out of the product's own environment.
+# It has a PyTorch of its own, and borrows all else.
+$(VENV)/vision/installed: envs/requirements-vision.txt | $(VENV)/installed-dev
+	$(PYTHON) -m venv $(VENV)/vision
+	printf '%s\n' $(abspath $(VENV))/lib/*/site-packages $(abspath workflow) > "$$(echo $(VENV)/vision/lib/*/site-packages)/borrowed.pth"
+	$(VENV)/vision/bin/pip install --quiet --requirement envs/requirements-vision.txt
+	touch $@
+
+# The benchmark's baseline has pins of its own.
 $(VENV)/captum/installed: benchmarks/requirements.txt | $(VENV)/installed
 	$(PYTHON) -m venv $(VENV)/captum
 	$(VENV)/captum/bin/pip install --quiet --requirement benchmarks/requirements.txt

@@ -1,7 +1,8 @@
 """Measure the product's speed as ratios, side by side, from a cold cache and with the weights on disk.
 
-usage: python benchmarks/compare.py PHOTOS CAPTUM_PYTHON [captum|reliance|grid|extraction|photos|concepts|idle ...]
+usage: python benchmarks/compare.py PHOTOS CAPTUM_PYTHON [MEASURE ...]
 
+The measures are captum, torch, reliance, grid, extraction, photos, concepts and idle.
 PHOTOS holds the folders zebra, striped, dotted and zigzagged (50 photos or more each) and random (2,500 or more).
 """
 
@@ -111,6 +112,17 @@ class Benchmark:
 
         yield Ratio("Captum, against the small job", *in_turn(baseline, self.cold, 2), "at least 8")
 
+    def torch(self) -> Iterator[Ratio]:
+        model = {
+            "source": f"{HERE / 'resnet18.py'}:ResNet18",
+            "layers": ["taps.layer2_1", "taps.layer3_1", "taps.layer4_0"],
+            "size": 224,
+            "preprocess": {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]},
+            "gradient": "logit",
+        }
+        in_torch = partial(self.cold, models={"resnet18": model})
+        yield Ratio("in PyTorch, against Keras", *in_turn(in_torch, self.cold, 2), "none")
+
     def reliance(self) -> Iterator[Ratio]:
         yield Ratio("with reliance", *in_turn(partial(self.cold, reliance=True), self.cold, 2), "at most 1.4")
 
@@ -167,6 +179,7 @@ class Benchmark:
 
 MEASURES = {
     "captum": Benchmark.captum,
+    "torch": Benchmark.torch,
     "reliance": Benchmark.reliance,
     "grid": Benchmark.grid,
     "extraction": Benchmark.extraction,

@@ -4,6 +4,7 @@ import signal
 import pytest
 from hypothesis import settings
 
+from robust_tcav.stages.warm import ADDRESS
 from robust_tcav.stages.warm.client import warm_environment
 
 # A shell starts a background command with Ctrl-C ignored, and the runs that the tests interrupt would inherit that.
@@ -21,3 +22,19 @@ def warm_process():
     with warm_environment() as environment:
         os.environ.update(environment)
         yield
+
+
+@pytest.fixture
+def forbid(tmp_path_factory, monkeypatch):
+    """Makes each process that imports one of these packages leave its name in a file."""
+
+    def forbid(*packages):
+        folder = tmp_path_factory.mktemp("forbidden")
+        for package in packages:
+            code = f"print({package!r}, file=open({str(folder / 'imported')!r}, 'a'))\nraise ImportError"
+            (folder / f"{package}.py").write_text(code)
+        monkeypatch.setenv("PYTHONPATH", str(folder))
+        monkeypatch.delenv(ADDRESS, raising=False)  # the tests' own warm process has imported both
+        return folder / "imported"
+
+    return forbid

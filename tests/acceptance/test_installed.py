@@ -31,14 +31,36 @@ def test_the_small_study(shared, tmp_path):
     assert np.all(striped["accuracy"] > 0.7)
 
 
-def test_the_tutorial(shared, tmp_path):
+def blocks_of(page):
+    return re.findall(r"```(sh|python)\n(.*?)```", (REPOSITORY / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def follow(blocks, shared, folder):
+    """A block that starts with a file's name is saved under it."""
     for name, count in {"horse": 30, "zebra": 30, "striped": 30, "dotted": 30, "random": 100}.items():
-        (tmp_path / "photos" / name).mkdir(parents=True)
+        (folder / "photos" / name).mkdir(parents=True)
         for file in sorted((shared / "photos" / name).iterdir())[:count]:
-            shutil.copy(file, tmp_path / "photos" / name)
-    page = (REPOSITORY / "docs" / "tutorial.md").read_text(encoding="utf-8")
-    blocks = re.findall(r"```(sh|python)\n(.*?)```", page, re.DOTALL)
-    said = "".join(execute([kind, "-ec" if kind == "sh" else "-c", text], tmp_path).output for kind, text in blocks)
+            shutil.copy(file, folder / "photos" / name)
+    said = ""
+    for kind, text in some(blocks):
+        if name := re.match(r"# (\w+\.py)\n", text):
+            (folder / name[1]).write_text(text)
+        else:
+            said += execute([kind, "-ec" if kind == "sh" else "-c", text], folder).output
+    return said
+
+
+def test_the_tutorial_with_pytorch_alone(shared, tmp_path, forbid):
+    imported = forbid("tensorflow", "keras", "transformers")
+    said = follow(blocks_of("tutorial-pytorch.md"), shared, tmp_path)
+    assert "No problems" in said
+    assert said.count("zebra relies on striped") == 2  # from the study, and from score()
+    assert Project(tmp_path, {"name": "study"}).table("classes")["correct"].min() >= 27
+    assert not imported.exists()
+
+
+def test_the_tutorial(shared, tmp_path):
+    said = follow(blocks_of("tutorial.md"), shared, tmp_path)
     assert "No problems" in said
     project = Project(tmp_path, {"name": "study"})
     assert (project.report / "figures" / "ranking.pdf").exists()

@@ -1,6 +1,8 @@
+import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -10,22 +12,51 @@ from robust_tcav.core.files import digest_of_file
 from servers import serving
 
 pytestmark = pytest.mark.acceptance
+RESNET = "hf://timm/resnet18.a1_in1k"
 
 
-def test_the_known_answers_are_reproduced(shared, tmp_path):
-    known, photos = pd.read_csv(shared / "reference" / "resnet18_known_answers.csv"), shared / "photos"
-    model = {"source": "hf://timm/resnet18.a1_in1k", "layers": list(known["layer"].unique())}
+def torch_name(layer):
+    """KerasHub's stack2_block1_out is layer3.1."""
+    stack, block = re.findall(r"\d", layer)
+    return f"layer{int(stack) + 1}.{block}"
+
+
+def torch_resnet18(shared, folder):
+    """The reference's own network, as a function."""
+    code = f"import sys\nsys.path.append({str(shared / 'peer')!r})\nfrom resnet import ResNet\n"
+    (folder / "net.py").write_text(f"{code}build = lambda: ResNet('resnet18')")
+    scaling = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
+    return {"source": "net.py:build", "size": 224, "preprocess": scaling}
+
+
+@pytest.fixture(params=["keras", "torch"])
+def reference(request, shared, tmp_path, forbid):
+    """Reads a table of known answers, and gives it with the model that must reproduce it."""
+
+    def read(name):
+        known, model = pd.read_csv(shared / "reference" / f"resnet18_{name}.csv"), {"source": RESNET}
+        if request.param == "torch":
+            known["layer"], model = known["layer"].map(torch_name), torch_resnet18(shared, tmp_path)
+        return known, model | {"layers": list(known["layer"].unique())}
+
+    imported = forbid("tensorflow", "keras") if request.param == "torch" else tmp_path / "none"
+    yield read
+    assert not imported.exists()
+
+
+def test_the_known_answers_are_reproduced(shared, reference, tmp_path):
+    (known, model), photos = reference("known_answers"), shared / "photos"
     study = {
         "name": "known",
         "models": {kind: model | {"gradient": kind} for kind in known["gradient"].unique()},
-        "classes": {"zebra": str(photos / "zebra")},
+        "classes": {"zebra": {"path": str(photos / "zebra"), "label": 340}},
         "concepts": {name: {"path": str(photos / name), "count": 50} for name in known["concept"].unique()},
         "negatives": {"folders": [{"path": str(photos / "random"), "count": 50}]},
         "cavs": {"methods": list(known["method"].unique()), "seeds": 1, "test_fraction": 0},
         "reliance": False,
     }
     project = Project(tmp_path, study)
-    project.snakemake()
+    project.command_line(project.target("tables/scores.csv"))
     ours = project.table("scores").rename(columns={"model": "gradient"})
     both = known.merge(ours, on=["class", "concept", "layer", "method", "gradient"], suffixes=("_known", ""))
     assert len(both) == len(known) == len(ours) == 54
@@ -40,16 +71,19 @@ def zebra_reliance(shared, folder, model, zebras, concepts, negatives):
     def first(name, count):
         return {"path": str(shared / "photos" / name), "count": count}
 
-    study = {"name": "reliance", "models": {"net": model}, "classes": {"zebra": first("zebra", zebras)}}
+    study = {
+        "name": "reliance",
+        "models": {"net": model},
+        "classes": {"zebra": first("zebra", zebras) | {"label": 340}},
+    }
     study |= {"concepts": {name: first(name, 50) for name in concepts}}
     project = Project(folder, study | {"negatives": {"pool": first("random", negatives), "sets": negatives // 50}})
-    project.snakemake(project.target("tables/ranking.csv"))
+    project.command_line(project.target("tables/ranking.csv"))
     return project.table("reliance"), project.table("ranking").set_index("concept")
 
 
-def test_the_known_reliance_is_reproduced(shared, tmp_path):
-    known = pd.read_csv(shared / "reference" / "resnet18_reliance.csv")
-    model = {"source": "hf://timm/resnet18.a1_in1k", "layers": list(known["layer"].unique())}
+def test_the_known_reliance_is_reproduced(shared, reference, tmp_path):
+    known, model = reference("reliance")
     ours, ranking = zebra_reliance(shared, tmp_path, model, 50, known["concept"].unique(), 500)
     both = known.merge(ours, on=["class", "concept", "layer"], suffixes=("_known", ""))
     assert len(both) == len(known) == 12
@@ -58,6 +92,22 @@ def test_the_known_reliance_is_reproduced(shared, tmp_path):
     for count in ("right_before", "right_after"):
         assert list(both[count]) == pytest.approx(list(both[f"{count}_known"]), abs=1)
     assert list(ranking.query("finding == 'relies'").index) == ["striped", "banded"]
+
+
+@pytest.mark.slow
+def test_the_small_study_scores_alike_in_both_frameworks(shared, tmp_path):
+    text = (shared / "studies" / "small.yaml").read_text().replace("../photos", str(shared / "photos"))
+    study = yaml.safe_load(text) | {"cavs": {"methods": ["mean", "svm"], "seeds": 2}}
+    own = study["models"]["resnet18"]
+    study["models"]["torch"] = own | torch_resnet18(shared, tmp_path) | {"layers": [*map(torch_name, own["layers"])]}
+    (project := Project(tmp_path, study)).command_line()
+    scores, reliance = (
+        project.table(table).groupby("model")[column].agg(list).map(np.array)
+        for table, column in (("scores", "score"), ("reliance", "reliance"))
+    )
+    photos_apart, apart = (abs(each["torch"] - each["resnet18"]).max() for each in (scores * 150, reliance))
+    print(f"{len(scores['torch'])} scores at most {photos_apart:.0f} photos apart, and reliance {apart:.4f}")
+    assert (len(scores["torch"]), round(photos_apart) <= 1, apart < 0.02) == (360, True, True)
 
 
 @pytest.mark.slow

@@ -37,8 +37,8 @@ def project(tmp_path_factory):
     edit(package / "experiments/__init__.py", '"saliency",', '"saliency", "length",')
     edit(package / "cavs/methods/__init__.py", "\nMETHODS", "from robust_tcav.cavs.methods.ridge import Ridge\nMETHODS")
     edit(package / "cavs/methods/__init__.py", '"mean": Mean,', '"mean": Mean, "ridge": Ridge,')
-    edit(package / "backends/__init__.py", "import keras", "import keras, plain")
-    edit(package / "backends/__init__.py", "[keras]", "[plain, keras]")
+    edit(package / "backends/__init__.py", "import keras, torch", "import keras, plain, torch")
+    edit(package / "backends/__init__.py", '{"torch": torch,', '{"plain": plain, "torch": torch,')
 
     project = tiny_project(folder / "study", with_model=False)
     np.savez(project.folder / "tiny.npz", **vars(TinyNetwork()))

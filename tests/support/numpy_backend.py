@@ -6,7 +6,7 @@ from scipy.special import softmax
 from robust_tcav.backends.info import LayerInfo
 from robust_tcav.backends.protocol import Pass, SourceDefaults, Structure
 
-LIBRARIES = ()
+PACKAGES = LIBRARIES = ()
 
 
 def accepts(model):
@@ -18,10 +18,13 @@ def load(spec, model=None):
 
 
 class NumpyNetwork:
-    name, defaults, input_shape, has_gpu = "numpy", SourceDefaults(), (8, 8, 3), False
+    name, defaults, input_shape = "numpy", SourceDefaults(), (8, 8, 3)
 
     def __init__(self, file):
         self.versions, self._weights = {"numpy": np.__version__}, dict(np.load(file))
+
+    def uses_gpu(self):
+        return False
 
     def survey(self, input_shape):
         widths = {name: self._weights[name].shape[1] for name in ("first", "second")}

@@ -22,7 +22,8 @@ def anchors_of(page):
 
 def test_every_link_leads_somewhere():
     pages = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]
-    links = [(page, *link) for page in pages for link in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page))]
+    prose = {page: re.sub(r"```.*?```", "", text_of(page), flags=re.DOTALL) for page in pages}
+    links = [(page, *link) for page in pages for link in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose[page])]
     for page, file, anchor in some(links):
         target = page.parent / file if file else page
         assert target.exists(), (page.name, file)
@@ -49,7 +50,7 @@ def test_every_key_of_a_table_is_documented():
     assert [key for key in TableKeys.model_fields if f"`{key}`" not in text_of(REPOSITORY / "docs" / "tables.md")] == []
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/study.md", "docs/moving.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/study.md", "docs/moving.md", "docs/pytorch.md"])
 def test_a_pages_example_is_a_valid_study(page, tmp_path):
     (file := tmp_path / "study.yaml").write_text(
         re.findall("```yaml(.*?)```", text_of(REPOSITORY / page), re.DOTALL)[0]

@@ -17,7 +17,7 @@ def test_planning_a_run_imports_no_heavy_library():
         "import sys, robust_tcav.pipeline.run, robust_tcav.pipeline.resources, robust_tcav.cli; print(*sys.modules)"
     )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"tensorflow", "keras", "sklearn", "scipy", "pandas", "matplotlib"} & set(loaded)
+    assert not {"tensorflow", "keras", "torch", "sklearn", "scipy", "pandas", "matplotlib"} & set(loaded)
 
 
 def test_help_imports_no_library_but_the_command_lines():

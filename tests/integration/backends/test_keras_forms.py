@@ -15,13 +15,7 @@ from scipy.special import expit
 import robust_tcav
 from robust_tcav import Model, StudyError
 from rows import some
-from tiny import RED, TinyNetwork
-
-TINY = TinyNetwork()
-RNG = np.random.default_rng(0)
-TARGET, CONCEPT, NEGATIVES = (
-    (RNG.normal(128, 35, (12, 8, 8, 3)) + tint).clip(0, 255).astype(np.uint8) for tint in (0, RED, 0)
-)
+from tiny_scores import CONCEPT, NEGATIVES, TARGET, TINY, assert_scores, softmax_slopes, unit
 
 
 def trunk(package=keras):
@@ -44,28 +38,6 @@ def head(units=3, activation=None, name="head", package=keras):
 def functional(ending, shape=(8, 8, 3), base=None):
     image = keras.Input(shape)
     return keras.Model(image, ending((base or trunk())(image)))
-
-
-def assert_scores(model, label, gradients, photos=lambda pixels: pixels, **keys):
-    """`gradients` are the expected ones at the layer `first`."""
-    keys = {"pixels": (-1, 1), "layers": "first", "seeds": 1, "test_fraction": 0} | keys
-    results = robust_tcav.score(model, {label: photos(TARGET)}, {"red": photos(CONCEPT)}, [photos(NEGATIVES)], **keys)
-    cav = TINY.activations(CONCEPT)["first"].mean(axis=0) - TINY.activations(NEGATIVES)["first"].mean(axis=0)
-    sensitivities = gradients @ cav / np.linalg.norm(cav)
-    [row] = results.scores.itertuples()
-    assert row.mean_sensitivity == pytest.approx(sensitivities.mean(), rel=1e-3)
-    assert row.score == np.mean(sensitivities > 0)
-    return results
-
-
-def unit(index):
-    """One linear unit's values on the class's photos, and their gradients."""
-    second = TINY.activations(TARGET)["second"]
-    return second @ TINY.last[:, index], (TINY.last[:, index] * (1 - second**2)) @ TINY.second.T
-
-
-def softmax_slopes(label=0):
-    return TINY.gradients(TARGET, label, "probability")["first"]
 
 
 class Subclassed(keras.Model):
@@ -106,15 +78,6 @@ def test_a_nested_base_with_rescaling_augmentation_and_dropout(tmp_path):
     assert "has a Rescaling layer" in twice.answers
 
 
-@pytest.mark.parametrize("label", [0, 1])
-@pytest.mark.parametrize("gradient", ["probability", "logit", "log_probability"])
-def test_one_sigmoid_is_label_1_and_its_complement_label_0(label, gradient):
-    z, slopes = (each * (1 if label else -1) for each in unit(0))
-    factors = {"probability": expit(z) * expit(-z), "logit": 1 + 0 * z, "log_probability": expit(-z)}[gradient]
-    results = assert_scores(functional(head(1, "sigmoid")), label, factors[:, None] * slopes, gradient=gradient)
-    assert results.tables["classes"]["correct"].item() == np.sum(z > 0)
-
-
 @pytest.mark.parametrize(
     ("ending", "keys"),
     [(lambda x: head(1)(x), {"head": "sigmoid"}), (lambda x: layers.Activation("sigmoid")(head(1)(x))[:, 0], {})],
@@ -123,13 +86,6 @@ def test_one_sigmoid_is_label_1_and_its_complement_label_0(label, gradient):
 def test_one_sigmoid_in_other_guises(ending, keys):
     z, slopes = unit(0)
     assert_scores(functional(ending), 0, -(expit(z) * expit(-z))[:, None] * slopes, **keys)
-
-
-@pytest.mark.parametrize(("activation", "keys"), [("sigmoid", {}), (None, {"head": "sigmoid"})])
-def test_independent_sigmoids_have_no_rivals(activation, keys):
-    z, slopes = unit(2)
-    results = assert_scores(functional(head(3, activation)), 2, (expit(z) * expit(-z))[:, None] * slopes, **keys)
-    assert 0 < results.tables["classes"]["correct"].item() == np.sum(z > 0)
 
 
 @pytest.mark.parametrize(
@@ -142,11 +98,6 @@ def test_one_of_several_heads_and_a_regression(tmp_path, gather, names):
     results = assert_scores(tmp_path / "m.keras", "any name", unit(0)[1], output=names[1])
     assert all(some(results.tables["classes"]["correct"].isna()))
     assert "predict a number" in results.answers
-
-
-def test_a_regression_of_several_numbers_keeps_its_last_activation():
-    z, slopes = unit(1)
-    assert_scores(functional(head(3, "tanh")), 1, (1 - np.tanh(z) ** 2)[:, None] * slopes, head="regression")
 
 
 def test_a_grey_input_that_is_not_square():
@@ -237,12 +188,9 @@ class AlwaysDropping(layers.Dropout):
     [
         (lambda x: [head(name="a")(x), head(name="b")(x)], {}, "2 outputs: a and b. Choose one, as in output: a"),
         (lambda x: [head(name="age")(x), head()(x)], {"output": "aeg"}, "Did you mean 'age'"),
-        (lambda x: head(1)(x), {}, "head: sigmoid if .* or head: regression"),
-        (lambda x: head(3, "softmax")(x), {"head": "sigmoid"}, "ends in a softmax"),
         (lambda x: layers.Reshape((2, 2, 3))(x), {}, "Include its classifier head"),
         (lambda x: layers.GlobalAveragePooling1D()(layers.Reshape((2, 6))(x)), {}, "no classifier head"),
         (lambda x: x, {}, "no classifier head"),
-        (lambda x: (head(3, "softmax")(x) + head(3, "softmax", "b")(x)) / 2, {}, "logits cannot be reached"),
         (lambda x: head()(AlwaysDropping(0.5)(x)), {}, "random even when it only predicts"),
         (lambda x: head()(x), {"size": 9}, r"takes only \[8, 8\]"),
     ],
@@ -277,7 +225,7 @@ def test_scaling_and_size_are_never_guessed():
             "uses 'AlwaysDropping'.*file.py:function",
         ),
         ("own.h5", lambda path: functional(AlwaysDropping(0.5)).save(path), "uses 'AlwaysDropping'.*file.py:function"),
-        ("model.pt", lambda path: path.write_text("weights"), "is not a Keras model"),
+        ("model.onnx", lambda path: path.write_text("weights"), "is not a Keras model"),
     ],
 )
 def test_a_file_that_cannot_work_is_refused(tmp_path, name, save, cure):

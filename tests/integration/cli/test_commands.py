@@ -41,7 +41,7 @@ def project(tmp_path_factory):
 
 def test_layers_lists_shapes_and_marks_the_suggested(project):
     lines = command(project.folder, "layers", "tiny.keras").output.splitlines()
-    assert lines[:2] == ["loading tiny.keras", "tiny.keras: input 8 × 8 × 3; 3 classes"]
+    assert lines[:2] == ["loading tiny.keras ...", "tiny.keras: input 8 × 8 × 3; 3 classes"]
     assert [line.split() for line in lines[4:6]] == [["first", "90", "90"], ["*", "second", "12", "12", "suggested"]]
     assert "cannot be used" in lines[6]
 

@@ -49,16 +49,21 @@ def test_fetched_and_sharded_on_scratch_space(local, tmp_path):
 @pytest.mark.slow
 def test_another_scheduler_which_passes_on_no_environment(local, tmp_path):
     project = tiny_project(tmp_path / "home")
-    script = f'#!/bin/sh\necho "$@" >>{tmp_path}/asked\nenv -i PATH="$PATH" sh "$3" >&2\n'
+    script = f'#!/bin/sh\necho "$@" >>{tmp_path}/asked\nenv -i PATH="$PATH" sh "$4" >&2\n'
     (submit := tmp_path / "submit").write_text(script)
     submit.chmod(0o755)
-    options = ["--profile", "generic", "--cluster-generic-submit-cmd", f"{submit} {{resources.mem_mb}} {{name}}"]
+    options = ["--profile", "generic", "--profile", "gpu"]
+    options += ["--cluster-generic-submit-cmd", f"{submit} {{resources.gpu}} {{name}} {{resources.mem_mb}}"]
     options += ["--data-dir", tmp_path / "scratch", "--seconds-between-status-checks", "1"]
     assert "warm relies on red" in project.command_line(*options).output
     (whole := Project(shutil.copytree(local.folder, tmp_path / "local"), local.study)).snakemake()
     assert_same_tables(project, whole)
     asked = [line.split()[1].partition("_")[0] for line in (tmp_path / "asked").read_text().splitlines()]
-    assert sorted(asked) == ["cavs", "describe", "detectors", "erase", "extract", "figures", "scores"]
+    chains = ["extract", "cavs", "scores", "figures"], ["extract", "describe", "detectors", "erase", "figures"]
+    assert [[job for job in asked if job in chain] for chain in chains] == list(chains)
+    assert len(asked) == 7
+    gpus = [line.split()[0] for line in (tmp_path / "asked").read_text().splitlines()]
+    assert gpus == [str(int(job in ("extract", "erase"))) for job in asked]
 
     project.study["models"]["tiny"] |= {"pixels": [0, 1], "layers": ["frist"]}  # only a node can find this out
     said = project.command_line(*options, "--retries", "0", check=False).output
@@ -89,11 +94,26 @@ def test_resources_grow_with_the_study_and_with_each_attempt(local, monkeypatch)
 
 
 @pytest.mark.parametrize(
-    ("on_cluster", "limit", "asked"), [(False, None, 1), (True, None, None), (True, 4, 1), (False, 0, None)]
+    ("on_cluster", "limit", "device", "asked"),
+    [
+        (False, None, "auto", 1),
+        (False, 0, "auto", None),
+        (False, None, "cpu", None),
+        (True, None, "auto", None),
+        (True, 4, "auto", 1),
+        (True, 4, "cpu", None),
+        (True, None, "cuda", 1),
+        (True, None, "cuda:1", 2),  # a job's GPUs are numbered from 0
+    ],
 )
-def test_a_cluster_is_asked_for_a_gpu_only_when_the_user_allows_some(local, monkeypatch, on_cluster, limit, asked):
+def test_a_cluster_is_asked_for_a_gpu_only_when_the_user_wants_one(
+    local, monkeypatch, on_cluster, limit, device, asked
+):
     monkeypatch.chdir(local.folder)
-    assert resources_of(local, "extract", on_cluster, limit)["gpu"] == asked
+    project = Project(
+        local.folder, local.study | {"models": {"tiny": local.study["models"]["tiny"] | {"device": device}}}
+    )
+    assert resources_of(project, "extract", on_cluster, limit)["gpu"] == asked
 
 
 def test_clean_keeps_the_study_of_another_folder_that_links_to_the_same_data(local, tmp_path):

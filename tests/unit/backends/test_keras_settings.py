@@ -8,12 +8,12 @@ from robust_tcav.backends import keras
 
 # It prints the settings at the moment when the framework would be imported, or else at the end.
 PROGRAM = """
-import os, without_tensorflow
+import os, without_frameworks
 try:
     {}
 except ModuleNotFoundError as error:
     print(error.name in ("keras", "tensorflow"), end=" ")
-print(os.environ["KERAS_BACKEND"], os.environ.get("NVIDIA_TF32_OVERRIDE"))
+print(os.environ["KERAS_BACKEND"], os.environ.get("TF_FORCE_GPU_ALLOW_GROWTH"))
 """
 
 
@@ -38,4 +38,4 @@ def test_a_program_that_loads_no_model_keeps_its_settings():
     ],
 )
 def test_the_settings_come_before_the_framework(modules):
-    assert settings_after(f"import {modules}") == ["True", "tensorflow", "0"]
+    assert settings_after(f"import {modules}") == ["True", "tensorflow", "true"]

@@ -63,6 +63,11 @@ class Album:
         plain = self.photos[twin]
         return framed(stamped(plain.image("stamped"), twin, str(plain.name), stamp, self._pictures[stamp]), framing)
 
+    def common_size(self) -> tuple[int, ...] | None:
+        """Where all the photos are arrays of one height and width."""
+        sizes = {getattr(photo.content, "shape", ())[:2] for photo in self.photos.values()}
+        return sizes.pop() or None if len(sizes) == 1 else None
+
     def _add(self, given: Photos, place: str) -> PhotoSource:
         return self._as_source(gather(given, place), place)
 

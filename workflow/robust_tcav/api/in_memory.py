@@ -10,6 +10,7 @@ from robust_tcav.api.memory_run import MemoryRun
 from robust_tcav.api.model import MODEL_KEYS, Model, refuse_unknown_keywords
 from robust_tcav.api.photos import Photos
 from robust_tcav.api.results import Results
+from robust_tcav.backends.loaded import UnknownSizeError
 from robust_tcav.backends.request import ResolvedModel
 from robust_tcav.core.messages import StudyError, suggest
 from robust_tcav.core.settings import Names, Seed, checked
@@ -43,7 +44,7 @@ def score(
     seed: int = 0,
     **model_keys: Any,
 ) -> Results:
-    """Score a Keras model on photos: arrays from 0 to 255, files or folders.
+    """Score a Keras or PyTorch model on photos: arrays or tensors from 0 to 255, files or folders.
 
     `model` is a `Model`, or what makes one with `model_keys`, such as `pixels=(0, 1)`. The keys of `classes` are
     labels: indices or names. A concept may also be `{"stamp": picture}` or `{"with": photos, "without": photos}`.
@@ -64,7 +65,7 @@ def score(
     stated = _expectations([*map(str, classes)], [*map(str, concepts)], {"expects": expects, "rejects": rejects})
     album = Album(seed)
     selection = album.sources(classes, concepts, negatives, {"sets": sets, "sizes": sizes}).select(Path())
-    model = model if isinstance(model, Model) else Model(model, **model_keys)
+    model = model if isinstance(model, Model) else _model(model, model_keys, album)
     asked = layers and checked(Names, layers, "layers")
     chosen = model.info.choose_layers(asked, "layers")
     try:
@@ -77,6 +78,16 @@ def score(
     audited = [name for name in selection.concepts if any(name in each.expectations for each in stated.values())]
     analysis = Analysis(resolved, selection, concepts_of, audited, gradient, cavs, seed)
     return MemoryRun(model, album, analysis, erasing).results(standards)
+
+
+def _model(source: Any, keys: dict[str, Any], album: Album) -> Model:
+    try:
+        return Model(source, **keys)
+    except UnknownSizeError:
+        if not (size := album.common_size()):
+            raise
+        keys = keys | {"size": size}
+        return Model(source, **keys)
 
 
 def _expectations(classes: list[str], concepts: list[str], given: dict[str, Any]) -> dict[str, Expectations]:

@@ -4,14 +4,15 @@ import json
 import re
 import subprocess
 import sys
-import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TextIO
 
 from robust_tcav.api.failures import Event, why_stopped
-from robust_tcav.backends import backend_for
+from robust_tcav.api.screen import Screen
+from robust_tcav.backends import expected_backend
 from robust_tcav.core.digests import save_digests
 from robust_tcav.core.messages import EVENT, PREFIX, StudyError
 from robust_tcav.pipeline import paths
@@ -19,7 +20,7 @@ from robust_tcav.pipeline.identity import request_for
 from robust_tcav.stages.warm.client import warm_environment
 from robust_tcav.study.schema import Study
 
-PROFILES = ("slurm", "generic")
+PROFILES = ("slurm", "generic", "gpu")
 STAGES = {
     "train_network": "training networks",
     "extract": "extracting activations and gradients",
@@ -32,8 +33,6 @@ STAGES = {
     "run_inspection": "inspecting concepts",
     "draw_figure": "drawing figures",
 }
-# There is one for each model or layer, so they are shown only to break a silence.
-DETAILS, SILENCE = ("loading ", "training network ", "dream: at ", "perturb: pushing "), 90
 # With these, Snakemake's own output is the point, or the run ends somewhere else than at the report.
 INQUIRY = re.compile(
     r"-[a-zA-Z]*[nlSDdpUO][a-zA-Z]*|--(dry-?run|\w*dag|\w+graph|list.*|.*summary|lint|unlock|report|touch|version|"
@@ -70,7 +69,7 @@ def libraries_needed(study: Study) -> list[str]:
     """Those of the models that were never loaded here, which the run is sure to need."""
     new = [spec for name, spec in study.models.items() if not spec.train and not request_for(name, spec).has_info]
     save_digests(paths.digest_cache())
-    return [library for spec in new for library in backend_for(spec.source).LIBRARIES]
+    return [library for backend in filter(None, map(expected_backend, new)) for library in backend.LIBRARIES]
 
 
 def names_snakefile(words: Sequence[str]) -> bool:
@@ -87,7 +86,7 @@ def run_openly(command: list[str], libraries: Sequence[str]) -> int:
 
 
 def run_quietly(
-    command: list[str], log: Path, show: Callable[[str], object], libraries: Sequence[str] = (), folder: Path = Path()
+    command: list[str], log: Path, stream: TextIO, libraries: Sequence[str] = (), folder: Path = Path()
 ) -> None:
     log.parent.mkdir(parents=True, exist_ok=True)
     log.unlink(missing_ok=True)  # an earlier run may still be writing to it
@@ -99,7 +98,7 @@ def run_quietly(
         warm_environment(libraries) as environment,
         subprocess.Popen(command, cwd=folder, env=environment, text=True, errors="replace", **output) as job,  # type: ignore[call-overload]
     ):
-        is_error, details_from = False, 0.0
+        is_error, screen = False, Screen(stream)
         for line in job.stdout:
             line, _, event_text = line.partition(EVENT)
             text = line.removeprefix(PREFIX).rstrip("\n") if line.startswith(PREFIX) else None
@@ -114,9 +113,9 @@ def run_quietly(
                     file.write(line.encode())
             # An error's further lines follow it at once.
             is_error = line.startswith(PREFIX) and (is_error or line.startswith(f"{PREFIX}Error: "))
-            if text and text not in shown and (time.monotonic() > details_from or not text.startswith(DETAILS)):
+            if text and text not in shown:
                 shown.add(text)
-                details_from = time.monotonic() + SILENCE
-                (errors.append if is_error else show)(text.removeprefix("Error: "))
+                (errors.append if is_error else screen.show)(text.removeprefix("Error: "))
+        screen.clear()
     if job.returncode:
         raise StudyError("\n".join(errors) or why_stopped(failures, job.returncode, list(lines), log, folder))

@@ -3,7 +3,7 @@
 import difflib
 import os
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,11 @@ from robust_tcav.scores.outputs import GradientKind, target_of
 
 MODEL_KEYS = ["labels", *(key for key in NetworkSpec.known_keys() if key != "source")]
 
+TRANSFORM = (
+    "preprocess takes a NumPy batch with channels last, so it cannot be a PyTorch transform. Give its numbers instead, "
+    'as in preprocess={"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]} and size=224.'
+)
+
 
 def refuse_unknown_keywords(given: Iterable[str], known: Sequence[str]) -> None:
     for key in given:
@@ -29,11 +34,11 @@ def refuse_unknown_keywords(given: Iterable[str], known: Sequence[str]) -> None:
 
 
 class Model:
-    """`source` is a Keras model in memory, or any source that a study takes.
+    """`source` is a Keras model or a PyTorch module in memory, or any source that a study takes.
 
-    Photos run from 0 to 255. Give `pixels`, the range that the model expects, or `preprocess`: the name of a Keras
-    application's, or a function of a float32 batch. `labels` names the classes. `keys` are those of a study's model:
-    resize, size, output, head, weights and trusted.
+    Photos run from 0 to 255. Give `pixels`, the range that the model expects, or `preprocess`: `{"mean": ..., "std":
+    ...}`, the name of a Keras application's, or a function of a float32 batch with channels last. `labels` names the
+    classes. `keys` are those of a study's model, such as size, resize, output, head and device.
     """
 
     def __init__(
@@ -41,19 +46,22 @@ class Model:
         source: Any,
         *,
         pixels: Sequence[float] | None = None,
-        preprocess: str | Callable[[Any], Any] | None = None,
+        preprocess: str | Mapping[str, Any] | Callable[[Any], Any] | None = None,
         labels: Sequence[str] | None = None,
         **keys: Any,
     ) -> None:
         refuse_unknown_keywords(keys, MODEL_KEYS)
         is_named = isinstance(source, str | os.PathLike)
         if keys.get("weights") and not is_named:
-            raise StudyError("weights cannot be set for a model object. Call load_weights on it.")
+            raise StudyError("weights cannot be set for a model object. Call its load_weights or load_state_dict.")
         if pixels is not None and preprocess is not None:
             raise StudyError("Give pixels or preprocess, not both.")
         keys |= {"source": os.fspath(source)} if is_named else {}
-        keys |= {"preprocess": preprocess} if isinstance(preprocess, str) else {}
+        keys |= {} if callable(preprocess) else {"preprocess": preprocess}
+        keys |= {key: str(keys[key]) for key in ("weights", "device") if keys.get(key)}  # a Path, a torch.device
         spec = checked(NetworkSpec, keys | {"pixels": None if pixels is None else list(pixels)})
+        if type(preprocess).__module__.startswith(("torch.", "torchvision.")):
+            raise StudyError(TRANSFORM)
         scaling = Scaling(getattr(preprocess, "__name__", "a function"), preprocess) if callable(preprocess) else None
         own_states = random.getstate(), np.random.get_state()  # noqa: NPY002  # loading seeds them
         self.loaded = LoadedModel(spec, "in memory", None if is_named else source, scaling)
@@ -74,8 +82,9 @@ class Model:
             low, high = min(each.min() for each in arrays), max(each.max() for each in arrays)
             if low < 0 or high > 255 or (0 < high <= 1 and arrays[0].dtype.kind == "f"):
                 raise StudyError(
-                    f"These photos run from {low:g} to {high:g}, but pixels from 0 to 255 are expected. If they are "
-                    "already as the model takes them, give preprocess=lambda batch: batch instead of pixels."
+                    f"These photos run from {low:g} to {high:g}, but pixels from 0 to 255 are expected. Multiply "
+                    "them by 255 if they run from 0 to 1. If they are already as the model takes them, give "
+                    "preprocess=lambda batch: batch instead."
                 )
 
     def passes(

@@ -57,8 +57,17 @@ def gather(photos: Photos, place: str) -> list[Photo]:
 
 def is_one_photo(given: Any) -> bool:
     """An array that ends in 1, 3 or 4 has channels there: no batch of grey photos is so narrow."""
-    shape = list(getattr(given, "shape", ()))
+    shape = list(getattr(_channels_last(given), "shape", ()))
     return isinstance(given, Image.Image) or len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4))
+
+
+def _channels_last(given: Any) -> Any:
+    """A PyTorch tensor as an array. Its channels come first, unless its shape rules that out."""
+    if not hasattr(given, "movedim"):
+        return given
+    is_first = given.ndim > 2 and given.shape[-3] in (1, 3, 4) and given.shape[-1] not in (1, 3, 4)
+    tensor = given.movedim(-3, -1) if is_first else given
+    return (tensor.float() if tensor.is_floating_point() else tensor).numpy(force=True)
 
 
 def _in_folder(path: Path, place: str) -> list[Photo]:
@@ -75,7 +84,9 @@ def _photo(given: Any, number: int, place: str) -> Photo:
         return Photo(str(given), digest_of_file(file := Path(given).expanduser()), file)
     if isinstance(given, Image.Image):
         given = framed(given, None)
-    pixels = np.asarray(given)
+    if isinstance(given, tuple) and given and hasattr(given[0], "size"):
+        raise StudyError(f"{place}: photo {number} is a tuple, as from a dataset with labels. Give the images alone.")
+    pixels = np.asarray(_channels_last(given))
     pixels = pixels[..., None] if pixels.ndim == 2 else pixels
     if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4) or pixels.dtype.kind not in "uif":
         raise StudyError(

@@ -1,5 +1,6 @@
 """Running a study from Python."""
 
+import io
 import os
 import sys
 from contextlib import chdir
@@ -32,7 +33,7 @@ def run(
     folder.mkdir(parents=True, exist_ok=True)
     with chdir(folder):
         log = folder / paths.log("snakemake", name)
-    run_quietly(command, log, lambda line: quiet or print(line, file=sys.stderr), folder=folder)
+    run_quietly(command, log, io.StringIO() if quiet else sys.stderr, folder=folder)
     with chdir(folder):
         plan = Plan(file, {})
         report = plan.report

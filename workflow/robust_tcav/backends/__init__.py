@@ -1,17 +1,48 @@
 """Models. Only the subpackages import a deep learning framework, each behind the contract in `protocol.py`."""
 
+import os
 from typing import Any
 
-from robust_tcav.backends import keras
-from robust_tcav.backends.protocol import Backend
+from robust_tcav.backends import keras, torch
+from robust_tcav.backends.own_code import OtherKindOfModelError, build_model, packages_imported_by
+from robust_tcav.backends.protocol import Backend, Network
+from robust_tcav.backends.spec import NetworkSpec, split_function
 from robust_tcav.core.messages import StudyError
 
 # A model goes to the first back end that accepts it. Keras accepts every source's name, so it stays last.
-BACKENDS: list[Backend] = [keras]
+BACKENDS: dict[str, Backend] = {"torch": torch, "keras": keras}
+MODELS = "a keras.Model or a torch.nn.Module"
 
 
-def backend_for(model: Any) -> Backend:
-    """`model` is a source's name, or an object in memory."""
-    if backend := next((each for each in BACKENDS if each.accepts(model)), None):
-        return backend
-    raise StudyError(f"The model must be a keras.Model or a source's name, not a {type(model).__name__}.")
+def load_network(spec: NetworkSpec, model: Any = None) -> Network:
+    """From `spec.source`, unless the model is given."""
+    if model is not None:
+        return _backend_of(model, spec, f"The model must be {MODELS}, or a source's name").load(spec, model)
+    source, demand = spec.source or "", f"{spec.source} must return {MODELS}"
+    if not (backend := expected_backend(spec)):
+        os.environ["KERAS_BACKEND"] = "tensorflow"  # in case the function imports Keras
+        backend = _backend_of(build_model(source), spec, demand)
+    try:
+        return backend.load(spec)  # which builds the model from a fixed seed
+    except OtherKindOfModelError as other:
+        return _backend_of(other.model, spec, demand).load(spec)
+
+
+def expected_backend(spec: NetworkSpec) -> Backend | None:
+    """Without running anything. None for a function whose file imports both frameworks, or neither."""
+    if spec.framework:
+        return BACKENDS[spec.framework]
+    if function := split_function(spec.source or ""):
+        packages = packages_imported_by(function[0])
+        backends = [backend for backend in BACKENDS.values() if packages.intersection(backend.PACKAGES)]
+        return backends[0] if len(backends) == 1 else None
+    return next(backend for backend in BACKENDS.values() if backend.accepts(spec.source))
+
+
+def _backend_of(model: Any, spec: NetworkSpec, demand: str) -> Backend:
+    name = next((name for name, backend in BACKENDS.items() if backend.accepts(model)), None)
+    if name is None or isinstance(model, str):
+        raise StudyError(f"{demand}, not a {type(model).__name__}.")
+    if spec.framework not in (None, name):
+        raise StudyError(f"framework is {spec.framework}, but this is a {name} model. Remove framework.")
+    return BACKENDS[name]

@@ -10,6 +10,8 @@ from robust_tcav.core.messages import StudyError, counted, listed, suggest
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.scores.outputs import Head
 
+SUGGESTED_DEPTHS = (0.4, 0.6, 0.8)
+NO_GRADIENT = "has no gradient to the output: none flows through it between the input and the logits"
 RESCALES_TWICE = (
     "has a Rescaling layer that expects pixels up to 255, but they reach it already scaled down. It probably needs "
     "pixels: [0, 255]."
@@ -59,6 +61,8 @@ class ModelInfo(BaseModel):
     def _find_layer(self, name: str, place: str) -> LayerInfo:
         matches = [layer for layer in self.layers if layer.name == name]
         matches = matches or [layer for layer in self.layers if f"/{layer.path}".endswith(f"/{name}")]
+        if not matches and (calls := [layer.name for layer in self.layers if layer.name.startswith(f"{name}@")]):
+            raise StudyError(f"{place}: '{name}' runs more than once. Choose one call: {listed(calls, last='or')}.")
         if not matches:
             raise StudyError(f"{place}: unknown layer '{name}'. {suggest(name, [layer.name for layer in self.layers])}")
         if len(matches) > 1:

@@ -1,33 +1,40 @@
 """A network of any framework, with how its images are resized and scaled."""
 
 import hashlib
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from robust_tcav.backends import backend_for
+from robust_tcav.backends import load_network
 from robust_tcav.backends.info import NO_LOGITS, ModelInfo
 from robust_tcav.backends.protocol import Network, Pass
 from robust_tcav.backends.scaling import Scaling, choose_scaling
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.blocks import Floats, Values
 from robust_tcav.core.files import digest_of
-from robust_tcav.core.messages import StudyError
+from robust_tcav.core.messages import StudyError, counted, progress
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.scores.outputs import Target
 
 # Part of the store's key. Raise it with any change to the numbers that a photo gives, from decoding onward.
 EXTRACTION_VERSION = 1
+OUT_OF_MEMORY = "Memory ran out with one photo at a time. Free some, ask for fewer layers, or choose another device."
 COLOURS = np.array([[0, 0, 0], [255, 255, 255], [60, 120, 180]]).reshape(3, 1, 1, 3)
+
+
+class UnknownSizeError(StudyError):
+    pass
 
 
 class LoadedModel:
     def __init__(self, spec: NetworkSpec, identity: str, model: Any = None, scaling: Scaling | None = None) -> None:
         """`model` and `scaling` are given where they are already in memory."""
-        self.network = backend_for(spec.source if model is None else model).load(spec, model)
+        self.network = load_network(spec, model)
+        self._most_at_once = sys.maxsize
         self._scaling = scaling or choose_scaling(spec, self.network.defaults.scaling)
         self.framing = _framing(spec, self.network)
         self.info = self._describe(identity)
@@ -38,7 +45,7 @@ class LoadedModel:
         for weight in self.network.weights():
             weights.update(np.ascontiguousarray(weight).tobytes())
             weight_count += weight.size
-        preprocessing = f"{self.framing.resize} ({self.framing.interpolation}); {self._scaling.description}"
+        preprocessing = f"{self.framing.description}; {self._scaling.description}"
         colours = self.preprocess(np.broadcast_to(COLOURS[..., : shape[2]], [3, *shape]))[:, 0, 0]
         return ModelInfo(
             key=digest_of([EXTRACTION_VERSION, identity, weights.hexdigest(), shape, preprocessing])[:24],
@@ -58,8 +65,8 @@ class LoadedModel:
 
     def batch_size(self) -> int:
         """On a CPU, a batch that outgrows the cache is slower by the photo. A GPU wants more at once."""
-        pixels = (32 if self.network.has_gpu else 4) * 224**2
-        return max(1, min(64, pixels // (self.framing.height * self.framing.width)))
+        pixels = (32 if self.network.uses_gpu() else 4) * 224**2
+        return max(1, min(64, self._most_at_once, pixels // (self.framing.height * self.framing.width)))
 
     def preprocess(self, pixels: NDArray[Any]) -> Values:
         try:
@@ -77,7 +84,12 @@ class LoadedModel:
         self, inputs: Values, layers: Sequence[str], labels: NDArray[np.int32], target: Target, to_the_end: bool = False
     ) -> Pass:
         """`Network.run`, with its results checked. Without labels or `to_the_end`, it stops at the last layer."""
-        result = self.network.run(inputs, layers, labels, target, to_the_end or labels.shape[1] > 0)
+        to_the_end |= labels.shape[1] > 0
+        result = Pass(
+            *self._in_parts(
+                len(inputs), lambda part: self.network.run(inputs[part], layers, labels[part], target, to_the_end)
+            )
+        )
         arrays = [values for by_layer in (result.activations, *result.gradients) for values in by_layer.values()]
         if not all(np.isfinite(values).all() for values in (*arrays, result.logits) if values is not None):
             raise StudyError("The model gave NaN or infinite values. Check its weights, and its pixels or preprocess.")
@@ -87,12 +99,52 @@ class LoadedModel:
 
     def continue_from(self, layer: str, activations: Values, inputs: Values) -> Floats:
         """`Network.continue_from`, with its results checked."""
-        logits = self.network.continue_from(layer, activations, inputs).astype(np.float64)
+        logits: Values = self._in_parts(
+            len(inputs), lambda part: self.network.continue_from(layer, activations[part], inputs[part])
+        )
         if not np.isfinite(logits).all():
             raise StudyError(
-                f"The model gave NaN or infinite values once a concept was erased at {layer}. Choose another layer."
+                f"The model gave NaN or infinite values once the activations at {layer} were changed. Choose another "
+                "layer."
             )
-        return logits
+        return logits.astype(np.float64)
+
+    def layer_gradients(self, inputs: Values, directions: Mapping[str, Values]) -> tuple[Values, Values]:
+        def of(part: slice) -> tuple[Values, Values]:
+            return self.network.layer_gradients(inputs[part], {layer: each[part] for layer, each in directions.items()})
+
+        totals, gradients = self._in_parts(len(inputs), of)
+        return totals, gradients
+
+    def class_gradients(self, inputs: Values, label: int, target: Target, guided: bool) -> tuple[Values, Values]:
+        logits, gradients = self._in_parts(
+            len(inputs), lambda part: self.network.class_gradients(inputs[part], label, target, guided)
+        )
+        return logits, gradients
+
+    def _in_parts(self, photos: int, result_of: Callable[[slice], Any]) -> Any:
+        """The whole batch at once, unless memory runs out. It is then halved, for later batches too."""
+        results, start = [], 0
+        while start < photos:
+            size = min(self._most_at_once, photos - start)
+            try:
+                results.append(result_of(slice(start, start + size)))
+                start += size
+            except MemoryError:
+                if size == 1:
+                    raise StudyError(OUT_OF_MEMORY) from None
+                self._most_at_once = size // 2
+                progress.info("memory ran out, so a batch now has %s", counted(self._most_at_once, "photo"))
+        return results[0] if len(results) == 1 else _joined(results)
+
+
+def _joined(parts: Sequence[Any]) -> Any:
+    """Nested results of the same form, with their arrays joined."""
+    if isinstance(first := parts[0], dict):
+        return {key: _joined([part[key] for part in parts]) for key in first}
+    if isinstance(first, list | tuple):
+        return [_joined(same) for same in zip(*parts, strict=True)]
+    return None if first is None else np.concatenate(parts)
 
 
 def _are_probabilities(scores: Values) -> bool:
@@ -101,10 +153,11 @@ def _are_probabilities(scores: Values) -> bool:
 
 def _framing(spec: NetworkSpec, network: Network) -> Framing:
     own_size, defaults = network.input_shape[:2], network.defaults
-    height, width = (spec.size[0], spec.size[-1]) if spec.size else defaults.size or own_size
+    height, width = spec.height_and_width or defaults.size or own_size
     if height is None or width is None:
-        raise StudyError("the model does not say what size of photo it takes. Give size: [height, width].")
+        raise UnknownSizeError("the model does not say what size of photo it takes. Give size: [height, width].")
     if spec.size and any(own not in (None, asked) for own, asked in zip(own_size, (height, width), strict=True)):
         raise StudyError(f"size is {[height, width]}, but the model takes only {list(own_size)}. Remove size.")
-    resize = spec.resize or ("crop" if defaults.pretrained else "stretch")
-    return Framing(height, width, network.input_shape[2], resize, defaults.interpolation)
+    resize = spec.resize or defaults.resize or ("crop" if defaults.pretrained else "stretch")
+    share = 1 if spec.resize else defaults.crop_share
+    return Framing(height, width, network.input_shape[2], resize, defaults.interpolation, share)

@@ -4,11 +4,19 @@ import ast
 import os
 import runpy
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.core.messages import StudyError, suggest
+from robust_tcav.core.messages import StudyError, cause_of, suggest
+
+
+class OtherKindOfModelError(Exception):
+    """A function returned something that the back end which called it does not take."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
 
 
 def files_used_by(script: Path) -> list[Path]:
@@ -23,12 +31,26 @@ def files_used_by(script: Path) -> list[Path]:
     return found
 
 
-def _mentioned(file: Path, root: Path) -> Iterator[Path]:
+def packages_imported_by(script: Path) -> set[str]:
+    """Anywhere in it, or in the neighbouring modules that it imports."""
+    modules = []
+    for node in (node for file in files_used_by(script) if file.suffix == ".py" for node in _nodes_of(file)):
+        if isinstance(node, ast.Import):
+            modules += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            modules.append(node.module)
+    return {module.partition(".")[0] for module in modules}
+
+
+def _nodes_of(file: Path) -> Iterator[ast.AST]:
     try:
-        tree = ast.parse(file.read_bytes())
+        return ast.walk(ast.parse(file.read_bytes()))
     except SyntaxError as error:
         raise StudyError(f"{file}, line {error.lineno}, is not valid Python: {error.msg}.") from None
-    for node in ast.walk(tree):
+
+
+def _mentioned(file: Path, root: Path) -> Iterator[Path]:
+    for node in _nodes_of(file):
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             yield from (file.parent / node.value, Path(node.value))
         elif isinstance(node, ast.Import | ast.ImportFrom):
@@ -48,3 +70,25 @@ def load_function(reference: str) -> Any:
     if name not in functions:
         raise StudyError(f"{file} has no function '{name}'. {suggest(name, functions)}")
     return functions[name]
+
+
+def build_model(reference: str, is_expected: Callable[[Any], bool] = lambda _: True) -> Any:
+    with loading(reference):
+        model = load_function(reference)()
+    if not is_expected(model):
+        raise OtherKindOfModelError(model)
+    return model
+
+
+@contextmanager
+def loading(source: str) -> Iterator[None]:
+    """The frameworks, the hubs and the user's own code each fail in their own way."""
+    try:
+        yield
+    except (StudyError, OtherKindOfModelError):
+        raise
+    except Exception as error:
+        raise StudyError(
+            f"could not load {source} ({cause_of(error)}). Check the name or the file and, for a "
+            "first download, the connection."
+        ) from error

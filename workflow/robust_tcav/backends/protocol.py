@@ -23,6 +23,8 @@ class SourceDefaults:
     interpolation: str = "bilinear"
     class_names: list[str] | None = None
     pretrained: bool = False
+    resize: str | None = None  # else a pretrained model's photos are cropped, and others stretched
+    crop_share: float = 1  # of the shorter side, which a crop keeps
 
 
 class Structure(NamedTuple):
@@ -41,13 +43,18 @@ class Pass(NamedTuple):
 
 
 class Network(Protocol):
-    """A loaded model, in inference mode. `inputs` are a preprocessed batch, and `survey` is called first."""
+    """A loaded model, in inference mode. `inputs` are a preprocessed batch, and `survey` is called first.
+
+    A method raises MemoryError for a batch that is too large, and is then called again with half of it.
+    """
 
     name: str
     defaults: SourceDefaults
     input_shape: tuple[int | None, int | None, int]  # a height or width of None is left to the study
     versions: dict[str, str]  # of the framework's libraries, for the report
-    has_gpu: bool
+
+    def uses_gpu(self) -> bool:
+        """Only this and the passes insist on `spec.device`, so that a machine without a GPU can describe the model."""
 
     def survey(self, input_shape: Sequence[int]) -> Structure:
         """List the layers and describe the output, for images of this height, width and number of channels."""
@@ -82,6 +89,7 @@ class Network(Protocol):
 class Backend(Protocol):
     """A subpackage's `__init__.py`. Every run imports it, so it imports its framework only in `load`."""
 
+    PACKAGES: tuple[str, ...]  # a user's file that imports one of these probably builds such a model
     LIBRARIES: tuple[str, ...]  # slow imports, made once before jobs are forked: they must start no thread
 
     def accepts(self, model: Any) -> bool:
@@ -90,5 +98,6 @@ class Backend(Protocol):
     def load(self, spec: NetworkSpec, model: Any = None) -> Network:
         """Load `spec.source`, unless the model is given. Bad input raises StudyError.
 
-        Honour or refuse `weights`, `trusted`, `output`, `head` and a named `preprocess` (as `defaults.scaling`).
+        Honour or refuse `weights`, `weights_key`, `trusted`, `output`, `head`, `device`, `tf32` and a named
+        `preprocess` (as `defaults.scaling`). A function is called through `own_code.build_model`.
         """

@@ -8,7 +8,7 @@ from robust_tcav.backends.info import ModelInfo
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.files import is_whole, read_json, write_json
-from robust_tcav.core.messages import StudyError, progress
+from robust_tcav.core.messages import StudyError, ongoing
 
 
 class ResolvedModel(BaseModel):
@@ -31,7 +31,7 @@ class ModelRequest(BaseModel):
     def load(self) -> LoadedModel:
         """Load the model, once, and renew its description on disk."""
         if self._loaded is None:
-            progress.info("loading %s", self.name)
+            ongoing(f"loading {self.name}")
             try:
                 self._loaded = LoadedModel(self.spec, self.identity)
             except StudyError as error:

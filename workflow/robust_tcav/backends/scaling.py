@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from robust_tcav.backends.own_code import load_function
-from robust_tcav.backends.spec import UNKNOWN_SCALING, NetworkSpec, split_function
+from robust_tcav.backends.spec import UNKNOWN_SCALING, NetworkSpec, Normalization, split_function
 from robust_tcav.core.messages import StudyError
 
 
@@ -22,10 +22,25 @@ def affine(description: str, scale: Any, offset: Any) -> Scaling:
     return Scaling(description, lambda pixels: pixels * scale + offset)
 
 
+def normalizing(whose: str, mean: Any, std: Any, factor: float = 1 / 255) -> Scaling:
+    mean, std = np.array(mean), np.array(std)
+    return described(whose, factor / std, -mean / std)
+
+
+def described(whose: str, scale: Any, offset: Any) -> Scaling:
+    return affine(f"{whose}: pixels × {rounded(scale)} + {rounded(offset)}", scale, offset)
+
+
+def rounded(values: Any) -> str:
+    return f"({', '.join(f'{value:.4g}' for value in np.atleast_1d(values))})"
+
+
 def choose_scaling(spec: NetworkSpec, default: Scaling | None) -> Scaling:
     if spec.pixels:
         low, high = spec.pixels
         return affine(f"pixels from {low:g} to {high:g}", (high - low) / 255, low)
+    if isinstance(spec.preprocess, Normalization):
+        return normalizing("mean and std", spec.preprocess.mean, spec.preprocess.std)
     if spec.preprocess and (function := split_function(spec.preprocess)):
         return Scaling(f"{function[0].name}:{function[1]}", load_function(spec.preprocess))
     if default is None:

@@ -1,19 +1,27 @@
 """The keys of a study that say which network to load and how to feed it."""
 
+import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, ValidationInfo, field_validator, model_validator
 
+from robust_tcav.core.messages import StudyError, counted
 from robust_tcav.core.settings import Section, as_list, beside_study
 
-APPLICATIONS = "keras.applications."
-MODEL_SUFFIXES = (".keras", ".h5", ".hdf5")
-
-OTHER_SUFFIXES = (".pt", ".pth", ".onnx", ".tflite", ".pb", ".safetensors", ".pkl")
+APPLICATIONS, TIMM, TORCHVISION = "keras.applications.", "timm:", "torchvision.models."
+KERAS_SUFFIXES = (".keras", ".h5", ".hdf5")
+TORCH_SUFFIXES = (".pt", ".pth", ".ckpt", ".safetensors", ".bin", ".pkl", ".pth.tar", ".pt.tar")
+OTHER_SUFFIXES = (".onnx", ".tflite", ".pb")
+SOURCES = (
+    "A source is file.py:function, hf://owner/name, a .keras or .h5 file, keras.applications.NAME, timm:NAME or "
+    "torchvision.models.NAME."
+)
+IMAGENET_NUMBERS = "preprocess: {mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]}"
 UNKNOWN_SCALING = (
     "say how this model wants its pixels scaled, such as pixels: [0, 1], pixels: [0, 255] (which suits a Rescaling "
-    "layer inside) or preprocess: resnet50. A wrong guess would give wrong scores silently."
+    f"layer inside), preprocess: resnet50 (for Keras) or {IMAGENET_NUMBERS}. A wrong guess would give wrong scores "
+    "silently."
 )
 
 Side = Annotated[int, Field(ge=1, le=10_000)]
@@ -25,27 +33,69 @@ def split_function(reference: str) -> tuple[Path, str] | None:
     return (Path(file), name) if file.endswith(".py") else None
 
 
+def is_torch_file(source: str | None) -> bool:
+    return (source or "").lower().endswith(TORCH_SUFFIXES)
+
+
+class Normalization(Section):
+    """Of pixels from 0 to 1, as in torchvision's Normalize."""
+
+    mean: Annotated[list[float], BeforeValidator(as_list)]
+    std: Annotated[list[Annotated[float, Field(gt=0)]], BeforeValidator(as_list)]
+
+    @model_validator(mode="after")
+    def _check_values(self) -> Self:
+        if {len(self.mean), len(self.std)} - {1, 3}:
+            raise ValueError("mean and std each take one number, or three for red, green and blue.")
+        if max(*self.mean, *self.std) > 1:
+            raise ValueError("mean and std are for pixels from 0 to 1. Divide them by 255.")
+        return self
+
+
+# Messages leave out a tag that ends in a bracket.
+Preprocess = Annotated[
+    Annotated[str, Tag("[name]")] | Annotated[Normalization, Tag("[numbers]")],
+    Discriminator(lambda value: "[name]" if isinstance(value, str) else "[numbers]"),
+]
+
+
 class NetworkSpec(Section):
     source: str | None = None
+    framework: Literal["keras", "torch"] | None = None
     weights: str | None = None
+    weights_key: str | None = None
     pixels: Annotated[list[float], BeforeValidator(as_list)] | None = None
-    preprocess: str | None = None
+    preprocess: Preprocess | None = None
     resize: Literal["crop", "stretch", "pad"] | None = None
     size: Annotated[list[Side], Field(min_length=1, max_length=2), BeforeValidator(as_list)] | None = None
     output: str | None = None
     head: Literal["softmax", "sigmoid", "regression"] | None = None
     trusted: bool = False
+    device: str = "auto"
+    tf32: bool = False
+
+    @field_validator("framework", mode="before")
+    @classmethod
+    def _usual_name(cls, name: Any) -> Any:
+        return {"pytorch": "torch", "tensorflow": "keras"}.get(str(name).lower(), name and str(name).lower())
+
+    @field_validator("device", mode="before")
+    @classmethod
+    def _check_device(cls, device: Any) -> str:
+        if not re.fullmatch(r"auto|cpu|cuda(:\d{1,3})?", name := str(device).lower()):
+            raise ValueError(f"give auto, cpu, cuda or cuda:N, not '{device}'.")
+        return name
 
     @field_validator("source", "preprocess", "weights")
     @classmethod
-    def _locate(cls, reference: str | None, info: ValidationInfo) -> str | None:
-        if reference is None or "://" in reference:
+    def _locate(cls, reference: Any, info: ValidationInfo) -> Any:
+        if not isinstance(reference, str) or "://" in reference or reference.startswith(TIMM):
             return reference
         if function := split_function(reference):
             return f"{beside_study(function[0], info)}:{function[1]}"
         if reference.endswith(".py"):
             raise ValueError(f"name the function too, as in {reference}:build.")
-        is_path = "/" in reference or reference.lower().endswith(MODEL_SUFFIXES + OTHER_SUFFIXES)
+        is_path = "/" in reference or reference.lower().endswith(KERAS_SUFFIXES + TORCH_SUFFIXES + OTHER_SUFFIXES)
         is_path |= (path := beside_study(reference, info)).exists() and (info.field_name == "source" or path.is_file())
         return str(path) if is_path else reference
 
@@ -57,15 +107,54 @@ class NetworkSpec(Section):
             raise ValueError("pixels is [lowest, highest], such as [0, 1] or [-1, 1].")
         return self
 
+    @model_validator(mode="after")
+    def _check_weights(self) -> Self:
+        if self.weights_key is not None and not self.weights_file:
+            raise ValueError("weights_key names a part of a checkpoint. Give that file as weights.")
+        if self.weights and not self.weights_file and not (self.source or "").startswith(TORCHVISION):
+            if self.weights != "random":
+                raise ValueError("weights is the path of a file of weights, or random. Leave it out for the default.")
+            if not (self.source or "").startswith((APPLICATIONS, TIMM)):
+                raise ValueError("weights: random is for keras.applications, timm and torchvision models.")
+        return self
+
+    @property
+    def is_own(self) -> bool:
+        """A function, or a file of one model, tells nothing of the model's input."""
+        source = self.source or ""
+        is_file = Path(source).is_absolute() and source.lower().endswith(KERAS_SUFFIXES + TORCH_SUFFIXES)
+        return bool(is_file or split_function(source))
+
     @property
     def lacks_scaling(self) -> bool:
-        """The user's own model never tells how its pixels are scaled."""
-        source = self.source or ""
-        is_own = split_function(source) or (Path(source).is_absolute() and source.lower().endswith(MODEL_SUFFIXES))
-        return bool(is_own) and not (self.pixels or self.preprocess)
+        return self.is_own and not (self.pixels or self.preprocess)
+
+    @property
+    def height_and_width(self) -> tuple[int, int] | None:
+        return (self.size[0], self.size[-1]) if self.size else None
+
+    @property
+    def named_preprocess(self) -> str | None:
+        """That of a Keras application."""
+        return self.preprocess if isinstance(self.preprocess, str) and not split_function(self.preprocess) else None
+
+    @property
+    def weights_file(self) -> Path | None:
+        return self.local_files().get("weights")
+
+    def gpu_among(self, count: int, framework: str) -> int | None:
+        """The number of the GPU to use, where the framework finds so many."""
+        if self.device == "cpu" or (self.device == "auto" and not count):
+            return None
+        if (number := int(self.device.partition(":")[2] or 0)) >= count:
+            found = f"only {counted(count, 'GPU')}, numbered from 0" if count else "no GPU"
+            raise StudyError(f"device is {self.device}, but {framework} finds {found}. Give device: auto or cpu.")
+        return number
 
     def local_files(self) -> dict[str, Path]:
         """The user's own files, or preset folders, that the network's results depend on, by key."""
-        references = {key: getattr(self, key) or "" for key in ("source", "weights", "preprocess")}
+        references = {
+            key: text for key in ("source", "weights", "preprocess") if type(text := getattr(self, key)) is str
+        }
         paths = {key: (split_function(text) or (Path(text),))[0] for key, text in references.items()}
         return {key: path for key, path in paths.items() if path.is_absolute()}

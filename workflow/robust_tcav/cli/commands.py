@@ -24,6 +24,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 StudyFile = Annotated[Path, typer.Argument(help="The study's YAML file.")]
+Size = Annotated[tuple[int, int] | None, typer.Option(help="Height and width, if the model has none: --size 224 224.")]
+Framework = Annotated[str | None, typer.Option(help="torch, to load an hf:// source or a folder in PyTorch.")]
+Trusted = Annotated[bool, typer.Option("--trusted", help="Let the model's file run the code in it.")]
 
 
 def _use_data_dir(folder: Path | None) -> None:
@@ -55,8 +58,11 @@ def init(
         Path, typer.Argument(help="A folder with one subfolder per class and concept, and one named random.")
     ] = Path(),
     model: Annotated[
-        str, typer.Option(help="A .keras or .h5 file, file.py:function, a preset, or keras.applications.NAME.")
+        str, typer.Option(help="file.py:function, a .keras or .h5 file, hf://owner/name, timm:NAME, or another source.")
     ] = "hf://timm/resnet18.a1_in1k",
+    weights: Annotated[str | None, typer.Option(help="A file of weights or a checkpoint to load into it.")] = None,
+    framework: Framework = None,
+    size: Size = None,
     classes: Annotated[
         list[str] | None,
         typer.Option("--class", help="A class folder (repeatable). Default: folders named after a model's class."),
@@ -64,17 +70,28 @@ def init(
     labels: Annotated[str | None, typer.Option(help="The model's class names in order, with commas between.")] = None,
     pixels: Annotated[tuple[float, float] | None, typer.Option(help="The model's input range: --pixels 0 1.")] = None,
     preprocess: Annotated[str | None, typer.Option(help="Instead of --pixels: a name, such as resnet50.")] = None,
+    mean: Annotated[
+        str | None, typer.Option(help="Instead of --pixels: Normalize's mean, with commas between.")
+    ] = None,
+    std: Annotated[str | None, typer.Option(help="Normalize's std, as in --std 0.229,0.224,0.225.")] = None,
+    trusted: Trusted = False,
     study: Annotated[Path, typer.Option(help="The file to write.")] = Path("study.yaml"),
 ) -> None:
     """Write a commented study from a folder of folders."""
     from robust_tcav.cli.init import start_study
 
     keys: dict[str, Any] = {
+        "framework": framework,
+        "weights": weights,
+        "trusted": trusted,
+        "size": size and list(size),
         "pixels": pixels and [int(end) if end.is_integer() else end for end in pixels],
-        "preprocess": preprocess,
+        "preprocess": preprocess or {key: text.split(",") for key, text in (("mean", mean), ("std", std)) if text},
         "labels": labels and [name.strip() for name in labels.split(",")],
     }
     with _errors_as_messages(), logged_to(Path(paths.log("commands", "init"))):
+        if preprocess and (mean or std):
+            raise StudyError("Give --preprocess, or --mean and --std, not both.")
         lines = start_study(folder, study, model, classes or [], keys)
     typer.echo("\n".join([*lines, f"Next: robust-tcav check {shlex.quote(str(study))}"]))
 
@@ -85,13 +102,14 @@ def layers(
     model: Annotated[str | None, typer.Option(help="Only this model of the study.")] = None,
     output: Annotated[str | None, typer.Option(help="The output to use, if the model has several.")] = None,
     head: Annotated[str | None, typer.Option(help="softmax, sigmoid or regression, where that is unclear.")] = None,
-    size: Annotated[tuple[int, int] | None, typer.Option(help="Height and width, if the model has none.")] = None,
-    trusted: Annotated[bool, typer.Option("--trusted", help="Let the model's file run the code in it.")] = False,
+    size: Size = None,
+    framework: Framework = None,
+    trusted: Trusted = False,
 ) -> None:
     """List a model's layers and their shapes, and mark the suggested ones."""
     from robust_tcav.cli.layers import list_layers
 
-    keys = {"output": output, "head": head, "size": size, "trusted": trusted}
+    keys = {"output": output, "head": head, "size": size, "framework": framework, "trusted": trusted}
     with _errors_as_messages(), logged_to(Path(paths.log("commands", "layers"))):
         listing = list_layers(source, model, {key: value for key, value in keys.items() if value})
     typer.echo(listing)
@@ -133,7 +151,8 @@ def run(
         str | None, typer.Option(help="A number, or all, which is the default. On a cluster, the most for one job.")
     ] = None,
     profile: Annotated[
-        list[str] | None, typer.Option(help="Run on a cluster: slurm, generic, or the folder of a Snakemake profile.")
+        list[str] | None,
+        typer.Option(help="Run on a cluster: slurm, generic, or a profile's folder. Add gpu as a second."),
     ] = None,
     data_dir: DataDir = None,
     model: Annotated[
@@ -177,7 +196,7 @@ def run(
         with _stopping_on_ctrl_c():
             if not (verbose or launch.is_inquiry(words)):
                 log = Path(paths.log("snakemake", report.name))
-                launch.run_quietly(command, log, lambda line: typer.echo(line, err=True), libraries)
+                launch.run_quietly(command, log, sys.stderr, libraries)
             elif (status := launch.run_openly(command, libraries)) or launch.is_inquiry(words):
                 raise typer.Exit(status)
         release = finish_check(settings, junit) if is_checked else None

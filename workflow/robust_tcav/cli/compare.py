@@ -1,9 +1,8 @@
 """Two reports side by side."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -12,7 +11,7 @@ from robust_tcav.core.tables import Table, leading_series, read_table
 from robust_tcav.report.answers import alignment_text
 from robust_tcav.report.sentences import reliance_text
 from robust_tcav.scores.changes import ANSWER, MEASURES, accuracy_changes, alignment_changes, reliance_changes
-from robust_tcav.scores.columns import INTERVAL
+from robust_tcav.scores.columns import INTERVAL, Row
 
 QUESTION = "{model}: “{concept}” for “{class}”"
 NEEDED = {
@@ -76,8 +75,9 @@ def _read(path: Path) -> Report:
     return Report(answers, tables["classes"], tables["photos"])
 
 
-def _interval(row: dict[str, Any], key: str) -> str:
-    return alignment_text({f"alignment{end}": row[key + end] for end in ("", "_low", "_high")})
+def _old_and_new(row: Row, as_text: Callable[[Row, str], str], measure: str, word: str, change: str) -> list[str]:
+    lines = [f"    {age}     {as_text(row, f'{age}_{measure}')}, {row[f'{age}_{word}']}" for age in ("old", "new")]
+    return [*lines, f"    change  {as_text(row, change)}"]
 
 
 def _reliances(table: Table) -> Iterator[str]:
@@ -91,12 +91,8 @@ def _reliances(table: Table) -> Iterator[str]:
     changed, total = questions[~questions["steady"]], counted(len(questions), "question")
     lines = [f"Reliance changed by more than its uncertainty in {len(changed)} of {total}."]
     for row in changed.to_dict("records"):
-        lines += [
-            f"  {QUESTION.format_map(row)}, most at {row['layer']}",
-            f"    old     {reliance_text(row, 'old_reliance')}, {row['old_finding']}",
-            f"    new     {reliance_text(row, 'new_reliance')}, {row['new_finding']}",
-            f"    change  {reliance_text(row, 'reliance_change')}",
-        ]
+        lines.append(f"  {QUESTION.format_map(row)}, most at {row['layer']}")
+        lines += _old_and_new(row, reliance_text, "reliance", "finding", "reliance_change")
     yield "\n".join(lines)
     flips, layout = questions.query("steady and old_finding != new_finding"), ": from {old_finding} to {new_finding}"
     yield from _block("These have another finding, but a change within the uncertainty:", flips, QUESTION + layout)
@@ -107,12 +103,8 @@ def _alignments(table: Table) -> Iterator[str]:
     total = counted(len(changed) + len(steady), "answer")
     lines = [f"By TCAV's alignment, {len(changed)} of {total} changed by more than their uncertainty."]
     for row in changed.sort_values("change", key=abs, ascending=False, kind="stable").to_dict("records"):
-        lines += [
-            f"  {QUESTION.format_map(row)} at {row['layer']}",
-            f"    old     {_interval(row, 'old_alignment')}, {row['old_verdict']}",
-            f"    new     {_interval(row, 'new_alignment')}, {row['new_verdict']}",
-            f"    change  {_interval(row, 'change')}",
-        ]
+        lines.append(f"  {QUESTION.format_map(row)} at {row['layer']}")
+        lines += _old_and_new(row, alignment_text, "alignment", "verdict", "change")
     yield "\n".join(lines)
     flips = steady[steady["old_verdict"] != steady["new_verdict"]]
     layout = " at {layer}: from {old_verdict} to {new_verdict}"

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,13 @@ from typing import Any
 import jinja2
 import yaml
 
+from robust_tcav.backends import BACKENDS, expected_backend
 from robust_tcav.backends.info import indices_of
-from robust_tcav.backends.spec import NetworkSpec
+from robust_tcav.backends.spec import NetworkSpec, Normalization
 from robust_tcav.core.messages import StudyError, counted, listed, suggest
 from robust_tcav.core.settings import checked
 from robust_tcav.inputs.folders import PHOTO_SUFFIXES, SYSTEM_FOLDERS, list_files
+from robust_tcav.pipeline.identity import request_for
 from robust_tcav.study.editor_schema import study_schema
 from robust_tcav.study.images import Negatives
 
@@ -41,16 +44,20 @@ def start_study(folder: Path, file: Path, source: str, class_names: Sequence[str
         raise StudyError(f"{file} is already there. Name another with --study, or remove it.")
     if not folder.is_dir():
         raise StudyError(f"There is no folder {folder}. Give one with a folder of photos for each class and concept.")
-    spec = checked(NetworkSpec, {"source": source} | {key: keys.get(key) for key in ("pixels", "preprocess")})
-    is_own = bool(spec.local_files().get("source"))
+    keys = {key: value for key, value in keys.items() if value}
+    spec = checked(NetworkSpec, {"source": source} | {key: keys[key] for key in keys if key != "labels"})
+    is_own, is_torch = bool(spec.local_files().get("source")), _is_torch(spec)
     roles = _survey(folder)
-    _choose_classes(roles, class_names, lambda: keys.get("labels") or ([] if is_own else _imagenet_names()))
+    _choose_classes(roles, class_names, lambda: keys.get("labels") or ([] if is_own else _published_names(spec)))
 
     def relative(path: str | Path) -> str:
         return Path(os.path.relpath(Path(path).resolve(), file.parent.resolve())).as_posix()
 
-    pool, named = next(iter(roles.pools), None), keys.get("labels") or not is_own
+    keys |= {"weights": relative(spec.weights_file)} if spec.weights_file else {}
+    keys |= {"preprocess": spec.preprocess.model_dump()} if isinstance(spec.preprocess, Normalization) else {}
+    pool, named = next(iter(roles.pools), None), keys.get("labels") or not (is_own or spec.weights_file)
     undone = {
+        "size": is_torch and spec.is_own and not spec.size and "give the size of the model's input (size)",
         "pixels": spec.lacks_scaling and "say how the model wants its pixels scaled (pixels or preprocess)",
         "labels": not named and "name the model's classes (labels), or give each class its index (label)",
         "classes": not roles.classes and "move the model's classes from concepts to classes",
@@ -64,7 +71,8 @@ def start_study(folder: Path, file: Path, source: str, class_names: Sequence[str
         file=file.name,
         name=re.sub(r"\W+", "_", Path(source.partition(".py:")[0]).name.removesuffix(Path(source).suffix * is_own)),
         source=relative(spec.source or "") if is_own else source,
-        keys={key: value for key, value in keys.items() if value},
+        keys=keys,
+        is_torch=is_torch,
         roles=roles,
         pool=pool,
         sets=_sets_of(roles.counts[pool]) if pool else None,
@@ -123,7 +131,17 @@ def _choose_classes(roles: FolderRoles, asked: Sequence[str], known_names: Calla
     roles.concepts = [folder for folder in roles.concepts if folder not in chosen]
 
 
-def _imagenet_names() -> list[str]:
+def _is_torch(spec: NetworkSpec) -> bool:
+    """The model's file need not exist yet."""
+    with suppress(OSError, StudyError):
+        return expected_backend(spec) is BACKENDS["torch"]
+    return False
+
+
+def _published_names(spec: NetworkSpec) -> list[str]:
+    """For Keras they are taken to be ImageNet's, which needs no download."""
+    if _is_torch(spec):
+        return request_for("model", spec).info().class_names or []
     from robust_tcav.backends.keras.sources import imagenet_names
 
     return imagenet_names()

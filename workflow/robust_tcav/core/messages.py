@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 # Marks the lines meant for the user among Snakemake's own output.
 PREFIX = "robust-tcav: "
 EVENT = "robust-tcav event: "  # and those of our logger plugin
+ONGOING = " ..."
 DISK_FULL = "The disk is full. Free some space and run the same command again: the work done so far is kept."
 
 progress = logging.getLogger("robust_tcav.progress")
@@ -16,6 +17,11 @@ progress = logging.getLogger("robust_tcav.progress")
 
 class StudyError(Exception):
     """Bad input. The message names the cause and the cure, and is shown without a traceback."""
+
+
+def ongoing(text: str) -> None:
+    """Progress that is of no interest once the work has moved on."""
+    progress.info("%s%s", text, ONGOING)
 
 
 def cause_of(error: Exception) -> str:

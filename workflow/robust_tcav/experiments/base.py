@@ -18,8 +18,8 @@ from robust_tcav.core.tables import PICTURE_COLUMNS, Table
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.model_data import ModelData
 from robust_tcav.inputs.settings import Images, ImageSets
+from robust_tcav.scores.columns import Row
 
-Row = dict[str, Any]
 Rows = Iterator[tuple[str, Row]]  # each with the name of its table
 Trials = Annotated[int, Field(ge=2, le=10_000)]
 

@@ -90,8 +90,20 @@ def _resized(image: Image.Image, framing: Framing) -> Image.Image:
     size, method = (framing.width, framing.height), Image.Resampling[framing.interpolation.upper()]
     if image.size == size:
         return image
+    if framing.resize == "crop" and framing.crop_share < 1:
+        return _middle(image, framing, method)
     if framing.resize == "crop":
         return ImageOps.fit(image, size, method)
     if framing.resize == "pad":
         return ImageOps.pad(image, size, method)
     return image.resize(size, method)
+
+
+def _middle(image: Image.Image, framing: Framing, method: Image.Resampling) -> Image.Image:
+    """Where torchvision's Resize and CenterCrop would cut it. Only that part is resampled."""
+    size = np.array([framing.width, framing.height])
+    scale = (np.floor(size / framing.crop_share + 1e-6) / image.size).max()
+    resized = np.floor(scale * np.array(image.size) + 1e-6)
+    corner = np.round((resized - size) / 2)
+    left, top, right, bottom = np.ravel([corner, corner + size] / resized * image.size)
+    return image.resize((framing.width, framing.height), method, (left, top, right, bottom))

@@ -21,7 +21,7 @@ def request_for(name: str, spec: NetworkSpec, training: Job | None = None) -> Mo
     """One that asks for no layers or labels yet."""
     keys = spec.model_dump(include=set(NetworkSpec.model_fields))
     # Without the defaults, a key added in a later release leaves the store's keys as they are.
-    by_content = spec.model_dump(include=set(NetworkSpec.model_fields), exclude_defaults=True)
+    by_content = spec.model_dump(include=set(NetworkSpec.model_fields) - {"device"}, exclude_defaults=True)
     for key, file in spec.local_files().items():
         by_content[key] = keys[key].replace(str(file), _digest_of_content(file, name))
     if training:

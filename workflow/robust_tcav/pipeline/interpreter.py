@@ -4,7 +4,7 @@ import os
 import sys
 
 from robust_tcav.pipeline.paths import PACKAGE, data
-from robust_tcav.stages.warm import ADDRESS
+from robust_tcav.stages.warm import ADDRESS, QUIET_THREADS
 
 # Any change to this text reruns every job, downloads too. So the interpreter's path comes through the environment.
 RUN_STAGE = (
@@ -18,6 +18,7 @@ RUN_TRAINING = f"TF_ENABLE_ONEDNN_OPTS=1 CUDA_VISIBLE_DEVICES= {ADDRESS}= {RUN_S
 
 
 def choose_interpreter(conda: bool, is_main_process: bool) -> None:
+    os.environ.update(QUIET_THREADS | os.environ)
     if not is_main_process:
         os.environ[ADDRESS] = ""  # a node's job must run under its scheduler, even where it could reach the socket
     if conda:

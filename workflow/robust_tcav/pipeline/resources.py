@@ -48,9 +48,13 @@ class JobResources:
 
     def with_gpu(self, rule: str) -> dict[str, Callable[..., int | None]]:
         def gpu(wildcards: Any) -> int | None:
+            devices = {model.spec.device for model in self._plan.models.values()}
+            if self._state.gpus == 0 or devices == {"cpu"}:
+                return None
             if self._state.on_cluster:  # a rule's jobs all go to one partition, which may refuse those without a GPU
-                return 1 if self._state.gpus else None
-            return 1 if self._state.gpus != 0 and self._is_parallel(wildcards.job) else None
+                numbers = [int(device.partition(":")[2] or 0) for device in devices if device.startswith("cuda")]
+                return 1 + max(numbers, default=0) if numbers or self._state.gpus else None
+            return 1 if self._is_parallel(wildcards.job) else None
 
         return {**self.of(rule), "gpu": gpu}
 

@@ -40,13 +40,13 @@ def _headline(name: str, concept: str, rows: Table) -> tuple[str, str]:
     return verdict, f"“{concept}” {verdict} “{name}” at {where}{rest}."
 
 
-def alignment_text(row: dict[str, Any]) -> str:
+def alignment_text(row: dict[str, Any], key: str = "alignment") -> str:
     """The alignment and its interval, to two significant digits of the interval's width."""
-    if math.isnan(row["alignment"]):
+    if math.isnan(row[key]):
         return "–"
-    width = row["alignment_high"] - row["alignment_low"]
+    width = row[f"{key}_high"] - row[f"{key}_low"]
     digits = min(6, max(3, 1 - math.floor(math.log10(width)))) if width > 0 else 3
-    value, low, high = (f"{row[key]:+.{digits}f}" for key in ("alignment", "alignment_low", "alignment_high"))
+    value, low, high = (f"{row[key + end]:+.{digits}f}" for end in ("", "_low", "_high"))
     return f"{value} ({low} to {high})".replace("-", "−")
 
 

@@ -12,9 +12,8 @@ from PIL import Image, ImageFilter
 from robust_tcav.core.blocks import Floats
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.report.inlining import data_address
-from robust_tcav.report.sentences import Row
 from robust_tcav.report.short_answer import ShortAnswer
-from robust_tcav.scores.columns import QUESTION
+from robust_tcav.scores.columns import QUESTION, Row
 from robust_tcav.scores.places import grid_of
 
 MOST_FINDINGS = 24  # that get photos, so that the report can be mailed

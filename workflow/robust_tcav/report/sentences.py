@@ -1,14 +1,13 @@
 """Reliance and the stamp test in words."""
 
 import math
-from typing import Any
 
 from robust_tcav.core.messages import counted
 from robust_tcav.inputs.stamps import Stamp
+from robust_tcav.scores.columns import Row
 from robust_tcav.scores.design import FEWEST_SCORED
 from robust_tcav.scores.findings import RELIES
 
-Row = dict[str, Any]
 MOST_FOLD = 10**6
 # By the obstacle that leaves a finding inconclusive: one fact and one action.
 OBSTACLES = {

@@ -14,8 +14,8 @@ from robust_tcav.report.expectations import find_judgements
 from robust_tcav.report.notes import Note
 from robust_tcav.report.record import ModelRecord
 from robust_tcav.report.release import Release, check_release
-from robust_tcav.report.sentences import OBSTACLES, Row, finding_sentence, stamp_sentence
-from robust_tcav.scores.columns import QUESTION
+from robust_tcav.report.sentences import OBSTACLES, finding_sentence, stamp_sentence
+from robust_tcav.scores.columns import QUESTION, Row
 from robust_tcav.scores.findings import COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE, RELIES, layer_findings
 from robust_tcav.scores.standards import StandardsOf
 

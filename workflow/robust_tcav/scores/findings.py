@@ -1,8 +1,7 @@
 """From the reliance at each layer to one finding for a class and concept."""
 
 import math
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -57,19 +56,14 @@ def ranked(tables: Tables, minimums: Mapping[str, Mapping[str, float]]) -> pd.Da
         classes = zip(table["model"], table["class"], strict=True)
         return table.assign(min_reliance=[minimums[model][name] for model, name in classes])
 
-    def stamps_where(holds: Callable[[pd.DataFrame], pd.Series]) -> set[tuple[str, ...]]:
-        if "stamp" not in tables:
-            return set()
+    rows, flags = with_minimum(tables["reliance"]), ["stamp_may_change", "stamp_changes_answers", "stamp_is_small"]
+    if "stamp" in tables:
         stamps = with_minimum(tables["stamp"])
-        return set(stamps.loc[holds(stamps), QUESTION].itertuples(index=False, name=None))
-
-    perhaps, surely = (stamps_where(partial(stamp_changes_answers, is_sure=each)) for each in (False, True))
-    rows, small = with_minimum(tables["reliance"]), stamps_where(_stamp_is_small)
+        tests = stamp_changes_answers(stamps, False), stamp_changes_answers(stamps, True), _stamp_is_small(stamps)
+        rows = rows.merge(stamps[QUESTION].assign(**dict(zip(flags, tests, strict=True))), how="left")
+    rows[flags] = rows.reindex(columns=flags).eq(True)
     rows = rows.assign(finding=layer_findings(rows), is_near_chance=_is_near_chance(rows))
-    table = pd.DataFrame(
-        _decided(layers, question in perhaps, question in small) | {"stamp_changes_answers": question in surely}
-        for question, layers in rows.groupby(QUESTION, sort=False)
-    )
+    table = pd.DataFrame(_decided(layers) for _, layers in rows.groupby(QUESTION, sort=False))
     # An inconclusive number may be large by accident, so it ranks as if it were at most the minimum.
     limit = table["min_reliance"].where(table["finding"] == INCONCLUSIVE, math.inf)
     table = table.assign(
@@ -80,7 +74,7 @@ def ranked(tables: Tables, minimums: Mapping[str, Mapping[str, float]]) -> pd.Da
     return table.assign(rank=table.groupby("order").cumcount() + 1)[RANKING_COLUMNS]
 
 
-def _decided(layers: pd.DataFrame, stamp_changes: bool, stamp_is_small: bool) -> dict[str, object]:
+def _decided(layers: pd.DataFrame) -> dict[str, object]:
     """The deciding layer's row: that of the largest effect which is shown, or else of the largest which is in doubt."""
     shown, unclear = (layers[layers["finding"].isin(own)] for own in ([RELIES, COUNTS_AGAINST], [INCONCLUSIVE]))
     candidates = next(each for each in (shown, unclear[unclear["detected"]], unclear, layers) if len(each))
@@ -90,12 +84,14 @@ def _decided(layers: pd.DataFrame, stamp_changes: bool, stamp_is_small: bool) ->
         "near chance": row["is_near_chance"] and max(row["reliance_low"], -row["reliance_high"]) > row["min_reliance"],
         "wide interval": row["finding"] == INCONCLUSIVE,
         "few class photos": row["photos"] < FEWEST_SCORED,
-        "stamp": stamp_changes,
+        "stamp": row["stamp_may_change"],
     }
     is_shown = len(shown) and row["photos"] > 1  # one photo gives the interval no spread
     obstacle = None if is_shown else next((name for name, holds in obstacles.items() if holds), None)
     row |= {"finding": INCONCLUSIVE} if obstacle else {}
     # Pasting is tried on real pixels, so it settles what erasure leaves just either side of the minimum.
     is_borderline = layers[["reliance_low", "reliance_high"]].abs().max(axis=None) < 2 * row["min_reliance"]
-    is_cleared = stamp_is_small and obstacle == "wide interval" and is_borderline and not obstacles["few class photos"]
+    is_cleared = (
+        row["stamp_is_small"] and obstacle == "wide interval" and is_borderline and row["photos"] >= FEWEST_SCORED
+    )
     return row | {"obstacle": obstacle, "cleared_by_stamp": bool(is_cleared)}  # type: ignore[no-any-return]

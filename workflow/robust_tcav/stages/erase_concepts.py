@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from robust_tcav.backends.network_files import NetworkFiles
 from robust_tcav.core.files import is_whole, read_json, write_json
-from robust_tcav.core.messages import progress
+from robust_tcav.core.messages import ongoing
 from robust_tcav.stages.erasure import Eraser, Erasure
 from robust_tcav.stages.fit_detectors import FittedDetectors
 from robust_tcav.store.detector_files import load_at_layer
@@ -34,7 +34,7 @@ def run(output: Path, store: Path, model_key: str, parts: dict[Path, Part], netw
         next_line = time.monotonic() + 10
         for done, file in enumerate(missing):
             if time.monotonic() > next_line:
-                progress.info("%s: %s of %s erasures", network.request.name, done, len(missing))
+                ongoing(f"{network.request.name}: {done} of {len(missing)} erasures")
                 next_line = time.monotonic() + 10
             detectors_at = partial(load_at_layer, FittedDetectors, parts[file].detector_file)
             write_json(file, list(parts[file].erasure.rows(eraser, detectors_at)))

@@ -9,10 +9,11 @@ from pydantic import BaseModel
 
 from robust_tcav.core.files import read_json, staged, write_json
 from robust_tcav.core.tables import write_table
-from robust_tcav.experiments.base import NOTES, Row, Rows, experiment_class
+from robust_tcav.experiments.base import NOTES, Rows, experiment_class
 from robust_tcav.experiments.shared.pictures import PictureFolder
 from robust_tcav.inputs.folders import PhotoSet
 from robust_tcav.inputs.selection import Selection
+from robust_tcav.scores.columns import Row
 from robust_tcav.store.required_rows import Receipt
 
 

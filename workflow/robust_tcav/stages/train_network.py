@@ -2,11 +2,11 @@ from pathlib import Path
 from typing import Any
 
 from robust_tcav.core.files import staged
-from robust_tcav.core.messages import progress
+from robust_tcav.core.messages import ongoing
 from robust_tcav.demos.networks import train
 
 
 def run(output: Path, name: str, recipe: dict[str, Any]) -> None:
-    progress.info("training network %s", name)
+    ongoing(f"training network {name}")
     with staged(output) as folder:
         train(folder, **recipe)

@@ -1,6 +1,7 @@
 """Passing the photos that the store lacks through the network, each once."""
 
 import itertools
+import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.request import ModelRequest, ResolvedModel
 from robust_tcav.core.blocks import Values
-from robust_tcav.core.messages import counted, progress
+from robust_tcav.core.messages import counted, ongoing, progress
 from robust_tcav.inputs.decoding import decode
 from robust_tcav.inputs.noise import noise_pixels
 from robust_tcav.inputs.selection import Selection
@@ -69,7 +70,7 @@ def extract(model: LoadedModel, name: str, rows: RequiredRows, pixels: PixelsOf,
             writer.flush_if_full()
             done += len(batch)
             if time.monotonic() > next_line:
-                progress.info("%s: %s of %s photos", name, done, total)
+                ongoing(f"{name}: {done:,} of {total:,} photos")
                 next_line = time.monotonic() + 10
 
 
@@ -82,13 +83,15 @@ def _batches(rows: RequiredRows, size: int) -> list[list[str]]:
 
 
 def prepared(model: LoadedModel, batches: list[list[str]], pixels: PixelsOf) -> Iterator[tuple[list[str], Values]]:
-    """Each batch with its inputs. The next one is decoded while the network runs."""
+    """Each batch with its inputs. The next one is decoded while the network runs: on all cores, if that is on a GPU."""
 
     def prepare(batch: list[str]) -> tuple[list[str], Values]:
-        return batch, model.preprocess(np.stack([pixels(photo) for photo in batch]))
+        # The user's preprocessing stays on one thread, since it may not be safe on several.
+        return batch, model.preprocess(np.stack([*decoders.map(pixels, batch)]))
 
-    with ThreadPoolExecutor(1) as decoder:
-        futures = itertools.chain((decoder.submit(prepare, batch) for batch in batches), [None])
+    cores = int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
+    with ThreadPoolExecutor(cores if model.network.uses_gpu() else 1) as decoders, ThreadPoolExecutor(1) as preparer:
+        futures = itertools.chain((preparer.submit(prepare, batch) for batch in batches), [None])
         for current, _started_next in itertools.pairwise(futures):
             if current is not None:
                 yield current.result()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from robust_tcav.backends.spec import split_function
+from robust_tcav.backends.spec import KERAS_SUFFIXES, is_torch_file, split_function
 from robust_tcav.core.messages import StudyError, suggest
 from robust_tcav.core.settings import checked
 from robust_tcav.demos.training import Training
@@ -59,15 +59,21 @@ def overridden(keys: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, 
         if name not in models:
             raise StudyError(f"--model: the study has no model '{name}'. {suggest(name, models)}")
         own = dict(models[name]) if isinstance(models[name], dict) else {"source": models[name]}
-        if source.endswith(".weights.h5"):
+        if source.endswith(".weights.h5") or (is_torch_file(source) and _takes_torch_weights(own.get("source"))):
             own["weights"] = source
         else:
             if "train" in own:
                 own = {"pixels": [0, 255], "labels": checked(Training, own.pop("train")).class_names} | own
-            own.pop("weights", None)  # they would be loaded over the new file's
+            for key in ("weights", "weights_key"):  # they would be loaded over the new file's
+                own.pop(key, None)
             own["source"] = source
         keys["models"] = models | {name: own}
     return keys
+
+
+def _takes_torch_weights(source: Any) -> bool:
+    """A source that is itself a file is replaced whole."""
+    return isinstance(source, str) and not (is_torch_file(source) or source.lower().endswith(KERAS_SUFFIXES))
 
 
 def _file_of(source: str) -> Path:

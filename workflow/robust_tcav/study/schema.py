@@ -1,12 +1,11 @@
 """A whole study, and the checks that span its sections."""
 
 import re
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from robust_tcav.backends.spec import APPLICATIONS, UNKNOWN_SCALING, NetworkSpec
+from robust_tcav.backends.spec import UNKNOWN_SCALING, NetworkSpec, is_torch_file
 from robust_tcav.core.messages import StudyError, suggest
 from robust_tcav.core.settings import Names, Section, Seed, as_list, beside_study, read_text
 from robust_tcav.demos.training import Training
@@ -52,13 +51,8 @@ class Model(Minimums, NetworkSpec):
             raise ValueError("give source, such as hf://timm/resnet18.a1_in1k or model.keras (or train, but not both).")
         if self.train and (self.pixels or self.preprocess or self.weights):
             raise ValueError("train sets the weights and the scaling. Remove pixels, preprocess and weights.")
-        if self.lacks_scaling:
+        if self.lacks_scaling and not is_torch_file(self.source):  # which more likely holds only weights
             raise ValueError(UNKNOWN_SCALING)
-        if self.weights and not Path(self.weights).is_absolute():
-            if self.weights != "random":
-                raise ValueError("weights is the path of a .weights.h5 file, or random. Leave it out for the default.")
-            if not (self.source or "").startswith(APPLICATIONS):
-                raise ValueError("weights: random is for keras.applications models.")
         return self
 
 

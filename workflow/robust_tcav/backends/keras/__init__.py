@@ -5,6 +5,7 @@ from typing import Any
 from robust_tcav.backends.protocol import Network
 from robust_tcav.backends.spec import NetworkSpec
 
+PACKAGES: tuple[str, ...] = ("keras", "keras_hub", "tensorflow", "tf_keras")
 LIBRARIES: tuple[str, ...] = (f"{__name__}.environment", "tensorflow", "keras")
 
 

@@ -3,7 +3,6 @@
 import os
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
-# For a GPU: share it between jobs, and give the same full-precision numbers every time.
+# For a GPU: share it between jobs, and give the same numbers every time.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
 os.environ.setdefault("TF_CUDNN_DETERMINISTIC", "1")

@@ -16,7 +16,7 @@ from robust_tcav.backends.keras.sources import load_model, named_scaling
 from robust_tcav.backends.keras.survey import survey
 from robust_tcav.backends.keras.taps import layers_by_path, tapped
 from robust_tcav.backends.protocol import Pass, SourceDefaults, Structure
-from robust_tcav.backends.spec import NetworkSpec, split_function
+from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.blocks import Values
 from robust_tcav.core.messages import StudyError
 from robust_tcav.scores.outputs import Target
@@ -37,14 +37,18 @@ def _guided_relu6(operation: Any, upstream: Any) -> Any:
 class KerasNetwork:
     def __init__(self, spec: NetworkSpec, model: Any = None) -> None:
         self._spec = spec
-        self._model, self.defaults = load_model(spec) if model is None else (model, SourceDefaults())
-        if spec.preprocess and not split_function(spec.preprocess):
-            self.defaults = replace(self.defaults, scaling=named_scaling(spec.preprocess))
+        self._gpus = len(tf.config.list_physical_devices("GPU"))
+        with tf.device(self._device() if self._gpus else "/CPU:0"):
+            self._model, self.defaults = load_model(spec) if model is None else (model, SourceDefaults())
+        if spec.named_preprocess:
+            self.defaults = replace(self.defaults, scaling=named_scaling(spec.named_preprocess))
         self.name: str = self._model.name
         self.input_shape = _input_shape(self._model)
         self.versions = {"tensorflow": tf.__version__} | {name: version(name) for name in ("keras", "keras-hub")}
-        self.has_gpu = bool(tf.config.list_physical_devices("GPU"))
         self._compiled: dict[Any, Any] = {}
+
+    def uses_gpu(self) -> bool:
+        return "GPU" in self._device()
 
     def survey(self, input_shape: Sequence[int]) -> Structure:
         self._input_spec = tf.TensorSpec([None, *input_shape], tf.float32)
@@ -127,7 +131,20 @@ class KerasNetwork:
         if key not in self._compiled:
             signature = [tf.TensorSpec([None, *batch.shape[1:]], batch.dtype) for batch in batches]
             self._compiled[key] = tf.function(function, input_signature=signature, autograph=False)
-        return tf.nest.map_structure(lambda each: None if each is None else each.numpy(), self._compiled[key](*batches))
+        used_tf32 = tf.config.experimental.tensor_float_32_execution_enabled()
+        tf.config.experimental.enable_tensor_float_32_execution(self._spec.tf32)
+        try:
+            with tf.device(self._device()):
+                results = self._compiled[key](*batches)
+            return tf.nest.map_structure(lambda each: None if each is None else each.numpy(), results)
+        except tf.errors.ResourceExhaustedError as error:
+            raise MemoryError from error
+        finally:
+            tf.config.experimental.enable_tensor_float_32_execution(used_tf32)
+
+    def _device(self) -> str:
+        number = self._spec.gpu_among(self._gpus, "TensorFlow")
+        return "/CPU:0" if number is None else f"/GPU:{number}"
 
 
 def _by_layer(layers: Sequence[str], tensors: list[Any]) -> dict[str, Any]:

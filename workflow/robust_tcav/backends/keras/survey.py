@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from robust_tcav.backends.info import LayerInfo
+from robust_tcav.backends.info import NO_GRADIENT, SUGGESTED_DEPTHS, LayerInfo
 from robust_tcav.backends.keras.taps import layers_by_path, tapped
 from robust_tcav.backends.protocol import Structure
 from robust_tcav.core.messages import StudyError, cause_of
 from robust_tcav.scores.outputs import Head
 
-SUGGESTED_DEPTHS = (0.4, 0.6, 0.8)
 # A block is not over until these have run.
 FINISHING_LAYERS = ("Activation", "ReLU", "LeakyReLU", "BatchNormalization")
 
@@ -73,7 +72,7 @@ def _why_unusable(calls: list[Any], on_path: set[str]) -> str | None:
     if not tf.is_tensor(calls[0]):
         return "returns several tensors"
     if calls[0].name not in on_path:
-        return "has no gradient to the output: none flows through it between the input and the logits"
+        return NO_GRADIENT
     return None
 
 

@@ -33,7 +33,7 @@ def ascend(
 def colour_map(preprocess: Callable[[Pictures], Pictures], shape: tuple[int, ...]) -> Pictures:
     """How each channel of a picture moves each of the network's inputs.
 
-    The preprocessing is not in TensorFlow and may be the user's own, so it is fitted. That is exact for the usual
+    The preprocessing is outside the network and may be the user's own, so it is fitted. That is exact for the usual
     scalings and channel orders.
     """
     picture = np.random.default_rng(0).uniform(-1, 1, (1, *shape)).astype(np.float32)

@@ -7,11 +7,12 @@ from pydantic import Field
 
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.core.blocks import Floats
-from robust_tcav.core.messages import progress
+from robust_tcav.core.messages import ongoing
 from robust_tcav.experiments.averaged_cav import AveragedCav
-from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Row, Rows, note
+from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Rows, note
 from robust_tcav.experiments.dream.ascent import Pictures, ascend, colour_map
 from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.scores.columns import Row
 
 TOGETHER = "layers together"
 NOISE = 0.1  # around grey, on pixels in −1 to 1
@@ -57,7 +58,7 @@ class Dream(PhotoInspection):
         mixtures += [(TOGETHER, weights)] if len(weights) > (0 if self.weights else 1) else []
         loaded = model.load()
         for name, mixture in mixtures:
-            progress.info("dream: at %s", name)
+            ongoing(f"dream: at {name}")
             dreams = [(each, start) for each in self._objectives(model, cavs, mixture) for start in each.starts]
             for first in range(0, len(dreams), BATCH):
                 for row in self._dream(model, loaded, dreams[first : first + BATCH]):
@@ -100,15 +101,15 @@ class Dream(PhotoInspection):
             return loaded.preprocess((pictures + 1) * 127.5)
 
         def slopes(pictures: Pictures) -> Pictures:
-            gradients = loaded.network.layer_gradients(preprocess(pictures), directions)[1] @ colours.T
+            gradients = loaded.layer_gradients(preprocess(pictures), directions)[1] @ colours.T
             return gradients - np.float32(2 * self.pixel_penalty / pictures[0].size) * pictures
 
         colours, first = colour_map(preprocess, shape), np.array(starts, np.float32)
         scales = [self.octave_scale**-octave for octave in reversed(range(self.octaves))]
         last = ascend(first, slopes, scales, self.steps, self.step_size, model.seed)
         pixels = ((last + 1) * 127.5).round().astype(np.uint8)
-        before = loaded.network.layer_gradients(preprocess(first), directions)[0]
-        after = loaded.network.layer_gradients(loaded.preprocess(pixels), directions)[0]
+        before = loaded.layer_gradients(preprocess(first), directions)[0]
+        after = loaded.layer_gradients(loaded.preprocess(pixels), directions)[0]
         for place, (objective, start) in enumerate(dreams):
             levels = {"objective_before": before[place], "objective": after[place]}
             measures = {name: float(level) - objective.zero for name, level in levels.items()}

@@ -1,3 +1,4 @@
+import sys
 from collections.abc import Iterator
 from typing import Annotated, ClassVar, Literal
 
@@ -86,6 +87,8 @@ class Embedding(Inspection):
         return np.asarray(TSNE(perplexity=self.perplexity, random_state=seed).fit_transform(scores), np.float64)
 
     def _umap(self, scores: Floats, seed: int) -> Floats:
+        # UMAP would import both frameworks, for a variant that is not used here.
+        sys.modules.setdefault("umap.parametric_umap", None)  # type: ignore[arg-type]
         from umap import UMAP
 
         # Its default start, from the neighbours' graph, is not repeatable where that graph falls into parts.

@@ -8,13 +8,14 @@ from pydantic import BeforeValidator, Field
 
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.core.blocks import Floats, gram, mean_and_variance
-from robust_tcav.core.messages import counted, progress
+from robust_tcav.core.messages import counted, ongoing
 from robust_tcav.core.settings import Count, as_list
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.experiments.averaged_cav import AveragedCav, random_cavs
-from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Row, Rows, note
+from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import ModelData
 from robust_tcav.experiments.shared.planes import components, principal_plane
+from robust_tcav.scores.columns import Row
 from robust_tcav.scores.outputs import is_predicted, output_values
 
 PUSHED = [*CAV, "is_control", "control", "set"]
@@ -60,7 +61,7 @@ class Perturb(PhotoInspection):
                     "is one negative set against the next. Add negative sets, or lower random_cavs."
                 )
             for layer in model.layers:
-                progress.info("perturb: pushing at %s", layer)
+                ongoing(f"perturb: pushing at {layer}")
                 unit = np.sqrt(mean_and_variance(data.activations(layer, data.pooled_negatives()))[1])
                 if not unit:
                     yield note(f"Skipped {layer}: the negatives do not vary there, so α has no scale.")
@@ -102,8 +103,8 @@ class Push:
         inputs, parts = loaded.preprocess(self.model.pixels(photo)[None]), []
         for batch in np.array_split(steps, -(-len(steps) // 16)):
             pushed = (start + np.outer(batch * self.unit, self.cav.vector)).astype(np.float32)
-            parts.append(loaded.network.continue_from(self.cav.layer, pushed, inputs.repeat(len(batch), axis=0)))
-        return np.concatenate(parts).astype(np.float64)
+            parts.append(loaded.continue_from(self.cav.layer, pushed, inputs.repeat(len(batch), axis=0)))
+        return np.concatenate(parts)
 
     def _curves(self, logits: Floats, alphas: Floats, name: str) -> Rows:
         label, keys = self.model.labels[name], self.keys | {"class": name}

@@ -7,8 +7,9 @@ from pydantic import BeforeValidator, Field
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.core.blocks import Floats, Pixels
 from robust_tcav.core.settings import Count, as_list
-from robust_tcav.experiments.base import PHOTO, PhotoInspection, Row, Rows, note
+from robust_tcav.experiments.base import PHOTO, PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.scores.columns import Row
 from robust_tcav.scores.outputs import Target, output_values, target_of, target_values
 
 Technique = Literal["gradient", "guided", "integrated", "smoothgrad"]
@@ -92,6 +93,5 @@ class PixelGradients:
         return total / samples
 
     def _at(self, inputs: NDArray[np.floating], guided: bool = False) -> tuple[Floats, Floats]:
-        network = self._loaded.network
-        logits, gradients = network.class_gradients(inputs.astype(np.float32), self._label, self._target, guided)
+        logits, gradients = self._loaded.class_gradients(inputs.astype(np.float32), self._label, self._target, guided)
         return logits.astype(np.float64), gradients.astype(np.float64)

@@ -9,9 +9,10 @@ import numpy as np
 from robust_tcav.cavs.fitting import Cavs
 from robust_tcav.cavs.split import split
 from robust_tcav.core.blocks import Floats
-from robust_tcav.experiments.base import Row, Sweep
+from robust_tcav.experiments.base import Sweep
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.shared.refits import Refits, Sides
+from robust_tcav.scores.columns import Row
 from robust_tcav.scores.gradients import ClassGradients
 
 ORIGINAL = ["model", "concept", "layer", "method", "negative_size", "negative_set", "seed"]

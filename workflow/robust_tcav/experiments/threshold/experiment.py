@@ -8,9 +8,9 @@ from pydantic import Field
 from robust_tcav.cavs.fitting import Contrast, Fitter, Pair
 from robust_tcav.core.blocks import Floats
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.experiments.base import Row, Rows, ScoreExperiment
+from robust_tcav.experiments.base import Rows, ScoreExperiment
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.scores.columns import SERIES
+from robust_tcav.scores.columns import SERIES, Row
 from robust_tcav.scores.gradients import ClassGradients
 
 SCORES = ["score", "score_lambda", "score_lambda_cosine"]

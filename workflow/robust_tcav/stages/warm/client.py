@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from robust_tcav.core.messages import prefixed
-from robust_tcav.stages.warm import ADDRESS
+from robust_tcav.stages.warm import ADDRESS, QUIET_THREADS
 
 KILLED = "a job was killed, probably because memory ran out. Try fewer --cores."
 
@@ -40,7 +40,7 @@ def warm_environment(libraries: Iterable[str] = ()) -> Iterator[dict[str, str]]:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],
-            env=os.environ | one_thread,
+            env=QUIET_THREADS | os.environ | one_thread,
             start_new_session=True,  # Ctrl-C reaches a job through its client
         ) as server:
             listener.close()

@@ -13,6 +13,7 @@ import socket
 import sys
 import threading
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +23,15 @@ from robust_tcav.backends import BACKENDS
 AFTER_EXTRACTION = ("pandas", "scipy.stats", "sklearn.linear_model", "sklearn.svm", "seaborn")
 LIBRARIES = (
     *("numpy", "pydantic.main", "PIL.Image", "h5py", *AFTER_EXTRACTION, "matplotlib.backends.backend_agg"),
-    *(library for backend in BACKENDS for library in backend.LIBRARIES),
+    *(library for backend in BACKENDS.values() for library in backend.LIBRARIES),
 )
 
 
 def serve(listener: socket.socket, at_once: list[str]) -> None:
     gc.disable()  # nearly all that an import makes lives on, so looking for garbage only slows it
     for library in at_once:
-        importlib.import_module(library)
+        with suppress(ImportError):  # for the job to report
+            importlib.import_module(library)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     # Any other library is imported once a job of the same stage has needed it, or while the network is loading.
     needs: dict[str, list[str]] = defaultdict(list)
@@ -55,7 +57,7 @@ def serve(listener: socket.socket, at_once: list[str]) -> None:
                 if not os.fork():
                     try:
                         status = _run(job, streams, connection)
-                        told.send(" ".join([stage, *(name for name in LIBRARIES if name in sys.modules)]).encode())
+                        told.send(" ".join([stage, *(name for name in LIBRARIES if sys.modules.get(name))]).encode())
                         connection.send(bytes([status]))
                     finally:
                         os._exit(0)
@@ -75,6 +77,8 @@ def _run(job: dict[str, Any], streams: list[int], connection: socket.socket) -> 
     os.environ.clear()
     os.environ.update(job["environment"])
     sys.path[:] = job["path"]
+    if torch := sys.modules.get("torch"):  # it read the server's one thread when it was imported
+        torch.set_num_threads(int(os.environ.get("OMP_NUM_THREADS", "1")))
     for name in [name for name in sys.modules if name.partition(".")[0] == "robust_tcav"]:
         del sys.modules[name]
 

@@ -1,0 +1,74 @@
+"""Running a module in inference mode, in float32 and on the chosen device, and leaving it as it was found."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import torch
+from torch import nn
+
+from robust_tcav.backends.torch.operations import GradientsOn
+from robust_tcav.core.messages import StudyError
+
+CPU = torch.device("cpu")
+
+
+class BorrowedModule:
+    """Its tensors are swapped for the time of a pass. A deep copy would fail on some models, and double the others."""
+
+    def __init__(self, module: nn.Module, precision: torch.dtype, tf32: bool) -> None:
+        if any(tensor.is_inference() for tensor in tensors_of(module)):
+            raise StudyError(
+                "a model built under torch.inference_mode() has no gradients. Build it outside that block."
+            )
+        self.module, self.precision, self._tf32 = module, precision, tf32
+        self._copies: dict[tuple[int, torch.device], torch.Tensor] = {}
+
+    @contextmanager
+    def on(self, device: torch.device, with_gradients: bool) -> Iterator[None]:
+        with ExitStack() as undo:
+            self._set_arithmetic(undo, device, with_gradients)
+            tensors, modules = tensors_of(self.module), list(self.module.modules())
+            for tensor in tensors:
+                undo.callback(tensor.requires_grad_, tensor.requires_grad)
+            if any(module.training for module in modules):
+                for module in modules:
+                    undo.callback(setattr, module, "training", module.training)
+                undo.callback(self.module.train, self.module.training)  # a model's own train() may do more
+                self.module.eval()
+            for tensor in tensors:
+                tensor.requires_grad_(False)
+                self._convert(undo, tensor, device)
+            if with_gradients:
+                undo.enter_context(GradientsOn())
+            yield
+
+    def _set_arithmetic(self, undo: ExitStack, device: torch.device, with_gradients: bool) -> None:
+        undo.enter_context(torch.inference_mode(False))
+        undo.enter_context(torch.set_grad_enabled(with_gradients))
+        undo.enter_context(torch.autocast(device.type, enabled=False))
+        if "torch._dynamo" in sys.modules:  # else nothing is compiled, and its import is slow
+            undo.enter_context(torch.compiler.set_stance("force_eager"))
+        backends, on_gpu = torch.backends, "tf32" if self._tf32 else "ieee"
+        for holder, setting, value in (
+            (backends.cuda.matmul, "fp32_precision", on_gpu),
+            (backends.cudnn.conv, "fp32_precision", on_gpu),
+            (backends.mkldnn.matmul, "fp32_precision", "ieee"),
+            (backends.cudnn, "deterministic", True),
+            (backends.cudnn, "benchmark", False),
+        ):
+            undo.callback(setattr, holder, setting, getattr(holder, setting))
+            setattr(holder, setting, value)
+
+    def _convert(self, undo: ExitStack, tensor: torch.Tensor, device: torch.device) -> None:
+        is_widened = tensor.is_floating_point() and self.precision == torch.float32
+        dtype = torch.float32 if is_widened else tensor.dtype
+        if (tensor.device, tensor.dtype) != (device, dtype):
+            if (key := (id(tensor), device)) not in self._copies:
+                self._copies[key] = tensor.data.to(device, dtype)
+            undo.callback(setattr, tensor, "data", tensor.data)
+            tensor.data = self._copies[key]
+
+
+def tensors_of(module: nn.Module) -> list[torch.Tensor]:
+    return [tensor for tensor in (*module.parameters(), *module.buffers()) if not nn.parameter.is_lazy(tensor)]

@@ -1,0 +1,133 @@
+"""The models of timm, torchvision and transformers, each with its own preprocessing and class names.
+
+`classes` is given where the user's weights have another number of classes than the published ones.
+"""
+
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from torch import nn
+
+from robust_tcav.backends.protocol import SourceDefaults
+from robust_tcav.backends.scaling import Scaling, described, normalizing, rounded
+from robust_tcav.backends.spec import NetworkSpec
+from robust_tcav.backends.torch import required
+from robust_tcav.core.messages import StudyError, listed, suggest
+
+Loaded = tuple[nn.Module, SourceDefaults]
+NO_HEAD = "has no trained classifier head, and TCAV needs a class to test. Choose a classifier, or give your weights."
+# Their builders change the forward pass when they load published weights, and fine-tuning keeps that.
+TRANSFORMING_INPUT = ("googlenet", "inception_v3")
+
+
+def from_timm(name: str, spec: NetworkSpec, classes: int | None) -> Loaded:
+    timm = required("timm")
+    if ":" not in name and not timm.is_model(name):
+        raise StudyError(f"unknown timm model '{name}'. {suggest(name, timm.list_models())}")
+    model = timm.create_model(name, pretrained=spec.weights is None, num_classes=classes)
+    if not model.num_classes:
+        raise StudyError(f"{name} {NO_HEAD}")
+    config = timm.data.resolve_model_data_config(model)
+    return model, SourceDefaults(
+        normalizing("timm's own", config["mean"], config["std"]),
+        size=tuple(config["input_size"][1:]),
+        interpolation=config["interpolation"],
+        class_names=None if classes else _timm_names(timm, model),
+        pretrained=True,
+        resize={"squash": "stretch", "border": "pad"}.get(config["crop_mode"]),
+        crop_share=config["crop_pct"] if config["crop_mode"] == "center" else 1,
+    )
+
+
+def _timm_names(timm: Any, model: nn.Module) -> list[str] | None:
+    if names := model.pretrained_cfg.get("label_names"):
+        return list(names)
+    if not (subset := timm.data.infer_imagenet_subset(model)):
+        return None
+    dataset = timm.data.ImageNetInfo(subset)
+    return [dataset.index_to_description(index) for index in range(model.num_classes)]
+
+
+def from_torchvision(name: str, spec: NetworkSpec, classes: int | None) -> Loaded:
+    models = required("torchvision").models
+    if name not in (classifiers := models.list_models(models)):
+        raise StudyError(f"unknown torchvision classifier '{name}'. {suggest(name, classifiers)}")
+    choices = models.get_model_weights(name).__members__
+    is_published = not spec.weights_file and spec.weights != "random"
+    if (choice := (is_published and spec.weights) or "DEFAULT") not in choices:
+        raise StudyError(f"unknown weights '{choice}'. {suggest(choice, [*choices, 'random'])} Or give a file.")
+    keys: dict[str, Any] = {"num_classes": classes} if classes else {}
+    if name in TRANSFORMING_INPUT and not is_published:
+        keys |= {"transform_input": True, "init_weights": False, "aux_logits": name == "inception_v3"}
+    model = models.get_model(name, weights=choices[choice] if is_published else None, **keys)
+    own = choices[choice].transforms()
+    return model, SourceDefaults(
+        normalizing("torchvision's own", own.mean, own.std),
+        size=(own.crop_size[0], own.crop_size[-1]),
+        interpolation=own.interpolation.value,
+        class_names=None if classes else list(choices[choice].meta["categories"]),
+        pretrained=True,
+        crop_share=own.crop_size[0] / own.resize_size[0],
+    )
+
+
+def from_transformers(name: str, spec: NetworkSpec, classes: int | None) -> Loaded:
+    transformers, trust = required("transformers"), {"trust_remote_code": spec.trusted}
+    keys = {"num_labels": classes, "ignore_mismatched_sizes": True} if classes else {}
+    try:
+        model, report = transformers.AutoModelForImageClassification.from_pretrained(
+            name, output_loading_info=True, **trust, **keys
+        )
+    except ValueError as error:
+        if "trust_remote_code" not in str(error):
+            raise
+        raise StudyError(f"{name} needs code of its own. If you trust its authors, add trusted: true.") from error
+    if report["missing_keys"] and not spec.weights_file:
+        raise StudyError(f"{name} {NO_HEAD} It lacks {listed(sorted(report['missing_keys']), 4)}.")
+    names = [model.config.id2label[index] for index in range(model.config.num_labels)]
+    defaults = SourceDefaults(class_names=None if names[0] == "LABEL_0" else names, pretrained=True)
+    try:
+        processor = transformers.AutoImageProcessor.from_pretrained(name, **trust)
+    except OSError:  # it was saved without one, so the study must give the scaling and the size
+        return model, defaults
+    return model, replace(defaults, scaling=_scaling_of(processor), **_framing_of(processor.to_dict()))
+
+
+def stated_head(model: nn.Module) -> str | None:
+    """A model of transformers says what its logits were trained as."""
+    problem = getattr(getattr(model, "config", None), "problem_type", None)
+    return {"multi_label_classification": "sigmoid", "regression": "regression"}.get(str(problem))
+
+
+def versions_behind(model: nn.Module) -> dict[str, str]:
+    packages = {type(module).__module__.partition(".")[0] for module in model.modules()} | {"torch"}
+    return {name: version(name) for name in ("torch", "torchvision", "timm", "transformers") if name in packages}
+
+
+def _scaling_of(processor: Any) -> Scaling:
+    """Measured on plain colours, since some processors also swap channels or scale twice."""
+    pictures = [Image.new("RGB", (64, 64), colour) for colour in ("#000", "#f00", "#0f0", "#00f")]
+    scaled = np.asarray(processor(pictures, return_tensors="pt")["pixel_values"], np.float32)
+    offset, *colours = scaled[:, :, scaled.shape[2] // 2, scaled.shape[3] // 2]
+    mixing = (np.array(colours) - offset) / 255
+    if np.array_equal(mixing, np.diag(np.diag(mixing))):
+        return described("the repository's own", np.diag(mixing), offset)
+    description = f"the repository's own: pixels × the matrix {rounded(mixing.ravel())} + {rounded(offset)}"
+    return Scaling(description, lambda pixels: pixels @ mixing + offset)
+
+
+def _framing_of(config: dict[str, Any]) -> dict[str, Any]:
+    size, crop = config.get("size") or {}, config.get("do_center_crop") and config.get("crop_size")
+    keys: dict[str, Any] = {"interpolation": Image.Resampling(config.get("resample", 2)).name.lower()}
+    if not (side := size.get("shortest_edge") or size.get("height")):
+        return keys
+    if crop:
+        return keys | {"size": (crop["height"], crop["width"]), "crop_share": min(1, crop["height"] / side)}
+    if "height" in size:
+        return keys | {"size": (size["height"], size["width"]), "resize": "stretch"}
+    if config.get("crop_pct") and side >= 384:  # as ConvNeXt's processor does
+        return keys | {"size": (side, side), "resize": "stretch"}
+    return keys | {"size": (side, side), "crop_share": config.get("crop_pct") or 1}

@@ -1,0 +1,108 @@
+"""Watching the operations of a forward pass, also those that no module stands for, such as F.relu."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch.overrides import TorchFunctionMode
+from torch.utils.weak import WeakIdKeyDictionary
+
+SQUASHING = {"softmax": "softmax", "log_softmax": "softmax", "sigmoid": "sigmoid", "expit": "sigmoid"}
+PERMUTING = {"permute", "transpose", "movedim", "moveaxis", "swapaxes", "swapdims"}
+
+
+class Watcher(TorchFunctionMode):  # type: ignore[misc]
+    def __torch_function__(self, function: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None) -> Any:
+        name = getattr(function, "__name__", "").removeprefix("special_")
+        return self.watch(name, function, args, kwargs or {})
+
+    def watch(self, name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+
+class GradientsOn(Watcher):
+    """A model may freeze its backbone with torch.no_grad(). The class still depends on those operations."""
+
+    def watch(self, name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        torch.set_grad_enabled(True)
+        return function(*args, **kwargs)
+
+
+class Squashing(NamedTuple):
+    kind: str
+    entered: torch.Tensor
+    node: Any  # autograd's, of the result
+
+
+class Squashings(Watcher):
+    """The last softmaxes and sigmoids."""
+
+    def __init__(self, kept: int | None = None) -> None:
+        super().__init__()
+        self.calls = deque[Squashing](maxlen=kept)
+
+    def watch(self, name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        if not (kind := SQUASHING.get(name.rstrip("_"))):
+            return function(*args, **kwargs)
+        entered = args[0] if args else kwargs["input"]
+        entered = entered.clone() if name.endswith("_") else entered
+        result = function(*args, **kwargs)
+        self.calls.append(Squashing(kind, entered, result.grad_fn))
+        return result
+
+
+class Relus(Watcher):
+    """If `guided`, each passes back only positive gradients."""
+
+    def __init__(self, guided: bool) -> None:
+        super().__init__()
+        self.guided, self.found = guided, False
+
+    def watch(self, name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        result, name = function(*args, **kwargs), name.rstrip("_")
+        is_relu6 = name == "hardtanh" and kwargs.get("min_val", next(iter(args[1:]), -1)) == 0
+        if (name in ("relu", "relu6") or is_relu6) and result.requires_grad:
+            self.found = True
+            if self.guided:
+                result.register_hook(torch.relu)
+        return result
+
+
+class ChannelAxes(Watcher):
+    """Follows the channels from tensor to tensor. A shape alone cannot tell Swin's 96 × 96 × 96 from ConvNeXt's."""
+
+    def __init__(self, images: torch.Tensor) -> None:
+        super().__init__()
+        self._axes = WeakIdKeyDictionary({images: 1})
+
+    def of(self, tensor: torch.Tensor) -> int:
+        return int(self._axes.get(tensor, 1 if tensor.ndim == 4 else tensor.ndim - 1))
+
+    def watch(self, name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        result = function(*args, **kwargs)
+        if not (torch.is_tensor(result) and result.ndim > 2):
+            return result
+        given = [part for each in args for part in (each if isinstance(each, list | tuple) else [each])]
+        known = [each for each in given if torch.is_tensor(each) and each in self._axes]
+        if name in ("conv2d", "conv_transpose2d"):
+            axis = 1
+        elif name in PERMUTING and known:
+            marked = torch.empty([2 if axis == self._axes[known[0]] else 1 for axis in range(result.ndim)])
+            axis = function(marked, *args[1:], **kwargs).shape.index(2)
+        else:
+            inherited = (_kept_axis(each.shape, self._axes[each], result.shape) for each in known)
+            axis = next(filter(None, inherited), result.ndim - 1 if name in ("linear", "layer_norm") else 0)
+        if axis:
+            self._axes[result] = axis
+        return result
+
+
+def _kept_axis(before: Sequence[int], axis: int, after: Sequence[int]) -> int | None:
+    """An operation keeps the channels' axis if it changes only that one, or leaves that one alone."""
+    if len(before) == len(after):
+        changed = {place for place, (old, new) in enumerate(zip(before, after, strict=True)) if old != new}
+        return axis if changed == {axis} or axis not in changed else None
+    if axis == len(before) - 1 and before[-1] == after[-1]:
+        return len(after) - 1
+    return 1 if axis == 1 and before[1] == after[1] else None

@@ -1,0 +1,58 @@
+"""Loading a PyTorch model, with what its source tells of its input and its classes."""
+
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from robust_tcav.backends.hub_files import HUB, published
+from robust_tcav.backends.own_code import build_model, loading
+from robust_tcav.backends.protocol import SourceDefaults
+from robust_tcav.backends.spec import SOURCES, TIMM, TORCHVISION, NetworkSpec, is_torch_file, split_function
+from robust_tcav.backends.torch import is_module
+from robust_tcav.backends.torch.checkpoints import Checkpoint, read_whole_model
+from robust_tcav.backends.torch.libraries import from_timm, from_torchvision, from_transformers
+from robust_tcav.core.messages import StudyError
+
+
+def load_model(spec: NetworkSpec) -> tuple[nn.Module, SourceDefaults]:
+    source = spec.source or ""
+    # Weights that nothing overwrites must be the same in every job.
+    with loading(source), torch.random.fork_rng(devices=[]), torch.inference_mode(False):
+        checkpoint = Checkpoint(spec) if spec.weights_file else None
+        torch.default_generator.manual_seed(0)
+        if split_function(source):
+            model, defaults = unwrapped(build_model(source, is_module)), SourceDefaults()
+        elif is_torch_file(source):
+            model, defaults = unwrapped(read_whole_model(Path(source), spec.trusted)), SourceDefaults()
+        else:
+            model, defaults = _from_library(source, spec)
+            if checkpoint and (classes := checkpoint.other_class_count(model)):  # it was fine-tuned
+                model, defaults = _from_library(source, spec, classes)
+        if checkpoint:
+            checkpoint.load_into(model)
+    return model, defaults
+
+
+def unwrapped(model: nn.Module) -> nn.Module:
+    """Without DataParallel or torch.compile, so that its layers keep their names and run their hooks."""
+    if isinstance(model, nn.DataParallel | nn.parallel.DistributedDataParallel):
+        return unwrapped(model.module)
+    if isinstance(model, torch.jit.ScriptModule):
+        raise StudyError("a TorchScript model has no layers to reach. Give the nn.Module that it was made from.")
+    inner = dict(model.named_children()).get("_orig_mod")
+    return model if inner is None else unwrapped(inner)
+
+
+def _from_library(source: str, spec: NetworkSpec, classes: int | None = None) -> tuple[nn.Module, SourceDefaults]:
+    if source.startswith(TORCHVISION):
+        return from_torchvision(source.removeprefix(TORCHVISION), spec, classes)
+    if source.startswith(TIMM):
+        name = source.removeprefix(TIMM).strip()
+        return from_timm(f"hf-hub:{name}" if "/" in name and ":" not in name else name, spec, classes)
+    if not (source.startswith(HUB) or Path(source).is_dir()):
+        raise StudyError(f"{source} is not a PyTorch source. {SOURCES}")
+    if "architecture" in published(source, "config.json"):  # timm's own layout
+        name = source.replace(HUB, "hf-hub:") if source.startswith(HUB) else f"local-dir:{source}"
+        return from_timm(name, spec, classes)
+    return from_transformers(source.removeprefix(HUB), spec, classes)

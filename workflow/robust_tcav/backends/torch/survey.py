@@ -1,0 +1,110 @@
+"""Watching a model run, to find its layers, their layouts and its logits."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+from typing import Any, NamedTuple
+
+import torch
+from torch import nn
+
+from robust_tcav.backends.info import NO_GRADIENT, LayerInfo
+from robust_tcav.backends.spec import NetworkSpec
+from robust_tcav.backends.torch.default_layers import default_layers
+from robust_tcav.backends.torch.heads import Ending, chosen_output, find_ending, inputs_of
+from robust_tcav.backends.torch.operations import ChannelAxes, Relus, Squashings
+from robust_tcav.backends.torch.taps import Output, Tap, tapped
+from robust_tcav.core.messages import StudyError
+
+CUT_OFF = (
+    "no gradient flows from the model's input to its output. Return the logits, and take any detach() or "
+    "torch.inference_mode() out of its forward method."
+)
+MIXES_IMAGES = "has no axis for the images, as where attention works on windows"
+
+
+@dataclass(frozen=True)
+class Survey:
+    layers: list[LayerInfo]
+    taps: dict[str, Tap]  # of the usable layers
+    ending: Ending
+    has_relu: bool
+    logits: torch.Tensor
+
+
+class Seen(NamedTuple):
+    output: Output
+    node: Any
+    shape: tuple[int, ...]
+    channel_axis: int
+
+
+def survey(model: nn.Module, images: torch.Tensor, spec: NetworkSpec, is_classifier: bool) -> Survey:
+    """The model's own tensors must need no gradient, so that autograd's graph is the images' way through it."""
+    modules, calls = dict(list(model.named_modules())[1:]), defaultdict[tuple[str, int], list[Seen]](list)
+    larger_batch = torch.cat([images, images[:1]])  # made first, so that its pass builds no graph
+    images = images.requires_grad_().clone()
+
+    def note(output: Output, tensor: torch.Tensor) -> torch.Tensor:
+        # A module that returns its input must not share that tensor's node with its other consumers.
+        own = tensor.clone()
+        calls[output.path, output.call].append(Seen(output, own.grad_fn, tuple(own.shape), axes.of(own)))
+        return own
+
+    with ChannelAxes(images) as axes, Squashings() as squashings, Relus(False) as relus, tapped(modules, note):
+        scores = chosen_output(model(images), spec.output)
+    if not scores.requires_grad:
+        raise StudyError(CUT_OFF)
+    if scores.shape[:1] != images.shape[:1]:  # no StudyError, so that another number of channels is tried
+        raise RuntimeError(f"it turns {len(images)} images into the shape {list(scores.shape)}, not one row each")
+    ending, logits = find_ending(scores, squashings, spec, is_classifier)
+    is_bottleneck, repeats = _data_flow(logits.grad_fn), Counter(path for path, _ in calls)
+    layers, taps, larger = [], {}, _shapes(model, modules, larger_batch)
+    for (path, call), parts in calls.items():
+        name = path if repeats[path] == 1 else f"{path}@{call}"
+        on_path = [part for part in parts if part.node in is_bottleneck]
+        usable = (_tap(part, larger.get(part.output, ()), is_bottleneck[part.node]) for part in on_path)
+        if tap := next(filter(None, usable), None):
+            taps[name] = tap
+        unusable = None if tap else MIXES_IMAGES if on_path else NO_GRADIENT
+        layers.append(LayerInfo(name=name, path=name, shape=list(tap.shape) if tap else [], unusable=unusable))
+    suggested = default_layers(taps, modules)
+    layers = [layer.model_copy(update={"suggested": layer.name in suggested}) for layer in layers]
+    return Survey(layers, taps, ending, relus.found, logits.detach())
+
+
+def _shapes(model: nn.Module, modules: dict[str, nn.Module], images: torch.Tensor) -> dict[Output, tuple[int, ...]]:
+    shapes = {}
+
+    def note(output: Output, tensor: torch.Tensor) -> torch.Tensor:
+        shapes[output] = tuple(tensor.shape)
+        return tensor
+
+    with tapped(modules, note):
+        model(images)
+    return shapes
+
+
+def _tap(seen: Seen, larger: tuple[int, ...], is_bottleneck: bool) -> Tap | None:
+    """The images' axis is the one that grows by one with another image. In nn.GRU's state it is not the first."""
+    growth = [new - old for old, new in zip(seen.shape, larger, strict=False)]
+    if len(larger) != len(seen.shape) or [step for step in growth if step] != [1]:
+        return None
+    others = [axis for axis, step in enumerate(growth) if not step]
+    order = (growth.index(1), *sorted(others, key=lambda axis: axis == seen.channel_axis))
+    return Tap(seen.output, order, tuple(seen.shape[axis] for axis in order[1:]), is_bottleneck)
+
+
+def _data_flow(last: Any) -> dict[Any, bool]:
+    """The nodes that lead to the logits, and whether every way there passes through each."""
+    graph, waiting = {}, [last]
+    while waiting:
+        if (node := waiting.pop()) not in graph:
+            graph[node] = inputs_of(node)
+            waiting += graph[node]
+    places = {node: place for place, node in enumerate(TopologicalSorter(graph).static_order())}
+    is_bottleneck, needed_from = {}, len(places)
+    for node, place in reversed(places.items()):
+        is_bottleneck[node] = needed_from >= place
+        needed_from = min([needed_from, *(places[earlier] for earlier in graph[node])])
+    return is_bottleneck
