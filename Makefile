@@ -3,7 +3,7 @@ CORES ?= all
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: study setup unit test acceptance slow-tests vision-tests lint benchmark gallery pins
+.PHONY: study setup unit test acceptance slow-tests vision-tests lint benchmark benchmark-discovery gallery pins
 
 study: setup
 	$(BIN)/robust-tcav run config.yaml --cores $(CORES)
@@ -35,6 +35,9 @@ lint: $(VENV)/installed-dev
 
 benchmark: $(VENV)/installed-dev $(VENV)/captum/installed
 	$(BIN)/python benchmarks/compare.py "$(or $(PHOTOS),$(error Give the photos: make benchmark PHOTOS=FOLDER))" $(VENV)/captum/bin/python $(MEASURES)
+
+benchmark-discovery: $(VENV)/installed-dev $(VENV)/craft
+	PYTHONPATH=measurements:$(VENV)/craft $(BIN)/python benchmarks/discovery.py "$(or $(PHOTOS),$(error Give the photos: make benchmark-discovery PHOTOS=FOLDER))" $(MEASURES)
 
 gallery: setup
 	$(BIN)/robust-tcav run studies/gallery.yaml --cores $(CORES)
@@ -73,3 +76,7 @@ $(VENV)/captum/installed: benchmarks/requirements.txt | $(VENV)/installed
 	$(PYTHON) -m venv $(VENV)/captum
 	$(VENV)/captum/bin/pip install --quiet --requirement benchmarks/requirements.txt
 	touch $@
+
+# It runs on our own PyTorch, TensorFlow and scikit-learn.
+$(VENV)/craft: | $(VENV)/installed
+	$(BIN)/pip install --quiet --no-deps --target $@ craft-xai==0.0.3

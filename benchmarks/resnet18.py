@@ -1,4 +1,4 @@
-"""The PyTorch model that both Captum and the product are timed on."""
+"""The PyTorch model that the product and its peers are timed on."""
 
 import torch
 from huggingface_hub import hf_hub_download
@@ -21,11 +21,21 @@ class ResNet18(torch.nn.Module):
         return functional.batch_norm(functional.conv2d(x, kernel, None, stride, kernel.shape[-1] // 2), *statistics)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.after(self.up_to(x, 0), 0)
+
+    def up_to(self, x: torch.Tensor, blocks: int) -> torch.Tensor:
         x = functional.max_pool2d(self.convolved(x, "conv1", "bn1", 2).relu(), 3, 2, 1)
-        for name, tap in self.taps.items():
+        return self.through(x, slice(blocks))
+
+    def after(self, x: torch.Tensor, blocks: int) -> torch.Tensor:
+        pooled = self.through(x, slice(blocks, None)).mean((2, 3))
+        return functional.linear(pooled, self.weights["fc.weight"], self.weights["fc.bias"])
+
+    def through(self, x: torch.Tensor, blocks: slice) -> torch.Tensor:
+        for name, tap in list(self.taps.items())[blocks]:
             block = name.replace("_", ".")
             halves = f"{block}.downsample.0.weight" in self.weights
             branch = self.convolved(x, f"{block}.conv1", f"{block}.bn1", 1 + halves).relu()
             skip = self.convolved(x, f"{block}.downsample.0", f"{block}.downsample.1", 2) if halves else x
             x = tap(skip + self.convolved(branch, f"{block}.conv2", f"{block}.bn2", 1))
-        return functional.linear(x.mean((2, 3)), self.weights["fc.weight"], self.weights["fc.bias"])
+        return x

@@ -42,6 +42,7 @@ rule gather_experiment:
         receipts=made_by("extract"),
         sweeps=made_by("run_experiment"),
         inspections=made_by("run_inspection"),
+        discoveries=made_by("discover_components"),
     output:
         results=directory(paths.output("gather_experiment")),
     log:

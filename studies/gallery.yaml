@@ -27,6 +27,8 @@ cavs:
   methods: [mean, sgd, svm, logistic]
 
 experiments:
+  discover: {models: wrong_0, classes: zebra, components: 5}
+  search: {models: wrong_0, classes: zebra, photos: {draw: {picture: any, caption: any}, count: 200, seed: 1}}
   variance: &zebra {models: wrong_30, classes: zebra}
   classifiers: {}
   leave_one_out: *zebra

@@ -46,6 +46,23 @@ def mark_network(on_mark, on_colour=20):
     return model
 
 
+def mark_module(on_mark, on_colour=20):
+    """The same in PyTorch."""
+    from collections import OrderedDict
+
+    from torch import nn
+
+    from frameworks import holding
+
+    first, last = (
+        holding(nn.Conv2d(3, 4, 1), KERNEL),
+        holding(nn.Linear(4, 2), np.outer([on_mark, on_colour, 0, 0], [0, 1])),
+    )
+    first.bias.data, last.bias.data = first.bias.new_tensor(BIAS), last.bias.new_tensor([0, -on_colour / 2])
+    pooled = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten())
+    return nn.Sequential(OrderedDict(colours=nn.Sequential(first, nn.ReLU()), pooled=pooled, last=last))
+
+
 PHOTOS = {
     "sea": marked(noise(30, 0, SEA)),
     "sky": noise(30, 1, SKY),

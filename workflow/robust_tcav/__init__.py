@@ -1,6 +1,7 @@
 """Robust TCAV: does an image classifier rely on a concept, and how far can that answer be trusted?
 
-For notebooks: `run` a study, or `score` a model in memory; take a CAV from the results; `load_cav` a saved one.
+For notebooks: `run` a study, or `score` a model in memory; `discover` its concepts, and `search` photos for
+them; take a CAV from the results; `load_cav` a saved one.
 """
 
 import importlib
@@ -8,18 +9,37 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .api.cav import Cav, load_cav
+    from .api.discovery import Discovery, discover
     from .api.in_memory import score
     from .api.model import Model
     from .api.results import Results
+    from .api.searching import Search, search
     from .api.studies import run
     from .core.messages import StudyError
     from .pipeline.paths import SNAKEFILE
 
-__all__ = ["SNAKEFILE", "Cav", "Model", "Results", "StudyError", "load_cav", "run", "score"]
+__all__ = [
+    "SNAKEFILE",
+    "Cav",
+    "Discovery",
+    "Model",
+    "Results",
+    "Search",
+    "StudyError",
+    "discover",
+    "load_cav",
+    "run",
+    "score",
+    "search",
+]
 
 _MODULES = {
     "Cav": "api.cav",
     "load_cav": "api.cav",
+    "Discovery": "api.discovery",
+    "discover": "api.discovery",
+    "Search": "api.searching",
+    "search": "api.searching",
     "Model": "api.model",
     "Results": "api.results",
     "StudyError": "core.messages",

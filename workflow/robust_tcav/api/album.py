@@ -1,4 +1,4 @@
-"""The photos of one call of `score`, each set as if it were a folder that has been read."""
+"""The photos of one call from Python, each set as if it were a folder that has been read."""
 
 import hashlib
 import os
@@ -10,20 +10,23 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from robust_tcav.api.photos import Photo, Photos, gather, is_one_photo
+from robust_tcav.api.photos import Photos, gather, is_one_photo
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import checked
-from robust_tcav.inputs.decoding import framed, read_image, stamped, upright
+from robust_tcav.core.shuffling import shuffled
+from robust_tcav.inputs.components import Component, Cover, no_photos_of, read_component
+from robust_tcav.inputs.decoding import covered, framed, read_image, stamped, upright
 from robust_tcav.inputs.folders import PhotoSet, PhotoSource
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.inputs.negatives import NegativeSource
 from robust_tcav.inputs.pairs import Pairing
+from robust_tcav.inputs.photo import Photo
 from robust_tcav.inputs.selection import Sources
 from robust_tcav.inputs.stamps import Stamp, stamp_digest
 from robust_tcav.study.concepts import Concept
 from robust_tcav.study.images import Negatives
 
-PHOTO_KEYS = ("stamp", "onto", "with", "without")
+PHOTO_KEYS = ("stamp", "onto", "with", "without", "component", "found_in")
 PAIR_KEYS = (*PHOTO_KEYS, "size", "place", "count", "seed")
 
 
@@ -33,17 +36,19 @@ class Album:
         self._seed = seed
         self._pictures: dict[Stamp, Image.Image] = {}
         self._stamped: dict[str, tuple[str, Stamp]] = {}  # by photo: its twin, and what is pasted on that
+        self._covered: dict[str, Cover] = {}
 
     def sources(
         self, classes: Mapping[Any, Photos], concepts: Mapping[str, Any], negatives: Any, sizes: dict[str, Any]
     ) -> Sources:
         """`sizes` has the keys that cut a pool into sets."""
         own = {str(name): self._add(photos, f"classes.{name}") for name, photos in classes.items()}
-        sources = Sources(classes=own, concepts={}, negatives=[self._negatives(negatives, sizes)], negatives_of={})
+        shared = [] if negatives is None and not concepts else [self._negatives(negatives, sizes)]
+        sources = Sources(classes=own, concepts={}, negatives=shared, negatives_of={})
         for name, given in ((str(name), given) for name, given in concepts.items()):
             sources.negatives_of[name], place = 0, f"concepts.{name}"
             shown, pairing = (
-                self._pairs(given, place) if isinstance(given, Mapping) else (self._add(given, place), None)
+                self._pairs(given, place, own) if isinstance(given, Mapping) else (self._add(given, place), None)
             )
             sources.concepts |= {name: shown} if shown else {}
             sources.pairings |= {name: pairing} if pairing else {}
@@ -52,11 +57,20 @@ class Album:
                 sources.negatives.append(NegativeSource(place=place, folders=[pairing.plain]))
         return sources
 
-    def add_stamped(self, photos: PhotoSet) -> None:
+    def some(self, negatives: Any, count: int) -> list[list[Photo]]:
+        """As one ready-made set: those that a study would draw first."""
+        sets = negatives if _are_sets(negatives) else [negatives]
+        photos = {photo.digest: photo for each in sets for photo in gather(each, "negatives")}
+        return [[photos[digest] for digest in shuffled(photos, self._seed, "negatives")[:count]]]
+
+    def add_edited(self, photos: PhotoSet) -> None:
+        self._covered |= photos.covers
         if photos.stamp:
             self._stamped |= {photo: (twin, photos.stamp) for photo, twin in photos.twins.items()}
 
     def pixels(self, photo: str, framing: Framing) -> NDArray[Any]:
+        if cover := self._covered.get(photo):
+            return framed(covered(self.photos[cover.photo].image("covered"), cover), framing)
         if photo not in self._stamped:
             return self.photos[photo].pixels(framing)
         twin, stamp = self._stamped[photo]
@@ -78,16 +92,20 @@ class Album:
 
     def _negatives(self, given: Any, keys: dict[str, Any]) -> NegativeSource:
         keys = {key: value for key, value in keys.items() if value is not None}
-        if isinstance(given, list | tuple) and given and _is_a_set(given[0]):
+        if _are_sets(given):
             checked(Negatives, {"folders": "ready-made"} | keys, "negatives")
             return NegativeSource(place="negatives", folders=[self._add(each, "negatives") for each in given])
         spec, pool = checked(Negatives, {"pool": "pool"} | keys, "negatives"), self._add(given, "negatives")
         return NegativeSource(place="negatives", folders=[pool], sizes=spec.sizes, sets=spec.sets, seed=self._seed)
 
-    def _pairs(self, given: Mapping[str, Any], place: str) -> tuple[PhotoSource | None, Pairing]:
-        """The photos with the cue, unless they are stamped."""
+    def _pairs(
+        self, given: Mapping[str, Any], place: str, classes: Mapping[str, PhotoSource]
+    ) -> tuple[PhotoSource | None, Pairing]:
+        """The photos with the cue, unless they are stamped or a component's."""
         if unknown := [key for key in given if key not in PAIR_KEYS] or ["(none)"] * (not given):
-            raise StudyError(f"{place}: unknown key '{unknown[0]}'. A stamp or pairs take {', '.join(PAIR_KEYS)}.")
+            raise StudyError(
+                f"{place}: unknown key '{unknown[0]}'. A stamp, pairs or a component take {', '.join(PAIR_KEYS)}."
+            )
         spec = checked(Concept, {key: key if key in PHOTO_KEYS else value for key, value in given.items()}, place)
         seed = self._seed if spec.seed is None else spec.seed
         if spec.stamp:
@@ -96,6 +114,8 @@ class Album:
             self._pictures[stamp] = picture
             onto = self._as_source(gather(given["onto"], f"{place}.onto")[: spec.count], place) if spec.onto else None
             return None, Pairing(place=place, stamp=stamp, plain=onto, count=spec.count, seed=seed)
+        if spec.component:
+            return None, Pairing(place=place, plain=self._with_covers(given, place, classes))
         shown, plain = (gather(given[key], f"{place}.{key}") for key in ("with", "without"))
         source = self._as_source(shown[: spec.count], place)
         source.count, pairing = spec.count, Pairing(place=place, plain=self._as_source(plain, place))
@@ -103,6 +123,14 @@ class Album:
             {_pairing_name(photo): photo.digest for photo in side} for side in (shown[: spec.count], plain)
         ]
         return source, pairing
+
+    def _with_covers(self, given: Mapping[str, Any], place: str, classes: Mapping[str, PhotoSource]) -> PhotoSource:
+        if not isinstance(component := given["component"], Component):
+            component = read_component(Path(component).expanduser(), place)
+        source = self._add(given["found_in"], place) if "found_in" in given else classes.get(component.of_class)
+        if not source:
+            raise StudyError(f"{place}: {no_photos_of(component)}")
+        return PhotoSource(place=place, folder=Path(), photos=source.read(Path()).covered(component, place))
 
 
 def _pairing_name(photo: Photo) -> str:
@@ -122,7 +150,11 @@ def _stamp_picture(given: Any, place: str) -> tuple[Path, str, Image.Image]:
     return Path(place), hashlib.sha256(f"{picture.size}".encode() + picture.tobytes()).hexdigest(), picture
 
 
-def _is_a_set(given: Any) -> bool:
-    if isinstance(given, str | os.PathLike):
-        return Path(given).expanduser().is_dir()
-    return not is_one_photo(given)
+def _are_sets(given: Any) -> bool:
+    if not (isinstance(given, list | tuple) and given):
+        return False
+    return (
+        Path(first).expanduser().is_dir()
+        if isinstance(first := given[0], str | os.PathLike)
+        else not is_one_photo(first)
+    )

@@ -1,17 +1,15 @@
 """Scoring a model without a study: nothing is written, and nothing is cached."""
 
-import inspect
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from robust_tcav.api.album import Album
 from robust_tcav.api.memory_run import MemoryRun
-from robust_tcav.api.model import MODEL_KEYS, Model, refuse_unknown_keywords
+from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.photos import Photos
 from robust_tcav.api.results import Results
-from robust_tcav.backends.loaded import UnknownSizeError
-from robust_tcav.backends.request import ResolvedModel
+from robust_tcav.api.setting_up import as_model, check_keywords, resolved
 from robust_tcav.core.messages import StudyError, suggest
 from robust_tcav.core.settings import Names, Seed, checked
 from robust_tcav.scores.outputs import GradientKind
@@ -47,12 +45,11 @@ def score(
     """Score a Keras or PyTorch model on photos: arrays or tensors from 0 to 255, files or folders.
 
     `model` is a `Model`, or what makes one with `model_keys`, such as `pixels=(0, 1)`. The keys of `classes` are
-    labels: indices or names. A concept may also be `{"stamp": picture}` or `{"with": photos, "without": photos}`.
-    `negatives` is a pool, cut into `sets` of `sizes`, or a list of ready-made sets. `expects` and `rejects` name
-    concepts, for all classes or by class. The rest is as in a study.
+    labels: indices or names. A concept may also be `{"stamp": picture}`, `{"with": photos, "without": photos}` or
+    `{"component": file}`. `negatives` is a pool, cut into `sets` of `sizes`, or a list of ready-made sets. `expects`
+    and `rejects` name concepts, for all classes or by class. The rest is as in a study.
     """
-    own_keys = [name for name, each in inspect.signature(score).parameters.items() if each.kind is each.KEYWORD_ONLY]
-    refuse_unknown_keywords(model_keys, [*own_keys, *MODEL_KEYS])
+    check_keywords(score, model, model_keys)
     cavs = checked(CavSettings, {"methods": methods, "seeds": seeds, "test_fraction": test_fraction})
     gradient, seed = checked(GradientKind, gradient, "gradient"), checked(Seed, seed, "seed")
     erasing = checked(Reliance, reliance, "reliance")
@@ -60,34 +57,20 @@ def score(
     defaults = checked(Minimums, minimums)
     if not (classes and concepts and isinstance(classes, Mapping) and isinstance(concepts, Mapping)):
         raise StudyError('Give classes and concepts by name, as in {"zebra": photos}.')
-    if isinstance(model, Model) and model_keys:
-        raise StudyError(f"{', '.join(model_keys)} cannot be changed here. Give it to Model.")
     stated = _expectations([*map(str, classes)], [*map(str, concepts)], {"expects": expects, "rejects": rejects})
     album = Album(seed)
     selection = album.sources(classes, concepts, negatives, {"sets": sets, "sizes": sizes}).select(Path())
-    model = model if isinstance(model, Model) else _model(model, model_keys, album)
+    model = as_model(model, model_keys, album)
+    chosen = resolved(model, layers, classes)
     asked = layers and checked(Names, layers, "layers")
-    chosen = model.info.choose_layers(asked, "layers")
     try:
-        standards = standards_of(stated, [defaults], model.name, asked or chosen, erasing)
+        standards = standards_of(stated, [defaults], model.name, asked or chosen.layers, erasing)
     except ValueError as error:
         raise StudyError(str(error)) from None
-    labels = {str(name): model.info.find_label(name, model.labels, f"classes.{name}") for name in classes}
-    resolved = ResolvedModel(info=model.info, layers=chosen, labels=labels, class_names=model.labels)
-    concepts_of = {name: list(selection.concepts) for name in labels}
+    concepts_of = {name: list(selection.concepts) for name in chosen.labels}
     audited = [name for name in selection.concepts if any(name in each.expectations for each in stated.values())]
-    analysis = Analysis(resolved, selection, concepts_of, audited, gradient, cavs, seed)
-    return MemoryRun(model, album, analysis, erasing).results(standards)
-
-
-def _model(source: Any, keys: dict[str, Any], album: Album) -> Model:
-    try:
-        return Model(source, **keys)
-    except UnknownSizeError:
-        if not (size := album.common_size()):
-            raise
-        keys = keys | {"size": size}
-        return Model(source, **keys)
+    analysis = Analysis(chosen, selection, concepts_of, audited, gradient, cavs, seed)
+    return MemoryRun(MemoryStore(model, album, analysis), erasing).results(standards)
 
 
 def _expectations(classes: list[str], concepts: list[str], given: dict[str, Any]) -> dict[str, Expectations]:

@@ -1,16 +1,12 @@
 """A study's stages in turn, on a store in memory."""
 
 from collections.abc import Iterator
-from functools import partial
-from pathlib import Path
 
-from robust_tcav.api.album import Album
-from robust_tcav.api.model import Model
+from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.results import Fitted, Results
 from robust_tcav.cavs.fitting import CavsAt
 from robust_tcav.core.tables import Table
 from robust_tcav.inputs.comparisons import COMPARISON_COLUMNS
-from robust_tcav.inputs.folders import PhotoSet
 from robust_tcav.report.found_photos import found_photos
 from robust_tcav.report.notes import warnings_of
 from robust_tcav.report.record import ModelRecord
@@ -18,39 +14,25 @@ from robust_tcav.report.short_answer import ShortAnswer
 from robust_tcav.scores.columns import SCORE_TABLES, Row
 from robust_tcav.scores.design import permutations_for
 from robust_tcav.scores.findings import ranked
-from robust_tcav.scores.outputs import target_of
 from robust_tcav.scores.standards import Standards
-from robust_tcav.stages.analysis import Analysis
-from robust_tcav.stages.describe_negatives import background_of
-from robust_tcav.stages.erasure import DetectorsAt, Eraser
+from robust_tcav.stages.erasure import DetectorsAt
 from robust_tcav.stages.fit_cavs import Fitting
-from robust_tcav.stages.fit_detectors import ConceptPhotos, RandomPhotos
 from robust_tcav.stages.gather_reliance import as_table, examples_in, question_rows
 from robust_tcav.stages.gather_scores import as_tables, class_rows
 from robust_tcav.stages.judge_expectations import expectations_table
 from robust_tcav.stages.reliance_analysis import RelianceAnalysis
 from robust_tcav.stages.score_class import score_class
-from robust_tcav.store.extraction import extract
-from robust_tcav.store.memory import MemoryShelf
-from robust_tcav.store.packs import Store
-from robust_tcav.store.required_rows import ExtractionSettings, RequiredRows
 from robust_tcav.study.reliance import RelianceSettings
 
 
 class MemoryRun:
-    def __init__(self, model: Model, album: Album, analysis: Analysis, erasing: RelianceSettings | None) -> None:
-        self._model, self._album, self._analysis, self._erases = model, album, analysis, bool(erasing)
-        self._reliance = RelianceAnalysis(analysis, (erasing or RelianceSettings()).photos)
-        self._store, self._pixels = Store(Path(), MemoryShelf), partial(album.pixels, framing=model.info.framing)
-        self._erased: list[Row] = []
-        for photos in analysis.selection.concepts.values():
-            album.add_stamped(photos)
+    def __init__(self, memory: MemoryStore, erasing: RelianceSettings | None) -> None:
+        self._memory, self._model, self._album, self._analysis = memory, memory.model, memory.album, memory.analysis
+        self._reliance = RelianceAnalysis(memory.analysis, (erasing or RelianceSettings()).photos)
+        self._store, self._erases, self._erased = memory.store, bool(erasing), list[Row]()
 
     def results(self, standards: dict[str, Standards]) -> Results:
-        analysis, model, name = self._analysis, self._model, self._model.name
-        models = {
-            name: ModelRecord(source=name, gradient=analysis.gradient, model=analysis.model, photos=analysis.selection)
-        }
+        analysis, model, name, models = self._analysis, self._model, self._model.name, self._memory.records
         concepts, tables = self._measure(models[name])
         tables |= {"stamp": as_table("stamp", [*self._stamp_rows()])} if self._reliance.stamps() else {}
         if self._erases:
@@ -65,29 +47,15 @@ class MemoryRun:
 
     def _measure(self, record: ModelRecord) -> tuple[CavsAt, dict[str, Table]]:
         analysis, layers = self._analysis, self._analysis.model.layers
-        of_concepts = self._extracted({}).labels_of
         concepts, controls = self._cavs(analysis.concept_fittings()), self._cavs(analysis.control_fittings())
-        detectors = self._detectors() if self._erases else {}
+        detectors = self._memory.detectors(with_chance=True) if self._erases else {}
         permutations, rows = permutations_for(analysis.test_count()), list[tuple[str, Row]]()
-        for name, own in analysis.selection.classes.items():
-            required = self._extracted({name: own})
+        for name in self._memory.classes():
             scored = score_class(self._store, analysis.scoring(name, permutations), concepts, controls)
             by_concept = class_rows(self._model.name, record, name, scored)
             rows += sorted(by_concept, key=lambda row: layers.index(row[1].get("layer", layers[0])))
             self._erased += self._erasures(name, detectors)
-            for photo in own.files.keys() - of_concepts:  # so that memory holds one class at a time
-                for shelf in required.shelves(photo):
-                    del shelf.index[photo]
         return concepts, as_tables(rows, SCORE_TABLES | {"comparisons": COMPARISON_COLUMNS})
-
-    def _extracted(self, classes: dict[str, PhotoSet]) -> RequiredRows:
-        analysis, given = self._analysis, self._album.photos
-        settings = ExtractionSettings(target=target_of(analysis.gradient), stores=Path(), audited=analysis.audited)
-        selection = analysis.selection.model_copy(update={"classes": classes})
-        rows = settings.required_rows(selection, analysis.model, self._store)
-        self._model.check_range([given[photo] for photo in rows.missing() if photo in given])
-        extract(self._model.loaded, self._model.name, rows, self._pixels)
-        return rows
 
     def _cavs(self, fittings: dict[str, Fitting]) -> CavsAt:
         return {
@@ -95,26 +63,8 @@ class MemoryRun:
             for name, each in fittings.items()
         }
 
-    def _detectors(self) -> dict[str, tuple[DetectorsAt, DetectorsAt]]:
-        """By concept: its own, and those of the random concepts."""
-        reliance, store, detectors = self._reliance, self._store, dict[str, tuple[DetectorsAt, DetectorsAt]]()
-        for first in dict.fromkeys(reliance.background_of.values()):
-            negatives = reliance.negatives(first)
-            usual = {layer: background_of(store, negatives, layer) for layer in negatives.shapes}
-            sharing = [name for name, own in reliance.background_of.items() if own == first]
-            sets: list[RandomPhotos | ConceptPhotos] = [
-                reliance.random_concepts(first),
-                *map(reliance.concept, sharing),
-            ]
-            by_chance, *own = (
-                {layer: photos.detectors(store, layer, negatives, each) for layer, each in usual.items()}.__getitem__
-                for photos in sets
-            )
-            detectors |= {name: (each, by_chance) for name, each in zip(sharing, own, strict=True)}
-        return {name: detectors[name] for name in reliance.background_of}
-
-    def _erasures(self, name: str, detectors: dict[str, tuple[DetectorsAt, DetectorsAt]]) -> Iterator[Row]:
-        eraser, chances = Eraser(self._store, self._model.loaded, self._pixels), {}
+    def _erasures(self, name: str, detectors: dict[str, list[DetectorsAt]]) -> Iterator[Row]:
+        eraser, chances = self._memory.eraser, {}
         for concept, (own, random) in detectors.items():
             by_chance = self._reliance.erasure(name, concept, by_chance=True)
             if (key := (random, *by_chance.photos)) not in chances:
@@ -126,6 +76,6 @@ class MemoryRun:
         for concept in self._reliance.stamps():
             test, stamped = self._reliance.stamp_test(concept)
             for photos in stamped:
-                self._album.add_stamped(photos)
+                self._album.add_edited(photos)
             keys = {"model": self._model.name, "concept": concept}
-            yield from (keys | row for row in test.rows(self._model.loaded, self._pixels))
+            yield from (keys | row for row in test.rows(self._model.loaded, self._memory.pixels))

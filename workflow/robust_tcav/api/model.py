@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from robust_tcav.api.photos import Photo
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.protocol import Pass
 from robust_tcav.backends.scaling import Scaling
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import checked
+from robust_tcav.inputs.photo import Photo
 from robust_tcav.scores.outputs import GradientKind, target_of
 
 MODEL_KEYS = ["labels", *(key for key in NetworkSpec.known_keys() if key != "source")]

@@ -3,8 +3,7 @@
 import hashlib
 import os
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,45 +13,26 @@ from PIL import Image
 
 from robust_tcav.core.files import digest_of_file
 from robust_tcav.core.messages import StudyError, listed
-from robust_tcav.inputs.decoding import decode, framed, read_image
+from robust_tcav.inputs.decoding import framed
 from robust_tcav.inputs.folders import UNREAD, PhotoSet, PhotoSource
-from robust_tcav.inputs.framing import Framing
+from robust_tcav.inputs.photo import Photo
 
-Photos = str | os.PathLike[str] | NDArray[Any] | Iterable[str | os.PathLike[str] | NDArray[Any] | Image.Image]
-
-
-@dataclass(frozen=True)
-class Photo:
-    name: str | int  # its file, or its place among those given
-    digest: str
-    content: Path | NDArray[Any]
-
-    def pixels(self, framing: Framing) -> NDArray[Any]:
-        if isinstance(self.content, Path):
-            return decode(self.content, self.digest, framing)
-        if self.content.shape == (framing.height, framing.width, framing.channels):
-            return self.content
-        return framed(self.image(f"resized to {(framing.height, framing.width, framing.channels)}"), framing)
-
-    def image(self, purpose: str) -> Image.Image:
-        if isinstance(self.content, Path):
-            return read_image(self.content, self.digest)
-        if not 0 <= self.content.min() <= self.content.max() <= 255 or self.content.max() <= 1 < self.content.itemsize:
-            raise StudyError(
-                f"Photo {self.name} has the shape {self.content.shape}, and only pixels from 0 to 255 can be {purpose}."
-            )
-        pixels = self.content.round().astype(np.uint8)
-        return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+Photos = str | os.PathLike[str] | NDArray[Any] | Iterable[str | os.PathLike[str] | NDArray[Any] | Image.Image | Photo]
 
 
 def gather(photos: Photos, place: str) -> list[Photo]:
+    return list(one_by_one(photos, place))
+
+
+def one_by_one(photos: Photos, place: str) -> Iterator[Photo]:
     if isinstance(photos, str | os.PathLike):
-        return _in_folder(Path(photos).expanduser().absolute(), place)
-    if is_one_photo(photos):
-        return [_photo(photos, 0, place)]
-    if not (found := [_photo(each, number, place) for number, each in enumerate(photos)]):
+        yield from _in_folder(Path(photos).expanduser().absolute(), place)
+        return
+    number = None
+    for number, each in enumerate([photos] if is_one_photo(photos) else photos):
+        yield each if isinstance(each, Photo) else _photo(each, number, place)
+    if number is None:
         raise StudyError(f"{place}: there are no photos.")
-    return found
 
 
 def is_one_photo(given: Any) -> bool:
@@ -70,13 +50,13 @@ def _channels_last(given: Any) -> Any:
     return (tensor.float() if tensor.is_floating_point() else tensor).numpy(force=True)
 
 
-def _in_folder(path: Path, place: str) -> list[Photo]:
+def _in_folder(path: Path, place: str) -> Iterable[Photo]:
     if path.is_file():
         return [_photo(path, 0, place)]
     names, others = PhotoSource(place=place, folder=path).list_photos()
     if unread := PhotoSet(folder=path, files={}, passed_over=others).unread:
         warnings.warn(f"{place}: left out {listed(unread)}. {UNREAD}", stacklevel=2)
-    return [Photo(name, digest_of_file(path / name), path / name) for name in names]
+    return (Photo(name, digest_of_file(path / name), path / name) for name in names)
 
 
 def _photo(given: Any, number: int, place: str) -> Photo:

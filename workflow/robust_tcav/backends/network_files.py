@@ -1,12 +1,14 @@
 """Where a job that runs the network after the extraction finds the model and its photos."""
 
+from pathlib import Path
+
 from pydantic import BaseModel
 
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.request import ModelRequest
 from robust_tcav.core.blocks import Pixels
 from robust_tcav.core.messages import StudyError
-from robust_tcav.inputs.decoding import decode
+from robust_tcav.inputs.decoding import decode, upright_size
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.inputs.stamps import PhotoFile
 
@@ -26,3 +28,6 @@ class NetworkFiles(BaseModel):
 
     def pixels(self, photo: str, framing: Framing) -> Pixels:
         return decode(self.photos[photo], photo, framing)
+
+    def size_of(self, photo: str) -> tuple[int, int]:
+        return upright_size(file if isinstance(file := self.photos[photo], Path) else file.file)

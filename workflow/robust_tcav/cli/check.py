@@ -66,6 +66,10 @@ def check_study(path: Path) -> Findings:
 def _check_model(plan: ModelPlan, findings: Findings) -> None:
     findings.lines.append(f"{plan.name}:")
     model, selection = None, _check_photos(plan.sources, findings)
+    with findings.collecting():
+        if plan.searched and not plan.searched.is_pending:
+            count = len(plan.searched.read(paths.digest_cache()).files)
+            findings.lines.append(f"  {plan.searched.place}: {counted(count, 'photo')}, which are not stored")
     if not plan.training or Path(plan.training.output).exists():
         with findings.collecting():
             model = _resolve(plan.request, findings)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from robust_tcav.core.messages import StudyError, suggest
 from robust_tcav.pipeline import paths
-from robust_tcav.pipeline.report import ALL_TABLES, EXPERIMENT_OF, tables_of
-from robust_tcav.report.catalogue import FIGURES, figures_for
+from robust_tcav.pipeline.report import ALL_TABLES, EXPERIMENT_OF, figures_of, tables_of
+from robust_tcav.report.catalogue import FIGURES
 from robust_tcav.study.experiments import KINDS
 from robust_tcav.study.schema import Study
 
@@ -30,9 +30,14 @@ def check_targets(targets: Sequence[str], study: Study, has_own_rules: bool) -> 
         if is_ours and str(Path(target)) not in needs:
             raise StudyError(f"unknown target '{target}'. {suggest(target, needs)}")
         name = Path(target).stem
+        is_figure = Path(target).parent.name == "figures" and name in FIGURES
+        if not any(each.concepts for each in study.questions()) and (
+            name in NEEDS or (is_figure and not FIGURES[name].section)
+        ):
+            raise StudyError(f"{target} needs a concept. Add one to the study.")
         if name in NEEDS and name not in tables_of(study):
             raise StudyError(f"{target} needs {NEEDS[name]}.")
-        if Path(target).parent.name == "figures" and name in FIGURES and FIGURES[name].has_photos and not photos:
+        if is_figure and FIGURES[name].has_photos and not photos:
             raise StudyError(f"{target} shows photos, which the study withholds. Remove report: {{photos: false}}.")
         for owner in filter(None, map(EXPERIMENT_OF.get, needs.get(str(Path(target)), []))):
             if owner not in study.chosen_experiments():
@@ -41,9 +46,8 @@ def check_targets(targets: Sequence[str], study: Study, has_own_rules: bool) -> 
 
 def list_figures(study: Study) -> str:
     report, chosen = paths.ReportPaths(study.name), study.chosen_experiments()
-    tables = tables_of(study)
-    titles = {report.figure(name, "png"): FIGURES[name].title for name in figures_for(tables, study.report.photos)}
-    width = max(map(len, titles))
+    titles = {report.figure(name, "png"): FIGURES[name].title for name in figures_of(study)}
+    width = max(map(len, titles), default=0)
     lines = [f"{target:{width}}  {title}" for target, title in titles.items()]
     lines += ["", "Give one to `robust-tcav run` after the study, also as .svg or .pdf."]
     if off := [name for name in KINDS if name not in chosen]:

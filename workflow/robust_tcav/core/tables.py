@@ -1,6 +1,6 @@
 """Writing and reading the CSV tables, so that the user's names stay text."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -16,7 +16,7 @@ Tables = Mapping[str, Table]
 NAME_COLUMNS = {
     *("model", "class", "concept", "other", "layer", "method", "control"),
     *("set", "file", "sha256", "label_name", "mistaken_for", "category", "against", "predicted", "winner"),
-    *("match", "group", "only_answer"),
+    *("match", "group", "only_answer", "nearest_concept", "subset", "concept_file"),
 }
 PICTURE_COLUMNS = {"photo", "picture"}
 # A spreadsheet would run these as a formula. A leading apostrophe prevents that.
@@ -24,14 +24,20 @@ FORMULA = r"'*[=+\-@\t\r]"
 
 
 def write_table(table: Table, path: Path) -> None:
-    escaped = {
-        column: table[column].astype("string").str.replace(f"^({FORMULA})", r"'\1", regex=True)
-        for column in NAME_COLUMNS.intersection(table)
-    }
-    with staged(path) as scratch:
-        table.assign(**escaped).to_csv(
-            scratch, index=False, float_format="%.10g", lineterminator="\n", errors="backslashreplace"
-        )
+    write_in_parts([table], path)
+
+
+def write_in_parts(parts: Iterable[Table], path: Path) -> None:
+    """Only one part is held at a time."""
+    with staged(path) as scratch, scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        for number, part in enumerate(parts):
+            escaped = {
+                column: part[column].astype("string").str.replace(f"^({FORMULA})", r"'\1", regex=True)
+                for column in NAME_COLUMNS.intersection(part)
+            }
+            part.assign(**escaped).to_csv(
+                file, header=not number, index=False, float_format="%.10g", lineterminator="\n"
+            )
 
 
 def read_table(path: Path) -> Table:

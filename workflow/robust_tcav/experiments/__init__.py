@@ -7,6 +7,8 @@ report.py      SECTION: its text, figures and advice in the report (see reportin
 
 # In the order of the report.
 EXPERIMENTS = [
+    "discover",
+    "search",
     "variance",
     "classifiers",
     "leave_one_out",

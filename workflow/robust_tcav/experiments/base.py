@@ -4,6 +4,8 @@ ScoreExperiment  stored activations, gradients and CAVs
 Sweep            the same, to refit one CAV with other training photos
 Inspection       one model's CAVs, photos and network
 Simulation       made-up data
+
+discover and search are ModelExperiments with stages of their own.
 """
 
 import importlib
@@ -41,6 +43,7 @@ class Experiment(Section):
     """
 
     tables: ClassVar[dict[str, list[str]]]  # their columns; `model` and `file` are filled in for it
+    long_tables: ClassVar[tuple[str, ...]] = ()  # those that the report must not read, to keep its memory flat
 
     @classmethod
     def has_pictures(cls) -> bool:
@@ -68,6 +71,7 @@ class ModelExperiment(Experiment):
     layers: Names | None = None
     methods: Names | None = None
 
+    needs_concepts: ClassVar[bool] = True
     # Its settings whose keys name a layer or a concept, which the study then checks.
     keyed_by: ClassVar[dict[str, Literal["layer", "concept"]]] = {}
 

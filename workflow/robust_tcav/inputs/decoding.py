@@ -7,17 +7,23 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageChops, ImageFilter, ImageOps, UnidentifiedImageError
 
 from robust_tcav.core.messages import StudyError
+from robust_tcav.inputs.components import Cover, CoveredPhoto
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.inputs.stamps import PhotoFile, Stamp
+
+FEATHER = 0.04  # of a cover's shorter side: a hard seam would be a cue of its own
+TURNED = (5, 6, 7, 8)  # the orientations that swap the width and the height
 
 
 def decode(file: PhotoFile, digest: str, framing: Framing) -> NDArray[np.uint8]:
     """Height × width × channels, in 0 to 255."""
     if isinstance(file, Path):
         return _framed(read_image(file, digest), framing)
+    if isinstance(file, CoveredPhoto):
+        return _framed(covered(read_image(file.file, file.cover.photo), file.cover), framing)
     photo, picture = read_image(file.file, file.digest), _stamp_picture(file.stamp)
     return _framed(stamped(photo, file.digest, str(file.file), file.stamp, picture), framing)
 
@@ -34,6 +40,12 @@ def read_image(path: Path, digest: str, noun: str = "photo") -> Image.Image:
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         cause = "it is not an image" if isinstance(error, UnidentifiedImageError) else str(error).rstrip(".")
         raise StudyError(f"The {noun} {path} cannot be read: {cause}. Replace it or remove it.") from error
+
+
+def upright_size(path: Path) -> tuple[int, int]:
+    """The width and height of a photo that has been decoded before, from its header."""
+    with Image.open(path) as image:
+        return image.size[::-1] if image.getexif().get(ExifTags.Base.Orientation) in TURNED else image.size
 
 
 @lru_cache(maxsize=8)
@@ -57,6 +69,18 @@ def stamped(photo: Image.Image, digest: str, name: str, stamp: Stamp, picture: I
     photo, picture = _opaque(photo).convert("RGB"), picture.resize(size, Image.Resampling.LANCZOS)
     photo.paste(picture, stamp.position_on(digest, photo.size, size), picture)
     return photo
+
+
+def covered(photo: Image.Image, cover: Cover) -> Image.Image:
+    photo, mask = _opaque(photo).convert("RGB"), Image.new("L", photo.size)
+    start, end, source = (np.array([*cover.box, cover.source]) * photo.size).round().astype(int)
+    mask.paste(255, (*start, *end))
+    mask = mask.filter(ImageFilter.BoxBlur(float(FEATHER * (end - start).min())))
+    return Image.composite(ImageChops.offset(photo, *(start - source)), photo, mask)
+
+
+def as_image(pixels: NDArray[np.uint8]) -> Image.Image:
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
 
 
 def framed(image: Image.Image, framing: Framing | None) -> NDArray[np.uint8]:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from robust_tcav.core.digests import digests_in
 from robust_tcav.core.messages import StudyError, counted, listed, suggest
 from robust_tcav.core.shuffling import shuffled
+from robust_tcav.inputs.components import Component, Cover, CoveredPhoto
 from robust_tcav.inputs.stamps import PhotoFile, Stamp, StampedPhoto
 from robust_tcav.inputs.tables.listings import Entry, Listing
 
@@ -32,6 +33,8 @@ class PhotoSet(BaseModel):
     strata: dict[str, str] = {}  # by photo, its values in the matched columns
     twins: dict[str, str] = {}  # by photo, the same one without the cue
     stamp: Stamp | None = None  # then `files` are those of the twins, on which it is pasted
+    covers: dict[str, Cover] = {}  # by photo, where each is one of `files` with a component covered
+    unscored: list[str] = []  # the photos and groups on which that component is not scored
 
     @property
     def unread(self) -> list[str]:
@@ -45,10 +48,33 @@ class PhotoSet(BaseModel):
 
     def file_of(self, photo: str) -> PhotoFile:
         file = self.folder / self.files[photo]
+        if self.covers:
+            return CoveredPhoto(file=file, cover=self.covers[photo])
         return StampedPhoto(file=file, digest=self.twins[photo], stamp=self.stamp) if self.stamp else file
 
     def paths(self) -> dict[str, PhotoFile]:
         return {photo: self.file_of(photo) for photo in self.files}
+
+    def digests_by_name(self, cache: Path) -> dict[str, str]:
+        """With the copies."""
+        copies = zip(self.repeats, digests_in(self.folder, self.repeats, cache), strict=True)
+        names = {name: photo for photo, name in self.files.items()}
+        return names | {name: photo for name, photo in copies if photo in self.files}
+
+    def covered(self, component: Component, place: str) -> "PhotoSet":
+        if missing := [cover for cover in component.covers if cover.photo not in self.files]:
+            raise StudyError(
+                f"{place}: the component is made from {counted(len(component.covers), 'photo')} of "
+                f"“{component.of_class}”, of which {len(missing)} cannot be found there. Give found_in: the photos "
+                "that discover ran on, unedited."
+            )
+        covers = dict(sorted((cover.digest, cover) for cover in component.covers))
+        files, groups, found = (
+            {photo: self.files[cover.photo] for photo, cover in covers.items()},
+            {photo: self.group_of(cover.photo) for photo, cover in covers.items()},
+            sorted({*component.found_in, *component.absent_from, *map(self.group_of, component.found_in)}),
+        )
+        return PhotoSet(folder=self.folder, files=files, groups=groups, covers=covers, unscored=found)
 
     def group_of(self, photo: str) -> str:
         """A photo without a group is one of its own."""
@@ -71,6 +97,8 @@ class PhotoSource(BaseModel):
     count: int | None = None
     sample: int | None = None
     most: int | None = None  # more photos than this are refused
+    up_to: int | None = None  # more photos than this are passed over, in the order in which negatives are drawn
+    component: Component | None = None  # to take its photos, with it covered
     seed: int = 0
     photos: PhotoSet | None = None
     not_taken: list[str] = []  # files that its table chose, and `count` or `sample` did not
@@ -87,7 +115,7 @@ class PhotoSource(BaseModel):
     @property
     def promised(self) -> int:
         """How many photos it has, or the study says that it will have. 0 where neither is known."""
-        return len(self.photos.files) if self.photos else self.sample or self.count or 0
+        return len(self.photos.files) if self.photos else self.up_to or self.sample or self.count or 0
 
     def read(self, digest_cache: Path) -> PhotoSet:
         if self.photos is None:
@@ -149,7 +177,8 @@ class PhotoSource(BaseModel):
         purpose = "sample" + (self.listing.conditions if self.listing else "")
         found = found.only(shuffled(files, self.seed, purpose)[: self.sample])
         self.not_taken = sorted(entries.keys() - found.files.values())
-        return found
+        found = found.only(shuffled(found.files, self.seed, "negatives")[: self.up_to]) if self.up_to else found
+        return found.covered(self.component, self.place) if self.component else found
 
     def _refuse_oversized(self, photos: list[str]) -> None:
         if large := [name for name in photos if (self.folder / name).stat().st_size > MOST_BYTES]:

@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from robust_tcav.core.blocks import Floats
+
 
 @dataclass(frozen=True)
 class Framing:
@@ -17,3 +21,12 @@ class Framing:
         """Part of the store's key."""
         share = f" to the middle {self.crop_share:.1%}" if self.crop_share < 1 else ""
         return f"{self.resize}{share} ({self.interpolation})"
+
+    def in_photo(self, points: Floats, size: tuple[int, int]) -> Floats:
+        """From x and y as shares of what the network sees to shares of a whole photo of this width and height."""
+        scales = np.divide([self.width, self.height], size)
+        if self.resize == "stretch" or (scales == 1).all():
+            return points
+        seen = scales / scales.min() if self.resize == "pad" else scales / scales.max() * self.crop_share
+        shares: Floats = np.clip(0.5 + (points - 0.5) * seen, 0, 1)
+        return shares

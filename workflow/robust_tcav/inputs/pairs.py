@@ -1,4 +1,4 @@
-"""Concepts whose photos each have a twin without the cue: a stamp's, or pairs of files."""
+"""Concepts whose photos each have a twin without the cue: a stamp's, pairs of files, or a component's."""
 
 import unicodedata
 from collections import defaultdict
@@ -7,7 +7,6 @@ from pathlib import Path, PurePath
 
 from pydantic import BaseModel
 
-from robust_tcav.core.digests import digests_in
 from robust_tcav.core.messages import StudyError, listed
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.inputs.folders import PhotoSet, PhotoSource
@@ -18,7 +17,9 @@ STAMPED_NEGATIVES = 50
 
 
 class Pairing(BaseModel):
-    """Where a concept's pairs come from. The photos with the cue are a source of their own, unless they are stamped."""
+    """Where a concept's pairs come from. The photos with the cue are a source of their own, unless they are stamped or
+    a component's.
+    """
 
     place: str
     stamp: Stamp | None = None
@@ -37,9 +38,11 @@ class Pairing(BaseModel):
         if self.stamp:
             plain = self.plain.read(cache) if self.plain else self._some_of(negatives, cache)
             return with_stamp(plain, self.stamp), plain
-        assert shown and self.plain
+        assert self.plain
+        if not shown:
+            return _uncovered(self.plain.read(cache)), self.plain.read(cache)
         photos, plain = shown.read(cache), self.plain.read(cache)
-        own, names = self.names or [_digests_by_name(side, cache) for side in (photos, plain)]
+        own, names = self.names or [side.digests_by_name(cache) for side in (photos, plain)]
         twins = self._by_name(own, names, is_whole=not (shown.count or shown.sample or shown.listing))
         if same := [photos.files[photo] for photo, twin in twins.items() if photo == twin]:
             raise StudyError(
@@ -88,11 +91,10 @@ def _as_twins(photos: PhotoSet, twins: Mapping[str, str], plain: PhotoSet) -> Ph
     return photos.model_copy(update={"twins": dict(twins), "groups": groups})
 
 
-def _digests_by_name(photos: PhotoSet, cache: Path) -> dict[str, str]:
-    """With the copies: one plain photo may be the twin of several."""
-    copies = zip(photos.repeats, digests_in(photos.folder, photos.repeats, cache), strict=True)
-    names = {name: photo for photo, name in photos.files.items()}
-    return names | {name: photo for name, photo in copies if photo in photos.files}
+def _uncovered(covered: PhotoSet) -> PhotoSet:
+    twins = dict(sorted((cover.photo, twin) for twin, cover in covered.covers.items()))
+    files = {photo: covered.files[twin] for photo, twin in twins.items()}
+    return _as_twins(PhotoSet(folder=covered.folder, files=files, unscored=covered.unscored), twins, covered)
 
 
 def _stem(name: str) -> str:

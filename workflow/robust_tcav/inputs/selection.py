@@ -106,7 +106,7 @@ class Selection(BaseModel):
 
 class Sources(BaseModel):
     classes: dict[str, PhotoSource]
-    concepts: dict[str, PhotoSource]  # without the stamps
+    concepts: dict[str, PhotoSource]  # without the stamps and components
     negatives: list[NegativeSource]
     negatives_of: dict[str, int]  # for every concept, an index into `negatives`
     pairings: dict[str, Pairing] = {}  # by concept
@@ -121,8 +121,7 @@ class Sources(BaseModel):
 
     def concept_sizes(self) -> list[int]:
         """How many photos each concept promises, or 0 where that is not known yet."""
-        stamps = [each for each in self.pairings.values() if each.stamp]
-        return [each.promised for each in self.concepts.values()] + [each.promised for each in stamps]
+        return [each.promised for each in (self.pairings | self.concepts).values()]
 
     def of_experiments(self) -> list[PhotoSource]:
         added = [folder for own in self.added.values() for group in own.values() for folder in group]
@@ -174,6 +173,11 @@ class Sources(BaseModel):
             if source.spare:
                 spare[name] = source.choose_spare(barred, digest_cache, photos)
             apart = {key: unscored(own, photos, negatives if from_table else []) for key, own in classes.items()}
+            for key in (key for key, own in classes.items() if len(apart[key]) == len(own.files)):
+                raise StudyError(
+                    f"concepts.{name}: the component was found in all the photos of “{key}”, or in their groups, so "
+                    "none is left to score it on. Add other photos to the class."
+                )
             if not (users := next((users for known, users in groups if known == (sets, apart)), [])):
                 groups.append(((sets, apart), users))
             users.append(name)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from robust_tcav.core.files import digest_of, digest_of_file
 from robust_tcav.core.messages import StudyError, suggest
+from robust_tcav.inputs.components import CoveredPhoto
 
 DEFAULT_SIZE = 0.3
 MOST_BYTES = 10**8
@@ -63,7 +64,7 @@ class StampedPhoto(BaseModel):
     stamp: Stamp
 
 
-PhotoFile = Path | StampedPhoto
+PhotoFile = Path | StampedPhoto | CoveredPhoto
 
 
 def stamp_digest(file: Path, place: str) -> str:

@@ -49,7 +49,13 @@ class Size:
         self.concepts, self.questions = len(concept_photos), sum(map(len, plan.question.concepts_of.values()))
         self.erased_photos = min(self.class_photos, (plan.study.reliance or RelianceSettings()).photos)
         sets = [each.sizes * each.sets if each.sizes else _counts(each.folders) for each in sources.negatives]
-        self.pairs = [size + max(size, *concept_photos) for size in max(sets, key=sum)]  # each CAV's photos
+        self.pairs = [size + max(size, *concept_photos) for size in max(sets, key=sum, default=[])] or [
+            0
+        ]  # each CAV's photos
+        self.searched_photos = (
+            min(plan.spec.shard_size, plan.searched.promised or plan.spec.shard_size) if plan.searched else 0
+        )
+        self.components = getattr(plan.study.chosen_experiments().get("discover"), "components", 0)
         self.seeds, self.methods = plan.study.cavs.seeds, list(plan.study.cavs.methods)
         demos = {job.arguments["demo"] for job in plan.providers if job.stage == "draw_pictures"}
         self.drawing_seconds = max((demo_of(demo).generator.seconds for demo in demos), default=0)
@@ -86,6 +92,14 @@ def cost_of(rule: str, size: Size) -> Cost:
         "fit_detectors": detecting._replace(seconds=200 * size.photos * sum(size.widths) / FLOPS),
         "erase_concepts": Cost(memory + 12 * size.batch * size.pass_values, 300 + 1e-8 * size.pass_values * erasures),
         "paste_stamp": Cost(memory, 300 + 5e-8 * size.pass_values * stamped),
+        "discover_components": Cost(
+            memory + detecting.memory + 12 * size.batch * size.pass_values + 3000 * size.components * size.photos,
+            300 + size.classes * len(size.widths) * size.components * (5 + 3e-7 * size.pass_values),
+        ),
+        "search_photos": Cost(
+            memory + 1000 * size.searched_photos * size.concepts * len(size.widths),
+            300 + 5e-8 * size.pass_values * size.searched_photos,
+        ),
         "extract": network,
         "extract_shard": network,
         "train_network": Cost(3e9, 1800),

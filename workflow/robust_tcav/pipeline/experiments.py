@@ -16,17 +16,21 @@ from robust_tcav.study.schema import Study
 
 
 class ExperimentPlan:
-    def __init__(self, study: Study, name: str, experiment: Experiment, state: str) -> None:
-        """`state` is a digest of all that could change the study's own scores."""
+    gathering = "gather_experiment"
+    own_stage: str | None = None  # for an experiment that is not run by its `run`; its jobs need detectors, not CAVs
+
+    def __init__(self, study: Study, name: str, experiment: Experiment, state: Any) -> None:
+        """`state` is all that could change its results, besides its settings and code."""
         self.name, self.experiment, self._methods = name, experiment, study.cavs.methods
         self._arguments = {"name": name, "settings": experiment.model_dump(by_alias=True)}
         self._code = code_digest(f"experiments.{name}.experiment")
-        self.stage = "run_inspection" if isinstance(experiment, Inspection) else "run_experiment"
+        self.stage = self.own_stage or ("run_inspection" if isinstance(experiment, Inspection) else "run_experiment")
         self.needs_models = isinstance(experiment, ModelExperiment)
-        code = [self._code, code_digest(f"stages.{self.stage}", "stages.experiment_inputs", "stages.gather_experiment")]
+        stages = [self.stage, self.gathering, "reliance_analysis" if self.own_stage else "experiment_inputs"]
+        code = [self._code, code_digest(*(f"stages.{stage}" for stage in stages))]
         digest = digest_of([self._arguments, code, state if self.needs_models else self._methods])
         self.results_name = f"{slug(study.name)}-{name}-{digest[:16]}"
-        self.results = paths.output("gather_experiment", self.results_name)
+        self.results = paths.output(self.gathering, self.results_name)
 
     def gathering_job(self, models: Iterable[ScoringPlan] = (), permutations: int = 0) -> Job:
         parts, needs = list[dict[str, Any]](), list[Job]()

@@ -12,6 +12,7 @@ from robust_tcav.demos import DEMOS
 from robust_tcav.demos.base import demo_of
 from robust_tcav.demos.training import Training
 from robust_tcav.experiments.base import PhotoInspection
+from robust_tcav.experiments.search.experiment import Search
 from robust_tcav.inputs.noise import Noise
 from robust_tcav.inputs.settings import Images
 from robust_tcav.pipeline import paths
@@ -31,7 +32,9 @@ class ModelPlan:
     def __init__(self, study: Study, name: str) -> None:
         self.study, self.name, self.spec, self.question = study, name, study.models[name], study.question(name)
         self.providers: list[Job] = []  # of archives and drawn pictures
-        self.sources = SourceFinder(study, name, self._provide).sources()
+        finder, search = SourceFinder(study, name, self._provide), study.experiments_on(self.question).get("search")
+        self.sources = finder.sources()
+        self.searched = finder.searched(search) if isinstance(search, Search) else None
         self.training = self._training(self.spec.train) if self.spec.train else None
 
     def _provide(self, images: Images, seed: int) -> Path:

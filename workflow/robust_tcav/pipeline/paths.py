@@ -27,13 +27,16 @@ OUTPUTS = {
     "erase_concepts": "erasures/{job}.json",
     "paste_stamp": "stamps/{job}.json",
     "gather_reliance": "reliance/{job}",
+    "discover_components": "discoveries/{job}.json",
+    "search_photos": "searches/{job}.json",
+    "gather_search": "search_results/{job}",
     "run_experiment": "sweeps/{job}.json",
     "run_inspection": "inspections/{job}.json",
     "gather_experiment": "experiments/{job}",
 }
 PLANNED_LATE = (
     *("fit_cavs", "compare_concepts", "score_class", "run_experiment", "run_inspection"),
-    *("describe_negatives", "fit_detectors", "erase_concepts", "paste_stamp"),
+    *("describe_negatives", "fit_detectors", "erase_concepts", "paste_stamp", "discover_components", "search_photos"),
 )
 FIGURE_SUFFIXES = ("png", "svg", "pdf")
 CORE_TABLES = ("scores", "controls", "summary", "sensitivities", "classes", "photos", "similarity", "comparisons")

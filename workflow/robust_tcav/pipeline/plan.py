@@ -7,19 +7,25 @@ from pathlib import Path
 from typing import Any
 
 from robust_tcav.core.files import digest_of
+from robust_tcav.experiments.base import Experiment
+from robust_tcav.experiments.discover.experiment import Discover
+from robust_tcav.experiments.search.experiment import Search
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
+from robust_tcav.pipeline.discovery import DiscoverPlan
 from robust_tcav.pipeline.experiments import ExperimentPlan
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.jobs import Job, plan_job, slug
 from robust_tcav.pipeline.reliance import ReliancePlan
 from robust_tcav.pipeline.report import ReportPlan
 from robust_tcav.pipeline.scoring import ScoringPlan, fitting_code
+from robust_tcav.pipeline.search import SearchPlan
 from robust_tcav.report.record import Settings
 from robust_tcav.scores.design import permutations_for
 from robust_tcav.store.space import require_space_for
 from robust_tcav.study.overrides import as_shown
 from robust_tcav.study.reading import read_study
+from robust_tcav.study.schema import Study
 
 
 class Plan:
@@ -35,7 +41,7 @@ class Plan:
         state = digest_of([study.seed, study.cavs, [model.state() for model in self.models.values()], code])
         self.results_name = f"{self.title}-{state[:16]}"
         self.results = paths.output("gather_scores", self.results_name)
-        self.experiments = [ExperimentPlan(study, *chosen, state) for chosen in study.chosen_experiments().items()]
+        self.experiments = [self._experiment(study, *chosen, state) for chosen in study.chosen_experiments().items()]
         self.reliance = ReliancePlan(study, self.models.values()) if study.reliance_tables() else None
         self.gathered: list[ExperimentPlan | ReliancePlan] = [*self.experiments, *filter(None, [self.reliance])]
         self.settings = Settings(
@@ -51,6 +57,13 @@ class Plan:
         )
         further = {each.name: each.results for each in self.gathered}
         self.report = ReportPlan(study, self.settings, self.results, further)
+
+    def _experiment(self, study: Study, name: str, experiment: Experiment, state: str) -> ExperimentPlan:
+        if isinstance(experiment, Discover):
+            return DiscoverPlan(study, experiment, state)
+        if isinstance(experiment, Search):
+            return SearchPlan(study, experiment, state, self.models.values())
+        return ExperimentPlan(study, name, experiment, state)
 
     def require_space(self) -> None:
         """As far as can be told without loading a model."""
@@ -96,17 +109,18 @@ class Plan:
         def stand_in(stage: str, title: str, *needs: Job) -> Job:
             return Job(stage, f"{title}-after-extraction", needs=needs, after=extractions)
 
-        cavs = stand_in("fit_cavs", "cavs")
-        needs = [*extractions, stand_in("score_class", "scores", cavs)]
+        has_concepts = any(model.question.concepts for model in self.models.values())
+        cavs = [stand_in("fit_cavs", "cavs")] * has_concepts
+        detectors = [stand_in("fit_detectors", "detectors", stand_in("describe_negatives", "negatives"))] * has_concepts
+        needs = [*extractions, stand_in("score_class", "scores", *cavs)]
         if any(len(model.question.concepts) > 1 for model in self.models.values()):
             needs.append(stand_in("compare_concepts", "similarities"))
         jobs = [Job("gather_scores", self.results_name, needs=needs)]
         for each in (each for each in self.experiments if each.needs_models):
-            needs = [*extractions, stand_in(each.stage, each.name, cavs)]
-            jobs.append(Job("gather_experiment", each.results_name, needs=needs))
+            needs = [*extractions, stand_in(each.stage, each.name, *(detectors if each.own_stage else cavs))]
+            jobs.append(Job(each.gathering, each.results_name, needs=needs))
         if self.reliance:
-            detectors = stand_in("fit_detectors", "detectors", stand_in("describe_negatives", "negatives"))
-            by_table = {"reliance": stand_in("erase_concepts", "erasures", detectors)}
+            by_table = {"reliance": stand_in("erase_concepts", "erasures", *detectors)}
             by_table["stamp"] = stand_in("paste_stamp", "stamps")
             needs = [job for table, job in by_table.items() if table in self.report.tables]
             jobs.append(Job("gather_reliance", self.reliance.results_name, needs=needs))

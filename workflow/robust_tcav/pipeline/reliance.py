@@ -32,15 +32,17 @@ class ReliancePlan:
         for scoring in scorings:
             analysis = RelianceAnalysis(scoring.analysis, self._photos)
             stamps = {name: _stamp_job(scoring, analysis, name) for name in analysis.stamps()}
-            erasing, questions = _erasing_job(scoring, analysis) if self._erases else (None, [])
+            erasing, questions = (
+                _erasing_job(scoring, analysis) if self._erases and analysis.background_of else (None, [])
+            )
             files = {"erasure_file": erasing and erasing.output, "questions": questions}
             models[scoring.model.name] = files | {"stamp_files": {name: job.output for name, job in stamps.items()}}
             needs += [*filter(None, [erasing]), *stamps.values()]
         return Job("gather_reliance", self.results_name, {"models": models, "tables": self._tables}, needs)
 
 
-def _erasing_job(scoring: ScoringPlan, analysis: RelianceAnalysis) -> tuple[Job, list[dict[str, str]]]:
-    """With the names of each question's parts in its output."""
+def detector_jobs(scoring: ScoringPlan, analysis: RelianceAnalysis) -> tuple[dict[str, Job], dict[str, Job]]:
+    """By concept; and those of the random concepts, by the concept that names their negatives."""
     backgrounds, detectors, by_chance = dict[str, Job](), dict[str, Job](), dict[str, Job]()
     for concept, first in analysis.background_of.items():
         shared = {"negatives": analysis.negatives(first)}
@@ -52,7 +54,12 @@ def _erasing_job(scoring: ScoringPlan, analysis: RelianceAnalysis) -> tuple[Job,
             by_chance[first] = scoring.job("fit_detectors", "chance", keys | random, None, needs)
         own = {"concept": analysis.concept(concept)}
         detectors[concept] = scoring.job("fit_detectors", concept, keys | own, None, needs)
-    parts: dict[str, Job] = {}
+    return detectors, by_chance
+
+
+def _erasing_job(scoring: ScoringPlan, analysis: RelianceAnalysis) -> tuple[Job, list[dict[str, str]]]:
+    """With the names of each question's parts in its output."""
+    (detectors, by_chance), parts = detector_jobs(scoring, analysis), dict[str, Job]()
 
     def part(name: str, concept: str, is_chance: bool) -> str:
         fitted = by_chance[analysis.background_of[concept]] if is_chance else detectors[concept]
@@ -69,19 +76,20 @@ def _erasing_job(scoring: ScoringPlan, analysis: RelianceAnalysis) -> tuple[Job,
     files = {photo: file for photo, file in scoring.receipt.selection.paths().items() if photo in photos}
     arguments = {"store": scoring.receipt.store, "parts": {file: job.arguments for file, job in parts.items()}}
     fields = {"needs": [*detectors.values(), *by_chance.values()], "parts": list(parts)}
-    return _network_job(scoring, "erase_concepts", "", arguments, files, **fields), questions
+    return network_job(scoring, "erase_concepts", "", arguments, files, **fields), questions
 
 
 def _stamp_job(scoring: ScoringPlan, analysis: RelianceAnalysis, concept: str) -> Job:
     test, stamped = analysis.stamp_test(concept)
     files = {photo: file for photo, file in scoring.receipt.selection.paths().items() if photo in test.stamped}
     files |= {photo: file for each in stamped for photo, file in each.paths().items()}
-    return _network_job(scoring, "paste_stamp", concept, {"test": test}, files)
+    return network_job(scoring, "paste_stamp", concept, {"test": test}, files)
 
 
-def _network_job(
+def network_job(
     scoring: ScoringPlan, stage: str, title: str, arguments: dict[str, Any], photos: dict[str, Any], **fields: Any
 ) -> Job:
     model, locations = scoring.model, {"network": NetworkFiles(request=scoring.model.request, photos=photos)}
+    locations |= fields.get("locations", {})
     fields |= {"after": [model.extraction], "is_parallel": model.gains_from_cores, "locations": locations}
     return plan_job(stage, f"{model.name}-{title}", arguments | {"model_key": scoring.receipt.info.key}, **fields)

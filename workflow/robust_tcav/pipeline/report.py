@@ -26,7 +26,7 @@ ALL_TABLES = [
 
 def tables_of(study: Study) -> list[str]:
     questions = study.questions()
-    tables = [*(["ranking"] if study.reliance else []), *study.reliance_tables(), *paths.CORE_TABLES]
+    tables = [*["ranking"] * ("reliance" in study.reliance_tables()), *study.reliance_tables(), *paths.CORE_TABLES]
     tables += (table for each in study.chosen_experiments().values() for table in each.tables)
     if any(question.categories for question in questions):
         tables.append("accuracy_by_category")
@@ -36,6 +36,13 @@ def tables_of(study: Study) -> list[str]:
     if any(target.expectations for question in questions for target in question.classes.values()):
         tables.append("expectations")
     return tables
+
+
+def figures_of(study: Study) -> list[str]:
+    """Without concepts, the tables of scores have no rows to draw."""
+    has_concepts = any(question.concepts for question in study.questions())
+    tables = [table for table in tables_of(study) if has_concepts or table not in paths.CORE_TABLES]
+    return figures_for(tables, study.report.photos)
 
 
 def _known_to(demo: str, study: Study) -> dict[str, dict[str, Any]]:
@@ -57,7 +64,7 @@ class ReportPlan(paths.ReportPaths):
         self._experiments = {name: folder for name, folder in further_results.items() if name in KINDS}
         self.record = f"{results}/record.json"
         self.tables = {name: self.table(name) for name in tables_of(study)}
-        self.figures = {name: self.figure(name, "png") for name in figures_for(self.tables, study.report.photos)}
+        self.figures = {name: self.figure(name, "png") for name in figures_of(study)}
         self.demo_tables = {table: entry for table, (_, entry) in DEMO_TABLES.items() if table in self.tables}
         self.clearing = [] if study.report.photos else [self.withheld]  # every other file of the report comes after it
         standards = [each for own in settings.standards.values() for each in own.values()]
@@ -128,6 +135,7 @@ class ReportPlan(paths.ReportPaths):
             "record_file": self.record,
             "note_files": {name: f"{results}/notes.json" for name, results in self._experiments.items()},
             "table_files": self.tables,
+            "long_tables": [table for name in self._experiments for table in KINDS[name].long_tables],
             "leftovers": [file for file in self._possible_files() if file not in current],
             "figures": self.figures,
         }

@@ -5,11 +5,13 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
+from robust_tcav.experiments.base import ModelExperiment
 from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.jobs import Job, outputs_of, plan_job
 from robust_tcav.stages.analysis import Analysis
 from robust_tcav.stages.fit_cavs import Fitting
+from robust_tcav.study.questions import narrowed
 
 
 @cache
@@ -33,6 +35,11 @@ class ScoringPlan:
     def job(self, stage: str, title: str, arguments: dict[str, Any], key: Any, needs: Sequence[Job] = ()) -> Job:
         title, arguments = f"{self.model.name}-{title}", {"store": self.receipt.store, **arguments}
         return plan_job(stage, title, arguments, key, needs=needs, after=[self.model.extraction])
+
+    def layers_of(self, experiment: ModelExperiment) -> list[str]:
+        """Those that it names, by the model's own names for them."""
+        asked = narrowed(self.model.question.layers, experiment.layers or ())
+        return self.receipt.info.choose_layers(asked, "layers") if asked else []
 
     def score_job(self, name: str, permutations: int) -> Job:
         scoring = self.analysis.scoring(name, permutations)

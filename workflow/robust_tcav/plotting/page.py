@@ -58,8 +58,8 @@ class Page:
         return self.figure
 
 
-def blank_figure() -> Figure:
-    figure = Figure(figsize=(LEAST_WIDTH, 0.6))
+def blank_figure() -> NotebookFigure:
+    figure = NotebookFigure(figsize=(LEAST_WIDTH, 0.6))
     figure.text(0.5, 0.5, "Nothing to show: the report's notes say why.", ha="center", va="center", color=INK)
     return figure
 

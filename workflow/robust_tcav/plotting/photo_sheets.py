@@ -8,11 +8,11 @@ from pathlib import Path
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 from PIL import Image
 
-from robust_tcav.core.blocks import Pixels
-from robust_tcav.plotting.page import Page, blank_figure, in_lines
+from robust_tcav.core.blocks import Pixels, Values
+from robust_tcav.inputs.decoding import as_image
+from robust_tcav.plotting.page import NotebookFigure, Page, blank_figure, in_lines
 from robust_tcav.plotting.theme import DPI, wrapped
 
 MOST_CELLS = 400  # more would not be looked at, and would make the report too large to mail
@@ -26,21 +26,23 @@ LABEL_WIDTH, CAPTION_WIDTH = 20, 20
 class Cell:
     """A picture, perhaps under a map whose colours run from 0 to `top`."""
 
-    picture: Path | None
+    picture: Path | Pixels | None
     lines: Sequence[str] = ()
-    map: Path | None = None
+    map: Path | Values | None = None
     top: float = 1
     opacity: float = 1
 
     def pixels(self) -> Pixels:
-        assert self.picture
-        with Image.open(self.picture) as file:
+        assert self.picture is not None
+        with Image.open(self.picture) if isinstance(self.picture, Path) else as_image(self.picture) as file:
             image = file.convert("RGB")
         zoom = SIDE * DPI / max(image.size)
         size = (max(1, round(image.width * zoom)), max(1, round(image.height * zoom)))
         image = image.resize(size, Image.Resampling.NEAREST if zoom >= 2 else Image.Resampling.LANCZOS)
-        if self.map:
-            values = Image.fromarray(np.load(self.map) / np.float32(self.top or 1))
+        if self.map is not None:
+            values = Image.fromarray(
+                (np.load(self.map) if isinstance(self.map, Path) else self.map) / np.float32(self.top or 1)
+            )
             colours = mpl.colormaps["inferno"](np.asarray(values.resize(size, Image.Resampling.BILINEAR)), bytes=True)
             image = Image.blend(image.convert("L").convert("RGB"), Image.fromarray(colours[..., :3]), self.opacity)
         return np.asarray(image)
@@ -49,10 +51,10 @@ class Cell:
 @dataclass
 class Block:
     title: str
-    rows: list[tuple[str, list[Cell]]] = field(default_factory=list)  # each with its label
+    rows: list[tuple[str | list[str], list[Cell]]] = field(default_factory=list)  # each with its label, or its lines
 
 
-def draw_sheet(table: pd.DataFrame, block_of: Callable[[str, pd.DataFrame], Block]) -> Figure:
+def draw_sheet(table: pd.DataFrame, block_of: Callable[[str, pd.DataFrame], Block]) -> NotebookFigure:
     """A block for each `title` of the table, as far as they fit."""
     if not (kept := _first_cells(block_of(*group) for group in table.groupby("title", sort=False))):
         return blank_figure()
@@ -62,12 +64,13 @@ def draw_sheet(table: pd.DataFrame, block_of: Callable[[str, pd.DataFrame], Bloc
     for block in kept:
         page.add_title(block.title)
         for label, cells in block.rows:
-            page.add_text(LABELS - GAP, SIDE / 2, wrapped(label, LABEL_WIDTH), ha="right", va="center", size=8)
+            text = wrapped(label, LABEL_WIDTH) if isinstance(label, str) else "\n".join(label)
+            page.add_text(LABELS - GAP, SIDE / 2, text, ha="right", va="center", size=8)
             for line in in_lines(cells, across):
                 for place, cell in enumerate(line):
                     x, y = LABELS + place * (SIDE + GAP) + SIDE / 2, page.top + SIDE
                     page.add_text(x, SIDE + 0.03, "\n".join(map(_shortened, cell.lines)), ha="center", size=7)
-                    if cell.picture:
+                    if cell.picture is not None:
                         down, wide = np.array(size := (pixels := cell.pixels()).shape[:2]) / max(size) * SIDE
                         axes.imshow(pixels, extent=(x - wide / 2, x + wide / 2, y, y - down), aspect="auto")
                 page.top += SIDE + GAP + CAPTION_LINE * max(len(cell.lines) for cell in line)

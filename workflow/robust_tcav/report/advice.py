@@ -28,6 +28,8 @@ CURES = {
 
 
 def find_advice(record: Record, tables: Tables) -> list[Advice]:
+    if tables["summary"].empty:
+        return []
     advice = [
         *_unstable(tables["summary"], tables["scores"]),
         *_no_better_than_chance(tables["summary"]),

@@ -25,6 +25,8 @@ def as_json(study: str, answer: ShortAnswer) -> dict[str, Any]:
         "text": answer.text(),
         "ranking": rows_of("ranking"),
         "stamps": rows_of("stamp"),
+        "components": rows_of("discover"),
+        "search": rows_of("search_shares"),
         "warnings": answer.warnings,
         "release_check": {"result": release.result, "passed": release.result and release.passed, "checks": checks},
     }

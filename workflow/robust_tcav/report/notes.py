@@ -26,6 +26,7 @@ WHERE = {
     "negative": "the negatives",
     "spare": "the negatives",
     "background": "the negatives",
+    "discover": "the negatives",
     "without": "the photos without “{}”",
     "added": "the photos to add to “{}”",
 }
@@ -41,15 +42,17 @@ Caution = partial(Note, serious=True)
 
 
 def find_notes(record: Record, tables: Tables) -> list[Note]:
-    notes = [*warnings_of(record.models, tables), *_empty_cells(record, tables["summary"], tables["scores"])]
-    notes += _unmatched(tables["comparisons"])
+    notes = warnings_of(record.models, tables)
+    if len(tables["summary"]):
+        notes += [*_empty_cells(record, tables["summary"], tables["scores"]), *_unmatched(tables["comparisons"])]
     return sorted(notes, key=lambda note: not note.serious)
 
 
 def warnings_of(models: Mapping[str, ModelRecord], tables: Tables) -> list[Note]:
     """The notes that need no study file."""
     summary = tables["summary"]
-    notes = [*_misclassified(tables["classes"]), *_degenerate_gradients(summary), *_disagreements(summary)]
+    notes = [*_misclassified(tables["classes"])]
+    notes += [*_degenerate_gradients(summary), *_disagreements(summary)] if len(summary) else []
     for name, each in models.items():
         notes += [*_set_up(name, each.model.info), *_photos_not_used(each.photos), *_class_photos_in_cavs(each.photos)]
     return list(dict.fromkeys([*notes, *_like_the_class(models, tables)]))

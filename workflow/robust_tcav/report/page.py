@@ -34,6 +34,7 @@ def render_report(
     photos: FoundPhotos,
     experiment_notes: Mapping[str, list[str]],
     figures: Mapping[str, Path],
+    table_names: list[str],
 ) -> tuple[str, str]:
     """The page, and the answers as plain text."""
     tables, environment = short.tables, templates()
@@ -48,8 +49,12 @@ def render_report(
     page = environment.get_template("page.html").render(
         record=record,
         settings=record.settings,
-        classes=[(row, by_class[row["model"], row["class"]]) for row in tables["classes"].to_dict("records")],
-        leading=answers[0].layers[0],
+        classes=[
+            (row, by_class[row["model"], row["class"]])
+            for row in tables["classes"].to_dict("records")
+            if (row["model"], row["class"]) in by_class
+        ],
+        leading=answers[0].layers[0] if answers else None,
         short=short,
         photos=photos,
         erased=erased,
@@ -75,7 +80,7 @@ def render_report(
             for name, image in inline_figures(figures).items()
         },
         photo_sets={name: list(_photo_sets(model.photos)) for name, model in record.models.items()},
-        table_names=list(tables),
+        table_names=table_names,
     )
     return page, short.long_text(further)
 

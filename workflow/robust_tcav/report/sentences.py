@@ -33,12 +33,14 @@ def reliance_text(row: Row, key: str = "reliance") -> str:
     return f"{value} ({low} to {high})".replace("-", "−")
 
 
-def effect_of_erasing(row: Row) -> str:
-    """`row` is one of the ranking."""
+def effect_of_erasing(row: Row, with_counts: bool = True) -> str:
+    """`row` is one of the ranking, or a component's."""
     falls, lost = row["reliance"] > 0, row["right_before"] - row["right_after"]
     if math.isnan(lost):  # a regression
         return f"erasing it {'lowers' if falls else 'raises'} the prediction by {abs(row['reliance']):.3g}"
     odds = f"erasing it {'cuts' if falls else 'raises'} the odds {fold(row['reliance'])}"
+    if not with_counts:
+        return odds
     if (changed := int(lost if falls else -lost)) <= 0:
         return f"{odds}, though no {'fewer' if falls else 'more'} photos are recognised"
     photos = f"of {counted(int(row['photos']), 'photo')} {'is' if changed == 1 else 'are'}"

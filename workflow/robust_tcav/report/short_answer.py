@@ -1,5 +1,6 @@
 """A study's answer in a screenful. The terminal, the report, answers.json and a notebook all start from it."""
 
+import json
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import pandas as pd
 from robust_tcav.core.messages import counted, listed
 from robust_tcav.core.tables import Table, Tables, leading_series
 from robust_tcav.report.answers import by_layer, find_answers
+from robust_tcav.report.discoveries import component_lines, search_lines
 from robust_tcav.report.expectations import find_judgements
 from robust_tcav.report.notes import Note
 from robust_tcav.report.record import ModelRecord
@@ -41,6 +43,8 @@ class ModelAnswer:
     findings: list[Finding]
     others: list[str]  # a line for the concepts that do not matter, and one for the inconclusive
     stamps: list[str]
+    components: list[str]
+    searches: list[str]
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ class ShortAnswer:
     records: Mapping[str, ModelRecord]
     standards: StandardsOf
     notes: Sequence[Note]
+    folder: str = ""  # of the report, as a study would name it
 
     @cached_property
     def release(self) -> Release:
@@ -68,8 +73,23 @@ class ShortAnswer:
             stamps = [
                 stamp_sentence(row, own) for row in self._rows("stamp", name) if (own := concepts[row["concept"]].stamp)
             ]
-            answers += [ModelAnswer(name, shown, list(_others(rows)), stamps)] if rows or stamps else []
+            components, searches = (
+                [*lines(self.tables[table][self.tables[table]["model"] == name])] if table in self.tables else []
+                for table, lines in (("discover", component_lines), ("search_shares", search_lines))
+            )
+            if rows or stamps or components or searches:
+                answers.append(ModelAnswer(name, shown, list(_others(rows)), stamps, components, searches))
         return answers
+
+    @cached_property
+    def next_step(self) -> str | None:
+        """How to test a component: by preference one that has the sign of an artefact."""
+        rows = self.tables.get("discover")
+        if rows is None or (rows := rows[rows["finding"] == RELIES]).empty:
+            return None
+        row = rows.iloc[rows["sign"].notna().argmax()]
+        file = json.dumps(f"{self.folder}/{row['concept_file']}", ensure_ascii=False)
+        return f"To test component {row['component']} of {row['class']}, add a concept with {{component: {file}}}."
 
     @cached_property
     def largest(self) -> list[Finding]:
@@ -102,18 +122,21 @@ class ShortAnswer:
             own = [each.sentence for each in model.findings if each.question in kept]
             own += _more(len(model.findings) - len(own), "finding")
             lines = [*own, *_first(model.stamps, most, "stamp test"), *model.others]
-            blocks += [f"{model.name}:", *(_wrapped(line, "  ") for line in lines)]
+            lines += [*_first(model.components, most, "line"), *_first(model.searches, most, "search result")]
+            blocks += [f"{model.name}:", *(wrapped_line(line, "  ") for line in lines)]
         blocks += [self.disagreement] if self.disagreement else []
+        blocks += [self.next_step] if self.next_step else []
         blocks += _first(self.verdicts, most, "TCAV verdict")
-        blocks += (_wrapped(f"Warning: {text}") for text in self.warnings)
-        return "\n".join([*blocks, *map(_wrapped, _first(self.release.lines, most, "check"))]) + "\n"
+        blocks += (wrapped_line(f"Warning: {text}") for text in self.warnings)
+        return "\n".join([*blocks, *map(wrapped_line, _first(self.release.lines, most, "check"))]) + "\n"
 
     def long_text(self, further: Sequence[str] = ()) -> str:
         """All of it, and then the evidence. `further` are paragraphs for the end."""
         paragraphs = [f"{obstacle.capitalize()}: {cure}" for obstacle, cure in self.cures.items()]
         paragraphs += (f"{each.question}. {each.numbers}" for each in find_judgements(self.tables))
-        evidence = f"TCAV's evidence, layer by layer:\n{by_layer(find_answers(self.tables['summary']))}"
-        return "\n\n".join([self.text(None).rstrip(), *map(_wrapped, [*paragraphs, *further]), evidence]) + "\n"
+        answers = find_answers(self.tables["summary"])
+        evidence = [f"TCAV's evidence, layer by layer:\n{by_layer(answers)}"] if answers else []
+        return "\n\n".join([self.text(None).rstrip(), *map(wrapped_line, [*paragraphs, *further]), *evidence]) + "\n"
 
     @property
     def verdicts(self) -> list[str]:
@@ -170,6 +193,6 @@ def _more(count: int, noun: str) -> list[str]:
     return [f"… and {counted(count, f'more {noun}')}."] if count else []
 
 
-def _wrapped(line: str, indent: str = "") -> str:
+def wrapped_line(line: str, indent: str = "") -> str:
     keys = {"initial_indent": indent, "subsequent_indent": f"{indent}    "}
     return textwrap.fill(line, WIDTH, break_long_words=False, break_on_hyphens=False, **keys)  # type: ignore[arg-type]

@@ -36,13 +36,22 @@ class Detectors:
         return presence
 
     def erased(self, places: Values, fits: Codes) -> Values:
-        erased: Values = places - self.presence(places, fits)[..., None] * self.patterns[fits, None]
-        return np.maximum(erased, np.minimum(places, 0), out=erased) if self.is_rectified else erased
+        return without_pattern(places, self.presence(places, fits), self.patterns[fits, None], self.is_rectified)
+
+    def peaks(self, places: Places) -> Values:
+        """Fits × photos: the highest presence, though not cut off at 0."""
+        peaks: Values = self.readings(places)[0] - np.sum(self.centres * self.weights, axis=1, keepdims=True)
+        return peaks
 
     def readings(self, places: Places) -> Values:
         """2 × fits × photos: the strongest reading, which suits a mark, and the mean, which suits a texture."""
         blocks = (block @ self.weights.T for _, block in places.blocks())
         return np.concatenate([(each.max(axis=1).T, each.mean(axis=1).T) for each in blocks], axis=2)
+
+
+def without_pattern(places: Values, presence: Values, patterns: Values, is_rectified: bool) -> Values:
+    erased: Values = places - presence[..., None] * patterns
+    return np.maximum(erased, np.minimum(places, 0), out=erased) if is_rectified else erased
 
 
 def fit_detectors(concept: Places, counts: Values, negatives: Places, background: Background) -> Detectors:

@@ -17,8 +17,11 @@ CHANGED_SHARE = 0.1  # of the answers that could change: a stamp that changes mo
 
 def layer_findings(rows: pd.DataFrame) -> pd.Series:
     """`rows` are those of the reliance table, with `min_reliance`. A small effect needs no detector at every layer."""
+    return interval_findings(rows, rows["detected"] & ~_is_near_chance(rows))
+
+
+def interval_findings(rows: pd.DataFrame, is_trusted: "pd.Series | bool" = True) -> pd.Series:
     low, high, minimum = rows["reliance_low"], rows["reliance_high"], rows["min_reliance"]
-    is_trusted = rows["detected"] & ~_is_near_chance(rows)
     cases = {
         RELIES: is_trusted & (low > minimum),
         COUNTS_AGAINST: is_trusted & (high < -minimum),

@@ -14,18 +14,21 @@ MOST_EXTRA_TOKENS = 8  # a class token, and perhaps registers, come before a tra
 class Places:
     """Those of a set of photos, which are read a few at a time so that memory does not grow with the set."""
 
-    def __init__(self, rows: Matrix, shape: Sequence[int]) -> None:
-        """`rows` are flattened activations of this shape, in which -1 is a size that the model does not declare."""
+    def __init__(self, rows: Matrix, shape: Sequence[int], patches: int | None = None) -> None:
+        """`rows` are flattened activations of this shape, in which -1 is a size that the model does not declare.
+
+        With the number of `patches`, the tokens that come before those are left out.
+        """
         self.rows, (self.photos, width) = rows, rows.shape
         self.channels = shape[-1] if shape and shape[-1] > 0 else width
-        self.per_photo = width // self.channels
+        self.per_photo = patches or width // self.channels
 
     def __len__(self) -> int:
         return self.photos * self.per_photo
 
     def of(self, photos: slice) -> Values:
         """Photos × places × channels."""
-        return self.rows[photos, :].reshape(-1, self.per_photo, self.channels)
+        return self.rows[photos, :][:, -self.per_photo * self.channels :].reshape(-1, self.per_photo, self.channels)
 
     def blocks(self) -> Iterator[tuple[slice, Values]]:
         step = max(1, BLOCK_VALUES // self.rows.shape[1])

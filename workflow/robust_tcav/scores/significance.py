@@ -110,6 +110,8 @@ def verdict(t: float, p_adjusted: float) -> str:
 
 def with_verdicts(summary: Table) -> Table:
     """Corrected for the number of tests in the table."""
+    if summary.empty:  # the study only discovers
+        return summary
     tests = summary.groupby(TEST, sort=False)
     p_adjusted = adjusted(tests["p_value"].first().to_numpy())[tests.ngroup()]
     verdicts = np.array([*map(verdict, summary["t_statistic"], p_adjusted)], object)

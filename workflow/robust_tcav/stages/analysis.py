@@ -45,7 +45,7 @@ class Analysis:
         photo_sets = [selection.concepts[concept] for concept in concepts]
         photo_sets += [photos for control in comparisons for photos in selection.negative_sets(control)]
         return Scoring(
-            layers=self.model.layers,
+            layers=self.model.layers if concepts else [],
             label=self.model.labels[name],
             gradient=self.gradient,
             head=self.model.info.head,

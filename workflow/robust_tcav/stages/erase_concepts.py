@@ -5,7 +5,7 @@ job's output, so that editing one concept redoes only that one and a stopped job
 """
 
 import time
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -16,9 +16,6 @@ from robust_tcav.core.messages import ongoing
 from robust_tcav.stages.erasure import Eraser, Erasure
 from robust_tcav.stages.fit_detectors import FittedDetectors
 from robust_tcav.store.detector_files import load_at_layer
-from robust_tcav.store.packs import Store
-
-DECODED_BYTES = 2**27  # a class's photos are used again for each concept
 
 
 class Part(BaseModel):
@@ -28,9 +25,7 @@ class Part(BaseModel):
 
 def run(output: Path, store: Path, model_key: str, parts: dict[Path, Part], network: NetworkFiles) -> None:
     if missing := [file for file in parts if not is_whole(file)]:
-        framing = (model := network.load(model_key)).framing
-        kept = lru_cache(DECODED_BYTES // (framing.height * framing.width * framing.channels))
-        eraser = Eraser(Store(store), model, kept(partial(network.pixels, framing=framing)))
+        eraser = Eraser.of_files(store, model_key, network)
         next_line = time.monotonic() + 10
         for done, file in enumerate(missing):
             if time.monotonic() > next_line:

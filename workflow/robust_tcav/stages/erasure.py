@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
 from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.backends.network_files import NetworkFiles
 from robust_tcav.core.blocks import Floats
 from robust_tcav.scores.columns import Row
 from robust_tcav.scores.design import Codes
@@ -21,6 +24,7 @@ from robust_tcav.store.packs import Store
 # Every trial is a pass through the rest of the network, so only the full fit is tried on all the photos.
 PHOTOS_PER_REFIT, PHOTOS_PER_RANDOM_CONCEPT = 3, 16
 SHOWN_PHOTOS = {"class": 4, "concept": 2}
+DECODED_BYTES = 2**27  # a class's photos are used again for each concept
 DetectorsAt = Callable[[str], FittedDetectors]  # by layer
 
 
@@ -29,6 +33,12 @@ class Eraser:
     store: Store
     model: LoadedModel
     pixels: PixelsOf
+
+    @classmethod
+    def of_files(cls, store: Path, model_key: str, network: NetworkFiles) -> Self:
+        framing = (model := network.load(model_key)).framing
+        kept = lru_cache(DECODED_BYTES // (framing.height * framing.width * framing.channels))
+        return cls(Store(store), model, kept(partial(network.pixels, framing=framing)))
 
 
 class Erasure(LayerPhotos):

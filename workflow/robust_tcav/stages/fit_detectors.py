@@ -27,10 +27,14 @@ class FittedDetectors(Detectors):
 class ConceptPhotos(LayerPhotos):
     twins: list[str]  # of each photo, where the concept has pairs
 
+    def counts(self) -> Values:
+        """How often each fit takes each photo."""
+        return refit_counts(self.photos, self.design, np.random.default_rng([self.seed, 1]))
+
     def detectors(self, store: Store, layer: str, negatives: LayerPhotos, background: Background) -> FittedDetectors:
         """The first is fitted to all the photos, and the others to resamples of them."""
         shown, usual = self.places(store, layer), negatives.places(store, layer)
-        counts = refit_counts(self.photos, self.design, np.random.default_rng([self.seed, 1]))
+        counts = self.counts()
         others = self.places(store, layer, self.twins or shuffled(negatives.photos, self.seed, "")[:COMPARED_NEGATIVES])
         if self.twins:
             fitted = fit_to_pairs(shown, others, counts, usual, background)

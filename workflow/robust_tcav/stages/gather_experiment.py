@@ -11,6 +11,7 @@ from robust_tcav.core.files import read_json, staged, write_json
 from robust_tcav.core.tables import write_table
 from robust_tcav.experiments.base import NOTES, Rows, experiment_class
 from robust_tcav.experiments.shared.pictures import PictureFolder
+from robust_tcav.inputs.components import Component
 from robust_tcav.inputs.folders import PhotoSet
 from robust_tcav.inputs.selection import Selection
 from robust_tcav.scores.columns import Row
@@ -30,7 +31,7 @@ def run(output: Path, name: str, settings: dict[str, Any], parts: list[Part]) ->
         pictures = PictureFolder(folder, name)
         for part in parts:
             for table, row in _rows(part, name, pictures):
-                rows[table].append(row)
+                rows[table].append(_with_saved_component(row, folder))
         tables = {table: pd.DataFrame(rows[table], columns=columns) for table, columns in experiment.tables.items()}
         write_json(folder / "notes.json", list(dict.fromkeys(row["text"] for row in rows[NOTES])))
         for table, frame in experiment.finish(tables).items():
@@ -55,4 +56,11 @@ def _rows(part: Part, experiment: str, pictures: PictureFolder) -> Rows:
 def _own_set(selection: Selection, experiment: str, row: Row) -> PhotoSet | None:
     if "set" in row and row.get("role") != "concept":
         return selection.shown.get(experiment, selection.classes)[row["set"]]
-    return selection.concepts.get(row.get("concept", ""))
+    return selection.concepts.get(row["concept"]) if "concept" in row else selection.classes.get(row.get("class", ""))
+
+
+def _with_saved_component(row: Row, folder: Path) -> Row:
+    if "concept_file" not in row:
+        return row
+    write_json(folder / (component := Component.model_validate(row["concept_file"])).file, component)
+    return row | {"concept_file": component.file}

@@ -14,12 +14,14 @@ from robust_tcav.stages.describe_negatives import LayerPhotos
 from robust_tcav.stages.erasure import Erasure
 from robust_tcav.stages.fit_detectors import ConceptPhotos, RandomPhotos
 from robust_tcav.stages.paste_stamp import StampTest
+from robust_tcav.stages.searching import SoughtConcept
+from robust_tcav.study.reliance import RelianceSettings
 
 
 @dataclass(frozen=True)
 class RelianceAnalysis:
     analysis: Analysis
-    most_photos: int  # of a class
+    most_photos: int = RelianceSettings().photos  # of a class
 
     @cached_property
     def background_of(self) -> dict[str, str]:
@@ -41,6 +43,9 @@ class RelianceAnalysis:
         photos = self.analysis.selection.concepts[name]
         twins = [photos.twins[photo] for photo in photos.files] if photos.twins else []
         return ConceptPhotos(**self._keys(list(photos.files), [photos]), twins=twins)
+
+    def sought(self, name: str, layers: list[str]) -> SoughtConcept:
+        return SoughtConcept(name=name, photos=self.concept(name), negatives=self.negatives(name), layers=layers)
 
     def erasure(self, name: str, concept: str, by_chance: bool = False) -> Erasure:
         """With `by_chance`, of the random concepts that stand beside this one."""

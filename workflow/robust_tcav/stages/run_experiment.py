@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from robust_tcav.core.files import write_json
 from robust_tcav.core.messages import progress
-from robust_tcav.experiments.base import NOTES, experiment_class, note
+from robust_tcav.experiments.base import NOTES, Rows, experiment_class, note
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.shared.pictures import packed
 
@@ -22,13 +22,17 @@ class ExperimentJob(BaseModel):
 
     def run(self, data: Any, output: Path, notes: Iterable[str] = ()) -> None:
         experiment: Any = experiment_class(self.name).model_validate(self.settings)
-        tables = defaultdict(list)
-        for table, row in chain(experiment.run(data), map(note, notes)):
-            tables[table].append(row | {"picture": packed(row["picture"])} if "picture" in row else row)
-            if table == NOTES:
-                progress.info("%s: %s", self.name, row["text"])
-        write_json(output, tables)
+        save_rows(chain(experiment.run(data), map(note, notes)), output, self.name)
         print(f"finished {self.title}")  # for the log
+
+
+def save_rows(rows: Rows, output: Path, experiment: str) -> None:
+    tables = defaultdict(list)
+    for table, row in rows:
+        tables[table].append(row | {"picture": packed(row["picture"])} if "picture" in row else row)
+        if table == NOTES:
+            progress.info("%s: %s", experiment, row["text"])
+    write_json(output, tables)
 
 
 def run(output: Path, job: ExperimentJob, data: ConceptData | dict[str, dict[str, Any]]) -> None:

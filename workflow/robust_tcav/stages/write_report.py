@@ -23,14 +23,16 @@ def run(
     reliance_results: Path | None,
     note_files: dict[str, Path],
     table_files: dict[str, Path],
+    long_tables: list[str],
     figures: dict[str, Path],
     leftovers: list[Path],
 ) -> None:
     remove_all(leftovers)  # they would pass for results of the study as it now stands
-    record, short = read_answer(settings, record_file, table_files)
+    short_tables = {name: file for name, file in table_files.items() if name not in long_tables}
+    record, short = read_answer(settings, record_file, short_tables)
     photos = read_photos(short, reliance_results) if settings.photos and reliance_results else {}
     notes = {name: read_json(file) for name, file in note_files.items()}
-    page, answers = render_report(record, short, photos, notes, figures)
+    page, answers = render_report(record, short, photos, notes, figures, list(table_files))
     write_json(json_file, as_json(settings.name, short))
     write_text(answers_file, answers)
     write_text(output, page)
@@ -42,7 +44,8 @@ def read_answer(settings: Settings, record_file: Path, table_files: dict[str, Pa
         for model in record.models.values():
             withhold_names(model.photos)
     tables = {name: read_table(path) for name, path in table_files.items()}
-    return record, ShortAnswer(tables, record.models, settings.standards, find_notes(record, tables))
+    notes, folder = find_notes(record, tables), f"reports/{settings.name}"
+    return record, ShortAnswer(tables, record.models, settings.standards, notes, folder)
 
 
 def read_photos(short: ShortAnswer, reliance_results: Path) -> FoundPhotos:

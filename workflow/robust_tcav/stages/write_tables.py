@@ -3,7 +3,10 @@ import shutil
 from pathlib import Path
 
 from robust_tcav.core.files import staged
+from robust_tcav.inputs.components import FOLDER
 from robust_tcav.report.withholding import without_names
+
+ROWS_AT_ONCE = 50_000
 
 
 def run(output: Path, results: Path, pictures: Path | None, names_photos: bool, withheld: Path) -> None:
@@ -13,6 +16,9 @@ def run(output: Path, results: Path, pictures: Path | None, names_photos: bool, 
         with staged(pictures) as scratch:
             shutil.copytree(results / "pictures" / pictures.name, scratch, copy_function=shutil.copyfile)
             os.utime(scratch)  # the copy has the original's date, which Snakemake would take for a clock's fault
+    for component in results.glob(f"{FOLDER}/*.json"):  # earlier ones stay, since a study may name them
+        with staged(output.parents[1] / FOLDER / component.name) as scratch:
+            shutil.copyfile(component, scratch)
     for table in results.glob("*.csv"):
         with staged(output.with_name(table.name)) as scratch:
             (shutil.copyfile if names_photos else _copy_without_names)(table, scratch)
@@ -21,4 +27,6 @@ def run(output: Path, results: Path, pictures: Path | None, names_photos: bool, 
 def _copy_without_names(table: Path, copy: Path) -> None:
     import pandas as pd
 
-    without_names(pd.read_csv(table, dtype=str, keep_default_na=False)).to_csv(copy, index=False, lineterminator="\n")
+    with pd.read_csv(table, dtype=str, keep_default_na=False, chunksize=ROWS_AT_ONCE) as parts:
+        for number, part in enumerate(parts):
+            without_names(part).to_csv(copy, mode="a", header=not number, index=False, lineterminator="\n")

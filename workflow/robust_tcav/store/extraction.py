@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,7 @@ from robust_tcav.store.required_rows import ExtractionSettings, RequiredRows
 from robust_tcav.store.space import require_space
 
 PixelsOf = Callable[[str], NDArray[Any]]  # of the photo with this digest
+Key = TypeVar("Key")
 
 
 def fill_store(
@@ -82,10 +83,12 @@ def _batches(rows: RequiredRows, size: int) -> list[list[str]]:
     return [group[start : start + size] for group in groups.values() for start in range(0, len(group), size)]
 
 
-def prepared(model: LoadedModel, batches: list[list[str]], pixels: PixelsOf) -> Iterator[tuple[list[str], Values]]:
+def prepared(
+    model: LoadedModel, batches: list[list[Key]], pixels: Callable[[Key], NDArray[Any]]
+) -> Iterator[tuple[list[Key], Values]]:
     """Each batch with its inputs. The next one is decoded while the network runs: on all cores, if that is on a GPU."""
 
-    def prepare(batch: list[str]) -> tuple[list[str], Values]:
+    def prepare(batch: list[Key]) -> tuple[list[Key], Values]:
         # The user's preprocessing stays on one thread, since it may not be safe on several.
         return batch, model.preprocess(np.stack([*decoders.map(pixels, batch)]))
 

@@ -1,4 +1,4 @@
-"""A concept of a study: a set of images, a stamp, or pairs of images with and without a cue."""
+"""A concept of a study: a set of images, a stamp, pairs of images with and without a cue, or a component."""
 
 from typing import Annotated, Any, Self
 
@@ -19,14 +19,20 @@ class Concept(Images):
     place: Place = None
     with_: Images | None = Field(None, alias="with")
     without: Images | None = None
+    component: StudyPath | None = None
+    found_in: Images | None = None
 
     def forms(self) -> dict[str, Any]:
-        return super().forms() | {"stamp": self.stamp, "with": self.with_ or self.without}
+        return super().forms() | {"stamp": self.stamp, "with": self.with_ or self.without, "component": self.component}
 
     @model_validator(mode="after")
     def _check_pairs(self) -> Self:
         if not self.stamp and (odd := [key for key in ("onto", "size", "place") if key in self.model_fields_set]):
             raise ValueError(f"{odd[0]} belongs to a stamp. Remove it, or add the key 'stamp'.")
+        if self.found_in and not self.component:
+            raise ValueError("found_in belongs to a component. Remove it, or add the key 'component'.")
+        if self.component and (more := [key for key in ("count", "sample", "negatives") if getattr(self, key)]):
+            raise ValueError(f"a component brings its own pairs of photos, so it takes no {more[0]}. Remove it.")
         if self.size > 1 and self.stamp:
             raise ValueError(
                 f"at size {self.size:g} the stamp {self.stamp.name} is larger than the photo. Give its width as a "
@@ -42,12 +48,12 @@ class Concept(Images):
 
     @property
     def is_paired(self) -> bool:
-        return bool(self.stamp or self.with_)
+        return bool(self.stamp or self.with_ or self.component)
 
     @property
     def shown(self) -> Images | None:
-        """The files that show the concept. A stamp has none."""
-        return None if self.stamp else self._narrowed(self.with_) if self.with_ else self
+        """The files that show the concept. A stamp has none, and a component's file lists its own."""
+        return None if self.stamp or self.component else self._narrowed(self.with_) if self.with_ else self
 
     @property
     def plain(self) -> Images | None:

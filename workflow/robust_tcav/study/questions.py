@@ -41,7 +41,8 @@ class Question:
         if not (has_layers and narrowed([self.model], experiment.models)):
             return {}
         classes = narrowed(self.concepts_of, experiment.classes)
-        return {name: own for name in classes if (own := narrowed(self.concepts_of[name], experiment.concepts))}
+        concepts = {name: narrowed(self.concepts_of[name], experiment.concepts) for name in classes}
+        return {name: own for name, own in concepts.items() if own or not experiment.needs_concepts}
 
     def concepts_in(self, experiment: ModelExperiment) -> list[str]:
         return list(dict.fromkeys(chain(*self.covered_by(experiment).values())))
@@ -61,7 +62,10 @@ def check_experiment(experiment: ModelExperiment, place: str, questions: list[Qu
     _require_known(f"{place}.concepts", "concept", experiment.concepts, concepts)
     _require_known(f"{place}.layers", "layer", experiment.layers, layers, "List it under its model's layers too.")
     _require_known(f"{place}.methods", "method", experiment.methods, cavs.methods, "List it under cavs too.")
-    if not (taken := [(name, each.negatives_of[name]) for each in questions for name in each.concepts_in(experiment)]):
+    taken = [(name, each.negatives_of[name]) for each in questions for name in each.concepts_in(experiment)]
+    if experiment.needs_concepts and not concepts:
+        raise ValueError(f"{place}: it needs a concept, and the study has none yet. Add one under concepts.")
+    if not any(each.covered_by(experiment) for each in questions):
         raise ValueError(f"{place}: the study tests none of these classes, concepts and layers together. Name others.")
     known = {"layer": narrowed(layers, experiment.layers), "concept": [name for name, _ in taken]}
     for key, noun in experiment.keyed_by.items():

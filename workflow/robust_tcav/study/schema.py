@@ -10,13 +10,14 @@ from robust_tcav.core.messages import StudyError, suggest
 from robust_tcav.core.settings import Names, Section, Seed, as_list, beside_study, read_text
 from robust_tcav.demos.training import Training
 from robust_tcav.experiments.base import Experiment, ModelExperiment
+from robust_tcav.experiments.discover.experiment import NOTHING_TO_COMPARE
 from robust_tcav.scores.outputs import GradientKind
 from robust_tcav.scores.standards import Standards
 from robust_tcav.study.cavs import CavSettings
 from robust_tcav.study.concepts import Concept
 from robust_tcav.study.experiments import KINDS, Experiments
 from robust_tcav.study.images import Negatives, TargetClass
-from robust_tcav.study.questions import Question, check_experiment
+from robust_tcav.study.questions import Question, check_experiment, narrowed
 from robust_tcav.study.reliance import Minimums, Reliance, RelianceSettings, standards_of
 
 
@@ -108,10 +109,18 @@ class Study(Minimums):
 
     def question(self, model: str) -> Question:
         own = self.models[model]
-        classes, concepts = own.classes or self.classes, own.concepts or self.concepts
-        if not classes or not concepts:
-            key, example = ("concepts", "striped") if classes else ("classes", "zebra")
-            raise ValueError(f"model '{model}' has no {key}. Add some, such as {key}: {{{example}: photos/{example}}}")
+        classes, concepts = own.classes or self.classes, own.concepts or self.concepts or {}
+        discover = self.chosen_experiments().get("discover")
+        discovers = isinstance(discover, ModelExperiment) and narrowed([model], discover.models)
+        if not classes:
+            raise ValueError(f"model '{model}' has no classes. Add some, such as classes: {{zebra: photos/zebra}}")
+        if not (concepts or discovers):
+            raise ValueError(
+                f"model '{model}' has no concepts. Add some, such as concepts: {{striped: photos/striped}}, or find "
+                "them with experiments: [discover]"
+            )
+        if discovers and len(classes) == 1 and not (own.negatives or self.negatives):
+            raise ValueError(f"experiments.discover: {NOTHING_TO_COMPARE} negatives: photos/random")
         concepts_of = {}
         for name, target in classes.items():
             named = dict.fromkeys(target.concepts or concepts, "concepts") | target.expectations
@@ -123,9 +132,9 @@ class Study(Minimums):
         negatives_of, background_of = dict[str, Negatives](), dict[str, Negatives]()
         for name, concept in used.items():
             negatives = concept.negatives or own.negatives or self.negatives
-            if concept.plain and not concept.negatives:  # its CAV then differs in the cue alone
+            if (concept.plain or concept.component) and not concept.negatives:  # its CAV then differs in the cue alone
                 background_of |= {name: negatives.model_copy(update={"match": None})} if negatives else {}
-                negatives = Negatives(folders=[concept.plain])
+                negatives = Negatives(folders=[concept.plain or concept])  # a component's are its covered photos
             if not negatives:
                 raise ValueError(f"concept '{name}' has no negatives. Add negatives: {{pool: photos/random}}")
             match = [] if concept.is_paired else concept.matched_columns(own.negatives or self.negatives)
@@ -140,8 +149,8 @@ class Study(Minimums):
 
     def reliance_tables(self) -> list[str]:
         """A stamp is tested directly even where nothing is erased."""
-        has_stamps = any(concept.stamp for each in self.questions() for concept in each.concepts.values())
-        return ["reliance"] * bool(self.reliance) + ["stamp"] * has_stamps
+        concepts = [concept for each in self.questions() for concept in each.concepts.values()]
+        return ["reliance"] * bool(self.reliance and concepts) + ["stamp"] * any(each.stamp for each in concepts)
 
     def standards(self, model: str) -> dict[str, Standards]:
         """By class."""

@@ -1,10 +1,14 @@
 """From a study's keys to the folders and tables that one model's photos come from."""
 
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from robust_tcav.core.messages import StudyError
 from robust_tcav.experiments.base import Inspection, ModelExperiment, PhotoInspection
+from robust_tcav.experiments.discover.experiment import NEGATIVES, Discover
+from robust_tcav.experiments.search.experiment import MOST_PHOTOS, Search
+from robust_tcav.inputs.components import Component, no_photos_of, read_component
 from robust_tcav.inputs.folders import PhotoSource
 from robust_tcav.inputs.negatives import NegativeSource
 from robust_tcav.inputs.pairs import Pairing
@@ -37,14 +41,22 @@ class SourceFinder:
                 negative_sources.append(self._negatives(spec, place))
             return negatives.index(spec)
 
-        negatives_of, shared = {}, self._place("negatives")
+        negatives_of, shared, backgrounds = {}, self._place("negatives"), dict(question.background_of)
         for name, spec in question.concepts.items():
             place = f"{concepts}.{name}"
             if spec.is_paired:
                 pairings[name] = self._pairing(spec, place)
+            if (covered := pairings[name].plain if spec.component else None) and covered.component:
+                negatives_of[name] = len(negatives)
+                negatives.append(question.negatives_of[name])
+                negative_sources.append(NegativeSource(place=place, folders=[covered]))
+                others = [each for key, each in question.classes.items() if key != covered.component.of_class]
+                if others:  # like discover, it can do without negatives
+                    backgrounds.setdefault(name, Negatives(folders=[*others]))
+                continue
             given_at = f"{place}.negatives" if spec.negatives else place if spec.plain else shared
             negatives_of[name] = index_of(question.negatives_of[name], given_at)
-        background_of = {name: index_of(spec, shared) for name, spec in question.background_of.items()}
+        background_of = {name: index_of(spec, shared) for name, spec in backgrounds.items()}
         sources = Sources(
             classes={name: self._source(spec, f"{classes}.{name}") for name, spec in question.classes.items()},
             concepts={
@@ -72,7 +84,20 @@ class SourceFinder:
             digest = stamp_digest(spec.stamp, place)
             stamp = Stamp(file=spec.stamp, digest=digest, size=spec.size, place=spec.place, seed=seed)
         plain = spec.plain and self._source(spec.plain, f"{place}.{'onto' if stamp else 'without'}")
+        if spec.component:
+            plain = self._covered(read_component(spec.component, place), spec.found_in, place)
         return Pairing(place=place, stamp=stamp, plain=plain, count=spec.count or spec.sample, seed=seed)
+
+    def _covered(self, component: Component, found_in: Images | None, place: str) -> PhotoSource:
+        if not (images := found_in or self._question.classes.get(component.of_class)):
+            raise StudyError(f"{place}: {no_photos_of(component)}")
+        source = self._source(images, place)
+        return source.model_copy(update={"component": component, "count": None, "sample": None})
+
+    def searched(self, search: Search) -> PhotoSource:
+        """These photos never reach the store."""
+        by = [search.by] if search.by else []
+        return self._source(search.photos, "experiments.search.photos", files=True, most=MOST_PHOTOS, match=by)
 
     def _negatives(self, spec: Negatives, place: str) -> NegativeSource:
         if not spec.pool:
@@ -101,6 +126,12 @@ class SourceFinder:
             for concept, spec in self._question.untested.items():
                 if spec.shown and categories & {None, spec.category}:
                     sets[concept] = self._source(spec.shown, f"{self._place('concepts')}.{concept}")
+        elif isinstance(experiment, Discover) and (
+            given := self._study.models[self._question.model].negatives or self._study.negatives
+        ):
+            for number, spec in enumerate(folders := given.folders or [*filter(None, [given.pool])], 1):
+                sets[f"negatives {number}"] = source = self._source(spec, self._place("negatives"))
+                source.up_to = math.ceil(NEGATIVES / len(folders))
         return sets
 
     def _source(

@@ -12,9 +12,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
-from robust_tcav.inputs.decoding import decode
+from robust_tcav.inputs.decoding import as_image, decode
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.inputs.stamps import PhotoFile
 
@@ -25,7 +24,7 @@ def packed(array: NDArray[Any]) -> tuple[str, str]:
     """A file's suffix and its content as text, to travel in a job's JSON."""
     content = io.BytesIO()
     if array.dtype == np.uint8:
-        _image(array).save(content, "png")
+        as_image(array).save(content, "png")
     else:
         np.save(content, array.astype(np.float32))
     return "png" if array.dtype == np.uint8 else "npy", base64.b64encode(content.getvalue()).decode()
@@ -42,7 +41,7 @@ class PictureFolder:
 
     def add_photo(self, path: PhotoFile, photo: str, framing: Framing) -> str:
         if (photo, framing) not in self._photos:
-            image = _image(decode(path, photo, framing))
+            image = as_image(decode(path, photo, framing))
             image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
             image.save(content := io.BytesIO(), "jpeg", quality=92, subsampling=0)
             self._photos[photo, framing] = self._write("jpg", content.getvalue())
@@ -52,7 +51,3 @@ class PictureFolder:
         name = self._folder / f"{hashlib.sha256(content).hexdigest()[:16]}.{suffix}"
         (self._report / name).write_bytes(content)
         return name.as_posix()
-
-
-def _image(pixels: NDArray[np.uint8]) -> Image.Image:
-    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)

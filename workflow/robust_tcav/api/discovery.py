@@ -1,0 +1,131 @@
+"""Discovering a model's concepts without a study."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from robust_tcav.api.album import Album
+from robust_tcav.api.memory_store import MemoryStore
+from robust_tcav.api.photos import Photos
+from robust_tcav.api.setting_up import as_model, check_keywords, resolved
+from robust_tcav.api.shown import ShownResults
+from robust_tcav.core.files import write_json
+from robust_tcav.core.messages import StudyError, suggest
+from robust_tcav.core.settings import Seed, checked
+from robust_tcav.experiments.base import NOTES
+from robust_tcav.experiments.discover.experiment import NEGATIVES, NOTHING_TO_COMPARE, Discover
+from robust_tcav.inputs.components import Component
+from robust_tcav.report.discoveries import component_lines
+from robust_tcav.report.notes import warnings_of
+from robust_tcav.scores.columns import SCORE_TABLES, Row
+from robust_tcav.stages.analysis import Analysis
+from robust_tcav.stages.discover_components import classes_to_discover, default_layer
+from robust_tcav.stages.gather_scores import as_tables, class_rows
+from robust_tcav.stages.score_class import score_class
+from robust_tcav.study.cavs import CavSettings
+from robust_tcav.study.reliance import MIN_RELIANCE, Minimums
+
+if TYPE_CHECKING:
+    from robust_tcav.plotting.page import NotebookFigure
+
+
+class Discovery(ShownResults):
+    """`components` has a row for each component, and `photos` one for each component and class photo."""
+
+    def __init__(self, tables: dict[str, pd.DataFrame], warnings: Sequence[str], album: Album) -> None:
+        self._album, self._found = album, tables["discover"]
+        self.components, self.photos = self._found.drop(columns="concept_file"), tables["discover_photos"]
+        super().__init__(tables | {"discover": self.components}, [*component_lines(self.components)], warnings)
+
+    def plot(self) -> "NotebookFigure":
+        """The sheet of crops and maps, as a Matplotlib figure."""
+        from robust_tcav.experiments.discover.figures import draw_discover
+        from robust_tcav.plotting.theme import themed
+
+        with themed():
+            return draw_discover(self.components, self.tables["discover_examples"])
+
+    def concept(self, name: Any, component: int, layer: str | None = None) -> dict[str, Any]:
+        """A class's component, as a concept for `score` or `search`, on this model or another."""
+        found = self._component(name, component, layer)
+        return {"component": found, "found_in": [self._album.photos[cover.photo] for cover in found.covers]}
+
+    def save(self, name: Any, component: int, file: str | os.PathLike[str], layer: str | None = None) -> None:
+        """Write the file that a study names under `component`."""
+        write_json(Path(file).expanduser(), self._component(name, component, layer))
+
+    def _component(self, name: Any, number: int, layer: str | None) -> Component:
+        rows = self._found
+        for column, value in {"class": name, "layer": layer, "component": number}.items():
+            choices = [*map(str, rows[column].unique())]
+            if value is None and len(choices) > 1:
+                raise StudyError(f"Say which {column}. The choices are: {', '.join(choices)}.")
+            if value is not None and str(value) not in choices:
+                raise StudyError(f"These results have no {column} '{value}'. {suggest(str(value), choices)}")
+            rows = rows if value is None else rows[rows[column].astype(str) == str(value)]
+        component: Component = rows["concept_file"].iloc[0]
+        return component
+
+    def _figures(self) -> list["NotebookFigure"]:
+        return [self.plot()]
+
+
+def discover(
+    model: Any,
+    classes: Mapping[Any, Photos],
+    negatives: Photos | Sequence[Photos] | None = None,
+    *,
+    concepts: Mapping[str, Photos | Mapping[str, Any]] | None = None,
+    layers: str | Sequence[str] | None = None,
+    components: int = Discover().components,
+    min_reliance: float = MIN_RELIANCE,
+    seed: int = 0,
+    **model_keys: Any,
+) -> Discovery:
+    """Find the components that each class uses, from its photos alone, and rank them by reliance.
+
+    The arguments are those of `score`. Without `negatives`, a class is compared with the other classes. `concepts`
+    only help to name the components. By default it looks at the middle one of the model's default layers.
+    """
+    check_keywords(discover, model, model_keys)
+    settings, seed = checked(Discover, {"components": components}), checked(Seed, seed, "seed")
+    minimum = checked(Minimums, {"min_reliance": min_reliance}).min_reliance or MIN_RELIANCE
+    if not (classes and isinstance(classes, Mapping) and isinstance(concepts or {}, Mapping)):
+        raise StudyError('Give classes and concepts by name, as in {"zebra": photos}.')
+    if negatives is None and (concepts or len(classes) == 1):
+        need = "concepts need negatives, as in" if concepts else NOTHING_TO_COMPARE
+        raise StudyError(f'discover: {need} negatives="photos/random".')
+    album = Album(seed)
+    sources = album.sources(
+        classes, concepts or {}, None if negatives is None else album.some(negatives, NEGATIVES), {}
+    )
+    sources.shown = {"discover": {"negatives": sources.negatives[0].folders[0]}} if sources.negatives else {}
+    selection, model = sources.select(Path()), as_model(model, model_keys, album)
+    chosen = resolved(model, layers or default_layer(resolved(model, None, {})), classes)
+    analysis = Analysis(chosen, selection, {name: [] for name in chosen.labels}, [], "probability", CavSettings(), seed)
+    asked = classes_to_discover(analysis, dict.fromkeys(chosen.labels, minimum), chosen.layers, settings.components)
+    compared = {photo for each in asked for photo in each.negatives}  # these stay while the classes come and go
+    selection.shown["compared"] = {
+        name: own.only(compared & own.files.keys()) for name, own in selection.classes.items()
+    }
+    memory, rows, scored = (
+        MemoryStore(model, album, analysis),
+        defaultdict[str, list[Row]](list),
+        list[tuple[str, Row]](),
+    )
+    detectors = {name: own for name, [own] in memory.detectors().items()}
+    for name, photos in zip(memory.classes(), asked, strict=True):
+        predictions = score_class(memory.store, analysis.scoring(name, 0), {}, {})
+        scored += class_rows(model.name, memory.records[model.name], name, predictions)
+        for table, row in photos.rows(memory.eraser, lambda photo: album.photos[photo].size, detectors):
+            row |= {"file": selection.classes[name].files[row["sha256"]]} if "sha256" in row else {}
+            row |= {"photo": np.clip(memory.pixels(row["sha256"]), 0, 255).astype(np.uint8)} if "photo" in row else {}
+            rows[table].append(row | {"model": model.name})
+    tables = settings.finish({name: pd.DataFrame(rows[name], columns=own) for name, own in settings.tables.items()})
+    doubts = [note.text for note in warnings_of(memory.records, as_tables(scored, SCORE_TABLES)) if note.serious]
+    return Discovery(tables, [*doubts, *dict.fromkeys(row["text"] for row in rows[NOTES])], album)

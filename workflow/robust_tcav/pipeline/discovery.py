@@ -1,0 +1,39 @@
+"""The jobs that discover each class's components."""
+
+from collections.abc import Iterator
+
+from robust_tcav.experiments.base import ModelExperiment
+from robust_tcav.experiments.discover.experiment import Discover
+from robust_tcav.pipeline.experiments import ExperimentPlan
+from robust_tcav.pipeline.jobs import Job, outputs_of
+from robust_tcav.pipeline.reliance import detector_jobs, network_job
+from robust_tcav.pipeline.scoring import ScoringPlan, fitting_code
+from robust_tcav.stages.discover_components import classes_to_discover
+from robust_tcav.stages.reliance_analysis import RelianceAnalysis
+from robust_tcav.study.schema import Study
+
+
+class DiscoverPlan(ExperimentPlan):
+    own_stage = "discover_components"
+
+    def __init__(self, study: Study, discover: Discover, state: str) -> None:
+        self._components = discover.components
+        self._minimums = {
+            model: {name: each.min_reliance for name, each in study.standards(model).items()} for model in study.models
+        }
+        super().__init__(study, "discover", discover, [state, self._minimums])
+
+    def _model_jobs(self, experiment: ModelExperiment, scoring: ScoringPlan, permutations: int) -> Iterator[Job]:
+        model, question = scoring.model, scoring.model.question
+        if not (minimums := {name: self._minimums[model.name][name] for name in question.covered_by(experiment)}):
+            return
+        classes = classes_to_discover(scoring.analysis, minimums, scoring.layers_of(experiment), self._components)
+        every, _ = detector_jobs(scoring, RelianceAnalysis(scoring.analysis))
+        detectors = {name: every[name] for name in question.concepts_in(experiment)}
+        files = {
+            photo: file for name in minimums for photo, file in scoring.receipt.selection.classes[name].paths().items()
+        }
+        arguments = {"store": scoring.receipt.store, "classes": classes, "concepts": outputs_of(detectors)}
+        yield network_job(
+            scoring, self.stage, "discover", arguments, files, key=fitting_code(), needs=[*detectors.values()]
+        )

@@ -1,0 +1,62 @@
+"""The jobs that search a large set of photos. Each takes a stretch of it, so that a stopped search resumes."""
+
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
+
+from robust_tcav.core.files import digest_of
+from robust_tcav.experiments.search.experiment import Search
+from robust_tcav.inputs.folders import list_files
+from robust_tcav.pipeline import paths
+from robust_tcav.pipeline.experiments import ExperimentPlan
+from robust_tcav.pipeline.extraction import ModelPlan
+from robust_tcav.pipeline.jobs import Job
+from robust_tcav.pipeline.reliance import detector_jobs, network_job
+from robust_tcav.pipeline.scoring import ScoringPlan
+from robust_tcav.stages.reliance_analysis import RelianceAnalysis
+from robust_tcav.stages.searching import NO_SUBFOLDER, subfolder_of
+from robust_tcav.study.schema import Study
+
+
+class SearchPlan(ExperimentPlan):
+    own_stage, gathering = "search_photos", "gather_search"
+
+    def __init__(self, study: Study, search: Search, state: str, models: Collection[ModelPlan]) -> None:
+        self._search, self._shows_photos = search, study.report.photos
+        self._source = next(model.searched for model in models if model.searched)
+        self._class_names = sorted(
+            {name for model in models for name in (*model.question.classes, *(model.request.class_names or ()))}
+        )
+        # Photos that a job provides are named by their folder.
+        photos = self._source if self._source.is_provided else digest_of(self._photos())
+        super().__init__(study, "search", search, [state, photos, self._shows_photos])
+
+    def gathering_job(self, models: Iterable[ScoringPlan] = (), permutations: int = 0) -> Job:
+        photos = self._photos()
+        jobs = {each.model.name: [*self._parts(each, photos)] for each in models if each.model.searched}
+        parts = {model: [job.output for job in own] for model, own in jobs.items()}
+        arguments, needs = {"parts": parts, "shows_photos": self._shows_photos}, [*chain(*jobs.values())]
+        return Job(self.gathering, self.results_name, arguments, needs, locations={"folder": self._source.folder})
+
+    def _parts(self, scoring: ScoringPlan, photos: list[tuple[str, str, str]]) -> Iterator[Job]:
+        analysis, size = RelianceAnalysis(scoring.analysis), scoring.model.spec.shard_size
+        every, _ = detector_jobs(scoring, analysis)
+        detectors = {name: every[name] for name in scoring.model.question.concepts_in(self._search)}
+        layers = scoring.layers_of(self._search) or scoring.receipt.layers
+        concepts = [(job.output, analysis.sought(name, layers)) for name, job in detectors.items()]
+        fields = {"needs": [*detectors.values()], "locations": {"folder": self._source.folder}}
+        for start in range(0, len(photos), size):
+            arguments = {"store": scoring.receipt.store, "concepts": concepts, "photos": photos[start : start + size]}
+            yield network_job(scoring, self.stage, "search", arguments, {}, **fields)
+
+    def _photos(self) -> list[tuple[str, str, str]]:
+        """Each one's name, digest and subset, in order of name. Copies count, since training counts them too."""
+        source, cache = self._source, paths.digest_cache()
+        digests = sorted(source.read(cache).digests_by_name(cache).items())
+        if source.listing and self._search.by:
+            entries, _ = source.listing.entries(source.folder, list_files)
+            return [(name, digest, entries[name].stratum) for name, digest in digests]
+        titles = {folder: folder for folder in (subfolder_of(name) for name, _ in digests)}
+        if not self._shows_photos:  # a folder may be named after a patient
+            withheld = [folder for folder in titles if folder not in (NO_SUBFOLDER, *self._class_names)]
+            titles |= {folder: f"folder {number}" for number, folder in enumerate(withheld, 1)}
+        return [(name, digest, titles[subfolder_of(name)]) for name, digest in digests]

@@ -1,0 +1,42 @@
+"""Gather a search's parts into its tables, one part at a time."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from PIL import Image
+
+from robust_tcav.core.files import read_json, staged, write_json
+from robust_tcav.core.messages import progress
+from robust_tcav.core.tables import Table, write_in_parts, write_table
+from robust_tcav.experiments.shared.pictures import PictureFolder, packed
+from robust_tcav.inputs.decoding import read_image
+from robust_tcav.report.withholding import alias
+from robust_tcav.scores.columns import Row
+from robust_tcav.stages.search_tally import Tally, unread_note
+
+
+def run(output: Path, parts: dict[str, list[Path]], shows_photos: bool, folder: Path) -> None:
+    """`parts` are by model, and `folder` is that of the photos."""
+    tally, unread = Tally(), dict[str, str]()
+
+    def tables() -> Iterator[Table]:
+        for model, files in parts.items():
+            for part in map(read_json, files):
+                unread.update(part["unread"])
+                yield tally.add(model, part["facts"], part["rows"])
+
+    def image_of(row: Row) -> Image.Image:
+        return read_image(folder / row["file"], row["sha256"])
+
+    with staged(output) as results:
+        pictures = PictureFolder(results, "search")
+        write_in_parts(tables(), results / "search.csv")
+        write_table(tally.shares(), results / "search_shares.csv")
+        examples = tally.examples(image_of if shows_photos else None)
+        if shows_photos:
+            examples["picture"] = [pictures.add(*packed(picture)) for picture in examples["picture"]]
+        write_table(examples, results / "search_examples.csv")
+        notes = [unread_note([*(unread if shows_photos else map(alias, unread.values()))])] if unread else []
+        write_json(results / "notes.json", notes)
+    for text in notes:
+        progress.info("search: %s", text)

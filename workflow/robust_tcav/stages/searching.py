@@ -1,0 +1,116 @@
+"""Looking for concepts in photos as they pass the network. Nothing of a photo is kept but its rows."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.core.blocks import Values
+from robust_tcav.core.messages import StudyError
+from robust_tcav.core.shuffling import shuffled
+from robust_tcav.inputs.framing import Framing
+from robust_tcav.inputs.photo import Photo
+from robust_tcav.scores.columns import Row
+from robust_tcav.scores.detectors import Detectors, finds_concept, held_out_auc
+from robust_tcav.scores.locations import peaks
+from robust_tcav.scores.places import Places, grid_of
+from robust_tcav.scores.thresholds import best_threshold
+from robust_tcav.stages.describe_negatives import LayerPhotos
+from robust_tcav.stages.erasure import DetectorsAt
+from robust_tcav.stages.fit_detectors import ConceptPhotos
+from robust_tcav.store.extraction import prepared
+from robust_tcav.store.packs import Store
+
+MOST_NEGATIVES = 500  # that set a threshold
+NO_SUBFOLDER = "no subfolder"
+
+
+@dataclass(frozen=True)
+class Finder:
+    """One concept's detector at one layer."""
+
+    detectors: Detectors
+    shape: Sequence[int]
+    grid: tuple[int, int] | None
+    facts: Row  # its concept, layer, threshold and rates
+
+    def read(self, activations: Values) -> tuple[Values, NDArray[Any]]:
+        """Each photo's highest presence, and its x and y. A layer without a grid has no such place."""
+        places = Places(activations.reshape(len(activations), -1), self.shape, self.grid and math.prod(self.grid))
+        presence = self.detectors.presence(places.of(slice(None)), np.zeros(len(activations), np.intp))
+        if not self.grid:
+            return presence.max(axis=1), np.full((len(presence), 2), np.nan)
+        highest, *place = peaks(presence.reshape(-1, *self.grid))
+        return highest, np.stack(place, axis=1)
+
+
+class SoughtConcept(BaseModel):
+    name: str
+    photos: ConceptPhotos
+    negatives: LayerPhotos
+    layers: list[str]
+
+    def finders(self, store: Store, detectors_at: DetectorsAt, framing: Framing) -> list[Finder]:
+        finders = [self._finder(store, layer, detectors_at(layer), framing) for layer in self.layers]
+        best = max(finders, key=lambda each: (round(each.facts["detector_auc"], 2), each.facts["separation"]))
+        for each in finders:
+            each.facts["decides"] = each is best
+        return finders
+
+    def _finder(self, store: Store, layer: str, detectors: Detectors, framing: Framing) -> Finder:
+        """A concept photo is read only by the fits that left it out."""
+        own, counts = self.photos, self.photos.counts()
+        grid = grid_of(shape := own.shapes[layer], framing.height, framing.width)
+        others = sorted({*shuffled(self.negatives.photos, own.seed, "search")[:MOST_NEGATIVES], *own.twins})
+        shown, usual = (
+            detectors.peaks(Places(store.activations(layer).rows(photos), shape, grid and math.prod(grid)))
+            for photos in (own.photos, others)
+        )
+        held_out = np.ma.masked_array(shown, counts > 0).mean(axis=0).compressed()
+        facts = best_threshold(held_out.clip(0), usual[0].clip(0).astype(np.float64))
+        facts["detector_auc"] = held_out_auc(shown, usual, counts)
+        facts["detected"] = finds_concept(facts["detector_auc"], int(own.design.units(own.photos).max()) + 1)
+        return Finder(detectors, shape, grid, facts | {"concept": self.name, "layer": layer})
+
+
+def subfolder_of(name: str) -> str:
+    first, is_nested, _ = name.partition("/")
+    return first if is_nested else NO_SUBFOLDER
+
+
+def search_rows(
+    model: LoadedModel, finders: Sequence[Finder], photos: Sequence[tuple[Photo, str]], unread: list[Photo]
+) -> Iterator[Row]:
+    """Each photo comes with its subset. One that cannot be read joins `unread`, and the search goes on."""
+    framing, size, sizes = model.framing, model.batch_size(), dict[int, tuple[int, int]]()
+
+    def pixels(number: int) -> NDArray[Any]:
+        photo = photos[number][0]
+        with suppress(*[] if isinstance(photo.content, np.ndarray) else (StudyError, OSError)):
+            decoded, sizes[number] = photo.pixels(framing), photo.size
+            return decoded
+        return np.zeros((framing.height, framing.width, framing.channels), np.uint8)
+
+    layers = list(dict.fromkeys(each.facts["layer"] for each in finders))
+    batches = [list(range(len(photos))[start : start + size]) for start in range(0, len(photos), size)]
+    for batch, inputs in prepared(model, batches, pixels):
+        activations = model.run(inputs, layers, np.empty((len(batch), 0), np.int32), "logit").activations
+        readings = [each.read(activations[each.facts["layer"]]) for each in finders]
+        for place, number in enumerate(batch):
+            photo, subset = photos[number]
+            if number not in sizes:
+                unread.append(photo)
+                continue
+            for finder, (presence, points) in zip(finders, readings, strict=True):
+                x, y = framing.in_photo(points[place], sizes[number]) if presence[place] else (np.nan, np.nan)
+                yield (
+                    {key: finder.facts[key] for key in ("concept", "layer")}
+                    | {"file": str(photo.name), "sha256": photo.digest, "subset": subset, "x": x, "y": y}
+                    | {"presence": presence[place], "shows": presence[place] > finder.facts["threshold"]}
+                )
