@@ -95,7 +95,21 @@ def test_a_component_tests_another_model_on_other_photos_than_it_was_found_in(fo
     assert results.passed == passes
     assert list(results.ranking.query("`class` == 'sea'")["reliance"]) == pytest.approx([on_mark / 8] * 2, abs=0.35)
     scored = results.tables["sensitivities"].query("`class` == 'sea'")["sha256"]
-    assert set(scored) == set(found.photos.query("component == 1 and held_out and shows")["sha256"])
+    held_out = found.photos.query("component == 1 and held_out")
+    assert set(scored) == set(held_out["sha256"]) and results.ranking["photos"][0] == held_out["shows"].sum()
+
+
+def test_a_rare_component_is_not_diluted_by_new_photos(found):
+    seas = np.concatenate([marked(noise(12, 10, SEA)), noise(200, 11, SEA)])
+    keys = {"layers": "colours", "rejects": "mark", "seeds": 1}
+    results = robust_tcav.score(model(), {"sea": seas}, {"mark": found.concept("sea", 1)}, [RANDOM], **keys)
+    assert results.ranking.loc[0, ["finding", "photos"]].tolist() == ["relies", 12]
+
+
+def test_photos_that_are_scaled_already_are_not_shown_black():
+    keys = {"preprocess": lambda batch: batch, "layers": "colours", "components": 2}
+    examples = robust_tcav.discover(mark_module(32), {1: SEAS / 255}, RANDOM / 255, **keys).tables["discover_examples"]
+    assert examples["picture"][0].max() == examples["photo"].dropna().iloc[0].max() == 255
 
 
 def test_an_unknown_component_is_refused(found):

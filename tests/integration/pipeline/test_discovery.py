@@ -37,7 +37,8 @@ def searched(discovered, tmp_path_factory):
                 project.folder / f"train/{folder}/p{number}.png"
             )
     shutil.copy(project.folder / "train/sea/p0.png", project.folder / "train/=Doe/copy.png")
-    (project.folder / "train/sea/broken.png").write_text("not a photo")
+    for name in ("broken.png", "phone.heic"):
+        (project.folder / "train/sea" / name).write_text("not a photo")
     [file] = re.findall(r'add a concept with \{component: "(.*)"\}', discovered[1])
     project.study["models"]["net"] |= {"resize": "crop", "shard_size": 20}
     project.study |= {"concepts": {"mark": {"component": file}}, "cavs": {"seeds": 1}}
@@ -95,7 +96,8 @@ def test_the_named_component_fails_the_model_and_passes_its_successor(discovered
 def test_search_counts_each_subfolder_and_stores_none_of_its_photos(searched):
     project, outcome = searched
     assert "mark is in 100% of sea, 10% of =Doe." in outcome.output
-    assert "Left out 1 file that cannot be read as a photo: sea/broken.png." in outcome.output
+    assert "Warning: The search leaves out 1 file that cannot be read as a photo: sea/broken.png." in outcome.output
+    assert "Warning: The search leaves out 1 file: sea/phone.heic." in outcome.output
     rows = project.table("search")
     assert len(rows) == 29 and set(rows["subset"]) == {"sea", "'=Doe"}
     for row in some([*rows.query("shows").itertuples()]):
@@ -111,12 +113,12 @@ def test_a_new_photo_reruns_only_its_part_and_a_table_gives_the_labels(searched)
     Image.fromarray(noise(1, 9)[0]).save(added := project.folder / "train/sea/z.png")
     assert project.snakemake(target).jobs == {"search_photos": 1, "gather_search": 1, "write_search_tables": 1}
     added.unlink()
-    (project.folder / "train.csv").write_text("id,kind\nsea/p1,wet\nsea/p2,wet\n=Doe/p1,wet\n=Doe/p2,dry\n")
+    (project.folder / "train.csv").write_text("id,kind\nsea/p1,Wet\nsea/p2,wet \n=Doe/p1,WET\n=Doe/p2,No\n")
     project.study["experiments"]["search"] = {"photos": {"table": "train.csv", "root": "train", "file": "{id}.png"}}
     project.study["experiments"]["search"]["by"] = "kind"
     project.snakemake(target)
     shares = project.table("search_shares").set_index("subset")["share"]
-    assert shares.to_dict() == pytest.approx({"kind wet": 2 / 3, "kind dry": 0})
+    assert shares.to_dict() == pytest.approx({"Wet": 2 / 3, "kind No": 0})
 
 
 def test_withheld_photos_leave_no_picture_or_name_and_cleaning_keeps_what_is_used(searched):
@@ -128,6 +130,8 @@ def test_withheld_photos_leave_no_picture_or_name_and_cleaning_keeps_what_is_use
     )
     assert not (project.report / "pictures").exists() or not any((project.report / "pictures").iterdir())
     texts = [file.read_text("utf-8") for file in files if file.suffix in (".csv", ".json", ".txt", ".html")]
-    assert not re.search(r"=Doe|broken|\b(p\d+|\d\d)\.png", re.sub(r"base64,[^\"]*", "", "".join(some(texts))))
+    assert not re.search(
+        r"=Doe|broken|phone.heic|\b(p\d+|\d\d)\.png", re.sub(r"base64,[^\"]*", "", "".join(some(texts)))
+    )
     command(project.folder, "clean")
     assert not project.snakemake().jobs

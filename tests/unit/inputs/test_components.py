@@ -5,8 +5,8 @@ from PIL import ExifTags, Image
 from projects import REPOSITORY
 from robust_tcav.core.messages import StudyError
 from robust_tcav.inputs.components import Component, Cover, read_component
-from robust_tcav.inputs.decoding import covered, framed, upright_size
-from robust_tcav.inputs.folders import PhotoSet
+from robust_tcav.inputs.decoding import covered, framed, upright, upright_size
+from robust_tcav.inputs.folders import PhotoSet, PhotoSource
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.inputs.overlaps import unscored
 
@@ -24,10 +24,17 @@ def test_a_place_in_what_the_network_sees_leads_back_to_the_photo(size, resize, 
     assert framing.in_photo(np.array([x / 500, y / 400]), size) == pytest.approx([0.35, 0.6], abs=0.01)
 
 
-def test_a_turned_photo_has_its_upright_size(tmp_path):
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif"])
+def test_a_turned_photo_has_its_upright_size(tmp_path, suffix):
     (exif := Image.Exif())[ExifTags.Base.Orientation] = 6
-    Image.new("RGB", (30, 20)).save(tmp_path / "turned.jpg", exif=exif)
-    assert upright_size(tmp_path / "turned.jpg") == (20, 30)
+    Image.new("RGB", (30, 20)).save(file := tmp_path / f"turned.{suffix}", exif=exif)
+    assert upright_size(file) == upright(Image.open(file)).size == (20, 30)
+
+
+def test_a_broken_link_is_named(tmp_path):
+    (tmp_path / "gone.png").symlink_to(tmp_path / "nothing")
+    with pytest.raises(StudyError, match=r"links lead to no file: gone.png"):
+        PhotoSource(place="photos", folder=tmp_path).list_photos()
 
 
 def test_a_cover_replaces_its_box_and_leaves_the_rest():
@@ -37,16 +44,18 @@ def test_a_cover_replaces_its_box_and_leaves_the_rest():
     assert np.array_equal(edited[22:], pixels[22:]) and np.array_equal(edited[:, :58], pixels[:, :58])
 
 
-def test_a_component_is_scored_neither_where_it_was_found_nor_in_those_groups_nor_where_it_is_absent():
+def test_a_component_is_scored_neither_where_it_was_found_nor_in_those_groups():
     photos = PhotoSet(folder=".", files={name: name for name in "abcdef"}, groups={"b": "patient", "c": "patient"})
-    component = Component(of_class="x", number=1, layer="", covers=[COVER], found_in=["a", "b"], absent_from=["d"])
-    assert unscored(photos, photos.covered(component, "concepts.mark"), []) == ["a", "b", "c", "d"]
+    component = Component(of_class="x", number=1, layer="", covers=[COVER], found_in=["a", "b"])
+    assert unscored(photos, photos.covered(component, "concepts.mark"), []) == ["a", "b", "c"]
+    ungrouped = photos.model_copy(update={"groups": {}})
+    assert unscored(photos, ungrouped.covered(component, "concepts.mark"), []) == ["a", "b", "c"]
     with pytest.raises(StudyError, match=r"concepts.mark: .* 1 cannot be found there. Give found_in"):
         photos.only("bcd").covered(component, "concepts.mark")
 
 
 def test_the_first_format_opens_whole_also_as_windows_saves_it(tmp_path):
-    expected = Component(of_class="sea", number=2, layer="conv", covers=[COVER], found_in=["a", "b"], absent_from=["c"])
+    expected = Component(of_class="sea", number=2, layer="conv", covers=[COVER], found_in=["a", "b"])
     (tmp_path / "saved.json").write_text(STORED.read_text(), encoding="utf-8-sig", newline="\r\n")
     assert read_component(STORED, "") == read_component(tmp_path / "saved.json", "") == expected
 

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from robust_tcav.api.album import Album
@@ -20,6 +19,7 @@ from robust_tcav.core.settings import Seed, checked
 from robust_tcav.experiments.base import NOTES
 from robust_tcav.experiments.discover.experiment import NEGATIVES, NOTHING_TO_COMPARE, Discover
 from robust_tcav.inputs.components import Component
+from robust_tcav.inputs.decoding import displayable
 from robust_tcav.report.discoveries import component_lines
 from robust_tcav.report.notes import warnings_of
 from robust_tcav.scores.columns import SCORE_TABLES, Row
@@ -124,7 +124,7 @@ def discover(
         scored += class_rows(model.name, memory.records[model.name], name, predictions)
         for table, row in photos.rows(memory.eraser, lambda photo: album.photos[photo].size, detectors):
             row |= {"file": selection.classes[name].files[row["sha256"]]} if "sha256" in row else {}
-            row |= {"photo": np.clip(memory.pixels(row["sha256"]), 0, 255).astype(np.uint8)} if "photo" in row else {}
+            row |= {"photo": displayable(memory.pixels(row["sha256"]))} if "photo" in row else {}
             rows[table].append(row | {"model": model.name})
     tables = settings.finish({name: pd.DataFrame(rows[name], columns=own) for name, own in settings.tables.items()})
     doubts = [note.text for note in warnings_of(memory.records, as_tables(scored, SCORE_TABLES)) if note.serious]

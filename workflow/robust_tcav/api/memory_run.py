@@ -15,8 +15,8 @@ from robust_tcav.scores.columns import SCORE_TABLES, Row
 from robust_tcav.scores.design import permutations_for
 from robust_tcav.scores.findings import ranked
 from robust_tcav.scores.standards import Standards
-from robust_tcav.stages.erasure import DetectorsAt
 from robust_tcav.stages.fit_cavs import Fitting
+from robust_tcav.stages.fit_detectors import DetectorsAt
 from robust_tcav.stages.gather_reliance import as_table, examples_in, question_rows
 from robust_tcav.stages.gather_scores import as_tables, class_rows
 from robust_tcav.stages.judge_expectations import expectations_table

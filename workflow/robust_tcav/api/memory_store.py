@@ -11,8 +11,8 @@ from robust_tcav.report.record import ModelRecord
 from robust_tcav.scores.outputs import target_of
 from robust_tcav.stages.analysis import Analysis
 from robust_tcav.stages.describe_negatives import background_of
-from robust_tcav.stages.erasure import DetectorsAt, Eraser
-from robust_tcav.stages.fit_detectors import ConceptPhotos, RandomPhotos
+from robust_tcav.stages.erasure import Eraser
+from robust_tcav.stages.fit_detectors import ConceptPhotos, DetectorsAt, RandomPhotos
 from robust_tcav.stages.reliance_analysis import RelianceAnalysis
 from robust_tcav.store.extraction import extract
 from robust_tcav.store.memory import MemoryShelf

@@ -28,6 +28,8 @@ def one_by_one(photos: Photos, place: str) -> Iterator[Photo]:
     if isinstance(photos, str | os.PathLike):
         yield from _in_folder(Path(photos).expanduser().absolute(), place)
         return
+    if not (is_one_photo(photos) or isinstance(photos, Iterable) or hasattr(photos, "__getitem__")):
+        raise StudyError(f"{place}: give photos, such as a folder or an array, not {photos!r}.")
     number = None
     for number, each in enumerate([photos] if is_one_photo(photos) else photos):
         yield each if isinstance(each, Photo) else _photo(each, number, place)
@@ -61,7 +63,9 @@ def _in_folder(path: Path, place: str) -> Iterable[Photo]:
 
 def _photo(given: Any, number: int, place: str) -> Photo:
     if isinstance(given, str | os.PathLike):
-        return Photo(str(given), digest_of_file(file := Path(given).expanduser()), file)
+        if not (file := Path(given).expanduser()).is_file():
+            raise StudyError(f"{place}: there is no file at {file}. Correct the path.")
+        return Photo(str(given), digest_of_file(file), file)
     if isinstance(given, Image.Image):
         given = framed(given, None)
     if isinstance(given, tuple) and given and hasattr(given[0], "size"):

@@ -60,6 +60,8 @@ class Results:
     @property
     def ranking(self) -> pd.DataFrame:
         """Each class's concepts, from the largest reliance down."""
+        if self.summary.empty:
+            raise StudyError('This study has no concepts to rank. Its components are in tables["discover"].')
         if "ranking" not in self.tables:
             raise StudyError("These results have no ranking, because reliance was turned off. Turn it on.")
         return self.tables["ranking"]

@@ -38,7 +38,7 @@ def run(
         plan = Plan(file, {})
         report = plan.report
         tables = {name: Path(path) for name, path in report.tables.items()}
-        _, short = read_answer(plan.settings, Path(report.record), tables)
+        _, short = read_answer(plan.settings, Path(report.record), tables, report.note_files)
         fitted = {name: _fitted(model, folder) for name, model in plan.scoring.items()}
         answers = Path(report.answers).read_text(encoding="utf-8")
 

@@ -17,6 +17,7 @@ from robust_tcav.inputs.selection import Selection, Sources
 from robust_tcav.inputs.stamps import PhotoFile
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.extraction import ModelPlan
+from robust_tcav.pipeline.search import left_out_notes
 from robust_tcav.store.required_rows import bytes_by_layer
 from robust_tcav.store.space import MORE_SPACE, free_bytes
 from robust_tcav.study.lenient import read_leniently
@@ -68,7 +69,8 @@ def _check_model(plan: ModelPlan, findings: Findings) -> None:
     model, selection = None, _check_photos(plan.sources, findings)
     with findings.collecting():
         if plan.searched and not plan.searched.is_pending:
-            count = len(plan.searched.read(paths.digest_cache()).files)
+            count = len((photos := plan.searched.read(paths.digest_cache())).files)
+            findings.warnings += (f"{plan.searched.place}: {text}" for text in left_out_notes(photos, True))
             findings.lines.append(f"  {plan.searched.place}: {counted(count, 'photo')}, which are not stored")
     if not plan.training or Path(plan.training.output).exists():
         with findings.collecting():
@@ -108,7 +110,7 @@ def _resolve(request: ModelRequest, findings: Findings) -> ResolvedModel:
 
 def _check_photos(sources: Sources, findings: Findings) -> Selection | None:
     pools = [source.folders[0] for source in sources.negatives if source.sizes]
-    for source in sources.folders():
+    for source in {id(each): each for each in sources.folders()}.values():  # a component's serves twice
         with findings.collecting():
             if source.is_pending:
                 findings.lines.append(f"  {source.place}: drawn or unpacked during the run")

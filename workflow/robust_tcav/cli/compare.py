@@ -69,7 +69,8 @@ def _read(path: Path) -> Report:
             tables[name] = pd.DataFrame(columns=columns, dtype=str).astype(
                 {key: float for key in INTERVAL if key in columns}
             )
-    answers = leading_series(tables["summary"])
+    if (answers := leading_series(tables["summary"])).empty:
+        raise StudyError(f"{path} tests no concept, so it has nothing to compare. Name a component as a concept.")
     for name in ("expectations", "reliance", "ranking"):
         answers = answers.merge(tables[name], how="left")
     return Report(answers, tables["classes"], tables["photos"])

@@ -10,6 +10,7 @@ from robust_tcav.report.catalogue import FIGURES
 from robust_tcav.study.experiments import KINDS
 from robust_tcav.study.schema import Study
 
+NO_FIGURES = "This study has no figures: it has no concepts, and it withholds its photos."
 NEEDS = {
     "expectations": "a class with expects or rejects. Add one to the study",
     "stamp": "a concept with a stamp. Add one to the study",
@@ -49,7 +50,7 @@ def list_figures(study: Study) -> str:
     titles = {report.figure(name, "png"): FIGURES[name].title for name in figures_of(study)}
     width = max(map(len, titles), default=0)
     lines = [f"{target:{width}}  {title}" for target, title in titles.items()]
-    lines += ["", "Give one to `robust-tcav run` after the study, also as .svg or .pdf."]
+    lines += ["", "Give one to `robust-tcav run` after the study, also as .svg or .pdf."] if titles else [NO_FIGURES]
     if off := [name for name in KINDS if name not in chosen]:
         lines.append(f"More come with the experiments {', '.join(off)}.")
     return "\n".join(lines)

@@ -59,12 +59,12 @@ def beside_study(path: str | Path, info: ValidationInfo) -> Path:
     return (folder / Path(path).expanduser()).resolve()
 
 
-def read_text(path: Path, most_bytes: int = MOST_BYTES) -> str:
+def read_text(path: Path) -> str:
     """A study, or a list that it names."""
     if not path.is_file():
         raise StudyError(f"There is no file at {path}. Correct the path.")
-    if path.stat().st_size > most_bytes:
-        raise StudyError(f"{path} is larger than the limit of {most_bytes:,} bytes. Is it the right file?")
+    if path.stat().st_size > MOST_BYTES:
+        raise StudyError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes. Is it the right file?")
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:

@@ -14,7 +14,6 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import read_text
 
 FOLDER = "components"  # within a report
-MOST_BYTES = 10**8
 Point = tuple[Annotated[float, Field(ge=0, le=1)], Annotated[float, Field(ge=0, le=1)]]  # shares of the photo
 
 
@@ -49,7 +48,6 @@ class Component(BaseModel):
     layer: str
     covers: Annotated[list[Cover], Field(min_length=1)]
     found_in: list[str]  # all the photos that the factorisation saw
-    absent_from: list[str]  # the class's other photos that do not show it
 
     @property
     def file(self) -> str:
@@ -60,7 +58,7 @@ class Component(BaseModel):
 
 def read_component(file: Path, place: str) -> Component:
     try:
-        return Component.model_validate_json(read_text(file, MOST_BYTES))
+        return Component.model_validate_json(read_text(file))
     except StudyError as error:
         raise StudyError(f"{place}.component: {error}") from None
     except ValidationError:

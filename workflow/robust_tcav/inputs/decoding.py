@@ -4,6 +4,7 @@ import hashlib
 import io
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +46,8 @@ def read_image(path: Path, digest: str, noun: str = "photo") -> Image.Image:
 def upright_size(path: Path) -> tuple[int, int]:
     """The width and height of a photo that has been decoded before, from its header."""
     with Image.open(path) as image:
-        return image.size[::-1] if image.getexif().get(ExifTags.Base.Orientation) in TURNED else image.size
+        is_turned = image.getexif().get(ExifTags.Base.Orientation) in TURNED
+        return image.size[::-1] if is_turned and image.format != "TIFF" else image.size  # Pillow turns a TIFF's size
 
 
 @lru_cache(maxsize=8)
@@ -77,6 +79,13 @@ def covered(photo: Image.Image, cover: Cover) -> Image.Image:
     mask.paste(255, (*start, *end))
     mask = mask.filter(ImageFilter.BoxBlur(float(FEATHER * (end - start).min())))
     return Image.composite(ImageChops.offset(photo, *(start - source)), photo, mask)
+
+
+def displayable(pixels: NDArray[Any]) -> NDArray[np.uint8]:
+    """An array that its owner has scaled already is stretched from black to white."""
+    if pixels.dtype != np.uint8 and not (pixels.min() >= 0 and 1 < pixels.max() <= 255):
+        pixels = 255 * (pixels.astype(np.float32) - pixels.min()) / (np.ptp(pixels) or 1)
+    return pixels.astype(np.uint8)
 
 
 def as_image(pixels: NDArray[np.uint8]) -> Image.Image:

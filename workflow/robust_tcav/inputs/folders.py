@@ -34,7 +34,7 @@ class PhotoSet(BaseModel):
     twins: dict[str, str] = {}  # by photo, the same one without the cue
     stamp: Stamp | None = None  # then `files` are those of the twins, on which it is pasted
     covers: dict[str, Cover] = {}  # by photo, where each is one of `files` with a component covered
-    unscored: list[str] = []  # the photos and groups on which that component is not scored
+    found_in: list[str] = []  # the photos in which that component was found, and their groups
 
     @property
     def unread(self) -> list[str]:
@@ -72,9 +72,9 @@ class PhotoSet(BaseModel):
         files, groups, found = (
             {photo: self.files[cover.photo] for photo, cover in covers.items()},
             {photo: self.group_of(cover.photo) for photo, cover in covers.items()},
-            sorted({*component.found_in, *component.absent_from, *map(self.group_of, component.found_in)}),
+            sorted({*component.found_in, *map(self.group_of, component.found_in)}),
         )
-        return PhotoSet(folder=self.folder, files=files, groups=groups, covers=covers, unscored=found)
+        return PhotoSet(folder=self.folder, files=files, groups=groups, covers=covers, found_in=found)
 
     def group_of(self, photo: str) -> str:
         """A photo without a group is one of its own."""
@@ -128,6 +128,8 @@ class PhotoSource(BaseModel):
         names = [self.file] if self.file else list_files(self.folder)
         photos = [name for name in names if name.lower().endswith(PHOTO_SUFFIXES)]
         others = [name for name in names if not name.lower().endswith(PHOTO_SUFFIXES)]
+        if broken := [name for name in photos if not (self.folder / name).exists()]:
+            raise StudyError(f"{self.place}: these links lead to no file: {listed(broken)}. Repair or remove them.")
         if not photos and self.file:
             raise StudyError(f"{self.place}: {self.file} is not a photo. Photos end in {', '.join(PHOTO_SUFFIXES)}.")
         if not photos:

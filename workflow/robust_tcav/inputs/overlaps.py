@@ -9,7 +9,7 @@ from robust_tcav.scores.design import FEWEST_SCORED
 
 def related(photos: PhotoSet, others: Iterable[PhotoSet]) -> set[str]:
     """Those of `photos` that are among the others, or in a group with one that is."""
-    taken = {key for each in others for key in (*each.files, *each.groups.values(), *each.unscored)}
+    taken = {key for each in others for key in (*each.files, *each.groups.values(), *each.found_in)}
     return {photo for photo in photos.files if photo in taken or photos.groups.get(photo) in taken}
 
 
@@ -26,10 +26,10 @@ def barred_from_negatives(concept: PhotoSource, offered: Sequence[PhotoSet]) -> 
 def unscored(photos: PhotoSet, concept: PhotoSet, negatives: Sequence[PhotoSet]) -> list[str]:
     """The class photos to leave out: as many as the class can spare. The report warns of any others.
 
-    A component is never scored where it was found. Nor is it scored where it is absent, which would hide a rare cue.
+    A component is never scored where it was found.
     """
-    if concept.unscored:
-        return sorted(related(photos, [concept]))
+    if concept.found_in:
+        return sorted(related(photos, [concept, photos.only(photos.files.keys() & concept.found_in)]))
     for left_out, fewest in (
         (related(photos, [concept, *negatives]), FEWEST_SCORED),
         (related(photos, [concept]), 1),

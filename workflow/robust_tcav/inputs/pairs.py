@@ -94,7 +94,7 @@ def _as_twins(photos: PhotoSet, twins: Mapping[str, str], plain: PhotoSet) -> Ph
 def _uncovered(covered: PhotoSet) -> PhotoSet:
     twins = dict(sorted((cover.photo, twin) for twin, cover in covered.covers.items()))
     files = {photo: covered.files[twin] for photo, twin in twins.items()}
-    return _as_twins(PhotoSet(folder=covered.folder, files=files, unscored=covered.unscored), twins, covered)
+    return _as_twins(PhotoSet(folder=covered.folder, files=files, found_in=covered.found_in), twins, covered)
 
 
 def _stem(name: str) -> str:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from robust_tcav.core.messages import StudyError
-from robust_tcav.inputs.decoding import as_image, decode, framed, read_image, upright_size
+from robust_tcav.inputs.decoding import as_image, decode, displayable, framed, read_image, upright_size
 from robust_tcav.inputs.framing import Framing
 
 
@@ -41,7 +41,4 @@ class Photo:
         return upright_size(self.content) if isinstance(self.content, Path) else self.content.shape[1::-1]
 
     def displayed(self) -> Image.Image:
-        """Floats may have been scaled already, so they are stretched from black to white."""
-        if isinstance(self.content, Path) or self.content.dtype == np.uint8:
-            return self.image("shown")
-        return as_image((255 * (self.content - self.content.min()) / (np.ptp(self.content) or 1)).astype(np.uint8))
+        return self.image("shown") if isinstance(self.content, Path) else as_image(displayable(self.content))

@@ -1,5 +1,6 @@
 """The files of a study's report, and the jobs that make them from its results."""
 
+from pathlib import Path
 from typing import Any
 
 from robust_tcav.demos import DEMOS
@@ -62,6 +63,7 @@ class ReportPlan(paths.ReportPaths):
         super().__init__(study.name)
         self._study, self._settings, self._results, self._further = study, settings, results, further_results
         self._experiments = {name: folder for name, folder in further_results.items() if name in KINDS}
+        self.note_files = {name: Path(results, "notes.json") for name, results in self._experiments.items()}
         self.record = f"{results}/record.json"
         self.tables = {name: self.table(name) for name in tables_of(study)}
         self.figures = {name: self.figure(name, "png") for name in figures_of(study)}
@@ -133,7 +135,7 @@ class ReportPlan(paths.ReportPaths):
             "reliance_results": self._further.get("reliance"),
             "settings": self._settings,
             "record_file": self.record,
-            "note_files": {name: f"{results}/notes.json" for name, results in self._experiments.items()},
+            "note_files": self.note_files,
             "table_files": self.tables,
             "long_tables": [table for name in self._experiments for table in KINDS[name].long_tables],
             "leftovers": [file for file in self._possible_files() if file not in current],

@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
 from robust_tcav.core.files import digest_of
+from robust_tcav.core.messages import counted, listed
 from robust_tcav.experiments.search.experiment import Search
-from robust_tcav.inputs.folders import list_files
+from robust_tcav.inputs.folders import UNREAD, PhotoSet, list_files
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.experiments import ExperimentPlan
 from robust_tcav.pipeline.extraction import ModelPlan
@@ -27,14 +28,17 @@ class SearchPlan(ExperimentPlan):
             {name for model in models for name in (*model.question.classes, *(model.request.class_names or ()))}
         )
         # Photos that a job provides are named by their folder.
-        photos = self._source if self._source.is_provided else digest_of(self._photos())
+        photos = self._source if self._source.is_provided else digest_of([self._photos(), self._notes()])
         super().__init__(study, "search", search, [state, photos, self._shows_photos])
 
     def gathering_job(self, models: Iterable[ScoringPlan] = (), permutations: int = 0) -> Job:
         photos = self._photos()
         jobs = {each.model.name: [*self._parts(each, photos)] for each in models if each.model.searched}
         parts = {model: [job.output for job in own] for model, own in jobs.items()}
-        arguments, needs = {"parts": parts, "shows_photos": self._shows_photos}, [*chain(*jobs.values())]
+        arguments, needs = (
+            {"parts": parts, "notes": self._notes(), "shows_photos": self._shows_photos},
+            [*chain(*jobs.values())],
+        )
         return Job(self.gathering, self.results_name, arguments, needs, locations={"folder": self._source.folder})
 
     def _parts(self, scoring: ScoringPlan, photos: list[tuple[str, str, str]]) -> Iterator[Job]:
@@ -48,15 +52,27 @@ class SearchPlan(ExperimentPlan):
             arguments = {"store": scoring.receipt.store, "concepts": concepts, "photos": photos[start : start + size]}
             yield network_job(scoring, self.stage, "search", arguments, {}, **fields)
 
+    def _notes(self) -> list[str]:
+        return left_out_notes(self._source.read(paths.digest_cache()), self._shows_photos)
+
     def _photos(self) -> list[tuple[str, str, str]]:
         """Each one's name, digest and subset, in order of name. Copies count, since training counts them too."""
         source, cache = self._source, paths.digest_cache()
         digests = sorted(source.read(cache).digests_by_name(cache).items())
         if source.listing and self._search.by:
-            entries, _ = source.listing.entries(source.folder, list_files)
-            return [(name, digest, entries[name].stratum) for name, digest in digests]
+            labels = source.listing.labels(source.folder, list_files)
+            return [(name, digest, labels[name]) for name, digest in digests]
         titles = {folder: folder for folder in (subfolder_of(name) for name, _ in digests)}
         if not self._shows_photos:  # a folder may be named after a patient
             withheld = [folder for folder in titles if folder not in (NO_SUBFOLDER, *self._class_names)]
             titles |= {folder: f"folder {number}" for number, folder in enumerate(withheld, 1)}
         return [(name, digest, titles[subfolder_of(name)]) for name, digest in digests]
+
+
+def left_out_notes(photos: PhotoSet, with_names: bool) -> list[str]:
+    reasons = {UNREAD: photos.unread, "The table lists them, and the folder lacks them.": photos.missing}
+    return [
+        f"The search leaves out {counted(len(names), 'file')}{f': {listed(names)}' * with_names}. {reason}"
+        for reason, names in reasons.items()
+        if names
+    ]

@@ -12,6 +12,7 @@ from robust_tcav.scores.findings import RELIES
 
 MOST_COMPONENTS = 3  # of a class, besides those that have the sign of an artefact
 MOST_SUBSETS = 4
+FEW_HITS = 0.75
 
 
 def component_lines(components: Table) -> Iterator[str]:
@@ -49,7 +50,8 @@ def search_lines(shares: Table) -> Iterator[str]:
         rates = (
             f"{_share(first['hit_rate'])} of its own photos and {_share(first['false_alarm_rate'])} of the negatives"
         )
-        yield f"{concept} is in {', '.join(parts)}. The search finds it in {rates}."
+        doubt = " So it misses many. Check that the negatives do not show it." if first["hit_rate"] < FEW_HITS else ""
+        yield f"{concept} is in {', '.join(parts)}. The search finds it in {rates}.{doubt}"
 
 
 def _share(share: float) -> str:

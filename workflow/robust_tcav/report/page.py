@@ -39,7 +39,9 @@ def render_report(
     """The page, and the answers as plain text."""
     tables, environment = short.tables, templates()
     answers, advice = find_answers(tables["summary"]), find_advice(record, tables)
-    further = [f"{name}: {text}" for name, texts in experiment_notes.items() for text in texts]
+    further = [
+        f"{name}: {text}" for name, texts in experiment_notes.items() for text in texts if text not in short.warnings
+    ]
     further += (f"{each.title}. {each.text}" for each in advice)
     erased = tables["reliance"].set_index([*QUESTION, "layer"]).to_dict("index") if "reliance" in tables else {}
     by_class = defaultdict(list)

@@ -15,7 +15,8 @@ OBSTACLES = {
     "near chance": "Erasing random patterns does about as much, and the class's photos do not show the concept as its "
     "own photos do. Try a wider layer, or a stamp.",
     "wide interval": "The confidence interval crosses the minimum. Add concept and class photos.",
-    "few class photos": f"Fewer than {FEWEST_SCORED} class photos were used. Add some, or raise reliance.photos.",
+    "few class photos": f"Fewer than {FEWEST_SCORED} class photos were used. Add some, or raise reliance.photos. For a "
+    "component, only those that show it count.",
     "stamp": "Erasing it changes little, but pasting it changes answers. Add class photos that carry the stamp.",
 }
 

@@ -11,6 +11,7 @@ from robust_tcav.core.shuffling import shuffled
 from robust_tcav.experiments.base import Rows, note
 from robust_tcav.experiments.discover.experiment import FEWEST_CASES
 from robust_tcav.inputs.components import Component, Cover
+from robust_tcav.inputs.decoding import displayable
 from robust_tcav.scores.columns import Row
 from robust_tcav.scores.components import SHOWN, Components, correlations, find_components
 from robust_tcav.scores.design import FEWEST_SCORED
@@ -20,11 +21,12 @@ from robust_tcav.scores.places import Places
 from robust_tcav.scores.resampling import mean_interval, refit_counts
 from robust_tcav.scores.sink_tokens import WithoutSinks, has_sinks, is_sink
 from robust_tcav.stages.describe_negatives import LayerPhotos
-from robust_tcav.stages.erasure import DetectorsAt, Eraser
+from robust_tcav.stages.erasure import FEWEST_ERASED, Eraser
+from robust_tcav.stages.fit_detectors import DetectorsAt
 
 MOST_FACTORISED = 200  # photos
 REFITS = 4
-FEWEST_ERASED, MOST_ERASED = 3, 30  # photos, for each component
+MOST_ERASED = 30  # photos, for each component
 FEWEST_PAIRS, MOST_PAIRS = 5, 50
 CLEARLY_SHOWN = 0.8  # a presence: a pair without the cue would blur the concept
 CROPS, MAPS = 6, 2
@@ -140,10 +142,10 @@ class _AtLayer:
         return showing if len(showing) >= FEWEST_ERASED else nearest[:FEWEST_ERASED]
 
     def _sign(self, index: int) -> str | None:
-        presence, x, y = (each[:, index] for each in self._peaks)
+        presence, x, y = self._peaks
         rows = [self._row_of[photo] for photo in self._one_a_group(self._strongest(index))]
-        shown = [row for row in rows if presence[row] >= SHOWN]
-        return artefact_sign(x[shown], y[shown])
+        shown = [row for row in rows if presence[row, index] >= SHOWN]
+        return artefact_sign(x[shown, index], y[shown, index])
 
     def _nearest(self, concepts: Mapping[str, DetectorsAt]) -> list[Row]:
         """For each component, the concept whose detector is high at the same places."""
@@ -166,7 +168,7 @@ class _AtLayer:
         photos = self._one_a_group(self._strongest(index))
         presence, x, y = (dict(zip(self.of.photos, each[:, index], strict=True)) for each in self._peaks)
         for photo in photos[:CROPS]:
-            pixels = np.clip(self.eraser.pixels(photo), 0, 255).astype(np.uint8)
+            pixels = displayable(self.eraser.pixels(photo))
             shape = np.array(pixels.shape[:2])
             side = int(min(shape.min(), max(CROP_SIDE * shape.min(), *(2 * shape / self.grid))))
             top, left = np.clip(np.round(shape * [y[photo], x[photo]] - side / 2).astype(int), 0, shape - side)
@@ -191,9 +193,7 @@ class _AtLayer:
             box, source = (self._in_photo(photo, each).round(4).tolist() for each in (box, source))
             covers[Cover(photo=photo, box=box, source=source[0])] = gain
         best = sorted(sorted(covers, key=lambda each: -covers[each])[:MOST_PAIRS], key=lambda each: each.photo)
-        absent = sorted(self._held_out.difference(self._showing(index)))
-        keys = {"covers": best, "found_in": of.factorised, "absent_from": absent}
-        return Component.model_validate({"of_class": of.name, "number": number, "layer": self.layer} | keys)
+        return Component(of_class=of.name, number=number, layer=self.layer, covers=best, found_in=of.factorised)
 
     @cached_property
     def _peaks(self) -> tuple[Values, Floats, Floats]:

@@ -1,6 +1,6 @@
 """Erasing one concept from one class's photos, and letting the network go on."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -17,7 +17,8 @@ from robust_tcav.scores.detectors import finds_concept
 from robust_tcav.scores.outputs import Head, is_predicted, target_values
 from robust_tcav.scores.resampling import REFITTED, reliance_interval
 from robust_tcav.stages.describe_negatives import LayerPhotos
-from robust_tcav.stages.fit_detectors import RANDOM_CONCEPTS, FittedDetectors
+from robust_tcav.stages.fit_detectors import RANDOM_CONCEPTS, DetectorsAt, FittedDetectors
+from robust_tcav.stages.searching import SoughtConcept
 from robust_tcav.store.extraction import PixelsOf
 from robust_tcav.store.packs import Store
 
@@ -25,7 +26,7 @@ from robust_tcav.store.packs import Store
 PHOTOS_PER_REFIT, PHOTOS_PER_RANDOM_CONCEPT = 3, 16
 SHOWN_PHOTOS = {"class": 4, "concept": 2}
 DECODED_BYTES = 2**27  # a class's photos are used again for each concept
-DetectorsAt = Callable[[str], FittedDetectors]  # by layer
+FEWEST_ERASED = 3  # photos: if fewer show a component, those that come nearest are taken
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,20 @@ class Erasure(LayerPhotos):
     label: int
     head: Head
     concept_photos: list[str]  # none for the random concepts
+    # A component is erased only where it is found, since a mean over the whole class would hide a rare cue.
+    component: SoughtConcept | None = None
+    most_photos: int
 
     def rows(self, eraser: Eraser, detectors_at: DetectorsAt) -> Iterator[Row]:
         """One for each layer."""
+        photos = self.photos
+        if self.component:
+            margins = self.component.margins(eraser.store, detectors_at, eraser.model.framing, photos)
+            limit = min(0, np.sort(margins)[-FEWEST_ERASED:][0])
+            photos = [photo for photo, margin in zip(photos, margins, strict=True) if margin >= limit]
+        return self.model_copy(update={"photos": photos[: self.most_photos]}).rows_of_all(eraser, detectors_at)
+
+    def rows_of_all(self, eraser: Eraser, detectors_at: DetectorsAt) -> Iterator[Row]:
         detectors, (photos, fits) = {layer: detectors_at(layer) for layer in self.shapes}, self._trials()
         before = eraser.store.logits().rows(self.photos)[:, :].astype(np.float64)
         right_before = int(is_predicted(before, self.label, self.head).sum())

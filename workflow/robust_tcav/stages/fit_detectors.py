@@ -1,5 +1,6 @@
 """Fit one concept's detectors at every layer, or those of random photos, which show what chance gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -22,6 +23,9 @@ COMPARED_NEGATIVES = 100  # that held-out photos are ranked against
 class FittedDetectors(Detectors):
     mean: Values  # of the concept's places
     auc: float
+
+
+DetectorsAt = Callable[[str], FittedDetectors]  # by layer
 
 
 class ConceptPhotos(LayerPhotos):

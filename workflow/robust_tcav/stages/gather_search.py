@@ -6,7 +6,6 @@ from pathlib import Path
 from PIL import Image
 
 from robust_tcav.core.files import read_json, staged, write_json
-from robust_tcav.core.messages import progress
 from robust_tcav.core.tables import Table, write_in_parts, write_table
 from robust_tcav.experiments.shared.pictures import PictureFolder, packed
 from robust_tcav.inputs.decoding import read_image
@@ -15,7 +14,7 @@ from robust_tcav.scores.columns import Row
 from robust_tcav.stages.search_tally import Tally, unread_note
 
 
-def run(output: Path, parts: dict[str, list[Path]], shows_photos: bool, folder: Path) -> None:
+def run(output: Path, parts: dict[str, list[Path]], notes: list[str], shows_photos: bool, folder: Path) -> None:
     """`parts` are by model, and `folder` is that of the photos."""
     tally, unread = Tally(), dict[str, str]()
 
@@ -36,7 +35,5 @@ def run(output: Path, parts: dict[str, list[Path]], shows_photos: bool, folder: 
         if shows_photos:
             examples["picture"] = [pictures.add(*packed(picture)) for picture in examples["picture"]]
         write_table(examples, results / "search_examples.csv")
-        notes = [unread_note([*(unread if shows_photos else map(alias, unread.values()))])] if unread else []
+        notes += [unread_note([*(unread if shows_photos else map(alias, unread.values()))])] if unread else []
         write_json(results / "notes.json", notes)
-    for text in notes:
-        progress.info("search: %s", text)

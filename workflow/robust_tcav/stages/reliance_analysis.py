@@ -50,10 +50,21 @@ class RelianceAnalysis:
     def erasure(self, name: str, concept: str, by_chance: bool = False) -> Erasure:
         """With `by_chance`, of the random concepts that stand beside this one."""
         selection, model = self.analysis.selection, self.analysis.model
-        photos = self._some(selection.scored(name, selection.control_of[concept]))
+        component = (
+            self.sought(concept, model.layers) if selection.concepts[concept].found_in and not by_chance else None
+        )
+        photos = selection.scored(name, selection.control_of[concept])
+        photos = shuffled(photos, self.analysis.seed, "reliance") if component else self._some(photos)
         sets = [] if by_chance else [selection.classes[name].only(photos), selection.concepts[concept]]
         shown = [] if by_chance else list(selection.concepts[concept].files)
-        return Erasure(**self._keys(photos, sets), label=model.labels[name], head=model.info.head, concept_photos=shown)
+        return Erasure(
+            **self._keys(photos, sets),
+            label=model.labels[name],
+            head=model.info.head,
+            concept_photos=shown,
+            component=component,
+            most_photos=len(photos[: self.most_photos]),
+        )
 
     def stamps(self) -> dict[str, Stamp]:
         return {name: photos.stamp for name, photos in self.analysis.selection.concepts.items() if photos.stamp}

@@ -54,7 +54,7 @@ class Tally:
 
 
 def unread_note(names: list[str]) -> str:
-    return f"Left out {counted(len(names), 'file')} that cannot be read as a photo: {listed(names)}."
+    return f"The search leaves out {counted(len(names), 'file')} that cannot be read as a photo: {listed(names)}."
 
 
 def _examples_among(rows: Table) -> Table:

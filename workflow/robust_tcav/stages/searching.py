@@ -22,8 +22,7 @@ from robust_tcav.scores.locations import peaks
 from robust_tcav.scores.places import Places, grid_of
 from robust_tcav.scores.thresholds import best_threshold
 from robust_tcav.stages.describe_negatives import LayerPhotos
-from robust_tcav.stages.erasure import DetectorsAt
-from robust_tcav.stages.fit_detectors import ConceptPhotos
+from robust_tcav.stages.fit_detectors import ConceptPhotos, DetectorsAt
 from robust_tcav.store.extraction import prepared
 from robust_tcav.store.packs import Store
 
@@ -63,20 +62,28 @@ class SoughtConcept(BaseModel):
             each.facts["decides"] = each is best
         return finders
 
+    def margins(self, store: Store, detectors_at: DetectorsAt, framing: Framing, photos: list[str]) -> Values:
+        """How far each of these stored photos is above the threshold, at the layer that decides."""
+        [best] = [each for each in self.finders(store, detectors_at, framing) if each.facts["decides"]]
+        highest = best.detectors.peaks(_patches(store, best.facts["layer"], photos, best.shape, best.grid))
+        margins: Values = highest[0] - best.facts["threshold"]
+        return margins
+
     def _finder(self, store: Store, layer: str, detectors: Detectors, framing: Framing) -> Finder:
         """A concept photo is read only by the fits that left it out."""
         own, counts = self.photos, self.photos.counts()
         grid = grid_of(shape := own.shapes[layer], framing.height, framing.width)
         others = sorted({*shuffled(self.negatives.photos, own.seed, "search")[:MOST_NEGATIVES], *own.twins})
-        shown, usual = (
-            detectors.peaks(Places(store.activations(layer).rows(photos), shape, grid and math.prod(grid)))
-            for photos in (own.photos, others)
-        )
+        shown, usual = (detectors.peaks(_patches(store, layer, photos, shape, grid)) for photos in (own.photos, others))
         held_out = np.ma.masked_array(shown, counts > 0).mean(axis=0).compressed()
         facts = best_threshold(held_out.clip(0), usual[0].clip(0).astype(np.float64))
         facts["detector_auc"] = held_out_auc(shown, usual, counts)
         facts["detected"] = finds_concept(facts["detector_auc"], int(own.design.units(own.photos).max()) + 1)
         return Finder(detectors, shape, grid, facts | {"concept": self.name, "layer": layer})
+
+
+def _patches(store: Store, layer: str, photos: list[str], shape: Sequence[int], grid: tuple[int, int] | None) -> Places:
+    return Places(store.activations(layer).rows(photos), shape, grid and math.prod(grid))
 
 
 def subfolder_of(name: str) -> str:

@@ -1,12 +1,14 @@
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
 from robust_tcav.core.files import read_json, remove_all, write_json, write_text
 from robust_tcav.core.tables import read_table
+from robust_tcav.experiments.reporting import section_of
 from robust_tcav.inputs.decoding import decode
 from robust_tcav.report.for_programs import as_json
 from robust_tcav.report.found_photos import FoundPhotos, found_photos
-from robust_tcav.report.notes import find_notes
+from robust_tcav.report.notes import Caution, find_notes
 from robust_tcav.report.page import render_report
 from robust_tcav.report.record import Record, Settings
 from robust_tcav.report.short_answer import ShortAnswer
@@ -29,7 +31,7 @@ def run(
 ) -> None:
     remove_all(leftovers)  # they would pass for results of the study as it now stands
     short_tables = {name: file for name, file in table_files.items() if name not in long_tables}
-    record, short = read_answer(settings, record_file, short_tables)
+    record, short = read_answer(settings, record_file, short_tables, note_files)
     photos = read_photos(short, reliance_results) if settings.photos and reliance_results else {}
     notes = {name: read_json(file) for name, file in note_files.items()}
     page, answers = render_report(record, short, photos, notes, figures, list(table_files))
@@ -38,13 +40,18 @@ def run(
     write_text(output, page)
 
 
-def read_answer(settings: Settings, record_file: Path, table_files: dict[str, Path]) -> tuple[Record, ShortAnswer]:
+def read_answer(
+    settings: Settings, record_file: Path, table_files: dict[str, Path], note_files: Mapping[str, Path]
+) -> tuple[Record, ShortAnswer]:
     record = Record(settings=settings, **read_json(record_file))
     if not settings.photos:
         for model in record.models.values():
             withhold_names(model.photos)
     tables = {name: read_table(path) for name, path in table_files.items()}
     notes, folder = find_notes(record, tables), f"reports/{settings.name}"
+    notes += (
+        Caution(text) for name, file in note_files.items() if section_of(name).is_answer for text in read_json(file)
+    )
     return record, ShortAnswer(tables, record.models, settings.standards, notes, folder)
 
 

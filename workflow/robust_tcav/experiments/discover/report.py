@@ -28,4 +28,5 @@ SECTION = ReportSection(
             has_photos=True,
         ),
     },
+    is_answer=True,
 )

@@ -29,4 +29,5 @@ SECTION = ReportSection(
             has_photos=True,
         ),
     },
+    is_answer=True,
 )

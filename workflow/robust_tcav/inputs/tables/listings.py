@@ -71,6 +71,14 @@ class Listing(BaseModel):
             )
         return dict(sorted(entries.items())), missing
 
+    def labels(self, root: Path, list_files: Callable[[Path], list[str]]) -> dict[str, str]:
+        """By file: its value in the one matched column, as the table first spells it. A bare number gets the column."""
+        [column], (table, _) = self.match, self.sheet.columns(self.match)
+        typed = {self._stratum({column: cell}): cell.strip() for cell in table[column].unique()[::-1]}
+        for stratum, cell in typed.items():
+            typed[stratum] = cell if re.search(r"[^\W\d]", plain_value(cell)) else f"{column} {cell or 'empty'}"
+        return {file: typed[entry.stratum] for file, entry in self.entries(root, list_files)[0].items()}
+
     @property
     def _parts(self) -> list[str]:
         """Text and columns in turn."""
@@ -114,8 +122,10 @@ class Listing(BaseModel):
 
     def _entry(self, row: dict[str, str]) -> Entry:
         group = plain_name(plain_value(row[self.group])) if self.group else ""
-        stratum = BETWEEN_COLUMNS.join(f"{plain_text(key)} {plain_value(row[key]) or 'empty'}" for key in self.match)
-        return Entry(digest_of(group)[:16] if group else None, stratum)
+        return Entry(digest_of(group)[:16] if group else None, self._stratum(row))
+
+    def _stratum(self, row: dict[str, str]) -> str:
+        return BETWEEN_COLUMNS.join(f"{plain_text(key)} {plain_value(row[key]) or 'empty'}" for key in self.match)
 
 
 def _existing(value: str, typed: "pd.Series", cells: "pd.Series") -> str:
