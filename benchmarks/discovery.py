@@ -115,6 +115,7 @@ def marks(photos: Path) -> None:
         tables.append(pd.DataFrame(mark_rows(photos, seed)))
         print(tables[-1].round(1).to_csv(index=False), flush=True)
     table = pd.concat(tables).assign(found=lambda rows: rows["rank"].notna(), top_two=lambda rows: rows["rank"] <= 2)
+    table["relied_on"] = table["relied_on"].astype(float)
     totals = {"found": "sum", "top_two": "sum", "relied_on": "sum", "seconds": ["mean", "min", "max"]}
     print(table.groupby(["network", "tool", "share"]).agg(totals).round(1).to_string())
 
@@ -181,7 +182,7 @@ def print_memory(scratch: Path, photos: Path, count: int, concepts: dict[str, An
     write_json(scratch / "study.yaml", study | {"experiments": {"search": {"photos": scratch / str(count)}}})
     start = time.time()
     run = timed([BIN / "robust-tcav", "run", "study.yaml", "--cores", "2"], scratch)
-    print(f"{count:,} photos in a study: {run.seconds:.0f} s; the planner needed {1000 * run.gigabytes:.0f} MB")
+    print(f"{count:,} photos in a study: {run.seconds:.0f} s")
     for stage in ("search_photos", "gather_search", "write_report"):
         logs = "".join(log.read_text() for log in scratch.glob(f"data/logs/{stage}/*") if log.stat().st_mtime > start)
         print(f"  {stage}: {max(map(int, re.findall(r'at most (.*) MB', logs)))} MB", flush=True)

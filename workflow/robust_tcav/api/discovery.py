@@ -25,6 +25,7 @@ from robust_tcav.report.notes import warnings_of
 from robust_tcav.scores.columns import SCORE_TABLES, Row
 from robust_tcav.stages.analysis import Analysis
 from robust_tcav.stages.discover_components import classes_to_discover, default_layer
+from robust_tcav.stages.discovery import discovery_rows
 from robust_tcav.stages.gather_scores import as_tables, class_rows
 from robust_tcav.stages.score_class import score_class
 from robust_tcav.study.cavs import CavSettings
@@ -122,7 +123,7 @@ def discover(
     for name, photos in zip(memory.classes(), asked, strict=True):
         predictions = score_class(memory.store, analysis.scoring(name, 0), {}, {})
         scored += class_rows(model.name, memory.records[model.name], name, predictions)
-        for table, row in photos.rows(memory.eraser, lambda photo: album.photos[photo].size, detectors):
+        for table, row in discovery_rows(photos, memory.eraser, lambda photo: album.photos[photo].size, detectors):
             row |= {"file": selection.classes[name].files[row["sha256"]]} if "sha256" in row else {}
             row |= {"photo": displayable(memory.pixels(row["sha256"]))} if "photo" in row else {}
             rows[table].append(row | {"model": model.name})
