@@ -47,7 +47,7 @@ class ReportSection:
     figures: dict[str, FigureInfo] = field(default_factory=dict)
     advice: Mapping[str, Callable[[Table], Iterable[Advice]]] = field(default_factory=dict)  # by the table it reads
     galleries: Callable[[Tables], Iterable[Gallery]] = lambda tables: ()
-    is_answer: bool = False  # it is part of the short answer, so its notes are warnings
+    is_answer: bool = False  # it is part of the short answer, so its figures come first and its notes are warnings
 
 
 def section_of(experiment: str) -> ReportSection:

@@ -44,7 +44,7 @@ def as_concept(found: ComponentMaps, index: int, number: int, in_photo: InPhoto)
     centres = np.stack(np.meshgrid((np.arange(columns) + 0.5) / columns, (np.arange(rows) + 0.5) / rows), axis=2)
     for photo, heat in zip(photos, found.maps(index, photos), strict=True):
         is_padding = np.isin(in_photo(photo, centres), [0, 1]).any(axis=2)
-        box, source, gain = patch_for(heat, ~is_padding)
+        box, source, gain = patch_for(heat, np.asarray(~is_padding))
         box, source = (in_photo(photo, each).round(4).tolist() for each in (box, source))
         gains[Cover(photo=photo, box=box, source=source[0])] = gain
     covers = sorted(sorted(gains, key=lambda each: -gains[each])[:MOST_PAIRS], key=lambda each: each.photo)
