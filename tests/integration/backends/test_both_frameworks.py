@@ -27,6 +27,8 @@ def build():
     return net
 """
 SETTINGS = {
+    "discover": {"components": 3},
+    "search": {"photos": "photos/cold"},
     "perturb": {"photos": "photos/cold", "alphas": [0.5, 8], "random_cavs": 2},
     "remove": {"n": [3], "trials": 3},
     "add_noise": {"n": [4], "trials": 3},

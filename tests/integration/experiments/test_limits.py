@@ -9,6 +9,7 @@ from robust_tcav.study.experiments import KINDS
 from tiny import tiny_project
 
 EXPERIMENTS = {name: {} for name in KINDS if name != "classifiers"} | {
+    "search": {"photos": "photos/pair"},
     "remove": {"n": 2, "trials": 3},
     "add_noise": {"n": 2, "trials": 3},
     "threshold": {"random_cavs": 3, "noise_images": 2},

@@ -14,7 +14,7 @@ from drawing import clipped_or_overlapping, drawn, labels_of, with_long_names
 from projects import read_photos, write_photos
 from robust_tcav.cavs.split import split
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.experiments.base import Inspection
+from robust_tcav.experiments.base import ScoreExperiment, Simulation
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.inputs.noise import Noise, noise_pixels
 from robust_tcav.report.catalogue import FIGURES
@@ -22,7 +22,7 @@ from robust_tcav.study.experiments import KINDS
 from rows import some
 from tiny import BLUE, TinyNetwork, tiny_project
 
-ROBUSTNESS = [name for name, kind in KINDS.items() if not issubclass(kind, Inspection)]
+ROBUSTNESS = [name for name, kind in KINDS.items() if issubclass(kind, ScoreExperiment | Simulation)]
 OWN_FIGURES = [name for name, figure in FIGURES.items() if figure.section in ROBUSTNESS]
 RUN = ["class", "concept", "layer", "method", "negative_size", "negative_set", "seed"]
 METHODS = ["mean", "svm", "median"]
