@@ -160,7 +160,7 @@ def search(photos: Path) -> None:
 
         def plain_pass() -> None:
             with torch.no_grad():
-                for batch in np.array_split(sorted(scratch.glob("2000/*/*")), 500):  # the fastest size here
+                for batch in np.array_split(sorted(scratch.glob("2000/*/*")), 500):  # of four, like our own
                     network(tensor(np.stack([*map(Image.open, batch)])))
 
         searching = partial(robust_tcav.search, network, scratch / "2000", concepts, scratch / "negatives", **keys)

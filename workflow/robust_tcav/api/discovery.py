@@ -11,10 +11,11 @@ import pandas as pd
 from robust_tcav.api.album import Album
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.photos import Photos
+from robust_tcav.api.results import one_of
 from robust_tcav.api.setting_up import as_model, check_keywords, resolved
 from robust_tcav.api.shown import ShownResults
 from robust_tcav.core.files import write_json
-from robust_tcav.core.messages import StudyError, suggest
+from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import Seed, checked
 from robust_tcav.experiments.base import NOTES
 from robust_tcav.experiments.discover.experiment import NEGATIVES, NOTHING_TO_COMPARE, Discover
@@ -63,12 +64,8 @@ class Discovery(ShownResults):
     def _component(self, name: Any, number: int, layer: str | None) -> Component:
         rows = self._found
         for column, value in {"class": name, "layer": layer, "component": number}.items():
-            choices = [*map(str, rows[column].unique())]
-            if value is None and len(choices) > 1:
-                raise StudyError(f"Say which {column}. The choices are: {', '.join(choices)}.")
-            if value is not None and str(value) not in choices:
-                raise StudyError(f"These results have no {column} '{value}'. {suggest(str(value), choices)}")
-            rows = rows if value is None else rows[rows[column].astype(str) == str(value)]
+            cells = rows[column].astype(str)
+            rows = rows[cells == one_of(None if value is None else str(value), cells.unique(), column)]
         component: Component = rows["concept_file"].iloc[0]
         return component
 

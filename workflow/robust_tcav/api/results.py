@@ -83,7 +83,7 @@ class Results:
 
     def model(self, name: str | None = None) -> Model:
         """The model as it was scored, for `Cav.apply`."""
-        return self._fitted[_one_of(name, self._fitted, "model")].load()
+        return self._fitted[one_of(name, self._fitted, "model")].load()
 
     def cav(
         self,
@@ -95,12 +95,12 @@ class Results:
         negative_size: int | None = None,
     ) -> Cav:
         """The mean of a concept's runs: by default those of the method `mean`, at the largest negative size."""
-        fitted = self._fitted[_one_of(model, self._fitted, "model")]
-        concept, layer = _one_of(concept, fitted.concepts, "concept"), _one_of(layer, fitted.layers, "layer")
+        fitted = self._fitted[one_of(model, self._fitted, "model")]
+        concept, layer = one_of(concept, fitted.concepts, "concept"), one_of(layer, fitted.layers, "layer")
         contrasts = list(fitted.concepts[concept](layer))
         methods, sizes = contrasts[0].cavs, sorted({contrast.negative_size for contrast in contrasts})
-        method = _one_of(method or ("mean" if "mean" in methods else next(iter(methods))), methods, "method")
-        size = int(_one_of(str(negative_size or sizes[-1]), map(str, sizes), "negative_size"))
+        method = one_of(method or ("mean" if "mean" in methods else next(iter(methods))), methods, "method")
+        size = int(one_of(str(negative_size or sizes[-1]), map(str, sizes), "negative_size"))
         runs = [contrast for contrast in contrasts if contrast.negative_size == size]
         if not (mean := mean_cav(runs, method, fitted.store.activations(layer).rows)):
             raise StudyError(f"{method} found no direction for “{concept}” at {layer}. Try another layer.")
@@ -109,7 +109,7 @@ class Results:
         return Cav(concept, layer, method, info.shape_of(layer), mean.vector, mean.bias, *origin)
 
 
-def _one_of(asked: str | None, known: Iterable[str], kind: str) -> str:
+def one_of(asked: str | None, known: Iterable[str], kind: str) -> str:
     names = list(known)
     if asked is None and len(names) > 1:
         raise StudyError(f"Say which {kind}. The choices are: {', '.join(names)}.")

@@ -39,14 +39,18 @@ class Search(ShownResults):
 
     def plot(self) -> "NotebookFigure":
         """The shares, as a Matplotlib figure."""
-        return self._figures()[0]
-
-    def _figures(self) -> list["NotebookFigure"]:
-        from robust_tcav.experiments.search.figures import draw_search, draw_search_examples
+        from robust_tcav.experiments.search.figures import draw_search
         from robust_tcav.plotting.theme import themed
 
         with themed():
-            return [draw_search(self.shares), draw_search_examples(self.tables["search_examples"])]
+            return draw_search(self.shares)
+
+    def _figures(self) -> list["NotebookFigure"]:
+        from robust_tcav.experiments.search.figures import draw_search_examples
+        from robust_tcav.plotting.theme import themed
+
+        with themed():
+            return [self.plot(), draw_search_examples(self.tables["search_examples"])]
 
 
 def search(

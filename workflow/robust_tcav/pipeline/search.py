@@ -1,6 +1,7 @@
 """The jobs that search a large set of photos. Each takes a stretch of it, so that a stopped search resumes."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 from itertools import chain
 
 from robust_tcav.core.files import digest_of
@@ -28,12 +29,11 @@ class SearchPlan(ExperimentPlan):
             {name for model in models for name in (*model.question.classes, *(model.request.class_names or ()))}
         )
         # Photos that a job provides are named by their folder.
-        photos = self._source if self._source.is_provided else digest_of([self._photos(), self._notes()])
+        photos = self._source if self._source.is_provided else digest_of([self._photos, self._notes()])
         super().__init__(study, "search", search, [state, photos, self._shows_photos])
 
     def gathering_job(self, models: Iterable[ScoringPlan] = (), permutations: int = 0) -> Job:
-        photos = self._photos()
-        jobs = {each.model.name: [*self._parts(each, photos)] for each in models if each.model.searched}
+        jobs = {each.model.name: [*self._parts(each)] for each in models if each.model.searched}
         parts = {model: [job.output for job in own] for model, own in jobs.items()}
         arguments, needs = (
             {"parts": parts, "notes": self._notes(), "shows_photos": self._shows_photos},
@@ -41,8 +41,8 @@ class SearchPlan(ExperimentPlan):
         )
         return Job(self.gathering, self.results_name, arguments, needs, locations={"folder": self._source.folder})
 
-    def _parts(self, scoring: ScoringPlan, photos: list[tuple[str, str, str]]) -> Iterator[Job]:
-        analysis, size = RelianceAnalysis(scoring.analysis), scoring.model.spec.shard_size
+    def _parts(self, scoring: ScoringPlan) -> Iterator[Job]:
+        analysis, photos, size = RelianceAnalysis(scoring.analysis), self._photos, scoring.model.spec.shard_size
         every, _ = detector_jobs(scoring, analysis)
         detectors = {name: every[name] for name in scoring.model.question.concepts_in(self._search)}
         layers = scoring.layers_of(self._search) or scoring.receipt.layers
@@ -55,6 +55,7 @@ class SearchPlan(ExperimentPlan):
     def _notes(self) -> list[str]:
         return left_out_notes(self._source.read(paths.digest_cache()), self._shows_photos)
 
+    @cached_property
     def _photos(self) -> list[tuple[str, str, str]]:
         """Each one's name, digest and subset, in order of name. Copies count, since training counts them too."""
         source, cache = self._source, paths.digest_cache()

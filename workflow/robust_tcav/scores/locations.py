@@ -1,5 +1,7 @@
 """Where in a photo something was found. A map is rows × columns, and x and y are shares of the width and height."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +15,7 @@ LONGER_SIDE, SHORTER_SIDE = 1 / 2, 1 / 3  # of a patch, at most: there is then a
 DISTANCE_COST = 0.1
 
 
-def peaks(maps: Values) -> tuple[Values, Floats, Floats]:
+def peaks(maps: NDArray[Any]) -> tuple[NDArray[Any], Floats, Floats]:
     """The highest value of each map, with its x and y."""
     *_, rows, columns = maps.shape
     flat = maps.reshape(*maps.shape[:-2], rows * columns)

@@ -1,13 +1,12 @@
 import math
 from typing import ClassVar
 
-import numpy as np
-
 from robust_tcav.core.blocks import Floats
 from robust_tcav.core.settings import Count
 from robust_tcav.experiments.averaged_cav import AveragedCav
 from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.scores.locations import peaks
 from robust_tcav.scores.places import grid_of
 
 
@@ -41,6 +40,6 @@ def _map_rows(model: ModelData, cav: AveragedCav, shape: tuple[int, ...]) -> Row
         for photo in photos:
             [activations] = cav.data.activations(cav.layer, [photo])[:, :]
             heat = (on_grid(activations) @ channels - low) / (high - low)
-            y, x = (np.array(np.unravel_index(heat.argmax(), heat.shape)) + 0.5) / heat.shape
-            measures = {"mean": heat.mean(), "peak": heat.max(), "peak_x": x, "peak_y": y}
+            peak, x, y = peaks(heat)
+            measures = {"mean": heat.mean(), "peak": peak, "peak_x": x, "peak_y": y}
             yield "maps", cav.keys | measures | {"set": name, "sha256": photo, "photo": True, "picture": heat}
