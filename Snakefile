@@ -14,6 +14,7 @@ rule all:
         tables=list(plan.report.tables.values()),
         figures=list(plan.report.figures.values()),
         pictures=PICTURES,
+        models=list(plan.saved_files.values()),
         results=RESULTS,
         checks=all_made_by("check_models"),
         receipts=all_made_by("extract"),
@@ -26,6 +27,7 @@ include: "rules/cavs.smk"
 include: "rules/scores.smk"
 include: "rules/reliance.smk"
 include: "rules/discovery.smk"
+include: "rules/repair.smk"
 include: "rules/experiments.smk"
 include: "rules/report.smk"
 include: "rules/demos.smk"

@@ -43,6 +43,8 @@ rule gather_experiment:
         sweeps=made_by("run_experiment"),
         inspections=made_by("run_inspection"),
         discoveries=made_by("discover_components"),
+        repairs=made_by("repair_model"),
+        assessments=made_by("assess_repair"),
     output:
         results=directory(paths.output("gather_experiment")),
     log:
@@ -67,6 +69,7 @@ for each in plan.experiments:
         output:
             tables=[table(name) for name in each.experiment.tables],
             pictures=[directory(folder) for folder in plan.report.pictures_of(each.name)],
+            models=plan.saved_files[each.name],
         log:
             paths.log("write_tables", f"{plan.title}-{each.name}"),
         localrule: True

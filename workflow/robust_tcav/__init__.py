@@ -1,7 +1,7 @@
 """Robust TCAV: does an image classifier rely on a concept, and how far can that answer be trusted?
 
-For notebooks: `run` a study, or `score` a model in memory; `discover` its concepts, and `search` photos for
-them; take a CAV from the results; `load_cav` a saved one.
+For notebooks: `run` a study, or `score` a model in memory; `discover` its concepts, `search` photos for them
+and `repair` it; take a CAV from the results; `load_cav` a saved one.
 """
 
 import importlib
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .api.discovery import Discovery, discover
     from .api.in_memory import score
     from .api.model import Model
+    from .api.repairing import Repair, repair
     from .api.results import Results
     from .api.searching import Search, search
     from .api.studies import run
@@ -23,11 +24,13 @@ __all__ = [
     "Cav",
     "Discovery",
     "Model",
+    "Repair",
     "Results",
     "Search",
     "StudyError",
     "discover",
     "load_cav",
+    "repair",
     "run",
     "score",
     "search",
@@ -40,6 +43,8 @@ _MODULES = {
     "discover": "api.discovery",
     "Search": "api.searching",
     "search": "api.searching",
+    "Repair": "api.repairing",
+    "repair": "api.repairing",
     "Model": "api.model",
     "Results": "api.results",
     "StudyError": "core.messages",

@@ -39,10 +39,15 @@ class Album:
         self._covered: dict[str, Cover] = {}
 
     def sources(
-        self, classes: Mapping[Any, Photos], concepts: Mapping[str, Any], negatives: Any, sizes: dict[str, Any]
+        self,
+        classes: Mapping[Any, Photos],
+        concepts: Mapping[str, Any],
+        negatives: Any,
+        sizes: dict[str, Any],
+        stand_ins: dict[str, PhotoSource] | None = None,
     ) -> Sources:
-        """`sizes` has the keys that cut a pool into sets."""
-        own = {str(name): self._add(photos, f"classes.{name}") for name, photos in classes.items()}
+        """`sizes` has the keys that cut a pool into sets. `stand_ins` are the classes if none is given."""
+        own = {str(name): self._add(photos, f"classes.{name}") for name, photos in classes.items()} or stand_ins or {}
         shared = [] if negatives is None and not concepts else [self._negatives(negatives, sizes)]
         sources = Sources(classes=own, concepts={}, negatives=shared, negatives_of={})
         for name, given in ((str(name), given) for name, given in concepts.items()):
@@ -63,10 +68,26 @@ class Album:
         photos = {photo.digest: photo for each in sets for photo in gather(each, "negatives")}
         return [[photos[digest] for digest in shuffled(photos, self._seed, "negatives")[:count]]]
 
+    def training(self, given: Photos, place: str, most: int) -> PhotoSource:
+        """Those that a study would take."""
+        photos = {photo.digest: photo for photo in gather(given, place)}
+        return self._as_source([photos[digest] for digest in shuffled(photos, self._seed, "negatives")[:most]], place)
+
     def add_edited(self, photos: PhotoSet) -> None:
         self._covered |= photos.covers
         if photos.stamp:
             self._stamped |= {photo: (twin, photos.stamp) for photo, twin in photos.twins.items()}
+
+    def add_stamped(self, photo: str, stamp: Stamp) -> str:
+        self._stamped[digest := stamp.digest_on(photo)] = photo, stamp
+        return digest
+
+    def add_covered(self, cover: Cover) -> str:
+        self._covered[cover.digest] = cover
+        return cover.digest
+
+    def size_of(self, photo: str) -> tuple[int, int]:
+        return self.photos[photo].size
 
     def pixels(self, photo: str, framing: Framing) -> NDArray[Any]:
         if cover := self._covered.get(photo):

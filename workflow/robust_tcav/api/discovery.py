@@ -120,7 +120,7 @@ def discover(
     for name, photos in zip(memory.classes(), asked, strict=True):
         predictions = score_class(memory.store, analysis.scoring(name, 0), {}, {})
         scored += class_rows(model.name, memory.records[model.name], name, predictions)
-        for table, row in discovery_rows(photos, memory.eraser, lambda photo: album.photos[photo].size, detectors):
+        for table, row in discovery_rows(photos, memory.eraser, album.size_of, detectors):
             row |= {"file": selection.classes[name].files[row["sha256"]]} if "sha256" in row else {}
             row |= {"photo": displayable(memory.pixels(row["sha256"]))} if "photo" in row else {}
             rows[table].append(row | {"model": model.name})

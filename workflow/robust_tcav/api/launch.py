@@ -29,6 +29,7 @@ STAGES = {
     "score_class": "scoring",
     "erase_concepts": "erasing concepts",
     "paste_stamp": "pasting stamps",
+    "repair_model": "repairing",
     "run_experiment": "running experiments",
     "run_inspection": "inspecting concepts",
     "draw_figure": "drawing figures",

@@ -4,6 +4,7 @@ import difflib
 import os
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,17 @@ def refuse_unknown_keywords(given: Iterable[str], known: Sequence[str]) -> None:
         if key not in known:
             offer = "".join(f"Did you mean '{each}'? " for each in difflib.get_close_matches(key, known, n=1))
             raise StudyError(f"unknown keyword '{key}'. {offer}The keywords are: {', '.join(known)}.")
+
+
+@contextmanager
+def own_random_states() -> Iterator[None]:
+    """Loading a model seeds them."""
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
 
 
 class Model:
@@ -63,10 +75,8 @@ class Model:
         if type(preprocess).__module__.startswith(("torch.", "torchvision.")):
             raise StudyError(TRANSFORM)
         scaling = Scaling(getattr(preprocess, "__name__", "a function"), preprocess) if callable(preprocess) else None
-        own_states = random.getstate(), np.random.get_state()  # noqa: NPY002  # loading seeds them
-        self.loaded = LoadedModel(spec, "in memory", None if is_named else source, scaling)
-        random.setstate(own_states[0])
-        np.random.set_state(own_states[1])  # noqa: NPY002
+        with own_random_states():
+            self.loaded = LoadedModel(spec, "in memory", None if is_named else source, scaling)
         self.info, self._scales_itself = self.loaded.info, not scaling
         self.labels = self.info.names_of_classes(None if labels is None else [*map(str, labels)], "labels")
         self.name: str = self.loaded.network.name

@@ -39,6 +39,10 @@ def expected_backend(spec: NetworkSpec) -> Backend | None:
     return next(backend for backend in BACKENDS.values() if backend.accepts(spec.source))
 
 
+def backend_behind(network: Network) -> Backend:
+    return next(backend for backend in BACKENDS.values() if backend.accepts(network.model))
+
+
 def _backend_of(model: Any, spec: NetworkSpec, demand: str) -> Backend:
     name = next((name for name, backend in BACKENDS.items() if backend.accepts(model)), None)
     if name is None or isinstance(model, str):

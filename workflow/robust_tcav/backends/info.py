@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from pydantic import BaseModel
 
@@ -11,6 +11,7 @@ from robust_tcav.inputs.framing import Framing
 from robust_tcav.scores.outputs import Head
 
 SUGGESTED_DEPTHS = (0.4, 0.6, 0.8)
+ERASED = "_erased"  # after a layer's name: the projection that a repair put behind it
 NO_GRADIENT = "has no gradient to the output: none flows through it between the input and the logits"
 RESCALES_TWICE = (
     "has a Rescaling layer that expects pixels up to 255, but they reach it already scaled down. It probably needs "
@@ -48,6 +49,12 @@ class ModelInfo(BaseModel):
     def shape_of(self, name: str) -> tuple[int, ...]:
         """Empty where the model has no such layer."""
         return next((tuple(layer.shape) for layer in self.layers if layer.name == name), ())
+
+    @property
+    def repaired_layers(self) -> list[str]:
+        """Those whose output a repair has erased a concept from."""
+        paths = {layer.path for layer in self.layers}
+        return [layer.name for layer in self.layers if layer.path + ERASED in paths]
 
     def choose_layers(self, asked: Sequence[str] | None, place: str) -> list[str]:
         """The layers' own names, early to late."""
@@ -104,6 +111,11 @@ class ModelInfo(BaseModel):
         if not 0 <= int(label) < self.class_count:
             raise StudyError(f"{place}: the model has no label {label}. Give one from 0 to {self.class_count - 1}.")
         return int(label)
+
+
+def erasure_name(layer: str, taken: Collection[str]) -> str:
+    """A model may be repaired more than once at one layer."""
+    return erasure_name(layer + ERASED, taken) if layer + ERASED in taken else layer + ERASED
 
 
 def _synonyms(name: str) -> list[str]:

@@ -4,6 +4,7 @@ import hashlib
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ from numpy.typing import NDArray
 
 from robust_tcav.backends import load_network
 from robust_tcav.backends.info import NO_LOGITS, ModelInfo
-from robust_tcav.backends.protocol import Network, Pass
-from robust_tcav.backends.scaling import Scaling, choose_scaling
+from robust_tcav.backends.input_record import InputRecord, read_record
+from robust_tcav.backends.protocol import Network, Pass, SourceDefaults
+from robust_tcav.backends.scaling import Scaling, choose_scaling, from_colours
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.blocks import Floats, Values
 from robust_tcav.core.files import digest_of
@@ -33,7 +35,13 @@ class UnknownSizeError(StudyError):
 class LoadedModel:
     def __init__(self, spec: NetworkSpec, identity: str, model: Any = None, scaling: Scaling | None = None) -> None:
         """`model` and `scaling` are given where they are already in memory."""
-        self.network = load_network(spec, model)
+        self._record = record = read_record(spec.source)
+        if record:
+            own = {"size": [record.framing.height, record.framing.width], "head": record.head, "output": record.output}
+            spec = spec.model_copy(update={key: getattr(spec, key) or value for key, value in own.items()})
+        self.spec, self.network = spec, load_network(spec, model)
+        if record:
+            self.network.defaults = _recorded_defaults(record, self.network.defaults)
         self._most_at_once = sys.maxsize
         self._scaling = scaling or choose_scaling(spec, self.network.defaults.scaling)
         self.framing = _framing(spec, self.network)
@@ -45,6 +53,8 @@ class LoadedModel:
         for weight in self.network.weights():
             weights.update(np.ascontiguousarray(weight).tobytes())
             weight_count += weight.size
+        for layer in structure.layers if self._record else ():
+            layer.suggested = bool(self._record and layer.name in self._record.layers and not layer.unusable)
         preprocessing = f"{self.framing.description}; {self._scaling.description}"
         colours = self.preprocess(np.broadcast_to(COLOURS[..., : shape[2]], [3, *shape]))[:, 0, 0]
         return ModelInfo(
@@ -62,6 +72,27 @@ class LoadedModel:
             layers=structure.layers,
             versions=self.network.versions | {"pillow": version("pillow")},
         )
+
+    def record(self, class_names: list[str] | None) -> InputRecord:
+        """For the file of a repaired copy."""
+        shape = self.info.input_shape
+        pure = 255 * np.eye(shape[2] + 1, shape[2], -1)[:, None, None]
+        colours = self.preprocess(np.broadcast_to(pure, [len(pure), *shape]))[:, 0, 0]
+        picture = np.random.default_rng(0).uniform(0, 255, [1, *shape]).astype(np.float32)
+        error = np.abs(from_colours("", colours).apply(picture) - self.preprocess(picture)).max()
+        return InputRecord(
+            framing=self.framing,
+            colours=colours.tolist() if error <= 1e-4 * np.ptp(colours) else None,
+            head="softmax" if self.info.head == "softmax" else "sigmoid",
+            output=self.spec.output,
+            class_names=class_names,
+            layers=[layer.name for layer in self.info.layers if layer.suggested],
+        )
+
+    def fed_alike(self, file: Path) -> "LoadedModel":
+        """A repaired copy, with this model's scaling and device."""
+        spec = NetworkSpec(source=str(file.absolute()), device=self.spec.device, tf32=self.spec.tf32)
+        return LoadedModel(spec, "repaired", scaling=self._scaling)
 
     def batch_size(self) -> int:
         """On a CPU, a batch that outgrows the cache is slower by the photo. A GPU wants more at once."""
@@ -96,6 +127,11 @@ class LoadedModel:
         if result.logits is not None and self.info.head == "softmax" and _are_probabilities(result.logits):
             raise StudyError(NO_LOGITS)
         return result
+
+    def logits(self, inputs: Values) -> Values:
+        logits = self.run(inputs, [], np.empty((len(inputs), 0), np.int32), "logit", to_the_end=True).logits
+        assert logits is not None
+        return logits
 
     def continue_from(self, layer: str, activations: Values, inputs: Values) -> Floats:
         """`Network.continue_from`, with its results checked."""
@@ -149,6 +185,12 @@ def _joined(parts: Sequence[Any]) -> Any:
 
 def _are_probabilities(scores: Values) -> bool:
     return bool((scores >= 0).all() and np.allclose(scores.sum(axis=1), 1, atol=1e-5))
+
+
+def _recorded_defaults(record: InputRecord, own: SourceDefaults) -> SourceDefaults:
+    scaling = own.scaling or (from_colours("the original's", record.colours) if record.colours else None)
+    keys = {key: getattr(record.framing, key) for key in ("interpolation", "resize", "crop_share")}
+    return SourceDefaults(scaling, class_names=record.class_names, **keys)
 
 
 def _framing(spec: NetworkSpec, network: Network) -> Framing:

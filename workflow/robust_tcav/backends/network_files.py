@@ -8,9 +8,10 @@ from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.request import ModelRequest
 from robust_tcav.core.blocks import Pixels
 from robust_tcav.core.messages import StudyError
+from robust_tcav.inputs.components import Cover, CoveredPhoto
 from robust_tcav.inputs.decoding import decode, upright_size
 from robust_tcav.inputs.framing import Framing
-from robust_tcav.inputs.stamps import PhotoFile
+from robust_tcav.inputs.stamps import PhotoFile, Stamp, StampedPhoto
 
 
 class NetworkFiles(BaseModel):
@@ -28,6 +29,14 @@ class NetworkFiles(BaseModel):
 
     def pixels(self, photo: str, framing: Framing) -> Pixels:
         return decode(self.photos[photo], photo, framing)
+
+    def add_stamped(self, photo: str, stamp: Stamp) -> str:
+        self.photos[digest := stamp.digest_on(photo)] = StampedPhoto(file=self.photos[photo], digest=photo, stamp=stamp)
+        return digest
+
+    def add_covered(self, cover: Cover) -> str:
+        self.photos[cover.digest] = CoveredPhoto(file=self.photos[cover.photo], cover=cover)
+        return cover.digest
 
     def size_of(self, photo: str) -> tuple[int, int]:
         return upright_size(file if isinstance(file := self.photos[photo], Path) else file.file)

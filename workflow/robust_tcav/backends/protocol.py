@@ -1,17 +1,20 @@
 """What a deep learning framework must provide. Arrays are NumPy's. Images and feature maps have channels last."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robust_tcav.backends.info import LayerInfo
+from robust_tcav.backends.input_record import InputRecord
 from robust_tcav.backends.scaling import Scaling
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.blocks import Values
 from robust_tcav.scores.outputs import Head, Target
+from robust_tcav.scores.projections import Projection
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,27 @@ class Pass(NamedTuple):
     logits: Values | None
 
 
+class Tuner(Protocol):
+    """Trains a copy of the weights that come after one layer. The model stays in inference mode, and is not changed.
+
+    `activations` and `inputs` are those of `Network.continue_from`.
+    """
+
+    def weights(self) -> list[Values]:
+        """As they now stand."""
+
+    def start(self, weights: Sequence[Values], rates: Sequence[float]) -> None:
+        """Go on from these weights, with a fresh Adam that has a learning rate for each."""
+
+    def step(self, activations: Values, inputs: Values, loss_gradient: Callable[[Values], Values]) -> None:
+        """`loss_gradient` gives the loss's gradient with respect to the logits that it is given."""
+
+    def logits(self, activations: Values, inputs: Values) -> Values: ...
+
+    def save(self, path: Path, projection: Projection | None, record: InputRecord) -> None:
+        """The whole model, with the projection behind the layer, as a file that the framework alone can open."""
+
+
 class Network(Protocol):
     """A loaded model, in inference mode. `inputs` are a preprocessed batch, and `survey` is called first.
 
@@ -52,6 +76,7 @@ class Network(Protocol):
     defaults: SourceDefaults
     input_shape: tuple[int | None, int | None, int]  # a height or width of None is left to the study
     versions: dict[str, str]  # of the framework's libraries, for the report
+    model: Any  # the framework's own object
 
     def uses_gpu(self) -> bool:
         """Only this and the passes insist on `spec.device`, so that a machine without a GPU can describe the model."""
@@ -91,6 +116,7 @@ class Backend(Protocol):
 
     PACKAGES: tuple[str, ...]  # a user's file that imports one of these probably builds such a model
     LIBRARIES: tuple[str, ...]  # slow imports, made once before jobs are forked: they must start no thread
+    SUFFIX: str  # of the file that its tuner saves
 
     def accepts(self, model: Any) -> bool:
         """`model` is a source's name, or an object in memory."""
@@ -101,3 +127,6 @@ class Backend(Protocol):
         Honour or refuse `weights`, `weights_key`, `trusted`, `output`, `head`, `device`, `tf32` and a named
         `preprocess` (as `defaults.scaling`). A function is called through `own_code.build_model`.
         """
+
+    def tuner(self, network: Any, layer: str) -> Tuner:
+        """For a repair of a network that `load` gave. It may raise any error for a model that cannot be copied."""

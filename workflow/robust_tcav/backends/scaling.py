@@ -31,6 +31,16 @@ def described(whose: str, scale: Any, offset: Any) -> Scaling:
     return affine(f"{whose}: pixels × {rounded(scale)} + {rounded(offset)}", scale, offset)
 
 
+def from_colours(whose: str, colours: Any) -> Scaling:
+    """The affine scaling that turns black, and then each channel at 255, into these rows."""
+    offset, *pure = np.asarray(colours, np.float32)
+    mixing = (np.array(pure) - offset) / 255
+    if np.array_equal(mixing, np.diag(np.diag(mixing))):
+        return described(whose, np.diag(mixing), offset)
+    description = f"{whose}: pixels × the matrix {rounded(mixing.ravel())} + {rounded(offset)}"
+    return Scaling(description, lambda pixels: pixels @ mixing + offset)
+
+
 def rounded(values: Any) -> str:
     return f"({', '.join(f'{value:.4g}' for value in np.atleast_1d(values))})"
 

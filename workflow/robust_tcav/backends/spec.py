@@ -6,16 +6,17 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, ValidationInfo, field_validator, model_validator
 
+from robust_tcav.backends.input_record import read_record
 from robust_tcav.core.messages import StudyError, counted
 from robust_tcav.core.settings import Section, as_list, beside_study
 
 APPLICATIONS, TIMM, TORCHVISION = "keras.applications.", "timm:", "torchvision.models."
 KERAS_SUFFIXES = (".keras", ".h5", ".hdf5")
-TORCH_SUFFIXES = (".pt", ".pth", ".ckpt", ".safetensors", ".bin", ".pkl", ".pth.tar", ".pt.tar")
+TORCH_SUFFIXES = (".pt", ".pt2", ".pth", ".ckpt", ".safetensors", ".bin", ".pkl", ".pth.tar", ".pt.tar")
 OTHER_SUFFIXES = (".onnx", ".tflite", ".pb")
 SOURCES = (
-    "A source is file.py:function, hf://owner/name, a .keras or .h5 file, keras.applications.NAME, timm:NAME or "
-    "torchvision.models.NAME."
+    "A source is file.py:function, hf://owner/name, a .keras, .h5 or .pt2 file, keras.applications.NAME, timm:NAME "
+    "or torchvision.models.NAME."
 )
 IMAGENET_NUMBERS = "preprocess: {mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]}"
 UNKNOWN_SCALING = (
@@ -127,7 +128,7 @@ class NetworkSpec(Section):
 
     @property
     def lacks_scaling(self) -> bool:
-        return self.is_own and not (self.pixels or self.preprocess)
+        return self.is_own and not (self.pixels or self.preprocess or read_record(self.source))
 
     @property
     def height_and_width(self) -> tuple[int, int] | None:

@@ -41,6 +41,8 @@ def check_targets(targets: Sequence[str], study: Study, has_own_rules: bool) -> 
         if is_figure and FIGURES[name].has_photos and not photos:
             raise StudyError(f"{target} shows photos, which the study withholds. Remove report: {{photos: false}}.")
         for owner in filter(None, map(EXPERIMENT_OF.get, needs.get(str(Path(target)), []))):
+            if owner == "repair" and not study.repair:
+                raise StudyError(f"{target} needs a repair. Add the section repair to the study.")
             if owner not in study.chosen_experiments():
                 raise StudyError(f"{target} needs an experiment. Add experiments: {{{owner}: {{}}}} to the study.")
 
@@ -51,6 +53,6 @@ def list_figures(study: Study) -> str:
     width = max(map(len, titles), default=0)
     lines = [f"{target:{width}}  {title}" for target, title in titles.items()]
     lines += ["", "Give one to `robust-tcav run` after the study, also as .svg or .pdf."] if titles else [NO_FIGURES]
-    if off := [name for name in KINDS if name not in chosen]:
+    if off := [name for name in KINDS if name not in (*chosen, "repair")]:
         lines.append(f"More come with the experiments {', '.join(off)}.")
     return "\n".join(lines)

@@ -27,17 +27,23 @@ def digest_of_file(path: Path) -> str:
 
 
 @contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """A folder on the same disk. If the process is killed, `clean` knows it by its name."""
+    (folder := path.with_name(f".partial-{uuid.uuid4().hex}")).mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder)
+
+
+@contextmanager
 def staged(path: Path) -> Iterator[Path]:
     """Yield a scratch path for a file or folder, and rename it to `path` if the block succeeds."""
-    scratch_folder = path.with_name(f".partial-{uuid.uuid4().hex}")
-    scratch_folder.mkdir(parents=True)
-    try:
+    with scratch_beside(path) as scratch_folder:
         yield scratch_folder / path.name
         if path.is_dir():  # a job that outlived its killed run may have made it meanwhile
             path.rename(scratch_folder / f"replaced-{path.name}")
         (scratch_folder / path.name).replace(path)
-    finally:
-        shutil.rmtree(scratch_folder)
 
 
 def write_text(path: Path, text: str) -> None:

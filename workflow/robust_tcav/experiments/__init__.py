@@ -1,4 +1,4 @@
-"""One folder per key under `experiments` in a study. docs/extending.md shows how to add one.
+"""One folder per key under `experiments` in a study, and one for `repair`. docs/extending.md shows how to add one.
 
 experiment.py  its settings and computation: a class named after the folder (see base.py)
 figures.py     a function draw_<figure> for each figure
@@ -9,6 +9,7 @@ report.py      SECTION: its text, figures and advice in the report (see reportin
 EXPERIMENTS = [
     "discover",
     "search",
+    "repair",
     "variance",
     "classifiers",
     "leave_one_out",

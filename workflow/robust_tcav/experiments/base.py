@@ -5,7 +5,7 @@ Sweep            the same, to refit one CAV with other training photos
 Inspection       one model's CAVs, photos and network
 Simulation       made-up data
 
-discover and search are ModelExperiments with stages of their own.
+discover, search and repair are ModelExperiments with stages of their own.
 """
 
 import importlib

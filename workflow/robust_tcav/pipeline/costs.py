@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from robust_tcav.core.messages import StudyError
 from robust_tcav.demos.base import demo_of
+from robust_tcav.experiments.repair.experiment import Repair
 from robust_tcav.inputs.folders import PhotoSource
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.store.required_rows import bytes_by_layer
@@ -56,6 +57,8 @@ class Size:
             min(plan.spec.shard_size, plan.searched.promised or plan.spec.shard_size) if plan.searched else 0
         )
         self.components = getattr(plan.study.chosen_experiments().get("discover"), "components", 0)
+        repair = plan.study.repair or Repair()
+        self.tuned_batch, self.tuned_steps = repair.batch_size, 2 * repair.max_steps + 100  # with the trials
         self.seeds, self.methods = plan.study.cavs.seeds, list(plan.study.cavs.methods)
         demos = {job.arguments["demo"] for job in plan.providers if job.stage == "draw_pictures"}
         self.drawing_seconds = max((demo_of(demo).generator.seconds for demo in demos), default=0)
@@ -99,6 +102,14 @@ def cost_of(rule: str, size: Size) -> Cost:
         "search_photos": Cost(
             memory + 1000 * size.searched_photos * size.concepts * len(size.widths),
             300 + 5e-8 * size.pass_values * size.searched_photos,
+        ),
+        "repair_model": Cost(
+            memory + detecting.memory + 24 * size.weights * len(size.widths) + 12 * size.tuned_batch * size.pass_values,
+            600 + 5e-8 * size.pass_values * (1000 * size.concepts + size.tuned_batch * size.tuned_steps),
+        ),
+        "assess_repair": Cost(
+            2 * memory + detecting.memory,
+            600 + 5e-8 * size.pass_values * size.photos + 2e-8 * size.pass_values * erasures,
         ),
         "extract": network,
         "extract_shard": network,

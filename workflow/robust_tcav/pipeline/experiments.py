@@ -1,6 +1,6 @@
 """The jobs of one experiment."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from robust_tcav.backends.network_files import NetworkFiles
@@ -18,6 +18,7 @@ from robust_tcav.study.schema import Study
 class ExperimentPlan:
     gathering = "gather_experiment"
     own_stage: str | None = None  # for an experiment that is not run by its `run`; its jobs need detectors, not CAVs
+    saved: Mapping[str, str] = {}  # by model: a further file that it puts in the report
 
     def __init__(self, study: Study, name: str, experiment: Experiment, state: Any) -> None:
         """`state` is all that could change its results, besides its settings and code."""

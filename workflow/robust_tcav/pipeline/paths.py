@@ -30,6 +30,8 @@ OUTPUTS = {
     "discover_components": "discoveries/{job}.json",
     "search_photos": "searches/{job}.json",
     "gather_search": "search_results/{job}",
+    "repair_model": "repairs/{job}",
+    "assess_repair": "assessments/{job}.json",
     "run_experiment": "sweeps/{job}.json",
     "run_inspection": "inspections/{job}.json",
     "gather_experiment": "experiments/{job}",
@@ -37,6 +39,7 @@ OUTPUTS = {
 PLANNED_LATE = (
     *("fit_cavs", "compare_concepts", "score_class", "run_experiment", "run_inspection"),
     *("describe_negatives", "fit_detectors", "erase_concepts", "paste_stamp", "discover_components", "search_photos"),
+    *("repair_model", "assess_repair"),
 )
 FIGURE_SUFFIXES = ("png", "svg", "pdf")
 CORE_TABLES = ("scores", "controls", "summary", "sensitivities", "classes", "photos", "similarity", "comparisons")

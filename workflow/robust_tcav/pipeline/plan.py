@@ -9,6 +9,7 @@ from typing import Any
 from robust_tcav.core.files import digest_of
 from robust_tcav.experiments.base import Experiment
 from robust_tcav.experiments.discover.experiment import Discover
+from robust_tcav.experiments.repair.experiment import Repair
 from robust_tcav.experiments.search.experiment import Search
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
@@ -17,6 +18,7 @@ from robust_tcav.pipeline.experiments import ExperimentPlan
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.jobs import Job, plan_job, slug
 from robust_tcav.pipeline.reliance import ReliancePlan
+from robust_tcav.pipeline.repair import RepairPlan
 from robust_tcav.pipeline.report import ReportPlan
 from robust_tcav.pipeline.scoring import ScoringPlan, fitting_code
 from robust_tcav.pipeline.search import SearchPlan
@@ -57,12 +59,17 @@ class Plan:
         )
         further = {each.name: each.results for each in self.gathered}
         self.report = ReportPlan(study, self.settings, self.results, further)
+        self.saved_files = {
+            each.name: [str(self.report.folder / file) for file in each.saved.values()] for each in self.experiments
+        }
 
     def _experiment(self, study: Study, name: str, experiment: Experiment, state: str) -> ExperimentPlan:
         if isinstance(experiment, Discover):
             return DiscoverPlan(study, experiment, state)
         if isinstance(experiment, Search):
             return SearchPlan(study, experiment, state, self.models.values())
+        if isinstance(experiment, Repair):
+            return RepairPlan(study, experiment, state, self.models.values())
         return ExperimentPlan(study, name, experiment, state)
 
     def require_space(self) -> None:
@@ -117,7 +124,8 @@ class Plan:
             needs.append(stand_in("compare_concepts", "similarities"))
         jobs = [Job("gather_scores", self.results_name, needs=needs)]
         for each in (each for each in self.experiments if each.needs_models):
-            needs = [*extractions, stand_in(each.stage, each.name, *(detectors if each.own_stage else cavs))]
+            earlier = [stand_in("repair_model", "model", *detectors)] * isinstance(each, RepairPlan)
+            needs = [*extractions, stand_in(each.stage, each.name, *earlier, *(detectors if each.own_stage else cavs))]
             jobs.append(Job(each.gathering, each.results_name, needs=needs))
         if self.reliance:
             by_table = {"reliance": stand_in("erase_concepts", "erasures", *detectors)}

@@ -27,6 +27,7 @@ def as_json(study: str, answer: ShortAnswer) -> dict[str, Any]:
         "stamps": rows_of("stamp"),
         "components": rows_of("discover"),
         "search": rows_of("search_shares"),
+        "repair": rows_of("repair"),
         "warnings": answer.warnings,
         "release_check": {"result": release.result, "passed": release.result and release.passed, "checks": checks},
     }

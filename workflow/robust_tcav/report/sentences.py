@@ -18,6 +18,8 @@ OBSTACLES = {
     "few class photos": f"Fewer than {FEWEST_SCORED} class photos were used. Add some, or raise reliance.photos. For a "
     "component, only those that show it count.",
     "stamp": "Erasing it changes little, but pasting it changes answers. Add class photos that carry the stamp.",
+    "repaired layer": "A repair erased directions at this layer, so reliance can be 0 there by construction. Add a "
+    "later layer.",
 }
 
 

@@ -16,6 +16,7 @@ from robust_tcav.report.expectations import find_judgements
 from robust_tcav.report.notes import Note
 from robust_tcav.report.record import ModelRecord
 from robust_tcav.report.release import Release, check_release
+from robust_tcav.report.repairs import repair_lines
 from robust_tcav.report.sentences import OBSTACLES, finding_sentence, stamp_sentence
 from robust_tcav.scores.columns import QUESTION, Row
 from robust_tcav.scores.findings import COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE, RELIES, layer_findings
@@ -45,6 +46,7 @@ class ModelAnswer:
     stamps: list[str]
     components: list[str]
     searches: list[str]
+    repairs: list[str]
 
 
 @dataclass(frozen=True)
@@ -74,11 +76,12 @@ class ShortAnswer:
                 stamp_sentence(row, own) for row in self._rows("stamp", name) if (own := concepts[row["concept"]].stamp)
             ]
             components, searches = (
-                [*lines(self.tables[table][self.tables[table]["model"] == name])] if table in self.tables else []
+                [*lines(self._of_model(table, name))] if table in self.tables else []
                 for table, lines in (("discover", component_lines), ("search_shares", search_lines))
             )
-            if rows or stamps or components or searches:
-                answers.append(ModelAnswer(name, shown, list(_others(rows)), stamps, components, searches))
+            repairs = self._repair_lines(name)
+            if rows or stamps or components or searches or repairs:
+                answers.append(ModelAnswer(name, shown, list(_others(rows)), stamps, components, searches, repairs))
         return answers
 
     @cached_property
@@ -123,6 +126,7 @@ class ShortAnswer:
             own += _more(len(model.findings) - len(own), "finding")
             lines = [*own, *_first(model.stamps, most, "stamp test"), *model.others]
             lines += [*_first(model.components, most, "line"), *_first(model.searches, most, "search result")]
+            lines += _first(model.repairs, most, "line")
             blocks += [f"{model.name}:", *(wrapped_line(line, "  ") for line in lines)]
         blocks += [self.disagreement] if self.disagreement else []
         blocks += [self.next_step] if self.next_step else []
@@ -145,9 +149,16 @@ class ShortAnswer:
         answers = find_answers(self.tables["summary"]) if by_alignment or "ranking" not in self.tables else []
         return [f"TCAV on {answer.model}: {answer.sentence}" for answer in answers]
 
+    def _repair_lines(self, model: str) -> list[str]:
+        if not self._rows("repair", model):
+            return []
+        return [*repair_lines(self._of_model("repair", model), self._of_model("repair_trials", model), self.folder)]
+
     def _rows(self, table: str, model: str) -> list[Row]:
-        rows = self.tables[table].to_dict("records") if table in self.tables else []
-        return [row for row in rows if row["model"] == model]
+        return list(self._of_model(table, model).to_dict("records")) if table in self.tables else []
+
+    def _of_model(self, table: str, model: str) -> Table:
+        return self.tables[table][self.tables[table]["model"] == model]
 
 
 def _others(rows: list[Row]) -> Iterator[str]:

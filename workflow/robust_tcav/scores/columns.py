@@ -35,6 +35,7 @@ RELIANCE_TABLES = {
         "detected",
         "class_level",
         "class_likeness",
+        "repaired",
     ],
     "stamp": [
         *(*QUESTION, "photos", "taken_before", "taken_after"),

@@ -64,7 +64,7 @@ def ranked(tables: Tables, minimums: Mapping[str, Mapping[str, float]]) -> pd.Da
         stamps = with_minimum(tables["stamp"])
         tests = stamp_changes_answers(stamps, False), stamp_changes_answers(stamps, True), _stamp_is_small(stamps)
         rows = rows.merge(stamps[QUESTION].assign(**dict(zip(flags, tests, strict=True))), how="left")
-    rows[flags] = rows.reindex(columns=flags).eq(True)
+    rows[[*flags, "repaired"]] = rows.reindex(columns=[*flags, "repaired"]).eq(True)
     rows = rows.assign(finding=layer_findings(rows), is_near_chance=_is_near_chance(rows))
     table = pd.DataFrame(_decided(layers) for _, layers in rows.groupby(QUESTION, sort=False))
     # An inconclusive number may be large by accident, so it ranks as if it were at most the minimum.
@@ -88,6 +88,7 @@ def _decided(layers: pd.DataFrame) -> dict[str, object]:
         "wide interval": row["finding"] == INCONCLUSIVE,
         "few class photos": row["photos"] < FEWEST_SCORED,
         "stamp": row["stamp_may_change"],
+        "repaired layer": layers["repaired"].all() and not row["stamp_is_small"],
     }
     is_shown = len(shown) and row["photos"] > 1  # one photo gives the interval no spread
     obstacle = None if is_shown else next((name for name, holds in obstacles.items() if holds), None)

@@ -1,10 +1,11 @@
 """The photos that stand for a component: those of its sheet, and the pairs that make it a concept."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
-from robust_tcav.core.blocks import Floats
+from robust_tcav.core.blocks import Floats, Values
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.inputs.components import Component, Cover
 from robust_tcav.inputs.decoding import displayable
@@ -38,14 +39,20 @@ def example_rows(found: ComponentMaps, index: int, pixels_of: PixelsOf) -> Itera
 
 def as_concept(found: ComponentMaps, index: int, number: int, in_photo: InPhoto) -> Component:
     """It keeps the pairs in which covering takes most of the component away."""
-    of, (rows, columns) = found.of, found.grid
+    of = found.of
     count = max(FEWEST_PAIRS, len(found.showing(index, of.factorised, CLEARLY_SHOWN)))
-    photos, gains = found.strongest(index, of.factorised)[: min(count, 2 * MOST_PAIRS)], {}
-    centres = np.stack(np.meshgrid((np.arange(columns) + 0.5) / columns, (np.arange(rows) + 0.5) / rows), axis=2)
-    for photo, heat in zip(photos, found.maps(index, photos), strict=True):
-        is_padding = np.isin(in_photo(photo, centres), [0, 1]).any(axis=2)
-        box, source, gain = patch_for(heat, np.asarray(~is_padding))
-        box, source = (in_photo(photo, each).round(4).tolist() for each in (box, source))
-        gains[Cover(photo=photo, box=box, source=source[0])] = gain
+    photos = found.strongest(index, of.factorised)[: min(count, 2 * MOST_PAIRS)]
+    maps = zip(photos, found.maps(index, photos), strict=True)
+    gains = dict(cover_for(photo, heat, partial(in_photo, photo)) for photo, heat in maps)
     covers = sorted(sorted(gains, key=lambda each: -gains[each])[:MOST_PAIRS], key=lambda each: each.photo)
     return Component(of_class=of.name, number=number, layer=found.layer, covers=covers, found_in=of.factorised)
+
+
+def cover_for(photo: str, heat: Values, in_photo: Callable[[Floats], Floats]) -> tuple[Cover, float]:
+    """What hides the peak of this map, and how much presence that takes away."""
+    rows, columns = heat.shape
+    centres = np.stack(np.meshgrid((np.arange(columns) + 0.5) / columns, (np.arange(rows) + 0.5) / rows), axis=2)
+    is_padding = np.isin(in_photo(centres), [0, 1]).any(axis=2)
+    box, source, gain = patch_for(heat, np.asarray(~is_padding))
+    box, source = (in_photo(each).round(4).tolist() for each in (box, source))
+    return Cover(photo=photo, box=box, source=source[0]), gain

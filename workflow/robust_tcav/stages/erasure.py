@@ -75,6 +75,7 @@ class Erasure(LayerPhotos):
             row = {"layer": layer, "reliance": own.mean(), "reliance_low": low, "reliance_high": high}
             if self.head != "regression":
                 row |= {"right_before": right_before, "right_after": int(is_right[fits == 0].sum())}
+            row["repaired"] = layer in eraser.model.info.repaired_layers
             yield row | {"photos": len(own)} | self._evidence(eraser.store, layer, detectors[layer], own)
 
     def _trials(self) -> tuple[Codes, Codes]:

@@ -1,5 +1,6 @@
 """Gather an experiment's jobs into its tables, with each photo's name and the pictures that they refer to."""
 
+import shutil
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -24,11 +25,17 @@ class Part(BaseModel):
     extraction_file: Path | None = None
 
 
-def run(output: Path, name: str, settings: dict[str, Any], parts: list[Part]) -> None:
+def run(
+    output: Path, name: str, settings: dict[str, Any], parts: list[Part], copies: dict[str, Path] | None = None
+) -> None:
+    """`copies` are further files for the report, by their path within it."""
     experiment = experiment_class(name).model_validate(settings)
     rows: dict[str, list[Row]] = defaultdict(list)
     with staged(output) as folder:
         pictures = PictureFolder(folder, name)
+        for copy, file in (copies or {}).items():
+            (folder / copy).parent.mkdir(exist_ok=True)
+            shutil.copyfile(file, folder / copy)
         for part in parts:
             for table, row in _rows(part, name, pictures):
                 rows[table].append(_with_saved_component(row, folder))

@@ -27,7 +27,7 @@ class StampTest(BaseModel):
     def rows(self, model: LoadedModel, pixels: PixelsOf) -> Iterator[Row]:
         head, row_of = model.info.head, {photo: row for row, photo in enumerate(self.stamped)}
         # The stamped ones come first: a stamp that does not fit is then refused at once.
-        after, before = (_logits(model, list(photos), pixels) for photos in (self.stamped.values(), self.stamped))
+        after, before = (logits_of(model, list(photos), pixels) for photos in (self.stamped.values(), self.stamped))
         for name, (label, photos) in self.classes.items():
             both = np.stack([before, after])[:, [row_of[photo] for photo in photos]]
             log_odds, taken = target_values(both, label, "log_odds", head), is_predicted(both, label, head).astype(int)
@@ -42,13 +42,9 @@ class StampTest(BaseModel):
             yield row
 
 
-def _logits(model: LoadedModel, photos: list[str], pixels: PixelsOf) -> Floats:
+def logits_of(model: LoadedModel, photos: list[str], pixels: PixelsOf) -> Floats:
     batches = [photos[start : start + model.batch_size()] for start in range(0, len(photos), model.batch_size())]
-    passes = (
-        model.run(inputs, [], np.empty((len(batch), 0), np.int32), "logit", to_the_end=True)
-        for batch, inputs in prepared(model, batches, pixels)
-    )
-    return np.concatenate([each.logits for each in passes if each.logits is not None], dtype=np.float64)
+    return np.concatenate([model.logits(inputs) for _, inputs in prepared(model, batches, pixels)], dtype=np.float64)
 
 
 def run(output: Path, model_key: str, test: StampTest, network: NetworkFiles) -> None:

@@ -47,13 +47,13 @@ class RelianceAnalysis:
     def sought(self, name: str, layers: list[str]) -> SoughtConcept:
         return SoughtConcept(name=name, photos=self.concept(name), negatives=self.negatives(name), layers=layers)
 
-    def erasure(self, name: str, concept: str, by_chance: bool = False) -> Erasure:
-        """With `by_chance`, of the random concepts that stand beside this one."""
+    def erasure(self, name: str, concept: str, by_chance: bool = False, among: list[str] | None = None) -> Erasure:
+        """With `by_chance`, of the random concepts that stand beside this one. `among` replaces the class's photos."""
         selection, model = self.analysis.selection, self.analysis.model
         component = (
             self.sought(concept, model.layers) if selection.concepts[concept].found_in and not by_chance else None
         )
-        photos = selection.scored(name, selection.control_of[concept])
+        photos = among or selection.scored(name, selection.control_of[concept])
         photos = shuffled(photos, self.analysis.seed, "reliance") if component else self._some(photos)
         sets = [] if by_chance else [selection.classes[name].only(photos), selection.concepts[concept]]
         shown = [] if by_chance else list(selection.concepts[concept].files)

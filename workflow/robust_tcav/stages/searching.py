@@ -39,13 +39,18 @@ class Finder:
     grid: tuple[int, int] | None
     facts: Row  # its concept, layer, threshold and rates
 
-    def read(self, activations: Values) -> tuple[Values, NDArray[Any]]:
-        """Each photo's highest presence, and its x and y. A layer without a grid has no such place."""
+    def maps(self, activations: Values) -> Values:
+        """Each photo's presence at every place, on the grid if there is one."""
         places = Places(activations.reshape(len(activations), -1), self.shape, self.grid and math.prod(self.grid))
         presence = self.detectors.presence(places.of(slice(None)), np.zeros(len(activations), np.intp))
+        return presence.reshape(-1, *self.grid) if self.grid else presence
+
+    def read(self, activations: Values) -> tuple[Values, NDArray[Any]]:
+        """Each photo's highest presence, and its x and y. A layer without a grid has no such place."""
+        presence = self.maps(activations)
         if not self.grid:
             return presence.max(axis=1), np.full((len(presence), 2), np.nan)
-        highest, *place = peaks(presence.reshape(-1, *self.grid))
+        highest, *place = peaks(presence)
         return highest, np.stack(place, axis=1)
 
 

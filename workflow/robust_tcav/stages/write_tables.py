@@ -3,7 +3,8 @@ import shutil
 from pathlib import Path
 
 from robust_tcav.core.files import staged
-from robust_tcav.inputs.components import FOLDER
+from robust_tcav.experiments.repair.experiment import FOLDER as MODELS
+from robust_tcav.inputs.components import FOLDER as COMPONENTS
 from robust_tcav.report.withholding import without_names
 
 ROWS_AT_ONCE = 50_000
@@ -16,9 +17,10 @@ def run(output: Path, results: Path, pictures: Path | None, names_photos: bool, 
         with staged(pictures) as scratch:
             shutil.copytree(results / "pictures" / pictures.name, scratch, copy_function=shutil.copyfile)
             os.utime(scratch)  # the copy has the original's date, which Snakemake would take for a clock's fault
-    for component in results.glob(f"{FOLDER}/*.json"):  # earlier ones stay, since a study may name them
-        with staged(output.parents[1] / FOLDER / component.name) as scratch:
-            shutil.copyfile(component, scratch)
+    for folder in (COMPONENTS, MODELS):  # earlier ones stay, since a study may name them
+        for file in results.glob(f"{folder}/*"):
+            with staged(output.parents[1] / folder / file.name) as scratch:
+                shutil.copyfile(file, scratch)
     for table in results.glob("*.csv"):
         with staged(output.with_name(table.name)) as scratch:
             (shutil.copyfile if names_photos else _copy_without_names)(table, scratch)

@@ -22,9 +22,11 @@ class _Switches(Section):
         """A bare key, or `true`, switches an experiment on; `false` switches it off."""
         if not isinstance(keys, dict):
             return keys
+        if "repair" in keys:
+            raise ValueError("repair is a section of its own. Move it to the top level, beside experiments.")
         switches: dict[bool | None, Any] = {None: {}, True: {}, False: None}
         return {name: switches[value] if isinstance(value, bool | None) else value for name, value in keys.items()}
 
 
-_FIELDS: dict[str, Any] = {name: (kind | None, None) for name, kind in KINDS.items()}
+_FIELDS: dict[str, Any] = {name: (kind | None, None) for name, kind in KINDS.items() if name != "repair"}
 Experiments = create_model("Experiments", __base__=_Switches, **_FIELDS)

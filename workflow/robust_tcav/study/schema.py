@@ -11,6 +11,7 @@ from robust_tcav.core.settings import Names, Section, Seed, as_list, beside_stud
 from robust_tcav.demos.training import Training
 from robust_tcav.experiments.base import Experiment, ModelExperiment
 from robust_tcav.experiments.discover.experiment import NOTHING_TO_COMPARE
+from robust_tcav.experiments.repair.experiment import Repair
 from robust_tcav.scores.outputs import GradientKind
 from robust_tcav.scores.standards import Standards
 from robust_tcav.study.cavs import CavSettings
@@ -57,6 +58,15 @@ class Model(Minimums, NetworkSpec):
         return self
 
 
+def _as_file_name(name: str, why: str) -> str:
+    # Snakemake would read braces as a wildcard.
+    if not re.fullmatch(r"(?![.\s])[^/\\{}\x00-\x1f]+(?<!\s)", name) or len(name.encode()) > 200:
+        raise ValueError(
+            f"{why} Leave out / \\ {{ }}, a dot at its start and spaces at its ends, and keep it within 200 bytes."
+        )
+    return name
+
+
 class ReportSettings(Section):
     photos: bool = True
 
@@ -72,17 +82,12 @@ class Study(Minimums):
     cavs: CavSettings = Field(default_factory=CavSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
     experiments: Experiments = Field(default_factory=Experiments)
+    repair: Repair | None = None
 
     @field_validator("name")
     @classmethod
     def _check_name(cls, name: str) -> str:
-        # Snakemake would read braces as a wildcard.
-        if not re.fullmatch(r"(?![.\s])[^/\\{}\x00-\x1f]+(?<!\s)", name) or len(name.encode()) > 200:
-            raise ValueError(
-                "the name becomes a folder. Leave out / \\ { }, a dot at its start and spaces at its ends, and keep it "
-                "within 200 bytes."
-            )
-        return name
+        return _as_file_name(name, "the name becomes a folder.")
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
@@ -92,13 +97,19 @@ class Study(Minimums):
                     if key not in self.models:
                         raise ValueError(f"classes.{name}.label: unknown model '{key}'. {suggest(key, self.models)}")
             self.standards(model)
+        if self.repair:
+            self.repair.require_complete()
+            for model in narrowed(self.models, self.repair.models):
+                _as_file_name(model, f"models.{model}: the name becomes that of the repaired model's file.")
         for name, experiment in self.chosen_experiments().items():
             if isinstance(experiment, ModelExperiment):
-                check_experiment(experiment, f"experiments.{name}", self.questions(), self.cavs)
+                place = name if experiment is self.repair else f"experiments.{name}"
+                check_experiment(experiment, place, self.questions(), self.cavs)
         return self
 
     def chosen_experiments(self) -> dict[str, Experiment]:
-        return {name: experiment for name in KINDS if (experiment := getattr(self.experiments, name))}
+        given = {name: self.repair if name == "repair" else getattr(self.experiments, name) for name in KINDS}
+        return {name: experiment for name, experiment in given.items() if experiment}
 
     def experiments_on(self, question: Question) -> dict[str, ModelExperiment]:
         chosen = self.chosen_experiments().items()

@@ -7,6 +7,7 @@ from pathlib import Path
 from robust_tcav.core.messages import StudyError
 from robust_tcav.experiments.base import Inspection, ModelExperiment, PhotoInspection
 from robust_tcav.experiments.discover.experiment import NEGATIVES, Discover
+from robust_tcav.experiments.repair.experiment import Repair
 from robust_tcav.experiments.search.experiment import MOST_PHOTOS, Search
 from robust_tcav.inputs.components import Component, no_photos_of, read_component
 from robust_tcav.inputs.folders import PhotoSource
@@ -126,6 +127,10 @@ class SourceFinder:
             for concept, spec in self._question.untested.items():
                 if spec.shown and categories & {None, spec.category}:
                     sets[concept] = self._source(spec.shown, f"{self._place('concepts')}.{concept}")
+        elif isinstance(experiment, Repair):
+            for label, spec in experiment.train.items():
+                sets[label] = source = self._source(spec, f"repair.train.{label}")
+                source.up_to = None if spec.count or spec.sample else experiment.photos
         elif isinstance(experiment, Discover) and (
             given := self._study.models[self._question.model].negatives or self._study.negatives
         ):

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from robust_tcav.backends.protocol import Network
+from robust_tcav.backends.protocol import Network, Tuner
 from robust_tcav.backends.spec import NetworkSpec
 
 PACKAGES: tuple[str, ...] = ("keras", "keras_hub", "tensorflow", "tf_keras")
 LIBRARIES: tuple[str, ...] = (f"{__name__}.environment", "tensorflow", "keras")
+SUFFIX = ".keras"
 
 
 def accepts(model: Any) -> bool:
@@ -17,6 +18,12 @@ def load(spec: NetworkSpec, model: Any = None) -> Network:
     from robust_tcav.backends.keras.network import KerasNetwork
 
     return KerasNetwork(spec, model)
+
+
+def tuner(network: Any, layer: str) -> Tuner:
+    from robust_tcav.backends.keras.tuning import KerasTuner
+
+    return KerasTuner(network, layer)
 
 
 def is_model(value: Any) -> bool:

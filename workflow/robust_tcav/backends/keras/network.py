@@ -12,8 +12,9 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from robust_tcav.backends.keras.heads import logits_of
+from robust_tcav.backends.keras.rebuilding import copy_of
 from robust_tcav.backends.keras.sources import load_model, named_scaling
-from robust_tcav.backends.keras.survey import survey
+from robust_tcav.backends.keras.survey import operations_behind, survey
 from robust_tcav.backends.keras.taps import layers_by_path, tapped
 from robust_tcav.backends.protocol import Pass, SourceDefaults, Structure
 from robust_tcav.backends.spec import NetworkSpec
@@ -39,11 +40,11 @@ class KerasNetwork:
         self._spec = spec
         self._gpus = len(tf.config.list_physical_devices("GPU"))
         with tf.device(self._device() if self._gpus else "/CPU:0"):
-            self._model, self.defaults = load_model(spec) if model is None else (model, SourceDefaults())
+            self.model, self.defaults = load_model(spec) if model is None else (model, SourceDefaults())
         if spec.named_preprocess:
             self.defaults = replace(self.defaults, scaling=named_scaling(spec.named_preprocess))
-        self.name: str = self._model.name
-        self.input_shape = _input_shape(self._model)
+        self.name: str = self.model.name
+        self.input_shape = _input_shape(self.model)
         self.versions = {"tensorflow": tf.__version__} | {name: version(name) for name in ("keras", "keras-hub")}
         self._compiled: dict[Any, Any] = {}
 
@@ -52,11 +53,11 @@ class KerasNetwork:
 
     def survey(self, input_shape: Sequence[int]) -> Structure:
         self._input_spec = tf.TensorSpec([None, *input_shape], tf.float32)
-        self._structure = survey(self._model, partial(logits_of, self._model, spec=self._spec), self._input_spec)
+        self._structure = survey(self.model, partial(logits_of, self.model, spec=self._spec), self._input_spec)
         return self._structure
 
     def weights(self) -> Iterator[NDArray[Any]]:
-        return (weight.numpy() for weight in self._model.weights)
+        return (weight.numpy() for weight in self.model.weights)
 
     def run(
         self, inputs: Values, layers: Sequence[str], labels: NDArray[np.int32], target: Target, to_the_end: bool
@@ -73,18 +74,39 @@ class KerasNetwork:
             return _by_layer(layers, activations), gradients, logits if to_the_end else None
 
         key = ("run", tuple(layers), labels.shape[1], target, to_the_end)
-        return Pass(*self._call(key, forward_and_back, inputs, labels))
+        return Pass(*self.compiled(key, forward_and_back, inputs, labels))
 
     def continue_from(self, layer: str, activations: Values, inputs: Values) -> Values:
-        [shape] = [info.shape for info in self._structure.layers if info.name == layer]
-
-        def rest(inputs: Any, activations: Any) -> Any:
-            # Unless a skip connection bypasses the layer, TensorFlow prunes all that comes before it.
-            with tapped(self._layers([layer]), tf.reshape(activations, [tf.shape(activations)[0], *shape])):
-                return self._logits(inputs)
-
-        logits: Values = self._call(("rest", layer), rest, inputs, activations)
+        logits: Values = self.compiled(("rest", layer), partial(self.continued, layer), activations, inputs)
         return logits
+
+    def continued(self, layer: str, activations: Any, inputs: Any) -> Any:
+        """While tracing. Unless a skip connection bypasses the layer, TensorFlow prunes all that comes before it."""
+        [shape] = [info.shape for info in self._structure.layers if info.name == layer]
+        with tapped(self._layers([layer]), tf.reshape(activations, [tf.shape(activations)[0], *shape])):
+            return self._logits(inputs)
+
+    def copy(self) -> "KerasNetwork":
+        with tf.device(self._device()):
+            copy = KerasNetwork(self._spec, copy_of(self.model))
+            copy.survey(self._input_spec.shape[1:])
+            return copy
+
+    def path_of(self, layer: str) -> str:
+        return next(info.path for info in self._structure.layers if info.name == layer)
+
+    def weights_behind(self, layer: str) -> list[set[int]]:
+        """The ids of the handles of the weights that the layer depends on, and of those that the logits do."""
+        found = []
+
+        def trace(inputs: Any) -> None:
+            with tapped(self._layers([layer])) as outputs:
+                logits = self._logits(inputs)
+            for operations in map(operations_behind, (outputs[layer][0], logits)):
+                found.append({id(handle) for handle, inside in logits.graph.captures if inside.op in operations})
+
+        tf.function(trace, autograph=False).get_concrete_function(self._input_spec)
+        return found
 
     def layer_gradients(self, inputs: Values, directions: Mapping[str, Values]) -> tuple[Values, Values]:
         def forward_and_back(inputs: Any, *vectors: Any) -> Any:
@@ -95,7 +117,7 @@ class KerasNetwork:
             total = tf.add_n([tf.reduce_sum(values * vector, 1) for values, vector in zip(flat, vectors, strict=True)])
             return total, tf.gradients(total, inputs, unconnected_gradients="zero")[0]
 
-        total, gradients = self._call(("layers", *directions), forward_and_back, inputs, *directions.values())
+        total, gradients = self.compiled(("layers", *directions), forward_and_back, inputs, *directions.values())
         return total, gradients
 
     def class_gradients(self, inputs: Values, label: int, target: Target, guided: bool) -> tuple[Values, Values]:
@@ -106,7 +128,7 @@ class KerasNetwork:
             return logits, tf.gradients(logits, inputs, upstream, unconnected_gradients="zero")[0]
 
         labels = np.full(len(inputs), label, np.int32)
-        logits, gradients = self._call(("class", target, guided), forward_and_back, inputs, labels)
+        logits, gradients = self.compiled(("class", target, guided), forward_and_back, inputs, labels)
         return logits, gradients
 
     def has_relu(self) -> bool:
@@ -114,7 +136,7 @@ class KerasNetwork:
         return any(operation.type in GUIDED for operation in traced.graph.get_operations())
 
     def _logits(self, inputs: Any) -> Any:
-        return logits_of(self._model, inputs, self._spec)[0]
+        return logits_of(self.model, inputs, self._spec)[0]
 
     def _target_gradient(self, logits: Any, labels: Any, target: Target) -> Any:
         """The target's gradient with respect to the logits. Under a softmax, log-odds are logit − logsumexp(others)."""
@@ -124,10 +146,10 @@ class KerasNetwork:
         return tf.cast(own, tf.float32)
 
     def _layers(self, names: Sequence[str]) -> dict[str, Any]:
-        by_path = layers_by_path(self._model)
+        by_path = layers_by_path(self.model)
         return {info.name: by_path[info.path] for info in self._structure.layers if info.name in names}
 
-    def _call(self, key: Any, function: Callable[..., Any], *batches: Any) -> Any:
+    def compiled(self, key: Any, function: Callable[..., Any], *batches: Any) -> Any:
         if key not in self._compiled:
             signature = [tf.TensorSpec([None, *batch.shape[1:]], batch.dtype) for batch in batches]
             self._compiled[key] = tf.function(function, input_signature=signature, autograph=False)

@@ -55,15 +55,20 @@ def survey(model: Any, forward: Callable[[Any], tuple[Any, Head]], input_spec: A
 
 def _refuse_randomness(logits: Any) -> None:
     """Keras turns dropout and augmentation off, unless the model's own code overrules it."""
-    needed = {logits.op}
-    for operation in reversed(logits.graph.get_operations()):
+    if random := sorted(operation.name for operation in operations_behind(logits) if "Random" in operation.type):
+        raise StudyError(
+            f"the model is random even when it only predicts, at {random[0]}. Give one that does not force "
+            "training=True there."
+        )
+
+
+def operations_behind(last: Any) -> set[Any]:
+    """Those that a traced tensor depends on."""
+    needed = {last.op}
+    for operation in reversed(last.graph.get_operations()):
         if operation in needed:
-            if "Random" in operation.type:
-                raise StudyError(
-                    f"the model is random even when it only predicts, at {operation.name}. Give one that does not "
-                    "force training=True there."
-                )
             needed.update(tensor.op for tensor in operation.inputs)
+    return needed
 
 
 def _why_unusable(calls: list[Any], on_path: set[str]) -> str | None:

@@ -4,12 +4,13 @@ import importlib
 from typing import Any
 
 from robust_tcav.backends import keras
-from robust_tcav.backends.protocol import Network
+from robust_tcav.backends.protocol import Network, Tuner
 from robust_tcav.backends.spec import TIMM, TORCHVISION, NetworkSpec, is_torch_file
 from robust_tcav.core.messages import StudyError
 
 PACKAGES: tuple[str, ...] = ("torch", "torchvision", "timm", "transformers", "lightning", "pytorch_lightning")
 LIBRARIES: tuple[str, ...] = ("torch",)
+SUFFIX = ".pt2"
 
 
 def accepts(model: Any) -> bool:
@@ -23,6 +24,12 @@ def load(spec: NetworkSpec, model: Any = None) -> Network:
     from robust_tcav.backends.torch.network import TorchNetwork
 
     return TorchNetwork(spec, model)
+
+
+def tuner(network: Any, layer: str) -> Tuner:
+    from robust_tcav.backends.torch.tuning import TorchTuner
+
+    return TorchTuner(network, layer)
 
 
 def is_module(value: Any) -> bool:

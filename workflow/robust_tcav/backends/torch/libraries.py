@@ -12,7 +12,7 @@ from PIL import Image
 from torch import nn
 
 from robust_tcav.backends.protocol import SourceDefaults
-from robust_tcav.backends.scaling import Scaling, described, normalizing, rounded
+from robust_tcav.backends.scaling import Scaling, from_colours, normalizing
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.backends.torch import required
 from robust_tcav.core.messages import StudyError, listed, suggest
@@ -111,12 +111,7 @@ def _scaling_of(processor: Any) -> Scaling:
     """Measured on plain colours, since some processors also swap channels or scale twice."""
     pictures = [Image.new("RGB", (64, 64), colour) for colour in ("#000", "#f00", "#0f0", "#00f")]
     scaled = np.asarray(processor(pictures, return_tensors="pt")["pixel_values"], np.float32)
-    offset, *colours = scaled[:, :, scaled.shape[2] // 2, scaled.shape[3] // 2]
-    mixing = (np.array(colours) - offset) / 255
-    if np.array_equal(mixing, np.diag(np.diag(mixing))):
-        return described("the repository's own", np.diag(mixing), offset)
-    description = f"the repository's own: pixels × the matrix {rounded(mixing.ravel())} + {rounded(offset)}"
-    return Scaling(description, lambda pixels: pixels @ mixing + offset)
+    return from_colours("the repository's own", scaled[:, :, scaled.shape[2] // 2, scaled.shape[3] // 2])
 
 
 def _framing_of(config: dict[str, Any]) -> dict[str, Any]:

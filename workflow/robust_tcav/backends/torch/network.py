@@ -33,24 +33,25 @@ class TorchNetwork:
                 f"preprocess: {spec.named_preprocess} names a Keras application's preprocessing. For PyTorch, give the "
                 f"numbers of your Normalize, as in {IMAGENET_NUMBERS}."
             )
-        self._model, self.defaults = load_model(spec) if model is None else (unwrapped(model), SourceDefaults())
-        self._spec = spec.model_copy(update={"head": spec.head or stated_head(self._model)})
-        self.name, self.versions = type(self._model).__name__, versions_behind(self._model)
+        self.model, self.defaults = load_model(spec) if model is None else (unwrapped(model), SourceDefaults())
+        self._spec = spec.model_copy(update={"head": spec.head or stated_head(self.model)})
+        self.name, self.versions = type(self.model).__name__, versions_behind(self.model)
         self.input_shape: tuple[int | None, int | None, int] = (None, None, 3)
         # A module declares no input, so its channels are found by trying.
         if size := spec.height_and_width or self.defaults.size:
-            self._trial = try_out(self._model, size, self._spec, self.defaults.pretrained)
-            self._survey, self.input_shape = self._trial.survey, (None, None, self._trial.channels)
+            self.trial = try_out(self.model, size, self._spec, self.defaults.pretrained)
+            self._survey, self.input_shape = self.trial.survey, (None, None, self.trial.channels)
         self._skips_start: dict[str, bool] = {}
 
     def uses_gpu(self) -> bool:
         return bool(self._device.type == "cuda")
 
     def survey(self, input_shape: Sequence[int]) -> Structure:
+        self._shape = input_shape
         return Structure(self._survey.layers, self._survey.logits.shape[1], self._survey.ending.head)
 
     def weights(self) -> Iterator[NDArray[Any]]:
-        for tensor in tensors_of(self._model):
+        for tensor in tensors_of(self.model):
             yield (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
 
     def has_relu(self) -> bool:
@@ -59,7 +60,7 @@ class TorchNetwork:
     def run(
         self, inputs: Values, layers: Sequence[str], labels: NDArray[np.int32], target: Target, to_the_end: bool
     ) -> Pass:
-        with self._passing(with_gradients=labels.shape[1] > 0):
+        with self.passing(with_gradients=labels.shape[1] > 0):
             images = self._images(inputs)
             found, logits = self._activations(images, layers, to_the_end)
 
@@ -74,14 +75,31 @@ class TorchNetwork:
             return Pass(by_layer(found), gradients, None if logits is None else _array(logits, inputs))
 
     def continue_from(self, layer: str, activations: Values, inputs: Values) -> Values:
-        with self._passing(with_gradients=False):
-            if layer not in self._skips_start:
-                self._skips_start[layer] = self._can_skip_start(layer, activations[:1], inputs[:1])
-            images = self._images(inputs[:1] if self._skips_start[layer] else inputs)
-            return _array(self._continued(layer, self._tensor(activations), images), inputs)
+        with self.passing(with_gradients=False):
+            return _array(self.continued(layer, activations, inputs), inputs)
+
+    def continued(self, layer: str, activations: Values, inputs: Values) -> torch.Tensor:
+        if layer not in self._skips_start:
+            self._skips_start[layer] = self._can_skip_start(layer, activations[:1], inputs[:1])
+        images = self._images(inputs[:1] if self._skips_start[layer] else inputs)
+        return self._continued(layer, self._tensor(activations), images)
+
+    def parameters_after(self, layer: str) -> list[torch.Tensor]:
+        """Those that the logits depend on, and the layer does not."""
+        with self.passing(with_gradients=True):
+            parameters = [each.requires_grad_() for each in self.model.parameters() if each.is_floating_point()]
+            images = self._images(np.zeros((1, *self._shape), np.float32))
+            [found], logits = self._activations(images, [layer], to_the_end=True)
+            before, every = (
+                torch.autograd.grad(each.sum(), parameters, retain_graph=True, allow_unused=True) if parameters else ()
+                for each in (found, logits)
+                if each is not None
+            )
+        reached = zip(parameters, before, every, strict=True)
+        return [each for each, by_layer, by_logits in reached if by_layer is None and by_logits is not None]
 
     def layer_gradients(self, inputs: Values, directions: Mapping[str, Values]) -> tuple[Values, Values]:
-        with self._passing(with_gradients=True):
+        with self.passing(with_gradients=True):
             images = self._images(inputs).requires_grad_()
             found, _ = self._activations(images.clone(), list(directions), to_the_end=False)
             total = torch.zeros(len(images), device=self._device)
@@ -92,10 +110,10 @@ class TorchNetwork:
             return _array(total, inputs), _array(gradients.movedim(1, 3), inputs)
 
     def class_gradients(self, inputs: Values, label: int, target: Target, guided: bool) -> tuple[Values, Values]:
-        with self._passing(with_gradients=True):
+        with self.passing(with_gradients=True):
             images = self._images(inputs).requires_grad_()
             with Relus(guided) if guided else nullcontext():
-                logits = self._survey.ending.logits(self._model, images.clone())  # which the model may overwrite
+                logits = self._survey.ending.logits(self.model, images.clone())  # which the model may overwrite
             upstream = self._target_gradient(logits, np.full(len(inputs), label), target)
             return _array(logits, inputs), _array(_gradients(logits, [images], upstream)[0].movedim(1, 3), inputs)
 
@@ -138,8 +156,8 @@ class TorchNetwork:
         return False
 
     def _logits(self, images: torch.Tensor, outputs: Sequence[Output], visit: Visit) -> torch.Tensor:
-        with tapped({output.path: self._model.get_submodule(output.path) for output in outputs}, visit):
-            return self._survey.ending.logits(self._model, images)
+        with tapped({output.path: self.model.get_submodule(output.path) for output in outputs}, visit):
+            return self._survey.ending.logits(self.model, images)
 
     def _target_gradient(self, logits: torch.Tensor, labels: NDArray[Any], target: Target) -> torch.Tensor:
         """The target's gradient with respect to the logits. Under a softmax, log-odds are logit − logsumexp(others)."""
@@ -150,26 +168,26 @@ class TorchNetwork:
 
     def _tensor(self, batch: NDArray[Any]) -> torch.Tensor:
         """A copy on the device. A lone image is doubled for a model that needs two."""
-        batch = batch.repeat(2, axis=0) if len(batch) < self._trial.fewest_images else batch
+        batch = batch.repeat(2, axis=0) if len(batch) < self.trial.fewest_images else batch
         return torch.tensor(np.ascontiguousarray(batch), device=self._device)
 
     def _images(self, inputs: Values) -> torch.Tensor:
         images = self._tensor(inputs).movedim(3, 1)
-        return images.to(self._trial.borrowed.precision).clone(memory_format=self._trial.layout)
+        return images.to(self.trial.borrowed.precision).clone(memory_format=self.trial.layout)
 
     @cached_property
     def _device(self) -> torch.device:
-        own = next((tensor.device for tensor in tensors_of(self._model)), CPU)
+        own = next((tensor.device for tensor in tensors_of(self.model)), CPU)
         if self._spec.device in ("auto", "cuda") and own.type == "cuda":
             return own
         number = self._spec.gpu_among(torch.cuda.device_count(), "PyTorch")
         return CPU if number is None else torch.device("cuda", number)
 
     @contextmanager
-    def _passing(self, with_gradients: bool) -> Iterator[None]:
+    def passing(self, with_gradients: bool) -> Iterator[None]:
         device = self._device
         try:
-            with self._trial.borrowed.on(device, with_gradients):
+            with self.trial.borrowed.on(device, with_gradients):
                 yield
         except (StudyError, MemoryError):
             raise

@@ -46,7 +46,7 @@ def read_saved(path: Path, trusted: bool) -> Any:
         stand_ins = [(_Unread, name) for name in names if SETTINGS.fullmatch(name)]
         stand_ins += [(_Dictionary, name) for name in names if DICTIONARIES.fullmatch(name)]
         if code := sorted(set(names) - {name for _, name in stand_ins}):
-            raise StudyError(_holds_code(path, listed(code, 3)))
+            raise StudyError(holds_code(path, listed(code, 3)))
         with torch.serialization.safe_globals(stand_ins):
             return torch.load(path, "cpu", weights_only=True)
     except (ImportError, AttributeError) as error:
@@ -63,7 +63,7 @@ def read_saved(path: Path, trusted: bool) -> Any:
         safetensors.SafetensorError,
     ) as error:
         if named := re.search(r"GLOBAL ([\w.]+)", str(error)):
-            raise StudyError(_holds_code(path, named[1])) from None
+            raise StudyError(holds_code(path, named[1])) from None
         raise StudyError(
             f"{path} is damaged, or was not written by torch.save or safetensors. Save or copy it again."
         ) from error
@@ -74,10 +74,12 @@ def _classes_in(path: Path, trusted: bool) -> list[str]:
     if not zipfile.is_zipfile(path):
         return []
     with zipfile.ZipFile(path) as archive:
-        if any(name.endswith(("/constants.pkl", "/archive_format")) for name in archive.namelist()):
+        if any(name.endswith("/archive_format") for name in archive.namelist()):
+            raise StudyError(f"{path} was written by torch.export. Give it as source, with a name that ends in .pt2.")
+        if any(name.endswith("/constants.pkl") for name in archive.namelist()):
             raise StudyError(
-                f"{path} was exported by TorchScript or torch.export, so it has no layers to reach. Give the nn.Module "
-                "that it was made from, as source: file.py:function."
+                f"{path} was exported by TorchScript, so it has no layers to reach. Give the nn.Module that it was "
+                "made from, as source: file.py:function."
             )
     try:
         return list(torch.serialization.get_unsafe_globals_in_checkpoint(path))
@@ -90,7 +92,7 @@ def _classes_in(path: Path, trusted: bool) -> list[str]:
         ) from error
 
 
-def _holds_code(path: Path, names: str) -> str:
+def holds_code(path: Path, names: str) -> str:
     return (
         f"{path} holds code ({names}), which loading it would run. If you trust whoever made the file, add "
         "trusted: true to the model."

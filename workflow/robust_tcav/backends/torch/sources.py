@@ -11,6 +11,7 @@ from robust_tcav.backends.protocol import SourceDefaults
 from robust_tcav.backends.spec import SOURCES, TIMM, TORCHVISION, NetworkSpec, is_torch_file, split_function
 from robust_tcav.backends.torch import is_module
 from robust_tcav.backends.torch.checkpoints import Checkpoint, read_whole_model
+from robust_tcav.backends.torch.exported import read_exported
 from robust_tcav.backends.torch.libraries import from_timm, from_torchvision, from_transformers
 from robust_tcav.core.messages import StudyError
 
@@ -23,6 +24,8 @@ def load_model(spec: NetworkSpec) -> tuple[nn.Module, SourceDefaults]:
         torch.default_generator.manual_seed(0)
         if split_function(source):
             model, defaults = unwrapped(build_model(source, is_module)), SourceDefaults()
+        elif source.lower().endswith(".pt2"):
+            model, defaults = read_exported(Path(source), spec.trusted, spec.height_and_width)
         elif is_torch_file(source):
             model, defaults = unwrapped(read_whole_model(Path(source), spec.trusted)), SourceDefaults()
         else:

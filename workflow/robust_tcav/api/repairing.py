@@ -1,0 +1,143 @@
+"""Repairing a model without a study."""
+
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from robust_tcav.api.album import Album
+from robust_tcav.api.memory_store import MemoryStore
+from robust_tcav.api.model import Model, own_random_states
+from robust_tcav.api.photos import Photos
+from robust_tcav.api.setting_up import as_model, check_keywords, resolved
+from robust_tcav.api.shown import ShownResults
+from robust_tcav.backends import backend_behind
+from robust_tcav.core.files import staged
+from robust_tcav.core.messages import StudyError
+from robust_tcav.core.settings import Seed, checked
+from robust_tcav.experiments.base import NOTES
+from robust_tcav.experiments.repair.experiment import Repair as Settings
+from robust_tcav.report.repairs import repair_lines
+from robust_tcav.scores.columns import Row
+from robust_tcav.stages.analysis import Analysis
+from robust_tcav.stages.reliance_analysis import RelianceAnalysis
+from robust_tcav.stages.repair_analysis import RepairAnalysis, assessed, editors_for, trial_rows
+from robust_tcav.stages.repairing.pairs import StoredModel
+from robust_tcav.stages.repairing.search import Search
+from robust_tcav.store.memory import MemoryShelf
+from robust_tcav.store.packs import Store
+from robust_tcav.study.cavs import CavSettings
+
+if TYPE_CHECKING:
+    from robust_tcav.plotting.page import NotebookFigure
+
+NEGATIVES = 200
+DEFAULTS = Settings()
+Concepts = Mapping[str, Photos | Mapping[str, Any]]
+
+
+class Repair(ShownResults):
+    """`table` has each measure before and after. `save` writes the repaired model."""
+
+    def __init__(
+        self, tables: dict[str, pd.DataFrame], warnings: Sequence[str], original: Model, content: bytes
+    ) -> None:
+        self.table, self._original, self._content = tables["repair"], original, content
+        self._suffix = backend_behind(original.loaded.network).SUFFIX
+        super().__init__(tables, [*repair_lines(self.table, tables["repair_trials"])], warnings)
+
+    def save(self, file: str | os.PathLike[str]) -> None:
+        """As a .keras file, or a .pt2 file for PyTorch."""
+        path = Path(file).expanduser()
+        if path.suffix != self._suffix:
+            raise StudyError(f"This model is saved as a {self._suffix} file. Give a name that ends in that.")
+        if path.resolve() in {each.resolve() for each in self._original.loaded.spec.local_files().values()}:
+            raise StudyError(f"{path} is the original model. Give another name.")
+        with staged(path) as scratch:
+            scratch.write_bytes(self._content)
+
+    @cached_property
+    def model(self) -> Any:
+        """The repaired keras.Model or torch.nn.Module, as it is read from that file."""
+        with tempfile.TemporaryDirectory() as folder, own_random_states():
+            self.save(file := Path(folder, f"model{self._suffix}"))
+            return self._original.loaded.fed_alike(file).network.model
+
+    def plot(self) -> "NotebookFigure":
+        """Before and after, as a Matplotlib figure."""
+        from robust_tcav.experiments.repair.figures import draw_repair
+        from robust_tcav.plotting.theme import themed
+
+        with themed():
+            return draw_repair(self.table)
+
+    def _figures(self) -> list["NotebookFigure"]:
+        return [self.plot()]
+
+
+def repair(
+    model: Any,
+    train: Mapping[Any, Photos],
+    concepts: Concepts,
+    negatives: Photos | Sequence[Photos],
+    *,
+    classes: Mapping[Any, Photos] | None = None,
+    keep: Concepts | None = None,
+    method: str = DEFAULTS.method,
+    layers: str | Sequence[str] | None = None,
+    rank: int | None = None,
+    learning_rate: float | None = None,
+    max_steps: int = DEFAULTS.max_steps,
+    batch_size: int = DEFAULTS.batch_size,
+    photos: int = DEFAULTS.photos,
+    reliance: bool = True,
+    seed: int = 0,
+    **model_keys: Any,
+) -> Repair:
+    """Make a copy of the model that does without the concepts. The model itself is not changed.
+
+    `train` has training photos by label. `classes` has other photos, to test the repair on; without it, some training
+    photos are held out. The reliance on the concepts in `keep` should survive. The rest is as for `score`, or as in a
+    study's `repair`.
+    """
+    check_keywords(repair, model, model_keys)
+    keys = {"method": method, "rank": rank, "learning_rate": learning_rate, "max_steps": max_steps}
+    settings, seed = checked(Settings, keys | {"batch_size": batch_size, "photos": photos}), checked(Seed, seed, "seed")
+    if not (concepts and all(isinstance(each, Mapping) for each in (train, concepts, classes or {}, keep or {}))):
+        raise StudyError('Give train, concepts, classes and keep by name, as in {"sea": photos}.')
+    if len(train) < 2:
+        raise StudyError("train: give training photos for at least two labels.")
+    if both := concepts.keys() & (keep or {}).keys():
+        raise StudyError(f"'{min(both)}' is under both concepts and keep. Remove it from one.")
+    album = Album(seed)
+    training = {str(label): album.training(own, f"train.{label}", settings.photos) for label, own in train.items()}
+    sources = album.sources(classes or {}, {**concepts, **(keep or {})}, album.some(negatives, NEGATIVES), {}, training)
+    sources.shown = {"repair": training}
+    selection, model = sources.select(Path()), as_model(model, model_keys, album)
+    chosen, asked = resolved(model, layers, classes or train), list(selection.concepts)
+    analysis = Analysis(chosen, selection, dict.fromkeys(chosen.labels, asked), [], "probability", CavSettings(), seed)
+    steps = RepairAnalysis(RelianceAnalysis(analysis), settings, [*map(str, concepts)])
+    memory, tuning = MemoryStore(model, album, analysis), steps.tuning([])
+    original, assessment = (
+        StoredModel(model.loaded, memory.store, album),
+        steps.assessment(analysis.concepts_of, reliance),
+    )
+    detectors = {name: own for name, [own] in memory.detectors().items()}
+    editors, rows = editors_for(tuning.concepts, detectors, steps.stamps, original), defaultdict[str, list[Row]](list)
+    with tempfile.TemporaryDirectory() as folder, own_random_states():
+        search = Search(tuning, original, editors)
+        file = Path(folder, f"model{backend_behind(model.loaded.network).SUFFIX}")
+        trials = trial_rows(search.run(), file.name)
+        search.save(file)
+        for table, row in chain(assessed(assessment, original, editors, file, Store(Path(), MemoryShelf)), trials):
+            row |= {"file": str(album.photos[row["sha256"]].name)} if "sha256" in row else {}
+            rows[table].append(row | {"model": model.name})
+        content = file.read_bytes()
+    tables = {name: pd.DataFrame(rows[name], columns=own) for name, own in settings.tables.items()}
+    return Repair(tables, [*dict.fromkeys(row["text"] for row in rows[NOTES])], model, content)

@@ -1,0 +1,82 @@
+"""The jobs that repair each model, and measure the result."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from robust_tcav.backends import expected_backend
+from robust_tcav.core.messages import StudyError
+from robust_tcav.experiments.base import ModelExperiment
+from robust_tcav.experiments.repair.experiment import FOLDER, Repair
+from robust_tcav.pipeline import paths
+from robust_tcav.pipeline.code import code_digest
+from robust_tcav.pipeline.experiments import ExperimentPlan
+from robust_tcav.pipeline.extraction import ModelPlan
+from robust_tcav.pipeline.jobs import Job, outputs_of
+from robust_tcav.pipeline.reliance import detector_jobs, network_job
+from robust_tcav.pipeline.scoring import ScoringPlan, fitting_code
+from robust_tcav.stages.reliance_analysis import RelianceAnalysis
+from robust_tcav.stages.repair_analysis import RepairAnalysis
+from robust_tcav.study.reliance import RelianceSettings
+from robust_tcav.study.schema import Study
+
+
+class RepairPlan(ExperimentPlan):
+    own_stage = "assess_repair"
+
+    def __init__(self, study: Study, repair: Repair, state: str, models: Iterable[ModelPlan]) -> None:
+        self._repair, self._reliance = repair, study.reliance
+        models = list(models)
+        self.saved = {each.name: _saved_as(each) for each in models if each.question.covered_by(repair)}
+        report = paths.ReportPaths(study.name).folder
+        outputs = {(report / file).resolve() for file in self.saved.values()}
+        for model in (
+            each for each in models if outputs & {file.resolve() for file in each.spec.local_files().values()}
+        ):
+            raise StudyError(
+                f"models.{model.name}: the repair would write over this model's own file. Remove repair from the "
+                "study, or give the run another name with --name."
+            )
+        self._expected = {
+            model.name: {name: target.expects or [] for name, target in model.question.classes.items()}
+            for model in models
+        }
+        code = code_digest("stages.repair_model")
+        super().__init__(study, "repair", repair, [state, self._expected, study.reliance, self.saved, code])
+
+    def gathering_job(self, models: Iterable[ScoringPlan] = (), permutations: int = 0) -> Job:
+        job = super().gathering_job(models, permutations)
+        tests = [each for each in job.needs if each.stage == self.stage]
+        job.arguments["copies"] = {each.arguments["saved_as"]: each.arguments["model_file"] for each in tests}
+        job.needs = [*job.needs, *(each.needs[0] for each in tests)]
+        return job
+
+    def _model_jobs(self, experiment: ModelExperiment, scoring: ScoringPlan, permutations: int) -> Iterator[Job]:
+        if not (saved_as := self.saved.get(scoring.model.name)):
+            return
+        reliance = RelianceAnalysis(scoring.analysis, (self._reliance or RelianceSettings()).photos)
+        analysis = RepairAnalysis(reliance, self._repair, concepts := scoring.model.question.concepts_in(experiment))
+        every, _ = detector_jobs(scoring, reliance)
+        detectors, suffix = {name: every[name] for name in concepts}, Path(saved_as).suffix
+        shared = {"store": scoring.receipt.store, "detector_files": outputs_of(detectors)}
+
+        def job(stage: str, arguments: dict[str, object], *earlier: Job) -> Job:
+            fields = {
+                "key": fitting_code(),
+                "needs": [*earlier, *detectors.values()],
+                "locations": {"stamps": analysis.stamps},
+            }
+            return network_job(
+                scoring, stage, "repair", shared | arguments, scoring.receipt.selection.paths(), **fields
+            )
+
+        tuned = job("repair_model", {"tuning": analysis.tuning(scoring.layers_of(experiment)), "suffix": suffix})
+        assessment = analysis.assessment(self._expected[scoring.model.name], bool(self._reliance))
+        files = {"model_file": f"{tuned.output}/model{suffix}", "saved_as": saved_as}
+        yield job(self.stage, {"assessment": assessment, **files}, tuned)
+
+
+def _saved_as(model: ModelPlan) -> str:
+    """Its path within the report."""
+    if not (backend := expected_backend(model.request.spec)):
+        raise StudyError(f"models.{model.name}: to repair it, say which it is: framework: keras, or framework: torch.")
+    return f"{FOLDER}/{model.name}{backend.SUFFIX}"

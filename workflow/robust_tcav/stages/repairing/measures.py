@@ -1,0 +1,163 @@
+"""The original and the repaired model side by side, on photos that the repair never saw."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.core.blocks import Floats
+from robust_tcav.core.messages import listed
+from robust_tcav.experiments.base import Rows, note
+from robust_tcav.experiments.repair.experiment import (
+    ACCURACY,
+    GROUP,
+    MEAN_ACCURACY,
+    MEAN_GROUP,
+    SAME_ANSWER,
+    WORST_GROUP,
+)
+from robust_tcav.scores.before_after import Resampler, Sample
+from robust_tcav.scores.columns import Row
+from robust_tcav.scores.design import Codes
+from robust_tcav.scores.outputs import is_predicted, target_values
+from robust_tcav.scores.predictions import predictions
+from robust_tcav.stages.paste_stamp import logits_of
+from robust_tcav.stages.repairing.pairs import Editor, Pair, RemovedConcept, StoredModel
+from robust_tcav.stages.repairing.photos import LabelledPhotos
+from robust_tcav.stages.repairing.reliance import RelianceQuestion
+
+FEWEST_IN_GROUP = 5  # photos: a smaller group is listed, but cannot be the worst
+
+
+class Assessment(BaseModel):
+    testing: LabelledPhotos
+    concepts: list[RemovedConcept]
+    questions: list[RelianceQuestion]
+    notes: list[str]
+    seed: int
+
+
+class Measures:
+    def __init__(
+        self, task: Assessment, original: StoredModel, repaired: LoadedModel, editors: Sequence[Editor]
+    ) -> None:
+        self._task, self._part, self._head, self._editors = task, task.testing, repaired.info.head, editors
+        original.fill(photos := self._part.labelled, task.concepts[0].sought.layers, with_logits=True)
+        self._edits = {each.name: each.edits(photos) for each in editors}
+        sources = {photo: photo for photo in (*photos, *self._part.others)}
+        for edits in self._edits.values():
+            sources |= {copy: photo for photo, copy in (edits.stamped | edits.covered).items()}
+        sources |= {
+            photo: pair[0] for each in task.concepts for pair in each.pairs for photo in pair if photo not in sources
+        }
+        original.fill(sources, [], with_logits=True)
+        before = original.store.logits().rows(list(sources))[:, :]
+        self._logits = np.stack([before, logits_of(repaired, list(sources), original.eraser.pixels)])
+        self._numbers = {photo: number for number, photo in enumerate(sources)}
+        self._units = self._part.design.units(sources.values())
+        self._resampler = Resampler(int(self._units.max()) + 1, task.seed)
+
+    def rows(self) -> Rows:
+        yield from map(note, self._task.notes)
+        rows = chain(self._accuracies(), self._groups(), self._tests())
+        yield from (("repair", row) for row in rows)
+        yield from (("repair_photos", row) for row in self._answers())
+        for editor in self._editors:
+            edits, name = self._edits[editor.name], editor.name
+            if not editor.is_found:
+                yield note(
+                    f"No layer finds “{name}” in held-out photos of it, so the repair cannot tell which photos show it."
+                )
+            sizes = {
+                (key, side): len(group)
+                for key, own in self._part.photos.items()
+                for side, group in edits.groups(own).items()
+            }
+            if editor.is_found and (
+                few := [f"“{key}” {side} it" for (key, side), size in sizes.items() if size < FEWEST_IN_GROUP]
+            ):
+                yield note(
+                    f"For “{name}”, the repair's worst group leaves out {listed(few)}: there are under "
+                    f"{FEWEST_IN_GROUP} such test photos. Add some."
+                )
+
+    def _accuracies(self) -> Iterator[Row]:
+        samples = {name: self._is_right(name, photos) for name, photos in self._part.photos.items()}
+        for name, sample in samples.items():
+            yield {"measure": ACCURACY, "class": name} | self._resampler.share(sample)
+        yield {"measure": MEAN_ACCURACY} | self._resampler.combined([*samples.values()], np.mean)
+        if others := self._part.others:
+            answers = self._answers_to(others)
+            is_same = (answers == answers[0]).all(axis=2)
+            yield (
+                {"measure": SAME_ANSWER} | self._resampler.share((is_same, self._units_of(others))) | {"before_low": 1}
+            )
+
+    def _groups(self) -> Iterator[Row]:
+        large = []
+        for concept, edits in self._edits.items():
+            for name, photos in self._part.photos.items() if edits.shows or edits.stamped else ():
+                for side, group in filter(lambda each: each[1], edits.groups(photos).items()):
+                    sample = self._is_right(name, group)
+                    large += [sample] * (len(group) >= FEWEST_IN_GROUP)
+                    yield {"measure": GROUP, "class": name, "concept": concept, "shows": side} | self._resampler.share(
+                        sample
+                    )
+        for measure, combine in ((WORST_GROUP, np.min), (MEAN_GROUP, np.mean)) if large else ():
+            row = self._resampler.combined(large, combine)
+            yield (
+                {"measure": measure}
+                | row
+                | {key: np.clip(row[key], 0, 1) for key in row if key.startswith(("before", "after"))}
+            )
+
+    def _tests(self) -> Iterator[Row]:
+        for concept in self._task.concepts:
+            for test, pairs in (self._edits[concept.sought.name].pairs | {"pair": concept.pairs}).items():
+                yield from (
+                    row | {"concept": concept.sought.name} for row in (self._test(test, pairs) if pairs else ())
+                )
+
+    def _test(self, test: str, pairs: list[Pair]) -> Iterator[Row]:
+        """How many answers the concept changes, and how far it moves the class that it raised most."""
+        shown, plain = (list(side) for side in zip(*pairs, strict=True))
+        changed, units = (self._answers_to(shown) != self._answers_to(plain)).any(axis=2), self._units_of(shown)
+        yield {"measure": f"{test} answers"} | self._resampler.share((changed, units))
+        effects = {name: self._log_odds(name, shown) - self._log_odds(name, plain) for name in self._part.photos}
+        name = max(effects, key=lambda each: effects[each][0].mean())
+        yield {"measure": f"{test} log-odds", "class": name} | self._resampler.mean((effects[name], units))
+
+    def _answers(self) -> Iterator[Row]:
+        versions: list[tuple[Row, dict[str, str]]] = [({"edit": "none"}, {photo: photo for photo in self._numbers})]
+        for concept, edits in self._edits.items():
+            versions += [({"edit": edit, "concept": concept}, getattr(edits, edit)) for edit in ("stamped", "covered")]
+        for name, photos in self._part.photos.items():
+            for keys, copies in versions:
+                own = {photo: copies[photo] for photo in photos if photo in copies}
+                logits, log_odds = self._logits_of([*own.values()]), self._log_odds(name, [*own.values()])
+                labels = [predictions(each, self._part.labels[name], self._head) for each in logits]
+                for place, photo in enumerate(own):
+                    row = keys | {"class": name, "sha256": photo, "label_before": labels[0][place]}
+                    row |= {"label_after": labels[1][place], "log_odds_before": log_odds[0, place]}
+                    yield row | {"log_odds_after": log_odds[1, place]}
+
+    def _logits_of(self, photos: list[str]) -> Floats:
+        """2 × photos × classes."""
+        return self._logits[:, [self._numbers[photo] for photo in photos]]
+
+    def _units_of(self, photos: list[str]) -> Codes:
+        return self._units[[self._numbers[photo] for photo in photos]]
+
+    def _answers_to(self, photos: list[str]) -> NDArray[Any]:
+        logits = self._logits_of(photos)
+        return logits > 0 if self._head == "sigmoids" else logits.argmax(axis=2, keepdims=True)
+
+    def _log_odds(self, name: str, photos: list[str]) -> Floats:
+        return target_values(self._logits_of(photos), self._part.labels[name], "log_odds", self._head)
+
+    def _is_right(self, name: str, photos: list[str]) -> Sample:
+        return is_predicted(self._logits_of(photos), self._part.labels[name], self._head), self._units_of(photos)

@@ -1,0 +1,29 @@
+"""The directions that a repair takes out of one layer."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from robust_tcav.core.blocks import Values
+from robust_tcav.scores.projections import Projection, condensed, fit_projection
+from robust_tcav.stages.describe_negatives import background_of
+from robust_tcav.stages.repairing.pairs import Pair, RemovedConcept
+from robust_tcav.store.packs import Store
+
+FEWEST_PAIRS = 5
+
+
+def projection_at(
+    layer: str, concepts: Sequence[tuple[RemovedConcept, list[Pair]]], store: Store, most: int
+) -> Projection:
+    """A concept with too few pairs goes by how its own photos differ from the negatives."""
+    negatives = concepts[0][0].sought.negatives
+    background = background_of(store, negatives, layer)
+
+    def changes(concept: RemovedConcept, pairs: list[Pair]) -> Iterator[Values]:
+        if len(pairs) < FEWEST_PAIRS:
+            return (block - background.centres[0] for _, block in concept.sought.photos.places(store, layer).blocks())
+        shown, plain = (negatives.places(store, layer, list(side)) for side in zip(*pairs, strict=True))
+        return (block - plain.of(photos) for photos, block in shown.blocks())
+
+    whitened = partial(background.whitened, negatives=negatives.places(store, layer))
+    return fit_projection((condensed(changes(*each)) for each in concepts), background.centres[0], whitened, most)
