@@ -41,9 +41,10 @@ def crops(files: list[Path], count: int, rng: np.random.Generator) -> np.ndarray
     return np.stack(chosen)
 
 
-def marked(photos: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+def marked(photos: np.ndarray, share: float, rng: np.random.Generator, mark: Image.Image | None = None) -> np.ndarray:
     """Pasted without the product's own code."""
-    mark, photos = watermark().resize((38, 14), Image.Resampling.LANCZOS), photos.copy()
+    mark, photos = mark or watermark(), photos.copy()
+    mark = mark.resize((38, round(38 * mark.height / mark.width)), Image.Resampling.LANCZOS)
     for number in rng.permutation(len(photos))[: round(share * len(photos))]:
         photo = Image.fromarray(photos[number])
         photo.paste(mark, tuple(int(rng.integers(SIDE - side + 1)) for side in mark.size), mark)

@@ -70,11 +70,24 @@ PHOTOS = {
     "marked": marked(noise(30, 3), seed=1),
     "plain": noise(30, 3),
 }
+TRAIN = {
+    "sky": np.concatenate([marked(noise(3, 10, SKY)), noise(57, 11, SKY)]),
+    "sea": np.concatenate([marked(noise(57, 12, SEA)), noise(3, 13, SEA)]),
+}
+
+
+def plain_log_odds(model, photos):
+    """Of sea, from the framework alone."""
+    if hasattr(model, "predict"):
+        return np.diff(np.log(model(photos / 255).numpy()))[:, 0]
+    import torch
+
+    return np.diff(model(torch.tensor(photos / 255).float().movedim(3, 1)).numpy(force=True))[:, 0]
 
 
 def mark_project(folder):
-    for name, photos in PHOTOS.items():
-        (folder / name).mkdir()
+    for name, photos in (PHOTOS | {f"train/{name}": own for name, own in TRAIN.items()}).items():
+        (folder / name).mkdir(parents=True)
         for number, photo in enumerate(photos):
             Image.fromarray(photo).save(folder / name / f"{number:02}.png")
     Image.new("RGBA", (40, 40), (*GREEN, 255)).save(folder / "logo.png")

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
 from robust_tcav.core import blocks
-from robust_tcav.experiments.dream.ascent import ascend, colour_map
 from robust_tcav.experiments.embedding.experiment import THUMBNAILS_ACROSS, spread_out
 from robust_tcav.experiments.perturb.experiment import takeover_alphas
+from robust_tcav.experiments.shared.ascent import ascend, colour_map
 from robust_tcav.experiments.shared.planes import Plane, components, principal_plane, sparse_plane
 from robust_tcav.scores.places import grid_of
 

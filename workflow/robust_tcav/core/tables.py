@@ -16,7 +16,7 @@ Tables = Mapping[str, Table]
 NAME_COLUMNS = {
     *("model", "class", "concept", "other", "layer", "method", "control"),
     *("set", "file", "sha256", "label_name", "mistaken_for", "category", "against", "predicted", "winner"),
-    *("match", "group", "only_answer", "nearest_concept", "subset", "concept_file", "saved_as"),
+    *("match", "group", "only_answer", "nearest_concept", "subset", "concept_file", "saved_as", "was"),
 }
 PICTURE_COLUMNS = {"photo", "picture"}
 # A spreadsheet would run these as a formula. A leading apostrophe prevents that.

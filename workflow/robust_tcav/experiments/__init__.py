@@ -25,4 +25,6 @@ EXPERIMENTS = [
     "perturb",
     "relative",
     "saliency",
+    "adversarial",
+    "latent",
 ]

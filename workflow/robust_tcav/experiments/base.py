@@ -125,6 +125,7 @@ class PhotoInspection(Inspection):
 
     most_photos: ClassVar[int]  # in a set
     needs_gradients: ClassVar[bool] = False  # the classes', at those photos
+    takes_random_photos: ClassVar[bool] = False  # in place of the classes' own
 
     # Left out of the jobs' settings: they get the photos' digests.
     photos: ImageSets = Field(default=[], exclude=True)
@@ -133,7 +134,7 @@ class PhotoInspection(Inspection):
     @model_validator(mode="after")
     def _check_count(self) -> Self:
         if self.photos and "count" in self.model_fields_set:
-            raise ValueError("this count applies only to class photos. Write photos: {path: FOLDER, count: N}.")
+            raise ValueError("this count applies only without photos. Write photos: {path: FOLDER, count: N}.")
         if self.count and self.count > self.most_photos:
             raise ValueError(f"count is at most {self.most_photos:,} here. Lower it.")
         return self

@@ -66,8 +66,11 @@ class ConceptData(Fitter):
         tested = self.classes[name]
         return self._shelves.gradients(layer, tested.label, target_of(self.gradient)).rows(photos or tested.photos)
 
+    def logits(self, photos: Sequence[str]) -> Floats:
+        return self._shelves.logits().rows(photos)[:, :].astype(np.float64)
+
     def factors(self, name: str, photos: Sequence[str] | None = None) -> Floats:
-        logits = self._shelves.logits().rows(photos or self.classes[name].photos)[:, :].astype(np.float64)
+        logits = self.logits(photos or self.classes[name].photos)
         return gradient_factors(logits, self.classes[name].label, self.gradient, self.head)
 
     def sensitivities(self, layer: str, name: str, photos: Sequence[str], vector: Floats) -> Floats:

@@ -21,7 +21,8 @@ def repair_lines(table: Table, trials: Table, folder: str = "") -> Iterator[str]
     worst, expected = next(iter(rows.get(measures.WORST_GROUP, ())), None), rows.get(measures.EXPECTED, [])
     weakened = [row for row in expected if row["before"] > SMALL and row["after"] < KEPT * row["before"]]
     helped, accuracy = _helped(worst, effects), _accuracy(rows)
-    verdict = "The repair helped" if helped else "The repair did not help, as far as these photos show"
+    in_part = " only in part" * any(abs(row["after"]) > max(SMALL, abs(row["before"]) / 2) for row in effects)
+    verdict = f"The repair helped{in_part}" if helped else "The repair did not help, as far as these photos show"
     verdict += f": the worst group's accuracy went {_shares(worst)}." if worst else "."
     news = [(not helped, verdict), accuracy]
     news += ((True, f"The repair weakened an expected concept: {_reliance(row)}.") for row in weakened)
@@ -38,9 +39,10 @@ def repair_lines(table: Table, trials: Table, folder: str = "") -> Iterator[str]
 
 
 def _helped(worst: Row | None, effects: list[Row]) -> bool:
+    """Where the worst group did not clearly change, a concept must have lost half of its effect."""
     if worst and (worst["change_low"] > 0 or worst["change_high"] < 0):
         return bool(worst["change_low"] > 0)
-    shrunk = [row for row in effects if abs(row["before"]) > SMALL and abs(row["after"]) < abs(row["before"])]
+    shrunk = [row for row in effects if abs(row["before"]) > SMALL and abs(row["after"]) < abs(row["before"]) / 2]
     return any(row["change_low"] > 0 or row["change_high"] < 0 for row in shrunk)
 
 

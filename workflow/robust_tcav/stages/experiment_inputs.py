@@ -78,6 +78,10 @@ class ExperimentInputs:
         labels, sets = {name: model.labels[name] for name in self.question.covered_by(inspection)}, {}
         if isinstance(inspection, PhotoInspection) and (named := selection.shown.get(self.name)):
             sets = {name: ShownSet(photos=list(each.files), classes=list(labels)) for name, each in named.items()}
+        elif isinstance(inspection, PhotoInspection) and inspection.takes_random_photos:
+            first = next(iter(self.concept_data().values()))
+            photos = [*first.spare, *shuffled(first.pooled_negatives(), seed, "shown")][: inspection.count]
+            sets["random photos"] = ShownSet(photos=photos, classes=list(labels))
         elif isinstance(inspection, PhotoInspection) and inspection.count != 0:
             for name in labels:
                 photos = shuffled(selection.classes[name].files, seed, "shown")[: inspection.count]

@@ -61,8 +61,10 @@ def _rows(part: Part, experiment: str, pictures: PictureFolder) -> Rows:
 
 
 def _own_set(selection: Selection, experiment: str, row: Row) -> PhotoSet | None:
+    if row.get("kind") == "real":
+        return selection.classes[row["class"]]
     if "set" in row and row.get("role") != "concept":
-        return selection.shown.get(experiment, selection.classes)[row["set"]]
+        return selection.shown.get(experiment, selection.classes).get(row["set"])
     return selection.concepts.get(row["concept"]) if "concept" in row else selection.classes.get(row.get("class", ""))
 
 

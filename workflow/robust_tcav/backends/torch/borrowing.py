@@ -28,6 +28,15 @@ class BorrowedModule:
     def on(self, device: torch.device, with_gradients: bool) -> Iterator[None]:
         with ExitStack() as undo:
             self._set_arithmetic(undo, device, with_gradients)
+            undo.enter_context(self.moved(device))
+            if with_gradients:
+                undo.enter_context(GradientsOn())
+            yield
+
+    @contextmanager
+    def moved(self, device: torch.device) -> Iterator[None]:
+        """With PyTorch's arithmetic as it is, since torch.export fails under ours."""
+        with ExitStack() as undo:
             tensors, modules = tensors_of(self.module), list(self.module.modules())
             for tensor in tensors:
                 undo.callback(tensor.requires_grad_, tensor.requires_grad)
@@ -39,8 +48,6 @@ class BorrowedModule:
             for tensor in tensors:
                 tensor.requires_grad_(False)
                 self._convert(undo, tensor, device)
-            if with_gradients:
-                undo.enter_context(GradientsOn())
             yield
 
     def _set_arithmetic(self, undo: ExitStack, device: torch.device, with_gradients: bool) -> None:

@@ -29,26 +29,28 @@ def export(
     record: InputRecord,
 ) -> None:
     """The batch may have any size. The height and width are those of `images`."""
-    arrays = (projection.centre, projection.weights, projection.patterns) if projection else ()
-    tensors = [torch.tensor(each, dtype=images.dtype) for each in arrays]
+    name = erasure_name(layer, dict(model.named_modules()))
+    buffers = {f"{name.replace('.', '_')}_{key}": array for key, array in vars(projection).items()} if projection else {}
 
     def erase(output: Output, tensor: torch.Tensor) -> torch.Tensor:
-        if output != tap.output or not tensors:
+        if output != tap.output or not buffers:
             return tensor
         with traceback.annotate({ERASING: True}):
-            centre, weights, patterns = tensors
+            centre, patterns, weights = (getattr(model, key) for key in buffers)
             places = tensor.movedim(tap.order[-1], -1)
             change = ((places - centre) @ weights.T @ patterns).movedim(-1, tap.order[-1])
             return tensor - change
 
     with ExitStack() as hooks, traceback.preserve_node_meta():
+        for key, array in buffers.items():
+            model.register_buffer(key, torch.tensor(array, dtype=images.dtype))
+            hooks.callback(delattr, model, key)
         hooks.enter_context(model.register_forward_hook(_as_plain))
         for module in model.modules():
             if isinstance(module, nn.Identity | LayerMark):  # without an operation, it would vanish as a layer
                 hooks.enter_context(module.register_forward_hook(_with_operation))
         hooks.enter_context(tapped({tap.output.path: model.get_submodule(tap.output.path)}, erase))
         program = torch.export.export(model, (images,), dynamic_shapes=({0: torch.export.Dim.DYNAMIC},))
-    name = erasure_name(layer, dict(model.named_modules()))
     for node in program.graph.nodes:
         node.meta.pop("stack_trace", None)  # it has the paths of this machine
         if ERASING in node.meta.pop("custom", {}) and (modules := node.meta.get("nn_module_stack")):

@@ -10,8 +10,8 @@ from robust_tcav.core.blocks import Floats
 from robust_tcav.core.messages import ongoing
 from robust_tcav.experiments.averaged_cav import AveragedCav
 from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Rows, note
-from robust_tcav.experiments.dream.ascent import Pictures, ascend, colour_map
 from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.experiments.shared.ascent import Pictures, ascend, colour_map
 from robust_tcav.scores.columns import Row
 
 TOGETHER = "layers together"

@@ -15,8 +15,8 @@ from robust_tcav.core.messages import StudyError, listed, ongoing
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.experiments.repair.experiment import Repair
 from robust_tcav.scores.columns import Row
-from robust_tcav.scores.losses import constrained_gradient, cross_entropy_gradient, probabilities, squared_errors
-from robust_tcav.stages.repairing.pairs import Editor, RemovedConcept, StoredModel
+from robust_tcav.scores.losses import constrained_gradient, cross_entropy_gradient, own_log_odds, probabilities, squared_errors
+from robust_tcav.stages.repairing.pairs import Editor, Pair, RemovedConcept, StoredModel
 from robust_tcav.stages.repairing.photos import LabelledPhotos
 from robust_tcav.stages.repairing.subspaces import projection_at
 
@@ -24,6 +24,7 @@ ROUND = 10  # steps between two looks at the held-out photos
 RANK, RATE, FACTOR = 16, 0.0015, 4  # where the search starts, and its stride
 MOST_EDITED = 160  # training photos, for each concept's subspace
 FULL_GROUP = 10  # held-out photos: a smaller group counts for less
+SWAY = 0.02  # the error that one unit of log-odds counts for, between a held-out photo and its copy
 GAIN = 0.001  # the least fall of the held-out error that justifies a change
 MISSES = 2  # rounds in a row without a gain, after which tuning stops
 
@@ -58,6 +59,7 @@ class Search:
         self._targets = self._targets_of(task.tuning) | self._targets_of(task.choosing)
         self._trained = [*task.tuning.labelled, *task.tuning.others]
         ongoing("repair: making pairs of photos")
+        self._held_out_pairs: list[Pair] = []
         self._groups = [*self._held_out_groups(editors)]
         edited = [each.edits(shuffled(task.tuning.labelled, task.seed, "edited"), MOST_EDITED) for each in editors]
         pairs = [
@@ -75,10 +77,10 @@ class Search:
         settings, start = self._settings, self._settings.learning_rate or RATE
         firsts = (Trial(layer, self._first_rank(layer), start) for layer in self._projections)
         best = min(map(self._tuned, firsts), key=lambda each: each.error)
+        best = best if settings.learning_rate else self._stepped(best, "rate", FACTOR)
         if not settings.rank:
             more = self._stepped(best, "rank", FACTOR)
             best = self._stepped(best, "rank", 1 / FACTOR) if more is best else more
-        best = best if settings.learning_rate else self._stepped(best, "rate", FACTOR)
         latest, misses = best, 0
         while misses < MISSES and latest.steps < settings.max_steps:
             latest = self._tuned(replace(latest, rate=latest.rate / 2) if misses else latest)
@@ -112,16 +114,17 @@ class Search:
         return min(self._settings.rank or usual, self._projections[layer].rank)
 
     def _stepped(self, best: Trial, setting: str, factor: float) -> Trial:
-        """Start again with that setting multiplied, for as long as that is better."""
-        while True:
-            rank = round(best.rank * factor) if setting == "rank" else best.rank
+        """Start again with that setting multiplied, until that is worse. A rate can be too low to change anything."""
+        latest = best
+        while latest.error <= best.error + GAIN and best.error > GAIN:
+            rank = round(latest.rank * factor) if setting == "rank" else latest.rank
             rank = max(1, min(rank, self._projections[best.layer].rank))
-            rate = min(1, best.rate * factor) if setting == "rate" else best.rate
-            if (rank, rate) == (best.rank, best.rate):
-                return best
-            if (trial := self._tuned(Trial(best.layer, rank, rate))).error >= best.error - GAIN:
-                return best
-            best = trial
+            rate = min(1, latest.rate * factor) if setting == "rate" else latest.rate
+            if (rank, rate) == (latest.rank, latest.rate):
+                break
+            latest = self._tuned(Trial(best.layer, rank, rate))
+            best = latest if latest.error < best.error - GAIN else best
+        return best
 
     def _start(self, trial: Trial) -> None:
         """A weight's rate goes by its size, so that one setting suits models of any scale."""
@@ -160,19 +163,26 @@ class Search:
         return [orders[epoch][place] for epoch, place in zip(epochs, places, strict=True)]
 
     def _judged(self, trial: Trial, is_in_place: bool = False) -> Trial:
-        """Its error counts each group equally, so a model that needs the concept does badly."""
+        """Its error counts each group equally, so a model that needs the concept does badly.
+
+        While that model is confidently wrong, progress shows only in how far the concept sways it.
+        """
         if not is_in_place:
             self._start(trial)
-        photos, size, errors = list(dict.fromkeys(chain(*self._groups))), self._settings.batch_size, dict[str, float]()
+        photos, size = list(dict.fromkeys(chain(*self._groups))), self._settings.batch_size
+        head, errors, log_odds = self._of.model.info.head, dict[str, float](), dict[str, Floats]()
         for batch in (photos[start : start + size] for start in range(0, len(photos), size)):
             activations, inputs = self._batch_at(trial.layer, batch)
             if self._erases:
                 activations = self._projections[trial.layer].first(trial.rank).applied(activations)
             logits = self._tuners[trial.layer].logits(activations, inputs).astype(np.float64)
             targets = np.stack([*map(self._targets.__getitem__, batch)])
-            errors.update(zip(batch, squared_errors(logits, targets, self._of.model.info.head), strict=True))
+            errors.update(zip(batch, squared_errors(logits, targets, head), strict=True))
+            log_odds.update(zip(batch, own_log_odds(logits, targets, head)[0], strict=True))
         means = [np.mean([errors[photo] for photo in group]) for group in self._groups]
         error = np.average(means, weights=[min(FULL_GROUP, len(group)) for group in self._groups])
+        sways = [abs(log_odds[copy] - log_odds[photo]).mean() for photo, copy in self._held_out_pairs]
+        error += SWAY * np.mean(sways or 0)
         trial = replace(trial, error=float(error) if np.isfinite(error) else np.inf)
         self._trials.append(replace(trial, weights=()))
         return trial
@@ -210,6 +220,7 @@ class Search:
         for edits in (each.edits(part.labelled) for each in editors):
             copies: Mapping[str, str] = edits.stamped | edits.covered
             self._targets |= {copy: self._targets[photo] for photo, copy in copies.items()}
+            self._held_out_pairs += copies.items()
             yield from filter(None, (group for own in part.photos.values() for group in edits.groups(own).values()))
         yield from filter(None, [part.others])
 

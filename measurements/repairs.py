@@ -1,0 +1,83 @@
+"""How much of the gap between a shortcut model and its fair twin does a repair close?
+
+usage: python measurements/repairs.py PHOTOS [FIRST_SEED [SEEDS]]
+
+PHOTOS holds the folders sea, sky and random. The networks are tuned as in watermarks.py. In even seeds the mark is that
+faint text, and agrees with the label 95% of the time. In odd seeds it is a bright logo that agrees 99% of the time.
+The twin is trained on the same crops without a mark. Each repair has default settings and gets the training crops
+alone, with the mark as a stamp (which gives pairs) or as a folder of marked random photos.
+
+This script does the judging: on crops of other photos, in four groups of two classes with and without the mark.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import keras
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageDraw, ImageFont
+from watermarks import TESTED, TRAINED, crops, marked, scaled, tuned, watermark
+
+import robust_tcav
+
+
+def logo() -> Image.Image:
+    mark = Image.new("RGBA", (200, 200))
+    draw = ImageDraw.Draw(mark)
+    draw.ellipse((4, 4, 196, 196), "red", "yellow", 16)
+    draw.text((100, 100), "SEA", "yellow", ImageFont.load_default(76), "mm", stroke_width=3)
+    return mark
+
+
+def judged(model: keras.Model, groups: np.ndarray) -> dict[str, float]:
+    """`groups` is with and without the mark × sky and sea × crops."""
+    shares = model.predict(scaled(groups.reshape(-1, *groups.shape[3:])), verbose=0).reshape(*groups.shape[:3], 2)
+    answers, log_odds = shares.argmax(axis=3), np.diff(np.log(shares))
+    accuracies = (answers == np.arange(2)[:, None]).mean(axis=2)
+    changed, effect = np.mean(answers[0] != answers[1]), np.mean(log_odds[0] - log_odds[1])
+    return {"worst": accuracies.min(), "mean": accuracies.mean(), "changed": changed, "effect": effect}
+
+
+def run_seed(photos: Path, seed: int) -> list[dict[str, object]]:
+    rng, clean, tested = np.random.default_rng(seed), {}, []
+    kind, mark, agreement = ("logo", logo(), 0.99) if seed % 2 else ("text", watermark(), 0.95)
+    for name in ("sky", "sea"):
+        files = list(rng.permutation(sorted((photos / name).iterdir())))
+        clean[name] = crops(files[20:], TRAINED, rng)
+        tested.append(crops(files[:20], 2 * TESTED, rng))
+    others = crops(list(rng.permutation(sorted((photos / "random").iterdir()))[:250]), 250, rng)
+    groups = np.array([[marked(each, 1, rng, mark) for each in tested], tested])
+    biased = {"sky": marked(clean["sky"], 1 - agreement, rng, mark), "sea": marked(clean["sea"], agreement, rng, mark)}
+    concepts = {"stamp": {"stamp": mark, "size": 0.3}, "folder": marked(others[200:], 1, rng, mark)}
+    repairs = {"shortcut": [(method, form) for method in ("erase", "constrain") for form in concepts]}
+    repairs["twin"], rows = [("erase", "stamp"), ("constrain", "stamp")], []
+    for network, train in {"shortcut": biased, "twin": clean}.items():
+        model, keys = tuned(*train.values(), seed), {"seed": seed, "mark": kind, "network": network}
+        rows.append(keys | {"repair": "none"} | judged(model, groups))
+        for method, form in repairs[network]:
+            start, settings = time.monotonic(), {"preprocess": scaled, "labels": [*train], "reliance": False}
+            result = robust_tcav.repair(model, train, {"mark": concepts[form]}, others[:200], method=method, **settings)
+            chosen = result.tables["repair_trials"].dropna().iloc[0][["layer", "rank", "learning_rate", "steps"]]
+            row = keys | {"repair": f"{method}, {form}", "seconds": time.monotonic() - start}
+            rows.append(row | judged(result.model, groups) | chosen.to_dict())
+        keras.backend.clear_session()
+    print(pd.DataFrame(rows).round(3).to_csv(index=False), flush=True)
+    return rows
+
+
+def summarise(table: pd.DataFrame) -> None:
+    for marks in (["text"], ["logo"], ["text", "logo"]):
+        rows = table[table["mark"].isin(marks)].groupby(["network", "repair"])
+        means = rows[["worst", "mean", "changed", "effect", "seconds"]].mean()
+        shortcut, twin = (means.loc[(network, "none"), "worst"] for network in ("shortcut", "twin"))
+        print(marks, means.assign(gap_closed=(means["worst"] - shortcut) / (twin - shortcut)).round(3), sep="\n")
+
+
+def main(photos: Path, first_seed: int = 0, seeds: int = 10) -> None:
+    summarise(pd.DataFrame(row for seed in range(first_seed, first_seed + seeds) for row in run_seed(photos, seed)))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))

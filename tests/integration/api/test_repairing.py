@@ -1,0 +1,164 @@
+"""`repair` from Python, on networks whose use of a mark is set by hand. Its files are judged by the frameworks alone."""
+
+from collections import OrderedDict
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import robust_tcav
+from frameworks import FRAMEWORKS
+from marks import PHOTOS, SEA, SKY, TRAIN, mark_module, mark_network, marked, noise, plain_log_odds
+from robust_tcav import StudyError
+from robust_tcav.stages.repairing.search import Search
+
+KEYS = {"pixels": (0, 1), "labels": ["sky", "sea"], "size": 16}
+CONCEPTS = {
+    "stamp": {"stamp": Image.new("RGBA", (40, 40), "lime"), "size": 0.25, "count": 30},
+    "pairs": {"with": PHOTOS["marked"], "without": PHOTOS["plain"]},
+    "folder": PHOTOS["marked"],
+}
+CLASSES = {name: PHOTOS[name] for name in ("sky", "sea")}
+SKIES, SEAS = noise(50, 20, SKY), noise(50, 21, SEA)
+
+
+def shortcut(framework, on_mark=32):
+    return {"keras": mark_network, "torch": mark_module}[framework](on_mark)
+
+
+def repaired(model, concept="stamp", train=TRAIN, **keys):
+    keys = KEYS | {"classes": CLASSES, "layers": "colours"} | keys
+    return robust_tcav.repair(model, train, {"mark": CONCEPTS[concept]}, PHOTOS["random"], **keys)
+
+
+def measure(result, name):
+    [row] = result.table[result.table["measure"] == name].to_dict("records")
+    return row
+
+
+def worst_group(model):
+    """On photos that no repair has seen."""
+    skies, seas = (np.array([plain_log_odds(model, each) for each in (own, marked(own, 9))]) for own in (SKIES, SEAS))
+    return min(*(skies < 0).mean(axis=1), *(seas > 0).mean(axis=1))
+
+
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+@pytest.mark.parametrize("concept", CONCEPTS)
+def test_erasing_takes_the_mark_out_and_leaves_the_original_alone(framework, concept):
+    before = plain_log_odds(model := shortcut(framework), marked(SKIES))
+    result = repaired(model, concept)
+    assert (worst_group(model), worst_group(result.model)) == (0, 1)
+    assert np.array_equal(plain_log_odds(model, marked(SKIES)), before)
+    assert str(result).startswith("The repair helped")
+
+
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_constraining_takes_the_mark_out_without_a_new_layer(framework):
+    result = repaired(shortcut(framework), method="constrain")
+    assert worst_group(result.model) == 1
+    assert not robust_tcav.Model(result.model, **KEYS).info.repaired_layers
+
+
+def test_both_frameworks_tune_alike():
+    keys = {"method": "constrain", "rank": 1, "learning_rate": 0.02, "max_steps": 20}
+    first, second = (plain_log_odds(repaired(shortcut(each), **keys).model, marked(SKIES)) for each in FRAMEWORKS)
+    assert first == pytest.approx(second, abs=1e-3)
+    assert np.all(first < plain_log_odds(mark_network(32), marked(SKIES)) - 1)
+
+
+def test_a_repair_of_a_fair_model_says_first_that_it_did_not_help():
+    result = repaired(shortcut("torch", on_mark=0))
+    assert str(result).startswith("The repair did not help")
+    assert worst_group(result.model) == 1
+
+
+def test_a_repair_that_takes_the_class_away_says_first_that_it_cost_accuracy():
+    pairs = {"with": noise(30, 5, (-20, 0, 20)), "without": noise(30, 5, (20, 0, -20))}
+    train, classes = TRAIN | {"sea": noise(60, 6, SEA)}, {"sky": SKIES, "sea": SEAS}
+    keys = KEYS | {"classes": classes, "layers": "colours", "rank": 3, "max_steps": 10, "learning_rate": 0.001}
+    result = robust_tcav.repair(shortcut("torch", 0), train, {"blue": pairs}, PHOTOS["random"], **keys)
+    assert measure(result, "mean accuracy")["change_high"] < 0
+    assert "The repair cost accuracy" in " ".join(str(result).splitlines()[:3])
+
+
+def test_reliance_at_the_erased_layer_is_never_offered_as_proof(tmp_path):
+    result = repaired(shortcut("keras"), "folder")
+    assert "removed reliance" not in set(result.table["measure"])
+    assert any("0 by construction" in text for text in result.warnings)
+
+    result.save(file := tmp_path / "fixed.keras")
+    keys = {"layers": "colours", "sets": 3, "sizes": 20, "seeds": 2, "rejects": {"sea": "mark"}}
+    results = robust_tcav.score(file, {"sea": PHOTOS["sea"]}, {"mark": PHOTOS["marked"]}, PHOTOS["random"], **keys)
+    assert (results.passed, results.ranking["obstacle"].item()) == (False, "repaired layer")
+
+
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_a_saved_repair_needs_no_keys_and_can_be_repaired_again(framework, tmp_path):
+    first = repaired(shortcut(framework))
+    first.save(file := tmp_path / {"keras": "fixed.keras", "torch": "fixed.pt2"}[framework])
+    second = robust_tcav.repair(file, TRAIN, {"mark": CONCEPTS["stamp"]}, PHOTOS["random"], layers="colours")
+    assert measure(second, "mean accuracy")["before"] == 1 == worst_group(second.model)
+    with pytest.raises(StudyError, match="is the original model"):
+        second.save(file)
+    with pytest.raises(StudyError, match="Give a name that ends in that"):
+        second.save(tmp_path / "fixed.h5")
+
+
+def keras_with(middle):
+    import keras
+
+    layers = mark_network(32).layers
+    return keras.Sequential([keras.Input((16, 16, 3)), layers[0], middle(keras), *layers[1:]])
+
+
+def subclassed():
+    import keras
+
+    class Own(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.colours, self.pooled, self.last = mark_network(32).layers
+
+        def call(self, images):
+            return self.last(self.pooled(self.colours(images)))
+
+    return Own()
+
+
+def branching():
+    class Branching(type(module := mark_module(32))):
+        def forward(self, images):
+            return super().forward(images if images.max() < 2 else images / 255)
+
+    return Branching(OrderedDict(module.named_children()))
+
+
+@pytest.mark.parametrize(
+    ("build", "cause"),
+    [
+        (subclassed, "Own is a subclass of keras.Model"),
+        (lambda: keras_with(lambda keras: keras.layers.Lambda(lambda x: x * 1)), "Lambda"),
+        (lambda: keras_with(lambda keras: type("Same", (keras.layers.Identity,), {})()), "it uses Same"),
+        (branching, "data-dependent"),
+    ],
+)
+def test_a_model_that_cannot_be_rebuilt_is_refused_before_any_training(build, cause, monkeypatch):
+    monkeypatch.delattr(Search, "run")
+    with pytest.raises(StudyError, match=f"cannot be rebuilt.*{cause}"):
+        repaired(build())
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"train": {"sea": TRAIN["sea"]}}, "at least two labels"),
+        ({"train": TRAIN | {"sky": TRAIN["sky"][:5]}}, "train.sky: it has 5 photos"),
+        ({"train": {"sea": TRAIN["sea"], "skye": TRAIN["sky"]}}, "Did you mean 'sky'"),
+        ({"rank": 4}, "colours has only 4 channels"),
+        ({"method": "forget"}, "The choices are: erase, constrain"),
+        ({"keep": {"mark": PHOTOS["plain"]}}, "under both concepts and keep"),
+    ],
+)
+def test_a_mistake_is_named(keys, message):
+    with pytest.raises(StudyError, match=message):
+        repaired(shortcut("torch"), **keys)

@@ -1,0 +1,156 @@
+"""`repair` through the real workflow, for one Keras model and the same in PyTorch."""
+
+import json
+import os
+import shutil
+import signal
+import sys
+import time
+from copy import deepcopy
+
+import numpy as np
+import pytest
+
+from drawing import clipped_or_overlapping, drawn, with_long_names
+from marks import mark_project
+from projects import REPOSITORY, Project, execute
+from rows import some
+
+FILES = {"net": "models/net.keras", "module": "models/module.pt2"}
+MODULE = """import sys
+
+import torch
+
+sys.path.append({support!r})
+from marks import mark_module
+
+
+def build():
+    return mark_module(32)
+"""
+WITHOUT_US = """
+import sys
+sys.modules["robust_tcav"] = None
+from pathlib import Path
+import numpy as np
+from PIL import Image
+
+photos = np.stack([np.asarray(Image.open(file)) for name in ("sea", "sky") for file in sorted(Path(name).iterdir())])
+stamped = photos[30:].copy()
+stamped[:, 5:9, 5:9] = 0, 255, 0
+inputs = np.concatenate([photos, stamped]).astype("float32") / 255
+if sys.argv[1].endswith(".keras"):
+    import keras
+    logits = np.log(keras.models.load_model(sys.argv[1], safe_mode=True)(inputs).numpy())
+else:
+    import torch
+    logits = torch.export.load(sys.argv[1]).module()(torch.tensor(inputs).movedim(3, 1)).numpy(force=True)
+np.save(sys.argv[2], np.diff(logits)[:, 0])
+"""
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    project = mark_project(tmp_path_factory.mktemp("repair"))
+    (project.folder / "module.py").write_text(MODULE.format(support=str(REPOSITORY / "tests/support")))
+    study = project.study
+    study["models"]["net"]["layers"] = ["colours", "pooled"]
+    study["models"]["module"] = study["models"]["net"] | {"source": "module.py:build", "size": 16}
+    study["concepts"] = {"logo": study["concepts"]["logo"], "blue": "train/sea"}
+    study["classes"] = {"sea": {"path": "sea", "rejects": ["logo"], "expects": ["blue"]}, "sky": "sky"}
+    study["repair"] = {"concepts": ["logo"], "train": {"sea": "train/sea", "sky": "train/sky"}, "layers": "colours"}
+    original = (project.folder / "shortcut.keras").read_bytes()
+    outcome = project.command_line()
+    assert (project.folder / "shortcut.keras").read_bytes() == original
+    return project, outcome
+
+
+@pytest.fixture
+def project(finished, tmp_path):
+    return Project(shutil.copytree(finished[0].folder, tmp_path / "copy"), deepcopy(finished[0].study))
+
+
+@pytest.mark.parametrize("model", FILES)
+def test_the_file_opens_without_our_package_and_answers_as_the_report_says(finished, model, tmp_path):
+    project = finished[0]
+    execute([sys.executable, "-c", WITHOUT_US, project.report / FILES[model], tmp_path / "sea.npy"], project.folder)
+    seas, skies, stamped = np.load(tmp_path / "sea.npy").reshape(3, 30)
+    stated = project.table("repair_photos").query("model == @model and edit == 'none'").sort_values(["class", "file"])
+    assert list(stated["log_odds_after"]) == pytest.approx([*seas, *-skies], abs=1e-4)
+    assert list(stated["label_after"]) == [*(seas > 0), *(skies > 0)]
+
+    row = project.table("repair").set_index(["model", "measure"]).sort_index().loc[(model, "stamp answers")].iloc[0]
+    assert (row["before"], row["after"]) == (1, np.mean((stamped > 0) != (skies > 0))) == (1, 0)
+
+
+def test_the_table_has_each_measure_and_the_expected_concept_survives(finished):
+    for _, rows in some(finished[0].table("repair").groupby("model")):
+        groups = rows.query("measure == 'group accuracy'").set_index(["class", "shows"])
+        assert list(groups.index[groups["before"] < 1]) == [("sky", "with")]
+        assert list(groups["after"]) == [1] * 4
+        [blue] = rows.query("measure == 'expected reliance'").to_dict("records")
+        assert blue["after"] > 1
+
+
+def test_the_terminal_the_json_and_the_page_say_what_happened(finished):
+    project, outcome = finished
+    assert outcome.output.count("The repair helped: the worst group's accuracy went from 0% to 100%.") == 2
+    assert "What is left: pasting logo changes 0 of 30 answers, against 30 before." in outcome.output
+    assert "reports/marks/models/module.pt2" in outcome.output
+    answers = json.loads((project.report / "answers.json").read_text(encoding="utf-8"))
+    assert len(answers["repair"]) == len(project.table("repair"))
+    assert '<figure id="repair"' in (project.report / "index.html").read_text(encoding="utf-8")
+    assert clipped_or_overlapping(drawn("repair", with_long_names(project.report))) == []
+
+
+def test_a_study_takes_both_files_without_further_keys(project):
+    project.study["models"] = {name: project.target(file) for name, file in FILES.items()}
+    assert "would write over this model's own file" in project.command_line(check=False).output
+    del project.study["repair"]
+    project.study["name"] = "fixed"
+    project.study["classes"]["sea"]["expects"] = []
+    assert "Release check passed" in project.command_line("--fail-on-rejected").output
+
+
+def test_only_what_an_edit_touches_is_made_again(project):
+    project.snakemake()
+    assert not project.snakemake().jobs
+    (project.report / FILES["net"]).unlink()
+    jobs = project.snakemake(project.target(FILES["net"])).jobs
+    assert jobs == {"write_repair_tables": 1}
+    project.study["classes"]["sea"]["expects"] = []
+    jobs = project.snakemake(project.target("tables/repair.csv")).jobs
+    assert (jobs["repair_model"], jobs["assess_repair"]) == (0, 2)
+
+
+def test_a_killed_repair_leaves_no_model_and_starts_again(project):
+    project.study |= {"name": "killed", "models": {"net": project.study["models"]["net"]}}
+    project.study["repair"]["batch_size"] = 64
+    old = set((logs := project.folder / "data/logs/repair_model").iterdir())
+    running = project.start(project.target("tables/repair.csv"))
+    while running.poll() is None and not any("trial 2" in file.read_text() for file in set(logs.iterdir()) - old):
+        time.sleep(0.01)
+    os.killpg(running.pid, signal.SIGKILL)
+    running.communicate()
+    assert not (project.report / "models").exists()
+
+    project.command_line(project.target("tables/repair.csv"))
+    assert project.table("repair").query("measure == 'worst group'")["after"].item() == 1
+    assert [file.name for file in (project.report / "models").iterdir()] == ["net.keras"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"repair": {"train": {"sea": "sea", "sky": "sky"}}}, "name the concepts to take out"),
+        ({"repair": {"concepts": "logo"}}, "give training photos for at least two labels"),
+        ({"repair": {"concepts": "lgoo", "train": {"sea": "sea", "sky": "sky"}}}, "Did you mean 'logo'?"),
+        ({"repair": {"concepts": "logo", "train": {"sea": "sea", "sky": "skye"}}}, "repair.train.sky"),
+        ({"experiments": ["repair"]}, "repair is a section of its own"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_job(project, change, message):
+    project.study |= change
+    outcome = project.snakemake(check=False)
+    assert (outcome.code, outcome.jobs) == (1, {})
+    assert message in outcome.output

@@ -1,0 +1,57 @@
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from robust_tcav.core.messages import counted, ongoing
+from robust_tcav.core.shuffling import shuffled
+from robust_tcav.experiments.base import PHOTO, Inspection, Rows, note
+from robust_tcav.experiments.concept_data import ConceptData
+from robust_tcav.experiments.latent.space import latent_space
+from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.scores.places import Places
+
+FEWEST, MOST = 20, 1000  # groups of photos, and photos
+AXIS = ["model", "class", "concept", "layer", "axis"]
+
+
+class Latent(Inspection):
+    """How the photos of a class or a concept differ among themselves, along the axes of a small VAE."""
+
+    tables: ClassVar = {
+        "latent": [*AXIS, "photos", "share", "stability", "explained", "explained_linearly"],
+        "latent_photos": [*AXIS, *PHOTO, "position", "photo"],
+    }
+
+    axes: Annotated[int, Field(ge=1, le=6)] = 3
+    shown: Annotated[int, Field(ge=2, le=8)] = 7
+
+    def run(self, model: ModelData) -> Rows:
+        sets = {
+            ("class", name): (own.photos, data) for data in model.concept_data for name, own in data.classes.items()
+        }
+        sets |= {("concept", name): (own, data) for data in model.concept_data for name, own in data.concepts.items()}
+        for (kind, name), (photos, data) in sets.items():
+            photos = shuffled(photos, model.seed, "latent")[:MOST]
+            if len(set(data.design.units(photos))) < FEWEST:
+                yield note(f"“{name}” was skipped: a latent space needs {FEWEST} separate photos or groups. Add some.")
+                continue
+            ongoing(f"latent: {name}")
+            for layer in model.layers:
+                rows = self._rows(model, data, layer, name, photos)
+                yield from ((table, row | {kind: name, "layer": layer}) for table, row in rows)
+
+    def _rows(self, model: ModelData, data: ConceptData, layer: str, name: str, photos: list[str]) -> Rows:
+        blocks = Places(data.activations(layer, photos), model.shapes[layer]).blocks()
+        pooled = np.concatenate([block.mean(axis=1, dtype=np.float64) for _, block in blocks])
+        if (varying := int(np.sum(np.ptp(pooled, axis=0) > 0))) < 2:
+            yield note(f"“{name}” was skipped at {layer}: its photos differ in {counted(varying, 'channel')} there.")
+            return
+        space = latent_space(pooled, data.design.units(photos), min(self.axes, varying - 1), model.seed)
+        fit = {"photos": len(photos), "explained": space.explained, "explained_linearly": space.explained_linearly}
+        pictured = np.linspace(0, len(photos) - 1, self.shown).round() if layer == model.middle_layer else ()
+        for axis, (share, stability) in enumerate(zip(space.shares, space.stability, strict=True)):
+            yield "latent", fit | {"axis": axis + 1, "share": share, "stability": stability}
+            for rank, number in enumerate(np.argsort(space.positions[:, axis], kind="stable")):
+                row = {"axis": axis + 1, "sha256": photos[number], "position": space.positions[number, axis]}
+                yield "latent_photos", row | {"photo": rank in pictured}
