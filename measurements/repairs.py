@@ -33,7 +33,7 @@ def logo() -> Image.Image:
 
 def judged(model: keras.Model, groups: np.ndarray) -> dict[str, float]:
     """`groups` is with and without the mark × sky and sea × crops."""
-    shares = model.predict(scaled(groups.reshape(-1, *groups.shape[3:])), verbose=0).reshape(*groups.shape[:3], 2)
+    shares = np.array([[model(scaled(photos)).numpy() for photos in side] for side in groups])
     answers, log_odds = shares.argmax(axis=3), np.diff(np.log(shares))
     accuracies = (answers == np.arange(2)[:, None]).mean(axis=2)
     changed, effect = np.mean(answers[0] != answers[1]), np.mean(log_odds[0] - log_odds[1])
@@ -46,19 +46,20 @@ def run_seed(photos: Path, seed: int) -> list[dict[str, object]]:
     for name in ("sky", "sea"):
         files = list(rng.permutation(sorted((photos / name).iterdir())))
         clean[name] = crops(files[20:], TRAINED, rng)
-        tested.append(crops(files[:20], 2 * TESTED, rng))
+        tested.append(crops(files[:20], TESTED, rng))
     others = crops(list(rng.permutation(sorted((photos / "random").iterdir()))[:250]), 250, rng)
     groups = np.array([[marked(each, 1, rng, mark) for each in tested], tested])
     biased = {"sky": marked(clean["sky"], 1 - agreement, rng, mark), "sea": marked(clean["sea"], agreement, rng, mark)}
     concepts = {"stamp": {"stamp": mark, "size": 0.3}, "folder": marked(others[200:], 1, rng, mark)}
     repairs = {"shortcut": [(method, form) for method in ("erase", "constrain") for form in concepts]}
-    repairs["twin"], rows = [("erase", "stamp"), ("constrain", "stamp")], []
+    repairs["twin"], rows = [("erase", "stamp")], []
     for network, train in {"shortcut": biased, "twin": clean}.items():
         model, keys = tuned(*train.values(), seed), {"seed": seed, "mark": kind, "network": network}
         rows.append(keys | {"repair": "none"} | judged(model, groups))
+        loaded = robust_tcav.Model(model, preprocess=scaled, labels=[*train])
         for method, form in repairs[network]:
-            start, settings = time.monotonic(), {"preprocess": scaled, "labels": [*train], "reliance": False}
-            result = robust_tcav.repair(model, train, {"mark": concepts[form]}, others[:200], method=method, **settings)
+            start, settings = time.monotonic(), {"method": method, "reliance": False}
+            result = robust_tcav.repair(loaded, train, {"mark": concepts[form]}, others[:200], **settings)
             chosen = result.tables["repair_trials"].dropna().iloc[0][["layer", "rank", "learning_rate", "steps"]]
             row = keys | {"repair": f"{method}, {form}", "seconds": time.monotonic() - start}
             rows.append(row | judged(result.model, groups) | chosen.to_dict())

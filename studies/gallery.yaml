@@ -44,3 +44,12 @@ experiments:
   perturb: {models: wrong_30, classes: zebra, photos: {draw: {picture: leopard, caption: leopard}, count: 20, seed: 1}}
   relative: {models: wrong_30}
   saliency: {count: 1}
+  adversarial: {models: wrong_30, classes: zebra, epsilon: 24}
+  latent: *zebra
+
+repair:
+  models: wrong_0
+  concepts: [zebra caption]
+  train:
+    zebra: {draw: {picture: zebra, caption: zebra}, count: 200, seed: 2}
+    leopard: {draw: {picture: leopard, caption: leopard}, count: 200, seed: 2}

@@ -1,4 +1,4 @@
-"""`repair` from Python, on networks whose use of a mark is set by hand. Its files are judged by the frameworks alone."""
+"""`repair` from Python, on networks whose use of a mark is set by hand. The frameworks alone judge its results."""
 
 from collections import OrderedDict
 
@@ -126,11 +126,13 @@ def subclassed():
 
 
 def branching():
-    class Branching(type(module := mark_module(32))):
+    from torch import nn
+
+    class Branching(nn.Sequential):
         def forward(self, images):
             return super().forward(images if images.max() < 2 else images / 255)
 
-    return Branching(OrderedDict(module.named_children()))
+    return Branching(OrderedDict(mark_module(32).named_children()))
 
 
 @pytest.mark.parametrize(

@@ -50,8 +50,9 @@ def project(tmp_path):
 def test_one_study_gives_the_same_tables_in_both_frameworks(project):
     keras = project.study["models"]["tiny"] | {"layers": ["stem", "branch"]}
     project.study["models"] = {"k": keras, "t": keras | {"source": "net.py:build", "weights": "best.pt", "size": 8}}
-    # all_layers takes each framework's own layers, so its rows differ.
-    chosen = [name for name, kind in KINDS.items() if issubclass(kind, ModelExperiment) and name != "all_layers"]
+    # all_layers takes each framework's own layers, so its rows differ. repair is compared in its own tests.
+    chosen = [name for name, kind in KINDS.items() if issubclass(kind, ModelExperiment)]
+    chosen = [name for name in chosen if name not in ("all_layers", "repair")]
     project.study |= {"experiments": {name: SETTINGS.get(name, {}) for name in chosen}, "cavs": {"seeds": 1}}
     names = ["scores", "summary", "reliance", "ranking", *(table for name in chosen for table in KINDS[name].tables)]
     project.snakemake(*(project.target(f"tables/{name}.csv") for name in names))

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 from scipy.special import logsumexp, softmax
 from sklearn.decomposition import PCA
+from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from drawing import clipped_or_overlapping, drawn, labels_of, with_long_names
@@ -43,6 +44,7 @@ def project(tmp_path_factory):
         "perturb": {"photos": "photos/cold", "alphas": [0.5, 2, 8, 30], "random_cavs": 4},
         "dream": {"weights": {"stem": 1, "pooled": 0.5}},
         "saliency": {"steps": 200, "samples": 3000},
+        "adversarial": {"photos": "photos/cold", "epsilon": 120, "steps": 120},
     }
     project.cold = project.snakemake()
     return project
@@ -258,6 +260,35 @@ def test_accuracy_is_summarised_by_category_beside_the_controls(project):
     runs = project.table("controls").query("negative_size == 20 and layer == 'stem'")["accuracy"]
     [row] = table.query("is_control and layer == 'stem'").itertuples()
     assert (row.runs, row.accuracy, row.accuracy_sd) == pytest.approx((6, runs.mean(), runs.std()))
+
+
+def test_a_nudged_photo_stays_near_its_original_and_is_taken_for_the_class(project, hand):
+    nudges = project.table("adversarial_nudges")
+    assert (len(nudges), set(nudges["was"]), nudges["is_taken"].all()) == (12, {"cold"}, True)
+    for row in some(nudges.dropna(subset="picture").to_dict("records")):
+        [pixels] = read_photos([project.report / row["picture"]])
+        [logits] = hand.network.run(pixels[None])["logits"]
+        assert row["log_odds"] == pytest.approx(logits[0] - logsumexp(logits[1:]), abs=1e-4)
+        assert row["largest_change"] == abs(pixels.astype(int) - hand.pixels[row["sha256"]]).max() <= row["steps"]
+
+
+def test_presence_and_its_auc_equal_their_plain_definitions(project, hand):
+    aucs = project.table("adversarial").query("measure == 'presence'").set_index(["concept", "layer"])["auc"]
+    for (concept, layer), rows in some(project.table("adversarial_photos").groupby(["concept", "layer"])):
+        vector, plain = hand.cav(concept, layer)[0], rows.query("kind != 'nudged'")
+        zero, one = (hand.mean(name, layer) @ vector for name in ("random", concept))
+        expected = (hand.run(plain["sha256"])[layer] @ vector - zero) / (one - zero)
+        assert list(plain["presence"]) == pytest.approx(expected, abs=1e-3)
+        both = rows.query("kind != 'original'")
+        assert aucs[concept, layer] == pytest.approx(roc_auc_score(both["kind"] == "real", both["presence"]))
+
+
+def test_a_latent_axis_shows_both_its_ends_and_a_small_set_is_skipped(project):
+    pictured = project.table("latent_photos").query("layer == 'branch'").groupby(["concept", "axis"])
+    for _, rows in some(pictured):
+        shown = rows.dropna(subset="photo")["position"]
+        assert (len(shown), shown.min(), shown.max()) == (7, rows["position"].min(), rows["position"].max())
+    assert "“warm” was skipped: a latent space needs 20" in page_of(project)
 
 
 def test_every_figure_is_in_the_report_with_its_target(project):

@@ -8,7 +8,7 @@ from projects import write_photos
 from robust_tcav.study.experiments import KINDS
 from tiny import tiny_project
 
-EXPERIMENTS = {name: {} for name in KINDS if name != "classifiers"} | {
+EXPERIMENTS = {name: {} for name in KINDS if name not in ("classifiers", "repair")} | {
     "search": {"photos": "photos/pair"},
     "remove": {"n": 2, "trials": 3},
     "add_noise": {"n": 2, "trials": 3},

@@ -227,15 +227,19 @@ def test_the_guide_to_shortcuts_works_as_printed(tmp_path):
     }.items():
         (photos / old).rename(tmp_path / new)
     blocks = re.findall(r"```(\w+)\n(.*?)```", (REPOSITORY / "docs/shortcuts.md").read_text("utf-8"), re.DOTALL)
-    find, study, search, job = (text for kind, text in blocks if kind == "yaml")
+    find, study, search, repair, job = (text for kind, text in blocks if kind == "yaml")
     (tmp_path / "find.yaml").write_text(find, encoding="utf-8")
-    (tmp_path / "sea.yaml").write_text(study + search, encoding="utf-8")
-    for name in ("sea", "sky"):
-        shutil.copytree(photos / name, photos / "train" / name)
     lines = [line for kind, text in blocks if kind == "sh" for line in text.splitlines()]
     lines.append(yaml.safe_load(job)["shortcuts"]["script"][-1])
-    found, released, candidate, compared, in_ci = (command(tmp_path, *line.split()[1:]).output for line in lines)
-    assert "sea relies on component 1" in found and "logo is in 100% of sea, 0% of sky" in released
+
+    def run(line, added):
+        (tmp_path / "sea.yaml").write_text(study + added, encoding="utf-8")
+        return command(tmp_path, *line.split()[1:]).output
+
+    steps = zip(lines, ["", search, repair, "", "", ""], strict=True)
+    found, released, repaired, candidate, compared, in_ci = (run(*step) for step in steps)
+    assert "The repair helped: the worst group's accuracy went from 0% to 100%" in repaired
+    assert "sea relies on component 1" in found and "logo is in 95% of sea, 5% of sky" in released
     assert "FAIL: classifier should not use “logo” for “sea”" in released
     assert "Release check passed" in candidate and "Release check passed" in in_ci
     assert "“logo” for “sea”: from above to below" in compared

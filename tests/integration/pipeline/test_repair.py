@@ -79,7 +79,7 @@ def test_the_file_opens_without_our_package_and_answers_as_the_report_says(finis
     assert list(stated["log_odds_after"]) == pytest.approx([*seas, *-skies], abs=1e-4)
     assert list(stated["label_after"]) == [*(seas > 0), *(skies > 0)]
 
-    row = project.table("repair").set_index(["model", "measure"]).sort_index().loc[(model, "stamp answers")].iloc[0]
+    [row] = project.table("repair").query("model == @model and measure == 'stamp answers'").to_dict("records")
     assert (row["before"], row["after"]) == (1, np.mean((stamped > 0) != (skies > 0))) == (1, 0)
 
 
@@ -105,10 +105,11 @@ def test_the_terminal_the_json_and_the_page_say_what_happened(finished):
 
 def test_a_study_takes_both_files_without_further_keys(project):
     project.study["models"] = {name: project.target(file) for name, file in FILES.items()}
+    del project.study["repair"]["layers"]
     assert "would write over this model's own file" in project.command_line(check=False).output
     del project.study["repair"]
     project.study["name"] = "fixed"
-    project.study["classes"]["sea"]["expects"] = []
+    del project.study["classes"]["sea"]["expects"]
     assert "Release check passed" in project.command_line("--fail-on-rejected").output
 
 
@@ -118,7 +119,7 @@ def test_only_what_an_edit_touches_is_made_again(project):
     (project.report / FILES["net"]).unlink()
     jobs = project.snakemake(project.target(FILES["net"])).jobs
     assert jobs == {"write_repair_tables": 1}
-    project.study["classes"]["sea"]["expects"] = []
+    del project.study["classes"]["sea"]["expects"]
     jobs = project.snakemake(project.target("tables/repair.csv")).jobs
     assert (jobs["repair_model"], jobs["assess_repair"]) == (0, 2)
 

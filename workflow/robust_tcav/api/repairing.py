@@ -4,7 +4,6 @@ import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -43,12 +42,12 @@ Concepts = Mapping[str, Photos | Mapping[str, Any]]
 
 
 class Repair(ShownResults):
-    """`table` has each measure before and after. `save` writes the repaired model."""
+    """`table` has each measure before and after. `model` is the repaired one, as read from the file that `save` writes."""
 
     def __init__(
-        self, tables: dict[str, pd.DataFrame], warnings: Sequence[str], original: Model, content: bytes
+        self, tables: dict[str, pd.DataFrame], warnings: Sequence[str], original: Model, model: Any, content: bytes
     ) -> None:
-        self.table, self._original, self._content = tables["repair"], original, content
+        self.table, self.model, self._original, self._content = tables["repair"], model, original, content
         self._suffix = backend_behind(original.loaded.network).SUFFIX
         super().__init__(tables, [*repair_lines(self.table, tables["repair_trials"])], warnings)
 
@@ -61,13 +60,6 @@ class Repair(ShownResults):
             raise StudyError(f"{path} is the original model. Give another name.")
         with staged(path) as scratch:
             scratch.write_bytes(self._content)
-
-    @cached_property
-    def model(self) -> Any:
-        """The repaired keras.Model or torch.nn.Module, as it is read from that file."""
-        with tempfile.TemporaryDirectory() as folder, own_random_states():
-            self.save(file := Path(folder, f"model{self._suffix}"))
-            return self._original.loaded.fed_alike(file).network.model
 
     def plot(self) -> "NotebookFigure":
         """Before and after, as a Matplotlib figure."""
@@ -134,10 +126,9 @@ def repair(
         search = Search(tuning, original, editors)
         file = Path(folder, f"model{backend_behind(model.loaded.network).SUFFIX}")
         trials = trial_rows(search.run(), file.name)
-        search.save(file)
-        for table, row in chain(assessed(assessment, original, editors, file, Store(Path(), MemoryShelf)), trials):
-            row |= {"file": str(album.photos[row["sha256"]].name)} if "sha256" in row else {}
-            rows[table].append(row | {"model": model.name})
-        content = file.read_bytes()
+        repaired, content = search.save(file), file.read_bytes()
+    for table, row in chain(assessed(assessment, original, editors, repaired, Store(Path(), MemoryShelf)), trials):
+        row |= {"file": str(album.photos[row["sha256"]].name)} if "sha256" in row else {}
+        rows[table].append(row | {"model": model.name})
     tables = {name: pd.DataFrame(rows[name], columns=own) for name, own in settings.tables.items()}
-    return Repair(tables, [*dict.fromkeys(row["text"] for row in rows[NOTES])], model, content)
+    return Repair(tables, [*dict.fromkeys(row["text"] for row in rows[NOTES])], model, repaired.network.model, content)

@@ -32,7 +32,7 @@ def tuners_for(model: LoadedModel, layers: Sequence[str], erases: bool, record: 
                 tuner.save(file, projection, record)
                 if not tuners:  # the other layers differ only in whether a projection can be put there
                     inputs = _trial_inputs(model)
-                    _require_same(file, model, inputs, model.logits(inputs))
+                    _read_back(file, model, inputs, model.logits(inputs))
                 tuners[layer] = tuner
         except StudyError as error:
             reasons.append(error)
@@ -45,22 +45,25 @@ def tuners_for(model: LoadedModel, layers: Sequence[str], erases: bool, record: 
 
 def save_repaired(
     model: LoadedModel, layer: str, tuner: Tuner, projection: Projection | None, record: InputRecord, file: Path
-) -> None:
+) -> LoadedModel:
+    """It returns the model as it is read from that file."""
     inputs = _trial_inputs(model)
     activations = model.run(inputs, [layer], np.empty((len(inputs), 0), np.int32), "logit").activations[layer]
     activations = (projection.applied(activations) if projection else activations).reshape(len(inputs), -1)
     with _rebuilding():
         tuner.save(file, projection, record)
-        _require_same(file, model, inputs, tuner.logits(activations, inputs))
+        return _read_back(file, model, inputs, tuner.logits(activations, inputs))
 
 
 def _trial_inputs(model: LoadedModel) -> Values:
     return model.preprocess(np.random.default_rng(0).uniform(0, 255, [3, *model.info.input_shape]))
 
 
-def _require_same(file: Path, model: LoadedModel, inputs: Values, expected: Values) -> None:
-    if np.abs(model.fed_alike(file).logits(inputs) - expected).max() > TOLERANCE * np.abs(expected).max() + 1e-5:
+def _read_back(file: Path, model: LoadedModel, inputs: Values, expected: Values) -> LoadedModel:
+    copy = model.fed_alike(file)
+    if np.abs(copy.logits(inputs) - expected).max() > TOLERANCE * np.abs(expected).max() + 1e-5:
         raise StudyError("a saved copy gives other answers. Its call may do more than its layers show.")
+    return copy
 
 
 @contextmanager

@@ -29,5 +29,5 @@ def run(
     original = StoredModel(network.load(model_key), Store(store), network)
     editors = editors_for(assessment.concepts, saved_detectors(detector_files), stamps, original)
     with scratch_beside(output) as scratch:
-        rows = assessed(assessment, original, editors, model_file, Store(scratch))
+        rows = assessed(assessment, original, editors, original.model.fed_alike(model_file), Store(scratch))
         save_rows(chain(rows, trial_rows(read_json(model_file.with_name(TRIALS)), saved_as)), output, "repair")

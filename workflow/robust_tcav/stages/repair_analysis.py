@@ -1,8 +1,8 @@
 """The two steps of a repair, and what each is given. A study and `repair` both follow them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
+from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.core.messages import ongoing
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.experiments.base import Rows
@@ -91,10 +91,9 @@ def editors_for(
     return [Editor(each, detectors[each.sought.name], stamps.get(each.sought.name), of) for each in concepts]
 
 
-def assessed(task: Assessment, original: StoredModel, editors: Sequence[Editor], file: Path, scratch: Store) -> Rows:
-    """The saved file is what is measured. `scratch` takes its activations."""
+def assessed(task: Assessment, original: StoredModel, editors: Sequence[Editor], repaired: LoadedModel, scratch: Store) -> Rows:
+    """`repaired` is read from the saved file. `scratch` takes its activations."""
     ongoing("repair: testing the repaired model")
-    repaired = original.model.fed_alike(file)
     yield from Measures(task, original, repaired, editors).rows()
     yield from reliance_rows(task.questions, original, StoredModel(repaired, scratch, original.photos))
 

@@ -9,11 +9,14 @@ from robust_tcav.experiments import EXPERIMENTS
 from robust_tcav.experiments.base import experiment_class
 
 KINDS = {name: experiment_class(name) for name in EXPERIMENTS}
+MISPLACED = "repair is a section of its own. Move it to the top level, beside experiments."
 
 
 class _Switches(Section):
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
+        if "repair" in as_list(value):
+            raise ValueError(MISPLACED)
         return {name: {} for name in as_list(value)} if all(isinstance(name, str) for name in as_list(value)) else value
 
     @model_validator(mode="before")
@@ -23,7 +26,7 @@ class _Switches(Section):
         if not isinstance(keys, dict):
             return keys
         if "repair" in keys:
-            raise ValueError("repair is a section of its own. Move it to the top level, beside experiments.")
+            raise ValueError(MISPLACED)
         switches: dict[bool | None, Any] = {None: {}, True: {}, False: None}
         return {name: switches[value] if isinstance(value, bool | None) else value for name, value in keys.items()}
 

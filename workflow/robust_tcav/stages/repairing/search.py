@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
+from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.rebuilding import save_repaired, tuners_for
 from robust_tcav.core.blocks import Floats, Values
 from robust_tcav.core.messages import StudyError, listed, ongoing
@@ -96,11 +97,11 @@ class Search:
             for each in self._trials
         ]
 
-    def save(self, file: Path) -> None:
+    def save(self, file: Path) -> LoadedModel:
         """The best model that `run` found."""
         self._start(best := self._best)
         projection = self._projections[best.layer].first(best.rank) if self._erases else None
-        save_repaired(self._of.model, best.layer, self._tuners[best.layer], projection, self._record, file)
+        return save_repaired(self._of.model, best.layer, self._tuners[best.layer], projection, self._record, file)
 
     def _most_rank(self, layer: str) -> int:
         channels, rank = self._of.model.info.shape_of(layer)[-1], self._settings.rank
@@ -198,8 +199,8 @@ class Search:
         model, photos = self._of.model, self._trained[:2]
         activations = self._of.store.activations(layer).rows(photos)[:, :]
         inputs = model.preprocess(np.stack([*map(self._of.eraser.pixels, photos)]))
-        seen, unseen = (model.continue_from(layer, activations, each) for each in (inputs, 0 * inputs))
-        return not np.array_equal(seen, unseen)
+        seen, unseen = (self._tuners[layer].logits(activations, each) for each in (inputs, 0 * inputs))
+        return not np.array_equal(seen, unseen, equal_nan=True)
 
     def _targets_of(self, part: LabelledPhotos) -> dict[str, Floats]:
         """An independent sigmoid that has no training photos keeps the original's answer."""
