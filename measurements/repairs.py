@@ -2,8 +2,8 @@
 
 usage: python measurements/repairs.py PHOTOS [FIRST_SEED [SEEDS]]
 
-PHOTOS holds the folders sea, sky and random. The networks are tuned as in watermarks.py. In even seeds the mark is that
-faint text, and agrees with the label 95% of the time. In odd seeds it is a bright logo that agrees 99% of the time.
+PHOTOS holds the folders sea, sky and random. The networks are tuned as in watermarks.py, on smaller crops. In even seeds
+the mark is that text, and agrees with the label 95% of the time. In odd seeds it is a bright logo, at 99%.
 The twin is trained on the same crops without a mark. Each repair has default settings and gets the training crops
 alone, with the mark as a stamp (which gives pairs) or as a folder of marked random photos.
 
@@ -21,6 +21,8 @@ from PIL import Image, ImageDraw, ImageFont
 from watermarks import TESTED, TRAINED, crops, marked, scaled, tuned, watermark
 
 import robust_tcav
+
+SIDE, WIDTH = 64, 26  # of a crop and of the mark, in pixels
 
 
 def logo() -> Image.Image:
@@ -43,14 +45,16 @@ def judged(model: keras.Model, groups: np.ndarray) -> dict[str, float]:
 def run_seed(photos: Path, seed: int) -> list[dict[str, object]]:
     rng, clean, tested = np.random.default_rng(seed), {}, []
     kind, mark, agreement = ("logo", logo(), 0.99) if seed % 2 else ("text", watermark(), 0.95)
+    stamp = {"stamp": mark, "size": WIDTH / SIDE}
+    mark = mark.resize((WIDTH, round(WIDTH * mark.height / mark.width)), Image.Resampling.LANCZOS)
     for name in ("sky", "sea"):
         files = list(rng.permutation(sorted((photos / name).iterdir())))
-        clean[name] = crops(files[20:], TRAINED, rng)
-        tested.append(crops(files[:20], TESTED, rng))
-    others = crops(list(rng.permutation(sorted((photos / "random").iterdir()))[:250]), 250, rng)
+        clean[name] = crops(files[20:], TRAINED, rng, SIDE)
+        tested.append(crops(files[:20], TESTED, rng, SIDE))
+    others = crops(list(rng.permutation(sorted((photos / "random").iterdir()))[:250]), 250, rng, SIDE)
     groups = np.array([[marked(each, 1, rng, mark) for each in tested], tested])
     biased = {"sky": marked(clean["sky"], 1 - agreement, rng, mark), "sea": marked(clean["sea"], agreement, rng, mark)}
-    concepts = {"stamp": {"stamp": mark, "size": 0.3}, "folder": marked(others[200:], 1, rng, mark)}
+    concepts = {"stamp": stamp, "folder": marked(others[200:], 1, rng, mark)}
     repairs = {"shortcut": [(method, form) for method in ("erase", "constrain") for form in concepts]}
     repairs["twin"], rows = [("erase", "stamp")], []
     for network, train in {"shortcut": biased, "twin": clean}.items():

@@ -31,30 +31,29 @@ def watermark() -> Image.Image:
     return mark
 
 
-def crops(files: list[Path], count: int, rng: np.random.Generator) -> np.ndarray:
+def crops(files: list[Path], count: int, rng: np.random.Generator, size: int = SIDE) -> np.ndarray:
     photos, chosen = [Image.open(file).convert("RGB") for file in files], []
     for number in range(count):
         photo = photos[number % len(photos)]
         side = rng.uniform(0.3, 0.7) * min(photo.size)
         left, top = (rng.uniform(0, whole - side) for whole in photo.size)
-        chosen.append(photo.resize((SIDE, SIDE), box=(left, top, left + side, top + side)))
+        chosen.append(photo.resize((size, size), box=(left, top, left + side, top + side)))
     return np.stack(chosen)
 
 
 def marked(photos: np.ndarray, share: float, rng: np.random.Generator, mark: Image.Image | None = None) -> np.ndarray:
     """Pasted without the product's own code."""
-    mark, photos = mark or watermark(), photos.copy()
-    mark = mark.resize((38, round(38 * mark.height / mark.width)), Image.Resampling.LANCZOS)
+    mark, photos = mark or watermark().resize((38, 14), Image.Resampling.LANCZOS), photos.copy()
     for number in rng.permutation(len(photos))[: round(share * len(photos))]:
         photo = Image.fromarray(photos[number])
-        photo.paste(mark, tuple(int(rng.integers(SIDE - side + 1)) for side in mark.size), mark)
+        photo.paste(mark, tuple(int(rng.integers(photo.width - side + 1)) for side in mark.size), mark)
         photos[number] = photo
     return photos
 
 
 def tuned(sky: np.ndarray, sea: np.ndarray, seed: int) -> keras.Model:
     keras.utils.set_random_seed(seed)
-    backbone = keras_hub.models.Backbone.from_preset("hf://timm/resnet18.a1_in1k", image_shape=(SIDE, SIDE, 3))
+    backbone = keras_hub.models.Backbone.from_preset("hf://timm/resnet18.a1_in1k", image_shape=sky.shape[1:])
     for layer in backbone.layers:
         layer.trainable = layer.name.startswith("stack3") and not isinstance(layer, keras.layers.BatchNormalization)
     pooled = keras.layers.GlobalAveragePooling2D()(backbone.output)

@@ -18,7 +18,9 @@ def lines(**changed):
     measures = GOOD | {name.replace("_", " ").replace("log odds", "log-odds"): own for name, own in changed.items()}
     table = pd.DataFrame([(name, *own) for name, own in measures.items()], columns=["measure", "before", "after"])
     table = table.assign(change=table["after"] - table["before"], concept="logo", photos=50, **{"class": "sea"})
-    return list(repair_lines(table.assign(change_low=table["change"] - 0.05, change_high=table["change"] + 0.05), TRIALS))
+    return list(
+        repair_lines(table.assign(change_low=table["change"] - 0.05, change_high=table["change"] + 0.05), TRIALS)
+    )
 
 
 @pytest.mark.parametrize(

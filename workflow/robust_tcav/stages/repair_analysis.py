@@ -91,7 +91,9 @@ def editors_for(
     return [Editor(each, detectors[each.sought.name], stamps.get(each.sought.name), of) for each in concepts]
 
 
-def assessed(task: Assessment, original: StoredModel, editors: Sequence[Editor], repaired: LoadedModel, scratch: Store) -> Rows:
+def assessed(
+    task: Assessment, original: StoredModel, editors: Sequence[Editor], repaired: LoadedModel, scratch: Store
+) -> Rows:
     """`repaired` is read from the saved file. `scratch` takes its activations."""
     ongoing("repair: testing the repaired model")
     yield from Measures(task, original, repaired, editors).rows()

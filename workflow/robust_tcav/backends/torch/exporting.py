@@ -30,7 +30,9 @@ def export(
 ) -> None:
     """The batch may have any size. The height and width are those of `images`."""
     name = erasure_name(layer, dict(model.named_modules()))
-    buffers = {f"{name.replace('.', '_')}_{key}": array for key, array in vars(projection).items()} if projection else {}
+    buffers = (
+        {f"{name.replace('.', '_')}_{key}": array for key, array in vars(projection).items()} if projection else {}
+    )
 
     def erase(output: Output, tensor: torch.Tensor) -> torch.Tensor:
         if output != tap.output or not buffers:

@@ -50,7 +50,11 @@ class TorchTuner:
     def save(self, path: Path, projection: Projection | None, record: InputRecord) -> None:
         trial, framing = self._network.trial, record.framing
         images = torch.zeros(2, framing.channels, framing.height, framing.width, dtype=trial.borrowed.precision)
-        with torch.inference_mode(False), trial.borrowed.moved(CPU), self._in_place([each.cpu() for each in self._weights]):
+        with (
+            torch.inference_mode(False),
+            trial.borrowed.moved(CPU),
+            self._in_place([each.cpu() for each in self._weights]),
+        ):
             export(self._network.model, images, self._layer, trial.survey.taps[self._layer], projection, path, record)
 
     @contextmanager

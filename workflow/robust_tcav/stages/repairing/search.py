@@ -16,7 +16,13 @@ from robust_tcav.core.messages import StudyError, listed, ongoing
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.experiments.repair.experiment import Repair
 from robust_tcav.scores.columns import Row
-from robust_tcav.scores.losses import constrained_gradient, cross_entropy_gradient, own_log_odds, probabilities, squared_errors
+from robust_tcav.scores.losses import (
+    constrained_gradient,
+    cross_entropy_gradient,
+    own_log_odds,
+    probabilities,
+    squared_errors,
+)
 from robust_tcav.stages.repairing.pairs import Editor, Pair, RemovedConcept, StoredModel
 from robust_tcav.stages.repairing.photos import LabelledPhotos
 from robust_tcav.stages.repairing.subspaces import projection_at
