@@ -59,6 +59,28 @@ def test_constraining_takes_the_mark_out_without_a_new_layer(framework):
     assert not robust_tcav.Model(result.model, **KEYS).info.repaired_layers
 
 
+def test_a_discovered_component_can_be_taken_out():
+    model, seas = shortcut("keras"), np.concatenate([marked(noise(40, 30, SEA)), noise(20, 31, SEA)])
+    mark = robust_tcav.discover(model, {"sea": seas}, PHOTOS["random"], layers="colours", **KEYS).concept("sea", 1)
+    train = TRAIN | {"sea": np.concatenate([seas, TRAIN["sea"]])}
+    result = robust_tcav.repair(model, train, {"mark": mark}, PHOTOS["random"], layers="colours", **KEYS)
+    assert worst_group(result.model) == 1
+    assert "pair answers" not in set(result.table["measure"])  # its pairs are training photos
+
+
+def test_a_sigmoid_that_the_mark_turns_on_counts_as_a_mistake():
+    model = mark_module(32)
+    model.last.weight.data[0, 1], model.last.bias.data[0] = -20, 10  # sky's own sigmoid ignores the mark
+    worst = measure(repaired(model, head="sigmoid"), "worst group")
+    assert (worst["before"], worst["after"]) == (0, 1)
+
+
+def test_a_concept_that_no_layer_finds_gets_no_reliance():
+    result = repaired(shortcut("keras"), keep={"noise": noise(30, 40)})
+    assert "expected reliance" not in set(result.table["measure"])
+    assert any("original model finds “noise”" in text for text in result.warnings)
+
+
 def test_both_frameworks_tune_alike():
     keys = {"method": "constrain", "rank": 1, "learning_rate": 0.02, "max_steps": 20}
     first, second = (plain_log_odds(repaired(shortcut(each), **keys).model, marked(SKIES)) for each in FRAMEWORKS)

@@ -62,7 +62,7 @@ def _trial_inputs(model: LoadedModel) -> Values:
 def _read_back(file: Path, model: LoadedModel, inputs: Values, expected: Values) -> LoadedModel:
     copy = model.fed_alike(file)
     if np.abs(copy.logits(inputs) - expected).max() > TOLERANCE * np.abs(expected).max() + 1e-5:
-        raise StudyError("a saved copy gives other answers. Its call may do more than its layers show.")
+        raise StudyError("a saved copy gives other answers. Its code may depend on more than its input and weights.")
     return copy
 
 

@@ -13,18 +13,16 @@ SMALL = 0.5  # in log-odds: a concept with less effect was no shortcut
 KEPT = 0.5  # of an expected concept's reliance
 TESTS = {"stamp": "pasting {}", "cover": "covering {}", "pair": "{} in its own pairs"}
 
+News = tuple[bool, str]  # whether it is bad, and its text
+
 
 def repair_lines(table: Table, trials: Table, folder: str = "") -> Iterator[str]:
     """Both tables hold one model's rows. `folder` is the report's."""
     rows = {measure: own.to_dict("records") for measure, own in table.groupby("measure", sort=False)}
     effects = [row for test in TESTS for row in rows.get(f"{test} log-odds", ())] + rows.get(measures.REMOVED, [])
-    worst, expected = next(iter(rows.get(measures.WORST_GROUP, ())), None), rows.get(measures.EXPECTED, [])
+    expected = rows.get(measures.EXPECTED, [])
     weakened = [row for row in expected if row["before"] > SMALL and row["after"] < KEPT * row["before"]]
-    helped, accuracy = _helped(worst, effects), _accuracy(rows)
-    in_part = " only in part" * any(abs(row["after"]) > max(SMALL, abs(row["before"]) / 2) for row in effects)
-    verdict = f"The repair helped{in_part}" if helped else "The repair did not help, as far as these photos show"
-    verdict += f": the worst group's accuracy went {_shares(worst)}." if worst else "."
-    news = [(not helped, verdict), accuracy]
+    news = [_verdict(rows, effects), _accuracy(rows), *map(_other_answers, rows.get(measures.SAME_ANSWER, ()))]
     news += ((True, f"The repair weakened an expected concept: {_reliance(row)}.") for row in weakened)
     yield from (line for _, line in sorted(news, key=lambda each: not each[0]))
     for test, edit in TESTS.items():
@@ -38,29 +36,41 @@ def repair_lines(table: Table, trials: Table, folder: str = "") -> Iterator[str]
         yield _what_was_done(chosen) + f" The model is {folder}/{chosen['saved_as']}." * bool(folder)
 
 
-def _helped(worst: Row | None, effects: list[Row]) -> bool:
-    """Where the worst group did not clearly change, a concept must have lost half of its effect."""
-    if worst and (worst["change_low"] > 0 or worst["change_high"] < 0):
-        return bool(worst["change_low"] > 0)
-    shrunk = [row for row in effects if abs(row["before"]) > SMALL and abs(row["after"]) < abs(row["before"]) / 2]
-    return any(row["change_low"] > 0 or row["change_high"] < 0 for row in shrunk)
+def _verdict(rows: dict[str, list[Row]], effects: list[Row]) -> News:
+    """A ruined model loses every effect. So a smaller effect counts only if the groups are no less accurate."""
+    worst = rows.get(measures.WORST_GROUP, [])
+    accuracies = [*worst, *rows.get(measures.MEAN_GROUP, rows[measures.MEAN_ACCURACY])]
+    halved = [row for row in effects if abs(row["before"]) > max(SMALL, 2 * abs(row["after"]))]
+    halved = [row for row in halved if row["change_low"] > 0 or row["change_high"] < 0]
+    helped = "The repair helped" + " only in part" * any(
+        abs(row["after"]) > max(SMALL, abs(row["before"]) / 2) for row in effects
+    )
+    change = "".join(f" worst group's accuracy went {_shares(row)}." for row in worst)
+    if any(row["change_low"] > 0 for row in worst):
+        return False, f"{helped}: the{change}"
+    if halved and not any(map(_fell, accuracies)):
+        concepts = listed([*dict.fromkeys(row["concept"] for row in halved)])
+        return False, f"{helped}: most of the effect of {concepts} is gone." + f" The{change}" * bool(worst)
+    return True, "The repair did not help, as far as these photos show" + (f": the{change}" if worst else ".")
 
 
-def _accuracy(rows: dict[str, list[Row]]) -> tuple[bool, str]:
-    """And whether it fell."""
-
-    def fell(row: Row) -> bool:
-        return bool(row["change"] <= -COSTLY or row["change_high"] < 0)
-
-    [mean], kept = rows[measures.MEAN_ACCURACY], rows.get(measures.SAME_ANSWER, [])
+def _accuracy(rows: dict[str, list[Row]]) -> News:
+    [mean] = rows[measures.MEAN_ACCURACY]
     hurt = [f"{row['class']} {_shares(row)}" for row in rows[measures.ACCURACY] if row["change_high"] < 0]
-    is_costly = fell(mean) or bool(hurt) or any(map(fell, kept))
+    is_costly = _fell(mean) or bool(hurt)
     text = f"{'The repair cost accuracy. ' * is_costly}On the photos as they are, mean accuracy went {_shares(mean)}"
     text += f" ({listed(hurt, 3)})." if hurt else "."
-    text += "".join(
-        f" With each group counted equally, it went {_shares(row)}." for row in rows.get(measures.MEAN_GROUP, ())
-    )
-    return is_costly, text + "".join(f" {row['after']:.0%} of other photos keep their answer." for row in kept)
+    groups = (f" With each group counted equally, it went {_shares(row)}." for row in rows.get(measures.MEAN_GROUP, ()))
+    return is_costly, text + "".join(groups)
+
+
+def _other_answers(row: Row) -> News:
+    changed, photos = round(-row["change"] * row["photos"]), counted(int(row["photos"]), "photo")
+    return _fell(row), f"The repair changed the answer for {changed} of {photos} of other things."
+
+
+def _fell(row: Row) -> bool:
+    return bool(round(row["change"], 9) <= -COSTLY or row["change_high"] < 0)
 
 
 def _shares(row: Row) -> str:

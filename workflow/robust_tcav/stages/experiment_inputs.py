@@ -79,8 +79,10 @@ class ExperimentInputs:
         if isinstance(inspection, PhotoInspection) and (named := selection.shown.get(self.name)):
             sets = {name: ShownSet(photos=list(each.files), classes=list(labels)) for name, each in named.items()}
         elif isinstance(inspection, PhotoInspection) and inspection.takes_random_photos:
-            first = next(iter(self.concept_data().values()))
-            photos = [*first.spare, *shuffled(first.pooled_negatives(), seed, "shown")][: inspection.count]
+            first = self.question.concepts_in(inspection)[0]
+            negatives = {photo for each in selection.background(first) for photo in each.files}
+            spare = selection.spare[first].files if first in selection.spare else ()
+            photos = [*spare, *shuffled(negatives, seed, "shown")][: inspection.count]
             sets["random photos"] = ShownSet(photos=photos, classes=list(labels))
         elif isinstance(inspection, PhotoInspection) and inspection.count != 0:
             for name in labels:

@@ -18,7 +18,7 @@ from robust_tcav.stages.repairing.reliance import RelianceQuestion, reliance_row
 from robust_tcav.stages.repairing.search import Tuning
 from robust_tcav.store.packs import Store
 
-TESTED_PAIRS = 3  # one in so many of a concept's own pairs is held out
+TESTED_PAIRS = 3  # one in so many of a concept's own pairs is held out, unless they are training photos
 
 
 class RepairAnalysis:
@@ -60,7 +60,10 @@ class RepairAnalysis:
     def _pairs(self, name: str, held_out: bool) -> list[Pair]:
         """A stamp is tested on the test photos, so it needs to hold out none of its own."""
         photos = self._analysis.selection.concepts[name]
-        groups = shuffled({*map(photos.group_of, photos.files)}, self._analysis.seed, "repair")
+        trained = [photo for photo, twin in photos.twins.items() if {photo, twin} & self._split.in_training]
+        groups = shuffled(
+            {*map(photos.group_of, photos.files)} - {*map(photos.group_of, trained)}, self._analysis.seed, "repair"
+        )
         tested = set() if photos.stamp else set(groups[::TESTED_PAIRS])
         return [
             (photo, photos.twins[photo])

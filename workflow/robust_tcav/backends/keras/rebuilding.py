@@ -2,7 +2,6 @@
 
 import json
 import re
-import tempfile
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ import keras
 from robust_tcav.backends.info import erasure_name
 from robust_tcav.backends.input_record import MEMBER, InputRecord
 from robust_tcav.backends.keras import is_model
+from robust_tcav.backends.keras.upgrading import in_keras_3
 from robust_tcav.core.messages import StudyError, listed
 from robust_tcav.scores.projections import Projection
 
@@ -22,7 +22,7 @@ OWN_PACKAGES = ("keras", "keras_hub")
 def copy_of(model: Any, layer: str = "", projection: Projection | None = None) -> Any:
     """It shares nothing with the model, and is not compiled. `layer` is a path."""
     if not isinstance(model, keras.Model):
-        model = _in_keras_3(model)
+        model = in_keras_3(model)
     if not _is_graph(model):
         raise StudyError(
             f"{type(model).__name__} is a subclass of keras.Model, whose code a file cannot hold. Build the model with "
@@ -51,12 +51,18 @@ def _is_graph(layer: Any) -> bool:
     return isinstance(layer, keras.Sequential) or (is_model(layer) and isinstance(layer, keras.Function))
 
 
+def _stays_whole(model: Any, path: str) -> bool:
+    """Some of KerasHub's own layers, such as ViT's, can be made only by their backbone."""
+    is_own = [type(each).__module__.startswith("keras_hub.") for each in (model, *model.layers)]
+    return is_own[0] and any(is_own[1:]) and path not in [layer.name for layer in model.layers]
+
+
 def _copied(model: Any, path: str, projection: Projection | None, placed: list[str]) -> Any:
     pairs, called, names = list[tuple[Any, Any]](), list[Any](), [layer.name for layer in model.layers]
 
     def clone(layer: Any) -> Any:
-        if _is_graph(layer):
-            inner = path.removeprefix(f"{layer.name}/") if path.startswith(f"{layer.name}/") else ""
+        inner = path.removeprefix(f"{layer.name}/") if path.startswith(f"{layer.name}/") else ""
+        if _is_graph(layer) and not _stays_whole(layer, inner if projection else ""):
             return _copied(layer, inner, projection, placed)
         pairs.append((layer, type(layer).from_config(layer.get_config())))
         return pairs[-1][1]
@@ -82,6 +88,8 @@ def _copied(model: Any, path: str, projection: Projection | None, placed: list[s
     for original, fresh in pairs:
         if isinstance(fresh, keras.Layer):
             fresh.set_weights(original.get_weights())
+        if isinstance(fresh, keras.layers.Normalization):
+            fresh.finalize_state()  # it keeps a copy of its weights
     return copy
 
 
@@ -94,9 +102,3 @@ def _erasure(projection: Projection, name: str, like: Any) -> Any:
     read.set_weights([projection.weights.T, -projection.weights @ projection.centre])
     write.set_weights([-projection.patterns])
     return keras.Model(places, erased, name=name)
-
-
-def _in_keras_3(model: Any) -> Any:
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(file := f"{folder}/model.h5", include_optimizer=False)
-        return keras.saving.load_model(file, compile=False)

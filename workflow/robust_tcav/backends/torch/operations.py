@@ -14,7 +14,7 @@ PERMUTING = {"permute", "transpose", "movedim", "moveaxis", "swapaxes", "swapdim
 
 class Watcher(TorchFunctionMode):  # type: ignore[misc]
     def __torch_function__(self, function: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None) -> Any:
-        name = getattr(function, "__name__", "").removeprefix("special_")
+        name = getattr(function, "__name__", "").removeprefix("special_").partition(".")[0]  # exported: relu.default
         return self.watch(name, function, args, kwargs or {})
 
     def watch(self, name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:

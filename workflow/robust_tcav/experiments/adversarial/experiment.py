@@ -89,6 +89,11 @@ class Comparison:
             cure = "Raise epsilon or steps." if len(taken) < len(nudges) else "Give more photos of other things."
             yield note(f"Of {title}, {counted(len(taken), 'photo')} could be nudged into “{self._name}”. {cure}")
         if len(taken) >= FOLDS:
+            if short := sum(row["steps"] == steps for row in taken):
+                yield note(
+                    f"Of {title}, {counted(short, 'photo')} ran out of steps before the model was as sure of "
+                    f"“{self._name}” as it is for real ones. Compare each AUC with that of its confidence."
+                )
             yield from self._compared(taken, real_log_odds)
 
     def _nudges(self, photos: list[str], goals: Floats, epsilon: int, steps: int) -> Iterator[tuple[Row, Pixels]]:

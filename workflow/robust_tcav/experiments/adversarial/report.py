@@ -2,7 +2,7 @@ from robust_tcav.experiments.reporting import AVERAGED, FigureInfo, ReportSectio
 
 SECTION = ReportSection(
     "Do the concepts give adversarial photos away?",
-    "Other photos were nudged until the model took them for the class, as confidently as it does the real ones. The "
+    "Other photos were nudged until the model took them for the class, if possible as confidently as real ones. The "
     "AUC is how often a real photo has the higher value: 0.5 tells nothing, and 0 or 1 tells them apart. “All "
     "together” is a classifier on every concept and layer, tested on held-out photos. An attacker who knew these "
     f"concepts could imitate them too. {AVERAGED}",

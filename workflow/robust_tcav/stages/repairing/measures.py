@@ -57,6 +57,7 @@ class Measures:
         original.fill(sources, [], with_logits=True)
         before = original.store.logits().rows(list(sources))[:, :]
         self._logits = np.stack([before, logits_of(repaired, list(sources), original.eraser.pixels)])
+        self._sources = sources
         self._numbers = {photo: number for number, photo in enumerate(sources)}
         self._units = self._part.design.units(sources.values())
         self._resampler = Resampler(int(self._units.max()) + 1, task.seed)
@@ -160,4 +161,10 @@ class Measures:
         return target_values(self._logits_of(photos), self._part.labels[name], "log_odds", self._head)
 
     def _is_right(self, name: str, photos: list[str]) -> Sample:
-        return is_predicted(self._logits_of(photos), self._part.labels[name], self._head), self._units_of(photos)
+        """A shortcut may turn on another class's independent sigmoid, and leave the photo's own on too."""
+        logits, labels = self._logits_of(photos), self._part.labels
+        is_right = is_predicted(logits, labels[name], self._head)
+        for other in (other for other in labels if labels[other] != labels[name] and self._head == "sigmoids"):
+            is_of_both = np.isin([self._sources[photo] for photo in photos], self._part.photos[other])
+            is_right &= is_of_both | ~is_predicted(logits, labels[other], self._head)
+        return is_right, self._units_of(photos)

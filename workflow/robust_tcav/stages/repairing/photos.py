@@ -33,6 +33,7 @@ class LabelledPhotos(BaseModel):
 class Split:
     parts: dict[str, LabelledPhotos]
     notes: list[str]
+    in_training: set[str]  # the concepts' photos that are training photos, or share a group with one
 
 
 def split_photos(analysis: Analysis, concepts: list[str]) -> Split:
@@ -49,7 +50,8 @@ def split_photos(analysis: Analysis, concepts: list[str]) -> Split:
         return {design.groups.get(photo, photo) for photo in photos}
 
     seen = groups(photo for each in own if not each.stamp for photo in each.files)  # they shape the projection
-    used = seen | groups(photo for each in train.values() for photo in each.files)
+    trained = groups(photo for each in train.values() for photo in each.files)
+    used, in_training = seen | trained, {photo for each in own for photo in each.files if groups([photo]) & trained}
     photos: dict[str, dict[str, list[str]]] = {part: {} for part in PARTS}
     for name, each in selection.classes.items():
         scored = set(each.files).intersection(*(selection.scored(name, selection.control_of[key]) for key in concepts))
@@ -82,7 +84,7 @@ def split_photos(analysis: Analysis, concepts: list[str]) -> Split:
             "their old answers on the negatives alone, so check them before a release."
         )
     photos[TESTING] = {name: own[:MOST_TESTED] for name, own in photos[TESTING].items() if own}
-    return Split({part: _labelled(photos[part], others[part], labels, design) for part in PARTS}, notes)
+    return Split({part: _labelled(photos[part], others[part], labels, design) for part in PARTS}, notes, in_training)
 
 
 def _training_sets(analysis: Analysis) -> tuple[dict[str, PhotoSet], dict[str, int]]:

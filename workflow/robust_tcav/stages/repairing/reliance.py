@@ -39,6 +39,10 @@ def reliance_rows(questions: Sequence[RelianceQuestion], original: StoredModel, 
                 "construction. Add a later layer to the model."
             )
     for (question, _), before, after in zip(kept, _largest(kept, original), _largest(kept, repaired), strict=True):
+        if not (before["detected"] and (after["detected"] or question.is_expected)):
+            model = "repaired" if before["detected"] else "original"
+            yield note(f"No layer of the {model} model finds “{question.concept.name}”, so its reliance is left out.")
+            continue
         row = {"measure": EXPECTED if question.is_expected else REMOVED, "class": question.name}
         row |= {"concept": question.concept.name, "layer": after["layer"], "photos": after["photos"]}
         row |= {
