@@ -1,6 +1,6 @@
 """How much of the gap between a shortcut model and its fair twin does a repair close?
 
-usage: python measurements/repairs.py PHOTOS [FIRST_SEED [SEEDS]]
+usage: TF_ENABLE_ONEDNN_OPTS=1 python measurements/repairs.py PHOTOS [FIRST_SEED [SEEDS]]
 
 PHOTOS holds the folders sea, sky and random. The networks are tuned as in watermarks.py, on smaller crops. In even seeds
 the mark is that text, and agrees with the label 95% of the time. In odd seeds it is a bright logo, at 99%.
@@ -67,6 +67,7 @@ def run_seed(photos: Path, seed: int) -> list[dict[str, object]]:
             chosen = result.tables["repair_trials"].dropna().iloc[0][["layer", "rank", "learning_rate", "steps"]]
             row = keys | {"repair": f"{method}, {form}", "seconds": time.monotonic() - start}
             rows.append(row | judged(result.model, groups) | chosen.to_dict())
+            print(".", end="", file=sys.stderr, flush=True)
         keras.backend.clear_session()
     print(pd.DataFrame(rows).round(3).to_csv(index=False), flush=True)
     return rows
