@@ -2,8 +2,8 @@
 
 usage: TF_ENABLE_ONEDNN_OPTS=1 python measurements/repairs.py PHOTOS [FIRST_SEED [SEEDS]]
 
-PHOTOS holds the folders sea, sky and random. The networks are tuned as in watermarks.py, on smaller crops. In even seeds
-the mark is that text, and agrees with the label 95% of the time. In odd seeds it is a bright logo, at 99%.
+PHOTOS holds the folders sea, sky and random. The networks are tuned as in watermarks.py, on smaller crops. In even
+seeds the mark is that text, and agrees with the label 95% of the time. In odd seeds it is a bright logo, at 99%.
 The twin is trained on the same crops without a mark. Each repair has default settings and gets the training crops
 alone, with the mark as a stamp (which gives pairs) or as a folder of marked random photos.
 

@@ -42,7 +42,7 @@ Concepts = Mapping[str, Photos | Mapping[str, Any]]
 
 
 class Repair(ShownResults):
-    """`table` has each measure before and after. `model` is the repaired one, as read from the file that `save` writes."""
+    """`table` has each measure before and after. `model` is the repaired one, which `save` writes."""
 
     def __init__(
         self, tables: dict[str, pd.DataFrame], warnings: Sequence[str], original: Model, model: Any, content: bytes

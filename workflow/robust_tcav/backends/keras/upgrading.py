@@ -7,7 +7,7 @@ from typing import Any
 import h5py
 import keras
 
-# Settings of Keras 2 that do not change a prediction, and that Keras 3 refuses. They are by the start of a class's name.
+# Settings of Keras 2 that do not change a prediction, and that Keras 3 refuses, by the start of a class's name.
 KERNEL_KEYS = {"groups", "kernel_initializer", "kernel_regularizer", "kernel_constraint"}
 DROPPED_KEYS = {"Random": {"rng_type"}, "Depthwise": KERNEL_KEYS, "Separable": KERNEL_KEYS}
 
