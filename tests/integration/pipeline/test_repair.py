@@ -13,7 +13,7 @@ import pytest
 
 from drawing import clipped_or_overlapping, drawn, with_long_names
 from marks import mark_project
-from projects import REPOSITORY, Project, execute
+from projects import REPOSITORY, Project, command, execute
 from rows import some
 
 FILES = {"net": "models/net.keras", "module": "models/module.pt2"}
@@ -59,6 +59,8 @@ def finished(tmp_path_factory):
     study["concepts"] = {"logo": study["concepts"]["logo"], "blue": "train/sea"}
     study["classes"] = {"sea": {"path": "sea", "rejects": ["logo"], "expects": ["blue"]}, "sky": "sky"}
     study["repair"] = {"concepts": ["logo"], "train": {"sea": "train/sea", "sky": "train/sky"}, "layers": "colours"}
+    nudging = {"models": "net", "classes": "sea", "concepts": "logo", "photos": "sky", "epsilon": 20}
+    study["experiments"] = {"adversarial": nudging}
     original = (project.folder / "shortcut.keras").read_bytes()
     outcome = project.command_line()
     assert (project.folder / "shortcut.keras").read_bytes() == original
@@ -67,7 +69,8 @@ def finished(tmp_path_factory):
 
 @pytest.fixture
 def project(finished, tmp_path):
-    return Project(shutil.copytree(finished[0].folder, tmp_path / "copy"), deepcopy(finished[0].study))
+    study = deepcopy(finished[0].study) | {"experiments": {}}
+    return Project(shutil.copytree(finished[0].folder, tmp_path / "copy"), study)
 
 
 @pytest.mark.parametrize("model", FILES)
@@ -103,6 +106,13 @@ def test_the_terminal_the_json_and_the_page_say_what_happened(finished):
     assert clipped_or_overlapping(drawn("repair", with_long_names(project.report))) == []
 
 
+def test_the_mark_gives_away_skies_that_were_nudged_into_seas(finished):
+    """Every real sea has the mark, and a nudge can only change the colour."""
+    row = finished[0].table("adversarial").set_index(["layer", "measure"]).sort_index().loc["pooled"].loc["presence"]
+    assert list(row[["real", "nudged", "auc"]]) == [pytest.approx(1, abs=0.2), pytest.approx(0, abs=0.2), 1]
+    assert "30 photos ran out of steps" in " ".join(finished[1].output.split())
+
+
 def test_a_study_takes_both_files_without_further_keys(project):
     project.study["models"] = {name: project.target(file) for name, file in FILES.items()}
     del project.study["repair"]["layers"]
@@ -114,9 +124,9 @@ def test_a_study_takes_both_files_without_further_keys(project):
 
 
 def test_only_what_an_edit_touches_is_made_again(project):
-    project.snakemake()
-    assert not project.snakemake().jobs
+    project.snakemake(project.target("tables/repair.csv"))
     (project.report / FILES["net"]).unlink()
+    command(project.folder, "clean")
     jobs = project.snakemake(project.target(FILES["net"])).jobs
     assert jobs == {"write_repair_tables": 1}
     del project.study["classes"]["sea"]["expects"]
@@ -126,7 +136,7 @@ def test_only_what_an_edit_touches_is_made_again(project):
 
 def test_a_killed_repair_leaves_no_model_and_starts_again(project):
     project.study |= {"name": "killed", "models": {"net": project.study["models"]["net"]}}
-    project.study["repair"]["batch_size"] = 64
+    project.study["repair"] |= {"batch_size": 64, "rank": 1}
     old = set((logs := project.folder / "data/logs/repair_model").iterdir())
     running = project.start(project.target("tables/repair.csv"))
     while running.poll() is None and not any("trial 2" in file.read_text() for file in set(logs.iterdir()) - old):
