@@ -4,8 +4,8 @@ usage: TF_ENABLE_ONEDNN_OPTS=1 python measurements/repairs.py PHOTOS [FIRST_SEED
 
 PHOTOS holds the folders sea, sky and random. The networks are tuned as in watermarks.py, on smaller crops. In even
 seeds the mark is that text, and agrees with the label 95% of the time. In odd seeds it is a bright logo, at 99%.
-The twin is trained on the same crops without a mark. Each repair has default settings and gets the training crops
-alone, with the mark as a stamp (which gives pairs) or as a folder of marked random photos.
+The twin is trained on the same crops, with the mark on half of each class. Each repair has default settings and gets
+the training crops alone, with the mark as a stamp (which gives pairs) or as a folder of marked random photos.
 
 This script does the judging: on crops of other photos, in four groups of two classes with and without the mark.
 """
@@ -55,9 +55,10 @@ def run_seed(photos: Path, seed: int) -> list[dict[str, object]]:
     groups = np.array([[marked(each, 1, rng, mark) for each in tested], tested])
     biased = {"sky": marked(clean["sky"], 1 - agreement, rng, mark), "sea": marked(clean["sea"], agreement, rng, mark)}
     concepts = {"stamp": stamp, "folder": marked(others[200:], 1, rng, mark)}
+    fair = {name: marked(own, 0.5, rng, mark) for name, own in clean.items()}
     repairs = {"shortcut": [(method, form) for method in ("erase", "constrain") for form in concepts]}
     repairs["twin"], rows = [("erase", "stamp")], []
-    for network, train in {"shortcut": biased, "twin": clean}.items():
+    for network, train in {"shortcut": biased, "twin": fair}.items():
         model, keys = tuned(*train.values(), seed), {"seed": seed, "mark": kind, "network": network}
         rows.append(keys | {"repair": "none"} | judged(model, groups))
         loaded = robust_tcav.Model(model, preprocess=scaled, labels=[*train])
