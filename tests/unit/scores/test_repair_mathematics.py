@@ -67,6 +67,7 @@ def test_the_interval_of_a_change_is_that_of_a_paired_t_test_on_the_groups():
 
 
 def test_a_share_of_one_is_not_certain():
-    row = Resampler(20, 0).share((np.ones((2, 20)), np.arange(20)))
-    wilson = stats.binomtest(20, 20).proportion_ci(method="wilson")
-    assert (row["after_low"], row["after_high"]) == pytest.approx(wilson, abs=1e-4)
+    resampler, samples = Resampler(30, 0), [(np.ones((2, 20)), np.arange(20)), (np.ones((2, 10)), np.arange(20, 30))]
+    for row, photos in [(resampler.share(*samples), 30), (resampler.least_share(*samples), 10)]:
+        wilson = stats.binomtest(photos, photos).proportion_ci(method="wilson")
+        assert (row["after_low"], row["after_high"]) == pytest.approx(wilson, abs=1e-4)

@@ -9,10 +9,10 @@ from robust_tcav.core.tables import Table
 from robust_tcav.report.sentences import effect_of_erasing
 from robust_tcav.scores.columns import Row
 from robust_tcav.scores.findings import RELIES
+from robust_tcav.scores.thresholds import FEW_HITS
 
 MOST_COMPONENTS = 3  # of a class, besides those that have the sign of an artefact
 MOST_SUBSETS = 4
-FEW_HITS = 0.75
 
 
 def component_lines(components: Table) -> Iterator[str]:

@@ -12,6 +12,7 @@ from robust_tcav.scores.design import Codes
 from robust_tcav.scores.interval import draw_counts, widening
 
 Z = 1.96
+SIDES = ("before", "after")
 Sample = tuple[NDArray[Any], Codes]  # the values before and after (2 × photos), and each photo's group
 
 
@@ -20,24 +21,23 @@ class Resampler:
         self._counts = np.vstack([np.ones(groups), draw_counts(groups, np.random.default_rng(seed))])
 
     def mean(self, sample: Sample) -> Row:
-        return self.combined([sample], np.mean)
+        return self._combined([sample], np.mean)
 
-    def share(self, sample: Sample) -> Row:
-        """Resampling alone would be sure of a share of 0 or 1, so each interval also spans Wilson's."""
-        row, cases = self.mean(sample), len(set(sample[1]))
-        for side in ("before", "after"):
-            middle, reach = (
-                row[side] + Z**2 / 2 / cases,
-                Z * np.sqrt(row[side] * (1 - row[side]) / cases + (Z / 2 / cases) ** 2),
-            )
-            low, high = (middle + np.array([-reach, reach])) / (1 + Z**2 / cases)
-            row[f"{side}_low"], row[f"{side}_high"] = np.clip(
-                [min(low, row[f"{side}_low"]), max(high, row[f"{side}_high"])], 0, 1
-            )
+    def share(self, *samples: Sample) -> Row:
+        """Of several, their mean. Resampling alone would be sure of 0 or 1, so each interval also spans Wilson's."""
+        row, cases = self._combined(samples, np.mean), len({group for _, groups in samples for group in groups})
+        for side in SIDES:
+            reach = Z * np.sqrt(row[side] * (1 - row[side]) / cases + (Z / 2 / cases) ** 2)
+            low, high = (row[side] + Z**2 / 2 / cases + np.array([-reach, reach])) / (1 + Z**2 / cases)
+            row[f"{side}_low"] = max(0, min(low, row[f"{side}_low"]))
+            row[f"{side}_high"] = min(1, max(high, row[f"{side}_high"]))
         return row
 
-    def combined(self, samples: Sequence[Sample], combine: Callable[..., Floats]) -> Row:
-        """Of the samples' means, such as their least."""
+    def least_share(self, *samples: Sample) -> Row:
+        shares, ends = [*map(self.share, samples)], [f"{side}_{end}" for side in SIDES for end in ("low", "high")]
+        return self._combined(samples, np.min) | {end: min(each[end] for each in shares) for end in ends}
+
+    def _combined(self, samples: Sequence[Sample], combine: Callable[..., Floats]) -> Row:
         before, after = combine([self._means(*each) for each in samples], axis=0)
         wider = widening(np.unique(np.concatenate([groups for _, groups in samples]), return_inverse=True)[1], 1, True)
         row: Row = {"photos": sum(len(groups) for _, groups in samples)}

@@ -6,6 +6,7 @@ from robust_tcav.core.blocks import Floats
 from robust_tcav.scores.columns import Row
 
 FALSE_ALARM_COST = 3  # against a miss: most photos of a large set do not show the concept
+FEW_HITS = 0.75  # of a concept's own photos: a detector that finds fewer gets a warning
 
 
 def best_threshold(shown: Floats, others: Floats) -> Row:

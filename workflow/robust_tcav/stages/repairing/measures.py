@@ -25,6 +25,7 @@ from robust_tcav.scores.columns import Row
 from robust_tcav.scores.design import Codes
 from robust_tcav.scores.outputs import is_predicted, target_values
 from robust_tcav.scores.predictions import predictions
+from robust_tcav.scores.thresholds import FEW_HITS
 from robust_tcav.stages.paste_stamp import logits_of
 from robust_tcav.stages.repairing.pairs import Editor, Pair, RemovedConcept, StoredModel
 from robust_tcav.stages.repairing.photos import LabelledPhotos
@@ -73,6 +74,11 @@ class Measures:
                 yield note(
                     f"No layer finds “{name}” in held-out photos of it, so the repair cannot tell which photos show it."
                 )
+            elif editor.hit_rate < FEW_HITS:
+                yield note(
+                    f"“{name}” is found in only {editor.hit_rate:.0%} of its own photos, so the repair's groups "
+                    "“without” it may still show it. Use negatives that lack it, or a stamp."
+                )
             sizes = {
                 (key, side): len(group)
                 for key, own in self._part.photos.items()
@@ -90,13 +96,12 @@ class Measures:
         samples = {name: self._is_right(name, photos) for name, photos in self._part.photos.items()}
         for name, sample in samples.items():
             yield {"measure": ACCURACY, "class": name} | self._resampler.share(sample)
-        yield {"measure": MEAN_ACCURACY} | self._resampler.combined([*samples.values()], np.mean)
+        yield {"measure": MEAN_ACCURACY} | self._resampler.share(*samples.values())
         if others := self._part.others:
             answers = self._answers_to(others)
             is_same = (answers == answers[0]).all(axis=2)
-            yield (
-                {"measure": SAME_ANSWER} | self._resampler.share((is_same, self._units_of(others))) | {"before_low": 1}
-            )
+            row = self._resampler.share((is_same, self._units_of(others)))
+            yield row | {"measure": SAME_ANSWER, "before_low": 1}
 
     def _groups(self) -> Iterator[Row]:
         large = []
@@ -105,16 +110,11 @@ class Measures:
                 for side, group in filter(lambda each: each[1], edits.groups(photos).items()):
                     sample = self._is_right(name, group)
                     large += [sample] * (len(group) >= FEWEST_IN_GROUP)
-                    yield {"measure": GROUP, "class": name, "concept": concept, "shows": side} | self._resampler.share(
-                        sample
-                    )
-        for measure, combine in ((WORST_GROUP, np.min), (MEAN_GROUP, np.mean)) if large else ():
-            row = self._resampler.combined(large, combine)
-            yield (
-                {"measure": measure}
-                | row
-                | {key: np.clip(row[key], 0, 1) for key in row if key.startswith(("before", "after"))}
-            )
+                    keys = {"measure": GROUP, "class": name, "concept": concept, "shows": side}
+                    yield keys | self._resampler.share(sample)
+        if large:
+            yield {"measure": WORST_GROUP} | self._resampler.least_share(*large)
+            yield {"measure": MEAN_GROUP} | self._resampler.share(*large)
 
     def _tests(self) -> Iterator[Row]:
         for concept in self._task.concepts:

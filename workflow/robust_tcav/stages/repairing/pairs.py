@@ -101,6 +101,10 @@ class Editor:
     def is_found(self) -> bool:
         return bool(self._finder)
 
+    @property
+    def hit_rate(self) -> float:
+        return float(self._finder.facts["hit_rate"]) if self._finder else 0
+
     def edits(self, photos: Sequence[str], most: int | None = None) -> Edits:
         """The photos must be in the store. At most so many get a copy, and those are put there too."""
         limit = self._finder.facts["threshold"] if self._finder else 0
