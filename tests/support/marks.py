@@ -85,8 +85,8 @@ def plain_log_odds(model, photos):
     return np.diff(model(torch.tensor(photos / 255).float().movedim(3, 1)).numpy(force=True))[:, 0]
 
 
-def mark_project(folder):
-    for name, photos in (PHOTOS | {f"train/{name}": own for name, own in TRAIN.items()}).items():
+def mark_project(folder, train=()):
+    for name, photos in (PHOTOS | {f"train/{name}": TRAIN[name] for name in train}).items():
         (folder / name).mkdir(parents=True)
         for number, photo in enumerate(photos):
             Image.fromarray(photo).save(folder / name / f"{number:02}.png")

@@ -219,7 +219,7 @@ def test_an_unknown_keyword_lists_the_valid_ones():
 
 def test_the_guide_to_shortcuts_works_as_printed(tmp_path):
     (photos := tmp_path / "photos").mkdir()
-    mark_project(photos)
+    mark_project(photos, train=["sea", "sky"])
     for old, new in {
         "logo.png": "logo.png",
         "shortcut.keras": "released.keras",

@@ -51,7 +51,7 @@ np.save(sys.argv[2], np.diff(logits)[:, 0])
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    project = mark_project(tmp_path_factory.mktemp("repair"))
+    project = mark_project(tmp_path_factory.mktemp("repair"), train=["sea", "sky"])
     (project.folder / "module.py").write_text(MODULE.format(support=str(REPOSITORY / "tests/support")))
     study = project.study
     study["models"]["net"]["layers"] = ["colours", "pooled"]
