@@ -50,6 +50,7 @@ def test_erasing_takes_the_mark_out_and_leaves_the_original_alone(framework, con
     assert (worst_group(model), worst_group(result.model)) == (0, 1)
     assert np.array_equal(plain_log_odds(model, marked(SKIES)), before)
     assert str(result).startswith("The repair helped")
+    assert any("has no stamp or pairs" in text for text in result.warnings) == (concept == "folder")
 
 
 @pytest.mark.parametrize("framework", FRAMEWORKS)

@@ -70,6 +70,11 @@ class Measures:
         yield from (("repair_photos", row) for row in self._answers())
         for editor in self._editors:
             edits, name = self._edits[editor.name], editor.name
+            if not editor.concept.sought.photos.twins:
+                yield note(
+                    f"“{name}” has no stamp or pairs. Much of a strong cue can then survive the repair, unseen by "
+                    "these tests. Give a stamp or pairs if you can."
+                )
             if not editor.is_found:
                 yield note(
                     f"No layer finds “{name}” in held-out photos of it, so the repair cannot tell which photos show it."
