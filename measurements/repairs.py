@@ -56,17 +56,18 @@ def run_seed(photos: Path, seed: int) -> list[dict[str, object]]:
     biased = {"sky": marked(clean["sky"], 1 - agreement, rng, mark), "sea": marked(clean["sea"], agreement, rng, mark)}
     concepts = {"stamp": stamp, "folder": marked(others[200:], 1, rng, mark)}
     fair = {name: marked(own, 0.5, rng, mark) for name, own in clean.items()}
-    repairs = {"shortcut": [(method, form) for method in ("erase", "constrain") for form in concepts]}
-    repairs["twin"], rows = [("erase", "stamp")], []
+    repairs = {"shortcut": [(method, form, None) for method in ("erase", "constrain") for form in concepts]}
+    repairs["shortcut"] += [("erase", "stamp", 1)] * (kind == "logo")
+    repairs["twin"], rows = [("erase", "stamp", None)], []
     for network, train in {"shortcut": biased, "twin": fair}.items():
         model, keys = tuned(*train.values(), seed), {"seed": seed, "mark": kind, "network": network}
         rows.append(keys | {"repair": "none"} | judged(model, groups))
         loaded = robust_tcav.Model(model, preprocess=scaled, labels=[*train])
-        for method, form in repairs[network]:
-            start, settings = time.monotonic(), {"method": method, "reliance": False}
+        for method, form, rank in repairs[network]:
+            start, settings = time.monotonic(), {"method": method, "rank": rank, "reliance": False}
             result = robust_tcav.repair(loaded, train, {"mark": concepts[form]}, others[:200], **settings)
             chosen = result.tables["repair_trials"].dropna().iloc[0][["layer", "rank", "learning_rate", "steps"]]
-            row = keys | {"repair": f"{method}, {form}", "seconds": time.monotonic() - start}
+            row = keys | {"repair": f"{method}, {form}" + ", rank 1" * bool(rank), "seconds": time.monotonic() - start}
             rows.append(row | judged(result.model, groups) | chosen.to_dict())
             print(".", end="", file=sys.stderr, flush=True)
         keras.backend.clear_session()
@@ -75,9 +76,8 @@ def run_seed(photos: Path, seed: int) -> list[dict[str, object]]:
 
 
 def summarise(table: pd.DataFrame) -> None:
-    for marks in (["text"], ["logo"], ["text", "logo"]):
-        rows = table[table["mark"].isin(marks)].groupby(["network", "repair"])
-        means = rows[["worst", "mean", "changed", "effect", "seconds"]].mean()
+    for marks, rows in [*table.groupby("mark"), ("both", table[~table["repair"].str.endswith("rank 1")])]:
+        means = rows.groupby(["network", "repair"])[["worst", "mean", "changed", "effect", "seconds"]].mean()
         shortcut, twin = (means.loc[(network, "none"), "worst"] for network in ("shortcut", "twin"))
         print(marks, means.assign(gap_closed=(means["worst"] - shortcut) / (twin - shortcut)).round(3), sep="\n")
 
