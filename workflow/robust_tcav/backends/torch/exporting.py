@@ -1,8 +1,6 @@
 """Writing a module as a file of torch.export, perhaps with a projection built in after one layer."""
 
-from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +11,7 @@ from torch.fx import traceback
 from robust_tcav.backends.info import erasure_name
 from robust_tcav.backends.input_record import MEMBER, InputRecord
 from robust_tcav.backends.torch.exported import LayerMark
+from robust_tcav.backends.torch.heads import as_plain
 from robust_tcav.backends.torch.taps import Output, Tap, tapped
 from robust_tcav.scores.projections import Projection
 
@@ -67,8 +66,4 @@ def _with_operation(_module: nn.Module, _arguments: Any, returned: Any) -> Any:
 
 def _as_plain(_module: nn.Module, _arguments: Any, returned: Any) -> Any:
     """A file that named a library's class of outputs would open only beside that library."""
-    if hasattr(returned, "_asdict"):
-        returned = dict(zip(type(returned).__match_args__, returned, strict=True))
-    elif is_dataclass(returned) and not isinstance(returned, Mapping):
-        returned = vars(returned)
-    return dict(returned) if isinstance(returned, Mapping) else returned
+    return as_plain(returned)

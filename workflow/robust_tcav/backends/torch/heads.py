@@ -54,12 +54,17 @@ def find_ending(
     return ending, ending.shaped(calls[place].entered if place else scores)
 
 
+def as_plain(returned: Any) -> Any:
+    """A dictionary in place of a mapping, a dataclass or a named tuple."""
+    if isinstance(returned, Mapping):
+        return dict(returned)
+    if hasattr(returned, "_asdict"):
+        return dict(zip(type(returned).__match_args__, returned, strict=True))
+    return dict(vars(returned)) if is_dataclass(returned) else returned
+
+
 def chosen_output(returned: Any, asked: str | None) -> torch.Tensor:
-    if is_dataclass(returned) and not isinstance(returned, Mapping):
-        returned = vars(returned)
-    elif hasattr(returned, "_asdict"):
-        returned = dict(zip(type(returned).__match_args__, returned, strict=True))
-    elif not isinstance(returned, Mapping):
+    if not isinstance(returned := as_plain(returned), dict):
         returned = dict(enumerate(returned if isinstance(returned, tuple | list) else [returned]))
     if not (by_name := {str(key): part for key, part in returned.items() if torch.is_tensor(part)}):
         raise StudyError("the model returns no tensor. Return its logits, alone or in a tuple or a dictionary.")

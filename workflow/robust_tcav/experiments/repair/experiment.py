@@ -9,11 +9,10 @@ from robust_tcav.inputs.settings import Images
 FOLDER = "models"  # within a report
 ESTIMATES = [f"{side}{end}" for side in ("before", "after", "change") for end in ("", "_low", "_high")]
 
-# The measures. The tests of a cue are named in TESTS, with " answers" or " log-odds" after them.
+# The measures. The tests of a cue are "stamp", "cover" and "pair", with " answers" or " log-odds" after them.
 ACCURACY, MEAN_ACCURACY = "accuracy", "mean accuracy"
 GROUP, WORST_GROUP, MEAN_GROUP = "group accuracy", "worst group", "mean group accuracy"
 EXPECTED, REMOVED, SAME_ANSWER = "expected reliance", "removed reliance", "other answers kept"
-TESTS = ("stamp", "cover", "pair")
 
 
 class Repair(ModelExperiment):

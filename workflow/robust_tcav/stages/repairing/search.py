@@ -92,8 +92,10 @@ class Search:
         while misses < MISSES and latest.steps < settings.max_steps:
             latest = self._tuned(replace(latest, rate=latest.rate / 2) if misses else latest)
             best, misses = (latest, 0) if latest.error < best.error - GAIN else (best, misses + 1)
-        if self._erases and (untuned := self._judged(replace(best, steps=0, weights=()))).error < best.error + GAIN:
-            best = untuned
+        if self._erases:
+            self._start(untuned := replace(best, steps=0, weights=()))
+            if (untuned := self._judged(untuned)).error < best.error + GAIN:
+                best = untuned
         if not np.isfinite(best.error):
             raise StudyError("tuning gave NaN or infinite values. Give a lower learning_rate.")
         self._best = best
@@ -159,7 +161,7 @@ class Search:
                 tuner.step(np.vstack(sides), np.vstack([inputs] * len(sides)), partial(_in_float32, of_logits))
             except MemoryError:
                 raise StudyError("memory ran out in tuning. Lower repair.batch_size.") from None
-        return self._judged(replace(trial, steps=end, weights=tuner.weights()), is_in_place=True)
+        return self._judged(replace(trial, steps=end, weights=tuner.weights()))
 
     def _batch(self, step: int, size: int) -> list[int]:
         """Every trial sees the same batches, so that they differ in their settings alone."""
@@ -169,13 +171,11 @@ class Search:
         }
         return [orders[epoch][place] for epoch, place in zip(epochs, places, strict=True)]
 
-    def _judged(self, trial: Trial, is_in_place: bool = False) -> Trial:
-        """Its error counts each group equally, so a model that needs the concept does badly.
+    def _judged(self, trial: Trial) -> Trial:
+        """With its tuner's present weights. Each group counts equally, so a model that needs the concept does badly.
 
         While that model is confidently wrong, progress shows only in how far the concept sways it.
         """
-        if not is_in_place:
-            self._start(trial)
         photos, size = list(dict.fromkeys(chain(*self._groups))), self._settings.batch_size
         head, errors, log_odds = self._of.model.info.head, dict[str, float](), dict[str, Floats]()
         for batch in (photos[start : start + size] for start in range(0, len(photos), size)):
