@@ -51,7 +51,7 @@ pins:
 		--constraint envs/requirements.txt -o envs/requirements-dev.txt
 
 $(VENV)/installed: envs/requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit((not (3, 11) <= sys.version_info < (3, 14)) and "Python 3.11, 3.12 or 3.13 is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --no-deps --no-compile --requirement envs/requirements.txt
 	$(BIN)/python -W ignore -m compileall -qq -j 0 $(VENV)/lib || true  # on all cores, where pip would use one

@@ -28,3 +28,4 @@ dependencies:
       - tensorflow==2.22.0
       - tf-keras==2.22.0
       - umap-learn==0.5.12
+      - xxhash==4.1.0

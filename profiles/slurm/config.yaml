@@ -8,7 +8,5 @@ group-components: [pictures=20, cavs=8, detectors=8, scores=8, figures=10]
 # The second attempt asks for twice the memory and time, and keeps the photos that the first one extracted.
 retries: 1
 latency-wait: 60
-# squeue needs no accounting database.
-slurm-status-command: squeue
 slurm-init-seconds-before-status-checks: 5
 seconds-between-status-checks: 5

@@ -232,3 +232,17 @@ def test_a_file_that_cannot_work_is_refused(tmp_path, name, save, cure):
     save(tmp_path / name)
     with pytest.raises(StudyError, match=cure):
         Model(tmp_path / name, pixels=(0, 1))
+
+
+def test_a_lambda_inside_a_cell_wrapper_of_keras_2_does_not_run(tmp_path):
+    from tf_keras.src.layers.rnn.cell_wrappers import DropoutWrapper
+
+    marker, kit = tmp_path / "ran", tf_keras.layers
+    marking = eval(f"lambda state: open({str(marker)!r}, 'w').close() or True")
+    cell = DropoutWrapper(kit.SimpleRNNCell(3), state_keep_prob=0.5, dropout_state_filter_visitor=marking)
+    model = tf_keras.Sequential([tf_keras.Input((8, 8, 3)), kit.Reshape((8, 24)), kit.RNN(cell), kit.Dense(3)])
+    model.save(file := tmp_path / "model.h5")
+    marker.unlink(missing_ok=True)
+    with pytest.raises(StudyError, match=r"holds code .* add trusted: true"):
+        Model(file, pixels=(-1, 1))
+    assert not marker.exists()

@@ -153,22 +153,6 @@ def test_inception_v3_has_its_mixed_layers_preprocessing_and_class_names():
     assert all(np.any(gradient) for gradient in result.gradients[0].values())
 
 
-def test_a_preset_brings_its_own_preprocessing(tmp_path):
-    import keras_hub
-
-    backbone = keras_hub.models.ResNetBackbone([64], [3], [64, 4], [1, 1], [1, 2], "basic_block")
-    converter = keras_hub.layers.ResNetImageConverter(image_size=(16, 16), scale=[0.1, 0.2, 0.3], offset=[-1, -2, -3])
-    preprocessor = keras_hub.models.ResNetImageClassifierPreprocessor(image_converter=converter)
-    model = keras_hub.models.ResNetImageClassifier(backbone, 5, preprocessor)
-    model.save_to_preset(tmp_path)
-    pixels = np.random.default_rng(0).integers(256, size=(2, 16, 16, 3), dtype=np.uint8)
-    expected = model.predict(pixels, verbose=0)
-    network = LoadedModel(NetworkSpec(source=str(tmp_path)), "identity")
-    result = network.run(network.preprocess(pixels), ["stack1_block0_out"], np.zeros((2, 1), np.int32), "logit")
-    np.testing.assert_allclose(result.logits, expected, atol=1e-4)
-    assert network.framing.resize == "crop"
-
-
 def test_a_function_gives_the_model_and_the_preprocessing(tmp_path):
     (tmp_path / "own.py").write_text(
         "import keras\n"

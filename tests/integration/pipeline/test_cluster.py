@@ -128,7 +128,7 @@ def test_clean_keeps_the_study_of_another_folder_that_links_to_the_same_data(loc
     assert list(tmp_path.glob("scratch/store/*/logits/*.h5"))
 
 
-@pytest.mark.parametrize("folder", [".", "a{b}"])
+@pytest.mark.parametrize("folder", [".", "a{b}", "<b>"])
 def test_a_data_folder_that_cannot_work_is_refused(local, folder):
     outcome = local.command_line("--data-dir", folder, check=False)
     assert re.fullmatch(r"Error: The data folder cannot be .*\n", outcome.output)

@@ -1,3 +1,6 @@
+import struct
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -6,7 +9,11 @@ from projects import write_photos
 from robust_tcav.core.files import digest_of_file
 from robust_tcav.core.messages import StudyError
 from robust_tcav.inputs.decoding import decode
+from robust_tcav.inputs.folders import PhotoSet
 from robust_tcav.inputs.framing import Framing
+from robust_tcav.inputs.selection import Selection
+from robust_tcav.store.packs import Store
+from robust_tcav.store.required_rows import ExtractionSettings
 
 
 @pytest.fixture
@@ -57,3 +64,53 @@ def test_a_damaged_photo_is_named(folder, kept):
 def test_a_photo_that_changed_is_not_stored_under_its_old_digest(folder):
     with pytest.raises(StudyError, match="changed during the run"):
         decode(folder / "000.png", digest_of_file(folder / "001.png"), Framing(8, 8, 3, "crop"))
+
+
+def write_tiff(file, data, bits, photometric=1, sample_format=1):
+    """Of 2 × 2 grey pixels, byte by byte."""
+    tags = {256: 2, 257: 2, 258: bits, 259: 1, 262: photometric, 273: 8, 278: 2, 279: len(data), 339: sample_format}
+    entries = b"".join(struct.pack("<HHIH2x", tag, 3, 1, value) for tag, value in tags.items())
+    file.write_bytes(b"II*\0" + struct.pack("<I", 8 + len(data)) + data + struct.pack("<H", 9) + entries + bytes(4))
+    return file
+
+
+@pytest.mark.parametrize(
+    ("data", "keys"),
+    [
+        (struct.pack("<4H", 65535, 52428, 13107, 0), {"bits": 16, "photometric": 0}),
+        (bytes([255, 204, 51, 0]), {"bits": 8, "photometric": 0}),
+        (bytes.fromhex("000333cccfff"), {"bits": 12}),
+        (struct.pack("<4h", -32768, -19661, 19660, 32767), {"bits": 16, "sample_format": 2}),
+        (struct.pack("<4b", -128, -77, 76, 127), {"bits": 8, "sample_format": 2}),
+    ],
+)
+def test_a_tiff_runs_from_black_to_white_as_its_tags_say(tmp_path, data, keys):
+    file = write_tiff(tmp_path / "scan.tif", data, **keys)
+    assert decode(file, digest_of_file(file), Framing(2, 2, 1, "crop")).ravel().tolist() == [0, 51, 204, 255]
+
+
+def test_rows_that_an_earlier_release_misread_are_not_reused(tmp_path):
+    files = {
+        "misread": write_tiff(tmp_path / "a.tif", bytes(8), 16, 0),
+        "right": write_tiff(tmp_path / "b.tif", bytes(8), 16),
+    }
+    photos = PhotoSet(folder=tmp_path, files={photo: file.name for photo, file in files.items()})
+    selection = Selection(classes={}, concepts={"c": photos}, negatives={}, control_of={}, left_out={})
+    model = SimpleNamespace(info=SimpleNamespace(key="key"), layers=["layer"])
+
+    def missing():
+        return ExtractionSettings(target="logit", stores=tmp_path).required_rows(selection, model).missing()
+
+    Store(tmp_path / "key").activations("layer").add(list(files), np.zeros((2, 1), "f4"), is_early=True)
+    assert missing() == ["misread"]
+    Store(tmp_path / "key").activations("layer").add(["misread"], np.ones((1, 1), "f4"))
+    assert missing() == []
+    assert Store(tmp_path / "key").activations("layer").rows(list(files))[:, :].ravel().tolist() == [1, 0]
+
+
+def test_a_turned_jpeg_with_a_mistyped_tag_is_upright(tmp_path):
+    entries = struct.pack("<HHIH2x", 0x0112, 3, 1, 6) + struct.pack("<HHI4s", 0x011A, 2, 3, b"72")  # text, not a ratio
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + entries + bytes(4)
+    pixels = np.repeat([[0, 255]], 8, axis=1).repeat(8, axis=0).astype(np.uint8)  # black on the left
+    upright = decoded(tmp_path, Image.fromarray(pixels), (16, 8), format="jpeg", exif=exif)
+    np.testing.assert_allclose(upright[..., 0], pixels.T, atol=3)

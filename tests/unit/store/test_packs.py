@@ -2,6 +2,7 @@ import h5py
 import numpy as np
 import pytest
 
+from robust_tcav.core.checksums import seal
 from robust_tcav.core.messages import StudyError
 from robust_tcav.store.packs import PackWriter, Store
 
@@ -31,8 +32,9 @@ def test_a_truncated_pack_holds_nothing(shelf):
 
 
 def test_a_newer_format_is_refused(shelf):
-    with h5py.File(shelf().index["a"][0], "r+") as pack:
+    with h5py.File(pack_name := shelf().index["a"][0], "r+") as pack:
         pack.attrs["format_version"] = 99
+    seal(pack_name)
     with pytest.raises(StudyError, match="newer Robust TCAV"):
         shelf().rows(["a"])
 

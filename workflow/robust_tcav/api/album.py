@@ -15,9 +15,10 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import checked
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.inputs.components import Component, Cover, no_photos_of, read_component
-from robust_tcav.inputs.decoding import covered, framed, read_image, stamped, upright
+from robust_tcav.inputs.decoding import covered, framed, read_image, stamped
 from robust_tcav.inputs.folders import PhotoSet, PhotoSource
 from robust_tcav.inputs.framing import Framing
+from robust_tcav.inputs.image_files import upright
 from robust_tcav.inputs.negatives import NegativeSource
 from robust_tcav.inputs.pairs import Pairing
 from robust_tcav.inputs.photo import Photo

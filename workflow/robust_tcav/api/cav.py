@@ -1,5 +1,6 @@
 """A CAV at full width, which can be saved and applied to new photos."""
 
+import hashlib
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,8 +10,9 @@ import pandas as pd
 
 from robust_tcav.api.model import Model
 from robust_tcav.api.photos import Photos, gather
+from robust_tcav.api.turns import in_turn
 from robust_tcav.core.blocks import Floats
-from robust_tcav.core.files import staged
+from robust_tcav.core.files import digest_of, staged
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import checked
 from robust_tcav.scores.outputs import GradientKind, gradient_factors
@@ -38,7 +40,14 @@ class Cav:
         with staged(Path(path).expanduser()) as scratch, open_hdf5(scratch, "w") as file:
             file["vector"] = self.vector
             file.attrs.update({name: getattr(self, name) for name in (*TEXTS, "shape", "bias", "scaled_colours")})
+            file.attrs["checksum"] = self._checksum()
 
+    def _checksum(self) -> str:
+        texts = [getattr(self, name) for name in TEXTS]
+        numbers = np.concatenate([self.vector, [self.bias], self.shape, self.scaled_colours], dtype="<f8")
+        return digest_of([texts, hashlib.sha256(numbers.tobytes()).hexdigest()])
+
+    @in_turn
     def apply(
         self, model: Model, photos: Photos, label: int | str | None = None, gradient: GradientKind = "probability"
     ) -> pd.DataFrame:
@@ -64,7 +73,7 @@ class Cav:
     def _check(self, model: Model) -> None:
         if not isinstance(model, Model):
             raise StudyError("Give the model with its scaling, as in robust_tcav.Model(model, pixels=(0, 1)).")
-        if model.info.weights_sha256 != self.weights_sha256:
+        if model.renewed().info.weights_sha256 != self.weights_sha256:
             raise StudyError("This CAV belongs to a model with other weights. Fit it again for this model.")
         if model.info.shape_of(self.layer) != self.shape:
             raise StudyError(f"This CAV needs a layer '{self.layer}' of shape {self.shape}, which this model lacks.")
@@ -77,14 +86,17 @@ def load_cav(path: str | os.PathLike[str]) -> Cav:
     try:
         with open_hdf5(Path(path).expanduser()) as file:
             keys = file.attrs
-            return Cav(
+            cav = Cav(
                 **{name: keys[name] for name in TEXTS},
                 shape=tuple(keys["shape"].tolist()),
                 vector=file["vector"][:],
                 bias=float(keys["bias"]),
                 scaled_colours=keys["scaled_colours"],
             )
+            if keys.get("checksum") not in (None, cav._checksum()):  # noqa: SLF001  # earlier releases wrote none
+                raise ValueError("its checksum is wrong")
     except FileNotFoundError:
         raise
-    except (OSError, KeyError) as error:
+    except (OSError, KeyError, ValueError) as error:
         raise StudyError(f"{path} is not a file that Cav.save wrote, or it is damaged.") from error
+    return cav

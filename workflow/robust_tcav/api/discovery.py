@@ -14,6 +14,7 @@ from robust_tcav.api.photos import Photos
 from robust_tcav.api.results import one_of
 from robust_tcav.api.setting_up import as_model, check_keywords, resolved
 from robust_tcav.api.shown import ShownResults
+from robust_tcav.api.turns import in_turn
 from robust_tcav.core.files import write_json
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import Seed, checked
@@ -73,6 +74,7 @@ class Discovery(ShownResults):
         return [self.plot()]
 
 
+@in_turn
 def discover(
     model: Any,
     classes: Mapping[Any, Photos],

@@ -1,14 +1,12 @@
 """Why a run stopped, where no job of this machine said so itself."""
 
-import errno
-import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from robust_tcav.core.messages import DISK_FULL
+from robust_tcav.core.messages import DISK_FULL, says_disk_full
 
 LOG_TIME = r"[\d-]+ [\d:,]+ "
 SLURM_LIMITS = {"TIMEOUT": ("time", "runtime=MINUTES"), "OUT_OF_MEMORY": ("memory", "mem_mb=MEGABYTES")}
@@ -40,7 +38,7 @@ def why_stopped(errors: Sequence[Event], status: int, last_lines: Sequence[str],
     if status == 2 and last_lines:  # its command line, before any logger exists
         return f"Snakemake refused the options: {last_lines[-1].partition('error: ')[2].strip()}"
     said = "".join([*(error.message for error in errors), *last_lines])
-    if os.strerror(errno.ENOSPC) in said or os.strerror(errno.EDQUOT) in said:
+    if says_disk_full(said):
         return DISK_FULL
     # What a job says on a cluster's node reaches only its log.
     for name in (name for error in reversed(errors) for name in error.logs or ()):

@@ -10,6 +10,7 @@ from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.photos import Photos
 from robust_tcav.api.results import Results
 from robust_tcav.api.setting_up import as_model, check_keywords, resolved
+from robust_tcav.api.turns import in_turn
 from robust_tcav.core.messages import StudyError, suggest
 from robust_tcav.core.settings import Names, Seed, checked
 from robust_tcav.scores.outputs import GradientKind
@@ -20,6 +21,7 @@ from robust_tcav.study.reliance import Expectations, Minimums, Reliance, standar
 Concepts = str | Sequence[str]
 
 
+@in_turn
 def score(
     model: Any,
     classes: Mapping[Any, Photos],

@@ -41,16 +41,22 @@ INQUIRY = re.compile(
 )
 
 
-def snakemake_command(study: Path, cores: str | None, profiles: Sequence[str], words: Sequence[str]) -> list[str]:
+def snakemake_command(
+    study: Path, cores: str | None, profiles: Sequence[str], words: Sequence[str], folder: Path = Path()
+) -> list[str]:
     """Without `cores`, a profile's own setting holds, or else all of them."""
+    if sys.platform == "win32":
+        raise StudyError("A study cannot run on Windows itself. Run it in WSL, the Windows Subsystem for Linux.")
     if cores not in (None, "all") and not (cores and cores.isdecimal() and int(cores) > 0):
         raise StudyError(f"--cores takes a number from 1 up, or all, not '{cores}'.")
     command = [sys.executable, "-P", "-m", "snakemake", *words]
-    if not names_snakefile(words):
-        command += ["--snakefile", paths.SNAKEFILE]
-    elif not any(word.startswith("--workflow-profile") for word in words):
-        # The user's Snakefile includes ours, which needs these settings.
-        command += ["--workflow-profile", str(paths.WORKFLOW / "profiles" / "default")]
+    command += [] if names_snakefile(words) else ["--snakefile", paths.SNAKEFILE]
+    if not any(word.startswith("--workflow-profile") for word in words):
+        # Left to itself, Snakemake would take any folder named default here in the place of ours.
+        command += ["--workflow-profile", str(ours := paths.WORKFLOW / "profiles" / "default")]
+        for own in (folder / "profiles" / "default", folder / "default"):
+            if any(each for name in ("config", "profile") for each in own.glob(f"{name}*.yaml")):
+                command += [] if own.samefile(ours) else ["--profile", str(own)]
     for name in profiles:
         is_ours = name.removeprefix("profiles/") in PROFILES and not any(Path(name).glob("config*.yaml"))
         command += ["--profile", str(paths.WORKFLOW / "profiles" / Path(name).name) if is_ours else name]

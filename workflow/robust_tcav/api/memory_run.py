@@ -46,14 +46,13 @@ class MemoryRun:
         return Results(short, short.long_text(), lambda: photos, cavs)
 
     def _measure(self, record: ModelRecord) -> tuple[CavsAt, dict[str, Table]]:
-        analysis, layers = self._analysis, self._analysis.model.layers
+        analysis = self._analysis
         concepts, controls = self._cavs(analysis.concept_fittings()), self._cavs(analysis.control_fittings())
         detectors = self._memory.detectors(with_chance=True) if self._erases else {}
         permutations, rows = permutations_for(analysis.test_count()), list[tuple[str, Row]]()
         for name in self._memory.classes():
             scored = score_class(self._store, analysis.scoring(name, permutations), concepts, controls)
-            by_concept = class_rows(self._model.name, record, name, scored)
-            rows += sorted(by_concept, key=lambda row: layers.index(row[1].get("layer", layers[0])))
+            rows += class_rows(self._model.name, record, name, scored)
             self._erased += self._erasures(name, detectors)
         return concepts, as_tables(rows, SCORE_TABLES | {"comparisons": COMPARISON_COLUMNS})
 

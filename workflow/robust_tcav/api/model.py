@@ -5,11 +5,12 @@ import os
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from robust_tcav.api.turns import in_turn
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.protocol import Pass
 from robust_tcav.backends.scaling import Scaling
@@ -75,11 +76,22 @@ class Model:
         if type(preprocess).__module__.startswith(("torch.", "torchvision.")):
             raise StudyError(TRANSFORM)
         scaling = Scaling(getattr(preprocess, "__name__", "a function"), preprocess) if callable(preprocess) else None
-        with own_random_states():
-            self.loaded = LoadedModel(spec, "in memory", None if is_named else source, scaling)
-        self.info, self._scales_itself = self.loaded.info, not scaling
+        self._arguments, self._scales_itself = (spec, "in memory", None if is_named else source, scaling), not scaling
+        self._load()
         self.labels = self.info.names_of_classes(None if labels is None else [*map(str, labels)], "labels")
         self.name: str = self.loaded.network.name
+
+    @in_turn
+    def _load(self) -> None:
+        with own_random_states():
+            self.loaded = LoadedModel(*self._arguments)
+        self.info = self.loaded.info
+
+    def renewed(self) -> Self:
+        """Its owner may have trained a model in memory, or loaded other weights into it."""
+        if self._arguments[2] is not None and self.loaded.weights_digest() != self.info.weights_sha256:
+            self._load()
+        return self
 
     @property
     def layers(self) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from robust_tcav.api.model import Model, own_random_states
 from robust_tcav.api.photos import Photos
 from robust_tcav.api.setting_up import as_model, check_keywords, resolved
 from robust_tcav.api.shown import ShownResults
+from robust_tcav.api.turns import in_turn
 from robust_tcav.backends import backend_behind
 from robust_tcav.core.files import staged
 from robust_tcav.core.messages import StudyError
@@ -73,6 +74,7 @@ class Repair(ShownResults):
         return [self.plot()]
 
 
+@in_turn
 def repair(
     model: Any,
     train: Mapping[Any, Photos],

@@ -13,6 +13,7 @@ from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.photos import Photos, one_by_one
 from robust_tcav.api.setting_up import as_model, check_keywords, resolved
 from robust_tcav.api.shown import ShownResults
+from robust_tcav.api.turns import in_turn
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import Seed, checked
 from robust_tcav.inputs.photo import Photo
@@ -53,6 +54,7 @@ class Search(ShownResults):
             return [self.plot(), draw_search_examples(self.tables["search_examples"])]
 
 
+@in_turn
 def search(
     model: Any,
     photos: Photos | Mapping[Any, Photos],

@@ -21,7 +21,7 @@ def check_keywords(function: Callable[..., Any], model: Any, model_keys: Mapping
 
 def as_model(source: Any, keys: dict[str, Any], album: Album) -> Model:
     try:
-        return source if isinstance(source, Model) else Model(source, **keys)
+        return source.renewed() if isinstance(source, Model) else Model(source, **keys)
     except UnknownSizeError:
         if not (size := album.common_size()):
             raise

@@ -10,6 +10,8 @@ from pathlib import Path
 from robust_tcav.api.launch import run_quietly, snakemake_command
 from robust_tcav.api.model import Model
 from robust_tcav.api.results import Fitted, Results
+from robust_tcav.api.turns import TURN
+from robust_tcav.core.messages import StudyError
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.plan import Plan
 from robust_tcav.pipeline.scoring import ScoringPlan
@@ -28,22 +30,27 @@ def run(
     quiet: bool = False,
 ) -> Results:
     """Do what `robust-tcav run` does, with data/ and reports/ in `folder`. Only stale stages run."""
-    file, folder = Path(study).expanduser().absolute(), Path(folder).expanduser().absolute()
-    name, command = read_study(file).name, snakemake_command(file, None if cores is None else str(cores), [], [])
+    with TURN:
+        file, folder = Path(study).expanduser().absolute(), Path(folder).expanduser().absolute()
+    name, command = (
+        read_study(file).name,
+        snakemake_command(file, None if cores is None else str(cores), [], [], folder),
+    )
     folder.mkdir(parents=True, exist_ok=True)
-    with chdir(folder):
+    with TURN, chdir(folder):
         log = folder / paths.log("snakemake", name)
     run_quietly(command, log, io.StringIO() if quiet else sys.stderr, folder=folder)
-    with chdir(folder):
+    with TURN, chdir(folder):
         plan = Plan(file, {})
-        report = plan.report
+        if not (report := plan.report).page_job().has_current_task():
+            raise StudyError(f"{file} or its files changed during the run. Run it again.")
         tables = {name: Path(path) for name, path in report.tables.items()}
         _, short = read_answer(plan.settings, Path(report.record), tables, report.note_files)
         fitted = {name: _fitted(model, folder) for name, model in plan.scoring.items()}
         answers = Path(report.answers).read_text(encoding="utf-8")
 
     def photos() -> FoundPhotos:
-        with chdir(folder):
+        with TURN, chdir(folder):
             return read_photos(short, Path(plan.reliance.results)) if plan.reliance and plan.settings.photos else {}
 
     return Results(short, answers, photos, fitted, folder / report.page)
@@ -52,5 +59,6 @@ def run(
 def _fitted(jobs: ScoringPlan, folder: Path) -> Fitted:
     receipt, keys = jobs.receipt, jobs.model.request.spec.model_dump(exclude_defaults=True)
     concepts = {name: partial(load_contrasts, folder / job.output) for name, job in jobs.concepts.items()}
+    keys |= {"revision": receipt.info.revision}
     load = cache(lambda: Model(**keys, labels=receipt.class_names))
     return Fitted(receipt.info, receipt.layers, concepts, Store(folder / receipt.store), load)

@@ -13,10 +13,6 @@ from robust_tcav.scores.outputs import Head
 SUGGESTED_DEPTHS = (0.4, 0.6, 0.8)
 ERASED = "_erased"  # after a layer's name: the projection that a repair put behind it
 NO_GRADIENT = "has no gradient to the output: none flows through it between the input and the logits"
-RESCALES_TWICE = (
-    "has a Rescaling layer that expects pixels up to 255, but they reach it already scaled down. It probably needs "
-    "pixels: [0, 255]."
-)
 NO_LOGITS = (
     "the model returns probabilities, but not straight from a softmax or a sigmoid, so its logits cannot be reached. "
     "End it in one of those, or return the logits."
@@ -35,11 +31,12 @@ class ModelInfo(BaseModel):
     key: str  # names the model's part of the store
     weights_sha256: str
     weight_count: int
+    revision: str | None
     input_shape: list[int]
     framing: Framing
     preprocessing: str
     scaled_colours: list[float]  # what the preprocessing makes of black, white and one colour, to tell two apart
-    rescales_twice: bool  # the preprocessing scales pixels down, and so does a layer of the model
+    doubts: list[str]  # about that preprocessing; each follows the model's name
     head: Head
     class_count: int
     class_names: list[str] | None

@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,14 @@ from robust_tcav.scores.outputs import Target
 # Part of the store's key. Raise it with any change to the numbers that a photo gives, from decoding onward.
 EXTRACTION_VERSION = 1
 OUT_OF_MEMORY = "Memory ran out with one photo at a time. Free some, ask for fewer layers, or choose another device."
+RESCALES_TWICE = (
+    "has a Rescaling layer that expects pixels up to 255, but they reach it already scaled down. It probably needs "
+    "pixels: [0, 255]."
+)
+OTHER_SCALING = (
+    "has a preprocessor of its own, and pixels or preprocess replaces that with another scaling. To use the model's "
+    "own, give pixels: [0, 255]."
+)
 COLOURS = np.array([[0, 0, 0], [255, 255, 255], [60, 120, 180]]).reshape(3, 1, 1, 3)
 
 
@@ -38,40 +46,54 @@ class LoadedModel:
         self._record = record = read_record(spec.source)
         if record:
             own = {"size": [record.framing.height, record.framing.width], "head": record.head, "output": record.output}
-            spec = spec.model_copy(update={key: getattr(spec, key) or value for key, value in own.items()})
+            own |= {"antialias": record.framing.antialias}
+            spec = spec.model_copy(update={key: value for key, value in own.items() if getattr(spec, key) is None})
         self.spec, self.network = spec, load_network(spec, model)
         if record:
             self.network.defaults = _recorded_defaults(record, self.network.defaults)
-        self._most_at_once = sys.maxsize
-        self._scaling = scaling or choose_scaling(spec, self.network.defaults.scaling)
+        self._most_at_once, defaults = sys.maxsize, self.network.defaults
+        self._scaling = scaling or choose_scaling(spec, defaults.scaling, defaults.has_preprocessor)
         self.framing = _framing(spec, self.network)
         self.info = self._describe(identity)
 
     def _describe(self, identity: str) -> ModelInfo:
         shape = [self.framing.height, self.framing.width, self.framing.channels]
-        structure, weights, weight_count = self.network.survey(shape), hashlib.sha256(), 0
-        for weight in self.network.weights():
-            weights.update(np.ascontiguousarray(weight).tobytes())
-            weight_count += weight.size
+        structure, weights, defaults = self.network.survey(shape), self.weights_digest(), self.network.defaults
         for layer in structure.layers if self._record else ():
             layer.suggested = bool(self._record and layer.name in self._record.layers and not layer.unusable)
-        preprocessing = f"{self.framing.description}; {self._scaling.description}"
+        preprocessing = "; ".join(filter(None, [self.framing.description, self._scaling.description, defaults.variant]))
         colours = self.preprocess(np.broadcast_to(COLOURS[..., : shape[2]], [3, *shape]))[:, 0, 0]
         return ModelInfo(
-            key=digest_of([EXTRACTION_VERSION, identity, weights.hexdigest(), shape, preprocessing])[:24],
-            weights_sha256=weights.hexdigest(),
-            weight_count=weight_count,
+            key=digest_of([EXTRACTION_VERSION, identity, weights, shape, preprocessing])[:24],
+            weights_sha256=weights,
+            weight_count=sum(weight.size for weight in self.network.weights()),
+            revision=defaults.revision,
             input_shape=shape,
             framing=self.framing,
             preprocessing=preprocessing,
             scaled_colours=colours.ravel().tolist(),
-            rescales_twice=structure.rescales and colours.max() < 100,
+            doubts=[*self._doubts(structure.rescales, colours)],
             head=structure.head,
             class_count=structure.class_count,
             class_names=self.network.defaults.class_names,
             layers=structure.layers,
             versions=self.network.versions | {"pillow": version("pillow")},
         )
+
+    def _doubts(self, rescales: bool, colours: Values) -> Iterator[str]:
+        if rescales and colours.max() < 100:
+            yield RESCALES_TWICE
+        if (defaults := self.network.defaults).has_preprocessor and defaults.scaling:
+            own = defaults.scaling.apply(COLOURS[..., : colours.shape[1]].astype(np.float32))[:, 0, 0]
+            if np.abs(own - colours).max() > 0.01 * np.ptp(own):
+                yield OTHER_SCALING
+
+    def weights_digest(self) -> str:
+        """Of the weights as they now are."""
+        digest = hashlib.sha256()
+        for weight in self.network.weights():
+            digest.update(np.ascontiguousarray(weight).tobytes())
+        return digest.hexdigest()
 
     def record(self, class_names: list[str] | None) -> InputRecord:
         """For the file of a repaired copy."""
@@ -202,4 +224,5 @@ def _framing(spec: NetworkSpec, network: Network) -> Framing:
         raise StudyError(f"size is {[height, width]}, but the model takes only {list(own_size)}. Remove size.")
     resize = spec.resize or defaults.resize or ("crop" if defaults.pretrained else "stretch")
     share = 1 if spec.resize else defaults.crop_share
-    return Framing(height, width, network.input_shape[2], resize, defaults.interpolation, share)
+    interpolation = spec.interpolation or defaults.interpolation
+    return Framing(height, width, network.input_shape[2], resize, interpolation, share, spec.antialias is not False)

@@ -9,8 +9,9 @@ from robust_tcav.backends.request import ModelRequest
 from robust_tcav.core.blocks import Pixels
 from robust_tcav.core.messages import StudyError
 from robust_tcav.inputs.components import Cover, CoveredPhoto
-from robust_tcav.inputs.decoding import decode, upright_size
+from robust_tcav.inputs.decoding import decode
 from robust_tcav.inputs.framing import Framing
+from robust_tcav.inputs.image_files import upright_size
 from robust_tcav.inputs.stamps import PhotoFile, Stamp, StampedPhoto
 
 

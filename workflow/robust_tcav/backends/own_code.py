@@ -9,7 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.core.messages import StudyError, cause_of, suggest
+from robust_tcav.core.messages import StudyError, cause_of, is_disk_full, suggest
+
+MODEL_CACHES = "Free some space, or move its cache with HF_HOME, KAGGLEHUB_CACHE, KERAS_HOME or TORCH_HOME."
 
 
 class OtherKindOfModelError(Exception):
@@ -60,9 +62,33 @@ def _mentioned(file: Path, root: Path) -> Iterator[Path]:
                 yield from (Path(f"{folder.joinpath(*parts)}.py"), folder.joinpath(*parts, "__init__.py"))
 
 
+def holds_code(path: Path, names: str) -> str:
+    return (
+        f"{path} holds code ({names}), which loading it would run. If you trust whoever made the file, add "
+        "trusted: true to the model."
+    )
+
+
+_folders: list[str] = []  # that were put on the path for other models
+
+
+def import_from(folder: Path) -> None:
+    """Let a model's code import its neighbours, and not another model's modules of the same names."""
+    others = [each for each in _folders if each != str(folder)]
+    for name, module in list(sys.modules.items()) if others else ():
+        top, file = name.partition(".")[0], vars(module).get("__file__") if module else None
+        has_namesake = file and ((folder / top).is_dir() or (folder / f"{top}.py").is_file())
+        if has_namesake and any(
+            Path(str(file)).is_relative_to(f"{each}/{top}{end}") for each in others for end in ("", ".py")
+        ):
+            del sys.modules[name]
+    sys.path[:] = [*(each for each in sys.path if each not in _folders), str(folder), *others]
+    _folders[:] = [str(folder), *others]
+
+
 def load_function(reference: str) -> Any:
     file, _, name = reference.rpartition(":")
-    sys.path.append(str(Path(file).parent))  # so that it can import its neighbours
+    import_from(Path(file).parent)
     try:
         functions = {key: value for key, value in runpy.run_path(file).items() if callable(value)}
     except Exception as error:
@@ -88,6 +114,8 @@ def loading(source: str) -> Iterator[None]:
     except (StudyError, OtherKindOfModelError):
         raise
     except Exception as error:
+        if is_disk_full(error):
+            raise StudyError(f"the disk is full, so {source} could not be downloaded. {MODEL_CACHES}") from None
         raise StudyError(
             f"could not load {source} ({cause_of(error)}). Check the name or the file and, for a "
             "first download, the connection."

@@ -28,6 +28,9 @@ class SourceDefaults:
     pretrained: bool = False
     resize: str | None = None  # else a pretrained model's photos are cropped, and others stretched
     crop_share: float = 1  # of the shorter side, which a crop keeps
+    has_preprocessor: bool = False  # the scaling is a part of the model, whose own input runs from 0 to 255
+    revision: str | None = None  # of a hub's repository
+    variant: str = ""  # where the same source and weights can be built in more than one way
 
 
 class Structure(NamedTuple):
@@ -124,8 +127,9 @@ class Backend(Protocol):
     def load(self, spec: NetworkSpec, model: Any = None) -> Network:
         """Load `spec.source`, unless the model is given. Bad input raises StudyError.
 
-        Honour or refuse `weights`, `weights_key`, `trusted`, `output`, `head`, `device`, `tf32` and a named
-        `preprocess` (as `defaults.scaling`). A function is called through `own_code.build_model`.
+        Honour or refuse `weights`, `weights_key`, `revision`, `trusted`, `output`, `head`, `device`, `tf32`
+        and a named `preprocess` (as `defaults.scaling`).
+        A function is called through `own_code.build_model`.
         """
 
     def tuner(self, network: Any, layer: str) -> Tuner:

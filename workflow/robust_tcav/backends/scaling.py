@@ -45,7 +45,9 @@ def rounded(values: Any) -> str:
     return f"({', '.join(f'{value:.4g}' for value in np.atleast_1d(values))})"
 
 
-def choose_scaling(spec: NetworkSpec, default: Scaling | None) -> Scaling:
+def choose_scaling(spec: NetworkSpec, default: Scaling | None, is_built_in: bool) -> Scaling:
+    if default and is_built_in and spec.pixels == [0, 255]:
+        return default
     if spec.pixels:
         low, high = spec.pixels
         return affine(f"pixels from {low:g} to {high:g}", (high - low) / 255, low)

@@ -1,11 +1,14 @@
 """The keys of a study that say which network to load and how to feed it."""
 
 import re
+import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, ValidationInfo, field_validator, model_validator
 
+from robust_tcav.backends.hub_files import HUB
 from robust_tcav.backends.input_record import read_record
 from robust_tcav.core.messages import StudyError, counted
 from robust_tcav.core.settings import Section, as_list, beside_study
@@ -19,6 +22,7 @@ SOURCES = (
     "or torchvision.models.NAME."
 )
 IMAGENET_NUMBERS = "preprocess: {mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]}"
+NO_HEAD = "has no trained classifier head, and TCAV needs a class to test. Choose a classifier, or give your weights."
 UNKNOWN_SCALING = (
     "say how this model wants its pixels scaled, such as pixels: [0, 1], pixels: [0, 255] (which suits a Rescaling "
     f"layer inside), preprocess: resnet50 (for Keras) or {IMAGENET_NUMBERS}. A wrong guess would give wrong scores "
@@ -36,6 +40,13 @@ def split_function(reference: str) -> tuple[Path, str] | None:
 
 def is_torch_file(source: str | None) -> bool:
     return (source or "").lower().endswith(TORCH_SUFFIXES)
+
+
+def _has_preprocessor(source: str | None) -> bool:
+    """Whether it is the file of a KerasHub classifier that scales its pixels itself."""
+    with suppress(OSError, KeyError, zipfile.BadZipFile), zipfile.ZipFile(source or "") as archive:
+        return b'"image_converter": {' in archive.read("config.json")
+    return False
 
 
 class Normalization(Section):
@@ -63,11 +74,14 @@ Preprocess = Annotated[
 class NetworkSpec(Section):
     source: str | None = None
     framework: Literal["keras", "torch"] | None = None
+    revision: str | None = None
     weights: str | None = None
     weights_key: str | None = None
     pixels: Annotated[list[float], BeforeValidator(as_list)] | None = None
     preprocess: Preprocess | None = None
     resize: Literal["crop", "stretch", "pad"] | None = None
+    interpolation: Literal["nearest", "bilinear", "bicubic", "lanczos", "lanczos5"] | None = None
+    antialias: bool | None = None
     size: Annotated[list[Side], Field(min_length=1, max_length=2), BeforeValidator(as_list)] | None = None
     output: str | None = None
     head: Literal["softmax", "sigmoid", "regression"] | None = None
@@ -79,6 +93,11 @@ class NetworkSpec(Section):
     @classmethod
     def _usual_name(cls, name: Any) -> Any:
         return {"pytorch": "torch", "tensorflow": "keras"}.get(str(name).lower(), name and str(name).lower())
+
+    @field_validator("interpolation", mode="before")
+    @classmethod
+    def _pillows_name(cls, name: Any) -> Any:
+        return "lanczos" if name == "lanczos3" else name
 
     @field_validator("device", mode="before")
     @classmethod
@@ -119,6 +138,18 @@ class NetworkSpec(Section):
                 raise ValueError("weights: random is for keras.applications, timm and torchvision models.")
         return self
 
+    @model_validator(mode="after")
+    def _check_revision(self) -> Self:
+        if self.revision and not (self.source or "").startswith((HUB, TIMM)):
+            raise ValueError("revision is for a source that starts with hf:// or timm:. Remove it.")
+        return self
+
+    @property
+    def repository(self) -> str | None:
+        """On Hugging Face, where the source names one in full."""
+        found = re.fullmatch(r"(?:hf://|timm:\s*(?:hf[-_]hub:)?)([^:@]+/[^:@]+)(@.*)?", self.source or "")
+        return found[1] if found else None
+
     @property
     def is_own(self) -> bool:
         """A function, or a file of one model, tells nothing of the model's input."""
@@ -128,7 +159,9 @@ class NetworkSpec(Section):
 
     @property
     def lacks_scaling(self) -> bool:
-        return self.is_own and not (self.pixels or self.preprocess or read_record(self.source))
+        return self.is_own and not (
+            self.pixels or self.preprocess or read_record(self.source) or _has_preprocessor(self.source)
+        )
 
     @property
     def height_and_width(self) -> tuple[int, int] | None:

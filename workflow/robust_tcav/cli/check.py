@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from robust_tcav.backends.info import RESCALES_TWICE
 from robust_tcav.backends.request import ModelRequest, ResolvedModel
 from robust_tcav.core.digests import save_digests
 from robust_tcav.core.messages import StudyError, counted, in_units, listed, progress
@@ -84,8 +83,7 @@ def _check_model(plan: ModelPlan, findings: Findings) -> None:
     names = model.class_names
     labels = [f"{key} is {index}{f' ({names[index]})' if names else ''}" for key, index in model.labels.items()]
     findings.lines.append(f"  labels: {', '.join(labels)}")
-    if model.info.rescales_twice:
-        findings.warnings.append(f"{plan.name} {RESCALES_TWICE}")
+    findings.warnings += [*(f"{plan.name} {doubt}" for doubt in model.info.doubts), *plan.request.revision_warnings()]
     if selection is None:
         findings.is_exact = False
         findings.missing |= plan.planned_extraction.least_missing_bytes(model)

@@ -5,37 +5,62 @@ import re
 import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from robust_tcav.core.files import read_json, write_json
+from robust_tcav.core.checksums import record_of, write_sealed
+from robust_tcav.core.files import read_json
 from robust_tcav.core.messages import StudyError, progress
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.jobs import Job, with_all_needed
 from robust_tcav.pipeline.lock import lock_folders
 from robust_tcav.pipeline.plan import Plan
-from robust_tcav.pipeline.register import registered_studies
+from robust_tcav.pipeline.register import Registered, registered_studies
 from robust_tcav.stages import LOCATIONS
 from robust_tcav.store.packs import Shelf
 from robust_tcav.store.required_rows import Receipt
 
 # The user's own files may lie under data/ too.
-OUR_NAME = re.compile(r"([\w-]+-)?([0-9a-f]{16}|[0-9a-f]{24})(\.locations)?(\.json|\.h5|\.log)?|\.partial-\w+")
+OUR_NAME = re.compile(
+    r"([\w-]+-)?([0-9a-f]{16}|[0-9a-f]{24})(\.locations)?(\.json|\.h5|\.log)?(\.checksum)?|\.partial-\w+"
+)
 EARLIER_FOLDERS = ("clinics", "tasks/draw_clinic", "logs/draw_clinic")  # that only earlier releases fill
 
 
 @dataclass
 class Use:
+    """Its paths are whole and without links, since each study may spell the data folder in its own way."""
+
     files: set[Path] = field(default_factory=set)  # and folders, which are kept whole
     photos: dict[Path, set[str]] = field(default_factory=lambda: defaultdict(set))  # by shelf
     unknown_stages: set[str] = field(default_factory=set)  # all their files are kept
+    receipts: list[tuple[Path, Path]] = field(default_factory=list)  # each with the folder that its paths start from
+
+    def add_files(self, *paths: str | Path) -> None:
+        self.files.update(each for path in map(_whole, paths) for each in (path, record_of(path)))
 
     def add_jobs(self, jobs: Iterable[Job]) -> None:
         for job in with_all_needed(jobs):
-            self.files |= {job.task, job.task.with_suffix(LOCATIONS), Path(paths.log(job.stage, job.name))}
-            self.files.update(map(Path, (job.output, *job.parts)))
+            self.add_files(job.task, job.task.with_suffix(LOCATIONS), paths.log(job.stage, job.name))
+            self.add_files(job.output, *job.parts)
+
+
+def _whole(path: str | Path) -> Path:
+    return paths.data().resolve() / Path(path).relative_to(paths.data())
+
+
+@contextmanager
+def _working_in(folder: Path) -> Iterator[None]:
+    """With the same data folder."""
+    before = os.environ.get(paths.DATA_VARIABLE, "")
+    os.environ[paths.DATA_VARIABLE] = str(paths.data().resolve())
+    try:
+        with chdir(folder):
+            yield
+    finally:
+        os.environ[paths.DATA_VARIABLE] = before
 
 
 def clean(further: Sequence[Path], dry_run: bool) -> tuple[list[Path], dict[str, int]]:
@@ -47,15 +72,16 @@ def clean(further: Sequence[Path], dry_run: bool) -> tuple[list[Path], dict[str,
 
 
 def _clean(further: Sequence[Path], dry_run: bool) -> tuple[list[Path], dict[str, int]]:
-    studies, use = [*registered_studies(), *((file.absolute(), {}) for file in further)], Use()
-    for file, overrides in studies:
+    studies, use = [*registered_studies(), *(Registered(file.absolute(), {}, Path.cwd()) for file in further)], Use()
+    for file, overrides, folder in studies:
         try:
-            _add_study(Plan(file, overrides), use)
+            with _working_in(folder):
+                _add_study(Plan(file, overrides), use)
         except (StudyError, OSError) as error:
             raise StudyError(f"{error}\nNothing was removed. Correct {file}, and clean again.") from None
     freed: dict[str, int] = defaultdict(int)
     for path in _unused(use):
-        freed[path.relative_to(paths.data()).parts[0]] += _size(path)
+        freed[path.relative_to(paths.data().resolve()).parts[0]] += _size(path)
         if not dry_run:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
     for folder, photos in use.photos.items():
@@ -63,7 +89,7 @@ def _clean(further: Sequence[Path], dry_run: bool) -> tuple[list[Path], dict[str
             freed["store"] += Shelf(folder).keep_only(photos, dry_run)
     if not dry_run:
         _renew_receipts(use)
-    return list(dict.fromkeys(file for file, _ in studies)), {name: size for name, size in freed.items() if size}
+    return list(dict.fromkeys(each.file for each in studies)), {name: size for name, size in freed.items() if size}
 
 
 def _add_study(plan: Plan, use: Use) -> None:
@@ -81,25 +107,27 @@ def _add_store(plan: ModelPlan, use: Use) -> None:
     if plan.training and not Path(plan.training.output).exists():
         return
     model = plan.request.resolve()
-    use.files.add(plan.request.info_file)
+    use.add_files(plan.request.info_file, plan.request.pin_file)
+    if plan.is_extracted and plan.receipt().is_intact():
+        use.receipts.append((_whole(plan.extraction.output), Path.cwd()))
     if any(source.is_pending for source in plan.sources.folders()):
-        use.files.add(paths.stores() / model.info.key)
+        use.add_files(paths.stores() / model.info.key)
         return
     rows = plan.settings.required_rows(plan.sources.select(paths.digest_cache()), model)
     for photo in rows.labels_of:
         for shelf in rows.shelves(photo):
-            use.photos[shelf.folder].add(photo)
+            use.photos[_whole(shelf.folder)].add(photo)
 
 
 def _unused(use: Use) -> Iterator[Path]:
     folders = [paths.model_infos(), *(paths.data() / name for name in EARLIER_FOLDERS)]
     for stage in paths.OUTPUTS.keys() - use.unknown_stages:
         folders += [Path(each(stage, "job")).parent for each in (paths.output, paths.task, paths.log)]
-    for path in (path for folder in folders for path in sorted(folder.glob("*"))):
+    for path in (path for folder in folders for path in sorted(_whole(folder).glob("*"))):
         if OUR_NAME.fullmatch(path.name) and path not in use.files:
             yield path
     needed = {parent for shelf in use.photos for parent in shelf.parents}
-    waiting = [path for path in paths.stores().glob("*") if OUR_NAME.fullmatch(path.name)]
+    waiting = [path for path in _whole(paths.stores()).glob("*") if OUR_NAME.fullmatch(path.name)]
     for path in waiting:  # which grows on the way
         if path in use.files or path in use.photos:
             yield from path.rglob(".partial-*")
@@ -115,12 +143,11 @@ def _size(path: Path) -> int:
 
 def _renew_receipts(use: Use) -> None:
     """Point them at the packs that replaced theirs, so that the next run still has nothing to do."""
-    for file in use.files:
-        if file.parent == Path(paths.output("extract", "job")).parent:
-            with suppress(FileNotFoundError):
-                dates, receipt = file.stat(), Receipt.model_validate(read_json(file))
-                if not receipt.is_intact():
-                    shelves = {pack.parent for pack in receipt.packs}
-                    receipt.packs = {pack: pack.stat().st_size for each in shelves for pack in each.glob("*.h5")}
-                    write_json(file, receipt)
-                    os.utime(file, ns=(dates.st_atime_ns, dates.st_mtime_ns))
+    for file, folder in use.receipts:
+        with chdir(folder):
+            dates, receipt = file.stat(), Receipt.model_validate(read_json(file))
+            if not receipt.is_intact():
+                shelves = {pack.parent for pack in receipt.packs}
+                receipt.packs = sorted(pack for each in shelves for pack in each.glob("*.h5"))
+                write_sealed(file, receipt)
+                os.utime(file, ns=(dates.st_atime_ns, dates.st_mtime_ns))

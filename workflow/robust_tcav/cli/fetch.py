@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from robust_tcav.core.checksums import seal
 from robust_tcav.core.digests import save_digests
 from robust_tcav.core.messages import progress
 from robust_tcav.inputs.archives import fetch_archive
@@ -21,10 +22,13 @@ def fetch(study: Path) -> tuple[int, int]:
         for request in requests:
             request.model_copy().load()  # a copy, so that each network is freed before the next is loaded
             request.resolve()
+            for text in request.revision_warnings():
+                progress.info("Warning: %s", text)
         jobs = [job for job in with_all_needed(plan.early_jobs()) if job.stage == "fetch_archive"]
         for job in jobs:
-            if not Path(job.output).exists():
+            if job.has_damaged_output() or not Path(job.output).exists():
                 fetch_archive(**job.arguments, destination=Path(job.output))
+                seal(Path(job.output))
         save_digests(paths.digest_cache())
         plan.require_space()
     return len(requests), len(jobs)

@@ -142,7 +142,7 @@ def _published_names(spec: NetworkSpec) -> list[str]:
     """For Keras they are taken to be ImageNet's, which needs no download."""
     if _is_torch(spec):
         return request_for("model", spec).info().class_names or []
-    from robust_tcav.backends.keras.sources import imagenet_names
+    from robust_tcav.backends.keras.presets import imagenet_names
 
     return imagenet_names()
 

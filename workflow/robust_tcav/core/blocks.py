@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Values = NDArray[np.float32]  # as a network gives them
-Pixels = NDArray[np.uint8]
+Pixels = NDArray[Any]  # from 0 to 255, usually in 8 bits
 
 BLOCK_VALUES = 2**23  # 64 MB in float64
 BLOCK_ROWS = 512

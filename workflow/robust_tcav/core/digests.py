@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.core.files import digest_of, digest_of_file, is_whole, read_json, write_json
+from robust_tcav.core.checksums import is_sound, write_sealed
+from robust_tcav.core.files import digest_of, digest_of_file, read_json, stamp_of
 
 # A file changed this recently could change again without its clock moving on.
 SETTLING_NS = 2_000_000_000
@@ -24,15 +25,13 @@ def digests_in(
     """Each kind of `digest` needs a cache folder of its own."""
     cache_file = cache_folder.absolute() / f"{digest_of(folder)[:16]}.json"
     if cache_file not in _known:
-        _known[cache_file] = read_json(cache_file) if is_whole(cache_file) else {}
+        _known[cache_file] = read_json(cache_file) if is_sound(cache_file) else {}
     known, digests = _known[cache_file], []
     for name in names:
-        status = (folder / name).stat()
-        # The change time moves even when an editor restores the modification time.
-        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+        stamp = stamp_of(folder / name)
         if (entry := known.get(name, [""]))[0] != stamp:
             entry = [stamp, digest(folder / name)]
-            if time.time_ns() - status.st_ctime_ns > SETTLING_NS:
+            if time.time_ns() - (folder / name).stat().st_ctime_ns > SETTLING_NS:
                 known[name] = entry
                 _unsaved.add(cache_file)
         digests.append(entry[1])
@@ -41,5 +40,5 @@ def digests_in(
 
 def save_digests(cache_folder: Path) -> None:
     for cache_file in [file for file in _unsaved if file.is_relative_to(cache_folder.absolute())]:
-        write_json(cache_file, _known[cache_file])
+        write_sealed(cache_file, _known[cache_file])
         _unsaved.remove(cache_file)

@@ -55,13 +55,10 @@ def write_json(path: Path, value: Any) -> None:
     write_text(path, f"{to_json(value)}\n")
 
 
-def is_whole(path: Path) -> bool:
-    """Whether a file from `write_json` is there, and was not cut short: its only line end is its last byte."""
-    if not path.is_file() or not (size := path.stat().st_size):
-        return False
-    with path.open("rb") as file:
-        file.seek(size - 1)
-        return file.read() == b"\n"
+def stamp_of(path: Path) -> str:
+    """It changes with the file. The change time moves even when an editor restores the modification time."""
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
 def read_json(path: Path) -> Any:

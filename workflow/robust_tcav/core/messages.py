@@ -3,6 +3,7 @@
 import difflib
 import errno
 import logging
+import os
 import re
 from collections.abc import Iterable, Sequence
 
@@ -10,7 +11,11 @@ from collections.abc import Iterable, Sequence
 PREFIX = "robust-tcav: "
 EVENT = "robust-tcav event: "  # and those of our logger plugin
 ONGOING = " ..."
-DISK_FULL = "The disk is full. Free some space and run the same command again: the work done so far is kept."
+PATH_VARIABLE = r"<[a-z][a-z0-9_]*>"  # Snakemake replaces these in a file's name
+DISK_FULL = (
+    "The disk is full. Free some space (robust-tcav clean removes what no study uses), or put the data elsewhere with "
+    "--data-dir. Then run the same command again: the work done so far is kept."
+)
 
 progress = logging.getLogger("robust_tcav.progress")
 
@@ -31,9 +36,16 @@ def cause_of(error: Exception) -> str:
 
 
 def explained(error: Exception) -> str:
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return DISK_FULL
-    return str(error)
+    return DISK_FULL if is_disk_full(error) else str(error)
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    """HDF5 and the libraries that download give it only in the text of an error of their own."""
+    return error is not None and (says_disk_full(str(error)) or is_disk_full(error.__cause__))
+
+
+def says_disk_full(text: str) -> bool:
+    return any(os.strerror(number) in text for number in (errno.ENOSPC, errno.EDQUOT))
 
 
 def prefixed(message: str) -> str:

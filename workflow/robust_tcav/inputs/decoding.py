@@ -8,18 +8,21 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageChops, ImageFilter, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageChops, ImageFilter, UnidentifiedImageError
 
+from robust_tcav.core.blocks import Pixels
 from robust_tcav.core.messages import StudyError
 from robust_tcav.inputs.components import Cover, CoveredPhoto
 from robust_tcav.inputs.framing import Framing
+from robust_tcav.inputs.image_files import upright
+from robust_tcav.inputs.resizing import resized
 from robust_tcav.inputs.stamps import PhotoFile, Stamp
 
+OVERSHOOT = 64  # how far beyond black and white a sharp resampling can go
 FEATHER = 0.04  # of a cover's shorter side: a hard seam would be a cue of its own
-TURNED = (5, 6, 7, 8)  # the orientations that swap the width and the height
 
 
-def decode(file: PhotoFile, digest: str, framing: Framing) -> NDArray[np.uint8]:
+def decode(file: PhotoFile, digest: str, framing: Framing) -> Pixels:
     """Height × width × channels, in 0 to 255."""
     if isinstance(file, Path):
         return _framed(read_image(file, digest), framing)
@@ -39,15 +42,12 @@ def read_image(path: Path, digest: str, noun: str = "photo") -> Image.Image:
         most = 2 * (Image.MAX_IMAGE_PIXELS or 0)
         raise StudyError(f"The {noun} {path} has more than {most // 10**6} million pixels. Scale it down.") from error
     except (OSError, SyntaxError, ValueError, EOFError) as error:
-        cause = "it is not an image" if isinstance(error, UnidentifiedImageError) else str(error).rstrip(".")
+        cause = (
+            "it is not an image, or of a rare kind"
+            if isinstance(error, UnidentifiedImageError)
+            else str(error).rstrip(".")
+        )
         raise StudyError(f"The {noun} {path} cannot be read: {cause}. Replace it or remove it.") from error
-
-
-def upright_size(path: Path) -> tuple[int, int]:
-    """The width and height of a photo that has been decoded before, from its header."""
-    with Image.open(path) as image:
-        is_turned = image.getexif().get(ExifTags.Base.Orientation) in TURNED
-        return image.size[::-1] if is_turned and image.format != "TIFF" else image.size  # Pillow turns a TIFF's size
 
 
 @lru_cache(maxsize=8)
@@ -83,60 +83,29 @@ def covered(photo: Image.Image, cover: Cover) -> Image.Image:
 
 def displayable(pixels: NDArray[Any]) -> NDArray[np.uint8]:
     """An array that its owner has scaled already is stretched from black to white."""
-    if pixels.dtype != np.uint8 and not (pixels.min() >= 0 and 1 < pixels.max() <= 255):
+    if pixels.dtype == np.uint8:
+        return pixels
+    if not (pixels.min() >= -OVERSHOOT and OVERSHOOT / 4 < pixels.max() <= 255 + OVERSHOOT):
         pixels = 255 * (pixels.astype(np.float32) - pixels.min()) / (np.ptp(pixels) or 1)
-    return pixels.astype(np.uint8)
+    return pixels.round().clip(0, 255).astype(np.uint8)
 
 
-def as_image(pixels: NDArray[np.uint8]) -> Image.Image:
+def as_image(pixels: Pixels) -> Image.Image:
+    pixels = displayable(pixels)
     return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
 
 
-def framed(image: Image.Image, framing: Framing | None) -> NDArray[np.uint8]:
+def framed(image: Image.Image, framing: Framing | None) -> Pixels:
     """Without a framing, at its own size."""
     image = upright(image)
     return _framed(image, framing or Framing(image.height, image.width, 3, "stretch"))
 
 
-def upright(image: Image.Image) -> Image.Image:
-    """Decoded, turned as its camera noted, and in 8 bits."""
-    if image.mode == "F" or (image.mode == "I" and image.format != "PPM"):  # Pillow opens a 16-bit PGM as I
-        raise ValueError("its pixels have 32 bits, so their range is unknown")
-    image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I"):  # 16 bits, which `convert` would clip
-        return Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
-    return image
-
-
-def _framed(image: Image.Image, framing: Framing) -> NDArray[np.uint8]:
-    image = _resized(_opaque(image).convert("L" if framing.channels == 1 else "RGB"), framing)
-    return np.asarray(image).reshape(framing.height, framing.width, framing.channels)
+def _framed(image: Image.Image, framing: Framing) -> Pixels:
+    return resized(_opaque(image).convert("L" if framing.channels == 1 else "RGB"), framing)
 
 
 def _opaque(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image
-
-
-def _resized(image: Image.Image, framing: Framing) -> Image.Image:
-    size, method = (framing.width, framing.height), Image.Resampling[framing.interpolation.upper()]
-    if image.size == size:
-        return image
-    if framing.resize == "crop" and framing.crop_share < 1:
-        return _middle(image, framing, method)
-    if framing.resize == "crop":
-        return ImageOps.fit(image, size, method)
-    if framing.resize == "pad":
-        return ImageOps.pad(image, size, method)
-    return image.resize(size, method)
-
-
-def _middle(image: Image.Image, framing: Framing, method: Image.Resampling) -> Image.Image:
-    """Where torchvision's Resize and CenterCrop would cut it. Only that part is resampled."""
-    size = np.array([framing.width, framing.height])
-    scale = (np.floor(size / framing.crop_share + 1e-6) / image.size).max()
-    resized = np.floor(scale * np.array(image.size) + 1e-6)
-    corner = np.round((resized - size) / 2)
-    left, top, right, bottom = np.ravel([corner, corner + size] / resized * image.size)
-    return image.resize((framing.width, framing.height), method, (left, top, right, bottom))

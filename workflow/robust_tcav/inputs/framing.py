@@ -15,12 +15,13 @@ class Framing:
     resize: str
     interpolation: str = "bilinear"
     crop_share: float = 1  # of the shorter side, which a crop keeps
+    antialias: bool = True
 
     @property
     def description(self) -> str:
         """Part of the store's key."""
         share = f" to the middle {self.crop_share:.1%}" if self.crop_share < 1 else ""
-        return f"{self.resize}{share} ({self.interpolation})"
+        return f"{self.resize}{share} ({self.interpolation}{'' if self.antialias else ', without antialiasing'})"
 
     def in_photo(self, points: Floats, size: tuple[int, int]) -> Floats:
         """From x and y as shares of what the network sees to shares of a whole photo of this width and height."""

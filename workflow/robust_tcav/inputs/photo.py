@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from robust_tcav.core.messages import StudyError
-from robust_tcav.inputs.decoding import as_image, decode, displayable, framed, read_image, upright_size
+from robust_tcav.inputs.decoding import as_image, decode, displayable, framed, read_image
 from robust_tcav.inputs.framing import Framing
+from robust_tcav.inputs.image_files import upright_size
 
 
 @dataclass(frozen=True)

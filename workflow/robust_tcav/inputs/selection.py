@@ -73,10 +73,12 @@ class Selection(BaseModel):
         """The photos of a class that those controls, and their concepts, are scored on."""
         return sorted(self.classes[name].files.keys() - self.unscored.get(control, {}).get(name, []))
 
-    def design(self, control: str, concepts: Iterable[str] = (), classes: Iterable[str] = ()) -> Design:
+    def design(
+        self, control: str, concepts: Iterable[str] = (), classes: Iterable[str] = (), further: Iterable[PhotoSet] = ()
+    ) -> Design:
         """Of just these sets, so that a job does not rerun when another changes."""
         sets = [*self.negative_sets(control), *map(self.concepts.__getitem__, concepts)]
-        grouped = [*map(self.classes.__getitem__, classes), *sets]
+        grouped = [*map(self.classes.__getitem__, classes), *further, *sets]
         return Design(
             groups={photo: group for each in grouped for photo, group in each.groups.items()},
             strata={photo: stratum for each in sets for photo, stratum in each.strata.items()},

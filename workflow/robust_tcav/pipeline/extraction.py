@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from robust_tcav.backends.request import ModelRequest
-from robust_tcav.core.files import digest_of, is_whole, read_json
+from robust_tcav.core.checksums import is_sound
+from robust_tcav.core.files import digest_of, read_json
 from robust_tcav.demos import DEMOS
 from robust_tcav.demos.base import demo_of
 from robust_tcav.demos.training import Training
@@ -132,7 +133,7 @@ class ModelPlan:
 
     @property
     def is_extracted(self) -> bool:
-        return is_whole(Path(self.extraction.output))
+        return is_sound(Path(self.extraction.output))
 
     def receipt(self) -> Receipt:
         return Receipt.model_validate(read_json(Path(self.extraction.output)))

@@ -12,12 +12,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.core.files import digest_of, is_whole, read_json, to_json, write_text
+from robust_tcav.core.checksums import are_sound, is_sound, record_of
+from robust_tcav.core.files import digest_of, read_json, to_json, write_text
 from robust_tcav.core.messages import StudyError
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
 from robust_tcav.stages import LOCATIONS
-from robust_tcav.store.packs import opens
 
 
 @dataclass(eq=False)
@@ -55,9 +55,15 @@ class Job:
                 write_text(path, text)
 
     def has_damaged_output(self) -> bool:
-        """A job leaves all of its output or none, but a power cut or a copy onto a full disk can cut one short."""
+        """A job leaves all of its output or none, but a power cut, a failing disk or a bad copy can change it."""
+        if self.stage not in paths.OUTPUTS:  # its files are in the report
+            return not are_sound(record_of(self.task))
+        return Path(self.output).exists() and not (self.has_earlier_output() or is_sound(Path(self.output)))
+
+    def has_earlier_output(self) -> bool:
+        """An earlier release's archive has no checksums, and is not worth a second download."""
         output = Path(self.output)
-        return output.is_file() and not (opens(output) if output.suffix == ".h5" else is_whole(output))
+        return self.stage == "fetch_archive" and output.exists() and not record_of(output).exists()
 
 
 def plan_job(stage: str, title: str, arguments: dict[str, Any], key: Any = None, **fields: Any) -> Job:
@@ -94,7 +100,7 @@ def outputs_of(jobs: Mapping[str, Job]) -> dict[str, str]:
 
 
 def _holds(path: Path, text: str) -> bool:
-    return path.exists() and path.read_text(encoding="utf-8") == text
+    return path.exists() and path.read_bytes() == text.encode()
 
 
 def slug(title: str) -> str:

@@ -1,9 +1,10 @@
 """Where every file goes, relative to the working directory."""
 
 import os
+import re
 from pathlib import Path
 
-from robust_tcav.core.messages import StudyError
+from robust_tcav.core.messages import PATH_VARIABLE, StudyError
 
 DATA_VARIABLE = "ROBUST_TCAV_DATA_DIR"
 PACKAGE = Path(__file__).parents[1]
@@ -50,8 +51,12 @@ def data() -> Path:
     if not (given := os.environ.get(DATA_VARIABLE)):
         return Path("data")
     folder = Path(given).expanduser().resolve()
-    if folder == Path.cwd() or {"{", "}"} & set(str(folder)):  # Snakemake would read braces as a wildcard
-        raise StudyError(f"The data folder cannot be {folder}. Give a folder of its own, without braces in its path.")
+    if folder == Path("data").resolve():  # which may be a link to it
+        return Path("data")
+    if folder == Path.cwd() or re.search(f"[{{}}]|{PATH_VARIABLE}", str(folder)):  # Snakemake would replace those
+        raise StudyError(
+            f"The data folder cannot be {folder}. Give a folder of its own, without {{ }} < > in its path."
+        )
     return folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from robust_tcav.core.files import digest_of
+from robust_tcav.core.settings import read_text
 from robust_tcav.experiments.base import Experiment
 from robust_tcav.experiments.discover.experiment import Discover
 from robust_tcav.experiments.repair.experiment import Repair
@@ -32,7 +33,8 @@ from robust_tcav.study.schema import Study
 
 class Plan:
     def __init__(self, study_file: Path, overrides: Mapping[str, Any]) -> None:
-        study = read_study(study_file, overrides)
+        text = read_text(study_file)  # once, so that the report shows the study that was run
+        study = read_study(study_file, overrides, text)
         self.title = slug(study.name)
         self.models = {name: ModelPlan(study, name) for name in study.models}
         self.networks = {name: model.training.output for name, model in self.models.items() if model.training}
@@ -49,7 +51,7 @@ class Plan:
         self.settings = Settings(
             name=study.name,
             study_file=study_file.name,
-            study_text=study_file.read_text(encoding="utf-8-sig"),
+            study_text=text,
             versions={name: version(name) for name in ("robust-tcav", "snakemake")},
             overrides=as_shown(overrides),
             photos=study.report.photos,
@@ -81,6 +83,11 @@ class Plan:
         """With all that they need, these are the jobs that do not wait for an extraction."""
         simulations = [each.gathering_job() for each in self.experiments if not each.needs_models]
         return [*(model.extraction for model in self.models.values()), *self._checks(), *simulations]
+
+    def gatherings(self) -> list[Job]:
+        """The jobs whose results the report copies, by name alone."""
+        further = (Job(each.gathering, each.results_name) for each in self.gathered)
+        return [Job("gather_scores", self.results_name), *further]
 
     def _checks(self) -> list[Job]:
         """Extraction checks its own model first. Where other slow work could come before, a job checks them all."""

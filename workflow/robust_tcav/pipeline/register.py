@@ -1,11 +1,13 @@
 """The studies that have used this data folder, so that `clean` can tell what they need."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from robust_tcav.core.files import digest_of, is_whole, read_json, write_json
+from robust_tcav.core.checksums import is_sound, record_of, write_sealed
+from robust_tcav.core.files import digest_of, read_json, to_json
+from robust_tcav.core.messages import StudyError
 from robust_tcav.pipeline import paths
 from robust_tcav.study.overrides import have_their_files
 
@@ -20,20 +22,31 @@ def register(study: Path, overrides: Mapping[str, Any], name: str) -> None:
     entry = {"file": located(study), "overrides": dict(overrides), "report": located(paths.ReportPaths(name).folder)}
     # A report holds one variant at a time, so the next release's model takes the place of the last one's.
     path = paths.studies() / f"{digest_of(entry | {'overrides': {'variant': True} if overrides else {}})[:16]}.json"
-    if not is_whole(path) or read_json(path)["overrides"] != entry["overrides"]:
-        write_json(path, entry)
+    entry["folder"] = located(Path.cwd())
+    if not is_sound(path) or to_json(read_json(path)) != to_json(entry):
+        write_sealed(path, entry)
 
 
-def registered_studies() -> list[tuple[Path, dict[str, Any]]]:
+class Registered(NamedTuple):
+    file: Path
+    overrides: dict[str, Any]
+    folder: Path  # where it ran, which decides how the data folder is spelt in its tasks
+
+
+def registered_studies() -> Iterator[Registered]:
     """Those whose file is still there. A variant by --config or --model counts while its report and files are kept."""
 
     def found(path: str) -> Path:
         return Path(os.path.normpath(paths.data().absolute() / path))
 
-    entries = [read_json(path) for path in sorted(paths.studies().glob("*.json")) if is_whole(path)]
-    return [
-        (found(entry["file"]), entry["overrides"])
-        for entry in entries
-        if found(entry["file"]).is_file() and (not entry["overrides"] or found(entry["report"]).exists())
-        if have_their_files(entry["overrides"])
-    ]
+    for path in sorted(paths.studies().glob("*.json")):
+        try:
+            if record_of(path).exists() and not is_sound(path):  # an earlier release's has no checksum
+                raise ValueError("its checksum is wrong")
+            entry = read_json(path)
+        except ValueError:
+            raise StudyError(f"{path} is damaged. Run your studies again to mend it, or delete it.") from None
+        file, report, overrides = found(entry["file"]), found(entry["report"]), entry["overrides"]
+        folder = found(entry["folder"]) if "folder" in entry else report.parents[1]
+        if file.is_file() and (not overrides or report.exists()) and have_their_files(overrides):
+            yield Registered(file, overrides, folder if folder.is_dir() else Path.cwd())

@@ -18,7 +18,7 @@ STAGES = ("reliance_analysis", "describe_negatives", "erase_concepts", "paste_st
 
 
 class ReliancePlan:
-    name = "reliance"
+    name, gathering = "reliance", "gather_reliance"
 
     def __init__(self, study: Study, models: Iterable[ModelPlan]) -> None:
         self._erases, self._photos = bool(study.reliance), (study.reliance or RelianceSettings()).photos

@@ -15,6 +15,7 @@ from typing import IO, Any
 
 from snakemake.io import ancient
 
+from robust_tcav.core.checksums import remove_sealed, save_checksums, seal
 from robust_tcav.core.digests import save_digests
 from robust_tcav.core.messages import StudyError, explained, prefixed
 from robust_tcav.pipeline import paths
@@ -23,6 +24,7 @@ from robust_tcav.pipeline.jobs import Job, stored_job, with_all_needed
 from robust_tcav.pipeline.lock import lock_folders
 from robust_tcav.pipeline.plan import Plan
 from robust_tcav.pipeline.register import register
+from robust_tcav.pipeline.slurm import status_command
 from robust_tcav.pipeline.snakemake_state import SnakemakeState
 
 InputFunction = Callable[[Any], Any]  # of a job's wildcards
@@ -32,8 +34,8 @@ class Run:
     def __init__(self, state: SnakemakeState, checkpoints: Any) -> None:
         self._state, self._checkpoints = state, checkpoints
         self._jobs: dict[str, Job] = {}  # by name
-        self._damaged: set[str] = set()
-        self._written: set[Path] = set()
+        self._damaged: set[Path] = set()  # the jobs' tasks
+        self._seen: set[Path] = set()
         with _errors_as_messages():
             if len(state.study_files) != 1:
                 raise StudyError("Give one study with --configfile, and put any targets before that option.")
@@ -87,10 +89,20 @@ class Run:
                     link_package()
             if self._state.is_main_process:
                 self.plan.require_space()  # after the wait, in which another run or `clean` changes the store
+            if self._writes and self._state.asks_slurm:
+                self._state.ask_slurm_with(status_command(_say))
             self._add(self.plan.early_jobs())
-            for model in self.plan.models.values():
-                if model.is_extracted and not model.receipt().is_intact():  # it must not outlive what it stands for
-                    self._discard([model.extraction, *model.shards])
+            if self._state.is_main_process:
+                self._discard_stale_receipts()
+                # Snakemake may keep these without asking for their inputs, which is when late jobs are checked.
+                self._discard(job for job in self.plan.gatherings() if job.has_damaged_output())
+
+    def _discard_stale_receipts(self) -> None:
+        """A receipt must not outlive what it stands for."""
+        for model in self.plan.models.values():
+            has_sources = not self._damaged.intersection(job.task for job in model.extraction.needs)
+            if not has_sources or (model.is_extracted and not model.receipt().is_intact()):
+                self._discard([model.extraction, *model.shards])
 
     def _plan_late_jobs(self) -> None:
         models = self.plan.models.values()
@@ -105,23 +117,30 @@ class Run:
         new = [job for job in with_all_needed(jobs) if job.name not in self._jobs]
         self._jobs |= {job.name: job for job in new}
         self._discard(job for job in new if self._state.is_main_process and job.has_damaged_output())
+        for job in (job for job in new if self._writes and job.has_earlier_output()):
+            seal(Path(job.output))
 
     def _discard(self, jobs: Iterable[Job]) -> None:
         for job in jobs:
-            self._damaged.add(job.name)
+            self._damaged.add(job.task)
             if self._writes:
-                Path(job.output).unlink(missing_ok=True)
+                remove_sealed(Path(job.output))
 
     def task(self, job: Job) -> str:
         self._start()
         is_planned = job.name in self._jobs or job.stage not in paths.OUTPUTS
-        if self._writes and is_planned and job.task not in self._written:
+        if job.stage not in paths.OUTPUTS and self._state.is_main_process and job.task not in self._seen:
+            self._damaged.update([job.task] * job.has_damaged_output())
+            if self._writes and job.task in self._damaged:
+                job.task.unlink(missing_ok=True)  # the new one is newer than the outputs
+        if self._writes and is_planned and job.task not in self._seen:
             with _errors_as_messages():
                 job.write_task()
                 save_digests(paths.digest_cache())
-            self._written.add(job.task)
+                save_checksums()
+        self._seen.update([job.task] * is_planned)
         is_inquiry = self._state.is_main_process and not self._state.runs_jobs
-        is_stale = is_inquiry and is_planned and (job.name in self._damaged or not job.has_current_task())
+        is_stale = is_inquiry and is_planned and (job.task in self._damaged or not job.has_current_task())
         task: str = self._unwritten_task.name if is_stale else str(job.task)
         # An archive's name says all that is in it, so its task's date is no reason for a download.
         return ancient(task) if job.stage == "fetch_archive" else task

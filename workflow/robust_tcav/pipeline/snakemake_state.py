@@ -26,5 +26,13 @@ class SnakemakeState:
         return self._workflow.executor_plugin is not None and not self._workflow.dryrun
 
     @property
+    def asks_slurm(self) -> bool:
+        """Whether Slurm's plugin would ask sacct about its jobs. A user may have chosen squeue."""
+        return getattr(self._workflow.executor_settings, "status_command", None) == "sacct"
+
+    def ask_slurm_with(self, command: str) -> None:
+        self._workflow.executor_settings.status_command = command
+
+    @property
     def on_cluster(self) -> bool:
         return bool(self._workflow.non_local_exec or not self.is_main_process)

@@ -1,6 +1,7 @@
 """The look that all figures share."""
 
 import textwrap
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import cycle
@@ -15,6 +16,7 @@ from matplotlib.lines import Line2D
 
 from robust_tcav.cavs.methods import METHODS
 from robust_tcav.core.files import staged
+from robust_tcav.plotting.fonts import font_families
 
 Style = dict[str, Any]  # Matplotlib's keywords
 
@@ -42,6 +44,7 @@ def themed() -> Iterator[None]:
         "axes.titlesize": 9.5,
         "svg.hashsalt": "robust-tcav",
         "pdf.fonttype": 42,
+        "font.family": font_families(),
     }
     with sns.axes_style("whitegrid"), sns.plotting_context("paper"), mpl.rc_context(own):  # type: ignore[arg-type]
         yield
@@ -49,6 +52,8 @@ def themed() -> Iterator[None]:
 
 def wrapped(name: str, width: int) -> str:
     """A name on at most two lines. One too long even for that loses its middle, since names tend to differ last."""
+    if wide := sum(unicodedata.east_asian_width(letter) in "WF" for letter in name):  # each takes the room of two
+        width = max(2, width * len(name) // (len(name) + wide))
     if len(name) > 2 * width:
         name = f"{name[: width - 1]}…{name[-width:]}"
     lines = textwrap.wrap(name, width)

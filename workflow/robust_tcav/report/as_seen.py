@@ -7,7 +7,7 @@ from itertools import islice
 
 from PIL import Image, ImageOps
 
-from robust_tcav.inputs.decoding import decode
+from robust_tcav.inputs.decoding import decode, displayable
 from robust_tcav.inputs.folders import PhotoSet
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.inputs.stamps import PhotoFile
@@ -40,7 +40,7 @@ def _in_turn(sets: dict[str, PhotoSet], framing: Framing) -> Iterator[SeenPhoto]
     for place in range(MOST_PHOTOS):
         for name, photos in sets.items():
             for photo, file in islice(photos.files.items(), place, place + 1):
-                pixels = decode(photos.file_of(photo), photo, framing)
+                pixels = displayable(decode(photos.file_of(photo), photo, framing))
                 seen = Image.fromarray(pixels.repeat(3 // framing.channels, axis=2))
                 # Enlarged without smoothing, so that a small input looks as coarse as it is.
                 method = Image.Resampling.NEAREST if seen.width < THUMBNAIL.width else Image.Resampling.BICUBIC

@@ -7,7 +7,7 @@ from itertools import product
 
 import pandas as pd
 
-from robust_tcav.backends.info import RESCALES_TWICE, ModelInfo
+from robust_tcav.backends.info import ModelInfo
 from robust_tcav.core.messages import counted, listed
 from robust_tcav.core.tables import Table, Tables
 from robust_tcav.experiments.reporting import PLACE, places
@@ -101,8 +101,7 @@ def _like_the_class(models: Mapping[str, ModelRecord], tables: Tables) -> Iterat
 
 
 def _set_up(name: str, info: ModelInfo) -> Iterator[Note]:
-    if info.rescales_twice:
-        yield Caution(f"{name} {RESCALES_TWICE}")
+    yield from (Caution(f"{name} {doubt}") for doubt in info.doubts)
     if info.head == "regression":
         yield Caution(
             f"{name} is taken to predict a number, so “raises” means that a concept raises that number. If the number "

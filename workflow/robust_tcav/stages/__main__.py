@@ -8,8 +8,8 @@ from pathlib import Path
 
 from robust_tcav.stages.warm.client import run_warm
 
-if (status := run_warm(sys.argv[1:4])) is None:
+if (status := run_warm(sys.argv[1:])) is None:
     from robust_tcav.stages.job import run_job
 
-    status = run_job(*map(Path, sys.argv[1:4]))
+    status = run_job(*map(Path, sys.argv[1:]))
 sys.exit(status)

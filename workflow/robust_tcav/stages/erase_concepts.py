@@ -11,7 +11,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from robust_tcav.backends.network_files import NetworkFiles
-from robust_tcav.core.files import is_whole, read_json, write_json
+from robust_tcav.core.checksums import is_sound, write_sealed
+from robust_tcav.core.files import read_json, write_json
 from robust_tcav.core.messages import ongoing
 from robust_tcav.stages.erasure import Eraser, Erasure
 from robust_tcav.stages.fit_detectors import FittedDetectors
@@ -24,7 +25,7 @@ class Part(BaseModel):
 
 
 def run(output: Path, store: Path, model_key: str, parts: dict[Path, Part], network: NetworkFiles) -> None:
-    if missing := [file for file in parts if not is_whole(file)]:
+    if missing := [file for file in parts if not is_sound(file)]:
         eraser = Eraser.of_files(store, model_key, network)
         next_line = time.monotonic() + 10
         for done, file in enumerate(missing):
@@ -32,6 +33,6 @@ def run(output: Path, store: Path, model_key: str, parts: dict[Path, Part], netw
                 ongoing(f"{network.request.name}: {done} of {len(missing)} erasures")
                 next_line = time.monotonic() + 10
             detectors_at = partial(load_at_layer, FittedDetectors, parts[file].detector_file)
-            write_json(file, list(parts[file].erasure.rows(eraser, detectors_at)))
+            write_sealed(file, list(parts[file].erasure.rows(eraser, detectors_at)))
     print(f"{len(missing)} of {len(parts)} erasures were missing")  # for the log
     write_json(output, {str(file): read_json(file) for file in parts})

@@ -43,7 +43,7 @@ class ExperimentInputs:
             if (own := narrowed(asked, concepts))
         }
         spare = selection.spare.get(first) if experiment.spare_needed(negatives.sets, negatives.sizes) else None
-        methods = experiment.methods
+        methods, added = experiment.methods, selection.added.get(self.name, {}).get(first, [])
         if isinstance(experiment, Inspection) and not methods:
             methods = ["mean" if "mean" in cavs.methods else next(iter(cavs.methods))]
         return ConceptData(
@@ -56,7 +56,7 @@ class ExperimentInputs:
             control=control,
             negatives=selection.by_size(control),
             spare=list(spare.files) if spare else [],
-            added=sorted({photo for each in selection.added.get(self.name, {}).get(first, []) for photo in each.files}),
+            added=sorted({photo for each in added for photo in each.files}),
             noise=Noise(count=experiment.noise_needed(), seed=self.analysis.seed, classes=[]).photos(),
             concept_files={name: self.concept_files[name] for name in concepts},
             control_file=self.control_files.get(control),
@@ -65,7 +65,7 @@ class ExperimentInputs:
             test_fraction=cavs.test_fraction,
             permutations=self.permutations,
             seed=self.analysis.seed,
-            design=selection.design(control, concepts, classes),
+            design=selection.design(control, concepts, classes, [*filter(None, [spare]), *added]),
         )
 
     def _layers(self) -> dict[str, str]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.request import ModelRequest, ResolvedModel
-from robust_tcav.core.blocks import Values
+from robust_tcav.core.blocks import Pixels, Values
 from robust_tcav.core.messages import counted, ongoing, progress
 from robust_tcav.inputs.decoding import decode
 from robust_tcav.inputs.noise import noise_pixels
@@ -35,16 +35,18 @@ def fill_store(
     def share_of(rows: RequiredRows) -> RequiredRows:
         return replace(rows, labels_of=dict(itertools.islice(rows.labels_of.items(), shard, None, shards)))
 
-    def pixels(photo: str) -> NDArray[np.uint8]:
+    def pixels(photo: str) -> Pixels:
         framing = model.info.framing
         return decode(files[photo], photo, framing) if photo in files else noise_pixels(photo, framing)
 
     title = f"{request.name}, part {shard + 1} of {shards}" if shards > 1 else request.name
     model, files = request.resolve(), selection.paths()
     rows = settings.required_rows(selection, model)
-    if share_of(rows).missing() and request.load().info != model.info:  # a hub now serves other weights
+    if share_of(rows).missing() and request.load().info != model.info:  # its library or function has changed
         model = request.resolve()
         rows = settings.required_rows(selection, model)
+    for shelf in rows.all_shelves():
+        shelf.mend()
     if missing := (share := share_of(rows)).missing():
         require_space(sum(rows.missing_bytes(model).values()), settings.stores)
         start = time.monotonic()

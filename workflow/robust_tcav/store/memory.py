@@ -14,7 +14,7 @@ class MemoryShelf(Shelf):
     def __init__(self, folder: Path) -> None:
         self.index: dict[str, Any] = {}  # each photo's row
 
-    def add(self, photos: Sequence[str], values: Values) -> None:
+    def add(self, photos: Sequence[str], values: Values, is_early: bool = False) -> None:
         self.index.update(zip(photos, values.reshape(len(photos), -1), strict=True))
 
     def rows(self, photos: Sequence[str]) -> Matrix:

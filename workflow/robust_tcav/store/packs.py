@@ -1,11 +1,14 @@
 """The HDF5 store of activations, gradients and logits, keyed by content.
 
 A shelf is a folder that holds one quantity of one model. It is made of packs: HDF5 files that are written
-once, under a scratch name, and never changed. So jobs can share a shelf without locks.
+once, under a scratch name, and never changed. Each has its checksum beside it.
+So jobs can share a shelf without locks.
 """
 
+import uuid
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -15,7 +18,8 @@ import h5py
 import numpy as np
 
 from robust_tcav.core.blocks import Matrix, Values
-from robust_tcav.core.files import digest_of, staged
+from robust_tcav.core.checksums import is_sound, record_of, remove_sealed, seal
+from robust_tcav.core.files import staged
 from robust_tcav.core.messages import StudyError
 
 FORMAT_VERSION = 1
@@ -34,24 +38,16 @@ def open_hdf5(path: Path, mode: str = "r") -> h5py.File:
     return file
 
 
-def opens(path: Path) -> bool:
-    """HDF5 refuses a file that is shorter than it was written."""
-    try:
-        open_hdf5(path).close()
-    except (OSError, KeyError):
-        return False
-    return True
-
-
 class PackLayout(NamedTuple):
     """Where a pack's rows lie in its file."""
 
     start: int
     width: int
+    is_early: bool  # from a release that misread some TIFFs
 
 
 def _layout_of(pack: h5py.File) -> PackLayout:
-    return PackLayout(pack["values"].id.get_offset(), pack["values"].shape[1])
+    return PackLayout(pack["values"].id.get_offset(), pack["values"].shape[1], "decoding" not in pack.attrs)
 
 
 class Shelf:
@@ -62,23 +58,36 @@ class Shelf:
     @cached_property
     def index(self) -> dict[str, tuple[Path, int]]:
         """The pack and row of each photo. A damaged pack holds none, so its photos are extracted again."""
-        index: dict[str, tuple[Path, int]] = {}
+        photos_in = {}
         for path in sorted(self.folder.glob("*.h5")):
-            try:
-                with open_hdf5(path) as pack:
-                    self._layouts[path] = _layout_of(pack)
-                    index |= {photo: (path, row) for row, photo in enumerate(pack["photos"].asstr()[:])}
-            except (OSError, KeyError):
-                continue
-        return index
+            # One without a checksum is from an earlier release, or from a job that is just writing that.
+            if is_sound(path) or not record_of(path).exists():
+                with suppress(OSError, KeyError, ValueError, RuntimeError), open_hdf5(path) as pack:
+                    photos_in[path], self._layouts[path] = pack["photos"].asstr()[:], _layout_of(pack)
+        packs = sorted(photos_in, key=lambda path: not self._layouts[path].is_early)
+        return {photo: (path, row) for path in packs for row, photo in enumerate(photos_in[path])}
 
-    def add(self, photos: Sequence[str], values: Values) -> None:
-        path = self.folder / f"{digest_of(photos)[:16]}.h5"
+    def mend(self) -> None:
+        """Remove its damaged packs, and give a checksum to those that have none."""
+        for path in sorted(self.folder.glob("*.h5")):
+            if self.index and path in self._layouts and not record_of(path).exists():
+                seal(path)
+            elif path not in self._layouts and record_of(path).exists() and not is_sound(path):
+                remove_sealed(path)
+
+    def forget_early(self, photo: str) -> None:
+        if photo in self.index and self._layouts[self.index[photo][0]].is_early:
+            del self.index[photo]
+
+    def add(self, photos: Sequence[str], values: Values, is_early: bool = False) -> None:
+        path = self.folder / f"{uuid.uuid4().hex[-16:]}.h5"  # so that no job writes over one that another has sealed
         with staged(path) as scratch, open_hdf5(scratch, "w") as pack:
+            pack.attrs.update({} if is_early else {"decoding": 2})
             pack["photos"] = np.array(photos, dtype="S64")
             pack["values"] = values.reshape(len(photos), -1)
             pack["values"].attrs["shape"] = values.shape[1:]
             self._layouts[path] = _layout_of(pack)
+        seal(path)
         self.index.update({photo: (path, row) for row, photo in enumerate(photos)})
 
     def keep_only(self, photos: Collection[str], dry_run: bool) -> int:
@@ -97,9 +106,10 @@ class Shelf:
                         continue
                     freed += values.nbytes - values.nbytes * len(kept) // len(values)
                     if not dry_run:
-                        self.add(kept, self.rows(kept)[:, :].reshape(len(kept), *values.attrs["shape"]))
+                        rows = self.rows(kept)[:, :].reshape(len(kept), *values.attrs["shape"])
+                        self.add(kept, rows, self._layouts[path].is_early)
             if not dry_run:
-                path.unlink()
+                remove_sealed(path)
         return freed
 
     def rows(self, photos: Sequence[str]) -> Matrix:

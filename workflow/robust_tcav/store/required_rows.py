@@ -7,6 +7,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from robust_tcav.backends.request import ResolvedModel
+from robust_tcav.core.checksums import is_sound
+from robust_tcav.inputs.image_files import has_unusual_levels
 from robust_tcav.inputs.noise import Noise
 from robust_tcav.inputs.selection import Selection
 from robust_tcav.scores.outputs import Target
@@ -45,10 +47,12 @@ class RequiredRows:
             missing |= {(shelf.folder, photo): size for shelf, size in rows if photo not in shelf.index}
         return missing
 
-    def packs(self) -> dict[Path, int]:
-        """The files that hold its photos, with their sizes."""
-        packs = {shelf.index[photo][0] for photo in self.labels_of for shelf in self.shelves(photo)}
-        return {pack: pack.stat().st_size for pack in sorted(packs)}
+    def all_shelves(self) -> set[Shelf]:
+        return {shelf for photo in self.labels_of for shelf in self.shelves(photo)}
+
+    def packs(self) -> list[Path]:
+        """The files that hold its photos."""
+        return sorted({shelf.index[photo][0] for photo in self.labels_of for shelf in self.shelves(photo)})
 
 
 class ExtractionSettings(BaseModel):
@@ -73,8 +77,13 @@ class ExtractionSettings(BaseModel):
         classes_of |= dict.fromkeys(self.noise.photos(), self.noise.classes) if self.noise else {}
         labels_of = {photo: sorted({model.labels[name] for name in classes}) for photo, classes in classes_of.items()}
         predicted = frozenset(photo for name in self.audited for side in selection.sides(name) for photo in side)
-        store = store or Store(self.stores / model.info.key)
-        return RequiredRows(store, model.layers, labels_of, self.target, predicted)
+        is_on_disk, store = store is None, store or Store(self.stores / model.info.key)
+        rows = RequiredRows(store, model.layers, labels_of, self.target, predicted)
+        for photo, file in selection.paths().items() if is_on_disk else ():
+            if has_unusual_levels(file if isinstance(file, Path) else file.file):
+                for shelf in rows.shelves(photo):
+                    shelf.forget_early(photo)
+        return rows
 
 
 def bytes_by_layer(model: ResolvedModel) -> dict[str, int]:
@@ -87,7 +96,7 @@ class Receipt(ResolvedModel):
 
     selection: Selection
     store: Path
-    packs: dict[Path, int]  # the files that hold the study's photos, with their sizes
+    packs: list[Path]  # the files that hold the study's photos
 
     def is_intact(self) -> bool:
-        return all(pack.is_file() and pack.stat().st_size == size for pack, size in self.packs.items())
+        return all(map(is_sound, self.packs))

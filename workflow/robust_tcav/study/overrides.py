@@ -65,7 +65,7 @@ def overridden(keys: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, 
         else:
             if "train" in own:
                 own = {"pixels": [0, 255], "labels": checked(Training, own.pop("train")).class_names} | own
-            for key in ("weights", "weights_key"):  # they would be loaded over the new file's
+            for key in ("weights", "weights_key", "revision"):  # they belong to the old source
                 own.pop(key, None)
             own["source"] = source
         keys["models"] = models | {name: own}

@@ -43,24 +43,23 @@ for _tag, _pattern in {
     _StudyLoader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
 
 
-def read_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
+def read_study(path: Path, overrides: Mapping[str, Any] | None = None, text: str | None = None) -> Study:
     """Read and check a study. `overrides` replace its top-level keys."""
     try:
-        return Study.model_validate(overridden(read_keys(path), overrides or {}), context={"folder": path.parent})
+        return Study.model_validate(overridden(read_keys(path, text), overrides or {}), context={"folder": path.parent})
     except ValidationError as error:
         raise StudyError("\n".join(f"{path}: {problem}" for problem in describe(error.errors()))) from None
 
 
-def read_keys(path: Path) -> dict[str, Any]:
+def read_keys(path: Path, text: str | None = None) -> dict[str, Any]:
     """A study as it was typed, with its default name."""
-    if not isinstance(keys := _parse(path), dict):
+    if not isinstance(keys := _parse(path, read_text(path) if text is None else text), dict):
         raise StudyError(f"{path} is not a study: it needs the keys models, classes, concepts and negatives.")
     return {"name": path.stem, **keys}
 
 
-def _parse(path: Path) -> Any:
+def _parse(path: Path, text: str) -> Any:
     try:
-        text = read_text(path)
         # YAML takes a no-break space for part of a name, and so may read such a line without complaint.
         if found := re.search(r"^( *|[^#\n]*[:,-])\xa0", text, re.MULTILINE):
             line = text.count("\n", 0, found.end()) + 1

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from robust_tcav.backends.spec import UNKNOWN_SCALING, NetworkSpec, is_torch_file
-from robust_tcav.core.messages import StudyError, suggest
+from robust_tcav.core.messages import PATH_VARIABLE, StudyError, suggest
 from robust_tcav.core.settings import Names, Section, Seed, as_list, beside_study, read_text
 from robust_tcav.demos.training import Training
 from robust_tcav.experiments.base import Experiment, ModelExperiment
@@ -64,6 +64,8 @@ def _as_file_name(name: str, why: str) -> str:
         raise ValueError(
             f"{why} Leave out / \\ {{ }}, a dot at its start and spaces at its ends, and keep it within 200 bytes."
         )
+    if found := re.search(PATH_VARIABLE, name):
+        raise ValueError(f"{why} Snakemake would read {found[0]} as a variable. Leave out the < and >.")
     return name
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import h5py
 import keras
 
+from robust_tcav.backends.own_code import holds_code
 from robust_tcav.core.messages import StudyError
 
 CODE_CLASSES = ("Lambda", "__lambda__", "TensorFlowOpLayer", "ClassMethod", "InstanceMethod")
@@ -30,17 +31,18 @@ def load_model_file(path: Path, trusted: bool) -> Any:
     version, config = _description(path)
     is_keras_2 = not version.startswith("3.")
     if not trusted and (code := next(_code_in(config, is_keras_2), None)):
-        raise StudyError(
-            f"{path} holds code ({code}), which loading it would run. If you trust whoever made the file, add "
-            "trusted: true to the model."
-        )
+        raise StudyError(holds_code(path, code))
     try:
         if is_keras_2:
             import tf_keras  # Keras 3 fails on many of these, such as any with a depthwise layer or `x / 255`
+            from tf_keras.src.saving.serialization_lib import SafeModeScope
 
-            return tf_keras.models.load_model(path, compile=False, safe_mode=not trusted)
+            with SafeModeScope(not trusted):  # for an HDF5 file, it does not pass safe_mode on
+                return tf_keras.models.load_model(path, compile=False, safe_mode=not trusted)
         return keras.saving.load_model(path, compile=False, safe_mode=not trusted)
     except (TypeError, ValueError) as error:
+        if not trusted and "safe_mode=False" in str(error):
+            raise StudyError(holds_code(path, "a Python lambda")) from None
         if unknown := re.search(r"(?:Could not locate \w+|Unknown [\w ]+:) '(.+?)'", str(error)):
             raise StudyError(
                 f"{path} uses '{unknown[1]}', which is not part of Keras. Import or define it, {OWN_LOADER}."

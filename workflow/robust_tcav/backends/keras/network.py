@@ -11,12 +11,13 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
+from robust_tcav.backends.keras.applications import named_scaling
 from robust_tcav.backends.keras.heads import logits_of
 from robust_tcav.backends.keras.rebuilding import copy_of
-from robust_tcav.backends.keras.sources import load_model, named_scaling
+from robust_tcav.backends.keras.sources import defaults_of, load_model
 from robust_tcav.backends.keras.survey import operations_behind, survey
 from robust_tcav.backends.keras.taps import layers_by_path, tapped
-from robust_tcav.backends.protocol import Pass, SourceDefaults, Structure
+from robust_tcav.backends.protocol import Pass, Structure
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.blocks import Values
 from robust_tcav.core.messages import StudyError
@@ -40,9 +41,9 @@ class KerasNetwork:
         self._spec = spec
         self._gpus = len(tf.config.list_physical_devices("GPU"))
         with tf.device(self._device() if self._gpus else "/CPU:0"):
-            self.model, self.defaults = load_model(spec) if model is None else (model, SourceDefaults())
+            self.model, self.defaults = load_model(spec) if model is None else (model, defaults_of(model))
         if spec.named_preprocess:
-            self.defaults = replace(self.defaults, scaling=named_scaling(spec.named_preprocess))
+            self.defaults = replace(self.defaults, scaling=named_scaling(spec.named_preprocess), has_preprocessor=False)
         self.name: str = self.model.name
         self.input_shape = _input_shape(self.model)
         self.versions = {"tensorflow": tf.__version__} | {name: version(name) for name in ("keras", "keras-hub")}

@@ -16,8 +16,8 @@ from typing import Any
 import torch
 from torch import nn
 
+from robust_tcav.backends.own_code import holds_code
 from robust_tcav.backends.protocol import SourceDefaults
-from robust_tcav.backends.torch.pickles import holds_code
 from robust_tcav.core.messages import StudyError
 
 NAME = re.compile(r"[\w.@+ -]*")

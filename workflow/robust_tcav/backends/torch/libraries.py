@@ -5,20 +5,21 @@
 
 from dataclasses import replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 from torch import nn
 
+from robust_tcav.backends.hub_files import snapshot
 from robust_tcav.backends.protocol import SourceDefaults
 from robust_tcav.backends.scaling import Scaling, from_colours, normalizing
-from robust_tcav.backends.spec import NetworkSpec
+from robust_tcav.backends.spec import NO_HEAD, NetworkSpec
 from robust_tcav.backends.torch import required
 from robust_tcav.core.messages import StudyError, listed, suggest
 
 Loaded = tuple[nn.Module, SourceDefaults]
-NO_HEAD = "has no trained classifier head, and TCAV needs a class to test. Choose a classifier, or give your weights."
 # Their builders change the forward pass when they load published weights, and fine-tuning keeps that.
 TRANSFORMING_INPUT = ("googlenet", "inception_v3")
 
@@ -27,9 +28,11 @@ def from_timm(name: str, spec: NetworkSpec, classes: int | None) -> Loaded:
     timm = required("timm")
     if ":" not in name and not timm.is_model(name):
         raise StudyError(f"unknown timm model '{name}'. {suggest(name, timm.list_models())}")
-    model = timm.create_model(name, pretrained=spec.weights is None, num_classes=classes)
+    pinned, weights = (None, None) if spec.weights or ":" in name else _timm_weights(timm, name, spec.revision)
+    overlay = {"file": str(weights)} if weights else None
+    model = timm.create_model(name, spec.weights is None, num_classes=classes, pretrained_cfg_overlay=overlay)
     if not model.num_classes:
-        raise StudyError(f"{name} {NO_HEAD}")
+        raise StudyError(f"{spec.source} {NO_HEAD}")
     config = timm.data.resolve_model_data_config(model)
     return model, SourceDefaults(
         normalizing("timm's own", config["mean"], config["std"]),
@@ -37,9 +40,20 @@ def from_timm(name: str, spec: NetworkSpec, classes: int | None) -> Loaded:
         interpolation=config["interpolation"],
         class_names=None if classes else _timm_names(timm, model),
         pretrained=True,
+        revision=pinned,
         resize={"squash": "stretch", "border": "pad"}.get(config["crop_mode"]),
         crop_share=config["crop_pct"] if config["crop_mode"] == "center" else 1,
     )
+
+
+def _timm_weights(timm: Any, name: str, revision: str | None) -> tuple[str | None, Path | None]:
+    """The revision and the file, for a model that has a repository to itself."""
+    config = timm.models.get_pretrained_cfg(name)
+    if not (config and config.hf_hub_id) or config.hf_hub_filename or config.custom_load:
+        return None, None
+    pinned = snapshot(config.hf_hub_id, revision)
+    files = (pinned.folder / each for each in ("model.safetensors", "pytorch_model.bin"))
+    return pinned.revision, next(filter(Path.exists, files))
 
 
 def _timm_names(timm: Any, model: nn.Module) -> list[str] | None:
@@ -84,9 +98,11 @@ def from_transformers(name: str, spec: NetworkSpec, classes: int | None) -> Load
     except ValueError as error:
         if "trust_remote_code" not in str(error):
             raise
-        raise StudyError(f"{name} needs code of its own. If you trust its authors, add trusted: true.") from error
+        raise StudyError(
+            f"{spec.source} needs code of its own. If you trust its authors, add trusted: true."
+        ) from error
     if report["missing_keys"] and not spec.weights_file:
-        raise StudyError(f"{name} {NO_HEAD} It lacks {listed(sorted(report['missing_keys']), 4)}.")
+        raise StudyError(f"{spec.source} {NO_HEAD} It lacks {listed(sorted(report['missing_keys']), 4)}.")
     names = [model.config.id2label[index] for index in range(model.config.num_labels)]
     defaults = SourceDefaults(class_names=None if names[0] == "LABEL_0" else names, pretrained=True)
     try:

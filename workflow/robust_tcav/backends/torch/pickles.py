@@ -2,7 +2,6 @@
 
 import pickle
 import re
-import sys
 import zipfile
 from collections import OrderedDict
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 import safetensors.torch
 import torch
 
+from robust_tcav.backends.own_code import holds_code, import_from
 from robust_tcav.core.messages import StudyError, cause_of, listed
 
 # Training code saves these beside the weights. They are not needed, so an empty object stands in for each.
@@ -41,7 +41,7 @@ def read_saved(path: Path, trusted: bool) -> Any:
             return safetensors.torch.load_file(path)
         names = _classes_in(path, trusted)
         if trusted and any(not (SETTINGS.fullmatch(name) or DICTIONARIES.fullmatch(name)) for name in names or "?"):
-            sys.path.append(str(path.parent))  # a pickled model imports the module that defines its class
+            import_from(path.parent)  # a pickled model imports the module that defines its class
             return torch.load(path, "cpu", weights_only=False)
         stand_ins = [(_Unread, name) for name in names if SETTINGS.fullmatch(name)]
         stand_ins += [(_Dictionary, name) for name in names if DICTIONARIES.fullmatch(name)]
@@ -90,10 +90,3 @@ def _classes_in(path: Path, trusted: bool) -> list[str]:
             f"PyTorch's safe reader cannot read {path}, as happens with pickle_protocol=4 or 5. Save it with the "
             "default, or, if you trust whoever made the file, add trusted: true to the model."
         ) from error
-
-
-def holds_code(path: Path, names: str) -> str:
-    return (
-        f"{path} holds code ({names}), which loading it would run. If you trust whoever made the file, add "
-        "trusted: true to the model."
-    )

@@ -1,11 +1,12 @@
 """Loading a PyTorch model, with what its source tells of its input and its classes."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 from torch import nn
 
-from robust_tcav.backends.hub_files import HUB, published
+from robust_tcav.backends.hub_files import published, snapshot
 from robust_tcav.backends.own_code import build_model, loading
 from robust_tcav.backends.protocol import SourceDefaults
 from robust_tcav.backends.spec import SOURCES, TIMM, TORCHVISION, NetworkSpec, is_torch_file, split_function
@@ -48,14 +49,16 @@ def unwrapped(model: nn.Module) -> nn.Module:
 
 
 def _from_library(source: str, spec: NetworkSpec, classes: int | None = None) -> tuple[nn.Module, SourceDefaults]:
+    if source == spec.source and spec.repository:
+        pinned = snapshot(spec.repository, spec.revision or source.partition("@")[2] or None)
+        model, defaults = _from_library(str(pinned.folder), spec, classes)
+        return model, replace(defaults, revision=pinned.revision)
     if source.startswith(TORCHVISION):
         return from_torchvision(source.removeprefix(TORCHVISION), spec, classes)
     if source.startswith(TIMM):
-        name = source.removeprefix(TIMM).strip()
-        return from_timm(f"hf-hub:{name}" if "/" in name and ":" not in name else name, spec, classes)
-    if not (source.startswith(HUB) or Path(source).is_dir()):
+        return from_timm(source.removeprefix(TIMM).strip(), spec, classes)
+    if not Path(source).is_dir():
         raise StudyError(f"{source} is not a PyTorch source. {SOURCES}")
-    if "architecture" in published(source, "config.json"):  # timm's own layout
-        name = source.replace(HUB, "hf-hub:") if source.startswith(HUB) else f"local-dir:{source}"
-        return from_timm(name, spec, classes)
-    return from_transformers(source.removeprefix(HUB), spec, classes)
+    if "architecture" in published(Path(source), "config.json"):  # timm's own layout
+        return from_timm(f"local-dir:{source}", spec, classes)
+    return from_transformers(source, spec, classes)

@@ -4,19 +4,19 @@ from pydantic import Field
 
 from robust_tcav.core.messages import counted, listed
 from robust_tcav.core.settings import Counts
-from robust_tcav.core.shuffling import shuffled
 from robust_tcav.experiments.base import Rows, Sweep, Trials, note
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.shared.original_run import ORIGINAL, OUTCOME, SCORED, OriginalPhotos
-from robust_tcav.experiments.shared.trials import TRIAL_SUMMARY, drawn, trial_rows
+from robust_tcav.experiments.shared.trials import TRIAL_SUMMARY, drawn, most_to_draw, trial_rows
 from robust_tcav.experiments.shared.views import VIEW
+from robust_tcav.scores.design import first_groups
 
 # Trials draw from this many times the largest n, so that they share few photos and one Gram matrix serves them all.
 RESERVE = 4
 
 
 class AddNoise(Sweep):
-    """Refit with n random photos added to the concept. They are never among that CAV's negatives."""
+    """Refit with n random photos added to the concept. They are never among that CAV's photos or their groups."""
 
     tables: ClassVar = {
         "add_noise": [*SCORED, "n", "beta", "trial", *OUTCOME],
@@ -32,25 +32,29 @@ class AddNoise(Sweep):
 
     def run(self, data: ConceptData) -> Rows:
         start = OriginalPhotos(data, self)
-        unused = {*data.pooled_negatives(), *data.spare}.difference(start.all.photos)
-        reserve = shuffled(unused, data.seed, "add_noise")[: RESERVE * max(self.n)]
+        offered = sorted({*data.pooled_negatives(), *data.spare})
+        unused = sorted(set(offered).difference(data.design.related(offered, start.all.photos)))
+        reserve = first_groups(data.design.shuffled(unused, data.seed, "add_noise"), RESERVE * max(self.n))
+        most = most_to_draw(reserve, data)
         # With exactly n to draw from, every trial would be the same.
-        if too_many := [str(n) for n in sorted(self.n) if n >= len(reserve)]:
+        if too_many := [str(n) for n in sorted(self.n) if n > most]:
             yield note(
                 f"Skipped n = {listed(too_many)} for “{start.concept}”: the trials need more than n random photos "
                 f"outside that CAV's negative set, and its negatives offer {counted(len(reserve), 'photo')}. Lower "
                 "n, or add photos to the pool or another negative folder."
             )
         choices = {
-            n: [start.training.adding(added) for added in drawn(reserve, n, self.trials, data.seed, "add_noise")]
+            n: [start.training.adding(added) for added in drawn(reserve, n, self.trials, data, "add_noise")]
             for n in sorted(self.n)
-            if n < len(reserve)
+            if n <= most
         }
+        before = len(start.training.concept)
+        added = {n: sum(len(each.concept) - before for each in own) / len(own) for n, own in choices.items()}
         for layer in data.layers if choices else ():
             baselines = _baselines(data, layer, start.size)
             for original in start.originals(layer, reserve):
                 for table, row in trial_rows("add_noise", original, choices):
-                    row |= {"beta": row["n"] / len(start.training.concept), "drawn_from": len(reserve)}
+                    row |= {"beta": added[row["n"]] / before, "drawn_from": len(reserve)}
                     yield table, row | {"baseline": baselines.get((row.get("class", ""), original.method))}
 
 

@@ -11,7 +11,7 @@ from robust_tcav.experiments.shared.views import VIEW, roles_of, view_rows
 
 
 class LeaveOneOut(Sweep):
-    """Refit without each training photo in turn, and see how well each concept photo fits the others."""
+    """Refit without each training photo and its group in turn, and see how well each concept photo fits the others."""
 
     tables: ClassVar = {
         "leave_one_out": [*SCORED, "role", "file", "sha256", *OUTCOME],
@@ -22,10 +22,10 @@ class LeaveOneOut(Sweep):
     def run(self, data: ConceptData) -> Rows:
         start = OriginalPhotos(data, self)
         training = start.training
-        if min(len(training.concept), len(training.negatives)) < 2:
-            yield note(f"“{start.concept}” was skipped: it trains on a single photo on one side. Add photos.")
+        if min(data.design.units(side).max() for side in (training.concept, training.negatives)) == 0:
+            yield note(f"“{start.concept}” was skipped: it trains on a single photo or group on one side. Add photos.")
             return
-        choices = [training.without([photo]) for photo in training.photos]
+        choices = [training.without(data.design.related(training.photos, [photo])) for photo in training.photos]
         labels = [{"role": role, "sha256": photo} for photo, role in roles_of(training, training).items()]
         margins = {}
         for layer in data.layers:

@@ -9,16 +9,16 @@ from robust_tcav.core.settings import Counts
 from robust_tcav.experiments.base import Rows, Sweep, Trials, note
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.shared.original_run import ORIGINAL, OUTCOME, SCORED, OriginalPhotos
-from robust_tcav.experiments.shared.trials import TRIAL_SUMMARY, drawn, trial_rows
+from robust_tcav.experiments.shared.trials import TRIAL_SUMMARY, drawn, most_to_draw, trial_rows
 from robust_tcav.experiments.shared.views import VIEW
 
 
 class Remove(Sweep):
-    """Refit without n of the concept's training photos, drawn at random."""
+    """Refit without n of the concept's training photos, drawn at random in whole groups."""
 
     tables: ClassVar = {
         "remove": [*SCORED, "n", "trial", *OUTCOME],
-        "remove_summary": [*SCORED, "n", "training_photos", *TRIAL_SUMMARY, "score_error"],
+        "remove_summary": [*SCORED, "n", "training_photos", *TRIAL_SUMMARY, "score_error", "removed"],
         "remove_spread": ["model", "concept", "layer", "spread", "negative_spread", "relative_spread"],
         "remove_view": [*ORIGINAL, "n", *VIEW],
     }
@@ -29,17 +29,19 @@ class Remove(Sweep):
     def run(self, data: ConceptData) -> Rows:
         start = OriginalPhotos(data, self)
         photos = start.training.concept
-        if too_many := [str(n) for n in sorted(self.n) if n >= len(photos)]:
+        most = most_to_draw(photos, data)
+        if too_many := [str(n) for n in sorted(self.n) if n > most]:
             yield note(
                 f"Skipped n = {listed(too_many)} for “{start.concept}”, which trains on "
-                f"{counted(len(photos), 'photo')} of its {len(start.all.concept)} and must keep one. Lower n, or add "
-                "photos."
+                f"{counted(len(photos), 'photo')} of its {len(start.all.concept)} and must keep one"
+                f"{' group' if data.design.groups else ''}. Lower n, or add photos."
             )
         choices = {
-            n: [start.training.without(gone) for gone in drawn(photos, n, self.trials, data.seed, "remove")]
+            n: [start.training.without(gone) for gone in drawn(photos, n, self.trials, data, "remove")]
             for n in sorted(self.n)
-            if n < len(photos)
+            if n <= most
         }
+        removed = {n: len(photos) - float(np.mean([len(each.concept) for each in own])) for n, own in choices.items()}
         for layer in data.layers:
             originals = start.originals(layer)
             own, others = map(originals[0].refits.spread, (start.all.concept, start.all.negatives))
@@ -47,11 +49,14 @@ class Remove(Sweep):
             yield "remove_spread", {"concept": start.concept, "layer": layer} | spread
             for original in originals:
                 for table, row in trial_rows("remove", original, choices):
-                    error = score_error(row.get("score_change", np.nan), row["n"], len(photos))
-                    yield table, row | {"training_photos": len(photos), "score_error": error}
+                    error = score_error(row.get("score_change", np.nan), removed[row["n"]], len(photos))
+                    yield (
+                        table,
+                        row | {"training_photos": len(photos), "removed": removed[row["n"]], "score_error": error},
+                    )
 
 
-def score_error(change: float, removed: int, photos: int) -> float:
+def score_error(change: float, removed: float, photos: int) -> float:
     """The score's standard error from having only these photos, by the delete-d jackknife. `change` is an RMS.
 
     A mean of k out of m photos strays from the mean of all m with a variance of σ²(1/k − 1/m), and the mean of all m

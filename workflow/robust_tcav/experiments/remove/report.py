@@ -22,7 +22,7 @@ SECTION = ReportSection(
     "error, which is most reliable at the smallest n. Four times as many photos would halve it.",
     table="remove_summary",
     columns={
-        "removed": "{n} of {training_photos}",
+        "removed": "{removed:.0f} of {training_photos}",
         "original score": "{original_score:.2f}",
         "score ± SD": "{score_mean:.2f} ± {score_sd:.2f}",
         "mean cosine": "{cosine_mean:.2f}",

@@ -55,7 +55,9 @@ class Retrain(Sweep):
 
 def _most_rejected(original: OriginalRun, name: str) -> list[str]:
     start = original.start
-    photos = [photo for photo in start.data.classes[name].photos if photo not in start.training.photos]
+    own = start.data.classes[name].photos
+    trained_on = {*start.training.photos, *start.data.design.related(own, start.training.negatives)}
+    photos = [photo for photo in own if photo not in trained_on]
     if not photos:
         return []
     [margins] = original.refits.margins(original.cav, start.data.activations(original.layer, photos))
@@ -67,7 +69,7 @@ def _retrained(original: OriginalRun, name: str, sides: Sides) -> Iterator[tuple
     photos, outcomes = start.data.classes[name].photos, original.measure([cav])
     activations = start.data.activations(original.layer, photos)
     [before], [after] = (original.refits.margins(each, activations) for each in (original.cav, cav))
-    held_out = start.held_out.without(sides.concept)
+    held_out = start.held_out.without(start.data.design.related(start.held_out.photos, sides.concept))
     counts = {
         "added": len(sides.concept) - len(start.training.concept),
         "photos": len(photos),

@@ -1,21 +1,31 @@
 """Random changes to a concept's photos, repeated."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from robust_tcav.core.shuffling import shuffled
 from robust_tcav.experiments.base import Rows
+from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.shared.original_run import OriginalRun
 from robust_tcav.experiments.shared.refits import Sides
 from robust_tcav.experiments.shared.views import view_rows
+from robust_tcav.scores.design import first_groups
 
 TRIAL_SUMMARY = ["trials", "original_score", "score_mean", "score_sd", "score_change", "cosine_mean", "cosine_min"]
 
 
-def drawn(photos: Sequence[str], n: int, trials: int, seed: int, purpose: str) -> list[list[str]]:
-    """n photos for each trial. Every method and layer gets the same ones, and a larger n extends a smaller."""
-    return [shuffled(photos, seed, f"{purpose} {trial}")[:n] for trial in range(trials)]
+def drawn(photos: Sequence[str], n: int, trials: int, data: ConceptData, purpose: str) -> list[list[str]]:
+    """At least n photos for each trial, in whole groups.
+
+    Every method and layer gets the same ones, and a larger n extends a smaller.
+    """
+    return [first_groups(data.design.shuffled(photos, data.seed, f"{purpose} {trial}"), n) for trial in range(trials)]
+
+
+def most_to_draw(photos: Sequence[str], data: ConceptData) -> int:
+    """The largest n that always leaves a group."""
+    return len(photos) - max(Counter(map(data.design.group_of, photos)).values(), default=0)
 
 
 def trial_rows(table: str, original: OriginalRun, choices: dict[int, list[Sides]]) -> Rows:

@@ -7,10 +7,10 @@ from pydantic import Field
 
 from robust_tcav.cavs.fitting import Contrast, Fitter, Pair
 from robust_tcav.core.blocks import Floats
-from robust_tcav.core.shuffling import shuffled
 from robust_tcav.experiments.base import Rows, ScoreExperiment
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.scores.columns import SERIES, Row
+from robust_tcav.scores.design import first_groups
 from robust_tcav.scores.gradients import ClassGradients
 
 SCORES = ["score", "score_lambda", "score_lambda_cosine"]
@@ -55,14 +55,15 @@ class Threshold(ScoreExperiment):
                         yield from self._series_rows(series, by_source, chance[method])
 
     def _random_cavs(self, data: ConceptData, layer: str) -> Iterator[Contrast]:
-        """Each from two disjoint, seeded subsets of the negatives."""
-
+        """Each from two disjoint, seeded subsets of the negatives, which share no group."""
         pooled = data.pooled_negatives()
         size = min(*data.negatives, len(pooled) // 2)
         once = Fitter(methods=data.methods, seeds=1, test_fraction=0)
         for number in range(self.random_cavs):
-            photos = shuffled(pooled, data.seed, f"random CAV {number}")[: 2 * size]
-            yield once.fit(layer, Pair(size, number, photos[:size], photos[size:]), data.activations(layer, photos), {})
+            groups = data.design.shuffled(pooled, data.seed, f"random CAV {number}")
+            one = first_groups(groups[:-1], size)
+            other = first_groups([group for group in groups if group[0] not in one], size)
+            yield once.fit(layer, Pair(size, number, one, other), data.activations(layer, one + other), {})
 
     def _series_rows(self, keys: Row, by_source: dict[str, dict[str, Floats]], chance: dict[str, Floats]) -> Rows:
         row, limits = dict(keys), {}

@@ -39,15 +39,18 @@ class Sheet:
         Then the same for the lines of any row that has several, as they would read without its quotes.
         """
         self._check_file()
+        stamp = self._stamp()
         try:
             number, header = self._header()
             places = [self._place(name, header, number, wanted) for name in wanted]
-            rows = _body(self, number, len(header), self._stamp())
+            rows = _body(self, number, len(header), stamp)
         except UnicodeError:
             raise StudyError(f"{self.path} is not {self.encoding or 'UTF-8'} text. {ENCODING}") from None
         if rows.empty:
             raise StudyError(f"{self.path} has no rows under its header.")
-        lines = _lines_within(self, number, len(header), self._stamp()).reindex(columns=places).fillna("").astype(str)
+        lines = _lines_within(self, number, len(header), stamp).reindex(columns=places).fillna("").astype(str)
+        if self._stamp() != stamp:
+            raise StudyError(f"{self.path} changed while it was read. Run the same command again.")
         return rows[places].set_axis(wanted, axis="columns"), lines.set_axis(wanted, axis="columns")
 
     @property

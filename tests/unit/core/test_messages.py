@@ -1,0 +1,23 @@
+import errno
+import os
+
+import pytest
+
+from robust_tcav.backends.own_code import loading
+from robust_tcav.core.messages import DISK_FULL, StudyError, explained
+
+FULL = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+def test_a_full_disk_gets_its_cures_also_inside_another_error():
+    outer = StudyError("Could not download it. Check the connection.")
+    outer.__cause__ = FULL
+    assert explained(FULL) == explained(outer) == DISK_FULL
+    assert "robust-tcav clean" in DISK_FULL
+    assert "--data-dir" in DISK_FULL
+
+
+def test_a_full_model_cache_has_another_cure():
+    with pytest.raises(StudyError) as raised, loading("hf://a/b"):
+        raise FULL
+    assert "HF_HOME" in explained(raised.value)

@@ -1,0 +1,39 @@
+"""Fonts for names in scripts that the main font lacks."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import matplotlib as mpl
+from matplotlib.font_manager import fontManager
+
+from robust_tcav.core.messages import progress
+
+# The usual ones of Linux, macOS and Windows, by the start of their names.
+FALLBACKS = (
+    *("Noto Sans CJK", "Source Han Sans", "PingFang", "Hiragino Sans", "Microsoft YaHei", "Yu Gothic", "WenQuanYi"),
+    *("Droid Sans Fallback", "IPAGothic", "IPAexGothic", "Apple SD Gothic", "Malgun Gothic", "NanumGothic"),
+    *("Arial Unicode", "Noto Sans Thai", "Noto Sans Devanagari"),
+)
+
+
+def font_families() -> list[str]:
+    """Matplotlib takes each character from the first that has it."""
+    installed = sorted({font.name for font in fontManager.ttflist})
+    found = (next((name for name in installed if name.startswith(start)), None) for start in FALLBACKS)
+    return ["sans-serif", *filter(None, found)]
+
+
+@contextmanager
+def telling_of_missing_fonts() -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as caught:
+        yield
+    for each in caught:
+        warnings.showwarning(each.message, each.category, each.filename, each.lineno)
+    if any(re.match(r"Glyph \d+ .*missing", str(each.message)) for each in caught):
+        progress.info(
+            "Warning: the figures show some characters of your names as boxes. Install a font that has them, such as "
+            "Noto Sans CJK, and delete %s and the report's figures.",
+            mpl.get_cachedir(),
+        )
