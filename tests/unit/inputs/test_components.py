@@ -5,7 +5,7 @@ from PIL import ExifTags, Image
 from projects import REPOSITORY
 from robust_tcav.core.messages import StudyError
 from robust_tcav.inputs.components import Component, Cover, read_component
-from robust_tcav.inputs.decoding import covered
+from robust_tcav.inputs.decoding import covered, framed
 from robust_tcav.inputs.folders import PhotoSet, PhotoSource
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.inputs.image_files import upright, upright_size
