@@ -50,8 +50,8 @@ def assert_mended(project, file, how, seed):
     damage(file, how, seed)
     kind = file.relative_to(project.folder).parts[1]
     if kind not in (*LAST_STEPS, project.study["name"]):
-        for name in LAST_STEPS:
-            shutil.rmtree(project.folder / "data" / name, ignore_errors=True)
+        for folder in (*(project.folder / "data" / name for name in LAST_STEPS), project.report):
+            shutil.rmtree(folder, ignore_errors=True)
     project.snakemake(*(project.target(f"tables/{name}") for name in project.cold.tables_as_bytes()))
     assert_same_tables(project, project.cold)
 
@@ -91,6 +91,7 @@ def test_a_store_of_the_first_format_gets_checksums(tmp_path):
     project = Project(folder, yaml.safe_load((folder / "study.yaml").read_text()))
     assert project.make_tables().photos_seen == 0
     damage(next(folder.glob("data/store/*/logits/*.h5")), "one bit flipped", 0)
+    shutil.rmtree(project.report)
     assert project.make_tables().photos_seen == 4
 
 

@@ -45,8 +45,8 @@ class LoadedModel:
         """`model` and `scaling` are given where they are already in memory."""
         self._record = record = read_record(spec.source)
         if record:
-            own = {"size": [record.framing.height, record.framing.width], "head": record.head, "output": record.output}
-            own |= {"antialias": record.framing.antialias}
+            own: dict[str, Any] = {"size": [record.framing.height, record.framing.width], "head": record.head}
+            own |= {"output": record.output, "antialias": record.framing.antialias}
             spec = spec.model_copy(update={key: value for key, value in own.items() if getattr(spec, key) is None})
         self.spec, self.network = spec, load_network(spec, model)
         if record:

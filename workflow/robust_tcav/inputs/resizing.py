@@ -77,7 +77,7 @@ def _weights(size: int, wanted: int, framing: Framing) -> Values:
     """New pixels × old ones."""
     centres = (np.arange(wanted) + 0.5) * size / wanted
     if framing.interpolation == "nearest":
-        return (np.arange(size) == np.floor(centres)[:, None]).astype(np.float32)
+        return np.asarray(np.arange(size) == np.floor(centres)[:, None], np.float32)
     width = max(1, size / wanted) if framing.antialias else 1
     kernel = KERNELS.get(framing.interpolation, KERNELS["bilinear"])
     weights = kernel(np.abs(np.arange(size) + 0.5 - centres[:, None]) / width)

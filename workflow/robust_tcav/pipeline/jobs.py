@@ -54,6 +54,11 @@ class Job:
             if not _holds(path, text):
                 write_text(path, text)
 
+    def renew_task(self) -> None:
+        """So that the job runs again. Snakemake passes over a newer file with the same content, so it gains a line."""
+        if self.has_current_task():
+            write_text(self.task, self.task.read_text(encoding="utf-8") + "\n")
+
     def has_damaged_output(self) -> bool:
         """A job leaves all of its output or none, but a power cut, a failing disk or a bad copy can change it."""
         if self.stage not in paths.OUTPUTS:  # its files are in the report
@@ -100,7 +105,7 @@ def outputs_of(jobs: Mapping[str, Job]) -> dict[str, str]:
 
 
 def _holds(path: Path, text: str) -> bool:
-    return path.exists() and path.read_bytes() == text.encode()
+    return path.exists() and path.read_bytes().rstrip(b"\n") == text.encode()
 
 
 def slug(title: str) -> str:

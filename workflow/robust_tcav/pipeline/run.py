@@ -132,7 +132,7 @@ class Run:
         if job.stage not in paths.OUTPUTS and self._state.is_main_process and job.task not in self._seen:
             self._damaged.update([job.task] * job.has_damaged_output())
             if self._writes and job.task in self._damaged:
-                job.task.unlink(missing_ok=True)  # the new one is newer than the outputs
+                job.renew_task()
         if self._writes and is_planned and job.task not in self._seen:
             with _errors_as_messages():
                 job.write_task()
