@@ -92,6 +92,15 @@ def test_where_takes_any_of_a_columns_values_and_all_of_the_columns(where, expec
         (CLEAN.replace(",1,", ",1.000000,"), {}),
         (CLEAN.replace("face", '"itchy, raised, dark, wide, flat\n2, or more"'), {}),
         (CLEAN.replace("face", '"face,\nleft"').replace("NA", '"a,b,c,d,e\nf"'), {}),
+        (CLEAN.replace(",", ";"), {}),
+        (CLEAN.replace(",", "\t"), {}),
+        (CLEAN.replace(",", "\t").encode("utf-16"), {}),
+        (CLEAN.replace(",1,", ",1E+00,"), {}),
+        ("Lesions by id and site\n\n" + CLEAN, {}),
+        ('"Lesions\nof 2024"\n\n' + CLEAN.replace(",", "|"), {}),
+        ("sep=;\r\n" + CLEAN.replace(",", ";"), {}),
+        ("sep=#\n" + CLEAN.replace(",", "#"), {}),
+        ([["Lesions of 2024"], [], *ROWS], {}),
         (ROWS, {}),
         ([ROWS[0], [], *([int(a), b, c == "1", int(d), e] for a, b, c, d, e in ROWS[1:])], {}),
         ([[], ["Lesions of 2024"], [], *ROWS], {"header_row": 4}),
@@ -107,10 +116,14 @@ def test_a_table_as_it_is_really_saved_gives_the_same_photos_and_groups(content,
 @pytest.mark.parametrize(
     ("content", "keys", "told"),
     [
-        (CLEAN.replace(",", ";"), {}, 'Give separator: ";".'),
-        (CLEAN.replace(",", "\t"), {}, "Give separator: tab."),
-        ("Lesions of 2024\n\n" + CLEAN, {}, "Give header_row: 3."),
-        ('"Lesions\nof 2024"\n\n' + CLEAN, {}, "Give header_row: 3."),
+        (CLEAN.replace(",", ";"), {"separator": ",", "group": "patient"}, 'Give separator: ";".'),
+        (f"Title\n{CLEAN}{CLEAN}", {}, "could be row 2 or 9"),
+        ("Title\nid;a,id\n", {}, 'could be divided by "," or ";"'),
+        (CLEAN.replace(",", ";"), {"where": {"rulr": 1}}, "Did you mean 'ruler'?"),
+        (CLEAN, {"where": {"site": {"min": 1}}}, "row 2 of labels.csv has 'back' under site, which is not clearly"),
+        ('id,age\n0,"1,250"\n', {"where": {"age": {"min": 1}}}, "not clearly a number"),
+        (CLEAN, {"where": {"male": {"above": 1}}}, "has above 1 under male. Its numbers run from -1 to 1."),
+        (CLEAN, {"where": {"male": {"least": 1}}}, "unknown key 'least'"),
         (CLEAN.replace("face", '"').replace("NA", '"'), {}, "starts with a quote and runs on into the next rows"),
         (
             'id,ruler,note\n0,1,"a\nb"\n1,1,"\n2,1\n3,1,"\n',
@@ -119,11 +132,8 @@ def test_a_table_as_it_is_really_saved_gives_the_same_photos_and_groups(content,
         ),
         ("Title\n" + CLEAN.replace("000,back", "000,back, low, left"), {"header_row": 2}, "in line 3,"),
         (CLEAN.replace("002,back,1", "002,back,1.000"), {"where": {"ruler": 1}}, "may be 1 or a thousand times that"),
-        ("sep=;\n" + CLEAN.replace(",", ";"), {}, 'Give separator: ";" and header_row: 2.'),
-        ([["Lesions of 2024"], [], *ROWS], {}, "Give header_row: 3."),
         (CLEAN, {"header_row": 2}, "Give header_row: 1."),
-        (CLEAN.encode("cp1252"), {}, "encoding: cp1252"),
-        (CLEAN.encode("utf-16"), {}, "encoding: utf-16"),
+        (CLEAN.encode("cp1252"), ASKED, "encoding: cp1252"),
         (CLEAN, {"encoding": "ansi-ish"}, "unknown encoding"),
         (CLEAN, {"where": {"rulr": 1}}, "no column 'rulr' in row 1, its header. Did you mean 'ruler'?"),
         (CLEAN, {"where": {"male": 0}}, "has '0' under male. It has 1 (3 rows) and -1 (3 rows)."),
@@ -224,3 +234,26 @@ def test_a_concepts_own_keys_do_not_drop_the_studys_match(keys, matched):
     study = {"name": "s", "models": {"m": {"train": {}}}, "classes": {"zebra": "photos"}}
     study |= {"concepts": {"c": rows | keys}, "negatives": {"pool": rows, "match": "male"}}
     assert checked(Study, study).question("m").negatives_of["c"].match == matched
+
+
+AGES = "id;age;note\n0;39,5;é\n1;40;\n2;;\n3;59,9;\n4;60;\n5;NA;\n".encode("cp1252")
+
+
+@pytest.mark.parametrize(
+    ("age", "expected"),
+    [
+        ({"min": 40, "max": 60}, "134"),
+        ({"above": 40, "below": 60}, "3"),
+        ([{"below": 40}, {"min": "59.95"}, None], "024"),
+    ],
+)
+def test_where_takes_ranges(age, expected):
+    assert names(chosen(AGES, where={"age": age})) == [f"00{digit}" for digit in expected]
+
+
+@pytest.mark.parametrize(("bands", "expected"), [(20, "abcbdc"), ([60, 40], "abcbdc"), ([50], "aabccb")])
+def test_match_takes_bands(bands, expected):
+    pool = {"pool": {"table": "labels.csv", "file": "id"}}
+    photos = chosen(AGES, match=[{"age": bands}], negatives=pool)
+    strata = [photos.strata[photo] for photo in sorted(photos.files, key=photos.files.get)]
+    assert [*map(strata.index, strata)] == [*map(expected.index, expected)]

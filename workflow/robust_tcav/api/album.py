@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from robust_tcav.api.photos import Photos, gather, is_one_photo
+from robust_tcav.api.photos import Photos, ShapeOf, gather, is_one_photo
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import checked
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.inputs.components import Component, Cover, no_photos_of, read_component
-from robust_tcav.inputs.decoding import covered, framed, read_image, stamped
+from robust_tcav.inputs.decoding import read_image
 from robust_tcav.inputs.folders import PhotoSet, PhotoSource
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.inputs.image_files import upright
@@ -32,9 +32,9 @@ PAIR_KEYS = (*PHOTO_KEYS, "size", "place", "count", "seed")
 
 
 class Album:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, shape_of: ShapeOf) -> None:
         self.photos: dict[str, Photo] = {}
-        self._seed = seed
+        self._seed, self._shape_of = seed, shape_of
         self._pictures: dict[Stamp, Image.Image] = {}
         self._stamped: dict[str, tuple[str, Stamp]] = {}  # by photo: its twin, and what is pasted on that
         self._covered: dict[str, Cover] = {}
@@ -65,13 +65,13 @@ class Album:
 
     def some(self, negatives: Any, count: int) -> list[list[Photo]]:
         """As one ready-made set: those that a study would draw first."""
-        sets = negatives if _are_sets(negatives) else [negatives]
-        photos = {photo.digest: photo for each in sets for photo in gather(each, "negatives")}
+        sets = negatives if _are_sets(negatives, self._shape_of) else [negatives]
+        photos = {photo.digest: photo for each in sets for photo in self._gather(each, "negatives")}
         return [[photos[digest] for digest in shuffled(photos, self._seed, "negatives")[:count]]]
 
     def training(self, given: Photos, place: str, most: int) -> PhotoSource:
         """Those that a study would take."""
-        photos = {photo.digest: photo for photo in gather(given, place)}
+        photos = {photo.digest: photo for photo in self._gather(given, place)}
         return self._as_source([photos[digest] for digest in shuffled(photos, self._seed, "negatives")[:most]], place)
 
     def add_edited(self, photos: PhotoSet) -> None:
@@ -92,20 +92,23 @@ class Album:
 
     def pixels(self, photo: str, framing: Framing) -> NDArray[Any]:
         if cover := self._covered.get(photo):
-            return framed(covered(self.photos[cover.photo].image("covered"), cover), framing)
+            return self.photos[cover.photo].pixels(framing, cover)
         if photo not in self._stamped:
             return self.photos[photo].pixels(framing)
         twin, stamp = self._stamped[photo]
-        plain = self.photos[twin]
-        return framed(stamped(plain.image("stamped"), twin, str(plain.name), stamp, self._pictures[stamp]), framing)
+        return self.photos[twin].pixels(framing, (stamp, self._pictures[stamp]))
 
     def common_size(self) -> tuple[int, ...] | None:
-        """Where all the photos are arrays of one height and width."""
-        sizes = {getattr(photo.content, "shape", ())[:2] for photo in self.photos.values()}
+        """Where all the photos are arrays of one size."""
+        sizes = {getattr(photo.content, "shape", ()) for photo in self.photos.values()}
+        sizes = {shape[:-1] or shape for shape in sizes}
         return sizes.pop() or None if len(sizes) == 1 else None
 
+    def _gather(self, given: Photos, place: str) -> list[Photo]:
+        return gather(given, place, self._shape_of)
+
     def _add(self, given: Photos, place: str) -> PhotoSource:
-        return self._as_source(gather(given, place), place)
+        return self._as_source(self._gather(given, place), place)
 
     def _as_source(self, photos: list[Photo], place: str) -> PhotoSource:
         self.photos |= (found := {photo.digest: photo for photo in photos})
@@ -114,7 +117,7 @@ class Album:
 
     def _negatives(self, given: Any, keys: dict[str, Any]) -> NegativeSource:
         keys = {key: value for key, value in keys.items() if value is not None}
-        if _are_sets(given):
+        if _are_sets(given, self._shape_of):
             checked(Negatives, {"folders": "ready-made"} | keys, "negatives")
             return NegativeSource(place="negatives", folders=[self._add(each, "negatives") for each in given])
         spec, pool = checked(Negatives, {"pool": "pool"} | keys, "negatives"), self._add(given, "negatives")
@@ -134,11 +137,15 @@ class Album:
             file, digest, picture = _stamp_picture(given["stamp"], place)
             stamp = Stamp(file=file, digest=digest, size=spec.size, place=spec.place, seed=seed)
             self._pictures[stamp] = picture
-            onto = self._as_source(gather(given["onto"], f"{place}.onto")[: spec.count], place) if spec.onto else None
+            onto = (
+                self._as_source(self._gather(given["onto"], f"{place}.onto")[: spec.count], place)
+                if spec.onto
+                else None
+            )
             return None, Pairing(place=place, stamp=stamp, plain=onto, count=spec.count, seed=seed)
         if spec.component:
             return None, Pairing(place=place, plain=self._with_covers(given, place, classes))
-        shown, plain = (gather(given[key], f"{place}.{key}") for key in ("with", "without"))
+        shown, plain = (self._gather(given[key], f"{place}.{key}") for key in ("with", "without"))
         source = self._as_source(shown[: spec.count], place)
         source.count, pairing = spec.count, Pairing(place=place, plain=self._as_source(plain, place))
         pairing.names = [
@@ -166,17 +173,17 @@ def _stamp_picture(given: Any, place: str) -> tuple[Path, str, Image.Image]:
     if isinstance(given, str | os.PathLike):
         digest = stamp_digest(file := Path(given).expanduser(), place)
         return file, digest, read_image(file, digest, "stamp").convert("RGBA")
-    if not isinstance(given, Image.Image) and not (is_one_photo(given) and given.dtype == np.uint8):
+    if not isinstance(given, Image.Image) and not (is_one_photo(given, lambda: None) and given.dtype == np.uint8):
         raise StudyError(f"{place}.stamp: give a file, a PIL image, or a uint8 array of height × width × 4 channels.")
     picture = upright(given if isinstance(given, Image.Image) else Image.fromarray(given.squeeze())).convert("RGBA")
     return Path(place), hashlib.sha256(f"{picture.size}".encode() + picture.tobytes()).hexdigest(), picture
 
 
-def _are_sets(given: Any) -> bool:
+def _are_sets(given: Any, shape_of: ShapeOf) -> bool:
     if not (isinstance(given, list | tuple) and given):
         return False
     return (
         Path(first).expanduser().is_dir()
         if isinstance(first := given[0], str | os.PathLike)
-        else not is_one_photo(first)
+        else not is_one_photo(first, shape_of)
     )

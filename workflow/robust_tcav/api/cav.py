@@ -58,7 +58,7 @@ class Cav:
         self._check(model)
         gradient = checked(GradientKind, gradient, "gradient")
         index = None if label is None else model.info.find_label(label, model.labels, "label")
-        found, parts = gather(photos, "photos"), []
+        found, parts = gather(photos, "photos", lambda: model.array_shape), []
         for result in model.passes(found, [self.layer], index, gradient):
             activations = result.activations[self.layer].reshape(-1, len(self.vector)).astype(np.float64)
             along, lengths = activations @ self.vector, np.linalg.norm(activations, axis=1)

@@ -12,7 +12,7 @@ from robust_tcav.api.album import Album
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.photos import Photos
 from robust_tcav.api.results import one_of
-from robust_tcav.api.setting_up import as_model, check_keywords, resolved
+from robust_tcav.api.setting_up import ModelArgument, resolved, without_absent
 from robust_tcav.api.shown import ShownResults
 from robust_tcav.api.turns import in_turn
 from robust_tcav.core.files import write_json
@@ -21,7 +21,6 @@ from robust_tcav.core.settings import Seed, checked
 from robust_tcav.experiments.base import NOTES
 from robust_tcav.experiments.discover.experiment import NEGATIVES, NOTHING_TO_COMPARE, Discover
 from robust_tcav.inputs.components import Component
-from robust_tcav.inputs.decoding import displayable
 from robust_tcav.report.discoveries import component_lines
 from robust_tcav.report.notes import warnings_of
 from robust_tcav.scores.columns import SCORE_TABLES, Row
@@ -92,7 +91,7 @@ def discover(
     The arguments are those of `score`. Without `negatives`, a class is compared with the other classes. `concepts`
     only help to name the components. By default it looks at the middle one of the model's default layers.
     """
-    check_keywords(discover, model, model_keys)
+    argument = ModelArgument(discover, model, model_keys)
     settings, seed = checked(Discover, {"components": components}), checked(Seed, seed, "seed")
     minimum = checked(Minimums, {"min_reliance": min_reliance}).min_reliance or MIN_RELIANCE
     if not (classes and isinstance(classes, Mapping) and isinstance(concepts or {}, Mapping)):
@@ -100,13 +99,14 @@ def discover(
     if negatives is None and (concepts or len(classes) == 1):
         need = "concepts need negatives, as in" if concepts else NOTHING_TO_COMPARE
         raise StudyError(f'discover: {need} negatives="photos/random".')
-    album = Album(seed)
+    album = Album(seed, argument.array_shape)
     sources = album.sources(
         classes, concepts or {}, None if negatives is None else album.some(negatives, NEGATIVES), {}
     )
     sources.shown = {"discover": {"negatives": sources.negatives[0].folders[0]}} if sources.negatives else {}
-    selection, model = sources.select(Path()), as_model(model, model_keys, album)
+    selection, model = sources.select(Path()), argument.loaded(album)
     chosen = resolved(model, layers or default_layer(resolved(model, None, {})), classes)
+    without_absent(selection, chosen, model, album)
     analysis = Analysis(chosen, selection, {name: [] for name in chosen.labels}, [], "probability", CavSettings(), seed)
     asked = classes_to_discover(analysis, dict.fromkeys(chosen.labels, minimum), chosen.layers, settings.components)
     compared = {photo for each in asked for photo in each.negatives}  # these stay while the classes come and go
@@ -124,7 +124,7 @@ def discover(
         scored += class_rows(model.name, memory.records[model.name], name, predictions)
         for table, row in discovery_rows(photos, memory.eraser, album.size_of, detectors):
             row |= {"file": selection.classes[name].files[row["sha256"]]} if "sha256" in row else {}
-            row |= {"photo": displayable(memory.pixels(row["sha256"]))} if "photo" in row else {}
+            row |= {"photo": memory.eraser.picture(row["sha256"])} if "photo" in row else {}
             rows[table].append(row | {"model": model.name})
     tables = settings.finish({name: pd.DataFrame(rows[name], columns=own) for name, own in settings.tables.items()})
     doubts = [note.text for note in warnings_of(memory.records, as_tables(scored, SCORE_TABLES)) if note.serious]

@@ -9,7 +9,7 @@ from robust_tcav.api.memory_run import MemoryRun
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.photos import Photos
 from robust_tcav.api.results import Results
-from robust_tcav.api.setting_up import as_model, check_keywords, resolved
+from robust_tcav.api.setting_up import ModelArgument, resolved, without_absent
 from robust_tcav.api.turns import in_turn
 from robust_tcav.core.messages import StudyError, suggest
 from robust_tcav.core.settings import Names, Seed, checked
@@ -51,7 +51,7 @@ def score(
     `{"component": file}`. `negatives` is a pool, cut into `sets` of `sizes`, or a list of ready-made sets. `expects`
     and `rejects` name concepts, for all classes or by class. The rest is as in a study.
     """
-    check_keywords(score, model, model_keys)
+    argument = ModelArgument(score, model, model_keys)
     cavs = checked(CavSettings, {"methods": methods, "seeds": seeds, "test_fraction": test_fraction})
     gradient, seed = checked(GradientKind, gradient, "gradient"), checked(Seed, seed, "seed")
     erasing = checked(Reliance, reliance, "reliance")
@@ -60,10 +60,11 @@ def score(
     if not (classes and concepts and isinstance(classes, Mapping) and isinstance(concepts, Mapping)):
         raise StudyError('Give classes and concepts by name, as in {"zebra": photos}.')
     stated = _expectations([*map(str, classes)], [*map(str, concepts)], {"expects": expects, "rejects": rejects})
-    album = Album(seed)
+    album = Album(seed, argument.array_shape)
     selection = album.sources(classes, concepts, negatives, {"sets": sets, "sizes": sizes}).select(Path())
-    model = as_model(model, model_keys, album)
+    model = argument.loaded(album)
     chosen = resolved(model, layers, classes)
+    without_absent(selection, chosen, model, album)
     asked = layers and checked(Names, layers, "layers")
     try:
         standards = standards_of(stated, [defaults], model.name, asked or chosen.layers, erasing)

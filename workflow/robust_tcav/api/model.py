@@ -5,6 +5,7 @@ import os
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import checked
 from robust_tcav.inputs.photo import Photo
 from robust_tcav.scores.outputs import GradientKind, target_of
+from robust_tcav.study.labels import class_names_of
 
 MODEL_KEYS = ["labels", *(key for key in NetworkSpec.known_keys() if key != "source")]
 
@@ -60,7 +62,7 @@ class Model:
         *,
         pixels: Sequence[float] | None = None,
         preprocess: str | Mapping[str, Any] | Callable[[Any], Any] | None = None,
-        labels: Sequence[str] | None = None,
+        labels: Sequence[str] | Mapping[Any, Any] | str | os.PathLike[str] | None = None,
         **keys: Any,
     ) -> None:
         refuse_unknown_keywords(keys, MODEL_KEYS)
@@ -75,10 +77,14 @@ class Model:
         spec = checked(NetworkSpec, keys | {"pixels": None if pixels is None else list(pixels)})
         if type(preprocess).__module__.startswith(("torch.", "torchvision.")):
             raise StudyError(TRANSFORM)
-        scaling = Scaling(getattr(preprocess, "__name__", "a function"), preprocess) if callable(preprocess) else None
+        scaling = (
+            Scaling(getattr(preprocess, "__name__", "a function"), preprocess, None) if callable(preprocess) else None
+        )
         self._arguments, self._scales_itself = (spec, "in memory", None if is_named else source, scaling), not scaling
         self._load()
-        self.labels = self.info.names_of_classes(None if labels is None else [*map(str, labels)], "labels")
+        self.labels = self.info.names_of_classes(
+            None if labels is None else [*map(str, class_names_of(labels, Path()))], "labels"
+        )
         self.name: str = self.loaded.network.name
 
     @in_turn
@@ -98,9 +104,15 @@ class Model:
         """Each layer's `name` and `shape`, whether it is `suggested`, and why it may be `unusable`."""
         return pd.DataFrame([layer.model_dump(exclude={"path"}) for layer in self.info.layers])
 
+    @property
+    def array_shape(self) -> tuple[int, ...] | None:
+        """What it takes, unless that is a grey or colour image."""
+        return None if self.info.framing.is_picture else self.info.framing.shape
+
     def check_range(self, photos: Sequence[Photo]) -> None:
+        framing = self.info.framing
         arrays = [photo.content for photo in photos if isinstance(photo.content, np.ndarray)]
-        if arrays and self._scales_itself:
+        if arrays and self._scales_itself and framing.is_picture and framing.has_scaling and not framing.value_range:
             low, high = min(each.min() for each in arrays), max(each.max() for each in arrays)
             if low < 0 or high > 255 or (0 < high <= 1 and arrays[0].dtype.kind == "f"):
                 raise StudyError(

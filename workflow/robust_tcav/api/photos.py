@@ -3,52 +3,68 @@
 import hashlib
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from pydantic import FiniteFloat
 
 from robust_tcav.core.files import digest_of_file
 from robust_tcav.core.messages import StudyError, listed
+from robust_tcav.core.settings import checked
 from robust_tcav.inputs.decoding import framed
 from robust_tcav.inputs.folders import UNREAD, PhotoSet, PhotoSource
+from robust_tcav.inputs.further_inputs import digest_with
 from robust_tcav.inputs.photo import Photo
 
 Photos = str | os.PathLike[str] | NDArray[Any] | Iterable[str | os.PathLike[str] | NDArray[Any] | Image.Image | Photo]
 
 
-def gather(photos: Photos, place: str) -> list[Photo]:
-    return list(one_by_one(photos, place))
+ShapeOf = Callable[[], tuple[int, ...] | None]  # the model's `array_shape`: only arrays in memory need it loaded
 
 
-def one_by_one(photos: Photos, place: str) -> Iterator[Photo]:
+def gather(photos: Photos, place: str, shape_of: ShapeOf) -> list[Photo]:
+    return list(one_by_one(photos, place, shape_of))
+
+
+def one_by_one(photos: Photos, place: str, shape_of: ShapeOf) -> Iterator[Photo]:
     if isinstance(photos, str | os.PathLike):
         yield from _in_folder(Path(photos).expanduser().absolute(), place)
         return
-    if not (is_one_photo(photos) or isinstance(photos, Iterable) or hasattr(photos, "__getitem__")):
+    if not (is_one_photo(photos, shape_of) or isinstance(photos, Iterable) or hasattr(photos, "__getitem__")):
         raise StudyError(f"{place}: give photos, such as a folder or an array, not {photos!r}.")
     number = None
-    for number, each in enumerate([photos] if is_one_photo(photos) else photos):
+    for number, each in enumerate([photos] if is_one_photo(photos, shape_of) else photos):
         yield each if isinstance(each, Photo) else _photo(each, number, place)
     if number is None:
         raise StudyError(f"{place}: there are no photos.")
 
 
-def is_one_photo(given: Any) -> bool:
+def is_one_photo(given: Any, shape_of: ShapeOf) -> bool:
     """An array that ends in 1, 3 or 4 has channels there: no batch of grey photos is so narrow."""
-    shape = list(getattr(_channels_last(given), "shape", ()))
+    if _has_cells(given):
+        return True
+    if (shape := list(getattr(given, "shape", ()))) and (own := shape_of()):
+        is_batch_without_channels = len(own) > 1 and own[-1] == 1 and 1 not in (shape[0], shape[-1])
+        return len(shape) < len(own) or (len(shape) == len(own) and not is_batch_without_channels)
+    shape = list(_channels_last(given).shape) if len(shape) == 3 else shape
     return isinstance(given, Image.Image) or len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4))
 
 
+def _has_cells(given: Any) -> bool:
+    return isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], Mapping)
+
+
 def _channels_last(given: Any) -> Any:
-    """A PyTorch tensor as an array. Its channels come first, unless its shape rules that out."""
+    """A PyTorch tensor as an array. A picture's channels come first, unless its shape rules that out."""
     if not hasattr(given, "movedim"):
         return given
-    is_first = given.ndim > 2 and given.shape[-3] in (1, 3, 4) and given.shape[-1] not in (1, 3, 4)
-    tensor = given.movedim(-3, -1) if is_first else given
+    is_first = given.ndim > 2 and given.shape[0] in (1, 3, 4) and given.shape[-1] not in (1, 3, 4)
+    tensor = given.movedim(0, -1) if is_first else given
     return (tensor.float() if tensor.is_floating_point() else tensor).numpy(force=True)
 
 
@@ -62,6 +78,9 @@ def _in_folder(path: Path, place: str) -> Iterable[Photo]:
 
 
 def _photo(given: Any, number: int, place: str) -> Photo:
+    if _has_cells(given):
+        photo, cells = _photo(given[0], number, place), checked(dict[str, FiniteFloat], dict(given[1]), place)
+        return replace(photo, digest=digest_with(photo.digest, cells), cells=cells)
     if isinstance(given, str | os.PathLike):
         if not (file := Path(given).expanduser()).is_file():
             raise StudyError(f"{place}: there is no file at {file}. Correct the path.")
@@ -72,7 +91,7 @@ def _photo(given: Any, number: int, place: str) -> Photo:
         raise StudyError(f"{place}: photo {number} is a tuple, as from a dataset with labels. Give the images alone.")
     pixels = np.asarray(_channels_last(given))
     pixels = pixels[..., None] if pixels.ndim == 2 else pixels
-    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4) or pixels.dtype.kind not in "uif":
+    if not 1 <= pixels.ndim <= 4 or pixels.dtype.kind not in "uif":
         raise StudyError(
             f"{place}: photo {number} is {pixels.dtype} of the shape {pixels.shape}. Give photos × height × width × "
             "channels, with the channels last."

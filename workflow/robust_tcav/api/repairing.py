@@ -14,7 +14,7 @@ from robust_tcav.api.album import Album
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.model import Model, own_random_states
 from robust_tcav.api.photos import Photos
-from robust_tcav.api.setting_up import as_model, check_keywords, resolved
+from robust_tcav.api.setting_up import ModelArgument, resolved
 from robust_tcav.api.shown import ShownResults
 from robust_tcav.api.turns import in_turn
 from robust_tcav.backends import backend_behind
@@ -100,7 +100,7 @@ def repair(
     photos are held out. The reliance on the concepts in `keep` should survive. The rest is as for `score`, or as in a
     study's `repair`.
     """
-    check_keywords(repair, model, model_keys)
+    argument = ModelArgument(repair, model, model_keys)
     keys = {"method": method, "rank": rank, "learning_rate": learning_rate, "max_steps": max_steps}
     settings, seed = checked(Settings, keys | {"batch_size": batch_size, "photos": photos}), checked(Seed, seed, "seed")
     if not (concepts and all(isinstance(each, Mapping) for each in (train, concepts, classes or {}, keep or {}))):
@@ -109,11 +109,11 @@ def repair(
         raise StudyError("train: give training photos for at least two labels.")
     if both := concepts.keys() & (keep or {}).keys():
         raise StudyError(f"'{min(both)}' is under both concepts and keep. Remove it from one.")
-    album = Album(seed)
+    album = Album(seed, argument.array_shape)
     training = {str(label): album.training(own, f"train.{label}", settings.photos) for label, own in train.items()}
     sources = album.sources(classes or {}, {**concepts, **(keep or {})}, album.some(negatives, NEGATIVES), {}, training)
     sources.shown = {"repair": training}
-    selection, model = sources.select(Path()), as_model(model, model_keys, album)
+    selection, model = sources.select(Path()), argument.loaded(album)
     chosen, asked = resolved(model, layers, classes or train), list(selection.concepts)
     analysis = Analysis(chosen, selection, dict.fromkeys(chosen.labels, asked), [], "probability", CavSettings(), seed)
     steps = RepairAnalysis(RelianceAnalysis(analysis), settings, [*map(str, concepts)])

@@ -10,8 +10,8 @@ import pandas as pd
 
 from robust_tcav.api.album import Album
 from robust_tcav.api.memory_store import MemoryStore
-from robust_tcav.api.photos import Photos, one_by_one
-from robust_tcav.api.setting_up import as_model, check_keywords, resolved
+from robust_tcav.api.photos import Photos, ShapeOf, one_by_one
+from robust_tcav.api.setting_up import ModelArgument, resolved
 from robust_tcav.api.shown import ShownResults
 from robust_tcav.api.turns import in_turn
 from robust_tcav.core.messages import StudyError
@@ -70,13 +70,14 @@ def search(
     `photos` may be a generator. The shares go by a folder's subfolders, or by the keys of a mapping from labels to
     photos. The other arguments are those of `score`.
     """
-    check_keywords(search, model, model_keys)
+    argument = ModelArgument(search, model, model_keys)
     if not (concepts and isinstance(concepts, Mapping)):
         raise StudyError('Give concepts by name, as in {"striped": photos}.')
-    album, waiting = Album(seed := checked(Seed, seed, "seed")), _with_subsets(photos)
+    album = Album(seed := checked(Seed, seed, "seed"), argument.array_shape)
+    waiting = _with_subsets(photos, argument.array_shape)
     part = [*islice(waiting, PHOTOS_AT_ONCE)]  # so that a wrong path is refused before the model is loaded
     selection = album.sources({}, concepts, album.some(negatives, NEGATIVES), {}).select(Path())
-    model = as_model(model, model_keys, album)
+    model = argument.loaded(album)
     analysis = Analysis(resolved(model, layers, {}), selection, {}, [], "probability", CavSettings(), seed)
     memory, sought = MemoryStore(model, album, analysis), RelianceAnalysis(analysis).sought
     finders = [
@@ -100,11 +101,11 @@ def search(
     return Search(found, [unread_note([str(photo.name) for photo in unread])] if unread else [])
 
 
-def _with_subsets(photos: Photos | Mapping[Any, Photos]) -> Iterator[tuple[Photo, str]]:
+def _with_subsets(photos: Photos | Mapping[Any, Photos], shape_of: ShapeOf) -> Iterator[tuple[Photo, str]]:
     if isinstance(photos, Mapping) and photos:
         for label, own in photos.items():
-            yield from ((photo, str(label)) for photo in one_by_one(own, f"photos.{label}"))
+            yield from ((photo, str(label)) for photo in one_by_one(own, f"photos.{label}", shape_of))
     else:
         is_folder = isinstance(photos, str | os.PathLike) and Path(photos).expanduser().is_dir()
-        for photo in one_by_one(photos, "photos"):
+        for photo in one_by_one(photos, "photos", shape_of):
             yield photo, subfolder_of(str(photo.name)) if is_folder else NO_SUBFOLDER

@@ -2,6 +2,9 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 from robust_tcav.api.album import Album
@@ -10,26 +13,50 @@ from robust_tcav.backends.loaded import UnknownSizeError
 from robust_tcav.backends.request import ResolvedModel
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import Names, checked
+from robust_tcav.inputs.selection import Selection
+from robust_tcav.store.extraction import extract, leave_out_absent
+from robust_tcav.store.memory import MemoryShelf
+from robust_tcav.store.packs import Store
+from robust_tcav.store.required_rows import RequiredRows
 
 
-def check_keywords(function: Callable[..., Any], model: Any, model_keys: Mapping[str, Any]) -> None:
-    own = [name for name, each in inspect.signature(function).parameters.items() if each.kind is each.KEYWORD_ONLY]
-    refuse_unknown_keywords(model_keys, [*own, *MODEL_KEYS])
-    if isinstance(model, Model) and model_keys:
-        raise StudyError(f"{', '.join(model_keys)} cannot be changed here. Give it to Model.")
+class ModelArgument:
+    """It is loaded when it is first needed, so that a wrong path is refused before that."""
 
+    def __init__(self, function: Callable[..., Any], source: Any, keys: dict[str, Any]) -> None:
+        parameters = inspect.signature(function).parameters.items()
+        refuse_unknown_keywords(
+            keys, [*(name for name, each in parameters if each.kind is each.KEYWORD_ONLY), *MODEL_KEYS]
+        )
+        if isinstance(source, Model) and keys:
+            raise StudyError(f"{', '.join(keys)} cannot be changed here. Give it to Model.")
+        self._source, self._keys = source, keys
 
-def as_model(source: Any, keys: dict[str, Any], album: Album) -> Model:
-    try:
-        return source.renewed() if isinstance(source, Model) else Model(source, **keys)
-    except UnknownSizeError:
-        if not (size := album.common_size()):
-            raise
-        keys = keys | {"size": size}
-        return Model(source, **keys)
+    @cached_property
+    def _with_own_size(self) -> Model | None:
+        with suppress(UnknownSizeError):
+            return self._source.renewed() if isinstance(self._source, Model) else Model(self._source, **self._keys)
+        return None
+
+    def array_shape(self) -> tuple[int, ...] | None:
+        return self._with_own_size.array_shape if self._with_own_size else None
+
+    def loaded(self, album: Album) -> Model:
+        """One without a size takes that of the arrays."""
+        keys: dict[str, Any] = self._keys | {"size": album.common_size()}
+        return self._with_own_size or Model(self._source, **keys)
 
 
 def resolved(model: Model, layers: str | Sequence[str] | None, classes: Mapping[Any, Any]) -> ResolvedModel:
     chosen = model.info.choose_layers(layers and checked(Names, layers, "layers"), "layers")
     labels = {str(name): model.info.find_label(name, model.labels, f"classes.{name}") for name in classes}
     return ResolvedModel(info=model.info, layers=chosen, labels=labels, class_names=model.labels)
+
+
+def without_absent(selection: Selection, chosen: ResolvedModel, model: Model, album: Album) -> None:
+    """Leave out the class photos in which a segmentation finds no pixel of their class."""
+    if model.info.head == "segmentation":
+        photos = {photo: list[int]() for each in selection.classes.values() for photo in each.files}
+        rows = RequiredRows(Store(Path(), MemoryShelf), [], photos, "logit", frozenset(photos))
+        extract(model.loaded, model.name, rows, partial(album.pixels, framing=model.info.framing))
+        leave_out_absent(selection, chosen, rows.store)

@@ -2,7 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from robust_tcav.backends.info import NO_LOGITS
 from robust_tcav.backends.spec import NetworkSpec
@@ -10,6 +14,8 @@ from robust_tcav.core.messages import StudyError, listed, suggest
 from robust_tcav.scores.outputs import Head
 
 Origin = Literal["weighing", "squashing", "other"]  # what an output comes from, before any scaling or shift
+COARSEST = 8  # pixels to a side of a segmentation's own; a backbone's feature map is coarser
+TINY, NEAR_ONE = 1e-30, 1e-7  # added to p and to 1 − p, so that their logarithms stay finite
 INCLUDE_HEAD = "Include its classifier head, as include_top=True does in Keras."
 
 
@@ -23,11 +29,56 @@ def choose_output(by_name: Mapping[str, Any], aliases: Mapping[str, Any], asked:
     return output
 
 
-def units_of(shape: Sequence[int | None]) -> int:
-    """`shape` is that of one image's output."""
-    if None in shape or sum(size != 1 for size in shape) > 1:
-        raise StudyError(f"the model's output has the shape {tuple(shape)}, not one score per class. {INCLUDE_HEAD}")
-    return math.prod(filter(None, shape))
+@dataclass(frozen=True)
+class OutputForm:
+    """How logits are read from an output."""
+
+    kind: Head  # of one pixel, for a segmentation
+    units: int
+    is_map: bool
+    are_probabilities: bool  # that come from no single softmax or sigmoid, as an ensemble's do
+
+    @property
+    def head(self) -> Head:
+        return "segmentation" if self.is_map else self.kind
+
+
+def is_map(shape: Sequence[int | None]) -> bool:
+    return sum(size != 1 for size in shape) > 1
+
+
+def form_of(
+    shape: Sequence[Any],
+    image: Sequence[int],
+    ending: str | None,
+    origin: Origin,
+    mixture: str | None,
+    spec: NetworkSpec,
+) -> OutputForm:
+    """`shape` is that of one image's output, and `image` has the input's sides. A map has its classes last."""
+    units = shape[-1] if is_map(shape) else None if None in shape else math.prod(shape)
+    is_stated = bool(ending or mixture or spec.head)
+    is_fine = len(shape) == len(image) + 1 and all(
+        (own or side) * COARSEST >= side for own, side in zip(shape, image, strict=False)
+    )
+    if not units or (
+        is_map(shape) and (spec.head == "regression" or not (is_stated or (is_fine and origin == "weighing")))
+    ):
+        raise StudyError(
+            f"the model's output has the shape {tuple(shape)}, not one score per class. {INCLUDE_HEAD} If it has the "
+            "logits of a segmentation, give head: softmax or sigmoid."
+        )
+    kind = head_of(ending or mixture, origin, units, spec)
+    return OutputForm(kind, units, is_map(shape), bool(mixture) and kind != "regression")
+
+
+def mixture_in(values: NDArray[Any], is_of_sigmoids: bool) -> str | None:
+    """ "softmax" or "sigmoid", where these outputs for some images are probabilities of that kind."""
+    rows = values.reshape(-1, values.shape[-1] if is_map(values.shape[1:]) else values[0].size)
+    if not 0 <= rows.min() <= rows.max() <= 1 + 1e-5:
+        return None
+    is_whole = rows.shape[1] > 1 and np.allclose(rows.sum(axis=1), 1, atol=1e-4)
+    return "sigmoid" if is_of_sigmoids else "softmax" if is_whole else None
 
 
 def head_of(ending: str | None, origin: Origin, units: int, spec: NetworkSpec) -> Head:

@@ -12,10 +12,11 @@ from robust_tcav.scores.outputs import Head
 
 SUGGESTED_DEPTHS = (0.4, 0.6, 0.8)
 ERASED = "_erased"  # after a layer's name: the projection that a repair put behind it
+NUMBER = re.compile(r"^(\d{1,6})[\s:,;=.)]+")  # before a name
 NO_GRADIENT = "has no gradient to the output: none flows through it between the input and the logits"
 NO_LOGITS = (
-    "the model returns probabilities, but not straight from a softmax or a sigmoid, so its logits cannot be reached. "
-    "End it in one of those, or return the logits."
+    "the model ends in a softmax or a sigmoid whose result it changes again, so its outputs are neither logits nor "
+    "probabilities. Return one of those, or give head: regression."
 )
 
 
@@ -116,7 +117,8 @@ def erasure_name(layer: str, taken: Collection[str]) -> str:
 
 
 def _synonyms(name: str) -> list[str]:
-    return [synonym.strip() for synonym in name.split(",")]
+    """A WordNet id before them is one too."""
+    return [synonym.strip() for synonym in re.sub(r"^(n\d{8})[\s:;]+", r"\1,", name).split(",")]
 
 
 def indices_of(label: str, names: list[str]) -> list[int]:
@@ -127,6 +129,9 @@ def indices_of(label: str, names: list[str]) -> list[int]:
 
     loose = defaultdict(set)
     for index, name in enumerate(names):
-        for synonym in [name, *_synonyms(name)]:
+        for synonym in [name, *_synonyms(name), *_synonyms(NUMBER.sub("", name))]:
             loose[loosely(synonym)].add(index)
-    return [index for index, name in enumerate(names) if name == label] or sorted(loose[loosely(label)])
+    exact = [index for index, name in enumerate(names) if name == label]
+    if not (found := exact or sorted(loose[loosely(label)])) and (number := NUMBER.match(label)):  # as its file has it
+        return [index for index in indices_of(label[number.end() :], names) if index == int(number[1])]
+    return found

@@ -1,8 +1,10 @@
 """A network of any framework, with how its images are resized and scaled."""
 
 import hashlib
+import math
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,15 +13,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robust_tcav.backends import load_network
-from robust_tcav.backends.info import NO_LOGITS, ModelInfo
+from robust_tcav.backends.info import ModelInfo
 from robust_tcav.backends.input_record import InputRecord, read_record
 from robust_tcav.backends.protocol import Network, Pass, SourceDefaults
-from robust_tcav.backends.scaling import Scaling, choose_scaling, from_colours
+from robust_tcav.backends.scaling import AS_THEY_ARE, Scaling, choose_scaling, from_colours
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.blocks import Floats, Values
 from robust_tcav.core.files import digest_of
 from robust_tcav.core.messages import StudyError, counted, progress
-from robust_tcav.inputs.framing import Framing
+from robust_tcav.inputs.arrays import with_usual_cells
+from robust_tcav.inputs.framing import NOT_RESIZED, Framing
+from robust_tcav.inputs.further_inputs import columns_of
 from robust_tcav.scores.outputs import Target
 
 # Part of the store's key. Raise it with any change to the numbers that a photo gives, from decoding onward.
@@ -33,7 +37,7 @@ OTHER_SCALING = (
     "has a preprocessor of its own, and pixels or preprocess replaces that with another scaling. To use the model's "
     "own, give pixels: [0, 255]."
 )
-COLOURS = np.array([[0, 0, 0], [255, 255, 255], [60, 120, 180]]).reshape(3, 1, 1, 3)
+COLOURS = np.array([[0, 0, 0], [255, 255, 255], [60, 120, 180]], np.float32)
 
 
 class UnknownSizeError(StudyError):
@@ -45,24 +49,28 @@ class LoadedModel:
         """`model` and `scaling` are given where they are already in memory."""
         self._record = record = read_record(spec.source)
         if record:
-            own: dict[str, Any] = {"size": [record.framing.height, record.framing.width], "head": record.head}
-            own |= {"output": record.output, "antialias": record.framing.antialias}
+            own: dict[str, Any] = {"size": [*record.framing.sides] or None, "head": record.head}
+            own |= {
+                "output": record.output,
+                "antialias": record.framing.antialias,
+                "value_range": record.framing.value_range,
+            }
             spec = spec.model_copy(update={key: value for key, value in own.items() if getattr(spec, key) is None})
         self.spec, self.network = spec, load_network(spec, model)
         if record:
             self.network.defaults = _recorded_defaults(record, self.network.defaults)
         self._most_at_once, defaults = sys.maxsize, self.network.defaults
         self._scaling = scaling or choose_scaling(spec, defaults.scaling, defaults.has_preprocessor)
-        self.framing = _framing(spec, self.network)
+        self.framing = _framing(spec, self.network, self._scaling)
         self.info = self._describe(identity)
 
     def _describe(self, identity: str) -> ModelInfo:
-        shape = [self.framing.height, self.framing.width, self.framing.channels]
+        shape = [*self.framing.shape]
         structure, weights, defaults = self.network.survey(shape), self.weights_digest(), self.network.defaults
         for layer in structure.layers if self._record else ():
             layer.suggested = bool(self._record and layer.name in self._record.layers and not layer.unusable)
         preprocessing = "; ".join(filter(None, [self.framing.description, self._scaling.description, defaults.variant]))
-        colours = self.preprocess(np.broadcast_to(COLOURS[..., : shape[2]], [3, *shape]))[:, 0, 0]
+        colours = self._plain(self._colours)
         return ModelInfo(
             key=digest_of([EXTRACTION_VERSION, identity, weights, shape, preprocessing])[:24],
             weights_sha256=weights,
@@ -84,9 +92,18 @@ class LoadedModel:
         if rescales and colours.max() < 100:
             yield RESCALES_TWICE
         if (defaults := self.network.defaults).has_preprocessor and defaults.scaling:
-            own = defaults.scaling.apply(COLOURS[..., : colours.shape[1]].astype(np.float32))[:, 0, 0]
+            own = defaults.scaling.apply(self._colours)
             if np.abs(own - colours).max() > 0.01 * np.ptp(own):
                 yield OTHER_SCALING
+
+    @property
+    def _colours(self) -> Values:
+        return COLOURS[:, np.arange(self.framing.channels) % 3]
+
+    def _plain(self, colours: NDArray[Any]) -> Values:
+        """What the preprocessing makes of images of one colour each."""
+        images = np.stack([np.broadcast_to(colour, self.framing.shape) for colour in colours])
+        return self._scaled(images).reshape(len(colours), -1, self.framing.channels)[:, 0]
 
     def weights_digest(self) -> str:
         """Of the weights as they now are."""
@@ -98,8 +115,7 @@ class LoadedModel:
     def record(self, class_names: list[str] | None) -> InputRecord:
         """For the file of a repaired copy."""
         shape = self.info.input_shape
-        pure = 255 * np.eye(shape[2] + 1, shape[2], -1)[:, None, None]
-        colours = self.preprocess(np.broadcast_to(pure, [len(pure), *shape]))[:, 0, 0]
+        colours = self._plain(255 * np.eye(shape[-1] + 1, shape[-1], -1))
         picture = np.random.default_rng(0).uniform(0, 255, [1, *shape]).astype(np.float32)
         error = np.abs(from_colours("", colours).apply(picture) - self.preprocess(picture)).max()
         return InputRecord(
@@ -119,9 +135,16 @@ class LoadedModel:
     def batch_size(self) -> int:
         """On a CPU, a batch that outgrows the cache is slower by the photo. A GPU wants more at once."""
         pixels = (32 if self.network.uses_gpu() else 4) * 224**2
-        return max(1, min(64, self._most_at_once, pixels // (self.framing.height * self.framing.width)))
+        return max(1, min(64, self._most_at_once, pixels // math.prod(self.framing.sides)))
 
     def preprocess(self, pixels: NDArray[Any]) -> Values:
+        """Any further inputs, which follow the channels, stay as they are."""
+        own, cells = np.split(pixels, [self.framing.channels], axis=-1)
+        if not cells.size:
+            return with_usual_cells(self._scaled(own), self.framing)
+        return np.concatenate([self._scaled(own), cells], -1, dtype=np.float32)
+
+    def _scaled(self, pixels: NDArray[Any]) -> Values:
         try:
             scaled = np.asarray(self._scaling.apply(pixels.astype(np.float32)), np.float32)
             if scaled.shape != pixels.shape:
@@ -144,11 +167,20 @@ class LoadedModel:
             )
         )
         arrays = [values for by_layer in (result.activations, *result.gradients) for values in by_layer.values()]
-        if not all(np.isfinite(values).all() for values in (*arrays, result.logits) if values is not None):
+        if not (all(np.isfinite(values).all() for values in arrays) and self._are_finite(result.logits)):
             raise StudyError("The model gave NaN or infinite values. Check its weights, and its pixels or preprocess.")
         if result.logits is not None and self.info.head == "softmax" and _are_probabilities(result.logits):
-            raise StudyError(NO_LOGITS)
+            raise StudyError(
+                "The model returns probabilities, but in a way that cannot be told from logits. End it in a softmax, "
+                "or return their logarithm."
+            )
         return result
+
+    def _are_finite(self, logits: Values | None) -> bool:
+        """A segmentation gives NaN for a class without a pixel."""
+        return logits is None or bool(
+            np.all(~np.isinf(logits) if self.info.head == "segmentation" else np.isfinite(logits))
+        )
 
     def logits(self, inputs: Values) -> Values:
         logits = self.run(inputs, [], np.empty((len(inputs), 0), np.int32), "logit", to_the_end=True).logits
@@ -160,7 +192,7 @@ class LoadedModel:
         logits: Values = self._in_parts(
             len(inputs), lambda part: self.network.continue_from(layer, activations[part], inputs[part])
         )
-        if not np.isfinite(logits).all():
+        if not self._are_finite(logits):
             raise StudyError(
                 f"The model gave NaN or infinite values once the activations at {layer} were changed. Choose another "
                 "layer."
@@ -211,18 +243,34 @@ def _are_probabilities(scores: Values) -> bool:
 
 def _recorded_defaults(record: InputRecord, own: SourceDefaults) -> SourceDefaults:
     scaling = own.scaling or (from_colours("the original's", record.colours) if record.colours else None)
+    scaling = (
+        (scaling and replace(scaling, usual_range=record.framing.usual_range)) if record.framing.has_scaling else None
+    )
     keys = {key: getattr(record.framing, key) for key in ("interpolation", "resize", "crop_share")}
     return SourceDefaults(scaling, class_names=record.class_names, **keys)
 
 
-def _framing(spec: NetworkSpec, network: Network) -> Framing:
-    own_size, defaults = network.input_shape[:2], network.defaults
-    height, width = spec.height_and_width or defaults.size or own_size
-    if height is None or width is None:
-        raise UnknownSizeError("the model does not say what size of photo it takes. Give size: [height, width].")
-    if spec.size and any(own not in (None, asked) for own, asked in zip(own_size, (height, width), strict=True)):
-        raise StudyError(f"size is {[height, width]}, but the model takes only {list(own_size)}. Remove size.")
-    resize = spec.resize or defaults.resize or ("crop" if defaults.pretrained else "stretch")
-    share = 1 if spec.resize else defaults.crop_share
-    interpolation = spec.interpolation or defaults.interpolation
-    return Framing(height, width, network.input_shape[2], resize, interpolation, share, spec.antialias is not False)
+def _framing(spec: NetworkSpec, network: Network, scaling: Scaling) -> Framing:
+    (*own, channels), defaults = network.input_shape, network.defaults
+    sides = (spec.sides(len(own)) or defaults.size or own) if own else ()
+    if None in sides:
+        raise UnknownSizeError(
+            "the model does not say what size of photo it takes. Give size: [height, width]. A volume has three "
+            "numbers, and a vector of features one."
+        )
+    if len(sides) != len(own) or (spec.size and any(a not in (None, b) for a, b in zip(own, sides, strict=True))):
+        raise StudyError(f"size is {list(sides)}, but the model takes only {own}. Remove size.")
+    depth, height, width = (1, 1, 1, *sides)[-3:]
+    framing = Framing(height, width, channels, NOT_RESIZED, depth=depth, rank=len(own))
+    usual = ("crop" if defaults.pretrained else "stretch") if framing.is_picture else NOT_RESIZED
+    return replace(
+        framing,
+        resize=(own and spec.resize) or defaults.resize or usual,
+        interpolation=spec.interpolation or defaults.interpolation,
+        crop_share=1 if spec.resize else defaults.crop_share,
+        antialias=spec.antialias is not False,
+        has_scaling=scaling is not AS_THEY_ARE,
+        value_range=spec.value_range,
+        usual_range=scaling.usual_range,
+        columns=columns_of(spec.inputs),
+    )

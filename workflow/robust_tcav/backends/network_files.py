@@ -1,7 +1,5 @@
 """Where a job that runs the network after the extraction finds the model and its photos."""
 
-from pathlib import Path
-
 from pydantic import BaseModel
 
 from robust_tcav.backends.loaded import LoadedModel
@@ -9,15 +7,15 @@ from robust_tcav.backends.request import ModelRequest
 from robust_tcav.core.blocks import Pixels
 from robust_tcav.core.messages import StudyError
 from robust_tcav.inputs.components import Cover, CoveredPhoto
-from robust_tcav.inputs.decoding import decode
+from robust_tcav.inputs.decoding import network_pixels, size_of
 from robust_tcav.inputs.framing import Framing
-from robust_tcav.inputs.image_files import upright_size
-from robust_tcav.inputs.stamps import PhotoFile, Stamp, StampedPhoto
+from robust_tcav.inputs.stamps import PhotoFile, Stamp, StampedPhoto, original_of
 
 
 class NetworkFiles(BaseModel):
     request: ModelRequest
     photos: dict[str, PhotoFile]
+    cells: dict[str, dict[str, float]] = {}  # by photo
 
     def load(self, key: str) -> LoadedModel:
         """`key` is that of the model whose activations are in the store."""
@@ -29,7 +27,7 @@ class NetworkFiles(BaseModel):
         return loaded
 
     def pixels(self, photo: str, framing: Framing) -> Pixels:
-        return decode(self.photos[photo], photo, framing)
+        return network_pixels(self.photos[photo], photo, framing, self.cells)
 
     def add_stamped(self, photo: str, stamp: Stamp) -> str:
         self.photos[digest := stamp.digest_on(photo)] = StampedPhoto(file=self.photos[photo], digest=photo, stamp=stamp)
@@ -40,4 +38,4 @@ class NetworkFiles(BaseModel):
         return cover.digest
 
     def size_of(self, photo: str) -> tuple[int, int]:
-        return upright_size(file if isinstance(file := self.photos[photo], Path) else file.file)
+        return size_of(*original_of(self.photos[photo], photo))

@@ -22,7 +22,7 @@ class SourceDefaults:
     """What a model's source says of its input and classes. The study's own keys take precedence."""
 
     scaling: Scaling | None = None
-    size: tuple[int, int] | None = None
+    size: tuple[int, ...] | None = None
     interpolation: str = "bilinear"
     class_names: list[str] | None = None
     pretrained: bool = False
@@ -72,12 +72,14 @@ class Tuner(Protocol):
 class Network(Protocol):
     """A loaded model, in inference mode. `inputs` are a preprocessed batch, and `survey` is called first.
 
+    The columns of `spec.inputs` follow an image's own channels, as `further_inputs.sources_of` places them.
+
     A method raises MemoryError for a batch that is too large, and is then called again with half of it.
     """
 
     name: str
     defaults: SourceDefaults
-    input_shape: tuple[int | None, int | None, int]  # a height or width of None is left to the study
+    input_shape: tuple[Any, ...]  # up to three sides, and the channels; a side of None is left to the study
     versions: dict[str, str]  # of the framework's libraries, for the report
     model: Any  # the framework's own object
 
@@ -85,7 +87,7 @@ class Network(Protocol):
         """Only this and the passes insist on `spec.device`, so that a machine without a GPU can describe the model."""
 
     def survey(self, input_shape: Sequence[int]) -> Structure:
-        """List the layers and describe the output, for images of this height, width and number of channels."""
+        """List the layers and describe the output, for images of these sides and channels."""
 
     def weights(self) -> Iterator[NDArray[Any]]:
         """In a fixed order, since their digest identifies the model."""
@@ -102,6 +104,7 @@ class Network(Protocol):
         """The logits when the layer gives these flattened activations.
 
         A skip connection that bypasses the layer still carries what `inputs` give it, as it does for the gradient.
+        A segmentation keeps the pixels that it predicts for `inputs`.
         """
 
     def layer_gradients(self, inputs: Values, directions: Mapping[str, Values]) -> tuple[Values, Values]:
@@ -127,7 +130,7 @@ class Backend(Protocol):
     def load(self, spec: NetworkSpec, model: Any = None) -> Network:
         """Load `spec.source`, unless the model is given. Bad input raises StudyError.
 
-        Honour or refuse `weights`, `weights_key`, `revision`, `trusted`, `output`, `head`, `device`, `tf32`
+        Honour or refuse `weights`, `weights_key`, `revision`, `trusted`, `inputs`, `output`, `head`, `device`, `tf32`
         and a named `preprocess` (as `defaults.scaling`).
         A function is called through `own_code.build_model`.
         """

@@ -20,6 +20,8 @@ TOLERANCE = 0.02  # of the logits' size: far above rounding, even in half precis
 
 def tuners_for(model: LoadedModel, layers: Sequence[str], erases: bool, record: InputRecord) -> dict[str, Tuner]:
     """By layer, for those at which the model can be rebuilt. If there are none, it raises the first reason."""
+    if model.spec.inputs:
+        raise StudyError("a model with further inputs cannot be saved as a repaired copy. Remove repair.")
     backend, tuners, reasons = backend_behind(model.network), dict[str, Tuner](), []
     for layer in layers:
         try:

@@ -1,20 +1,23 @@
 """How pixels from 0 to 255 become what a network takes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from robust_tcav.backends.own_code import load_function
-from robust_tcav.backends.spec import UNKNOWN_SCALING, NetworkSpec, Normalization, split_function
-from robust_tcav.core.messages import StudyError
+from robust_tcav.backends.spec import NetworkSpec, Normalization, split_function
 
 
 @dataclass(frozen=True)
 class Scaling:
     description: str
     apply: Callable[[Any], Any]  # to a float32 batch
+    usual_range: tuple[float, float] | None = (0, 1)  # of the arrays of floats that it suits; None takes any as it is
+
+
+AS_THEY_ARE = Scaling("arrays as they are", lambda values: values, None)
 
 
 def affine(description: str, scale: Any, offset: Any) -> Scaling:
@@ -47,14 +50,12 @@ def rounded(values: Any) -> str:
 
 def choose_scaling(spec: NetworkSpec, default: Scaling | None, is_built_in: bool) -> Scaling:
     if default and is_built_in and spec.pixels == [0, 255]:
-        return default
+        return replace(default, usual_range=(0, 255))
     if spec.pixels:
         low, high = spec.pixels
-        return affine(f"pixels from {low:g} to {high:g}", (high - low) / 255, low)
+        return replace(affine(f"pixels from {low:g} to {high:g}", (high - low) / 255, low), usual_range=(low, high))
     if isinstance(spec.preprocess, Normalization):
         return normalizing("mean and std", spec.preprocess.mean, spec.preprocess.std)
     if spec.preprocess and (function := split_function(spec.preprocess)):
-        return Scaling(f"{function[0].name}:{function[1]}", load_function(spec.preprocess))
-    if default is None:
-        raise StudyError(UNKNOWN_SCALING)
-    return default
+        return Scaling(f"{function[0].name}:{function[1]}", load_function(spec.preprocess), None)
+    return default or AS_THEY_ARE

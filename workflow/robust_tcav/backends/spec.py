@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -10,25 +11,21 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, ValidationInfo,
 
 from robust_tcav.backends.hub_files import HUB
 from robust_tcav.backends.input_record import read_record
-from robust_tcav.core.messages import StudyError, counted
+from robust_tcav.core.messages import StudyError, counted, listed, suggest
 from robust_tcav.core.settings import Section, as_list, beside_study
+from robust_tcav.inputs.further_inputs import FurtherInputs
 
 APPLICATIONS, TIMM, TORCHVISION = "keras.applications.", "timm:", "torchvision.models."
-KERAS_SUFFIXES = (".keras", ".h5", ".hdf5")
+KERAS_SUFFIXES = (".keras", ".h5", ".hdf5", ".json")
+SAVED_MODEL = "saved_model.pb"
 TORCH_SUFFIXES = (".pt", ".pt2", ".pth", ".ckpt", ".safetensors", ".bin", ".pkl", ".pth.tar", ".pt.tar")
 OTHER_SUFFIXES = (".onnx", ".tflite", ".pb")
 SOURCES = (
-    "A source is file.py:function, hf://owner/name, a .keras, .h5 or .pt2 file, keras.applications.NAME, timm:NAME "
-    "or torchvision.models.NAME."
+    "A source is file.py:function, hf://owner/name, a .keras, .h5, .json or .pt2 file, a SavedModel, "
+    "keras.applications.NAME, timm:NAME or torchvision.models.NAME."
 )
 IMAGENET_NUMBERS = "preprocess: {mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]}"
 NO_HEAD = "has no trained classifier head, and TCAV needs a class to test. Choose a classifier, or give your weights."
-UNKNOWN_SCALING = (
-    "say how this model wants its pixels scaled, such as pixels: [0, 1], pixels: [0, 255] (which suits a Rescaling "
-    f"layer inside), preprocess: resnet50 (for Keras) or {IMAGENET_NUMBERS}. A wrong guess would give wrong scores "
-    "silently."
-)
-
 Side = Annotated[int, Field(ge=1, le=10_000)]
 
 
@@ -57,8 +54,8 @@ class Normalization(Section):
 
     @model_validator(mode="after")
     def _check_values(self) -> Self:
-        if {len(self.mean), len(self.std)} - {1, 3}:
-            raise ValueError("mean and std each take one number, or three for red, green and blue.")
+        if len({len(self.mean), len(self.std)} - {1}) > 1 or not (self.mean and self.std):
+            raise ValueError("mean and std each take one number, or one for each channel.")
         if max(*self.mean, *self.std) > 1:
             raise ValueError("mean and std are for pixels from 0 to 1. Divide them by 255.")
         return self
@@ -82,7 +79,9 @@ class NetworkSpec(Section):
     resize: Literal["crop", "stretch", "pad"] | None = None
     interpolation: Literal["nearest", "bilinear", "bicubic", "lanczos", "lanczos5"] | None = None
     antialias: bool | None = None
-    size: Annotated[list[Side], Field(min_length=1, max_length=2), BeforeValidator(as_list)] | None = None
+    size: Annotated[list[Side], Field(min_length=1, max_length=3), BeforeValidator(as_list)] | None = None
+    value_range: tuple[float, float] | None = None
+    inputs: FurtherInputs = Field(default_factory=dict)
     output: str | None = None
     head: Literal["softmax", "sigmoid", "regression"] | None = None
     trusted: bool = False
@@ -117,7 +116,7 @@ class NetworkSpec(Section):
             raise ValueError(f"name the function too, as in {reference}:build.")
         is_path = "/" in reference or reference.lower().endswith(KERAS_SUFFIXES + TORCH_SUFFIXES + OTHER_SUFFIXES)
         is_path |= (path := beside_study(reference, info)).exists() and (info.field_name == "source" or path.is_file())
-        return str(path) if is_path else reference
+        return str(path.parent if path.name == SAVED_MODEL else path) if is_path else reference
 
     @model_validator(mode="after")
     def _check_scaling(self) -> Self:
@@ -125,6 +124,8 @@ class NetworkSpec(Section):
             raise ValueError("give pixels or preprocess, not both.")
         if self.pixels is not None and not (len(self.pixels) == 2 and self.pixels[0] < self.pixels[1]):
             raise ValueError("pixels is [lowest, highest], such as [0, 1] or [-1, 1].")
+        if self.value_range and self.value_range[0] >= self.value_range[1]:
+            raise ValueError("value_range is [black, white], such as [-1000, 400].")
         return self
 
     @model_validator(mode="after")
@@ -155,7 +156,7 @@ class NetworkSpec(Section):
         """A function, or a file of one model, tells nothing of the model's input."""
         source = self.source or ""
         is_file = Path(source).is_absolute() and source.lower().endswith(KERAS_SUFFIXES + TORCH_SUFFIXES)
-        return bool(is_file or split_function(source))
+        return bool(is_file or split_function(source) or Path(source, SAVED_MODEL).is_file())
 
     @property
     def lacks_scaling(self) -> bool:
@@ -163,9 +164,20 @@ class NetworkSpec(Section):
             self.pixels or self.preprocess or read_record(self.source) or _has_preprocessor(self.source)
         )
 
-    @property
-    def height_and_width(self) -> tuple[int, int] | None:
-        return (self.size[0], self.size[-1]) if self.size else None
+    def sides(self, rank: int) -> tuple[int, ...]:
+        """`size`, where one number stands for so many equal ones."""
+        return tuple(self.size * (rank if len(self.size) == 1 else 1) if self.size else ())
+
+    def check_inputs(self, own: Sequence[str], needed: Sequence[str]) -> str:
+        """Of a model with these inputs, the name of the one that takes the image."""
+        for name in (name for name in self.inputs if name not in own):
+            raise StudyError(f"inputs: the model has no input '{name}'. {suggest(name, own)}")
+        if len(left := [name for name in needed if name not in self.inputs]) != 1:
+            raise StudyError(
+                f"the model has the inputs {listed(needed)}. Give all but the image under inputs, each as a number or "
+                f"a table's column, as in inputs: {{{needed[-1]}: 50}}."
+            )
+        return left[0]
 
     @property
     def named_preprocess(self) -> str | None:

@@ -1,5 +1,6 @@
 """Finding every problem of a study before it runs, and what the run will need."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,19 +10,18 @@ from pathlib import Path
 from robust_tcav.backends.request import ModelRequest, ResolvedModel
 from robust_tcav.core.digests import save_digests
 from robust_tcav.core.messages import StudyError, counted, in_units, listed, progress
-from robust_tcav.inputs.decoding import decode
+from robust_tcav.inputs.array_files import is_array_file
+from robust_tcav.inputs.decoding import decode, require_pictures, shown
 from robust_tcav.inputs.folders import UNREAD
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.inputs.selection import Selection, Sources
-from robust_tcav.inputs.stamps import PhotoFile
+from robust_tcav.inputs.stamps import PhotoFile, original_of
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.search import left_out_notes
 from robust_tcav.store.required_rows import bytes_by_layer
 from robust_tcav.store.space import MORE_SPACE, free_bytes
 from robust_tcav.study.lenient import read_leniently
-
-ANY_FRAMING = Framing(8, 8, 3, "stretch", "nearest")
 
 
 @dataclass
@@ -30,6 +30,7 @@ class Findings:
     warnings: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     photos: dict[str, PhotoFile] = field(default_factory=dict)
+    framings: dict[str, set[Framing]] = field(default_factory=lambda: defaultdict(set))  # by photo
     missing: dict[tuple[Path, str], int] = field(default_factory=dict)  # bytes, by shelf and photo
     is_exact: bool = True
 
@@ -51,7 +52,7 @@ def check_study(path: Path) -> Findings:
         with findings.collecting():
             _check_model(ModelPlan(study, name), findings)
     save_digests(paths.digest_cache())
-    findings.problems += _damaged(findings.photos)
+    findings.problems += _damaged(findings.photos, findings.framings)
     needed, free = sum(findings.missing.values()), free_bytes(paths.stores())
     bound = "about" if findings.is_exact else "at least"
     space = f"{in_units(needed)} to {paths.stores()}; {in_units(free)} are free"
@@ -66,6 +67,8 @@ def check_study(path: Path) -> Findings:
 def _check_model(plan: ModelPlan, findings: Findings) -> None:
     findings.lines.append(f"{plan.name}:")
     model, selection = None, _check_photos(plan.sources, findings)
+    with findings.collecting():
+        plan.require_scaling()
     with findings.collecting():
         if plan.searched and not plan.searched.is_pending:
             count = len((photos := plan.searched.read(paths.digest_cache())).files)
@@ -88,6 +91,13 @@ def _check_model(plan: ModelPlan, findings: Findings) -> None:
         findings.is_exact = False
         findings.missing |= plan.planned_extraction.least_missing_bytes(model)
         return
+    files = {photo: original_of(file, photo)[0] for photo, file in selection.paths().items()}
+    for photo in (photo for photo, path in files.items() if is_array_file(path)):
+        findings.framings[photo].add(model.info.framing)
+    if image := next((path for path in files.values() if not is_array_file(path)), None):
+        with findings.collecting():
+            plan.require_scaling()
+            require_pictures(model.info.framing, image)
     rows = plan.settings.required_rows(selection, model)
     findings.missing |= rows.missing_bytes(model)
     stored = len(rows.labels_of) - len(rows.missing())
@@ -136,10 +146,13 @@ def _check_photos(sources: Sources, findings: Findings) -> Selection | None:
     return None
 
 
-def _damaged(photos: dict[str, PhotoFile]) -> list[str]:
+def _damaged(photos: dict[str, PhotoFile], framings: dict[str, set[Framing]]) -> list[str]:
     def problem(photo: str) -> str | None:
         try:
-            decode(photos[photo], photo, ANY_FRAMING)
+            if not (is_array_file(original_of(photos[photo], photo)[0]) and photo in framings):
+                shown(photos[photo], photo)
+            for framing in framings.get(photo, ()):
+                decode(photos[photo], photo, framing)
         except (StudyError, OSError) as error:
             return str(error)
         return None

@@ -67,7 +67,7 @@ def init(
         list[str] | None,
         typer.Option("--class", help="A class folder (repeatable). Default: folders named after a model's class."),
     ] = None,
-    labels: Annotated[str | None, typer.Option(help="The model's class names in order, with commas between.")] = None,
+    labels: Annotated[str | None, typer.Option(help="The class names in order, with commas, or a file.")] = None,
     pixels: Annotated[tuple[float, float] | None, typer.Option(help="The model's input range: --pixels 0 1.")] = None,
     preprocess: Annotated[str | None, typer.Option(help="Instead of --pixels: a name, such as resnet50.")] = None,
     mean: Annotated[
@@ -87,7 +87,7 @@ def init(
         "size": size and list(size),
         "pixels": pixels and [int(end) if end.is_integer() else end for end in pixels],
         "preprocess": preprocess or {key: text.split(",") for key, text in (("mean", mean), ("std", std)) if text},
-        "labels": labels and [name.strip() for name in labels.split(",")],
+        "labels": labels and ([name.strip() for name in labels.split(",")] if "," in labels else labels),
     }
     with _errors_as_messages(), logged_to(Path(paths.log("commands", "init"))):
         if preprocess and (mean or std):

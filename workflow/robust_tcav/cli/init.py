@@ -16,10 +16,12 @@ from robust_tcav.backends.info import indices_of
 from robust_tcav.backends.spec import NetworkSpec, Normalization
 from robust_tcav.core.messages import StudyError, counted, listed, suggest
 from robust_tcav.core.settings import checked
-from robust_tcav.inputs.folders import PHOTO_SUFFIXES, SYSTEM_FOLDERS, list_files
+from robust_tcav.inputs.array_files import ARRAY_SUFFIXES
+from robust_tcav.inputs.folders import SYSTEM_FOLDERS, list_files, photos_among
 from robust_tcav.pipeline.identity import request_for
 from robust_tcav.study.editor_schema import study_schema
 from robust_tcav.study.images import Negatives
+from robust_tcav.study.labels import class_names_of
 
 SCHEMA_FILE = "robust-tcav.schema.json"
 # As in tensorflow/tcav's random500_0, and Captum's random_0.
@@ -47,18 +49,23 @@ def start_study(folder: Path, file: Path, source: str, class_names: Sequence[str
     keys = {key: value for key, value in keys.items() if value}
     spec = checked(NetworkSpec, {"source": source} | {key: keys[key] for key in keys if key != "labels"})
     is_own, is_torch = bool(spec.local_files().get("source")), _is_torch(spec)
-    roles = _survey(folder)
-    _choose_classes(roles, class_names, lambda: keys.get("labels") or ([] if is_own else _published_names(spec)))
+    roles, names = _survey(folder), keys.get("labels") and class_names_of(keys["labels"], Path())
+    _choose_classes(roles, class_names, lambda: names or ([] if is_own else _published_names(spec)))
 
     def relative(path: str | Path) -> str:
         return Path(os.path.relpath(Path(path).resolve(), file.parent.resolve())).as_posix()
 
+    keys |= {"labels": relative(keys["labels"])} if isinstance(keys.get("labels"), str) else {}
     keys |= {"weights": relative(spec.weights_file)} if spec.weights_file else {}
     keys |= {"preprocess": spec.preprocess.model_dump()} if isinstance(spec.preprocess, Normalization) else {}
     pool, named = next(iter(roles.pools), None), keys.get("labels") or not (is_own or spec.weights_file)
+    first = next(iter(roles.counts))
+    has_images = not photos_among(list_files(first), first)[0].lower().endswith(ARRAY_SUFFIXES)
     undone = {
         "size": is_torch and spec.is_own and not spec.size and "give the size of the model's input (size)",
-        "pixels": spec.lacks_scaling and "say how the model wants its pixels scaled (pixels or preprocess)",
+        "pixels": spec.lacks_scaling
+        and has_images
+        and "say how the model wants its pixels scaled (pixels or preprocess)",
         "labels": not named and "name the model's classes (labels), or give each class its index (label)",
         "classes": not roles.classes and "move the model's classes from concepts to classes",
         "concepts": not roles.concepts and "add a folder of photos for each concept",
@@ -95,7 +102,7 @@ def _survey(root: Path) -> FolderRoles:
             continue
         if inner and (folder.name.lower() in ROLES or all(READY_MADE.fullmatch(each.name) for each in inner)):
             waiting += [(each, ROLES.get(folder.name.lower(), role)) for each in inner]
-        elif count := sum(name.lower().endswith(PHOTO_SUFFIXES) for name in list_files(folder)):
+        elif count := len(photos_among(list_files(folder), folder)):
             roles.counts[folder] = count
             negatives = "ready_made" if READY_MADE.fullmatch(folder.name) else POOL.fullmatch(folder.name) and "pools"
             getattr(roles, negatives or role).append(folder)

@@ -16,6 +16,7 @@ HEADS = {
     "binary": "one sigmoid: label 1 is its class, and 0 the other",
     "sigmoids": "{} independent sigmoids",
     "regression": "{} predicted number(s)",
+    "segmentation": "{} classes at each pixel",
 }
 
 
@@ -39,8 +40,6 @@ def _listing(name: str, keys: Any, folder: Path, overrides: dict[str, Any]) -> s
         return f"{name}: a small network that the study trains, with the layers conv1 to conv4."
     keys = {key: value for key, value in keys.items() if key in NetworkSpec.model_fields} | overrides
     spec = checked(NetworkSpec, keys, f"models.{name}", folder)
-    if spec.lacks_scaling:  # the layers do not depend on it
-        spec = spec.model_copy(update={"pixels": [0, 255]})
     return _table(name, request_for(name, spec).info())
 
 

@@ -61,6 +61,12 @@ def stamp_of(path: Path) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
+def encoding_of(path: Path) -> str:
+    """UTF-8, or what its byte-order mark says, as for Windows' "Unicode"."""
+    with path.open("rb") as file:
+        return json.detect_encoding(file.read(4))
+
+
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 

@@ -17,6 +17,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
+from robust_tcav.core.files import encoding_of
 from robust_tcav.core.messages import StudyError, suggest
 
 MOST_BYTES = 1_000_000
@@ -66,7 +67,7 @@ def read_text(path: Path) -> str:
     if path.stat().st_size > MOST_BYTES:
         raise StudyError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes. Is it the right file?")
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding=encoding_of(path))
     except UnicodeDecodeError:
         raise StudyError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
 

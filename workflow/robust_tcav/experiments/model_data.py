@@ -13,6 +13,8 @@ from robust_tcav.inputs.framing import Framing
 from robust_tcav.scores.design import INDEPENDENT, Design
 from robust_tcav.scores.outputs import GradientKind, Head
 
+NOT_PICTURES = "Skipped a model that takes arrays, or inputs from a table: there is no plain picture to change."
+
 
 class ShownSet(BaseModel):
     photos: list[str]
@@ -44,6 +46,11 @@ class ModelData(BaseModel):
     @property
     def middle_layer(self) -> str:
         return self.layers[len(self.layers) // 2]
+
+    @property
+    def takes_plain_pictures(self) -> bool:
+        """Only then can any picture from 0 to 255 be given to it."""
+        return self.framing.is_picture and self.framing.has_scaling and not self.framing.columns
 
     def cavs(self, layer: str, concept_data: Sequence[ConceptData] | None = None) -> Iterator[AveragedCav]:
         """Each concept's CAV by each method. Those without a direction are skipped, with a note."""

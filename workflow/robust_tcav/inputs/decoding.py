@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,41 +14,105 @@ from PIL import Image, ImageChops, ImageFilter, UnidentifiedImageError
 
 from robust_tcav.core.blocks import Pixels
 from robust_tcav.core.messages import StudyError
+from robust_tcav.inputs.array_files import is_array_file, is_dicom, read_array
+from robust_tcav.inputs.arrays import (
+    Cells,
+    as_pixels,
+    displayable,
+    fitted,
+    in_likely_order,
+    require_scaling,
+    with_cells,
+    with_channels_last,
+)
 from robust_tcav.inputs.components import Cover, CoveredPhoto
+from robust_tcav.inputs.dicom import read_dicom
 from robust_tcav.inputs.framing import Framing
-from robust_tcav.inputs.image_files import upright
+from robust_tcav.inputs.further_inputs import OF_THE_FILE
+from robust_tcav.inputs.image_files import upright, upright_size
 from robust_tcav.inputs.resizing import resized
-from robust_tcav.inputs.stamps import PhotoFile, Stamp
+from robust_tcav.inputs.stamps import PhotoFile, Stamp, original_of
 
-OVERSHOOT = 64  # how far beyond black and white a sharp resampling can go
 FEATHER = 0.04  # of a cover's shorter side: a hard seam would be a cue of its own
 
 
 def decode(file: PhotoFile, digest: str, framing: Framing) -> Pixels:
-    """Height × width × channels, in 0 to 255."""
+    """In the framing's shape, and from 0 to 255 unless it is an array that goes to the model as it is."""
+    path, own_digest = original_of(file, digest)
+    if is_array_file(path):
+        values = read_values(path, own_digest, framing)
+        if not isinstance(file, Path):
+            edit = file.cover if isinstance(file, CoveredPhoto) else (file.stamp, _stamp_picture(file.stamp))
+            values = edited(values, own_digest, str(path), edit, framing)
+        return fitted(values, framing, path)
+    require_pictures(framing, path)
+    return _framed(shown(file, digest), framing)
+
+
+def network_pixels(file: PhotoFile, digest: str, framing: Framing, cells: Mapping[str, Cells]) -> Pixels:
+    """With the photo's further inputs. `cells` are by photo."""
+    path, own_digest = original_of(file, digest)
+    return with_cells(decode(file, digest, framing), framing, cells.get(own_digest, {}), path)
+
+
+def require_pictures(framing: Framing, name: object) -> None:
+    if not framing.is_picture:
+        raise StudyError(f"{name} is an image, but the model takes arrays of the shape {framing.shape}. Give those.")
+    require_scaling(framing)
+
+
+def shown(file: PhotoFile, digest: str) -> Image.Image:
+    """At its own size."""
+    path, own_digest = original_of(file, digest)
+    photo = read_image(path, own_digest)
     if isinstance(file, Path):
-        return _framed(read_image(file, digest), framing)
+        return photo
     if isinstance(file, CoveredPhoto):
-        return _framed(covered(read_image(file.file, file.cover.photo), file.cover), framing)
-    photo, picture = read_image(file.file, file.digest), _stamp_picture(file.stamp)
-    return _framed(stamped(photo, file.digest, str(file.file), file.stamp, picture), framing)
+        return covered(photo, file.cover)
+    return stamped(photo, own_digest, str(path), file.stamp, _stamp_picture(file.stamp))
 
 
 def read_image(path: Path, digest: str, noun: str = "photo") -> Image.Image:
+    """Of an array, a picture that stands for it."""
+    with _content(path, digest, noun) as content:
+        if is_array_file(path):
+            return as_image(
+                in_likely_order(read_dicom(content, None) if is_dicom(path) else read_array(content, path.name))
+            )
+        return upright(Image.open(io.BytesIO(content)))
+
+
+def read_values(path: Path, digest: str, framing: Framing) -> Pixels:
+    """Of an array or a scan, at its own size."""
+    with _content(path, digest, "file") as content:
+        if is_dicom(path):
+            require_scaling(framing)
+            values = read_dicom(content, framing.value_range)
+            if len(values) > 1 and framing.rank < 3:
+                raise ValueError(f"it has {len(values)} frames, and the model takes one")
+        else:
+            values = as_pixels(read_array(content, path.name), framing, path)
+    return with_channels_last(values, framing, path)
+
+
+def size_of(path: Path, digest: str) -> tuple[int, int]:
+    """The width and height of a photo that has been decoded before."""
+    return read_image(path, digest).size if is_array_file(path) else upright_size(path)
+
+
+@contextmanager
+def _content(path: Path, digest: str, noun: str) -> Iterator[bytes]:
     content = path.read_bytes()
-    if hashlib.sha256(content).hexdigest() != digest:
+    if not hashlib.sha256(content).hexdigest().startswith(digest[:OF_THE_FILE]):
         raise StudyError(f"The {noun} {path} changed during the run. Run the same command again.")
     try:
-        return upright(Image.open(io.BytesIO(content)))
+        yield content
     except Image.DecompressionBombError as error:
         most = 2 * (Image.MAX_IMAGE_PIXELS or 0)
         raise StudyError(f"The {noun} {path} has more than {most // 10**6} million pixels. Scale it down.") from error
     except (OSError, SyntaxError, ValueError, EOFError) as error:
-        cause = (
-            "it is not an image, or of a rare kind"
-            if isinstance(error, UnidentifiedImageError)
-            else str(error).rstrip(".")
-        )
+        is_unknown = isinstance(error, UnidentifiedImageError)
+        cause = "it is not an image, or of a rare kind" if is_unknown else str(error).rstrip(".")
         raise StudyError(f"The {noun} {path} cannot be read: {cause}. Replace it or remove it.") from error
 
 
@@ -74,24 +140,40 @@ def stamped(photo: Image.Image, digest: str, name: str, stamp: Stamp, picture: I
 
 
 def covered(photo: Image.Image, cover: Cover) -> Image.Image:
-    photo, mask = _opaque(photo).convert("RGB"), Image.new("L", photo.size)
-    start, end, source = (np.array([*cover.box, cover.source]) * photo.size).round().astype(int)
+    photo, (shift, mask) = _opaque(photo).convert("RGB"), _patch(cover, photo.size)
+    return Image.composite(ImageChops.offset(photo, *shift), photo, mask)
+
+
+def edited(
+    values: NDArray[Any], digest: str, name: str, edit: Cover | tuple[Stamp, Image.Image], framing: Framing
+) -> Pixels:
+    """An array with its channels last, covered or stamped without a loss of precision."""
+    if framing.rank != 2 or not (isinstance(edit, Cover) or (framing.is_picture and framing.has_scaling)):
+        raise StudyError(f"{name} is not a picture from 0 to 255, so it takes no stamp or cover. Give pairs instead.")
+    size = values.shape[1], values.shape[0]
+    if isinstance(edit, Cover):
+        shift, mask = _patch(edit, size)
+        share = np.asarray(mask, np.float32)[..., None] / 255
+        return np.asarray(values + (np.roll(values, shift, (1, 0)) - values) * share)
+    mode = "L" if framing.channels == 1 else "RGB"
+    on_black, on_white = (
+        np.asarray(stamped(Image.new("RGB", size, colour), digest, name, *edit).convert(mode), np.float32)
+        for colour in ("black", "white")
+    )
+    return np.asarray(np.atleast_3d(on_black) + values * np.atleast_3d(on_white - on_black) / 255)
+
+
+def _patch(cover: Cover, size: tuple[int, int]) -> tuple[tuple[int, int], Image.Image]:
+    """How far the photo is shifted, and where that shows."""
+    mask, (start, end, source) = Image.new("L", size), (np.array([*cover.box, cover.source]) * size).round().astype(int)
     mask.paste(255, (*start, *end))
-    mask = mask.filter(ImageFilter.BoxBlur(float(FEATHER * (end - start).min())))
-    return Image.composite(ImageChops.offset(photo, *(start - source)), photo, mask)
-
-
-def displayable(pixels: NDArray[Any]) -> NDArray[np.uint8]:
-    """An array that its owner has scaled already is stretched from black to white."""
-    if pixels.dtype == np.uint8:
-        return pixels
-    if not (pixels.min() >= -OVERSHOOT and OVERSHOOT / 4 < pixels.max() <= 255 + OVERSHOOT):
-        pixels = 255 * (pixels.astype(np.float32) - pixels.min()) / (np.ptp(pixels) or 1)
-    return pixels.round().clip(0, 255).astype(np.uint8)
+    right, down = start - source
+    return (right, down), mask.filter(ImageFilter.BoxBlur(float(FEATHER * (end - start).min())))
 
 
 def as_image(pixels: Pixels) -> Image.Image:
-    pixels = displayable(pixels)
+    is_transparent = pixels.dtype == np.uint8 and pixels.shape[2:] == (4,)
+    pixels = pixels if is_transparent else displayable(pixels)
     return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
 
 

@@ -10,17 +10,19 @@ from pydantic import BaseModel
 from robust_tcav.core.digests import digests_in
 from robust_tcav.core.messages import StudyError, counted, listed, suggest
 from robust_tcav.core.shuffling import shuffled
+from robust_tcav.inputs.array_files import ARRAY_SUFFIXES, DICOM_SUFFIXES, PHOTO_SUFFIXES, is_array_file
 from robust_tcav.inputs.components import Component, Cover, CoveredPhoto
+from robust_tcav.inputs.further_inputs import digest_with
 from robust_tcav.inputs.stamps import PhotoFile, Stamp, StampedPhoto
 from robust_tcav.inputs.tables.listings import Entry, Listing
 
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".avif", ".ppm", ".pgm")
 MOST_BYTES = 10**9
 SYSTEM_FILES = {"thumbs.db", "desktop.ini", "ehthumbs.db", "icon\r"}
 SYSTEM_FOLDERS = {"__MACOSX", "@eaDir"}  # they hold thumbnails
 NOTE_SUFFIXES = {"", ".txt", ".md", ".rtf", ".doc", ".docx", ".odt", ".pdf", ".html", ".log", ".ini", ".py", ".ipynb"}
 NOTE_SUFFIXES |= {".csv", ".tsv", ".xls", ".xlsx", ".json", ".xml", ".yaml", ".yml", ".xmp", ".aae", ".mat"}
-UNREAD = "Their format cannot be read. Convert any photos to PNG or JPEG."
+UNREAD = "Their format cannot be read, or they are arrays or scans among images. Convert any photos to PNG or JPEG."
+ENDINGS = f"Photos end in {', '.join(PHOTO_SUFFIXES + ARRAY_SUFFIXES + DICOM_SUFFIXES[:1])}."
 
 
 class PhotoSet(BaseModel):
@@ -35,6 +37,7 @@ class PhotoSet(BaseModel):
     stamp: Stamp | None = None  # then `files` are those of the twins, on which it is pasted
     covers: dict[str, Cover] = {}  # by photo, where each is one of `files` with a component covered
     found_in: list[str] = []  # the photos in which that component was found, and their groups
+    without_class: int = 0  # photos that were left out, since the model finds no pixel of their class
 
     @property
     def unread(self) -> list[str]:
@@ -102,6 +105,7 @@ class PhotoSource(BaseModel):
     seed: int = 0
     photos: PhotoSet | None = None
     not_taken: list[str] = []  # files that its table chose, and `count` or `sample` did not
+    cells: dict[str, dict[str, float]] = {}  # by photo: its values for the model's further inputs
 
     @property
     def is_pending(self) -> bool:
@@ -126,18 +130,15 @@ class PhotoSource(BaseModel):
         """The names of its photos, and of its other files."""
         self._require_folder()
         names = [self.file] if self.file else list_files(self.folder)
-        photos = [name for name in names if name.lower().endswith(PHOTO_SUFFIXES)]
-        others = [name for name in names if not name.lower().endswith(PHOTO_SUFFIXES)]
+        photos = photos_among(names, self.folder)
+        others = sorted(set(names).difference(photos))
         if broken := [name for name in photos if not (self.folder / name).exists()]:
             raise StudyError(f"{self.place}: these links lead to no file: {listed(broken)}. Repair or remove them.")
         if not photos and self.file:
-            raise StudyError(f"{self.place}: {self.file} is not a photo. Photos end in {', '.join(PHOTO_SUFFIXES)}.")
+            raise StudyError(f"{self.place}: {self.file} is not a photo. {ENDINGS}")
         if not photos:
             beside = f" It holds only {listed(others, 3)}." if others else ""
-            raise StudyError(
-                f"{self.place}: {self._shown(self.folder)} has no photos.{beside} "
-                f"Photos end in {', '.join(PHOTO_SUFFIXES)}."
-            )
+            raise StudyError(f"{self.place}: {self._shown(self.folder)} has no photos.{beside} {ENDINGS}")
         return photos, others
 
     def _require_folder(self) -> None:
@@ -150,7 +151,8 @@ class PhotoSource(BaseModel):
             entries, missing = listing.entries(self.folder, list_files)
         except StudyError as error:
             raise StudyError(f"{self.place}: {error}") from None
-        if others := [name for name in entries if not name.lower().endswith(PHOTO_SUFFIXES)]:
+        unusual = (name for name in entries if not name.lower().endswith(PHOTO_SUFFIXES))
+        if others := [name for name in unusual if not is_array_file(self.folder / name)]:
             raise StudyError(f"{self.place}: {listed(others, 3)} cannot be read. Convert the photos to PNG or JPEG.")
         return entries, missing
 
@@ -168,6 +170,8 @@ class PhotoSource(BaseModel):
         files: dict[str, str] = {}
         repeats = []
         for name, digest in zip(photos, digests_in(self.folder, photos, digest_cache), strict=True):
+            if cells := entries[name].cells if entries else {}:
+                self.cells[digest := digest_with(digest, cells)] = cells
             if files.setdefault(digest, name) != name:
                 repeats.append(name)
         self._require("sample", self.sample, len(files))
@@ -213,6 +217,12 @@ class PhotoSource(BaseModel):
         if self.archive_root is None:
             return str(path)
         return "the archive" if path == self.archive_root else f"the archive's {path.relative_to(self.archive_root)}"
+
+
+def photos_among(names: list[str], folder: Path) -> list[str]:
+    """Arrays and scans count only where there are no images, beside which they are more likely masks or originals."""
+    images = [name for name in names if name.lower().endswith(PHOTO_SUFFIXES)]
+    return images or [name for name in names if is_array_file(folder / name)]
 
 
 def list_files(folder: Path) -> list[str]:

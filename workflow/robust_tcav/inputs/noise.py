@@ -1,10 +1,11 @@
 """Images of uniform noise, which stand in for a class's photos as a control."""
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from robust_tcav.core.blocks import Pixels
 from robust_tcav.core.files import digest_of
+from robust_tcav.inputs.arrays import with_usual_cells
 from robust_tcav.inputs.framing import Framing
 
 
@@ -18,7 +19,6 @@ class Noise(BaseModel):
         return [digest_of(["uniform noise", self.seed, number]) for number in range(self.count)]
 
 
-def noise_pixels(photo: str, framing: Framing) -> NDArray[np.uint8]:
+def noise_pixels(photo: str, framing: Framing) -> Pixels:
     """Drawn at the network's own size, since resampling would smooth it."""
-    shape = (framing.height, framing.width, framing.channels)
-    return np.random.default_rng(int(photo, 16)).integers(0, 256, shape, np.uint8)
+    return with_usual_cells(np.random.default_rng(int(photo, 16)).integers(0, 256, framing.shape, np.uint8), framing)

@@ -1,6 +1,6 @@
 """One photo, in a file or in memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +9,23 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from robust_tcav.core.messages import StudyError
-from robust_tcav.inputs.decoding import as_image, decode, displayable, framed, read_image
+from robust_tcav.inputs.array_files import is_array_file
+from robust_tcav.inputs.arrays import Cells, as_pixels, fitted, with_cells, with_channels_last
+from robust_tcav.inputs.components import Cover
+from robust_tcav.inputs.decoding import (
+    as_image,
+    covered,
+    decode,
+    edited,
+    framed,
+    read_image,
+    read_values,
+    require_pictures,
+    size_of,
+    stamped,
+)
 from robust_tcav.inputs.framing import Framing
-from robust_tcav.inputs.image_files import upright_size
+from robust_tcav.inputs.stamps import Stamp
 
 
 @dataclass(frozen=True)
@@ -19,13 +33,43 @@ class Photo:
     name: str | int  # its file, or its place among those given
     digest: str
     content: Path | NDArray[Any]
+    cells: Cells = field(default_factory=dict)
 
-    def pixels(self, framing: Framing) -> NDArray[Any]:
+    def pixels(self, framing: Framing, edit: Cover | tuple[Stamp, Image.Image] | None = None) -> NDArray[Any]:
+        """With its further inputs. A stamp comes with its picture."""
+        return with_cells(self._pixels(framing, edit), framing, self.cells, self._title)
+
+    @property
+    def _title(self) -> str:
+        return str(self.content) if isinstance(self.content, Path) else f"Photo {self.name}"
+
+    def _pixels(self, framing: Framing, edit: Cover | tuple[Stamp, Image.Image] | None) -> NDArray[Any]:
+        if (values := self._as_array(framing)) is not None:
+            values = edited(values, self.digest, self._title, edit, framing) if edit else values
+            return fitted(values, framing, self._title)
+        require_pictures(framing, self._title)
+        if not isinstance(self.content, Path) and (self.content.ndim != 3 or self.content.shape[2] not in (1, 3, 4)):
+            raise StudyError(
+                f"{self._title} has the shape {self.content.shape}. Give photos × height × width × channels, with the "
+                "channels last."
+            )
+        if isinstance(edit, Cover):
+            return framed(covered(self.image("covered"), edit), framing)
+        if edit:
+            return framed(stamped(self.image("stamped"), self.digest, str(self.name), *edit), framing)
         if isinstance(self.content, Path):
             return decode(self.content, self.digest, framing)
-        if self.content.shape == (framing.height, framing.width, framing.channels):
+        if self.content.shape == framing.shape:
             return self.content
-        return framed(self.image(f"resized to {(framing.height, framing.width, framing.channels)}"), framing)
+        return framed(self.image(f"resized to {framing.shape}"), framing)
+
+    def _as_array(self, framing: Framing) -> NDArray[Any] | None:
+        """None for an image. For a model of pictures, that is what an array in memory is taken for."""
+        if isinstance(self.content, Path):
+            return read_values(self.content, self.digest, framing) if is_array_file(self.content) else None
+        if framing.is_picture and not framing.value_range:
+            return None
+        return with_channels_last(as_pixels(self.content, framing, self._title), framing, self._title)
 
     def image(self, purpose: str) -> Image.Image:
         if isinstance(self.content, Path):
@@ -39,7 +83,11 @@ class Photo:
     @property
     def size(self) -> tuple[int, int]:
         """Its width and height."""
-        return upright_size(self.content) if isinstance(self.content, Path) else self.content.shape[1::-1]
+        return (
+            size_of(self.content, self.digest)
+            if isinstance(self.content, Path)
+            else np.atleast_3d(self.content).shape[1::-1]
+        )
 
     def displayed(self) -> Image.Image:
-        return self.image("shown") if isinstance(self.content, Path) else as_image(displayable(self.content))
+        return self.image("shown") if isinstance(self.content, Path) else as_image(self.content)

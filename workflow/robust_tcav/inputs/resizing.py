@@ -57,7 +57,7 @@ def _middle(image: Image.Image, framing: Framing, method: Image.Resampling) -> I
 
 def resampled(values: NDArray[np.generic], framing: Framing) -> Values:
     """As keras.ops.image.resize does it. The channels are the last axis."""
-    own, wanted = np.array(values.shape[:-1]), np.array([framing.height, framing.width])
+    own, wanted = np.array(values.shape[:-1]), np.array(framing.sides)
     scales = own / wanted
     scale = {"crop": scales.min() * framing.crop_share, "pad": scales.max()}.get(framing.resize, scales)
     seen = np.maximum(1, (wanted * scale + 1e-6).astype(int))

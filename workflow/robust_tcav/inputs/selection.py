@@ -1,7 +1,7 @@
 """All the photos that one model is shown, by role."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from robust_tcav.inputs.folders import PhotoSet, PhotoSource
 from robust_tcav.inputs.negatives import NegativeSets, NegativeSource
 from robust_tcav.inputs.overlaps import barred_from_negatives, unscored
 from robust_tcav.inputs.pairs import Pairing
-from robust_tcav.inputs.stamps import PhotoFile
+from robust_tcav.inputs.stamps import PhotoFile, original_of
 from robust_tcav.scores.design import Comparison, Design
 
 FEWEST_PHOTOS = 2  # one to train on and one to hold out; also the least that has a variance
@@ -36,6 +36,7 @@ class Selection(BaseModel):
     twins: dict[str, PhotoSet] = {}  # by concept from a stamp or pairs: its photos without the cue
     backgrounds: dict[str, list[PhotoSet]] = {}  # by concept whose negatives are those: the study's, for its detector
     isolated: list[str] = []  # concepts that differ from their negatives in the cue alone: paired, matched or drawn
+    cells: dict[str, dict[str, float]] = {}  # by photo: its values for the model's further inputs
 
     def photo_sets(self) -> Iterator[tuple[str, str, int | None, int | None, PhotoSet]]:
         """Role, name, negative size, negative set and photos of every set."""
@@ -101,6 +102,16 @@ class Selection(BaseModel):
     @cached_property
     def _names(self) -> dict[str, str]:
         return {photo: name for *_, each in self.photo_sets() for photo, name in each.files.items()}
+
+    def leave_out(self, name: str, photos: Collection[str]) -> None:
+        """Those of a class in which a segmentation has no pixel of it."""
+        own = self.classes[name]
+        self.classes[name] = own.only(own.files.keys() - photos).model_copy(update={"without_class": len(photos)})
+        if not all(self.scored(name, control) for control in self.negatives or [CONTROL]):
+            raise StudyError(
+                f"classes.{name}: the model finds no pixel of this class in its photos. Check its label, and the "
+                "scaling of pixels."
+            )
 
     def paths(self) -> dict[str, PhotoFile]:
         return {photo: each.file_of(photo) for *_, each in self.photo_sets() for photo in each.files}
@@ -187,7 +198,7 @@ class Sources(BaseModel):
         groups.sort(key=lambda group: -len(group[1]))
         named = {f"{CONTROL} for {group[1][0]}" if index else CONTROL: group for index, group in enumerate(groups)}
         listings = {name: source.listing for name, source in self.concepts.items() if source.listing}
-        return Selection(
+        selection = Selection(
             classes=classes,
             concepts=concepts,
             negatives={control: sets for control, ((sets, _), _) in named.items()},
@@ -214,6 +225,10 @@ class Sources(BaseModel):
                 for experiment, sets in self.shown.items()
             },
         )
+        if cells := {photo: own for source in self.folders() for photo, own in source.cells.items()}:
+            originals = (original_of(file, photo)[1] for photo, file in selection.paths().items())
+            selection.cells = {photo: cells[photo] for photo in originals if photo in cells}
+        return selection
 
 
 def _require_enough(place: str, photos: PhotoSet) -> None:

@@ -1,16 +1,28 @@
 """The keys of a study that name a set of images."""
 
 import codecs
+import operator
 import re
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import reduce
 from pathlib import PurePath
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    TypeAdapter,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from robust_tcav.core.messages import listed
-from robust_tcav.core.settings import Count, Section, Seed, StudyPath, as_list, beside_study
+from robust_tcav.core.settings import Count, Names, Section, Seed, StudyPath, as_list, beside_study
 
 SEPARATORS = {"tab": "\t", "\\t": "\t", "spaces": r"\s+"}
 
@@ -19,7 +31,49 @@ def _as_cells(values: Any) -> Any:
     return ["" if each is None else str(each).lower() if isinstance(each, bool) else each for each in as_list(values)]
 
 
-Cells = Annotated[list[str], Field(min_length=1), BeforeValidator(_as_cells)]
+class Range(Section):
+    """`min` and `max` belong to it, and `above` and `below` do not."""
+
+    min: float | None = None
+    max: float | None = None
+    above: float | None = None
+    below: float | None = None
+
+    @model_validator(mode="after")
+    def _check_ends(self) -> Self:
+        if not str(self):
+            raise ValueError("a range needs min, max, above or below.")
+        return self
+
+    def __str__(self) -> str:
+        return " and ".join(f"{key} {end:g}" for key, end in self if end is not None)
+
+    def holds(self, numbers: Any) -> Any:
+        tests = {"min": operator.ge, "max": operator.le, "above": operator.gt, "below": operator.lt}
+        return reduce(operator.and_, (tests[key](numbers, end) for key, end in self if end is not None))
+
+
+Condition = Annotated[
+    Annotated[str, Tag("[value]")] | Annotated[Range, Tag("[range]")],
+    Discriminator(lambda value: "[range]" if isinstance(value, dict | Range) else "[value]"),
+]
+Cells = Annotated[list[Condition], Field(min_length=1), BeforeValidator(_as_cells)]
+Bands = dict[str, Annotated[float, Field(gt=0)] | Annotated[list[float], Field(min_length=1)]]  # a width, or the limits
+
+
+class Matching(Section):
+    match: Names | None = None
+    bands: Bands = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_bands(cls, keys: Any) -> Any:
+        """A column's bands stand beside its name, as in match: [diagnosis, {age: 10}]."""
+        entries = as_list(keys.get("match")) if isinstance(keys, dict) else []
+        if not (bands := {column: own for each in entries if isinstance(each, dict) for column, own in each.items()}):
+            return keys
+        columns = [column for each in entries for column in (each if isinstance(each, dict) else [each])]
+        return keys | {"match": columns, "bands": bands}
 
 
 class PhotoGenerator(Section):

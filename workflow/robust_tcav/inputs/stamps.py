@@ -67,6 +67,13 @@ class StampedPhoto(BaseModel):
 PhotoFile = Path | StampedPhoto | CoveredPhoto
 
 
+def original_of(file: PhotoFile, digest: str) -> tuple[Path, str]:
+    """The file and digest of the photo before any stamp or cover."""
+    if isinstance(file, Path):
+        return file, digest
+    return file.file, file.cover.photo if isinstance(file, CoveredPhoto) else file.digest
+
+
 def stamp_digest(file: Path, place: str) -> str:
     if not file.is_file():
         cure = "Give one picture, such as a PNG." if file.is_dir() else "Correct the path."

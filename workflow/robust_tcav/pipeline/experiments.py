@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from robust_tcav.backends.network_files import NetworkFiles
 from robust_tcav.core.files import digest_of
 from robust_tcav.experiments.base import Experiment, Inspection, ModelExperiment, ScoreExperiment
 from robust_tcav.experiments.concept_data import ConceptData
@@ -63,7 +62,7 @@ class ExperimentPlan:
         elif isinstance(experiment, Inspection) and model.question.covered_by(experiment):
             whole, files = given.model_data(experiment), scoring.receipt.selection.paths()
             shown = {photo: files[photo] for each in whole.sets.values() for photo in each.photos}
-            locations = {"network": NetworkFiles(request=model.request, photos=shown)}
+            locations = {"network": scoring.network_files(shown)}
             network = {"locations": locations, "is_parallel": model.gains_from_cores}
             fields = {"needs": cavs_of(whole.concept_data), "after": [model.extraction]}
             yield self._job(model.name, whole, **fields, **(network if experiment.needs_network else {}))

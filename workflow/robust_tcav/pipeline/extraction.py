@@ -7,13 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from robust_tcav.backends.request import ModelRequest
+from robust_tcav.backends.spec import is_torch_file
 from robust_tcav.core.checksums import is_sound
 from robust_tcav.core.files import digest_of, read_json
+from robust_tcav.core.messages import StudyError
 from robust_tcav.demos import DEMOS
 from robust_tcav.demos.base import demo_of
 from robust_tcav.demos.training import Training
 from robust_tcav.experiments.base import PhotoInspection
 from robust_tcav.experiments.search.experiment import Search
+from robust_tcav.inputs.array_files import ARRAY_SUFFIXES
+from robust_tcav.inputs.arrays import UNKNOWN_SCALING
 from robust_tcav.inputs.noise import Noise
 from robust_tcav.inputs.settings import Images
 from robust_tcav.pipeline import paths
@@ -61,11 +65,19 @@ class ModelPlan:
         for source in self.sources.folders():
             if not source.is_provided:
                 source.read(cache)
+        self.require_scaling()
         arguments = {"sources": self.sources, "digest_cache": cache}
         job = plan_job("select_photos", self.name, arguments, needs=self.providers)
         if not Path(job.output).exists():
             self.sources.check_counts(cache)
         return job
+
+    def require_scaling(self) -> None:
+        """As far as the folders have been read. Arrays need none, and a PyTorch file may hold only weights."""
+        if self.spec.lacks_scaling and not is_torch_file(self.spec.source):
+            names = (name for each in self.sources.folders() if each.photos for name in each.photos.files.values())
+            if any(not name.lower().endswith(ARRAY_SUFFIXES) for name in names):
+                raise StudyError(f"models.{self.name}: {UNKNOWN_SCALING}")
 
     @cached_property
     def request(self) -> ModelRequest:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from robust_tcav.backends.network_files import NetworkFiles
 from robust_tcav.core.files import digest_of
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
@@ -87,9 +86,14 @@ def _stamp_job(scoring: ScoringPlan, analysis: RelianceAnalysis, concept: str) -
 
 
 def network_job(
-    scoring: ScoringPlan, stage: str, title: str, arguments: dict[str, Any], photos: dict[str, Any], **fields: Any
+    scoring: ScoringPlan,
+    stage: str,
+    title: str,
+    arguments: dict[str, Any],
+    photos: dict[str, Any],
+    **fields: Any,
 ) -> Job:
-    model, locations = scoring.model, {"network": NetworkFiles(request=scoring.model.request, photos=photos)}
+    model, locations = scoring.model, {"network": scoring.network_files(photos)}
     locations |= fields.get("locations", {})
     fields |= {"after": [model.extraction], "is_parallel": model.gains_from_cores, "locations": locations}
     return plan_job(stage, f"{model.name}-{title}", arguments | {"model_key": scoring.receipt.info.key}, **fields)

@@ -5,6 +5,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
+from robust_tcav.backends.network_files import NetworkFiles
 from robust_tcav.experiments.base import ModelExperiment
 from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.extraction import ModelPlan
@@ -35,6 +36,9 @@ class ScoringPlan:
     def job(self, stage: str, title: str, arguments: dict[str, Any], key: Any, needs: Sequence[Job] = ()) -> Job:
         title, arguments = f"{self.model.name}-{title}", {"store": self.receipt.store, **arguments}
         return plan_job(stage, title, arguments, key, needs=needs, after=[self.model.extraction])
+
+    def network_files(self, photos: dict[str, Any]) -> NetworkFiles:
+        return NetworkFiles(request=self.model.request, photos=photos, cells=self.receipt.selection.cells)
 
     def layers_of(self, experiment: ModelExperiment) -> list[str]:
         """Those that it names, by the model's own names for them."""

@@ -47,10 +47,14 @@ class SearchPlan(ExperimentPlan):
         detectors = {name: every[name] for name in scoring.model.question.concepts_in(self._search)}
         layers = scoring.layers_of(self._search) or scoring.receipt.layers
         concepts = [(job.output, analysis.sought(name, layers)) for name, job in detectors.items()]
-        fields = {"needs": [*detectors.values()], "locations": {"folder": self._source.folder}}
         for start in range(0, len(photos), size):
             arguments = {"store": scoring.receipt.store, "concepts": concepts, "photos": photos[start : start + size]}
-            yield network_job(scoring, self.stage, "search", arguments, {}, **fields)
+            known = self._source.cells
+            cells = {photo: known[photo] for _, photo, _ in photos[start : start + size] if photo in known}
+            locations = {"folder": self._source.folder, "cells": cells}
+            yield network_job(
+                scoring, self.stage, "search", arguments, {}, needs=[*detectors.values()], locations=locations
+            )
 
     def _notes(self) -> list[str]:
         return left_out_notes(self._source.read(paths.digest_cache()), self._shows_photos)

@@ -7,7 +7,7 @@ from itertools import islice
 
 from PIL import Image, ImageOps
 
-from robust_tcav.inputs.decoding import decode, displayable
+from robust_tcav.inputs.decoding import as_image, decode, framed, shown
 from robust_tcav.inputs.folders import PhotoSet
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.inputs.stamps import PhotoFile
@@ -31,6 +31,8 @@ def as_seen(record: Record) -> list[tuple[list[str], Framing, list[SeenPhoto]]]:
     groups: dict[tuple[Framing, tuple[SeenPhoto, ...]], list[str]] = {}
     for name, each in record.models.items():
         framing = each.model.info.framing
+        if framing.rank < 2:
+            continue
         photos = [islice(_in_turn(sets, framing), MOST_PHOTOS) for sets in (each.photos.classes, each.photos.concepts)]
         groups.setdefault((framing, (*photos[0], *photos[1])), []).append(name)
     return [(names, framing, list(photos)) for (framing, photos), names in groups.items()]
@@ -40,8 +42,7 @@ def _in_turn(sets: dict[str, PhotoSet], framing: Framing) -> Iterator[SeenPhoto]
     for place in range(MOST_PHOTOS):
         for name, photos in sets.items():
             for photo, file in islice(photos.files.items(), place, place + 1):
-                pixels = displayable(decode(photos.file_of(photo), photo, framing))
-                seen = Image.fromarray(pixels.repeat(3 // framing.channels, axis=2))
+                seen = as_image(decode(photos.file_of(photo), photo, framing)).convert("RGB")
                 # Enlarged without smoothing, so that a small input looks as coarse as it is.
                 method = Image.Resampling.NEAREST if seen.width < THUMBNAIL.width else Image.Resampling.BICUBIC
                 seen = ImageOps.pad(seen, (THUMBNAIL.width, THUMBNAIL.height), method, color="white")
@@ -50,4 +51,4 @@ def _in_turn(sets: dict[str, PhotoSet], framing: Framing) -> Iterator[SeenPhoto]
 
 @cache
 def thumbnail(path: PhotoFile, photo: str) -> str:
-    return data_address(Image.fromarray(decode(path, photo, THUMBNAIL)), "jpeg")
+    return data_address(Image.fromarray(framed(shown(path, photo), THUMBNAIL)), "jpeg")

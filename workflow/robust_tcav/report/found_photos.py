@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
 from robust_tcav.core.blocks import Floats
-from robust_tcav.inputs.decoding import displayable
+from robust_tcav.inputs.arrays import displayable
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.report.inlining import data_address
 from robust_tcav.report.short_answer import ShortAnswer
@@ -43,8 +43,8 @@ def found_photos(answer: ShortAnswer, examples: Iterable[Row], pixels_of: Pixels
         info, photos = answer.records[model].model.info, answer.records[model].photos
         files, own = photos.classes[name].files | photos.concepts[concept].files, by_layer[model, name, concept, layer]
         grid = grid_of(info.shape_of(layer), info.framing.height, info.framing.width)
-        for each in own:
-            pixels = displayable(pixels_of(model, each["sha256"], info.framing))
+        for each in own if info.framing.rank > 1 else ():
+            pixels = displayable(pixels_of(model, each["sha256"], info.framing)[..., : info.framing.channels])
             peaks = [max(other["presence"]) for other in own if other["role"] == each["role"]]
             share = np.array(each["presence"]) / (np.median(peaks) or 1)
             image = _lit(pixels, share[-math.prod(grid) :].reshape(grid) if grid else None)

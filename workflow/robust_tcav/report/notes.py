@@ -53,6 +53,7 @@ def warnings_of(models: Mapping[str, ModelRecord], tables: Tables) -> list[Note]
     summary = tables["summary"]
     notes = [*_misclassified(tables["classes"])]
     notes += [*_degenerate_gradients(summary), *_disagreements(summary)] if len(summary) else []
+    notes += _without_pixels(tables["classes"])
     for name, each in models.items():
         notes += [*_set_up(name, each.model.info), *_photos_not_used(each.photos), *_class_photos_in_cavs(each.photos)]
     return list(dict.fromkeys([*notes, *_like_the_class(models, tables)]))
@@ -73,6 +74,11 @@ def _misclassified(classes: Table) -> Iterator[Note]:
             f"{row['model']} gets only {row['correct']:.0f} of the {counted(row['photos'], 'photo')} of "
             f"“{row['class']}” right (label {row['label']}), and most often answers “{row['mistaken_for']}”. {check}"
         )
+
+
+def _without_pixels(classes: Table) -> Iterator[Note]:
+    if where := places(classes[classes["without_pixels"] > 0], "{without_pixels} of “{class}” in {model}"):
+        yield Caution(f"Photos in which the model finds no pixel of their class are left out: {where}.")
 
 
 def _unmatched(comparisons: Table) -> Iterator[Note]:

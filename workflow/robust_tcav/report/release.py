@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from robust_tcav.core.messages import counted, listed
 from robust_tcav.core.tables import Table, Tables
 from robust_tcav.report.expectations import RESULTS, find_judgements
+from robust_tcav.scores.outputs import NUMBERS
 from robust_tcav.scores.standards import Standards, StandardsOf
 
 PASS, FAIL, INCONCLUSIVE = RESULTS.values()
@@ -75,7 +76,7 @@ def _works(model: str, classes: Table, standards: dict[str, Standards]) -> Itera
     """A broken model relies on nothing, and so would pass."""
     rejecting = classes[["rejects" in standards[name].expectations.values() for name in classes["class"]]]
     head, answers = classes["head"].iloc[0], classes["only_answer"]
-    if head in ("sigmoids", "regression"):  # one output can be dead while another varies
+    if head in ("sigmoids", *NUMBERS):  # one output can be dead while another varies
         stuck = rejecting["only_answer"].dropna()
     else:
         stuck = answers if answers.nunique(dropna=False) == 1 and answers.notna().all() else answers[:0]

@@ -59,6 +59,8 @@ def finding_sentence(row: Row) -> str:
 def stamp_sentence(row: Row, stamp: Stamp) -> str:
     """`row` is one of the stamp table."""
     pasting = f"Pasting {row['concept']} ({stamp.size:.0%} of the width) on {counted(row['photos'], 'other photo')}"
+    if not row["photos"]:
+        return f"Pasting {row['concept']} is not tested: no other photo has a pixel of {row['class']} without it."
     if math.isnan(row["taken_before"]):
         return f"{pasting} changes {row['class']} by {row['log_odds_change']:+.3g}."
     return (

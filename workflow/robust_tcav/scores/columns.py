@@ -19,7 +19,7 @@ SCORE_TABLES = {
     "sensitivities": [*SERIES, "sha256", "sensitivity", "cosine"],
     "classes": [
         *("model", "class", "label", "label_name", "photos", "correct", "mistaken_for", "mistaken"),
-        *("gradient", "head", "only_answer"),
+        *("gradient", "head", "only_answer", "without_pixels"),
     ],
 }
 INTERVAL = ["reliance", "reliance_low", "reliance_high"]

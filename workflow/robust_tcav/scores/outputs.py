@@ -4,7 +4,9 @@ With m the log-odds of a class, p = 1 / (1 + exp(-m)), so ∇p = p(1 − p) ∇m
 network gives ∇m, which never saturates; the factor is applied afterwards, in float64.
 
 Only under a softmax do a class's logit and its log-odds differ. A lone sigmoid of z is stored as the two logits
-(−z, z), and a regression's values stand in for logits. The classes are always the last axis.
+(−z, z), and a regression's values stand in for logits. Probabilities that come from no single softmax or sigmoid
+are turned back into logits. A segmentation's are each class's mean logit over the pixels that are predicted as it, and
+NaN where there is none. The classes are always the last axis.
 """
 
 from typing import Literal
@@ -16,7 +18,8 @@ from robust_tcav.core.blocks import Floats
 
 GradientKind = Literal["probability", "logit", "log_probability"]
 Target = Literal["logit", "log_odds"]
-Head = Literal["softmax", "binary", "sigmoids", "regression"]
+Head = Literal["softmax", "binary", "sigmoids", "regression", "segmentation"]
+NUMBERS = ("regression", "segmentation")  # these heads give no class as their answer to a photo
 
 
 def target_of(kind: GradientKind) -> Target:
@@ -32,7 +35,7 @@ def target_values(logits: Floats, label: int, target: Target, head: Head) -> Flo
 
 
 def output_values(logits: Floats, label: int, kind: GradientKind, head: Head) -> Floats:
-    if kind == "logit" or head == "regression":
+    if kind == "logit" or head in NUMBERS:
         return logits[..., label]
     log_own = -np.logaddexp(0, -target_values(logits, label, "log_odds", head))
     values: Floats = np.exp(log_own) if kind == "probability" else log_own
@@ -41,7 +44,7 @@ def output_values(logits: Floats, label: int, kind: GradientKind, head: Head) ->
 
 def gradient_factors(logits: Floats, label: int, kind: GradientKind, head: Head) -> Floats:
     """Per photo, the positive number that turns the stored gradient into that of `kind`."""
-    if kind == "logit" or head == "regression":
+    if kind == "logit" or head in NUMBERS:
         return np.ones(len(logits))
     log_odds = target_values(logits, label, "log_odds", head)
     log_own, log_others = -np.logaddexp(0, -log_odds), -np.logaddexp(0, log_odds)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from robust_tcav.core.blocks import Floats
-from robust_tcav.scores.outputs import Head, is_predicted
+from robust_tcav.scores.outputs import NUMBERS, Head, is_predicted
 
 NO_CLASS = -1  # none of the independent sigmoids passes a half
 
@@ -22,7 +22,7 @@ def only_answer(logits: Floats, label: int, head: Head) -> int | float | None:
 
     Of independent outputs, only the class's own counts.
     """
-    if head == "regression":
+    if head in NUMBERS:
         return float(logits[0, label]) if np.allclose(logits[:, label], logits[0, label], rtol=1e-6, atol=0) else None
     answers = np.where(logits[:, label] > 0, label, NO_CLASS) if head == "sigmoids" else logits.argmax(axis=1)
     return int(answers[0]) if (answers == answers[0]).all() else None
@@ -36,8 +36,8 @@ def class_row(
 
     row: dict[str, Any] = {"label": label, "label_name": name_of(label), "photos": len(answers), "head": head}
     if only is not None:
-        row["only_answer"] = f"{only:.4g}" if head == "regression" else name_of(int(only))
-    if head == "regression":  # there is no right answer to count
+        row["only_answer"] = f"{only:.4g}" if head in NUMBERS else name_of(int(only))
+    if head in NUMBERS:  # there is no right answer to count
         return row
     mistakes = Counter(answer for answer in answers if answer != label).most_common(1)
     mistake, times = (name_of(mistakes[0][0]), mistakes[0][1]) if mistakes else (None, 0)

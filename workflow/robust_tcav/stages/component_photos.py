@@ -8,7 +8,6 @@ import numpy as np
 from robust_tcav.core.blocks import Floats, Values
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.inputs.components import Component, Cover
-from robust_tcav.inputs.decoding import displayable
 from robust_tcav.scores.columns import Row
 from robust_tcav.scores.locations import patch_for
 from robust_tcav.stages.component_maps import ComponentMaps
@@ -26,7 +25,7 @@ def example_rows(found: ComponentMaps, index: int, pixels_of: PixelsOf) -> Itera
     """Its strongest crops, and then maps on other photos that show it."""
     photos = found.one_a_group(index)
     for photo in photos[:CROPS]:
-        pixels, (presence, x, y) = displayable(pixels_of(photo)), found.peaks[photo][index]
+        pixels, (presence, x, y) = pixels_of(photo), found.peaks[photo][index]
         shape = np.array(pixels.shape[:2])
         side = int(min(shape.min(), max(CROP_SIDE * shape.min(), *(2 * shape / found.grid))))
         top, left = np.clip(np.round(shape * [y, x] - side / 2).astype(int), 0, shape - side)

@@ -12,7 +12,7 @@ from robust_tcav.scores.columns import Row
 from robust_tcav.scores.components import SHOWN, correlations
 from robust_tcav.scores.design import FEWEST_SCORED
 from robust_tcav.scores.locations import artefact_sign
-from robust_tcav.scores.outputs import is_predicted, target_values
+from robust_tcav.scores.outputs import NUMBERS, is_predicted, target_values
 from robust_tcav.scores.resampling import mean_interval
 from robust_tcav.stages.component_maps import ClassPhotos, ComponentMaps
 from robust_tcav.stages.component_photos import InPhoto, as_concept, example_rows
@@ -61,7 +61,7 @@ def _layer_rows(found: ComponentMaps, eraser: Eraser, in_photo: InPhoto, concept
         row |= {"share": len(found.showing(index, of.photos)) / len(of.photos), "negatives_share": elsewhere[index]}
         row |= {"stability": stability[index], "sign": _sign(found, index) if elsewhere[index] < USUAL else None}
         yield "discover", row | {"concept_file": as_concept(found, index, number, in_photo)}
-        yield from (("discover_examples", keys | each) for each in example_rows(found, index, eraser.pixels))
+        yield from (("discover_examples", keys | each) for each in example_rows(found, index, eraser.picture))
         for photo, peak in found.peaks.items():
             presence, (x, y) = peak[index, 0], in_photo(photo, peak[index, 1:])
             own = {"sha256": photo, "presence": presence, "shows": presence >= SHOWN, "x": x, "y": y}
@@ -79,7 +79,7 @@ def _erasure(found: ComponentMaps, index: int, eraser: Eraser) -> Row:
     falls = np.subtract(*target_values(both, of.label, "log_odds", model.info.head))
     low, high = mean_interval(falls, photos, of.design, of.seed)
     row = {"reliance": falls.mean(), "reliance_low": low, "reliance_high": high, "photos": len(photos)}
-    if model.info.head != "regression":
+    if model.info.head not in NUMBERS:
         row["right_before"], row["right_after"] = is_predicted(both, of.label, model.info.head).sum(axis=1)
     return row | {"cases": len(set(map(of.group_of, showing)))}
 

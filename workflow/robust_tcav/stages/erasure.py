@@ -1,5 +1,6 @@
 """Erasing one concept from one class's photos, and letting the network go on."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -7,14 +8,16 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.network_files import NetworkFiles
 from robust_tcav.core.blocks import Floats
+from robust_tcav.inputs.arrays import displayable
 from robust_tcav.scores.columns import Row
 from robust_tcav.scores.design import Codes
 from robust_tcav.scores.detectors import finds_concept
-from robust_tcav.scores.outputs import Head, is_predicted, target_values
+from robust_tcav.scores.outputs import NUMBERS, Head, is_predicted, target_values
 from robust_tcav.scores.resampling import REFITTED, reliance_interval
 from robust_tcav.stages.describe_negatives import LayerPhotos
 from robust_tcav.stages.fit_detectors import RANDOM_CONCEPTS, DetectorsAt, FittedDetectors
@@ -38,8 +41,11 @@ class Eraser:
     @classmethod
     def of_files(cls, store: Path, model_key: str, network: NetworkFiles) -> Self:
         framing = (model := network.load(model_key)).framing
-        kept = lru_cache(DECODED_BYTES // (framing.height * framing.width * framing.channels))
+        kept = lru_cache(DECODED_BYTES // (math.prod(framing.shape) * (1 if framing.is_picture else 4)))
         return cls(Store(store), model, kept(partial(network.pixels, framing=framing)))
+
+    def picture(self, photo: str) -> NDArray[np.uint8]:
+        return displayable(self.pixels(photo)[..., : self.model.framing.channels])
 
 
 class Erasure(LayerPhotos):
@@ -73,7 +79,7 @@ class Erasure(LayerPhotos):
             own, shifts = falls[fits == 0], (falls - falls[photos])[fits > 0].reshape(REFITTED, -1).mean(axis=1)
             low, high = reliance_interval(own, self.photos, shifts, self.concept_photos, self.design, self.seed)
             row = {"layer": layer, "reliance": own.mean(), "reliance_low": low, "reliance_high": high}
-            if self.head != "regression":
+            if self.head not in NUMBERS:
                 row |= {"right_before": right_before, "right_after": int(is_right[fits == 0].sum())}
             row["repaired"] = layer in eraser.model.info.repaired_layers
             yield row | {"photos": len(own)} | self._evidence(eraser.store, layer, detectors[layer], own)

@@ -46,6 +46,7 @@ class ExperimentInputs:
         methods, added = experiment.methods, selection.added.get(self.name, {}).get(first, [])
         if isinstance(experiment, Inspection) and not methods:
             methods = ["mean" if "mean" in cavs.methods else next(iter(cavs.methods))]
+        noise = Noise(count=experiment.noise_needed(), seed=self.analysis.seed, classes=[])
         return ConceptData(
             store=self.store,
             layers=narrowed(model.layers, self._layers().values() if experiment.layers else None),
@@ -57,7 +58,7 @@ class ExperimentInputs:
             negatives=selection.by_size(control),
             spare=list(spare.files) if spare else [],
             added=sorted({photo for each in added for photo in each.files}),
-            noise=Noise(count=experiment.noise_needed(), seed=self.analysis.seed, classes=[]).photos(),
+            noise=noise.photos() if model.info.framing.has_scaling else [],
             concept_files={name: self.concept_files[name] for name in concepts},
             control_file=self.control_files.get(control),
             methods={name: cavs.methods[name] for name in narrowed(cavs.methods, methods)},

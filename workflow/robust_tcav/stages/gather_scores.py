@@ -58,7 +58,10 @@ def class_rows(model: str, record: ModelRecord, name: str, scored: dict[str, Any
     keys, selection, resolved = {"model": model, "class": name}, record.photos, record.model
     answers = scored.pop("predictions"), scored.pop("only_answer")
     counts = class_row(*answers, resolved.labels[name], resolved.class_names, resolved.info.head)
-    yield "classes", keys | counts | {"gradient": record.gradient}
+    yield (
+        "classes",
+        keys | counts | {"gradient": record.gradient, "without_pixels": selection.classes[name].without_class},
+    )
     shares, asked = scored.pop("shares"), {row["concept"] for row in scored["summary"]}
     for concept in filter(asked.__contains__, selection.concepts):
         yield "comparisons", keys | comparison_row(selection, name, concept, shares.get(concept))

@@ -13,7 +13,7 @@ from robust_tcav.core.blocks import Floats
 from robust_tcav.core.files import write_json
 from robust_tcav.scores.columns import Row
 from robust_tcav.scores.design import Design
-from robust_tcav.scores.outputs import is_predicted, target_values
+from robust_tcav.scores.outputs import NUMBERS, is_predicted, target_values
 from robust_tcav.scores.resampling import mean_interval
 from robust_tcav.store.extraction import PixelsOf, prepared
 
@@ -28,12 +28,18 @@ class StampTest(BaseModel):
         head, row_of = model.info.head, {photo: row for row, photo in enumerate(self.stamped)}
         # The stamped ones come first: a stamp that does not fit is then refused at once.
         after, before = (logits_of(model, list(photos), pixels) for photos in (self.stamped.values(), self.stamped))
+        has_output = ~np.isnan(before + after)
         for name, (label, photos) in self.classes.items():
+            # A segmentation has an output only where it finds the class.
+            photos = [photo for photo in photos if has_output[row_of[photo], label]]
+            if not photos:
+                yield {"class": name, "photos": 0}
+                continue
             both = np.stack([before, after])[:, [row_of[photo] for photo in photos]]
             log_odds, taken = target_values(both, label, "log_odds", head), is_predicted(both, label, head).astype(int)
             changes = {"log_odds_change": log_odds[1] - log_odds[0]}
             row: Row = {"class": name, "photos": len(photos)}
-            if head != "regression":
+            if head not in NUMBERS:
                 row |= {"taken_before": taken[0].sum(), "taken_after": taken[1].sum()}
                 changes["taken_change"] = taken[1] - taken[0]
             for key, values in changes.items():

@@ -11,7 +11,7 @@ from robust_tcav.core.blocks import Floats
 from robust_tcav.core.files import write_json
 from robust_tcav.scores.columns import Row
 from robust_tcav.scores.gradients import ClassGradients
-from robust_tcav.scores.outputs import gradient_factors, is_predicted, target_of
+from robust_tcav.scores.outputs import NUMBERS, gradient_factors, is_predicted, target_of
 from robust_tcav.scores.predictions import only_answer, predictions
 from robust_tcav.scores.rows import layer_rows
 from robust_tcav.scores.scoring import Scoring
@@ -40,7 +40,7 @@ def score_class(store: Store, scoring: Scoring, concepts: CavsAt, controls: Cavs
     shares = {
         concept: [is_predicted(logits_of(side), label, head).mean() for side in sides]
         for concept, sides in scoring.audited.items()
-        if head != "regression"
+        if head not in NUMBERS
     }
     answered = sorted({*photos}.union(*(side for sides in scoring.audited.values() for side in sides)))
     only = only_answer(logits_of(answered), label, head)

@@ -22,6 +22,7 @@ def run(
     photos: list[tuple[str, str, str]],
     network: NetworkFiles,
     folder: Path,
+    cells: dict[str, dict[str, float]],
 ) -> None:
     """A concept comes with its file of detectors, and a photo is its name within `folder`, digest and subset."""
     model, unread, rows, next_line = network.load(model_key), list[Photo](), [], time.monotonic() + 10
@@ -30,7 +31,7 @@ def run(
         for file, concept in concepts
         for finder in concept.finders(Store(store), partial(load_at_layer, FittedDetectors, file), model.framing)
     ]
-    searched = [(Photo(name, digest, folder / name), subset) for name, digest, subset in photos]
+    searched = [(Photo(name, digest, folder / name, cells.get(digest, {})), subset) for name, digest, subset in photos]
     for row in search_rows(model, finders, searched, unread):
         rows.append(row)
         if time.monotonic() > next_line:

@@ -14,6 +14,7 @@ from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.core.blocks import Values
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.shuffling import shuffled
+from robust_tcav.inputs.arrays import with_usual_cells
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.inputs.photo import Photo
 from robust_tcav.scores.columns import Row
@@ -107,7 +108,7 @@ def search_rows(
         with suppress(*[] if isinstance(photo.content, np.ndarray) else (StudyError, OSError)):
             decoded, sizes[number] = photo.pixels(framing), photo.size
             return decoded
-        return np.zeros((framing.height, framing.width, framing.channels), np.uint8)
+        return with_usual_cells(np.zeros(framing.shape, np.uint8), framing)
 
     layers = list(dict.fromkeys(each.facts["layer"] for each in finders))
     batches = [list(range(len(photos))[start : start + size]) for start in range(0, len(photos), size)]

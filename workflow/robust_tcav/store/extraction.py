@@ -16,10 +16,10 @@ from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.request import ModelRequest, ResolvedModel
 from robust_tcav.core.blocks import Pixels, Values
 from robust_tcav.core.messages import counted, ongoing, progress
-from robust_tcav.inputs.decoding import decode
+from robust_tcav.inputs.decoding import network_pixels
 from robust_tcav.inputs.noise import noise_pixels
 from robust_tcav.inputs.selection import Selection
-from robust_tcav.store.packs import PackWriter
+from robust_tcav.store.packs import PackWriter, Store
 from robust_tcav.store.required_rows import ExtractionSettings, RequiredRows
 from robust_tcav.store.space import require_space
 
@@ -37,7 +37,11 @@ def fill_store(
 
     def pixels(photo: str) -> Pixels:
         framing = model.info.framing
-        return decode(files[photo], photo, framing) if photo in files else noise_pixels(photo, framing)
+        return (
+            network_pixels(files[photo], photo, framing, selection.cells)
+            if photo in files
+            else noise_pixels(photo, framing)
+        )
 
     title = f"{request.name}, part {shard + 1} of {shards}" if shards > 1 else request.name
     model, files = request.resolve(), selection.paths()
@@ -55,6 +59,13 @@ def fill_store(
     seen, stored = counted(len(missing), "photo"), len(share.labels_of) - len(missing)
     progress.info("%s: the network saw %s; %s came from the store", title, seen, f"{stored:,}")
     return model, rows
+
+
+def leave_out_absent(selection: Selection, model: ResolvedModel, store: Store) -> None:
+    """A segmentation has no output for a class in a photo where it predicts no pixel of it."""
+    for name, photos in [*selection.classes.items()] if model.info.head == "segmentation" else ():
+        logits = store.logits().rows(list(photos.files))[:, :][:, model.labels[name]]
+        selection.leave_out(name, [*itertools.compress(photos.files, np.isnan(logits))])
 
 
 def extract(model: LoadedModel, name: str, rows: RequiredRows, pixels: PixelsOf, batch_size: int | None = None) -> None:

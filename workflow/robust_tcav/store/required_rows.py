@@ -11,6 +11,7 @@ from robust_tcav.core.checksums import is_sound
 from robust_tcav.inputs.image_files import has_unusual_levels
 from robust_tcav.inputs.noise import Noise
 from robust_tcav.inputs.selection import Selection
+from robust_tcav.inputs.stamps import original_of
 from robust_tcav.scores.outputs import Target
 from robust_tcav.store.packs import Shelf, Store
 
@@ -80,7 +81,7 @@ class ExtractionSettings(BaseModel):
         is_on_disk, store = store is None, store or Store(self.stores / model.info.key)
         rows = RequiredRows(store, model.layers, labels_of, self.target, predicted)
         for photo, file in selection.paths().items() if is_on_disk else ():
-            if has_unusual_levels(file if isinstance(file, Path) else file.file):
+            if has_unusual_levels(original_of(file, photo)[0]):
                 for shelf in rows.shelves(photo):
                     shelf.forget_early(photo)
         return rows

@@ -4,15 +4,14 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from robust_tcav.core.settings import Names, StudyPath
-from robust_tcav.inputs.settings import Images
+from robust_tcav.core.settings import StudyPath
+from robust_tcav.inputs.settings import Images, Matching
 from robust_tcav.inputs.stamps import DEFAULT_SIZE, Place
 from robust_tcav.study.images import Negatives
 
 
-class Concept(Images):
+class Concept(Matching, Images):
     negatives: Negatives | None = None
-    match: Names | None = None
     stamp: StudyPath | None = None
     onto: Images | None = None
     size: Annotated[float, Field(gt=0)] = DEFAULT_SIZE
@@ -64,12 +63,14 @@ class Concept(Images):
         keys = {"count": self.count, "sample": self.sample} if self.count or self.sample else {}
         return images.model_copy(update=keys if self.seed is None else keys | {"seed": self.seed})
 
-    def matched_columns(self, default: Negatives | None) -> list[str]:
+    def matching(self, default: Negatives | None) -> Matching:
         """The lists add up, so that naming a column or a narrower pool never drops the match on the class."""
         own = self.negatives
         tables = [
             each.pool.table or each.pool.generator if each and each.pool and each.pool.has_rows else None
             for each in (default, own)
         ]
-        givers = [default if not own or tables[0] == tables[1] else None, own, self]
-        return list(dict.fromkeys(column for each in givers if each for column in each.match or ()))
+        givers = [] if self.is_paired else [default if not own or tables[0] == tables[1] else None, own, self]
+        columns = list(dict.fromkeys(column for each in givers if each for column in each.match or ()))
+        bands = {column: own for each in givers if each for column, own in each.bands.items()}
+        return Matching(match=columns or None, bands=bands)

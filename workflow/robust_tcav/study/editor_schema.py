@@ -23,7 +23,9 @@ def study_schema() -> str:
     settings = {"type": "object", "properties": {name: kind.model_json_schema() for name, kind in METHODS.items()}}
     cavs["settings"] = settings
     cavs["methods"] = {"type": "array", "items": {"anyOf": [{"enum": list(METHODS)}, settings]}}
-    shorthands: dict[str, list[Schema]] = {name: [TEXT] for name in ("Model", "Images", "Concept", "TargetClass")}
+    shorthands: dict[str, list[Schema]] = {
+        name: [TEXT] for name in ("Model", "Images", "Concept", "TargetClass", "Column")
+    }
     shorthands["Negatives"] = [TEXT, {"type": "array", "items": {"$ref": "#/$defs/Images"}}]
     shorthands["Experiments"] = [{"type": "array", "items": {"enum": list(experiments["properties"])}}]
     for holder in (schema, sections["Model"], sections["TargetClass"]):
@@ -32,8 +34,14 @@ def study_schema() -> str:
     sections["Concept"]["properties"]["place"]["anyOf"].append({"type": "string", "examples": ["random", *PLACES]})
     cell = {"type": ["string", "number", "boolean", "null"]}
     for name in ("Images", "Concept", "TargetClass"):
-        sections[name]["properties"]["where"]["additionalProperties"]["items"] = cell
+        sections[name]["properties"]["where"]["additionalProperties"]["items"] = {
+            "anyOf": [cell, {"$ref": "#/$defs/Range"}]
+        }
         sections[name]["properties"] |= {key: kind.model_json_schema() for key, kind in GENERATORS.items()}
+    for name in ("Concept", "Negatives"):
+        keys = sections[name]["properties"]
+        keys["match"]["anyOf"][0]["items"] = {"anyOf": [TEXT, keys["bands"]]}
+    sections["Model"]["properties"]["labels"]["anyOf"].append({"type": "object"})
     for name, section in sections.items():
         sections[name] = {"anyOf": [section, {"type": "null"}, *shorthands.get(name, [])]}
     whole = {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "$defs": sections}

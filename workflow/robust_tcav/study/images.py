@@ -4,21 +4,20 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from robust_tcav.core.settings import Counts, Names, Section, as_list
+from robust_tcav.core.settings import Counts, Names, as_list
 from robust_tcav.demos import DEMOS
 from robust_tcav.demos.base import demo_of
-from robust_tcav.inputs.settings import GENERATORS, Images
+from robust_tcav.inputs.settings import GENERATORS, Images, Matching
 from robust_tcav.study.reliance import Expectations
 
 GENERATORS.update({demo.key: demo.generator for demo in map(demo_of, DEMOS)})
 
 
-class Negatives(Section):
+class Negatives(Matching):
     pool: Images | None = None
     sets: Annotated[int, Field(ge=1, le=1000)] = 10
     sizes: Counts = Field(default_factory=lambda: [50])
     folders: Annotated[list[Images], Field(min_length=1), BeforeValidator(as_list)] | None = None
-    match: Names | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -60,7 +60,12 @@ def overridden(keys: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, 
             raise StudyError(f"--model: the study has no model '{name}'. {suggest(name, models)}")
         own = dict(models[name]) if isinstance(models[name], dict) else {"source": models[name]}
         may_be_weights = is_torch_file(source) and not source.lower().endswith(".pt2")
-        if source.endswith(".weights.h5") or (may_be_weights and _takes_torch_weights(own.get("source"))):
+        is_architecture = str(own.get("source")).endswith(".json") and source.endswith((".h5", ".hdf5"))
+        if (
+            source.endswith(".weights.h5")
+            or is_architecture
+            or (may_be_weights and _takes_torch_weights(own.get("source")))
+        ):
             own["weights"] = source
         else:
             if "train" in own:

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from robust_tcav.backends.spec import UNKNOWN_SCALING, NetworkSpec, is_torch_file
+from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.messages import PATH_VARIABLE, StudyError, suggest
-from robust_tcav.core.settings import Names, Section, Seed, as_list, beside_study, read_text
+from robust_tcav.core.settings import Names, Section, Seed, as_list, beside_study
 from robust_tcav.demos.training import Training
 from robust_tcav.experiments.base import Experiment, ModelExperiment
 from robust_tcav.experiments.discover.experiment import NOTHING_TO_COMPARE
@@ -18,6 +18,7 @@ from robust_tcav.study.cavs import CavSettings
 from robust_tcav.study.concepts import Concept
 from robust_tcav.study.experiments import KINDS, Experiments
 from robust_tcav.study.images import Negatives, TargetClass
+from robust_tcav.study.labels import class_names_of
 from robust_tcav.study.questions import Question, check_experiment, narrowed
 from robust_tcav.study.reliance import Minimums, Reliance, RelianceSettings, standards_of
 
@@ -40,10 +41,8 @@ class Model(Minimums, NetworkSpec):
     @field_validator("labels", mode="before")
     @classmethod
     def _read_labels(cls, labels: Any, info: ValidationInfo) -> Any:
-        if not (isinstance(labels, str) and labels.lower().endswith(".txt")):
-            return labels
         try:
-            return [line.strip() for line in read_text(beside_study(labels, info)).splitlines() if line.strip()]
+            return labels and class_names_of(labels, beside_study(".", info))
         except StudyError as error:
             raise ValueError(str(error)) from None
 
@@ -53,8 +52,6 @@ class Model(Minimums, NetworkSpec):
             raise ValueError("give source, such as hf://timm/resnet18.a1_in1k or model.keras (or train, but not both).")
         if self.train and (self.pixels or self.preprocess or self.weights):
             raise ValueError("train sets the weights and the scaling. Remove pixels, preprocess and weights.")
-        if self.lacks_scaling and not is_torch_file(self.source):  # which more likely holds only weights
-            raise ValueError(UNKNOWN_SCALING)
         return self
 
 
@@ -150,8 +147,9 @@ class Study(Minimums):
                 negatives = Negatives(folders=[concept.plain or concept])  # a component's are its covered photos
             if not negatives:
                 raise ValueError(f"concept '{name}' has no negatives. Add negatives: {{pool: photos/random}}")
-            match = [] if concept.is_paired else concept.matched_columns(own.negatives or self.negatives)
-            negatives_of[name] = negatives = negatives.model_copy(update={"match": match or None})
+            negatives_of[name] = negatives = negatives.model_copy(
+                update=dict(concept.matching(own.negatives or self.negatives))
+            )
             if negatives.match and not (concept.has_rows and negatives.pool and negatives.pool.has_rows):
                 raise ValueError(
                     f"concept '{name}': match needs the concept and its negatives' pool to come from tables. Add "

@@ -11,10 +11,11 @@ from robust_tcav.experiments.repair.experiment import Repair
 from robust_tcav.experiments.search.experiment import MOST_PHOTOS, Search
 from robust_tcav.inputs.components import Component, no_photos_of, read_component
 from robust_tcav.inputs.folders import PhotoSource
+from robust_tcav.inputs.further_inputs import columns_of
 from robust_tcav.inputs.negatives import NegativeSource
 from robust_tcav.inputs.pairs import Pairing
 from robust_tcav.inputs.selection import Sources
-from robust_tcav.inputs.settings import Images
+from robust_tcav.inputs.settings import Images, Matching
 from robust_tcav.inputs.stamps import Stamp, stamp_digest
 from robust_tcav.inputs.tables.cells import plain_text
 from robust_tcav.inputs.tables.listings import Listing
@@ -29,6 +30,7 @@ Provide = Callable[[Images, int], Path]  # the folder where a job will draw or u
 class SourceFinder:
     def __init__(self, study: Study, model: str, provide: Provide) -> None:
         self._study, self._provide, self._question = study, provide, study.question(model)
+        self._columns = columns_of(study.models[model].inputs)
         self._experiments = study.experiments_on(self._question)
 
     def sources(self) -> Sources:
@@ -61,7 +63,7 @@ class SourceFinder:
         sources = Sources(
             classes={name: self._source(spec, f"{classes}.{name}") for name, spec in question.classes.items()},
             concepts={
-                name: self._source(spec.shown, f"{concepts}.{name}", match=question.negatives_of[name].match or ())
+                name: self._source(spec.shown, f"{concepts}.{name}", matching=question.negatives_of[name])
                 for name, spec in question.concepts.items()
                 if spec.shown
             },
@@ -97,14 +99,14 @@ class SourceFinder:
 
     def searched(self, search: Search) -> PhotoSource:
         """These photos never reach the store."""
-        by = [search.by] if search.by else []
-        return self._source(search.photos, "experiments.search.photos", files=True, most=MOST_PHOTOS, match=by)
+        by = Matching(match=[search.by] if search.by else None)
+        return self._source(search.photos, "experiments.search.photos", files=True, most=MOST_PHOTOS, matching=by)
 
     def _negatives(self, spec: Negatives, place: str) -> NegativeSource:
         if not spec.pool:
             folders = [self._source(folder, f"{place}.folders") for folder in spec.folders or ()]
             return NegativeSource(place=place, folders=folders)
-        pool, seed = self._source(spec.pool, f"{place}.pool", match=spec.match or ()), self._study.seed
+        pool, seed = self._source(spec.pool, f"{place}.pool", matching=spec), self._study.seed
         spare = max((each.spare_needed(spec.sets, spec.sizes) for each in self._experiments.values()), default=0)
         return NegativeSource(place=place, folders=[pool], sizes=spec.sizes, sets=spec.sets, seed=seed, spare=spare)
 
@@ -140,13 +142,19 @@ class SourceFinder:
         return sets
 
     def _source(
-        self, spec: Images, place: str, files: bool = False, most: int | None = None, match: Sequence[str] = ()
+        self, spec: Images, place: str, files: bool = False, most: int | None = None, matching: Matching | None = None
     ) -> PhotoSource:
         """With `files`, a path may be that of a single photo."""
         seed = self._study.seed if spec.seed is None else spec.seed
         source = PhotoSource(place=place, folder=spec.path or Path(), count=spec.count, sample=spec.sample, seed=seed)
         source.most, source.is_provided = most, not (spec.path or spec.table)
-        keys = spec.model_dump(include={"where", "group", "skip_missing"}) | {"match": match}
+        keys = spec.model_dump(include={"where", "group", "skip_missing"}) | {"inputs": self._columns}
+        keys |= {"match": matching.match, "bands": matching.bands} if matching and matching.match else {}
+        if not spec.has_rows and (needed := [column for column, default in self._columns if default is None]):
+            raise StudyError(
+                f"{place}: the model takes '{needed[0]}' from a table, and these photos come from none. Take them from "
+                f"one, or write its input as {{column: {needed[0]}, default: NUMBER}}."
+            )
         if spec.table:
             sheet = Sheet(spec.table, spec.separator, spec.header_row, spec.encoding, spec.sheet)
             source.folder = spec.root or spec.table.parent

@@ -4,27 +4,80 @@ from collections.abc import Mapping
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
-from robust_tcav.backends.heads import Origin, choose_output, head_of, units_of
+from robust_tcav.backends.heads import NEAR_ONE, TINY, Origin, OutputForm, choose_output, form_of, is_map, mixture_in
+from robust_tcav.backends.keras.feeding import Feeder, channels_last
 from robust_tcav.backends.spec import NetworkSpec
+from robust_tcav.core.messages import StudyError
 from robust_tcav.scores.outputs import Head
 
 RESHAPING = {"Identity", "IdentityN", "Cast", "Reshape", "Squeeze", "ExpandDims"}
 SCALING = {"BiasAdd", "Add", "AddV2", "AddN", "Mul", "RealDiv"}
-WEIGHING = {"MatMul", "BatchMatMulV2", "Einsum", "Conv2D"}
+WEIGHING = {"MatMul", "BatchMatMulV2", "Einsum", "Conv2D", "Conv3D", "Conv2DBackpropInput", "Conv3DBackpropInputV2"}
+RESIZING = {"Transpose", "ResizeBilinear", "ResizeBicubic", "ResizeNearestNeighbor"}
+MIXING = {"Pack", "ConcatV2", "Mean", "Sum", "Max", "Maximum", "Transpose", "StridedSlice"}
 SQUASHING = {"Softmax": "softmax", "LogSoftmax": "softmax", "Sigmoid": "sigmoid"}
 
 
-def logits_of(model: Any, inputs: Any, spec: NetworkSpec) -> tuple[Any, Head]:
+class UnclearOutputError(StudyError):
+    """Only its values can tell whether it holds probabilities."""
+
+
+class Logits:
     """What enters the softmax or sigmoid, whether that is a layer of its own or inside the last one."""
-    scores = _chosen_output(model, model(inputs, training=False), spec.output)
-    units, last = units_of(scores.shape.as_list()[1:]), _before(scores, RESHAPING)
-    head = head_of(SQUASHING.get(last.op.type), _origin_of(last), units, spec)
-    if head != "regression" and last.op.type in SQUASHING:
-        scores = last.op.inputs[0]
-    logits = tf.cast(tf.reshape(scores, [-1, units]), tf.float32)
-    return tf.concat([-logits, logits], 1) if head == "binary" else logits, head
+
+    def __init__(self, model: Any, feeder: Feeder, spec: NetworkSpec) -> None:
+        self._model, self._feeder, self._spec = model, feeder, spec
+        self._sample: NDArray[Any] | None = None
+
+    def try_on(self, inputs: Any) -> None:
+        self._sample = self._scores(tf.constant(inputs)).numpy()
+
+    def of(self, inputs: Any, predicted: Any = None) -> tuple[Any, Head]:
+        """A segmentation takes its means over the pixels that are `predicted` as each class, by default its own."""
+        logits, form = self._at_each_place(inputs)
+        if not form.is_map:
+            return logits[:, 0], form.head
+        masks = _masks(logits, form) if predicted is None else predicted
+        counts = tf.reduce_sum(masks, 1)
+        return tf.where(counts > 0, tf.reduce_sum(logits * masks, 1) / tf.maximum(counts, 1), np.nan), form.head
+
+    def predicted(self, inputs: Any) -> Any:
+        return _masks(*self._at_each_place(inputs))
+
+    def _scores(self, inputs: Any) -> Any:
+        scores = _chosen_output(self._model, self._model(self._feeder(inputs), training=False), self._spec.output)
+        return channels_last(scores) if self._feeder.is_first and is_map(scores.shape[1:]) else scores
+
+    def _at_each_place(self, inputs: Any) -> tuple[Any, OutputForm]:
+        """Images × places × classes."""
+        scores = self._scores(inputs)
+        shape, mixture = scores.shape.as_list()[1:], None
+        last = _before(scores, RESHAPING | {"Transpose"} if is_map(shape) else RESHAPING)
+        ending, origin, behind = SQUASHING.get(last.op.type), _origin_of(last), _squashings_behind(last)
+        if not ending and (origin != "weighing" or None not in behind):
+            if self._sample is None:
+                raise UnclearOutputError
+            mixture = mixture_in(self._sample, behind == {"sigmoid"})
+        form = form_of(shape, inputs.shape[1:-1], ending, origin, mixture, self._spec)
+        batch = tf.shape(scores)[0]
+        if form.kind != "regression" and ending:
+            scores = last.op.inputs[0]
+            scores = channels_last(scores) if ending == "sigmoid" and self._feeder.is_first and form.is_map else scores
+        logits = tf.cast(tf.reshape(scores, [batch, -1, form.units]), tf.float32)
+        if form.are_probabilities:
+            rest = 0 if form.kind == "softmax" else tf.math.log(tf.maximum(1 - logits, 0) + NEAR_ONE)
+            logits = tf.math.log(logits + TINY) - rest
+        return tf.concat([-logits, logits], 2) if form.kind == "binary" else logits, form
+
+
+def _masks(logits: Any, form: OutputForm) -> Any:
+    if form.kind == "sigmoids":
+        return tf.cast(logits > 0, tf.float32)
+    return tf.one_hot(tf.argmax(logits, 2), logits.shape[2])
 
 
 def _chosen_output(model: Any, outputs: Any, asked: str | None) -> Any:
@@ -38,8 +91,20 @@ def _chosen_output(model: Any, outputs: Any, asked: str | None) -> Any:
 
 
 def _origin_of(last: Any) -> Origin:
-    operation = _before(last, RESHAPING | SCALING).op.type
+    operation = _before(last, RESHAPING | SCALING | RESIZING).op.type
     return "squashing" if operation in SQUASHING else "weighing" if operation in WEIGHING else "other"
+
+
+def _squashings_behind(last: Any) -> set[str | None]:
+    """The kinds of those that it mixes, with None for anything else that depends on the images."""
+    kinds, waiting = set[str | None](), [last]
+    for tensor in waiting:  # which grows on the way
+        if tensor.op.type in RESHAPING | SCALING | MIXING or (tensor is last and last.op.type in WEIGHING):
+            parts = (each for each in tensor.op.inputs if each.dtype.is_floating and not each.shape.is_fully_defined())
+            waiting += [each for each in parts if not any(each is seen for seen in waiting)]
+        else:
+            kinds.add(SQUASHING.get(tensor.op.type))
+    return kinds or {None}
 
 
 def _before(tensor: Any, operations: set[str]) -> Any:

@@ -1,7 +1,9 @@
 """Loading a saved model with the Keras that wrote it, and without running its code."""
 
+import importlib
 import json
 import re
+import sys
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,8 +11,11 @@ from typing import Any
 
 import h5py
 import keras
+import numpy as np
+import tensorflow as tf
 
 from robust_tcav.backends.own_code import holds_code
+from robust_tcav.backends.spec import SAVED_MODEL
 from robust_tcav.core.messages import StudyError
 
 CODE_CLASSES = ("Lambda", "__lambda__", "TensorFlowOpLayer", "ClassMethod", "InstanceMethod")
@@ -28,54 +33,99 @@ OWN_LOADER = "load it in a function of your own, and give that as source: file.p
 
 
 def load_model_file(path: Path, trusted: bool) -> Any:
+    """A whole model, an architecture as JSON, or a SavedModel's folder."""
     version, config = _description(path)
     is_keras_2 = not version.startswith("3.")
     if not trusted and (code := next(_code_in(config, is_keras_2), None)):
         raise StudyError(holds_code(path, code))
     try:
-        if is_keras_2:
-            import tf_keras  # Keras 3 fails on many of these, such as any with a depthwise layer or `x / 255`
-            from tf_keras.src.saving.serialization_lib import SafeModeScope
-
-            with SafeModeScope(not trusted):  # for an HDF5 file, it does not pass safe_mode on
-                return tf_keras.models.load_model(path, compile=False, safe_mode=not trusted)
-        return keras.saving.load_model(path, compile=False, safe_mode=not trusted)
+        return _with_keras_2(path, config, trusted) if is_keras_2 else _with_keras_3(path, config, trusted)
     except (TypeError, ValueError) as error:
         if not trusted and "safe_mode=False" in str(error):
             raise StudyError(holds_code(path, "a Python lambda")) from None
         if unknown := re.search(r"(?:Could not locate \w+|Unknown [\w ]+:) '(.+?)'", str(error)):
+            if path.is_dir():
+                raise StudyError(holds_code(path, unknown[1])) from None
             raise StudyError(
                 f"{path} uses '{unknown[1]}', which is not part of Keras. Import or define it, {OWN_LOADER}."
             ) from error
         raise
 
 
-def refuse_saved_model(folder: Path) -> None:
-    folder = folder.parent if folder.suffix == ".pb" else folder
-    if (folder / "keras_metadata.pb").exists():
-        raise StudyError(
-            f"{folder} is a SavedModel of Keras 2. Convert it with tf_keras.models.load_model(FOLDER).save('model.h5')"
-            ", and give that file."
-        )
-    if (folder / "saved_model.pb").exists():
-        raise StudyError(
-            f"{folder} is a bare SavedModel, which has no layers to reach. Save the Keras model that it came from "
-            "with model.save('model.keras'), and give that file."
-        )
+def _with_keras_2(path: Path, config: Any, trusted: bool) -> Any:
+    import tf_keras  # Keras 3 fails on many of these, such as any with a depthwise layer or `x / 255`
+    from tf_keras.src.saving.serialization_lib import SafeModeScope
+
+    known = _application_layers(tf_keras) | (_usual_names(tf_keras) if trusted else {})
+    with SafeModeScope(not trusted):  # for an HDF5 file, it does not pass safe_mode on
+        if path.suffix.lower() != ".json" and (trusted or not path.is_dir()):
+            return tf_keras.models.load_model(path, known, compile=False, safe_mode=not trusted)
+        model = tf_keras.models.model_from_json(json.dumps(config), known)
+    if path.is_dir():  # built anew, so that none of its stored graphs runs
+        model.load_weights(path / "variables" / "variables").assert_existing_objects_matched().expect_partial()
+    return model
+
+
+def _with_keras_3(path: Path, config: Any, trusted: bool) -> Any:
+    if trusted:  # Keras gives a saved lambda the names of this module
+        vars(importlib.import_module("keras.src.utils.python_utils")).update(_usual_names(keras))
+    if path.suffix.lower() == ".json":
+        return keras.saving.deserialize_keras_object(config, _application_layers(keras), safe_mode=not trusted)
+    return keras.saving.load_model(path, _application_layers(keras), compile=False, safe_mode=not trusted)
+
+
+def _application_layers(library: Any) -> dict[str, Any]:
+    """Keras does not look among them for a file's layers, such as ConvNeXt's LayerScale."""
+    start = f"{library.__name__}.src.applications."
+    defined = (
+        each for name, module in [*sys.modules.items()] if name.startswith(start) for each in vars(module).values()
+    )
+    return {each.__name__: each for each in defined if isinstance(each, type) and each.__module__.startswith(start)}
+
+
+def _usual_names(library: Any) -> dict[str, Any]:
+    """A lambda is saved without the imports of its script."""
+    return {"tf": tf, "tensorflow": tf, "np": np, "keras": library, "K": library.backend, "ops": keras.ops}
 
 
 def _description(path: Path) -> tuple[str, Any]:
     """The version of Keras that wrote it, and its architecture."""
+    if path.is_dir():
+        return "2", _architecture_in(path)
+    if path.suffix.lower() == ".json":
+        if not isinstance(config := json.loads(path.read_bytes()), dict) or "class_name" not in config:
+            raise StudyError(f"{path} is not an architecture from model.to_json(). For a preset, give its folder.")
+        return str(config.get("keras_version", "3.")), config
     if h5py.is_hdf5(path):
         with h5py.File(path, locking=False) as file:
             if "model_config" not in file.attrs:
                 raise StudyError(
-                    f"{path} holds weights alone. Give it as weights, with a source that builds the model "
-                    "(file.py:function), or save the whole model with model.save('model.keras')."
+                    f"{path} holds weights alone. Give it as weights, with a source that builds the model: its "
+                    "architecture as a .json file, or file.py:function."
                 )
             return str(file.attrs.get("keras_version")), json.loads(file.attrs["model_config"])
     with zipfile.ZipFile(path) as archive:
         return json.loads(archive.read("metadata.json"))["keras_version"], json.loads(archive.read("config.json"))
+
+
+def _architecture_in(folder: Path) -> Any:
+    from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+    from tf_keras.protobuf.saved_metadata_pb2 import SavedMetadata
+
+    if (file := folder / "keras_metadata.pb").exists():
+        texts = [
+            node.metadata for node in SavedMetadata.FromString(file.read_bytes()).nodes if node.node_path == "root"
+        ]
+    else:  # before TensorFlow 2.5
+        graphs = SavedModel.FromString((folder / SAVED_MODEL).read_bytes()).meta_graphs
+        texts = [node.user_object.metadata for graph in graphs for node in graph.object_graph_def.nodes[:1]]
+    if not any(texts):
+        raise StudyError(
+            f"{folder} is a bare SavedModel, which has no layers to reach. Save the Keras model that it came from "
+            "with model.save('model.keras'), and give that file."
+        )
+    described = json.loads(texts[0])
+    return {"class_name": described["class_name"], "config": described.get("config", {})}
 
 
 def _code_in(config: Any, is_keras_2: bool) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """A Keras model behind the `Network` protocol, which documents its methods. Each pass is compiled once."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
@@ -12,7 +13,8 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from robust_tcav.backends.keras.applications import named_scaling
-from robust_tcav.backends.keras.heads import logits_of
+from robust_tcav.backends.keras.feeding import Feeder
+from robust_tcav.backends.keras.heads import Logits, UnclearOutputError
 from robust_tcav.backends.keras.rebuilding import copy_of
 from robust_tcav.backends.keras.sources import defaults_of, load_model
 from robust_tcav.backends.keras.survey import operations_behind, survey
@@ -45,7 +47,8 @@ class KerasNetwork:
         if spec.named_preprocess:
             self.defaults = replace(self.defaults, scaling=named_scaling(spec.named_preprocess), has_preprocessor=False)
         self.name: str = self.model.name
-        self.input_shape = _input_shape(self.model)
+        self._feeder = Feeder(self.model, [*layers_by_path(self.model).values()], spec)
+        self.input_shape, self._ending = self._feeder.shape, Logits(self.model, self._feeder, spec)
         self.versions = {"tensorflow": tf.__version__} | {name: version(name) for name in ("keras", "keras-hub")}
         self._compiled: dict[Any, Any] = {}
 
@@ -54,7 +57,12 @@ class KerasNetwork:
 
     def survey(self, input_shape: Sequence[int]) -> Structure:
         self._input_spec = tf.TensorSpec([None, *input_shape], tf.float32)
-        self._structure = survey(self.model, partial(logits_of, self.model, spec=self._spec), self._input_spec)
+        surveyed = partial(survey, self.model, self._ending.of, self._input_spec, self._feeder.is_first)
+        try:
+            self._structure, self._first = surveyed()
+        except UnclearOutputError:
+            self._ending.try_on(np.random.default_rng(0).random((2, *input_shape), np.float32))
+            self._structure, self._first = surveyed()
         return self._structure
 
     def weights(self) -> Iterator[NDArray[Any]]:
@@ -64,7 +72,7 @@ class KerasNetwork:
         self, inputs: Values, layers: Sequence[str], labels: NDArray[np.int32], target: Target, to_the_end: bool
     ) -> Pass:
         def forward_and_back(inputs: Any, labels: Any) -> Any:
-            with tapped(self._layers(layers)) as outputs:
+            with self._tapped(layers) as outputs:
                 logits = self._logits(inputs)
             activations, gradients = [outputs[name][0] for name in layers], []
             for column in range(labels.shape[1]):
@@ -84,8 +92,9 @@ class KerasNetwork:
     def continued(self, layer: str, activations: Any, inputs: Any) -> Any:
         """While tracing. Unless a skip connection bypasses the layer, TensorFlow prunes all that comes before it."""
         [shape] = [info.shape for info in self._structure.layers if info.name == layer]
-        with tapped(self._layers([layer]), tf.reshape(activations, [tf.shape(activations)[0], *shape])):
-            return self._logits(inputs)
+        predicted = self._ending.predicted(inputs) if self._structure.head == "segmentation" else None
+        with self._tapped([layer], tf.reshape(activations, [tf.shape(activations)[0], *shape])):
+            return self._ending.of(inputs, predicted)[0]
 
     def copy(self) -> "KerasNetwork":
         with tf.device(self._device()):
@@ -101,7 +110,7 @@ class KerasNetwork:
         found = []
 
         def trace(inputs: Any) -> None:
-            with tapped(self._layers([layer])) as outputs:
+            with self._tapped([layer]) as outputs:
                 logits = self._logits(inputs)
             for operations in map(operations_behind, (outputs[layer][0], logits)):
                 found.append({id(handle) for handle, inside in logits.graph.captures if inside.op in operations})
@@ -111,7 +120,7 @@ class KerasNetwork:
 
     def layer_gradients(self, inputs: Values, directions: Mapping[str, Values]) -> tuple[Values, Values]:
         def forward_and_back(inputs: Any, *vectors: Any) -> Any:
-            with tapped(self._layers(list(directions))) as outputs:
+            with self._tapped(list(directions)) as outputs:
                 self._logits(inputs)
             found = (tf.cast(outputs[layer][0], tf.float32) for layer in directions)
             flat = [tf.reshape(values, [tf.shape(inputs)[0], -1]) for values in found]
@@ -137,7 +146,7 @@ class KerasNetwork:
         return any(operation.type in GUIDED for operation in traced.graph.get_operations())
 
     def _logits(self, inputs: Any) -> Any:
-        return logits_of(self.model, inputs, self._spec)[0]
+        return self._ending.of(inputs)[0]
 
     def _target_gradient(self, logits: Any, labels: Any, target: Target) -> Any:
         """The target's gradient with respect to the logits. Under a softmax, log-odds are logit − logsumexp(others)."""
@@ -146,9 +155,10 @@ class KerasNetwork:
             own -= tf.nn.softmax(tf.where(own > 0, tf.float64.min, tf.cast(logits, tf.float64)))
         return tf.cast(own, tf.float32)
 
-    def _layers(self, names: Sequence[str]) -> dict[str, Any]:
+    def _tapped(self, names: Sequence[str], replacement: Any = None) -> AbstractContextManager[dict[str, list[Any]]]:
         by_path = layers_by_path(self.model)
-        return {info.name: by_path[info.path] for info in self._structure.layers if info.name in names}
+        layers = {info.name: by_path[info.path] for info in self._structure.layers if info.name in names}
+        return tapped(layers, replacement, self._first)
 
     def compiled(self, key: Any, function: Callable[..., Any], *batches: Any) -> Any:
         if key not in self._compiled:
@@ -172,14 +182,3 @@ class KerasNetwork:
 
 def _by_layer(layers: Sequence[str], tensors: list[Any]) -> dict[str, Any]:
     return {name: tf.cast(tf.convert_to_tensor(each), tf.float32) for name, each in zip(layers, tensors, strict=True)}
-
-
-def _input_shape(model: Any) -> tuple[int | None, int | None, int]:
-    # A subclassed model declares no input.
-    shapes = [tuple(each.shape) for each in getattr(model, "inputs", None) or ()] or [(None, None, None, 3)]
-    if len(shapes) > 1 or len(shape := shapes[0]) != 4 or shape[3] not in (1, 3):
-        raise StudyError(
-            f"the model must take one batch of images with 1 or 3 channels last, not {shapes}. Call it on "
-            "keras.Input((height, width, 3)) and give that keras.Model."
-        )
-    return shape[1], shape[2], shape[3]

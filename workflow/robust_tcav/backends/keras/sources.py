@@ -8,11 +8,18 @@ import keras
 
 from robust_tcav.backends.keras import is_model
 from robust_tcav.backends.keras.applications import load_application
-from robust_tcav.backends.keras.model_files import load_model_file, refuse_saved_model
+from robust_tcav.backends.keras.model_files import load_model_file
 from robust_tcav.backends.keras.presets import load_preset, preprocessor_of
 from robust_tcav.backends.own_code import build_model, loading
 from robust_tcav.backends.protocol import SourceDefaults
-from robust_tcav.backends.spec import APPLICATIONS, KERAS_SUFFIXES, NetworkSpec, is_torch_file, split_function
+from robust_tcav.backends.spec import (
+    APPLICATIONS,
+    KERAS_SUFFIXES,
+    SAVED_MODEL,
+    NetworkSpec,
+    is_torch_file,
+    split_function,
+)
 from robust_tcav.core.messages import StudyError
 
 
@@ -33,13 +40,14 @@ def load_model(spec: NetworkSpec) -> tuple[Any, SourceDefaults]:
             return load_application(source.removeprefix(APPLICATIONS), spec)
         if split_function(source):
             model = build_model(source, is_model)
-        elif source.lower().endswith(KERAS_SUFFIXES):
+        elif source.lower().endswith(KERAS_SUFFIXES) or Path(source, SAVED_MODEL).exists():
             model = load_model_file(Path(source), spec.trusted)
         else:
-            refuse_saved_model(Path(source))
             model, defaults = load_preset(source, spec)
         if not is_model(model):
             raise StudyError(f"{source} holds a {type(model).__name__}, not a keras.Model.")
+        if source.lower().endswith(".json") and not spec.weights_file:
+            raise StudyError(f"{source} is an architecture alone. Give the file of its weights as weights.")
         if spec.weights_file:
             model.load_weights(spec.weights)
     return model, defaults or defaults_of(model)

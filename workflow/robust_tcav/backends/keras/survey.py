@@ -17,7 +17,10 @@ from robust_tcav.scores.outputs import Head
 FINISHING_LAYERS = ("Activation", "ReLU", "LeakyReLU", "BatchNormalization")
 
 
-def survey(model: Any, forward: Callable[[Any], tuple[Any, Head]], input_spec: Any) -> Structure:
+def survey(
+    model: Any, forward: Callable[[Any], tuple[Any, Head]], input_spec: Any, is_first: bool
+) -> tuple[Structure, set[str]]:
+    """With the names of the layers that have their channels first. `is_first` says whether the input has."""
     layers = layers_by_path(model)
     traced: dict[str, Any] = {}
 
@@ -38,19 +41,30 @@ def survey(model: Any, forward: Callable[[Any], tuple[Any, Head]], input_spec: A
     _refuse_randomness(traced["logits"])
     on_path, bottlenecks = _data_flow(traced["pixels"], traced["logits"])
     repeats = Counter(layers[path].name for path in traced["outputs"])
-    infos, block_ends = [], []
+    infos, block_ends, first = [], [], set()
     for position, (path, calls) in enumerate(traced["outputs"].items()):
         output, own_name = calls[0], layers[path].name
         unusable = _why_unusable(calls, on_path)
         shape = [] if unusable else [size or -1 for size in output.shape[1:]]
         infos.append(LayerInfo(name=own_name if repeats[own_name] == 1 else path, path=path, shape=shape))
         infos[-1].unusable = unusable
+        if (is_first := _leaves_channels_first(layers[path], is_first)) and len(shape) > 1:
+            infos[-1].shape = [*shape[1:], shape[0]]
+            first.add(infos[-1].name)
         if not unusable and output.name in bottlenecks:
             block_ends.append(position)
     _suggest(infos, block_ends, [layers[info.path] for info in infos])
     rescalings = [layers[path] for path in traced["outputs"] if type(layers[path]).__name__ == "Rescaling"]
     rescales = any(np.max(np.abs(layer.scale)) < 0.02 for layer in rescalings)
-    return Structure(infos, int(traced["logits"].shape[1]), traced["head"], rescales)
+    return Structure(infos, int(traced["logits"].shape[1]), traced["head"], rescales), first
+
+
+def _leaves_channels_first(layer: Any, was_first: bool) -> bool:
+    if (kind := type(layer).__name__) == "Permute":
+        return bool(layer.dims[0] == (1 if was_first else len(layer.dims)))
+    if hasattr(layer, "data_format"):
+        return bool(layer.data_format == "channels_first")
+    return was_first and kind not in ("Reshape", "Dense")
 
 
 def _refuse_randomness(logits: Any) -> None:

@@ -4,13 +4,14 @@ The model is never rebuilt from its parts. It runs as written, with a tap on eac
 subclassed models work like plain ones.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import tensorflow as tf
 
 from robust_tcav.backends.keras import is_model
+from robust_tcav.backends.keras.feeding import channels_first, channels_last
 
 
 def layers_by_path(parent: Any, prefix: str = "") -> dict[str, Any]:
@@ -25,22 +26,26 @@ def layers_by_path(parent: Any, prefix: str = "") -> dict[str, Any]:
 
 
 @contextmanager
-def tapped(layers: Mapping[str, Any], replacement: Any = None) -> Iterator[dict[str, list[Any]]]:
+def tapped(
+    layers: Mapping[str, Any], replacement: Any = None, first: Collection[str] = ()
+) -> Iterator[dict[str, list[Any]]]:
     """Collect what each layer returns on each call, in the order in which the layers finish.
 
-    With a `replacement`, the layer returns that instead.
+    With a `replacement`, the layer returns that instead. The layers that have their channels `first` are collected
+    and replaced with their channels last.
     """
     outputs: dict[str, list[Any]] = {}
 
     def tap(name: str, call: Callable[..., Any]) -> Callable[..., Any]:
         def tapped_call(*args: Any, **kwargs: Any) -> Any:
             output = call(*args, **kwargs)
+            output = channels_last(output) if name in first else output
             if replacement is not None:
                 output = tf.ensure_shape(tf.cast(replacement, output.dtype), output.shape)
             # A layer that returns its input must not share that tensor's gradient with its other consumers.
             output = tf.identity(output) if tf.is_tensor(output) else output
             outputs.setdefault(name, []).append(output)
-            return output
+            return channels_first(output) if name in first else output
 
         return tapped_call
 

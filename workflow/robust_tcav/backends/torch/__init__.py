@@ -1,12 +1,11 @@
 """PyTorch models. No other package imports torch, timm, torchvision or transformers."""
 
-import importlib
 from typing import Any
 
 from robust_tcav.backends import keras
 from robust_tcav.backends.protocol import Network, Tuner
 from robust_tcav.backends.spec import TIMM, TORCHVISION, NetworkSpec, is_torch_file
-from robust_tcav.core.messages import StudyError
+from robust_tcav.core.extras import required
 
 PACKAGES: tuple[str, ...] = ("torch", "torchvision", "timm", "transformers", "lightning", "pytorch_lightning")
 LIBRARIES: tuple[str, ...] = ("torch",)
@@ -36,14 +35,3 @@ def is_module(value: Any) -> bool:
     """Keras 3 can derive its own models from PyTorch's."""
     bases = {(kind.__module__, kind.__name__) for kind in type(value).__mro__}
     return ("torch.nn.modules.module", "Module") in bases and not keras.is_model(value)
-
-
-def required(package: str) -> Any:
-    try:
-        return importlib.import_module(package)
-    except ModuleNotFoundError as error:
-        missing = (error.name or package).partition(".")[0]
-        extra = ", or install robust-tcav[torch]" * (missing == "torch")
-        raise StudyError(
-            f"this model needs {missing}, which is not installed. Run pip install {missing}{extra}."
-        ) from None

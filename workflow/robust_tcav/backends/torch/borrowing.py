@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 import torch
 from torch import nn
 
+from robust_tcav.backends.torch.feeding import Feeder
 from robust_tcav.backends.torch.operations import GradientsOn
 from robust_tcav.core.messages import StudyError
 
@@ -16,12 +17,12 @@ CPU = torch.device("cpu")
 class BorrowedModule:
     """Its tensors are swapped for the time of a pass. A deep copy would fail on some models, and double the others."""
 
-    def __init__(self, module: nn.Module, precision: torch.dtype, tf32: bool) -> None:
+    def __init__(self, module: nn.Module, precision: torch.dtype, tf32: bool, feeder: Feeder | None) -> None:
         if any(tensor.is_inference() for tensor in tensors_of(module)):
             raise StudyError(
                 "a model built under torch.inference_mode() has no gradients. Build it outside that block."
             )
-        self.module, self.precision, self._tf32 = module, precision, tf32
+        self.module, self.precision, self._tf32, self._feeder = module, precision, tf32, feeder
         self._copies: dict[tuple[int, torch.device], torch.Tensor] = {}
 
     @contextmanager
@@ -29,6 +30,8 @@ class BorrowedModule:
         with ExitStack() as undo:
             self._set_arithmetic(undo, device, with_gradients)
             undo.enter_context(self.moved(device))
+            if self._feeder:
+                undo.enter_context(self.module.register_forward_pre_hook(self._feeder, with_kwargs=True))
             if with_gradients:
                 undo.enter_context(GradientsOn())
             yield

@@ -18,6 +18,7 @@ from torch import nn
 
 from robust_tcav.backends.own_code import holds_code
 from robust_tcav.backends.protocol import SourceDefaults
+from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.messages import StudyError
 
 NAME = re.compile(r"[\w.@+ -]*")
@@ -45,19 +46,20 @@ class LayerMark(nn.Module):  # type: ignore[misc]
         return tensor
 
 
-def read_exported(path: Path, trusted: bool, size: tuple[int, int] | None) -> tuple[nn.Module, SourceDefaults]:
-    program = torch.export.load(path if trusted else _data_of(path))
+def read_exported(path: Path, spec: NetworkSpec) -> tuple[nn.Module, SourceDefaults]:
+    program = torch.export.load(path if spec.trusted else _data_of(path))
     inputs = [
         node.meta["val"].shape for node in program.graph.nodes if node.name in program.graph_signature.user_inputs
     ]
-    if len(inputs) != 1 or len(inputs[0]) != 4 or isinstance(inputs[0][0], int):
+    if len(inputs) != 1 or len(inputs[0]) < 2 or isinstance(inputs[0][0], int):
         raise StudyError(
             f"{path} must take one batch of images, of any length. Export it with "
             "dynamic_shapes=({0: torch.export.Dim.DYNAMIC},), from an example of two images."
         )
-    own = (inputs[0][2], inputs[0][3]) if all(isinstance(side, int) for side in inputs[0][2:]) else None
-    if own and size not in (None, own):
-        raise StudyError(f"size is {list(size or ())}, but the model takes only {list(own)}. Remove size.")
+    sides = tuple(inputs[0][2:] or inputs[0][1:])  # a vector's size is its length
+    own = sides if all(isinstance(side, int) for side in sides) else None
+    if own and (size := spec.sides(len(own))) not in ((), own):
+        raise StudyError(f"size is {list(size)}, but the model takes only {list(own)}. Remove size.")
     return _with_layers(program.module(check_guards=False)), SourceDefaults(size=own)
 
 

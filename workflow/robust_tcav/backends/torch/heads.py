@@ -1,56 +1,93 @@
 """Reaching a model's logits: what enters its last softmax or sigmoid, or else its output."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, is_dataclass
 from typing import Any
 
 import torch
 from torch import nn
 
-from robust_tcav.backends.heads import Origin, choose_output, head_of, units_of
+from robust_tcav.backends.heads import NEAR_ONE, TINY, Origin, OutputForm, choose_output, form_of, is_map, mixture_in
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.backends.torch.operations import Squashings
 from robust_tcav.core.messages import StudyError
-from robust_tcav.scores.outputs import Head
 
 # Autograd's names for its nodes.
 COPYING = {"Alias", "AsStrided", "Clone", "ToCopy"}  # with channels last, global pooling restrides its result
 RESHAPING = COPYING | {"ReshapeAlias", "Select", "Squeeze", "UnsafeView", "Unsqueeze", "View"}
 SCALING = {"Add", "Div", "Mul", "Sub"}
-POOLING = {"AdaptiveAvgPool2D", "AvgPool2D", "Mean"}
+POOLING = {"AdaptiveAvgPool2D", "AdaptiveAvgPool3D", "AvgPool2D", "Mean"}
+RESIZING = {"Permute", "UpsampleBicubic2D", "UpsampleBilinear2D", "UpsampleNearest2D", "UpsampleTrilinear3D"}
+MIXING = {"Amax", "Cat", "Flip", "Max", "Maximum", "Mean", "Stack", "Sum"}
 WEIGHING = {"Addmm", "Baddbmm", "Bmm", "Convolution", "Mm", "Mv"}
 
 
 @dataclass(frozen=True)
 class Ending:
-    head: Head
-    units: int
+    form: OutputForm
+    class_axis: int  # of a segmentation
     output: str | None
     squashing: int | None  # which call, counted from the end, takes the logits; None if the model returns them
 
-    def logits(self, model: nn.Module, images: torch.Tensor) -> torch.Tensor:
+    def logits(self, model: nn.Module, images: torch.Tensor, predicted: torch.Tensor | None = None) -> torch.Tensor:
+        return self.shaped(self._scores(model, images), predicted)
+
+    def predicted(self, model: nn.Module, images: torch.Tensor) -> torch.Tensor | None:
+        """Which pixels a segmentation gives to each class."""
+        return self._masks(self._at_each_place(self._scores(model, images))) if self.form.is_map else None
+
+    def shaped(self, scores: torch.Tensor, predicted: torch.Tensor | None = None) -> torch.Tensor:
+        logits = self._at_each_place(scores)
+        if not self.form.is_map:
+            return logits
+        masks = self._masks(logits) if predicted is None else predicted
+        counts = masks.sum(1)
+        return ((logits * masks).sum(1) / counts.clamp(min=1)).masked_fill(counts == 0, torch.nan)
+
+    def _scores(self, model: nn.Module, images: torch.Tensor) -> torch.Tensor:
         if self.squashing is None:
-            return self.shaped(chosen_output(model(images), self.output))
+            return chosen_output(model(images), self.output)
         with Squashings(self.squashing) as squashings:
             model(images)
-        return self.shaped(squashings.calls[0].entered)
+        return squashings.calls[0].entered
 
-    def shaped(self, scores: torch.Tensor) -> torch.Tensor:
-        logits = scores.reshape(-1, self.units).float()
-        return torch.cat([-logits, logits], 1) if self.head == "binary" else logits
+    def _at_each_place(self, scores: torch.Tensor) -> torch.Tensor:
+        form = self.form
+        logits = scores.movedim(self.class_axis, -1).flatten(1, -2) if form.is_map else scores.reshape(-1, form.units)
+        logits = logits.float()
+        if form.are_probabilities:
+            logits = (logits + TINY).log() - (
+                0 if form.kind == "softmax" else ((1 - logits).clamp(min=0) + NEAR_ONE).log()
+            )
+        return torch.cat([-logits, logits], -1) if form.kind == "binary" else logits
+
+    def _masks(self, logits: torch.Tensor) -> torch.Tensor:
+        if self.form.kind == "sigmoids":
+            return logits > 0
+        return logits.argmax(2, keepdim=True) == torch.arange(logits.shape[2], device=logits.device)
 
 
 def find_ending(
-    scores: torch.Tensor, squashings: Squashings, spec: NetworkSpec, is_classifier: bool
+    scores: torch.Tensor,
+    axis: int,
+    sides: Sequence[int],
+    squashings: Squashings,
+    spec: NetworkSpec,
+    is_classifier: bool,
 ) -> tuple[Ending, torch.Tensor]:
-    """From a pass that was watched. It also gives that pass's logits."""
-    units, last = units_of(scores.shape[1:]), _before(scores.grad_fn, RESHAPING)
+    """From a pass that was watched, in which the scores had their channels on `axis`. It also gives the logits."""
+    values, last = (
+        (scores.movedim(axis, -1) if is_map(scores.shape[1:]) else scores),
+        _before(scores.grad_fn, RESHAPING),
+    )
     calls = dict(enumerate(reversed(squashings.calls), 1))
     ends = (place for place, call in calls.items() if call.node is last and call.entered.numel() == scores.numel())
     place = next(ends, None)
-    head = head_of(calls[place].kind if place else None, "weighing" if is_classifier else _origin_of(last), units, spec)
-    place = None if head == "regression" else place
-    ending = Ending(head, units, spec.output, place)
+    mixture = None if place else mixture_in(values.float().numpy(force=True), _mixes_sigmoids(last))
+    origin = "weighing" if is_classifier else _origin_of(last)
+    form = form_of(values.shape[1:], sides, calls[place].kind if place else None, origin, mixture, spec)
+    place = None if form.kind == "regression" else place
+    ending = Ending(form, axis, spec.output, place)
     return ending, ending.shaped(calls[place].entered if place else scores)
 
 
@@ -78,11 +115,21 @@ def inputs_of(node: Any) -> list[Any]:
 
 
 def _origin_of(last: Any) -> Origin:
-    origin = _before(last, RESHAPING | SCALING)
+    origin = _before(last, RESHAPING | SCALING | RESIZING)
     if _name_of(origin) in ("Softmax", "LogSoftmax", "Sigmoid"):
         return "squashing"
     is_convolutional = _name_of(_before(origin, RESHAPING | POOLING)) == "Convolution"  # a map for each class, pooled
     return "weighing" if is_convolutional or _name_of(origin) in WEIGHING else "other"
+
+
+def _mixes_sigmoids(last: Any) -> bool:
+    waiting = [last]
+    for node in waiting:  # which grows on the way
+        if _name_of(node) in RESHAPING | SCALING | MIXING:
+            waiting += [each for each in inputs_of(node) if each not in waiting]
+        elif _name_of(node) != "Sigmoid":
+            return False
+    return True
 
 
 def _before(node: Any, operations: set[str]) -> Any:

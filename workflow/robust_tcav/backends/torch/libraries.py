@@ -16,7 +16,7 @@ from robust_tcav.backends.hub_files import snapshot
 from robust_tcav.backends.protocol import SourceDefaults
 from robust_tcav.backends.scaling import Scaling, from_colours, normalizing
 from robust_tcav.backends.spec import NO_HEAD, NetworkSpec
-from robust_tcav.backends.torch import required
+from robust_tcav.core.extras import required
 from robust_tcav.core.messages import StudyError, listed, suggest
 
 Loaded = tuple[nn.Module, SourceDefaults]

@@ -36,11 +36,14 @@ class TorchNetwork:
         self.model, self.defaults = load_model(spec) if model is None else (unwrapped(model), SourceDefaults())
         self._spec = spec.model_copy(update={"head": spec.head or stated_head(self.model)})
         self.name, self.versions = type(self.model).__name__, versions_behind(self.model)
-        self.input_shape: tuple[int | None, int | None, int] = (None, None, 3)
+        self.input_shape: tuple[Any, ...] = (None, None, 3)
         # A module declares no input, so its channels are found by trying.
-        if size := spec.height_and_width or self.defaults.size:
+        if size := spec.size or self.defaults.size:
             self.trial = try_out(self.model, size, self._spec, self.defaults.pretrained)
-            self._survey, self.input_shape = self.trial.survey, (None, None, self.trial.channels)
+            self._survey, self.input_shape = (
+                self.trial.survey,
+                (*[None] * (len(self.trial.shape) - 1), self.trial.shape[-1]),
+            )
         self._skips_start: dict[str, bool] = {}
 
     def uses_gpu(self) -> bool:
@@ -48,7 +51,7 @@ class TorchNetwork:
 
     def survey(self, input_shape: Sequence[int]) -> Structure:
         self._shape = input_shape
-        return Structure(self._survey.layers, self._survey.logits.shape[1], self._survey.ending.head)
+        return Structure(self._survey.layers, self._survey.logits.shape[1], self._survey.ending.form.head)
 
     def weights(self) -> Iterator[NDArray[Any]]:
         for tensor in tensors_of(self.model):
@@ -107,7 +110,7 @@ class TorchNetwork:
                 flat = self._survey.taps[layer].arranged(tensor, len(images)).reshape(len(images), -1)
                 total = total + (flat * self._tensor(vectors)).sum(1)
             [gradients] = _gradients(total, [images], torch.ones_like(total))
-            return _array(total, inputs), _array(gradients.movedim(1, 3), inputs)
+            return _array(total, inputs), _array(gradients.movedim(1, -1), inputs)
 
     def class_gradients(self, inputs: Values, label: int, target: Target, guided: bool) -> tuple[Values, Values]:
         with self.passing(with_gradients=True):
@@ -115,7 +118,7 @@ class TorchNetwork:
             with Relus(guided) if guided else nullcontext():
                 logits = self._survey.ending.logits(self.model, images.clone())  # which the model may overwrite
             upstream = self._target_gradient(logits, np.full(len(inputs), label), target)
-            return _array(logits, inputs), _array(_gradients(logits, [images], upstream)[0].movedim(1, 3), inputs)
+            return _array(logits, inputs), _array(_gradients(logits, [images], upstream)[0].movedim(1, -1), inputs)
 
     def _activations(
         self, images: torch.Tensor, layers: Sequence[str], to_the_end: bool
@@ -141,13 +144,13 @@ class TorchNetwork:
         def replace(output: Output, tensor: torch.Tensor) -> torch.Tensor:
             return tap.restored(activations, like=tensor) if output == tap.output else tensor
 
-        return self._logits(images, [tap.output], replace)
+        return self._logits(images, [tap.output], replace, self._survey.ending.predicted(self.model, images.clone()))
 
     def _can_skip_start(self, layer: str, activations: Values, inputs: Values) -> bool:
         """A module cannot be entered halfway. But where nothing bypasses the layer, one image is enough to get there,
         and the whole batch can join at that point. A model that has noted the batch's size fails this trial.
         """
-        if not self._survey.taps[layer].is_bottleneck:
+        if not self._survey.taps[layer].is_bottleneck or self._spec.inputs or self._survey.ending.form.is_map:
             return False
         three = self._tensor(activations.repeat(3, axis=0))
         expected = self._continued(layer, three, self._images(np.concatenate([inputs, -inputs, 0 * inputs])))
@@ -155,14 +158,16 @@ class TorchNetwork:
             return bool(torch.equal(self._continued(layer, three, self._images(inputs)), expected))
         return False
 
-    def _logits(self, images: torch.Tensor, outputs: Sequence[Output], visit: Visit) -> torch.Tensor:
+    def _logits(
+        self, images: torch.Tensor, outputs: Sequence[Output], visit: Visit, predicted: torch.Tensor | None = None
+    ) -> torch.Tensor:
         with tapped({output.path: self.model.get_submodule(output.path) for output in outputs}, visit):
-            return self._survey.ending.logits(self.model, images)
+            return self._survey.ending.logits(self.model, images, predicted)
 
     def _target_gradient(self, logits: torch.Tensor, labels: NDArray[Any], target: Target) -> torch.Tensor:
         """The target's gradient with respect to the logits. Under a softmax, log-odds are logit − logsumexp(others)."""
         own = torch.nn.functional.one_hot(self._tensor(labels).long(), logits.shape[1]).double()
-        if (target, self._survey.ending.head) == ("log_odds", "softmax"):
+        if (target, self._survey.ending.form.head) == ("log_odds", "softmax"):
             own -= logits.detach().double().masked_fill(own > 0, -torch.inf).softmax(1)
         return own.float()
 
@@ -172,7 +177,7 @@ class TorchNetwork:
         return torch.tensor(np.ascontiguousarray(batch), device=self._device)
 
     def _images(self, inputs: Values) -> torch.Tensor:
-        images = self._tensor(inputs).movedim(3, 1)
+        images = self._tensor(inputs).movedim(-1, 1)
         return images.to(self.trial.borrowed.precision).clone(memory_format=self.trial.layout)
 
     @cached_property

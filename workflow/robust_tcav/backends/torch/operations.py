@@ -1,5 +1,6 @@
 """Watching the operations of a forward pass, also those that no module stands for, such as F.relu."""
 
+import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -77,7 +78,7 @@ class ChannelAxes(Watcher):
         self._axes = WeakIdKeyDictionary({images: 1})
 
     def of(self, tensor: torch.Tensor) -> int:
-        return int(self._axes.get(tensor, 1 if tensor.ndim == 4 else tensor.ndim - 1))
+        return int(self._axes.get(tensor, 1 if tensor.ndim >= 4 else tensor.ndim - 1))
 
     def watch(self, name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         result = function(*args, **kwargs)
@@ -85,7 +86,7 @@ class ChannelAxes(Watcher):
             return result
         given = [part for each in args for part in (each if isinstance(each, list | tuple) else [each])]
         known = [each for each in given if torch.is_tensor(each) and each in self._axes]
-        if name in ("conv2d", "conv_transpose2d"):
+        if re.fullmatch(r"conv(_transpose)?[123]d", name):
             axis = 1
         elif name in PERMUTING and known:
             marked = torch.empty([2 if axis == self._axes[known[0]] else 1 for axis in range(result.ndim)])

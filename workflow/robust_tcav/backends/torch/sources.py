@@ -26,7 +26,7 @@ def load_model(spec: NetworkSpec) -> tuple[nn.Module, SourceDefaults]:
         if split_function(source):
             model, defaults = unwrapped(build_model(source, is_module)), SourceDefaults()
         elif source.lower().endswith(".pt2"):
-            model, defaults = read_exported(Path(source), spec.trusted, spec.height_and_width)
+            model, defaults = read_exported(Path(source), spec)
         elif is_torch_file(source):
             model, defaults = unwrapped(read_whole_model(Path(source), spec.trusted)), SourceDefaults()
         else:

@@ -57,7 +57,7 @@ def survey(model: nn.Module, images: torch.Tensor, spec: NetworkSpec, is_classif
         raise StudyError(CUT_OFF)
     if scores.shape[:1] != images.shape[:1]:  # no StudyError, so that another number of channels is tried
         raise RuntimeError(f"it turns {len(images)} images into the shape {list(scores.shape)}, not one row each")
-    ending, logits = find_ending(scores, squashings, spec, is_classifier)
+    ending, logits = find_ending(scores, axes.of(scores), images.shape[2:], squashings, spec, is_classifier)
     is_bottleneck, repeats = _data_flow(logits.grad_fn), Counter(path for path, _ in calls)
     layers, taps, larger = [], {}, _shapes(model, modules, larger_batch)
     for (path, call), parts in calls.items():

@@ -1,5 +1,7 @@
 """Trying a module on made-up images, to find what it takes and to refuse one whose answers are not repeatable."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -8,11 +10,14 @@ from torch import nn
 
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.backends.torch.borrowing import CPU, BorrowedModule, tensors_of
+from robust_tcav.backends.torch.feeding import Feeder, image_parameter
 from robust_tcav.backends.torch.survey import Survey, survey
 from robust_tcav.core.messages import StudyError, cause_of
+from robust_tcav.inputs.further_inputs import columns_of
 
 # Convolutions are about a third faster with the channels last in memory, but a model that calls view() may fail.
 LAYOUTS = (torch.channels_last, torch.contiguous_format)
+FIRST_WEIGHTS, MOST_VALUES = 3, 2**26
 NOT_REPEATABLE = (
     "the model gives one image different answers, even in eval mode: it is random, or it depends on the rest of the "
     "batch. Pass training=self.training to F.dropout, and let BatchNorm track its running statistics."
@@ -22,37 +27,55 @@ NOT_REPEATABLE = (
 @dataclass(frozen=True)
 class Trial:
     borrowed: BorrowedModule
-    channels: int
+    shape: tuple[int, ...]  # of one image, with its channels last
     layout: torch.memory_format
     fewest_images: int  # two, for a model that loses the batch's axis to squeeze()
     survey: Survey
 
 
-def try_out(model: nn.Module, size: tuple[int, int], spec: NetworkSpec, is_classifier: bool) -> Trial:
+def try_out(model: nn.Module, size: Sequence[int], spec: NetworkSpec, is_classifier: bool) -> Trial:
     """On the device where the model is. It runs in its own precision only if it insists, as with x.half() inside."""
     floats = [tensor for tensor in tensors_of(model) if tensor.is_floating_point()]
     device, errors = next((tensor.device for tensor in floats if tensor.is_cuda), CPU), []
     precisions = dict.fromkeys([torch.float32, *(each.dtype for each in floats)])
-    for precision, channels, layout in product(precisions, (3, 1), LAYOUTS):
-        borrowed = BorrowedModule(model, precision, tf32=False)
-        with borrowed.on(device, with_gradients=True):
-            images = torch.rand(2, channels, *size, generator=torch.Generator().manual_seed(0))
+    image, columns = image_parameter(model, spec), len(columns_of(spec.inputs))
+    ways = product(precisions, _shapes(model, size), [True, False][: 1 + bool(spec.inputs)], LAYOUTS)
+    for precision, (channels, *sides), keeps_axis, layout in ways:
+        if layout == torch.channels_last and len(sides) != 2:
+            continue
+        feeder = Feeder(spec, image, channels, layout, keeps_axis) if spec.inputs else None
+        with BorrowedModule(model, precision, False, feeder).on(device, with_gradients=True):
+            images = torch.rand(2, channels + columns, *sides, generator=torch.Generator().manual_seed(0))
             images = images.to(device, precision, memory_format=layout)
             try:
                 found = survey(model, images.clone(), spec, is_classifier)
             except StudyError:
                 raise
             except Exception as error:  # it may be the user's own code
-                errors.append(error)
+                errors += [error] * (layout != torch.channels_last)
                 continue
             fewest = _fewest(model, images, found)
-        return Trial(BorrowedModule(model, precision, spec.tf32), channels, layout, fewest, found)
-    plain = errors[len(LAYOUTS) - 1 :: len(LAYOUTS)]
-    cause = next((error for error in plain if "channels" not in str(error)), plain[0])
+        return Trial(BorrowedModule(model, precision, spec.tf32, feeder), (*sides, channels), layout, fewest, found)
+    cause = next((error for error in errors if "channels" not in str(error)), errors[0])
     raise StudyError(
-        f"the model does not run on a batch of {size[0]} × {size[1]} images with 3 channels or 1, channels first "
+        f"the model does not run on a batch of the size {' × '.join(map(str, size))}, channels first "
         f"({cause_of(cause)}). Check size."
     ) from cause
+
+
+def _shapes(model: nn.Module, size: Sequence[int]) -> list[tuple[int, ...]]:
+    """What it may take, with the channels first: colour or grey images, or what its first weights suit.
+
+    One number is each side's, or else the length of a vector.
+    """
+    weights = (each for name, each in model.named_parameters() if name.endswith("weight"))
+    kernels = [each.shape for each in weights if not nn.parameter.is_lazy(each) and each.ndim > 1][:FIRST_WEIGHTS]
+    if len(size) > 1:
+        return [*dict.fromkeys((channels, *size) for channels in (3, 1, *(own[1] for own in kernels if len(own) > 2)))]
+    vectors = [tuple(size) for own in kernels[:1] if own[1:] == tuple(size)]
+    suited = [(own[1], *[*size] * (len(own) - 2)) for own in kernels if len(own) > 2]
+    shapes = [*vectors, (3, *size, *size), (1, *size, *size), *suited, tuple(size)]
+    return [shape for shape in dict.fromkeys(shapes) if math.prod(shape) <= MOST_VALUES]
 
 
 def _fewest(model: nn.Module, images: torch.Tensor, found: Survey) -> int:
@@ -61,7 +84,7 @@ def _fewest(model: nn.Module, images: torch.Tensor, found: Survey) -> int:
         fewest, logits = 1, found.ending.logits(model, images[:1].clone())
     except (RuntimeError, IndexError, ValueError):
         fewest, logits = 2, found.ending.logits(model, images[[0, 0]])
-    tolerance = max(1e-3, 8 * torch.finfo(images.dtype).eps) * found.logits[0].abs().max()
-    if (logits[0] - found.logits[0]).abs().max() > tolerance + 1e-6:
+    tolerance = max(1e-3, 8 * torch.finfo(images.dtype).eps) * found.logits[0].nan_to_num().abs().max()
+    if (logits[0] - found.logits[0]).nan_to_num().abs().max() > tolerance + 1e-6:
         raise StudyError(NOT_REPEATABLE)
     return fewest

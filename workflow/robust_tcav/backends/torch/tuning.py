@@ -49,7 +49,7 @@ class TorchTuner:
 
     def save(self, path: Path, projection: Projection | None, record: InputRecord) -> None:
         trial, framing = self._network.trial, record.framing
-        images = torch.zeros(2, framing.channels, framing.height, framing.width, dtype=trial.borrowed.precision)
+        images = torch.zeros(2, framing.channels, *framing.sides, dtype=trial.borrowed.precision)
         with (
             torch.inference_mode(False),
             trial.borrowed.moved(CPU),

@@ -13,9 +13,9 @@ from robust_tcav.experiments.adversarial.nudging import nudged
 from robust_tcav.experiments.adversarial.separation import FOLDS, auc_row, held_out_realness
 from robust_tcav.experiments.averaged_cav import AveragedCav
 from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Rows, note
-from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.experiments.model_data import NOT_PICTURES, ModelData
 from robust_tcav.scores.columns import Row
-from robust_tcav.scores.outputs import is_predicted, target_of, target_values
+from robust_tcav.scores.outputs import NUMBERS, is_predicted, target_of, target_values
 
 MEASURES = ("presence", "alignment")
 TOGETHER, CONFIDENCE = "all together", "the model's confidence"
@@ -49,8 +49,11 @@ class Adversarial(PhotoInspection):
         return self.count
 
     def run(self, model: ModelData) -> Rows:
-        if model.head == "regression":
-            yield note("Skipped a model that predicts a number: it has no class to nudge photos into.")
+        if model.head in NUMBERS:
+            yield note("Skipped a model that predicts a number or segments: it has no class to nudge photos into.")
+            return
+        if not model.takes_plain_pictures:
+            yield note(NOT_PICTURES)
             return
         loaded, cavs = model.load(), [cav for layer in model.layers for cav in model.cavs(layer)]
         for cav in (cav for cav in cavs if cav.gap <= 0):

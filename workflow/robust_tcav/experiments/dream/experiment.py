@@ -10,7 +10,7 @@ from robust_tcav.core.blocks import Floats
 from robust_tcav.core.messages import ongoing
 from robust_tcav.experiments.averaged_cav import AveragedCav
 from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Rows, note
-from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.experiments.model_data import NOT_PICTURES, ModelData
 from robust_tcav.experiments.shared.ascent import Pictures, ascend, colour_map
 from robust_tcav.scores.columns import Row
 
@@ -49,6 +49,9 @@ class Dream(PhotoInspection):
     plain: bool = True
 
     def run(self, model: ModelData) -> Rows:
+        if not model.takes_plain_pictures:
+            yield note(NOT_PICTURES)
+            return
         cavs = {layer: list(model.cavs(layer)) for layer in model.layers}
         for cav in (cav for own in cavs.values() for cav in own if cav.gap <= 0):
             yield note(f"“{cav.concept}” was skipped at {cav.layer}: its CAV by {cav.method} points away from it.")
@@ -89,7 +92,7 @@ class Dream(PhotoInspection):
             yield Objective({"is_plain": True}, directions, zero, starts)
 
     def _dream(self, model: ModelData, loaded: LoadedModel, dreams: list[tuple[Objective, Row]]) -> Iterator[Row]:
-        shape = (model.framing.height, model.framing.width, model.framing.channels)
+        shape = model.framing.shape
         noise = np.random.default_rng(model.seed).normal(0, NOISE, shape)
         starts = [model.pixels(start["sha256"]) / 127.5 - 1 if start else noise for _, start in dreams]
         directions = {

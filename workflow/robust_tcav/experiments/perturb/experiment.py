@@ -16,7 +16,7 @@ from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import ModelData
 from robust_tcav.experiments.shared.planes import components, principal_plane
 from robust_tcav.scores.columns import Row
-from robust_tcav.scores.outputs import is_predicted, output_values
+from robust_tcav.scores.outputs import NUMBERS, is_predicted, output_values
 
 PUSHED = [*CAV, "is_control", "control", "set"]
 LIMIT_STEPS = [0.1, 0.01, 0.001]  # smaller ones drown in the rounding of float32
@@ -49,8 +49,8 @@ class Perturb(PhotoInspection):
     random_cavs: Annotated[int, Field(ge=0, le=100)] = 1
 
     def run(self, model: ModelData) -> Rows:
-        if model.head == "regression":
-            yield note("Skipped a model that predicts a number: it has no class that could take over.")
+        if model.head in NUMBERS:
+            yield note("Skipped a model that predicts a number or segments: it has no class that could take over.")
             return
         loaded, alphas = model.load(), np.array(sorted({0.0, *self.alphas}))
         for data in model.concept_data:

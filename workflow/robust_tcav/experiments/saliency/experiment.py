@@ -10,7 +10,7 @@ from robust_tcav.core.settings import Count, as_list
 from robust_tcav.experiments.base import PHOTO, PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import ModelData
 from robust_tcav.scores.columns import Row
-from robust_tcav.scores.outputs import Target, output_values, target_of, target_values
+from robust_tcav.scores.outputs import NUMBERS, Target, output_values, target_of, target_values
 
 Technique = Literal["gradient", "guided", "integrated", "smoothgrad"]
 TECHNIQUES: list[Technique] = ["gradient", "guided", "integrated", "smoothgrad"]
@@ -34,6 +34,9 @@ class Saliency(PhotoInspection):
     noise: Annotated[float, Field(ge=0, le=1)] = 0.15
 
     def run(self, model: ModelData) -> Rows:
+        if model.framing.rank != 2:
+            yield note("Skipped a model that takes volumes or vectors: there is no picture to draw its gradients on.")
+            return
         loaded, techniques = model.load(), list(dict.fromkeys(self.techniques))
         if "guided" in techniques and not loaded.network.has_relu():
             techniques.remove("guided")
@@ -68,7 +71,7 @@ class PixelGradients:
         self._loaded, self._label, self._target = loaded, label, target
         self._inputs, self._black = loaded.preprocess(np.stack([pixels, np.zeros_like(pixels)]))
         [output] = output_values(self._at(self._inputs[None])[0], label, "probability", loaded.info.head)
-        self.probability = np.nan if loaded.info.head == "regression" else float(output)
+        self.probability = np.nan if loaded.info.head in NUMBERS else float(output)
 
     def plain(self, guided: bool) -> Floats:
         gradient: Floats = self._at(self._inputs[None], guided)[1][0]
@@ -89,9 +92,13 @@ class PixelGradients:
         total = np.zeros(self._inputs.shape)
         for start in range(0, samples, BATCH):
             shape = (min(BATCH, samples - start), *total.shape)
-            total += self._at(rng.normal(self._inputs, noise * np.ptp(self._inputs), shape))[1].sum(axis=0)
+            total += self._at(
+                rng.normal(self._inputs, noise * np.ptp(self._inputs[..., : self._loaded.framing.channels]), shape)
+            )[1].sum(axis=0)
         return total / samples
 
     def _at(self, inputs: NDArray[np.floating], guided: bool = False) -> tuple[Floats, Floats]:
-        logits, gradients = self._loaded.class_gradients(inputs.astype(np.float32), self._label, self._target, guided)
+        inputs, channels = inputs.astype(np.float32), self._loaded.framing.channels
+        inputs[..., channels:] = self._inputs[..., channels:]  # any further inputs stay the photo's own
+        logits, gradients = self._loaded.class_gradients(inputs, self._label, self._target, guided)
         return logits.astype(np.float64), gradients.astype(np.float64)

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from robust_tcav.cavs.fitting import Contrast, Fitter, Pair
 from robust_tcav.core.blocks import Floats
-from robust_tcav.experiments.base import Rows, ScoreExperiment
+from robust_tcav.experiments.base import Rows, ScoreExperiment, note
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.scores.columns import SERIES, Row
 from robust_tcav.scores.design import first_groups
@@ -39,6 +39,8 @@ class Threshold(ScoreExperiment):
         return self.noise_images
 
     def run(self, data: ConceptData) -> Rows:
+        if self.noise_images and not data.noise:
+            yield note("Skipped the noise images: the model takes arrays whose range is not known.")
         for layer in data.layers:
             random_cavs = list(self._random_cavs(data, layer))
             for name, tested in data.classes.items():

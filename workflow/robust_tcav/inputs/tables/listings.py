@@ -1,5 +1,6 @@
 """Which photos a table lists."""
 
+import math
 import os
 import re
 from collections import Counter, defaultdict
@@ -13,7 +14,8 @@ from pydantic import BaseModel
 from robust_tcav.core.files import digest_of
 from robust_tcav.core.messages import StudyError, counted, listed, suggest
 from robust_tcav.core.tables import Table
-from robust_tcav.inputs.tables.cells import plain_name, plain_text, plain_value
+from robust_tcav.inputs.settings import Bands, Cells, Range
+from robust_tcav.inputs.tables.cells import numbers_in, plain_name, plain_text, plain_value
 from robust_tcav.inputs.tables.reader import Sheet
 
 if TYPE_CHECKING:
@@ -29,39 +31,53 @@ class Entry(NamedTuple):
 
     group: str | None  # a digest, so that no patient's id is copied
     stratum: str  # its values in the matched columns
+    cells: dict[str, float]  # for the model's further inputs
 
 
 class Listing(BaseModel):
     sheet: Sheet
     file: str
-    where: dict[str, list[str]] = {}
+    where: dict[str, Cells] = {}
     group: str | None = None
     match: list[str] = []
+    bands: Bands = {}
+    inputs: tuple[tuple[str, float | None], ...] = ()  # columns, each with its default
     skip_missing: bool = False
 
     @property
     def conditions(self) -> str:
         """`where`, however it is spelt."""
-        pairs = {f" {plain_text(key)} {plain_value(value)}" for key, values in self.where.items() for value in values}
+        pairs = {
+            f" {plain_text(key)} {plain_value(str(value))}" for key, values in self.where.items() for value in values
+        }
         return "".join(sorted(pairs))
 
     def entries(self, root: Path, list_files: Callable[[Path], list[str]]) -> tuple[dict[str, Entry], list[str]]:
         """By file within `root`, in order of name; and the photos that are listed but not there."""
         wanted = [*self._parts[1::2], *self.where, *self.match, *([self.group] if self.group else [])]
+        wanted += [column for column, default in self.inputs if default is None or self.sheet.has(column, wanted)]
         table, lines = self.sheet.columns(list(dict.fromkeys(wanted)))
         names_by_row: dict[int, str] = self._names(table).to_dict()
         files = Files(root, list_files, names_by_row.values())
         self._refuse_swallowed_rows(lines, names_by_row.values(), files)
         rows = self._chosen(table)
+        cells = self._cells(table, rows)
+        rows = rows.assign(
+            **{
+                key: _banded(self._numbers(table, key, rows), own)
+                for key, own in self.bands.items()
+                if key in self.match
+            }
+        )
         entries: dict[str, Entry] = {}
         missing = []
         for number, row in rows.to_dict("index").items():
             if (file := files.find(names_by_row[number])) is None:
                 missing.append(f"{names_by_row[number]} (row {number})")
-            elif entries.setdefault(file, entry := self._entry(row)) != entry:
+            elif entries.setdefault(file, entry := self._entry(row, cells.get(number, {}))) != entry:
                 raise StudyError(
                     f"row {number} of {self.sheet.path.name} lists {file} again, with other values under "
-                    f"{listed([*self.match, *([self.group] if self.group else [])])}. Keep one of the rows."
+                    f"{listed([*self.match, *filter(None, [self.group]), *dict(self.inputs)])}. Keep one of the rows."
                 )
         if missing and not (entries and self.skip_missing):
             cure = "Add them, or give skip_missing: true." if entries else f"Check root and file.{files.example()}"
@@ -105,8 +121,18 @@ class Listing(BaseModel):
     def _chosen(self, table: Table) -> Table:
         rows, table_name = table, self.sheet.path.name
         for column, values in self.where.items():
-            cells = table[column].map(plain_value)
-            for value in values:
+            cells, texts = table[column].map(plain_value), [each for each in values if isinstance(each, str)]
+            is_chosen = cells[rows.index].isin([plain_value(value) for value in texts])
+            for within in (each for each in values if isinstance(each, Range)):
+                is_chosen |= within.holds(numbers := self._numbers(table, column, rows[~is_chosen])).reindex(
+                    rows.index, fill_value=False
+                )
+                if len(rows) and not is_chosen.any():
+                    raise StudyError(
+                        f"no row of {table_name} has {within} under {column}. Its numbers run from {numbers.min():g} "
+                        f"to {numbers.max():g}."
+                    )
+            for value in texts:
                 if len(unclear := cells[cells.isin([f"{plain_value(value)}{sign}000" for sign in ".,"])]):
                     raise StudyError(
                         f"row {unclear.index[0]} of {table_name} has {unclear.iloc[0]} under {column}, which "
@@ -115,17 +141,55 @@ class Listing(BaseModel):
                 if not (cells == plain_value(value)).any():
                     offer = _existing(value, table[column], cells)
                     raise StudyError(f"no row of {table_name} has '{value}' under {column}. {offer}")
-            rows = rows[cells[rows.index].isin([plain_value(value) for value in values])]
+            rows = rows[is_chosen]
         if rows.empty:
             raise StudyError(f"no row of {table_name} meets {listed(list(self.where))} at once. Remove a condition.")
         return rows
 
-    def _entry(self, row: dict[str, str]) -> Entry:
+    def _numbers(self, table: Table, column: str, rows: Table) -> "pd.Series":
+        """Of these rows. An empty cell is NaN."""
+        numbers = numbers_in(table[column].unique())
+        if len(odd := rows.loc[rows[column].isin([cell for cell in numbers if numbers[cell] is None]), column]):
+            raise StudyError(
+                f"row {odd.index[0]} of {self.sheet.path.name} has '{odd.iloc[0][:40]}' under {column}, which is not "
+                "clearly a number. Write a plain one, with no sign for thousands, or leave the cell empty."
+            )
+        return rows[column].map(numbers).astype(float)
+
+    def _cells(self, table: Table, rows: Table) -> dict[int, dict[str, float]]:
+        """By row."""
+        cells: dict[int, dict[str, float]] = defaultdict(dict)
+        for column, default in (each for each in self.inputs if each[0] in table):
+            numbers = self._numbers(table, column, rows)
+            if default is None and numbers.isna().any():
+                raise StudyError(
+                    f"row {numbers.isna().idxmax()} of {self.sheet.path.name} has no {column}, which the model takes. "
+                    f"Fill it in, or write that input as {{column: {column}, default: NUMBER}}."
+                )
+            for number, value in numbers.dropna().items():
+                cells[number][column] = value
+        return cells
+
+    def _entry(self, row: dict[str, str], cells: dict[str, float]) -> Entry:
         group = plain_name(plain_value(row[self.group])) if self.group else ""
-        return Entry(digest_of(group)[:16] if group else None, self._stratum(row))
+        return Entry(digest_of(group)[:16] if group else None, self._stratum(row), cells)
 
     def _stratum(self, row: dict[str, str]) -> str:
         return BETWEEN_COLUMNS.join(f"{plain_text(key)} {plain_value(row[key]) or 'empty'}" for key in self.match)
+
+
+def _banded(numbers: "pd.Series", bands: float | list[float]) -> "pd.Series":
+    """A band holds its lower limit. `bands` is their width, or the limits between them."""
+
+    def band_of(number: float) -> str:
+        if isinstance(bands, list):
+            low = max((each for each in bands if each <= number), default=-math.inf)
+            high = min((each for each in bands if each > number), default=math.inf)
+        else:
+            high = (low := math.floor(number / bands + 1e-9) * bands) + bands
+        return f"from {low:g} to under {high:g}"
+
+    return numbers.map(band_of, na_action="ignore").astype(object).fillna("")
 
 
 def _existing(value: str, typed: "pd.Series", cells: "pd.Series") -> str:

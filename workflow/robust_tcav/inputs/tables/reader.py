@@ -1,15 +1,17 @@
-"""Reading a table of labels as text. Nothing is guessed: where a setting is wrong, the message says which."""
+"""Reading a table of labels as text. Its separator and header are those under which it has the wanted columns."""
 
 import csv
 import itertools
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TextIO
 
+from robust_tcav.core.files import encoding_of
 from robust_tcav.core.messages import StudyError, listed, suggest
 from robust_tcav.core.tables import Table
 from robust_tcav.inputs.settings import SEPARATORS
@@ -21,8 +23,9 @@ TOP_ROWS = 30  # in which a misplaced header is looked for
 WIDEST = 4000  # characters of each that are looked at: together they stay within the csv module's limit for a cell
 WORKBOOKS = (".xlsx", ".xlsm")
 OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
-USUAL_SEPARATORS = {'","': ",", '";"': ";", "tab": "\t", '"|"': "|", "spaces": " "}
-ENCODING = "Give its encoding: Excel's plain CSV is often encoding: cp1252, and its Unicode text encoding: utf-16."
+USUAL_SEPARATORS = (",", ";", "tab", "|", "spaces")
+UNDECODED = "\ufffd"
+ENCODING = "Give its encoding: Excel's plain CSV is often encoding: cp1252."
 
 
 @dataclass(frozen=True)
@@ -39,13 +42,58 @@ class Sheet:
         Then the same for the lines of any row that has several, as they would read without its quotes.
         """
         self._check_file()
+        return self._settled(wanted)._columns(wanted)  # noqa: SLF001
+
+    def has(self, column: str, beside: Sequence[str]) -> bool:
+        self._check_file()
+        return plain_text(column) in map(plain_text, self._settled(beside)._header()[1])  # noqa: SLF001
+
+    def _settled(self, wanted: Sequence[str]) -> "Sheet":
+        """With the separator and the header's row, where the study leaves them open and just one choice fits."""
+        names, readings = set(map(plain_text, wanted)), self._readings()
+        first = next((row for row, _, cells in readings if any(map(plain_text, cells))), None)
+        fitting = [
+            (row, separator, cells)
+            for row, separator, cells in readings
+            if names <= set(map(plain_text, cells))
+            and self.header_row in (None, row)
+            and (not self.separator or separator == self.separator)
+        ]
+        fitting = [each for each in fitting if each[1] != "spaces"] or fitting
+        fitting = [each for each in fitting if each[:2] == (self.header_row or first, self.own_separator)] or fitting
+        if not fitting:  # a misspelt column is then reported under the reading that has the others
+            return self._settled(wanted[:-1]) if len(wanted) > 1 else self
+        row, separator, cells = fitting[0]
+        if len(rows := sorted({each[0] for each in fitting})) > 1:
+            choices = listed([*map(str, rows)], last="or")
+            raise StudyError(f"The header of {self.path} could be row {choices}. Give one as header_row.")
+        if others := [each[1] for each in fitting if each[2] != cells]:
+            choices = listed([*map(_as_typed, [separator, *others])], last="or")
+            raise StudyError(f"The cells of {self.path} could be divided by {choices}. Give one as separator.")
+        return replace(self, header_row=row, separator=self.separator if self.is_workbook else separator)
+
+    def _readings(self) -> list[tuple[int, str, list[str]]]:
+        """The top rows' cells, under each separator that it may have."""
+        count = max(TOP_ROWS, self.header_row or 0)
+        if self.is_workbook:
+            rows = _top_of_workbook(self, count, self._stamp())
+            return [(row, self.own_separator, cells) for row, cells in enumerate(rows, 1)]
+        with self._text() as file:
+            lines = [line[:WIDEST] for line in itertools.islice(file, count)]
+        declared = re.findall(r'^"?sep=([^"\r\n])', "".join(lines[:1]))
+        return [
+            (row, separator, cells)
+            for separator in dict.fromkeys([self.own_separator, *declared, *USUAL_SEPARATORS])
+            for row, cells in enumerate(_cells_of(lines, separator), 1)
+        ]
+
+    def _columns(self, wanted: Sequence[str]) -> tuple[Table, Table]:
         stamp = self._stamp()
-        try:
-            number, header = self._header()
-            places = [self._place(name, header, number, wanted) for name in wanted]
-            rows = _body(self, number, len(header), stamp)
-        except UnicodeError:
-            raise StudyError(f"{self.path} is not {self.encoding or 'UTF-8'} text. {ENCODING}") from None
+        number, header = self._header()
+        places = [self._place(name, header, number, wanted) for name in wanted]
+        rows = _body(self, number, len(header), stamp)
+        if not rows.empty and any(rows[place].str.contains(UNDECODED, regex=False).any() for place in places):
+            raise StudyError(f"{self.path} is not {self.encoding or 'UTF-8'} text. {ENCODING}")
         if rows.empty:
             raise StudyError(f"{self.path} has no rows under its header.")
         lines = _lines_within(self, number, len(header), stamp).reindex(columns=places).fillna("").astype(str)
@@ -63,7 +111,7 @@ class Sheet:
 
     @property
     def sign(self) -> str:
-        return " " if self.separator == "spaces" else SEPARATORS.get(self.own_separator, self.own_separator)
+        return _sign_of(self.own_separator)
 
     def read(self, skipped: int, width: int | None = None, rows: int | None = None) -> Table:
         import pandas as pd
@@ -97,7 +145,8 @@ class Sheet:
         return status.st_size, status.st_ctime_ns
 
     def _text(self) -> TextIO:
-        return self.path.open(encoding=self.encoding or "utf-8-sig")
+        """Letters that cannot be decoded do no harm in a column that is not used."""
+        return self.path.open(encoding=self.encoding or encoding_of(self.path), errors="replace")
 
     def _workbook(self) -> Workbook:
         return Workbook(self.path, self.sheet, self._stamp())
@@ -144,31 +193,38 @@ class Sheet:
 
     def _better_settings(self, name: str, number: int, wanted: Sequence[str]) -> str | None:
         """Those under which the top of the table shows the most of the wanted columns, and this one."""
-        own = self.own_separator
-        if self.is_workbook:
-            readings = [(row, own, cells) for row, cells in enumerate(self.read(0, rows=TOP_ROWS).values.tolist(), 1)]
-        else:
-            with self._text() as file:
-                lines = [line[:WIDEST] for line in itertools.islice(file, TOP_ROWS)]
-            if any("\0" in line for line in lines):
-                return ENCODING
-            readings = [
-                (row, label, cells)
-                for label, sign in USUAL_SEPARATORS.items()
-                for row, cells in enumerate(csv.reader(lines, delimiter=sign, skipinitialspace=True), 1)
-            ]
+        own, readings = self.own_separator, self._readings()
         names = {plain_text(each) for each in wanted}
         found = [(row, sign, names & {plain_text(each).strip('"') for each in cells}) for row, sign, cells in readings]
         if not (found := [each for each in found if plain_text(name) in each[2]]):
-            return None
+            is_garbled = any(UNDECODED in cell or "\0" in cell for _, _, cells in readings[:number] for cell in cells)
+            return ENCODING if is_garbled else None
         row, label, _ = max(found, key=lambda each: len(each[2]))
-        settings = [f"separator: {label}"] if label.strip('"') != own else []
+        settings = [f"separator: {_as_typed(label)}"] if label != own else []
         settings += [f"header_row: {row}"] if row != number else []
         return f"Give {listed(settings)}." if settings else None
 
     def _sheets(self) -> str:
         others = self._workbook().other_sheets() if self.is_workbook else []
         return f" Or choose another of its sheets with sheet: {listed(others)}." if others else ""
+
+
+def _sign_of(separator: str) -> str:
+    return " " if separator == "spaces" else SEPARATORS.get(separator, separator)
+
+
+def _as_typed(separator: str) -> str:
+    return separator if separator in SEPARATORS else f'"{separator}"'
+
+
+def _cells_of(lines: list[str], separator: str) -> Iterator[list[str]]:
+    with suppress(csv.Error):  # a stray quote, which reading the table reports
+        yield from csv.reader(lines, delimiter=_sign_of(separator), skipinitialspace=True)
+
+
+@lru_cache(maxsize=4)
+def _top_of_workbook(sheet: Sheet, rows: int, stamp: Stamp) -> list[list[str]]:
+    return list(sheet.read(0, rows=rows).to_numpy().tolist())
 
 
 @lru_cache(maxsize=4)

@@ -95,7 +95,7 @@ class Editor:
         finders = concept.sought.finders(of.store, detectors_at, of.model.framing)
         found = sorted((each for each in finders if each.facts["detected"]), key=lambda each: not each.facts["decides"])
         self._finder = next(iter(found), None)
-        self._locator = next((each for each in found if each.grid), None)
+        self._locator = next((each for each in found if each.grid and of.model.framing.rank == 2), None)
 
     @property
     def is_found(self) -> bool:

@@ -10,6 +10,7 @@ from robust_tcav.core.messages import StudyError, counted
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.inputs.folders import PhotoSet
 from robust_tcav.scores.design import Design
+from robust_tcav.scores.outputs import NUMBERS
 from robust_tcav.stages.analysis import Analysis
 
 FEWEST_TRAINING, FEWEST_TESTED = 10, 20  # photos of a label
@@ -39,8 +40,10 @@ class Split:
 def split_photos(analysis: Analysis, concepts: list[str]) -> Split:
     """The study's class photos test the repair. A label that has too few of those gives up training photos."""
     selection, model, seed = analysis.selection, analysis.model, analysis.seed
-    if model.info.head == "regression":
-        raise StudyError("repair: the model predicts a number, and a repair trains on labels. Give it a classifier.")
+    if model.info.head in NUMBERS:
+        raise StudyError(
+            "repair: the model predicts a number or segments, and a repair trains on labels. Give it a classifier."
+        )
     train, labels = _training_sets(analysis)
     own = [each for name in concepts for each in (selection.concepts[name], selection.twins.get(name)) if each]
     sets = [*selection.classes.values(), *train.values(), *own]

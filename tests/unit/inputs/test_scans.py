@@ -1,0 +1,126 @@
+"""Arrays, NIfTI and DICOM files."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import nibabel
+import numpy as np
+import pydicom
+import pytest
+from PIL import Image
+from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi_lut
+
+from projects import write_photos
+from robust_tcav.core.files import digest_of_file
+from robust_tcav.core.messages import StudyError
+from robust_tcav.inputs.decoding import decode
+from robust_tcav.inputs.folders import PhotoSource
+from robust_tcav.inputs.framing import NOT_RESIZED, Framing
+from robust_tcav.inputs.stamps import Stamp, StampedPhoto
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # pydicom's, of its own faulty samples
+SAMPLES = Path(pydicom.__file__).parent / "data" / "test_files"
+VOLUME = Framing(3, 4, 1, NOT_RESIZED, depth=2, rank=3, has_scaling=False)
+
+
+def read(file, framing):
+    return decode(file, digest_of_file(file), framing)
+
+
+def as_pydicom_shows(file):
+    scan = pydicom.dcmread(file)
+    values = scan.pixel_array
+    if scan.PhotometricInterpretation == "PALETTE COLOR":
+        values = apply_color_lut(values, scan)
+    elif scan.SamplesPerPixel == 1:
+        values = apply_voi_lut(apply_modality_lut(values, scan), scan)
+    values = values.reshape(-1, scan.Rows, scan.Columns, 3 if values.size % 3 == 0 and values.shape[-1] == 3 else 1)
+    return values.astype(float) * (-1 if scan.PhotometricInterpretation == "MONOCHROME1" else 1)
+
+
+@pytest.mark.parametrize("file", sorted(SAMPLES.glob("*.dcm")), ids=lambda file: file.name)
+def test_each_of_pydicoms_samples_is_read_as_it_shows_it_or_refused_by_name(file):
+    try:
+        expected = as_pydicom_shows(file)
+    except Exception:
+        with pytest.raises(StudyError, match="cannot be read") as error:
+            read(file, Framing(8, 8, 3, "stretch"))
+        assert file.name in str(error.value)
+        return
+    frames, rows, columns, channels = expected.shape
+    found = read(file, Framing(rows, columns, channels, NOT_RESIZED, depth=frames, rank=3))
+    assert 0 <= found.min() < found.max() <= 255
+    stretched = [(each - each.min()) / np.ptp(each) for each in (found, expected)]
+    np.testing.assert_allclose(*stretched, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "levels"), [("MONOCHROME2", [0, 63.75, 127.5, 255]), ("MONOCHROME1", [255, 191.25, 127.5, 0])]
+)
+def test_a_scan_is_rescaled_and_windowed_at_full_precision(tmp_path, kind, levels):
+    scan = pydicom.dcmread(SAMPLES / "CT_small.dcm")
+    scan.set_pixel_data(np.int16([[0, 470], [520, 900]]), kind, 16)
+    scan.RescaleSlope, scan.RescaleIntercept, scan.WindowCenter, scan.WindowWidth = 2, -1000, 40.5, 401
+    scan.save_as(file := tmp_path / "IM0001")  # -1000, -60, 40 and 800 in a window from -160 to 240
+    np.testing.assert_allclose(read(file, Framing(2, 2, 1, "stretch")).ravel(), levels, atol=1e-4)
+    assert PhotoSource(place="p", folder=tmp_path).list_photos() == (["IM0001"], [])
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.nii", "a.nii.gz"])
+def test_a_volume_keeps_its_values_and_is_never_turned(tmp_path, name):
+    def saved(values):
+        file = tmp_path / name
+        np.save(file, values) if name == "a.npy" else nibabel.save(nibabel.Nifti1Image(values, np.eye(4)), file)
+        return file
+
+    values = np.random.default_rng(0).normal(0, 1000, (2, 3, 4)).astype("f4")
+    assert np.array_equal(read(saved(values), VOLUME)[..., 0], values)
+    with pytest.raises(StudyError, match="Save its axes in that order"):
+        read(saved(values.T), VOLUME)
+    with pytest.raises(StudyError, match="NaN"):
+        read(saved(values * np.nan), VOLUME)
+    (file := saved(values)).write_bytes(file.read_bytes()[:100])
+    with pytest.raises(StudyError, match=f"{name} cannot be read"):
+        read(file, VOLUME)
+
+
+def test_an_array_is_scaled_only_as_the_study_says(tmp_path):
+    np.save(file := tmp_path / "a.npy", np.float32([[[-1, 0.5]]] * 5))  # channels first
+    framing = Framing(1, 2, 5, NOT_RESIZED)
+    for keys, levels in [
+        ({}, [-1, 0.5]),
+        ({"usual_range": (-1, 1)}, [0, 191.25]),
+        ({"value_range": (0, 1)}, [0, 127.5]),
+    ]:
+        assert read(file, replace(framing, **keys))[0, :, 4].tolist() == levels
+    with pytest.raises(StudyError, match="Give the model value_range"):
+        read(file, replace(framing, usual_range=(0, 1)))
+
+
+def test_a_pickle_in_an_array_is_not_read(tmp_path):
+    np.save(file := tmp_path / "a.npy", np.array([print], object))
+    with pytest.raises(StudyError, match="not a whole array of numbers"):
+        read(file, VOLUME)
+
+
+def test_a_stamp_on_an_array_is_as_on_an_image(tmp_path):
+    photo = write_photos(tmp_path, 1, 0) / "000.png"
+    np.save(array := tmp_path / "a.npy", np.asarray(Image.open(photo)))
+    Image.new("RGBA", (4, 4), (255, 0, 0, 128)).save(logo := tmp_path / "logo.png")
+    stamp = Stamp(file=logo, digest=digest_of_file(logo), size=0.5, place=(0, 0), seed=0)
+    files = (StampedPhoto(file=each, digest=digest_of_file(each), stamp=stamp) for each in (array, photo))
+    np.testing.assert_allclose(*(decode(each, "", Framing(8, 8, 3, "crop")) for each in files), atol=1)
+
+
+def test_arrays_beside_images_are_passed_over(tmp_path):
+    np.save(write_photos(tmp_path, 1, 0) / "mask.npy", np.zeros(3))
+    assert PhotoSource(place="p", folder=tmp_path).list_photos() == (["000.png"], ["mask.npy"])
+
+
+@pytest.mark.parametrize(("package", "name", "extra"), [("pydicom", "a.dcm", "dicom"), ("nibabel", "a.nii", "nifti")])
+def test_a_missing_reader_is_named_with_its_extra(tmp_path, monkeypatch, package, name, extra):
+    monkeypatch.setitem(sys.modules, package, None)
+    (tmp_path / name).write_bytes(b"")
+    with pytest.raises(StudyError, match=rf"pip install {package}, or install robust-tcav\[{extra}\]"):
+        read(tmp_path / name, Framing(8, 8, 3, "crop"))

@@ -1,0 +1,40 @@
+"""Giving a module its inputs beside the image, as keywords of its forward method."""
+
+import inspect
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import nn
+
+from robust_tcav.backends.spec import NetworkSpec
+from robust_tcav.inputs.further_inputs import sources_of
+
+
+@dataclass(frozen=True)
+class Feeder:
+    """A hook that runs before the module."""
+
+    spec: NetworkSpec
+    image: str  # its parameter's name
+    channels: int
+    layout: torch.memory_format
+    keeps_axis: bool  # a single value comes as images × 1
+
+    def __call__(self, _module: nn.Module, arguments: tuple[torch.Tensor], _keywords: Any) -> Any:
+        [batch] = arguments
+        cells = batch.detach().reshape(*batch.shape[:2], -1)[..., 0]
+        inputs = {self.image: batch[:, : self.channels].clone(memory_format=self.layout)}
+        for name, sources in sources_of(self.spec.inputs).items():
+            values = [
+                cells.new_full([len(batch)], each) if isinstance(each, float) else cells[:, each] for each in sources
+            ]
+            inputs[name] = torch.stack(values, 1) if self.keeps_axis or len(values) > 1 else values[0].clone()
+        return (), inputs
+
+
+def image_parameter(model: nn.Module, spec: NetworkSpec) -> str:
+    parameters = inspect.signature(model.forward).parameters.values()
+    named = [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+    needed = [each.name for each in named if each.default is each.empty or each is named[0]]
+    return spec.check_inputs([each.name for each in named], needed or ["image"])

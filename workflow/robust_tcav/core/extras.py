@@ -1,0 +1,17 @@
+"""Packages that are installed only for those who need them."""
+
+import importlib
+from typing import Any
+
+from robust_tcav.core.messages import StudyError
+
+
+def required(package: str, needed_by: str = "this model", extra: str = "torch") -> Any:
+    try:
+        return importlib.import_module(package)
+    except ModuleNotFoundError as error:
+        missing = (error.name or package).partition(".")[0]
+        other = f", or install robust-tcav[{extra}]" * (missing in ("torch", "pydicom", "nibabel"))
+        raise StudyError(
+            f"{needed_by} needs {missing}, which is not installed. Run pip install {missing}{other}."
+        ) from None
