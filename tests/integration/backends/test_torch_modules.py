@@ -271,7 +271,7 @@ def test_photos_may_be_tensors_with_channels_first():
         (lambda m, x: m.fc(m.conv(x).detach().flatten(1)), {}, r"take any detach\(\)"),
         (lambda m, x: m.fc(m.conv(x).flatten(1)).argmax(1), {}, "Return the logits"),
         (lambda m, x: x.register_hook(print) and m.fc(m.conv(x).flatten(1)), {}, "cannot register a hook"),
-        (lambda m, x: m.conv(x), {}, "not one score per class"),
+        (lambda m, x: m.conv(x).relu(), {}, "not one score per class"),
         (lambda m, x: m.conv(x).relu().mean((2, 3)), {}, "no classifier head"),
         (lambda m, x: m.fc(m.conv(x).flatten(1)), {"size": None}, "Give size"),
         (lambda m, x: x, {"pixels": None, "preprocess": "resnet50"}, "numbers of your Normalize"),

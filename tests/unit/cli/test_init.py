@@ -28,5 +28,5 @@ def test_init_leaves_scaling_and_classes_to_the_user(tmp_path):
     root = folders(tmp_path, cat=2, fur=2, random=9)
     told = "\n".join(start_study(root, file := tmp_path / "study.yaml", "model.keras", [], {}))
     assert re.search("To do.*pixels.*To do.*labels.*To do.*classes", told, re.DOTALL)
-    with pytest.raises(StudyError, match="pixels scaled"):
+    with pytest.raises(StudyError, match="has no classes"):
         read_study(file)

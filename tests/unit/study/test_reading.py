@@ -4,6 +4,7 @@ import pytest
 
 from projects import REPOSITORY
 from robust_tcav.core.messages import StudyError
+from robust_tcav.pipeline.plan import Plan
 from robust_tcav.study.lenient import read_leniently
 from robust_tcav.study.reading import read_study
 from tiny import tiny_project
@@ -131,7 +132,6 @@ def test_the_nearest_owner_gives_classes_concepts_and_negatives(read):
         ("count: 50", "count: 50, sample: 5", "not both"),
         ("count: 50", "count: 0", "concepts.striped.count: should be greater than or equal to 1"),
         ("path: photos/striped", "archive: https://example.org/a.zip", "needs its sha256"),
-        ("hf://timm/resnet18.a1_in1k", "model.keras", "say how this model wants its pixels scaled"),
         ("in1k}", "in1k, pixels: 255}", "pixels is [lowest, highest]"),
         ("source: hf://timm/resnet18.a1_in1k", "train: {}, pixels: [0, 1]", "train sets the weights and the scaling"),
         ("photos/zebra", "{path: z, concepts: [stripes]}", "unknown concept 'stripes'. Did you mean 'striped'?"),
@@ -151,10 +151,10 @@ def test_a_mistake_gets_one_line_with_its_place_and_cure(read, old, new, message
     ("text", "encoding", "message"),
     [
         ("", "utf-8", "not a study"),
-        (STUDY, "utf-16", "Save it with the encoding UTF-8"),
+        (STUDY + "# é", "cp1252", "Save it with the encoding UTF-8"),
         ("#" * 1_000_001, "utf-8", "larger"),
     ],
-    ids=["empty", "utf-16", "huge"],
+    ids=["empty", "cp1252", "huge"],
 )
 def test_a_file_that_is_no_study_is_refused(read, text, encoding, message):
     with pytest.raises(StudyError, match=message):
@@ -170,11 +170,11 @@ def test_labels_may_come_from_a_file_saved_on_windows(tmp_path):
 
 def test_a_faulty_part_is_reported_once_and_the_rest_is_read(tmp_path):
     project = tiny_project(tmp_path, with_model=False)
-    del project.study["models"]["tiny"]["pixels"]
+    project.study["models"]["tiny"]["pixels"] = [1, 0]
     project.study["concepts"]["blue"] = {"path": 0.5, "cuont": 0, "zzz": 1}
     project.study["negativs"] = project.study.pop("negatives")
     study, problems = read_leniently(project.save())
-    expected = ["'negativs'", "pixels scaled", "'cuont'", "'zzz'"]
+    expected = ["'negativs'", "pixels is", "'cuont'", "'zzz'"]
     assert [[text in problem for problem in problems].count(True) for text in expected] == [1] * 4
     assert (study.negatives.sets, "red" in study.concepts) == (3, True)
 
@@ -182,3 +182,16 @@ def test_a_faulty_part_is_reported_once_and_the_rest_is_read(tmp_path):
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     return tiny_project(tmp_path_factory.mktemp("commands"))
+
+
+def test_a_study_may_be_saved_as_windows_unicode(tmp_path):
+    clean = read_study(file := tiny_project(tmp_path, with_model=False).save())
+    file.write_text(file.read_text(), "utf-16", newline="\r\n")
+    assert read_study(file) == clean
+
+
+def test_images_need_a_scaling_before_any_job_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir((project := tiny_project(tmp_path, with_model=False)).folder)
+    del project.study["models"]["tiny"]["pixels"]
+    with pytest.raises(StudyError, match="say how this model wants its pixels scaled"):
+        Plan(project.save(), {}).early_jobs()

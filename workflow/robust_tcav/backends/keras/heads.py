@@ -34,7 +34,9 @@ class Logits:
         self._sample: NDArray[Any] | None = None
 
     def try_on(self, inputs: Any) -> None:
-        self._sample = self._scores(tf.constant(inputs)).numpy()
+        self._sample = tf.function(self._scores, autograph=False, jit_compile=self._feeder.is_first or None)(
+            inputs
+        ).numpy()
 
     def of(self, inputs: Any, predicted: Any = None) -> tuple[Any, Head]:
         """A segmentation takes its means over the pixels that are `predicted` as each class, by default its own."""

@@ -97,6 +97,8 @@ class KerasNetwork:
             return self._ending.of(inputs, predicted)[0]
 
     def copy(self) -> "KerasNetwork":
+        if self._first:
+            raise StudyError("its layers have their channels first. Build it with its channels last.")
         with tf.device(self._device()):
             copy = KerasNetwork(self._spec, copy_of(self.model))
             copy.survey(self._input_spec.shape[1:])
@@ -163,7 +165,10 @@ class KerasNetwork:
     def compiled(self, key: Any, function: Callable[..., Any], *batches: Any) -> Any:
         if key not in self._compiled:
             signature = [tf.TensorSpec([None, *batch.shape[1:]], batch.dtype) for batch in batches]
-            self._compiled[key] = tf.function(function, input_signature=signature, autograph=False)
+            # On a CPU, only XLA is sure to have convolutions with the channels first.
+            self._compiled[key] = tf.function(
+                function, signature, autograph=False, jit_compile=bool(self._first) or None
+            )
         used_tf32 = tf.config.experimental.tensor_float_32_execution_enabled()
         tf.config.experimental.enable_tensor_float_32_execution(self._spec.tf32)
         try:

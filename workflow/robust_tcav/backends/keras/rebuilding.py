@@ -3,7 +3,6 @@
 import json
 import re
 import zipfile
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -99,12 +98,7 @@ def _erasure(projection: Projection, name: str, like: Any) -> Any:
     places, keys = keras.Input(like.shape[1:], dtype=like.dtype), {"trainable": False, "dtype": like.dtype}
     read = keras.layers.Dense(projection.rank, name=f"{name}_presence", **keys)
     write = keras.layers.Dense(len(projection.centre), use_bias=False, name=f"{name}_change", **keys)
-    if like.shape[-1] == len(projection.centre):
-        change = write(read(places))
-    else:  # its channels come first
-        axes, permuted = range(1, len(like.shape)), partial(keras.layers.Permute, dtype=like.dtype)
-        change = permuted((axes[-1], *axes[:-1]))(write(read(permuted((*axes[1:], 1))(places))))
-    erased = keras.layers.Add(name=f"{name}_sum", dtype=like.dtype)([places, change])
+    erased = keras.layers.Add(name=f"{name}_sum", dtype=like.dtype)([places, write(read(places))])
     read.set_weights([projection.weights.T, -projection.weights @ projection.centre])
     write.set_weights([-projection.patterns])
     return keras.Model(places, erased, name=name)
