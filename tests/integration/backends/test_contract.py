@@ -136,15 +136,13 @@ def test_mean_and_std_are_those_of_pixels_from_0_to_1(framework):
         ([(1, None)], {}, "head: sigmoid if .* or head: regression"),
         ([(3, "softmax")], {"head": "sigmoid"}, "ends in a softmax"),
         ([(3, "tanh")], {}, "no classifier head"),
-        ([(3, "softmax")] * 2, {}, "logits cannot be reached"),
+        ([(3, "softmax")] * 2, {}, "neither logits nor probabilities"),
         ([(3, None)], {"output": "scores"}, "unknown output 'scores'"),
     ],
 )
 def test_a_model_that_would_be_misread_is_refused(framework, outputs, keys, cure):
     with pytest.raises(StudyError, match=cure):
-        loaded(
-            tiny_model(framework, outputs, lambda each: each[0] if len(each) == 1 else (each[0] + each[1]) / 2), **keys
-        )
+        loaded(tiny_model(framework, outputs, lambda each: each[0] if len(each) == 1 else each[0] + each[1]), **keys)
 
 
 def test_a_gpu_that_is_not_there_is_refused_only_once_it_is_needed(framework):

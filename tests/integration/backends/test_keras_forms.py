@@ -13,7 +13,7 @@ from keras import layers
 from scipy.special import expit
 
 import robust_tcav
-from robust_tcav import Model, StudyError
+from robust_tcav import Model, StudyError, score
 from rows import some
 from tiny_scores import CONCEPT, NEGATIVES, TARGET, TINY, assert_scores, softmax_slopes, unit
 
@@ -208,7 +208,8 @@ def test_a_layer_before_a_stopped_gradient_is_refused():
 
 def test_scaling_and_size_are_never_guessed():
     with pytest.raises(StudyError, match="how this model wants its pixels scaled"):
-        Model(functional(head()))
+        pictures = np.random.default_rng(0).integers(0, 256, (12, 8, 8, 3), np.uint8)
+        score(functional(head()), {0: pictures[:4]}, {"c": pictures[4:8]}, [pictures[8:]], layers="first")
     with pytest.raises(StudyError, match="Give size"):
         Model(Subclassed(), pixels=(0, 1))
 

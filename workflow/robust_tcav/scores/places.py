@@ -46,7 +46,7 @@ def grid_of(shape: Sequence[int], height: int, width: int) -> tuple[int, int] | 
     """The rows and columns of a convolutional layer, or of the square patches that a transformer's tokens stand for."""
     if len(shape) == 3:
         grids = [(shape[0], shape[1])]
-    elif len(shape) == 2:
+    elif len(shape) == 2 and height > 1:
         side = math.gcd(height, width)
         grids = [(height // patch, width // patch) for patch in range(1, side + 1) if not side % patch]
         grids = [grid for grid in grids if 0 <= shape[0] - math.prod(grid) <= MOST_EXTRA_TOKENS]

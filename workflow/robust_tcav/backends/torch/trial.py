@@ -57,9 +57,9 @@ def try_out(model: nn.Module, size: Sequence[int], spec: NetworkSpec, is_classif
             fewest = _fewest(model, images, found)
         return Trial(BorrowedModule(model, precision, spec.tf32, feeder), (*sides, channels), layout, fewest, found)
     cause = next((error for error in errors if "channels" not in str(error)), errors[0])
+    sides_text = " × ".join(map(str, [*size, *size] if len(size) == 1 else size))
     raise StudyError(
-        f"the model does not run on a batch of the size {' × '.join(map(str, size))}, channels first "
-        f"({cause_of(cause)}). Check size."
+        f"the model does not run on a batch of {sides_text} images, channels first ({cause_of(cause)}). Check size."
     ) from cause
 
 
