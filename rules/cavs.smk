@@ -26,6 +26,7 @@ rule compare_concepts:
         similarities=paths.output("compare_concepts"),
     log:
         paths.log("compare_concepts"),
+    priority: 1  # else it would hold a core back from the scores, which come next
     group:
         costs.group("compare_concepts", "cavs")
     conda:

@@ -12,6 +12,7 @@ rule score_class:
         costs.group("score_class", "scores")
     conda:
         ENVIRONMENT
+    threads: costs.scoring_threads
     resources:
         **costs.in_group("score_class"),
     shell:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from robust_tcav.stages.warm import ADDRESS
-from robust_tcav.stages.warm.client import warm_environment
+from robust_tcav.stages.warm.starting import warm_environment
 
 # A shell starts a background command with Ctrl-C ignored, and the runs that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -16,10 +16,14 @@ from robust_tcav.backends import expected_backend
 from robust_tcav.core.digests import save_digests
 from robust_tcav.core.messages import EVENT, PREFIX, StudyError
 from robust_tcav.pipeline import paths
-from robust_tcav.pipeline.identity import request_for
-from robust_tcav.stages.warm.client import warm_environment
+from robust_tcav.pipeline.extraction import ModelPlan
+from robust_tcav.stages.warm.starting import TRAINING, warm_environment
 from robust_tcav.study.schema import Study
 
+# Little of what it imports is ever garbage, and looking for that takes a quarter of a short run.
+SNAKEMAKE = (
+    "import atexit, gc; gc.set_threshold(10**5); atexit.register(gc.freeze); from snakemake.cli import main; main()"
+)
 PROFILES = ("slurm", "generic", "gpu")
 STAGES = {
     "train_network": "training networks",
@@ -49,7 +53,7 @@ def snakemake_command(
         raise StudyError("A study cannot run on Windows itself. Run it in WSL, the Windows Subsystem for Linux.")
     if cores not in (None, "all") and not (cores and cores.isdecimal() and int(cores) > 0):
         raise StudyError(f"--cores takes a number from 1 up, or all, not '{cores}'.")
-    command = [sys.executable, "-P", "-m", "snakemake", *words]
+    command = [sys.executable, "-P", "-c", SNAKEMAKE, *words]
     command += [] if names_snakefile(words) else ["--snakefile", paths.SNAKEFILE]
     if not any(word.startswith("--workflow-profile") for word in words):
         # Left to itself, Snakemake would take any folder named default here in the place of ours.
@@ -74,9 +78,13 @@ def with_overrides(words: Sequence[str], overrides: Mapping[str, str]) -> list[s
 
 def libraries_needed(study: Study) -> list[str]:
     """Those of the models that were never loaded here, which the run is sure to need."""
-    new = [spec for name, spec in study.models.items() if not spec.train and not request_for(name, spec).has_info]
+    plans = [ModelPlan(study, name) for name in study.models]
+    new = [each for each in plans if not each.request.has_info]
     save_digests(paths.digest_cache())
-    return [library for backend in filter(None, map(expected_backend, new)) for library in backend.LIBRARIES]
+    backends = filter(None, (expected_backend(each.request.spec) for each in new))
+    libraries = [library for backend in backends for library in backend.LIBRARIES]
+    libraries += ["robust_tcav.stages.extract"] * bool(new)
+    return libraries + [TRAINING] * any(each.training and not Path(each.training.output).exists() for each in new)
 
 
 def names_snakefile(words: Sequence[str]) -> bool:

@@ -22,7 +22,13 @@ AS_THEY_ARE = Scaling("arrays as they are", lambda values: values, None)
 
 def affine(description: str, scale: Any, offset: Any) -> Scaling:
     scale, offset = np.asarray(scale, np.float32), np.asarray(offset, np.float32)
-    return Scaling(description, lambda pixels: pixels * scale + offset)
+
+    def apply(pixels: Any) -> Any:
+        """NumPy is slow over rows of three values, so the numbers are repeated along the image's width."""
+        row = np.broadcast_shapes(pixels.shape[-2:], scale.shape, offset.shape)
+        return pixels * np.broadcast_to(scale, row).copy() + np.broadcast_to(offset, row).copy()
+
+    return Scaling(description, apply)
 
 
 def normalizing(whose: str, mean: Any, std: Any, factor: float = 1 / 255) -> Scaling:

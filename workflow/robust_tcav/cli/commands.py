@@ -1,5 +1,7 @@
 """The robust-tcav command. Each subcommand imports what it needs when it runs, so that help appears at once."""
 
+import atexit
+import gc
 import itertools
 import os
 import shlex
@@ -167,6 +169,8 @@ def run(
     verbose: Annotated[bool, typer.Option("--verbose", help="Show Snakemake's own output.")] = False,
 ) -> None:
     """Run the stages of a study that are stale."""
+    gc.disable()  # this process only imports and waits
+    atexit.register(gc.freeze)
     from robust_tcav.api import launch
     from robust_tcav.cli.release import FAILED, PARTIAL_RUN, clear_junit, finish_check, prepare_check
     from robust_tcav.cli.targets import check_targets

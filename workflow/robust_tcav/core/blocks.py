@@ -1,7 +1,7 @@
 """Products of matrices too wide to hold in memory, taken block by block in float64."""
 
-from collections.abc import Iterator
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ Pixels = NDArray[Any]  # from 0 to 255, usually in 8 bits
 BLOCK_VALUES = 2**23  # 64 MB in float64
 BLOCK_ROWS = 512
 BLOCK_COLUMNS = 2**13  # a block of a hundred photos then stays in the cache, and reuses the last one's memory
+
+
+Key = TypeVar("Key")
 
 
 class Matrix(Protocol):
@@ -36,6 +39,23 @@ def gram(matrix: Matrix) -> Floats:
         block = matrix[:, columns].astype(np.float64)
         total += block @ block.T
     return total
+
+
+def grams(pairs: Sequence[tuple[Key, Key]], matrix_of: Callable[[Key], Matrix]) -> Iterator[Floats]:
+    """That of each pair of matrices, one above the other. One that the next pair shares is read and squared once."""
+    matrices = {key: matrix_of(key) for pair in pairs for key in pair}
+    sums: dict[tuple[Key, Key], Any] = dict.fromkeys([*pairs, *zip(matrices, matrices, strict=True)], 0)
+    height = 2 * max((each.shape[0] for each in matrices.values()), default=1)
+    for columns in column_blocks(height, max((each.shape[1] for each in matrices.values()), default=0)):
+        blocks, done = dict[Key, Floats](), set[tuple[Key, Key]]()
+        for pair in pairs:
+            blocks = {
+                key: blocks[key] if key in blocks else matrices[key][:, columns].astype(np.float64) for key in pair
+            }
+            for a, b in {pair, *zip(pair, pair, strict=True)} - done:
+                sums[a, b] += blocks[a] @ blocks[b].T
+                done.add((a, b))
+    return (np.block([[sums[a, a], sums[a, b]], [sums[a, b].T, sums[b, b]]]) for a, b in pairs)
 
 
 def products(left: Matrix, right: Matrix) -> Floats:

@@ -30,7 +30,7 @@ class UnknownKeysError(ValueError):
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:

@@ -1,5 +1,6 @@
 """Writing and reading the CSV tables, so that the user's names stay text."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -34,6 +35,7 @@ def write_in_parts(parts: Iterable[Table], path: Path) -> None:
             escaped = {
                 column: part[column].astype("string").str.replace(f"^({FORMULA})", r"'\1", regex=True)
                 for column in NAME_COLUMNS.intersection(part)
+                if any(re.match(FORMULA, str(name)) for name in part[column].unique()) or part[column].dtype.kind == "f"
             }
             part.assign(**escaped).to_csv(
                 file, header=not number, index=False, float_format="%.10g", lineterminator="\n"
@@ -45,7 +47,8 @@ def read_table(path: Path) -> Table:
 
     table = pd.read_csv(path, dtype=dict.fromkeys(NAME_COLUMNS, str), keep_default_na=False, na_values=[""])
     for column in NAME_COLUMNS.intersection(table):
-        table[column] = table[column].str.replace(f"^'({FORMULA})", r"\1", regex=True)
+        if any(name.startswith("'") for name in table[column].dropna().unique()):
+            table[column] = table[column].str.replace(f"^'({FORMULA})", r"\1", regex=True)
     return table
 
 

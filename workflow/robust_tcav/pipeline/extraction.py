@@ -81,7 +81,7 @@ class ModelPlan:
 
     @cached_property
     def request(self) -> ModelRequest:
-        request = request_for(self.name, self.spec, self.training)
+        request = request_for(self.name, self.spec, self.training, self.spec.store_bits)
         request.layers = self.spec.layers
         request.class_names = self.spec.labels or (self.spec.train.class_names if self.spec.train else None)
         request.labels = {name: target.label_for(self.name, name) for name, target in self.question.classes.items()}
@@ -103,6 +103,7 @@ class ModelPlan:
                 if isinstance(each, PhotoInspection) and each.needs_gradients and each.photos
             },
             batch_size=self.spec.batch_size,
+            bits=self.spec.store_bits,
             audited=self.question.audited,
         )
 

@@ -10,11 +10,12 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.jobs import Job, slug
+from robust_tcav.store.rounding import EXACT
 
 TRAINING_SALT = "4d089a955780a63d17be0af873f700eb2526ac53896ccb7cf62025677aa78af0"
 
 
-def request_for(name: str, spec: NetworkSpec, training: Job | None = None) -> ModelRequest:
+def request_for(name: str, spec: NetworkSpec, training: Job | None = None, bits: int = EXACT) -> ModelRequest:
     """One that asks for no layers or labels yet."""
     keys = spec.model_dump(include=set(NetworkSpec.model_fields))
     # Without the defaults, a key added in a later release leaves the store's keys as they are. The weights' digest,
@@ -26,6 +27,8 @@ def request_for(name: str, spec: NetworkSpec, training: Job | None = None) -> Mo
         raise StudyError(f"models.{name}: {error}") from None
     for key, file in spec.local_files().items():
         by_content[key] = keys[key].replace(str(file), files.digests[file])
+    if bits != EXACT:  # so that a rounded row never stands in for an exact one
+        by_content["store_bits"] = bits
     if training:
         keys |= {"source": f"{training.output}/network.keras", "pixels": [0, 255]}
     identity = digest_of([by_content, training and _training_key(name, training.arguments["recipe"])])

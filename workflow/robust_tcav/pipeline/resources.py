@@ -27,6 +27,11 @@ class JobResources:
         wanted = math.ceil(max(size.job_photos for size in self._sizes()) / PHOTOS_PER_THREAD)
         return min(wanted, self._state.cores) if self._state.on_cluster else self._state.cores
 
+    def scoring_threads(self, wildcards: Any) -> int:
+        """With few classes, the cores would otherwise stand idle while they are scored."""
+        classes = sum(len(model.question.classes) for model in self._plan.models.values())
+        return 1 if self._state.on_cluster else max(1, self._state.cores // classes)
+
     def of(self, rule: str) -> dict[str, Callable[..., int]]:
         """A second attempt asks for twice as much, in case the first was killed for want of it."""
 

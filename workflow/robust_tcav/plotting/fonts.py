@@ -1,5 +1,6 @@
 """Fonts for names in scripts that the main font lacks."""
 
+import logging
 import re
 import warnings
 from collections.abc import Iterator
@@ -20,9 +21,15 @@ FALLBACKS = (
 
 def font_families() -> list[str]:
     """Matplotlib takes each character from the first that has it."""
+    logging.getLogger("matplotlib.font_manager").addFilter(_is_news)
     installed = sorted({font.name for font in fontManager.ttflist})
     found = (next((name for name in installed if name.startswith(start)), None) for start in FALLBACKS)
     return ["sans-serif", *filter(None, found)]
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Few of those fonts have a bold face."""
+    return "font weight" not in record.getMessage()
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from robust_tcav.plotting.page import CHARACTER, TEXT_LINE, Page, blank_figure, 
 from robust_tcav.plotting.theme import CHANCE, CONTROL_BAND, INK, wrapped
 
 MOST_COLUMNS = 4
-MOST_PANELS = 240  # more would take minutes to draw, and could not be read
+MOST_PANELS, MOST_ROWS = 36, 20  # more would be slow to draw, and would not be read
 PANEL_WIDTH, PANEL_GAP, PANEL_TITLE, AXIS_LABELS = 2.45, 0.3, 0.26, 0.5  # inches
 ROW_LABEL_WIDTH, PANEL_TITLE_WIDTH = 28, 32  # characters
 
@@ -48,6 +48,7 @@ class RowLayout:
         if table.empty:
             return blank_figure(), []
         blocks, left_over = blocks_that_fit(table, self.block, self.panel)
+        blocks = dict(_first_of(title, rows, self.row, MOST_ROWS) for title, rows in blocks.items())
         labels = [wrapped(name, ROW_LABEL_WIDTH) for rows in blocks.values() for name in rows[self.row].unique()]
         left = 0.3 + CHARACTER * max(len(line) for label in labels for line in label.split("\n"))
         columns = {title: in_a_line(rows[self.panel].nunique(), MOST_COLUMNS) for title, rows in blocks.items()}
@@ -83,7 +84,25 @@ def blocks_that_fit(table: pd.DataFrame, block: str, panel: str) -> tuple[dict[s
     """The first blocks by title, and how many more there are."""
     blocks = list(table.groupby(block, sort=False))
     kept = max(1, MOST_PANELS // table.groupby(block)[panel].nunique().max())
-    return dict(blocks[:kept]), len(blocks[kept:])
+    return dict(_first_of(*each, panel, MOST_PANELS) for each in blocks[:kept]), len(blocks[kept:])
+
+
+def _first_of(title: str, block: pd.DataFrame, column: str, most: int) -> tuple[str, pd.DataFrame]:
+    """The block with only so many values of a column, besides its controls, and with a title that says so."""
+    is_control = block["is_control"].astype(bool) if "is_control" in block else np.zeros(len(block), bool)
+    if len(names := block.loc[~is_control, column].unique()) <= most:
+        return title, block
+    controls = block.loc[is_control, column].unique()[: most // 4]
+    return f"{title}: {most} of {len(names)}", block[block[column].isin([*names[:most], *controls])]
+
+
+def strongest_first(table: pd.DataFrame, measure: str, within: Sequence[str] = ("model", "class")) -> pd.DataFrame:
+    """Where not all the concepts can be drawn, those whose mean at some layer is farthest from 0 come first."""
+    if table["concept"].nunique() <= MOST_ROWS:
+        return table
+    sizes = table.groupby([*within, "concept", "layer"])[measure].transform("mean").abs()
+    sizes = sizes.groupby([table[key] for key in (*within, "concept")]).transform("max").fillna(0)
+    return table.iloc[np.lexsort((-sizes, table.groupby(list(within), sort=False).ngroup()))]
 
 
 def in_a_line(panels: int, most: int) -> int:

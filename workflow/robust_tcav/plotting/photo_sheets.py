@@ -15,7 +15,7 @@ from robust_tcav.inputs.decoding import as_image
 from robust_tcav.plotting.page import NotebookFigure, Page, blank_figure, in_lines
 from robust_tcav.plotting.theme import DPI, wrapped
 
-MOST_CELLS = 400  # more would not be looked at, and would make the report too large to mail
+MOST_CELLS = 240  # more would not be looked at, and would make the report too large to mail
 MOST_ACROSS = 8
 # In inches, or else in characters.
 SIDE, GAP, LABELS, CAPTION_LINE = 1.15, 0.08, 1.7, 0.135

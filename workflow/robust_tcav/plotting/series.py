@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from robust_tcav.core.tables import Table
-from robust_tcav.plotting.panels import Panel, RowLayout
+from robust_tcav.plotting.panels import Panel, RowLayout, strongest_first
 from robust_tcav.plotting.theme import CONTROL_MARK, INK, METHOD_COLOURS, SIZE_MARKERS, legend_key
 
 GOLDEN_RATIO = 0.6180339887
@@ -24,6 +24,7 @@ def titled(table: Table) -> Table:
 
 def runs_and_means(summary: Table, scores: Table, controls: Table) -> Table:
     """One table of everything to mark. A mean has `is_mean`, and its measures in the runs' columns."""
+    summary = strongest_first(summary, "alignment")
     means = summary.rename(columns={"score_mean": "score"}).assign(is_mean=True, is_control=False)
     of_controls = {"control": "concept", "control_score_mean": "score", "control_accuracy": "accuracy"}
     control_means = summary[["model", "class", "layer", "method", "negative_size", *of_controls]]

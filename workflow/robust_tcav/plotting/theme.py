@@ -89,4 +89,5 @@ def group_styles(table: pd.DataFrame) -> dict[str, Style]:
 
 def save_figure(figure: Figure, path: Path) -> None:
     with staged(path) as scratch:
-        figure.savefig(scratch, dpi=min(DPI, MOST_PIXELS / max(figure.get_size_inches())))
+        quickly: Style = {"pil_kwargs": {"compress_level": 2}} if path.suffix == ".png" else {}
+        figure.savefig(scratch, dpi=min(DPI, MOST_PIXELS / max(figure.get_size_inches())), **quickly)

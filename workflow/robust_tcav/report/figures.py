@@ -7,7 +7,7 @@ from matplotlib.patches import Patch
 
 from robust_tcav.core.tables import Table, leading_series
 from robust_tcav.plotting import series as marks
-from robust_tcav.plotting.panels import RowLayout, scale_axis
+from robust_tcav.plotting.panels import RowLayout, scale_axis, strongest_first
 from robust_tcav.plotting.ranking import ranked_bars
 from robust_tcav.plotting.series import Series, runs_and_means, share_axis, titled
 from robust_tcav.plotting.theme import BAND, INK, LEGEND_WIDTH, group_styles, legend_key, marked_controls, wrapped
@@ -75,7 +75,7 @@ def draw_accuracy_by_category(accuracy: Table) -> Figure:
 
 def draw_sensitivities(sensitivities: Table) -> Figure:
     series, layout = Series(sensitivities), RowLayout("title", "layer", "concept", "sensitivity", chance=0)
-    figure, panels = series.lay_out(layout, titled(sensitivities))
+    figure, panels = series.lay_out(layout, titled(strongest_first(sensitivities, "cosine")))
     for panel in panels:
         for rows, colour, marker in series.within(panel):
             series.draw_dots(panel, rows, "sensitivity", colour)

@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,7 +31,8 @@ def data_address(image: Image.Image, kind: str = "png", **settings: int) -> str:
 
 def inline_figures(paths: Mapping[str, Path]) -> dict[str, InlineFigure]:
     """Each gets an equal part of the bytes that the smaller ones leave, and loses its bottom if it needs more."""
-    figures = {name: _inline(name, path, 1) for name, path in paths.items()}
+    with ThreadPoolExecutor(4) as workers:
+        figures = dict(zip(paths, workers.map(_inline, paths, paths.values()), strict=True))
     left = FIGURE_BYTES
     for done, name in enumerate(sorted(figures, key=lambda name: len(figures[name].source))):
         allowed = left / (len(figures) - done)
@@ -40,7 +42,7 @@ def inline_figures(paths: Mapping[str, Path]) -> dict[str, InlineFigure]:
     return figures
 
 
-def _inline(name: str, path: Path, share: float) -> InlineFigure:
+def _inline(name: str, path: Path, share: float = 1) -> InlineFigure:
     with Image.open(path) as file:
         height = max(1, min(MOST_HEIGHT, int(share * file.height)))
         image, whole = file.crop((0, 0, file.width, height)).convert("RGB"), file.height
@@ -50,5 +52,13 @@ def _inline(name: str, path: Path, share: float) -> InlineFigure:
     if FIGURES[name].has_photos:
         source = data_address(image, "jpeg", quality=85, subsampling=0)
     else:  # a palette makes a plot about a third of the size
-        source = data_address(image.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE))
+        source = data_address(_with_palette(image))
     return InlineFigure(source, round(image.width / PIXELS_PER_CSS_PIXEL), image.height / whole)
+
+
+def _with_palette(image: Image.Image) -> Image.Image:
+    """The quick method averages similar colours, which would leave the background just off white."""
+    reduced = image.quantize(method=Image.Quantize.FASTOCTREE)
+    colours = np.reshape(reduced.getpalette() or [], (-1, 3))
+    reduced.putpalette(np.where((colours > 250).all(axis=1, keepdims=True), 255, colours).astype(np.uint8).tobytes())
+    return reduced

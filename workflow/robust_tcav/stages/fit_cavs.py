@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from robust_tcav.cavs.fitting import Contrast, Fitter, Pair
+from robust_tcav.core.blocks import grams
 from robust_tcav.store.cav_files import save_contrasts
 from robust_tcav.store.packs import Store
 
@@ -14,9 +15,14 @@ class Fitting(Fitter):
     groups: dict[str, str]  # by photo
 
     def contrasts(self, store: Store, layer: str) -> Iterator[Contrast]:
-        for pair in self.pairs:
-            yield self.fit(layer, pair, store.activations(layer).rows(pair.concept + pair.negatives), self.groups)
+        rows, sides = (
+            store.activations(layer).rows,
+            [(tuple(each.concept), tuple(each.negatives)) for each in self.pairs],
+        )
+        for pair, gram in zip(self.pairs, grams(sides, rows), strict=True):
+            yield self.fit(layer, pair, rows(pair.concept + pair.negatives), self.groups, gram)
 
 
 def run(output: Path, store: Path, fitting: Fitting) -> None:
-    save_contrasts(output, (each for layer in fitting.layers for each in fitting.contrasts(Store(store), layer)))
+    shelves = Store(store)
+    save_contrasts(output, (each for layer in fitting.layers for each in fitting.contrasts(shelves, layer)))

@@ -1,5 +1,7 @@
 """Score one class of one model against its concepts and their controls."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,11 +34,15 @@ def score_class(store: Store, scoring: Scoring, concepts: CavsAt, controls: Cavs
     logits = logits_of(photos)
     factors = gradient_factors(logits, label, scoring.gradient, head)
     tables: dict[str, list[Row]] = {"scores": [], "controls": [], "summary": [], "sensitivities": []}
-    for layer in scoring.layers:
+
+    def slopes_at(layer: str) -> ClassGradients:
         gradients = store.gradients(layer, label, target_of(scoring.gradient)).rows(photos)
-        slopes = ClassGradients(gradients, factors, store.activations(layer).rows(cav_photos), cav_photos, photos)
-        for table, row in layer_rows(layer, slopes, scoring, concepts, controls):
-            tables[table].append(row | {"layer": layer})
+        return ClassGradients(gradients, factors, store.activations(layer).rows(cav_photos), cav_photos, photos)
+
+    with ThreadPoolExecutor(int(os.environ.get("OMP_NUM_THREADS") or 1)) as workers:
+        for layer, slopes in zip(scoring.layers, workers.map(slopes_at, scoring.layers), strict=True):
+            for table, row in layer_rows(layer, slopes, scoring, concepts, controls):
+                tables[table].append(row | {"layer": layer})
     shares = {
         concept: [is_predicted(logits_of(side), label, head).mean() for side in sides]
         for concept, sides in scoring.audited.items()

@@ -21,6 +21,7 @@ from robust_tcav.inputs.noise import noise_pixels
 from robust_tcav.inputs.selection import Selection
 from robust_tcav.store.packs import PackWriter, Store
 from robust_tcav.store.required_rows import ExtractionSettings, RequiredRows
+from robust_tcav.store.rounding import EXACT
 from robust_tcav.store.space import require_space
 
 PixelsOf = Callable[[str], NDArray[Any]]  # of the photo with this digest
@@ -80,7 +81,7 @@ def extract(model: LoadedModel, name: str, rows: RequiredRows, pixels: PixelsOf,
             arrays += [] if result.logits is None else [result.logits]
             for row, photo in enumerate(batch):
                 for shelf, values in zip(rows.shelves(photo), arrays, strict=True):
-                    writer.add(shelf, photo, values[row])
+                    writer.add(shelf, photo, values[row], EXACT if values is result.logits else rows.bits)
             writer.flush_if_full()
             done += len(batch)
             if time.monotonic() > next_line:

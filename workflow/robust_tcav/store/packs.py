@@ -5,33 +5,37 @@ once, under a scratch name, and never changed. Each has its checksum beside it.
 So jobs can share a shelf without locks.
 """
 
+import math
 import uuid
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import quote
 
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 
 from robust_tcav.core.blocks import Matrix, Values
 from robust_tcav.core.checksums import is_sound, record_of, remove_sealed, seal
 from robust_tcav.core.files import staged
 from robust_tcav.core.messages import StudyError
+from robust_tcav.store.rounding import EXACT, RUN, restored, rounded, row_bytes, run_type
 
-FORMAT_VERSION = 1
-# At most this much waits to be written, which is also what a killed job loses.
-WAITING_BYTES, WAITING_PHOTOS = 2**27, 256
+FORMAT_VERSION = 2  # the newest that can be read; only a pack of fewer bits needs it, and other files say 1
+# At most this much waits, and as much is being written. A killed job loses both.
+WAITING_BYTES, WAITING_PHOTOS = 2**26, 128
 
 
 def open_hdf5(path: Path, mode: str = "r") -> h5py.File:
     """Open a file of the store, or create one, without the locks that network file systems often lack."""
     file = h5py.File(path, mode, locking=False)
     if mode == "w":
-        file.attrs["format_version"] = FORMAT_VERSION
+        file.attrs["format_version"] = 1
     elif file.attrs["format_version"] > FORMAT_VERSION:
         file.close()
         raise StudyError(f"{path} was written by a newer Robust TCAV. Upgrade, or run in another folder.")
@@ -44,10 +48,13 @@ class PackLayout(NamedTuple):
     start: int
     width: int
     is_early: bool  # from a release that misread some TIFFs
+    bits: int
 
 
 def _layout_of(pack: h5py.File) -> PackLayout:
-    return PackLayout(pack["values"].id.get_offset(), pack["values"].shape[1], "decoding" not in pack.attrs)
+    values = pack["values"]
+    width, bits = int(values.attrs.get("width", values.shape[1])), int(values.attrs.get("bits", EXACT))
+    return PackLayout(values.id.get_offset(), width, "decoding" not in pack.attrs, bits)
 
 
 class Shelf:
@@ -79,13 +86,17 @@ class Shelf:
         if photo in self.index and self._layouts[self.index[photo][0]].is_early:
             del self.index[photo]
 
-    def add(self, photos: Sequence[str], values: Values, is_early: bool = False) -> None:
+    def add(self, photos: Sequence[str], values: Values, is_early: bool = False, bits: int = EXACT) -> None:
         path = self.folder / f"{uuid.uuid4().hex[-16:]}.h5"  # so that no job writes over one that another has sealed
         with staged(path) as scratch, open_hdf5(scratch, "w") as pack:
             pack.attrs.update({} if is_early else {"decoding": 2})
             pack["photos"] = np.array(photos, dtype="S64")
-            pack["values"] = values.reshape(len(photos), -1)
+            rows = values.reshape(len(photos), -1)
+            pack["values"] = rows if bits == EXACT else rounded(rows, bits)
             pack["values"].attrs["shape"] = values.shape[1:]
+            if bits != EXACT:
+                pack["values"].attrs.update(width=rows.shape[1], bits=bits)
+                pack.attrs["format_version"] = 2
             self._layouts[path] = _layout_of(pack)
         seal(path)
         self.index.update({photo: (path, row) for row, photo in enumerate(photos)})
@@ -107,7 +118,7 @@ class Shelf:
                     freed += values.nbytes - values.nbytes * len(kept) // len(values)
                     if not dry_run:
                         rows = self.rows(kept)[:, :].reshape(len(kept), *values.attrs["shape"])
-                        self.add(kept, rows, self._layouts[path].is_early)
+                        self.add(kept, rows, self._layouts[path].is_early, self._layouts[path].bits)
             if not dry_run:
                 remove_sealed(path)
         return freed
@@ -122,11 +133,14 @@ class PackWriter:
     """Gathers rows into packs. What it has gathered is written even if the job then fails."""
 
     def __init__(self) -> None:
+        self._writer, self._writing = ThreadPoolExecutor(1), list[Future[None]]()
+        self._bits: dict[Shelf, int] = {}
         self._waiting: dict[Shelf, dict[str, Values]] = defaultdict(dict)
         self._bytes = 0
 
-    def add(self, shelf: Shelf, photo: str, values: Values) -> None:
+    def add(self, shelf: Shelf, photo: str, values: Values, bits: int = EXACT) -> None:
         if photo not in shelf.index:
+            self._bits[shelf] = bits
             self._waiting[shelf][photo] = values.copy()  # a view would keep its whole batch alive
             self._bytes += values.nbytes
 
@@ -135,16 +149,26 @@ class PackWriter:
             self.flush()
 
     def flush(self) -> None:
+        """The network goes on while they are written."""
+        self._finish()
         while self._waiting:
-            shelf, rows = self._waiting.popitem()
-            shelf.add(list(rows), np.stack(list(rows.values())))
+            self._writing.append(self._writer.submit(self._write, *self._waiting.popitem()))
         self._bytes = 0
+
+    def _write(self, shelf: Shelf, rows: dict[str, Values]) -> None:
+        shelf.add(list(rows), np.stack(list(rows.values())), bits=self._bits[shelf])
+
+    def _finish(self) -> None:
+        while self._writing:
+            self._writing.pop().result()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.flush()
+        with self._writer:
+            self.flush()
+            self._finish()
 
 
 class StoredRows:
@@ -155,22 +179,38 @@ class StoredRows:
 
     def __init__(self, places: list[tuple[Path, int]], layouts: Mapping[Path, PackLayout]) -> None:
         self.shape: tuple[int, int] = (len(places), layouts[places[0][0]].width)
-        self._starts = [(str(path), layouts[path].start + 4 * self.shape[1] * row) for path, row in places]
+        self._starts = [
+            (str(path), layouts[path].bits, layouts[path].start + row * row_bytes(self.shape[1], layouts[path].bits))
+            for path, row in places
+        ]
 
     def __getitem__(self, key: tuple[slice, slice]) -> Values:
         starts, columns = self._starts[key[0]], range(self.shape[1])[key[1]]
         assert columns.step == 1
         block = np.empty((len(starts), len(columns)), np.float32)
         by_pack = defaultdict(list)
-        for row, (path, start) in zip(block, starts, strict=True):
-            by_pack[path].append((row, start + 4 * columns.start))
-        for path, wanted in by_pack.items():
-            with Path(path).open("rb") as pack:
-                for row, start in wanted:
-                    pack.seek(start)
-                    if pack.readinto(row.data) != row.nbytes:
-                        raise StudyError(f"{path} was cut short while it was in use. Run the same command again.")
+        for number, (path, bits, start) in enumerate(starts):
+            by_pack[path, bits].append((number, start))
+        for (path, bits), wanted in by_pack.items():
+            if bits == EXACT:
+                _read_into(path, ((block[number], start + 4 * columns.start) for number, start in wanted))
+                continue
+            first, skipped = divmod(columns.start, RUN)
+            runs = np.empty((len(wanted), math.ceil((skipped + len(columns)) / RUN)), run_type(bits))
+            _read_into(
+                path, zip(runs.view(np.uint8), (start + first * runs.itemsize for _, start in wanted), strict=True)
+            )
+            block[[number for number, _ in wanted]] = restored(runs)[:, skipped : skipped + len(columns)]
         return block
+
+
+def _read_into(path: str, rows: Iterable[tuple[NDArray[Any], int]]) -> None:
+    """Each comes with where it starts in the file."""
+    with Path(path).open("rb", buffering=0) as pack:
+        for row, start in rows:
+            pack.seek(start)
+            if pack.readinto(row.data) != row.nbytes:
+                raise StudyError(f"{path} was cut short while it was in use. Run the same command again.")
 
 
 class Store:

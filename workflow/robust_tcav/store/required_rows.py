@@ -14,6 +14,7 @@ from robust_tcav.inputs.selection import Selection
 from robust_tcav.inputs.stamps import original_of
 from robust_tcav.scores.outputs import Target
 from robust_tcav.store.packs import Shelf, Store
+from robust_tcav.store.rounding import EXACT, row_bytes
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class RequiredRows:
     labels_of: dict[str, list[int]]  # by photo; empty where no gradient is needed
     target: Target
     predicted: frozenset[str] = frozenset()  # photos whose logits are needed, even without a gradient
+    bits: int = EXACT  # of each activation and gradient that is added
 
     def needs_logits(self, photo: str) -> bool:
         return bool(self.labels_of[photo]) or photo in self.predicted
@@ -40,7 +42,7 @@ class RequiredRows:
 
     def missing_bytes(self, model: ResolvedModel) -> dict[tuple[Path, str], int]:
         """By shelf and photo, since two models of a study may share a store."""
-        sizes = [*bytes_by_layer(model).values()]
+        sizes = [*bytes_by_layer(model, self.bits).values()]
         missing: dict[tuple[Path, str], int] = {}
         for photo, labels in self.labels_of.items():
             # Each layer's activations, then its gradients for each label. The logits, last, are too small to count.
@@ -64,6 +66,7 @@ class ExtractionSettings(BaseModel):
     noise: Noise | None = None
     shown_classes: dict[str, list[str]] = {}  # by experiment: whose gradients it needs at the photos that it was given
     batch_size: int | None = None
+    bits: int = EXACT
     audited: list[str] = []  # the concepts whose photos and negatives need the model's predictions
 
     def required_rows(self, selection: Selection, model: ResolvedModel, store: Store | None = None) -> RequiredRows:
@@ -79,7 +82,7 @@ class ExtractionSettings(BaseModel):
         labels_of = {photo: sorted({model.labels[name] for name in classes}) for photo, classes in classes_of.items()}
         predicted = frozenset(photo for name in self.audited for side in selection.sides(name) for photo in side)
         is_on_disk, store = store is None, store or Store(self.stores / model.info.key)
-        rows = RequiredRows(store, model.layers, labels_of, self.target, predicted)
+        rows = RequiredRows(store, model.layers, labels_of, self.target, predicted, self.bits)
         for photo, file in selection.paths().items() if is_on_disk else ():
             if has_unusual_levels(original_of(file, photo)[0]):
                 for shelf in rows.shelves(photo):
@@ -87,9 +90,13 @@ class ExtractionSettings(BaseModel):
         return rows
 
 
-def bytes_by_layer(model: ResolvedModel) -> dict[str, int]:
+def bytes_by_layer(model: ResolvedModel, bits: int = EXACT) -> dict[str, int]:
     """Of one photo's activations, and of each of its gradients."""
-    return {layer.name: 4 * abs(math.prod(layer.shape)) for layer in model.info.layers if layer.name in model.layers}
+    return {
+        layer.name: row_bytes(abs(math.prod(layer.shape)), bits)
+        for layer in model.info.layers
+        if layer.name in model.layers
+    }
 
 
 class Receipt(ResolvedModel):

@@ -12,8 +12,8 @@ from robust_tcav.inputs.selection import Sources
 from robust_tcav.store.required_rows import ExtractionSettings, bytes_by_layer
 
 MORE_SPACE = (
-    "Free some (robust-tcav clean removes what no study uses), put the data elsewhere with --data-dir, or choose fewer "
-    "photos or later, smaller layers."
+    "Free some (robust-tcav clean removes what no study uses), put the data elsewhere with --data-dir, give the model "
+    "store_bits: 8, or choose fewer photos or later, smaller layers."
 )
 
 
@@ -36,7 +36,8 @@ class PlannedExtraction(BaseModel):
         """Without knowing the photos: whatever the store holds may be theirs."""
         store = self.settings.stores / model.info.key
         held = sum(pack.stat().st_size for pack in store.rglob("*.h5"))
-        return {(store, "pending"): max(0, self.sources.rows_promised() * sum(bytes_by_layer(model).values()) - held)}
+        row = sum(bytes_by_layer(model, self.settings.bits).values())
+        return {(store, "pending"): max(0, self.sources.rows_promised() * row - held)}
 
 
 def require_space_for(extractions: Iterable[PlannedExtraction], folder: Path) -> None:

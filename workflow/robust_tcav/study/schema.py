@@ -1,7 +1,7 @@
 """A whole study, and the checks that span its sections."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
@@ -29,6 +29,7 @@ class Model(Minimums, NetworkSpec):
     labels: Annotated[list[str], Field(min_length=1), BeforeValidator(as_list)] | None = None
     gradient: GradientKind = "probability"
     batch_size: Annotated[int, Field(ge=1, le=4096)] | None = None
+    store_bits: Literal[32, 16, 8] = 32
     shard_size: Annotated[int, Field(ge=10)] = 2000
     classes: dict[str, TargetClass] | None = None
     concepts: dict[str, Concept] | None = None

@@ -6,7 +6,7 @@ from robust_tcav.backends.protocol import Network, Tuner
 from robust_tcav.backends.spec import NetworkSpec
 
 PACKAGES: tuple[str, ...] = ("keras", "keras_hub", "tensorflow", "tf_keras")
-LIBRARIES: tuple[str, ...] = (f"{__name__}.environment", "tensorflow", "keras")
+LIBRARIES: tuple[str, ...] = (f"{__name__}.environment", "tensorflow", "keras", f"{__name__}.network")
 SUFFIX = ".keras"
 
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from robust_tcav.backends.keras.applications import named_scaling
 from robust_tcav.backends.keras.feeding import Feeder
+from robust_tcav.backends.keras.gradients import GUIDED
 from robust_tcav.backends.keras.heads import Logits, UnclearOutputError
 from robust_tcav.backends.keras.rebuilding import copy_of
 from robust_tcav.backends.keras.sources import defaults_of, load_model
@@ -24,18 +25,6 @@ from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.blocks import Values
 from robust_tcav.core.messages import StudyError
 from robust_tcav.scores.outputs import Target
-
-GUIDED = {"Relu": "GuidedRelu", "Relu6": "GuidedRelu6"}
-
-
-@tf.RegisterGradient("GuidedRelu")  # type: ignore[untyped-decorator]
-def _guided_relu(operation: Any, upstream: Any) -> Any:
-    return tf.raw_ops.ReluGrad(gradients=tf.nn.relu(upstream), features=operation.inputs[0])
-
-
-@tf.RegisterGradient("GuidedRelu6")  # type: ignore[untyped-decorator]
-def _guided_relu6(operation: Any, upstream: Any) -> Any:
-    return tf.raw_ops.Relu6Grad(gradients=tf.nn.relu(upstream), features=operation.inputs[0])
 
 
 class KerasNetwork:

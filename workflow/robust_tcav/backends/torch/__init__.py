@@ -8,7 +8,7 @@ from robust_tcav.backends.spec import TIMM, TORCHVISION, NetworkSpec, is_torch_f
 from robust_tcav.core.extras import required
 
 PACKAGES: tuple[str, ...] = ("torch", "torchvision", "timm", "transformers", "lightning", "pytorch_lightning")
-LIBRARIES: tuple[str, ...] = ("torch",)
+LIBRARIES: tuple[str, ...] = ("torch", f"{__name__}.network")
 SUFFIX = ".pt2"
 
 

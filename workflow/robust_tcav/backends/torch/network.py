@@ -1,8 +1,8 @@
 """A PyTorch module behind the `Network` protocol, which documents its methods."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
-from functools import cached_property
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from robust_tcav.backends.protocol import Pass, SourceDefaults, Structure
 from robust_tcav.backends.spec import IMAGENET_NUMBERS, NetworkSpec
 from robust_tcav.backends.torch.borrowing import CPU, tensors_of
+from robust_tcav.backends.torch.folding import Folding, folding_of
 from robust_tcav.backends.torch.libraries import stated_head, versions_behind
 from robust_tcav.backends.torch.operations import Relus
 from robust_tcav.backends.torch.sources import load_model, unwrapped
@@ -19,6 +20,7 @@ from robust_tcav.backends.torch.taps import Output, Visit, tapped
 from robust_tcav.backends.torch.trial import try_out
 from robust_tcav.core.blocks import Values
 from robust_tcav.core.messages import StudyError, cause_of
+from robust_tcav.inputs.further_inputs import columns_of
 from robust_tcav.scores.outputs import Target
 
 
@@ -45,6 +47,7 @@ class TorchNetwork:
                 (*[None] * (len(self.trial.shape) - 1), self.trial.shape[-1]),
             )
         self._skips_start: dict[str, bool] = {}
+        self._folds: dict[tuple[str, ...], bool] = {}  # by the layers that are asked for
 
     def uses_gpu(self) -> bool:
         return bool(self._device.type == "cuda")
@@ -63,7 +66,8 @@ class TorchNetwork:
     def run(
         self, inputs: Values, layers: Sequence[str], labels: NDArray[np.int32], target: Target, to_the_end: bool
     ) -> Pass:
-        with self.passing(with_gradients=labels.shape[1] > 0):
+        folding = self._folding_for(layers)
+        with self.passing(with_gradients=labels.shape[1] > 0), folding:
             images = self._images(inputs)
             found, logits = self._activations(images, layers, to_the_end)
 
@@ -78,7 +82,8 @@ class TorchNetwork:
             return Pass(by_layer(found), gradients, None if logits is None else _array(logits, inputs))
 
     def continue_from(self, layer: str, activations: Values, inputs: Values) -> Values:
-        with self.passing(with_gradients=False):
+        folding = self._folding_for([layer])
+        with self.passing(with_gradients=False), folding:
             return _array(self.continued(layer, activations, inputs), inputs)
 
     def continued(self, layer: str, activations: Values, inputs: Values) -> torch.Tensor:
@@ -119,6 +124,31 @@ class TorchNetwork:
                 logits = self._survey.ending.logits(self.model, images.clone())  # which the model may overwrite
             upstream = self._target_gradient(logits, np.full(len(inputs), label), target)
             return _array(logits, inputs), _array(_gradients(logits, [images], upstream)[0].movedim(1, -1), inputs)
+
+    def _folding_for(self, layers: Sequence[str]) -> AbstractContextManager[Any]:
+        """Only if it leaves these layers and the logits as they are. It would not, for a convolution's own output."""
+        if (key := tuple(layers)) not in self._folds:
+            self._folds[key] = bool(self._folding) and self._is_unchanged_by(self._folding, layers)
+        return self._folding if self._folds[key] else nullcontext()
+
+    @cached_property
+    def _folding(self) -> Folding:
+        if self.uses_gpu() or self.trial.layout != torch.channels_last or not self._survey.has_norms:
+            return Folding()
+        with self.passing(with_gradients=True):
+            return folding_of(partial(self._survey.ending.logits, self.model), self._sample())
+
+    def _is_unchanged_by(self, folding: Folding, layers: Sequence[str]) -> bool:
+        with self.passing(with_gradients=False):
+            plain, logits = self._activations(self._sample(), layers, to_the_end=True)
+            with folding:
+                folded, own_logits = self._activations(self._sample(), layers, to_the_end=True)
+        pairs: Any = zip([*plain, logits], [*folded, own_logits], strict=True)
+        return all((own - each).nan_to_num().norm() <= 1e-5 * each.nan_to_num().norm() for each, own in pairs)
+
+    def _sample(self) -> torch.Tensor:
+        shape = (1, *self._shape[:-1], self._shape[-1] + len(columns_of(self._spec.inputs)))
+        return self._images(np.random.default_rng(0).random(shape, np.float32))
 
     def _activations(
         self, images: torch.Tensor, layers: Sequence[str], to_the_end: bool

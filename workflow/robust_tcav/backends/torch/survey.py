@@ -29,6 +29,7 @@ class Survey:
     taps: dict[str, Tap]  # of the usable layers
     ending: Ending
     has_relu: bool
+    has_norms: bool
     logits: torch.Tensor
 
 
@@ -68,9 +69,10 @@ def survey(model: nn.Module, images: torch.Tensor, spec: NetworkSpec, is_classif
             taps[name] = tap
         unusable = None if tap else MIXES_IMAGES if on_path else NO_GRADIENT
         layers.append(LayerInfo(name=name, path=name, shape=list(tap.shape) if tap else [], unusable=unusable))
+    has_norms = any("BatchNorm" in type(node).__name__ for node in is_bottleneck)
     suggested = default_layers(taps, modules)
     layers = [layer.model_copy(update={"suggested": layer.name in suggested}) for layer in layers]
-    return Survey(layers, taps, ending, relus.found, logits.detach())
+    return Survey(layers, taps, ending, relus.found, has_norms, logits.detach())
 
 
 def _shapes(model: nn.Module, modules: dict[str, nn.Module], images: torch.Tensor) -> dict[Output, tuple[int, ...]]:

@@ -18,20 +18,27 @@ from pathlib import Path
 from typing import Any
 
 from robust_tcav.backends import BACKENDS
+from robust_tcav.stages.warm import client
 
 # Importing these starts no thread and opens no device, so that a fork is safe.
-AFTER_EXTRACTION = ("pandas", "scipy.stats", "sklearn.linear_model", "sklearn.svm", "seaborn")
+AFTER_EXTRACTION = (
+    *("pandas", "scipy.stats", "sklearn.linear_model", "sklearn.svm", "seaborn", "matplotlib.backends.backend_agg"),
+    *(
+        f"robust_tcav.stages.{name}"
+        for name in ("fit_cavs", "score_class", "gather_scores", "erase_concepts", "write_report")
+    ),
+    "robust_tcav.report.figures",
+)
 LIBRARIES = (
-    *("numpy", "pydantic.main", "PIL.Image", "h5py", *AFTER_EXTRACTION, "matplotlib.backends.backend_agg"),
+    *("numpy", "pydantic.main", "PIL.Image", "h5py", *AFTER_EXTRACTION, "keras_hub", "torchvision", "timm"),
     *(library for backend in BACKENDS.values() for library in backend.LIBRARIES),
 )
 
 
 def serve(listener: socket.socket, at_once: list[str]) -> None:
     gc.disable()  # nearly all that an import makes lives on, so looking for garbage only slows it
-    for library in at_once:
-        with suppress(ImportError):  # for the job to report
-            importlib.import_module(library)
+    for library in ["robust_tcav.stages.job", *at_once]:
+        _load(library)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     # Any other library is imported once a job of the same stage has needed it, or while the network is loading.
     needs: dict[str, list[str]] = defaultdict(list)
@@ -39,10 +46,10 @@ def serve(listener: socket.socket, at_once: list[str]) -> None:
     heard, told = socket.socketpair(type=socket.SOCK_DGRAM)
     while sys.stdin not in (ready := select.select([sys.stdin, heard, listener], [], [], 0 if when_idle else None)[0]):
         if not ready:
-            importlib.import_module(when_idle.pop(0))
+            _load(when_idle.pop(0))
             continue
         if heard in ready:
-            stage, *libraries = heard.recv(4096).decode().split()
+            stage, *libraries = heard.recv(2**16).decode().split()
             needs[stage] = libraries
             continue
         with listener.accept()[0] as connection:
@@ -52,17 +59,27 @@ def serve(listener: socket.socket, at_once: list[str]) -> None:
             if job:
                 stage = Path(job["arguments"][0]).parent.name
                 for library in needs[stage]:
-                    importlib.import_module(library)
+                    _load(library)
                 when_idle += AFTER_EXTRACTION if stage.startswith("extract") else ()
                 if not os.fork():
                     try:
                         status = _run(job, streams, connection)
-                        told.send(" ".join([stage, *(name for name in LIBRARIES if sys.modules.get(name))]).encode())
+                        own = filter(_is_ours, [*sys.modules]) if job["client"] == client.__file__ else ()
+                        told.send(" ".join([stage, *filter(sys.modules.get, LIBRARIES), *own]).encode())
                         connection.send(bytes([status]))
                     finally:
                         os._exit(0)
             for stream in streams:
                 os.close(stream)
+
+
+def _load(module: str) -> None:
+    with suppress(Exception):  # for the job to report
+        importlib.import_module(module)
+
+
+def _is_ours(module: str) -> bool:
+    return module.partition(".")[0] == "robust_tcav"
 
 
 def _run(job: dict[str, Any], streams: list[int], connection: socket.socket) -> int:
@@ -79,8 +96,9 @@ def _run(job: dict[str, Any], streams: list[int], connection: socket.socket) -> 
     sys.path[:] = job["path"]
     if torch := sys.modules.get("torch"):  # it read the server's one thread when it was imported
         torch.set_num_threads(int(os.environ.get("OMP_NUM_THREADS", "1")))
-    for name in [name for name in sys.modules if name.partition(".")[0] == "robust_tcav"]:
-        del sys.modules[name]
+    if job["client"] != client.__file__:  # it is of another copy of the package
+        for name in [*filter(_is_ours, sys.modules)]:
+            del sys.modules[name]
 
     def stop_with_client() -> None:
         connection.recv(1)
