@@ -34,7 +34,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/snakemake --lint
 
 benchmark: $(VENV)/installed-dev $(VENV)/captum/installed
-	$(BIN)/python benchmarks/compare.py "$(or $(PHOTOS),$(error Give the photos: make benchmark PHOTOS=FOLDER))" $(VENV)/captum/bin/python $(MEASURES)
+	PYTHONPATH=measurements $(BIN)/python benchmarks/compare.py "$(or $(PHOTOS),$(error Give the photos: make benchmark PHOTOS=FOLDER))" $(VENV)/captum/bin/python $(MEASURES)
 
 benchmark-discovery: $(VENV)/installed-dev $(VENV)/craft
 	PYTHONPATH=measurements:$(VENV)/craft $(BIN)/python benchmarks/discovery.py "$(or $(PHOTOS),$(error Give the photos: make benchmark-discovery PHOTOS=FOLDER))" $(MEASURES)

@@ -2,75 +2,32 @@
 
 usage: python benchmarks/compare.py PHOTOS CAPTUM_PYTHON [MEASURE ...]
 
-The measures are captum, torch, reliance, grid, extraction, photos, concepts and idle.
+The measures are captum, grid, idle, default, many, large, thesis, extraction, photos and concepts. ROUNDS in the
+environment says how often the slower side of a comparison runs.
 PHOTOS holds the folders zebra, striped, dotted and zigzagged (50 photos or more each) and random (2,500 or more).
 """
 
 import os
 import re
 import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+from large_studies import large_report, many_concepts, thesis
+from timing import BIN, CORES, Ratio, Timed, in_turn, profile, timed
 
 from robust_tcav.core.files import write_json
 from robust_tcav.pipeline.paths import DATA_VARIABLE
 
-HERE, BIN = Path(__file__).absolute().parent, Path(sys.executable).parent
-CORES = 2
+HERE = Path(__file__).absolute().parent
+ROUNDS = int(os.environ.get("ROUNDS") or 2)
+FIRST_RELEASE = "43f01fd"
 FOLDERS = {"zebra": 50, "striped": 50, "dotted": 50, "zigzagged": 50, "random": 2500}
-
-
-class Timed(NamedTuple):
-    seconds: float
-    gigabytes: float  # of its largest process or job
-    output: str
-
-
-class Ratio(NamedTuple):
-    measure: str
-    runs: list[Timed]
-    other_runs: list[Timed]
-    target: str
-
-    def __str__(self) -> str:
-        first, second = (statistics.mean(run.seconds for run in runs) for runs in (self.runs, self.other_runs))
-        times = f"{first:.1f}{_spread(self.runs)} | {second:.1f}{_spread(self.other_runs)} | {first / second:.2f}"
-        sizes = [max(run.gigabytes for run in runs) for runs in (self.runs, self.other_runs)]
-        memory = " against ".join(f"{size:.1f}" for size in sizes) if all(sizes) else ""
-        return f"| {self.measure} | {times} | {self.target} | {memory} |"
-
-
-def _spread(runs: list[Timed]) -> str:
-    seconds = [run.seconds for run in runs]
-    return f" ({min(seconds):.1f} to {max(seconds):.1f})" if len(runs) > 1 else ""
-
-
-def in_turn(first: Callable[[], Timed], second: Callable[[], Timed], rounds: int) -> tuple[list[Timed], list[Timed]]:
-    """Each run of `first` lies between two of `second`, since a shared machine's speed drifts."""
-    runs, other_runs = [], [second()]
-    for _ in range(rounds):
-        runs.append(first())
-        other_runs.append(second())
-    return runs, other_runs
-
-
-def timed(command: list[Any], folder: Path) -> Timed:
-    folder.mkdir(exist_ok=True)
-    start = time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command} failed:\n{output}")
-    return Timed(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9, output)
 
 
 @dataclass
@@ -105,14 +62,11 @@ class Benchmark:
         shutil.rmtree(self.scratch / "cold", ignore_errors=True)
         return self.run("cold", **keys)
 
-    def captum(self) -> Iterator[Ratio]:
+    def captum(self) -> Iterator[Ratio | str]:
         def baseline() -> Timed:
             shutil.rmtree(folder := self.scratch / "captum", ignore_errors=True)
             return timed([self.captum_python, HERE / "captum_baseline.py", self.photos], folder)
 
-        yield Ratio("Captum, against the small job", *in_turn(baseline, self.cold, 2), "at least 8")
-
-    def torch(self) -> Iterator[Ratio]:
         model = {
             "source": f"{HERE / 'resnet18.py'}:ResNet18",
             "layers": ["taps.layer2_1", "taps.layer3_1", "taps.layer4_0"],
@@ -120,15 +74,38 @@ class Benchmark:
             "preprocess": {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]},
             "gradient": "logit",
         }
-        in_torch = partial(self.cold, models={"resnet18": model})
-        yield Ratio("in PyTorch, against Keras", *in_turn(in_torch, self.cold, 2), "none")
+        ours = {
+            ("the small job in PyTorch", 14): {"models": {"resnet18": model}},
+            ("the small job in Keras", 12): {},
+            ("PyTorch with reliance", 9): {"models": {"resnet18": model}, "reliance": True},
+            ("Keras with reliance", 9): {"reliance": True},
+        }
+        theirs, rounds = in_turn(
+            baseline, lambda: [(self.cold(**keys), profile(self.scratch / "cold")) for keys in ours.values()], ROUNDS
+        )
+        for (name, target), runs in zip(ours, zip(*rounds, strict=True), strict=True):
+            yield Ratio(f"Captum, against {name}", theirs, [run for run, _ in runs], f"at least {target}")
+            yield runs[-1][1]
 
-    def reliance(self) -> Iterator[Ratio]:
-        yield Ratio("with reliance", *in_turn(partial(self.cold, reliance=True), self.cold, 2), "at most 1.4")
+    def default(self) -> Iterator[Ratio | str]:
+        """Each commit is checked out and installed anew, with pip's downloads in its cache."""
+
+        def from_make(commit: str) -> tuple[Timed, Timed]:
+            shutil.rmtree(folder := self.scratch / commit, ignore_errors=True)
+            timed(["git", "clone", "--quiet", HERE.parent, "."], folder)
+            timed(["git", "checkout", "--quiet", commit], folder)
+            setup, run = timed(["make", "setup"], folder), timed(["make", f"CORES={CORES}"], folder)
+            return run._replace(seconds=setup.seconds + run.seconds), run
+
+        ours, theirs = zip(*((from_make("HEAD"), from_make(FIRST_RELEASE)) for _ in range(ROUNDS)), strict=True)
+        names = f"the default study from make, against {FIRST_RELEASE}", "the same, once installed"
+        for name, *sides in zip(names, zip(*ours, strict=True), zip(*theirs, strict=True), strict=True):
+            yield Ratio(name, *map(list, sides), "at most 0.6")
+        yield profile(self.scratch / "HEAD")
 
     def grid(self) -> Iterator[Ratio]:
         grid = partial(self.cold, cavs={"methods": ["sgd", "svm", "logistic", "mean"], "seeds": 10})
-        yield Ratio("40 times the CAVs", *in_turn(grid, self.cold, 2), "at most 1.75")
+        yield Ratio("40 times the CAVs", *in_turn(grid, self.cold, ROUNDS), "at most 1.25")
 
     def extraction(self) -> Iterator[Ratio]:
         """The small job's own, once more, as a process that imports its libraries itself."""
@@ -168,7 +145,7 @@ class Benchmark:
 
     def idle(self) -> Iterator[Ratio]:
         def again() -> Timed:
-            return self.run("idle", negatives=self.negatives(5, 500))._replace(gigabytes=0)  # its logs are old
+            return self.run("idle")._replace(gigabytes=0)  # its logs are old
 
         again()
         (empty := self.scratch / "empty").mkdir()
@@ -179,13 +156,15 @@ class Benchmark:
 
 MEASURES = {
     "captum": Benchmark.captum,
-    "torch": Benchmark.torch,
-    "reliance": Benchmark.reliance,
     "grid": Benchmark.grid,
+    "idle": Benchmark.idle,
+    "default": Benchmark.default,
+    "many": lambda of: many_concepts(of.photos, of.scratch / "many"),
+    "large": lambda of: large_report(of.photos, of.scratch / "large"),
+    "thesis": lambda of: thesis(of.photos, of.scratch / "thesis"),
     "extraction": Benchmark.extraction,
     "photos": Benchmark.more_photos,
     "concepts": Benchmark.more_concepts,
-    "idle": Benchmark.idle,
 }
 
 

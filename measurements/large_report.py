@@ -9,6 +9,7 @@ answers mean nothing, but there are as many of them as in a real study.
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 import keras
 from linked_studies import linked
@@ -26,20 +27,22 @@ def save_network(path: Path, seed: int) -> Path:
     return path
 
 
-def main(photos: Path) -> None:
+def large_study(photos: Path, folder: Path, models: int, classes: int, concepts: int, size: int) -> dict[str, Any]:
     files = sorted((photos / "random").iterdir())
-    folders = [linked(Path("large", str(n)), files[n * SIZE :][:SIZE]) for n in range(CLASSES + CONCEPTS)]
+    sets = [linked(folder / str(n), files[n * size :][:size]) for n in range(classes + concepts)]
     model = {"pixels": [-1, 1], "layers": ["block0", "block1", "block2"]}
-    study = {
-        "models": {f"model {n}": model | {"source": save_network(Path(f"large/{n}.keras"), n)} for n in range(MODELS)},
-        "classes": {f"class {n}": {"path": folders[n], "label": n} for n in range(CLASSES)},
-        "concepts": {
-            f"concept {n}": {"path": folders[CLASSES + n], "category": f"kind {n % 4}"} for n in range(CONCEPTS)
-        },
-        "negatives": {"pool": linked(Path("large/pool"), files[-3 * SIZE :]), "sets": 3, "sizes": SIZE},
-        "experiments": {"embedding": {"techniques": "pca"}, "maps": {"count": 1}, "saliency": {"count": 1}}
-        | {name: {} for name in ("variance", "leave_one_out", "threshold", "sort", "relative")},
+    return {
+        "models": {f"model {n}": model | {"source": save_network(folder / f"{n}.keras", n)} for n in range(models)},
+        "classes": {f"class {n}": {"path": sets[n], "label": n} for n in range(classes)},
+        "concepts": {f"concept {n}": {"path": sets[classes + n], "category": f"kind {n % 4}"} for n in range(concepts)},
+        "negatives": {"pool": linked(folder / "pool", files[-3 * SIZE :]), "sets": 3, "sizes": SIZE},
     }
+
+
+def main(photos: Path) -> None:
+    study = large_study(photos, Path("large"), MODELS, CLASSES, CONCEPTS, SIZE)
+    study["experiments"] = {"embedding": {"techniques": "pca"}, "maps": {"count": 1}, "saliency": {"count": 1}}
+    study["experiments"] |= {name: {} for name in ("variance", "leave_one_out", "threshold", "sort", "relative")}
     write_json(Path("large.yaml"), study)
     subprocess.run([Path(sys.executable).with_name("robust-tcav"), "run", "large.yaml"], check=True)
     print(f"{Path('reports/large/index.html').stat().st_size / 1e6:.1f} MB")

@@ -10,7 +10,7 @@
 #   imagenet/grassland/      50 photos each. Neither is among the 1,000 classes: search the full ImageNet for them.
 #   imagenet/ocean/          Instead: field/wild and ocean from Places365, or 50 of your own.
 #
-# The store takes about 25 GB. The thesis's own code scaled pixels to 0 to 1, where the network expects -1 to 1, and did
+# docs/speed.md gives its time and size. The thesis's own code scaled pixels to 0 to 1, where the network expects -1 to 1, and did
 # not normalise its CAVs. So expect its orderings rather than its numbers, and do not carry over its λ of 0.05.
 name: thesis
 
@@ -19,6 +19,7 @@ models:
     source: keras.applications.InceptionV3
     layers: [mixed4, mixed6, mixed8, mixed9, mixed10]
     gradient: probability
+    store_bits: 8
 
 # The thesis asks about zebra and lion. It uses cab and aircraft carrier for the controls, which every class gets.
 classes:

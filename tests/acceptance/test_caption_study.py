@@ -2,7 +2,7 @@ import pytest
 
 from projects import REPOSITORY, Project, command
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.acceptance
 
 TRUTH = {"no_captions": "picture", "wrong_0": "caption", "wrong_100": "picture"}
 

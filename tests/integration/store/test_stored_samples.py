@@ -18,6 +18,7 @@ from robust_tcav.store.packs import FORMAT_VERSION, Store
 from tiny import TinyNetwork
 
 SAMPLES = [REPOSITORY / "tests" / "stored" / f"format-{version}" for version in range(1, FORMAT_VERSION + 1)]
+ERROR = {"format-1": 1e-5, "format-2": 5e-5}  # the second has 16 bits, whose steps are 3e-5
 pytestmark = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
 
 
@@ -30,9 +31,15 @@ def test_its_store_holds_what_the_network_gives_by_hand(sample):
     store, (photos, pixels) = Store(next(sample.glob("store/*"))), photos_of(sample, "warm")
     activations, gradients = TinyNetwork().activations(pixels), TinyNetwork().gradients(pixels, 0, "logit")
     for layer in ("first", "second"):
-        np.testing.assert_allclose(store.activations(layer).rows(photos)[:, :], activations[layer], atol=1e-5)
-        np.testing.assert_allclose(store.gradients(layer, 0, "logit").rows(photos)[:, :], gradients[layer], atol=1e-5)
-    np.testing.assert_allclose(store.logits().rows(photos)[:, :], activations["second"] @ TinyNetwork().last, atol=1e-5)
+        np.testing.assert_allclose(
+            store.activations(layer).rows(photos)[:, :], activations[layer], atol=ERROR[sample.name]
+        )
+        np.testing.assert_allclose(
+            store.gradients(layer, 0, "logit").rows(photos)[:, :], gradients[layer], atol=ERROR[sample.name]
+        )
+    np.testing.assert_allclose(
+        store.logits().rows(photos)[:, :], activations["second"] @ TinyNetwork().last, atol=ERROR[sample.name]
+    )
 
 
 def test_its_cavs_are_those_by_hand(sample):
@@ -44,7 +51,7 @@ def test_its_cavs_are_those_by_hand(sample):
     for vector, known in zip(
         (*found, robust_tcav.load_cav(sample / "saved.h5").vector), (mean, median, mean), strict=True
     ):
-        np.testing.assert_allclose(vector, known / np.linalg.norm(known), atol=1e-5)
+        np.testing.assert_allclose(vector, known / np.linalg.norm(known), atol=ERROR[sample.name])
 
 
 def test_a_run_finds_every_photo_in_its_store(sample, tmp_path):

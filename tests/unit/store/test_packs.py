@@ -44,3 +44,18 @@ def test_work_done_before_a_failure_is_kept(shelf):
         writer.add(shelf(), "g", VALUES[0])
         raise StudyError("the next photo is damaged")
     assert set(shelf().index) == set("abcdefg")
+
+
+@pytest.mark.parametrize("bits", [8, 16])
+@pytest.mark.parametrize("size", [1e-20, 1, 1e6])
+def test_a_row_in_fewer_bits_is_within_half_a_step_in_any_slice(tmp_path, bits, size):
+    values = (size * np.random.default_rng(0).uniform(-1, 1, (4, 150))).astype("f4") * np.float32([[1], [1], [0], [1]])
+    Store(tmp_path).logits().add(list("abc"), values[:3], bits=bits)
+    (shelf := Store(tmp_path).logits()).add(["d"], values[3:])
+    for columns in (slice(None), slice(63, 65), slice(70, 149), slice(128, 999)):
+        found, known = shelf.rows(list("dcab"))[:, columns], values[[3, 2, 0, 1], columns]
+        np.testing.assert_array_equal(found[:2], known[:2])
+        np.testing.assert_allclose(found, known, atol=0.51 * size / (2 ** (bits - 1) - 1))
+    before = shelf.rows(["b"])[:, :]
+    assert shelf.keep_only(["b"], dry_run=False) > 0
+    np.testing.assert_allclose(Store(tmp_path).logits().rows(["b"])[:, :], before, rtol=1e-6)

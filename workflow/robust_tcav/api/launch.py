@@ -20,10 +20,6 @@ from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.stages.warm.starting import TRAINING, warm_environment
 from robust_tcav.study.schema import Study
 
-# Little of what it imports is ever garbage, and looking for that takes a quarter of a short run.
-SNAKEMAKE = (
-    "import atexit, gc; gc.set_threshold(10**5); atexit.register(gc.freeze); from snakemake.cli import main; main()"
-)
 PROFILES = ("slurm", "generic", "gpu")
 STAGES = {
     "train_network": "training networks",
@@ -53,7 +49,7 @@ def snakemake_command(
         raise StudyError("A study cannot run on Windows itself. Run it in WSL, the Windows Subsystem for Linux.")
     if cores not in (None, "all") and not (cores and cores.isdecimal() and int(cores) > 0):
         raise StudyError(f"--cores takes a number from 1 up, or all, not '{cores}'.")
-    command = [sys.executable, "-P", "-c", SNAKEMAKE, *words]
+    command = [sys.executable, "-P", "-m", "robust_tcav.api.snakemake_main", *words]
     command += [] if names_snakefile(words) else ["--snakefile", paths.SNAKEFILE]
     if not any(word.startswith("--workflow-profile") for word in words):
         # Left to itself, Snakemake would take any folder named default here in the place of ours.

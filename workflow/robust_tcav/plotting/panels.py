@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from robust_tcav.plotting.page import CHARACTER, TEXT_LINE, Page, blank_figure, in_lines
-from robust_tcav.plotting.theme import CHANCE, CONTROL_BAND, INK, wrapped
+from robust_tcav.plotting.theme import CHANCE, CONTROL_BAND, GRID, INK, Style, wrapped
 
 MOST_COLUMNS = 4
-MOST_PANELS, MOST_ROWS = 36, 20  # more would be slow to draw, and would not be read
+MOST_PANELS, MOST_ROWS, ROWS_IN_ALL = 36, 20, 250  # more would be slow to draw, and would not be read
 PANEL_WIDTH, PANEL_GAP, PANEL_TITLE, AXIS_LABELS = 2.45, 0.3, 0.26, 0.5  # inches
 ROW_LABEL_WIDTH, PANEL_TITLE_WIDTH = 28, 32  # characters
 
@@ -47,7 +48,8 @@ class RowLayout:
     def build(self, table: pd.DataFrame, legend: Sequence[Artist]) -> tuple[Figure, list[Panel]]:
         if table.empty:
             return blank_figure(), []
-        blocks, left_over = blocks_that_fit(table, self.block, self.panel)
+        most_rows = min(MOST_ROWS, table.groupby(self.block)[self.row].nunique().max())
+        blocks, left_over = blocks_that_fit(table, self.block, self.panel, min(MOST_PANELS, ROWS_IN_ALL // most_rows))
         blocks = dict(_first_of(title, rows, self.row, MOST_ROWS) for title, rows in blocks.items())
         labels = [wrapped(name, ROW_LABEL_WIDTH) for rows in blocks.values() for name in rows[self.row].unique()]
         left = 0.3 + CHARACTER * max(len(line) for label in labels for line in label.split("\n"))
@@ -72,18 +74,21 @@ class RowLayout:
         axes.set(title=wrapped(name, PANEL_TITLE_WIDTH), xlabel=self.x_label, ylim=(len(rows) - 0.5, -0.5))
         shown = rows if labelled else []
         axes.set_yticks(range(len(shown)), [wrapped(row, ROW_LABEL_WIDTH) for row in shown])
-        axes.set_yticks([place + 0.5 for place in range(len(rows) - 1)], minor=True)
-        axes.grid(axis="y", which="minor", linewidth=0.5)
+        between = [[(0, place - 0.5), (1, place - 0.5)] for place in range(1, len(rows))]  # as ticks they would be slow
+        style: Style = {"color": GRID, "linewidth": 0.5, "zorder": 0.5, "transform": axes.get_yaxis_transform()}
+        axes.add_collection(LineCollection(between, **style), autolim=False)
         axes.axvline(self.chance, **CHANCE)
         for y in table.loc[table["is_control"], "y"].unique() if "is_control" in table else ():
             axes.axhspan(y - 0.5, y + 0.5, color=CONTROL_BAND, linewidth=0, zorder=0)
         return Panel(axes, table)
 
 
-def blocks_that_fit(table: pd.DataFrame, block: str, panel: str) -> tuple[dict[str, pd.DataFrame], int]:
+def blocks_that_fit(
+    table: pd.DataFrame, block: str, panel: str, most: int = MOST_PANELS
+) -> tuple[dict[str, pd.DataFrame], int]:
     """The first blocks by title, and how many more there are."""
     blocks = list(table.groupby(block, sort=False))
-    kept = max(1, MOST_PANELS // table.groupby(block)[panel].nunique().max())
+    kept = max(1, most // table.groupby(block)[panel].nunique().max())
     return dict(_first_of(*each, panel, MOST_PANELS) for each in blocks[:kept]), len(blocks[kept:])
 
 

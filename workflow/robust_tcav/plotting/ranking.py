@@ -15,14 +15,15 @@ BARS: dict[str, Style] = {
     DOES_NOT_RELY: {"facecolor": CONTROL_MARK},
     INCONCLUSIVE: {"facecolor": "white", "edgecolor": CONTROL_MARK, "hatch": "////"},
 }
-MOST_PANELS, MOST_BARS, MOST_COLUMNS = 30, 12, 3
+MOST_PANELS, MOST_BARS, MOST_COLUMNS = 15, 12, 3
 LABEL_WIDTH = 22  # characters
 ROW, LEAST_PANEL, GAP = 0.32, 1.9, 0.3  # inches
 
 
 def ranked_bars(ranking: pd.DataFrame) -> NotebookFigure:
     classes = [rows for _, rows in ranking.groupby(["model", "class"], sort=False)]
-    table = pd.concat(classes[:MOST_PANELS])
+    largest = sorted(range(len(classes)), key=lambda place: -classes[place]["reliance"].abs().max())[:MOST_PANELS]
+    table = pd.concat([classes[place] for place in sorted(largest)])
     models = {name: [*own.groupby("class", sort=False)] for name, own in table.groupby("model", sort=False)}
     columns = in_a_line(max(map(len, models.values())), MOST_COLUMNS)
     left = GAP + CHARACTER * max(

@@ -27,6 +27,7 @@ SIZE_MARKERS = "osD^vP"
 BAND = "#e3e6ea"  # behind effects that are too small to matter
 CONTROL_BAND = "#f0f0f0"
 CONTROL_MARK = "#a6a6a6"
+GRID = "#e6e6e6"
 INK = "#222222"
 CHANCE: Style = {"color": "#777777", "linestyle": "--", "linewidth": 0.9, "zorder": 1.5}
 DPI = 130
@@ -39,7 +40,7 @@ def themed() -> Iterator[None]:
     own = {
         "text.parse_math": False,  # a $ in a concept's name is a $
         "axes.grid.axis": "x",
-        "grid.color": "#e6e6e6",
+        "grid.color": GRID,
         "axes.formatter.useoffset": False,
         "axes.titlesize": 9.5,
         "svg.hashsalt": "robust-tcav",

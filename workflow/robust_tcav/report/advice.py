@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
+import numpy as np
 import pandas as pd
 
 from robust_tcav.core.messages import counted, listed
@@ -45,10 +46,13 @@ def find_advice(record: Record, tables: Tables) -> list[Advice]:
 
 
 def _unstable(summary: Table, scores: Table) -> Iterator[Advice]:
-    leading, runs, by_cause = leading_series(summary), scores.groupby(SERIES), defaultdict(list)
+    leading, runs, by_cause = leading_series(summary), scores.groupby(SERIES).indices, defaultdict(list)
+    values = scores[["negative_set", "seed", "score"]].to_numpy(float)
     for row in leading[leading["score_sd"] >= UNSTABLE].to_dict("records"):
-        own = runs.get_group(tuple(row[key] for key in SERIES))
-        shares = variance_shares(own.pivot(index="negative_set", columns="seed", values="score").to_numpy())
+        sets, seeds, own = values[runs[tuple(row[key] for key in SERIES)]].T
+        grid = np.full((int(sets.max()) + 1, int(seeds.max()) + 1), np.nan)
+        grid[sets.astype(int), seeds.astype(int)] = own
+        shares = variance_shares(grid)
         share = shares[cause := max(shares, key=shares.__getitem__)]
         row["share"] = "" if math.isnan(share) else f", {share:.0%} of its variance"
         by_cause[cause if row["share"] else "unknown"].append(row)

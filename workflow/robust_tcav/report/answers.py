@@ -1,6 +1,7 @@
 """TCAV's verdict on each class and concept, in one plain sentence."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,15 +21,15 @@ class Answer:
 
 
 def find_answers(summary: Table) -> list[Answer]:
-    answers = []
-    for (model, name, concept), rows in leading_series(summary).groupby(["model", "class", "concept"], sort=False):
-        outcome, sentence = _headline(name, concept, rows)
-        answers.append(Answer(model, name, concept, outcome, sentence, rows.to_dict("records")))
-    return answers
+    by_question = defaultdict(list)
+    for row in leading_series(summary).to_dict("records"):
+        by_question[row["model"], row["class"], row["concept"]].append(row)
+    return [Answer(*question, *_headline(*question[1:], rows), rows) for question, rows in by_question.items()]
 
 
-def _headline(name: str, concept: str, rows: Table) -> tuple[str, str]:
-    layers = {word: listed(list(own), most=len(rows)) for word, own in rows.groupby("verdict", sort=False)["layer"]}
+def _headline(name: str, concept: str, rows: list[dict[str, Any]]) -> tuple[str, str]:
+    words = dict.fromkeys(row["verdict"] for row in rows)
+    layers = {word: listed([row["layer"] for row in rows if row["verdict"] == word], len(rows)) for word in words}
     silent = layers.pop("no evidence", None)
     if not layers:
         return "no evidence", f"There is no evidence that “{concept}” raises or lowers “{name}” at {silent}."

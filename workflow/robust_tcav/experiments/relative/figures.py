@@ -3,11 +3,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from robust_tcav.plotting.page import CHARACTER, Page, blank_figure
+from robust_tcav.plotting.panels import MOST_ROWS
 from robust_tcav.plotting.photo_sheets import with_titles
 from robust_tcav.plotting.series import draw_alignment
 from robust_tcav.plotting.theme import INK, wrapped
 
 CELL, NUMBERS = 0.4, 0.3  # inches
+MOST_NUMBERS = 1600
 NAME_WIDTH = 28  # characters
 
 
@@ -22,7 +24,11 @@ def draw_relative(summary: pd.DataFrame, scores: pd.DataFrame) -> Figure:
 def draw_relative_cosines(cosines: pd.DataFrame) -> Figure:
     if cosines.empty:
         return blank_figure()
-    matrices = list(with_titles(cosines, "{layer} of {model}").groupby("title", sort=False))
+    first = cosines["concept"].unique()[:MOST_ROWS]
+    part = f": {len(first)} of {cosines['concept'].nunique()} concepts" * (len(first) < cosines["concept"].nunique())
+    shown = cosines[cosines["concept"].isin(first) & cosines["other"].isin(first)]
+    every = list(with_titles(shown, "{layer} of {model}" + part).groupby("title", sort=False))
+    matrices = every[: MOST_NUMBERS // len(first) ** 2]
     left = 0.6 + CHARACTER * min(NAME_WIDTH, cosines["concept"].str.len().max())
     page = Page(left + CELL * max(rows["concept"].nunique() for _, rows in matrices) + 0.2)
     for title, rows in matrices:
@@ -40,4 +46,4 @@ def draw_relative_cosines(cosines: pd.DataFrame) -> Figure:
         axes.set_xticks(range(len(names)), map(str, numbers))
         axes.set_yticks(range(len(names)), [f"{wrapped(name, NAME_WIDTH)}  {n}" for n, name in enumerate(names, 1)])
         axes.grid(False)
-    return page.finish()
+    return page.finish(len(every) - len(matrices))

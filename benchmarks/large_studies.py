@@ -1,0 +1,64 @@
+"""The benchmark's large studies. Their networks are untrained, so only their size means anything."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+from PIL import Image
+from timing import BIN, CORES, Timed, profile, seconds_by_stage, timed
+
+from robust_tcav.core.files import write_json
+
+STAND_INS = {"classes": 150, "concepts": 50, "pool": 5200}
+
+
+def run(study: dict[str, Any], folder: Path) -> Timed:
+    write_json(folder / "study.yaml", study | {"name": "study"})
+    return timed([BIN / "robust-tcav", "run", "study.yaml", "--cores", str(CORES)], folder)
+
+
+def many_concepts(photos: Path, folder: Path) -> Iterator[str]:
+    from large_report import large_study
+
+    lines = len(run(large_study(photos, folder / "photos", 1, 1, 200, 12), folder).output.splitlines())
+    height = max(Image.open(file).height for file in folder.glob("reports/study/figures/*.png"))
+    yield f"| 200 concepts | {lines} lines printed | the tallest figure has {height:,} pixels | | a screenful |"
+
+
+def large_report(photos: Path, folder: Path) -> Iterator[str]:
+    from large_report import CLASSES, CONCEPTS, MODELS, SIZE, large_study
+
+    whole = run(large_study(photos, folder / "photos", MODELS, CLASSES, CONCEPTS, SIZE), folder).seconds
+    seconds = seconds_by_stage(folder)
+    own = seconds["draw_figure"] / CORES + seconds["write_report"]  # the report is written alone
+    yield f"| figures and report, in 5 × 10 × 20 | {own:.1f} | {whole:.1f} | {own / whole:.2f} | under 0.2 |"
+    yield profile(folder)
+
+
+def thesis(photos: Path, folder: Path) -> Iterator[str]:
+    """All of studies/thesis.yaml, with random weights, on crops of the random photos."""
+    study = yaml.safe_load((Path(__file__).parents[1] / "studies" / "thesis.yaml").read_text(encoding="utf-8"))
+    crops = itertools.product(range(0, 32, 8), sorted((photos / "random").iterdir()))
+
+    def filled(name: str, count: int) -> Path:
+        (own := folder / "photos" / name).mkdir(parents=True)
+        for number, (margin, file) in enumerate(itertools.islice(crops, count)):
+            with Image.open(file) as image:
+                image.convert("RGB").crop((margin, margin, *image.size)).save(own / f"{number}.jpg")
+        return own
+
+    study["models"]["inception_v3"]["weights"] = "random"
+    for role in ("classes", "concepts"):
+        for name, keys in study[role].items():
+            kept = {key: keys[key] for key in keys.keys() & {"label", "concepts", "category"}}
+            study[role][name] = kept | {"path": filled(name, STAND_INS[role])}
+    study["negatives"]["pool"] = filled("pool", STAND_INS["pool"])
+    seconds = run(study, folder).seconds
+    stored = sum(pack.stat().st_size for pack in folder.glob("data/store/**/*.h5")) / 1e9
+    logs = "".join(log.read_text() for log in folder.glob("data/logs/*/*.log"))
+    memory = max(map(int, re.findall(r"at most (\d+) MB", logs))) / 1000
+    yield f"| the thesis's study | {seconds:.0f} | | a store of {stored:.1f} GB | under 10 GB | {memory:.1f} |"
+    yield profile(folder)

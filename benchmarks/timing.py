@@ -1,0 +1,74 @@
+"""Timing a command, and the rows that the benchmark prints."""
+
+import os
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+BIN = Path(sys.executable).parent
+CORES = 2
+
+
+class Timed(NamedTuple):
+    seconds: float
+    gigabytes: float  # of its largest process or job
+    output: str
+
+
+class Ratio(NamedTuple):
+    measure: str
+    runs: list[Timed]
+    other_runs: list[Timed]
+    target: str
+
+    def __str__(self) -> str:
+        first, second = (statistics.mean(run.seconds for run in runs) for runs in (self.runs, self.other_runs))
+        times = f"{first:.1f}{_spread(self.runs)} | {second:.1f}{_spread(self.other_runs)} | {first / second:.2f}"
+        sizes = [max(run.gigabytes for run in runs) for runs in (self.runs, self.other_runs)]
+        memory = " against ".join(f"{size:.1f}" for size in sizes) if all(sizes) else ""
+        return f"| {self.measure} | {times} | {self.target} | {memory} |"
+
+
+def _spread(runs: list[Timed]) -> str:
+    seconds = [run.seconds for run in runs]
+    return f" ({min(seconds):.1f} to {max(seconds):.1f})" if len(runs) > 1 else ""
+
+
+def in_turn(first: Callable[[], Any], second: Callable[[], Any], rounds: int) -> tuple[list[Any], list[Any]]:
+    """Each run of `first` lies between two of `second`, since a shared machine's speed drifts."""
+    runs, other_runs = [], [second()]
+    for _ in range(rounds):
+        runs.append(first())
+        other_runs.append(second())
+    return runs, other_runs
+
+
+def timed(command: list[Any], folder: Path) -> Timed:
+    folder.mkdir(exist_ok=True)
+    start = time.perf_counter()
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{command} failed:\n{output}")
+    return Timed(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9, output)
+
+
+def seconds_by_stage(folder: Path) -> Counter[str]:
+    """Of the jobs that ran there."""
+    seconds = Counter[str]()
+    for log in folder.glob("data/logs/*/*.log"):
+        for stage, own in re.findall(r"(\w+): done in ([\d.]+) s", log.read_text()):
+            seconds[stage] += float(own)
+    return seconds
+
+
+def profile(folder: Path) -> str:
+    stages = ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in seconds_by_stage(folder).most_common(8))
+    return f"| its jobs' seconds | {stages} |"
