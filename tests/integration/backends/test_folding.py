@@ -12,7 +12,7 @@ class Normalised(nn.Module):
     def __init__(self, between):
         super().__init__()
         torch.manual_seed(0)
-        self.between, self.last = between, nn.Linear(4, 3)
+        self.between, self.squash, self.last = between, nn.Tanh(), nn.Linear(4, 3)
         self.first, self.second = nn.Conv2d(3, 4, 1), nn.Conv2d(4, 4, 3, padding=1, bias=False)
         self.norms = nn.ModuleList(nn.BatchNorm2d(4) for _ in range(2))
         for tensor in (
@@ -21,11 +21,11 @@ class Normalised(nn.Module):
             tensor.data.uniform_(0.5, 2)
 
     def forward(self, x):
-        x = self.between(self, self.second(self.norms[0](self.first(x)).tanh()))
+        x = self.between(self, self.second(self.squash(self.norms[0](self.first(x)))))
         return self.last(x.tanh().mean((2, 3)))
 
 
-@pytest.mark.parametrize("layer", ["first", "norms.0"])
+@pytest.mark.parametrize("layer", ["first", "squash", "norms.0"])
 @pytest.mark.parametrize(
     ("between", "folds"),
     [
@@ -40,6 +40,8 @@ def test_activations_and_gradients_are_the_modules_own(between, folds, layer):
     images = np.random.default_rng(0).random((3, 6, 6, 3), np.float32)
     with net.get_submodule(layer).register_forward_hook(lambda _, __, output: found.append(output)):
         logits = net(torch.tensor(images).movedim(3, 1))
+    if len(found) > 1:
+        pytest.skip("a layer that runs twice cannot be asked for")
     [gradients] = torch.autograd.grad(logits[:, 1].sum(), found)
     loaded = Model(net, size=6, pixels=(0, 1)).loaded
     ours = loaded.run(images, [layer], np.ones((3, 1), np.int32), "logit")

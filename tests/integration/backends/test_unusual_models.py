@@ -1,6 +1,7 @@
 """Models as people have them. Each score is checked against the framework's own gradients."""
 
 import json
+from collections import OrderedDict
 
 import keras
 import numpy as np
@@ -222,3 +223,32 @@ def test_labels_may_be_a_file_or_a_mapping():
         json.dump(indices := {"zebra": 1, "lion": 0, "sorrel": 2}, file)
     for labels in ("classes.json", indices):
         assert robust_tcav.Model(keras_classifier(), labels=labels).labels == ["lion", "zebra", "sorrel"]
+
+
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_a_mask_without_an_axis_for_classes_gives_what_its_twin_gives(framework):
+    if framework == "keras":
+        parts = [
+            keras.layers.Conv2D(3, 1, activation="tanh", name="middle"),
+            keras.layers.Conv2D(1, 1, activation="sigmoid"),
+        ]
+        twin = keras.Sequential([keras.Input(PICTURE), *parts])
+        model = keras.Sequential([keras.Input(PICTURE), *parts, keras.layers.Reshape(PICTURE[:2])])
+        parts[1].bias.assign([2])
+    else:
+        parts = {"middle": nn.Conv2d(3, 3, 1), "last": nn.Conv2d(3, 1, 1), "ending": nn.Sigmoid()}
+        twin, model = (nn.Sequential(OrderedDict(parts | more)) for more in ({}, {"flat": nn.Flatten(1, 2)}))
+        parts["last"].bias.data += 2
+    ours, theirs = (scored(each, random_sets(PICTURE, "u1"), pixels=(0, 1)) for each in (model, twin))
+    assert ours.model().info.head == "segmentation"
+    np.testing.assert_allclose(ours.summary["alignment"], theirs.summary["alignment"], atol=1e-6)
+
+
+def test_neither_a_mixer_nor_a_wide_embedding_has_its_channels_first():
+    layers = keras.layers
+    embedded = layers.Conv2D(4, 1)(layers.Dense(8)(image := keras.Input((8, 8, 3))))
+    tokens = layers.Reshape((64, 4))(embedded)
+    mixed = layers.Permute((2, 1))(layers.Dense(64)(layers.Permute((2, 1))(tokens)))
+    model = keras.Model(image, layers.Dense(3)(layers.Flatten()(layers.Add(name="middle")([tokens, mixed]))))
+    info = robust_tcav.Model(model, pixels=(0, 1)).info
+    assert (info.input_shape, info.shape_of("middle")) == ([8, 8, 3], (64, 4))

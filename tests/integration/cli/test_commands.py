@@ -106,7 +106,11 @@ def test_clean_frees_only_what_no_study_uses(tmp_path):
     assert files() == before
     command(tmp_path, "clean")
     [shelf] = tmp_path.glob("data/store/*/activations/*")
-    assert (shelf.name, len(Shelf(shelf).index), len(list(tmp_path.glob("data/cavs/*")))) == ("first", 24 + 20 + 60, 2)
+    assert (shelf.name, len(Shelf(shelf).index), len(list(tmp_path.glob("data/cavs/*")))) == (
+        "first",
+        24 + 20 + 60,
+        2 * 2,
+    )  # with checksums
     assert "Nothing to be done" in project.snakemake(*targets).output
     project.study["cavs"]["seeds"] = 3
     assert not project.make_tables().loaded_a_network

@@ -1,5 +1,7 @@
 """Whole studies of arrays, scans and a table's columns."""
 
+import json
+
 import keras
 import nibabel
 import numpy as np
@@ -78,6 +80,9 @@ def test_one_study_of_channels_volumes_vectors_and_scans_with_ages(tmp_path):
     for file in some(file for name in ("data", "reports") for file in (tmp_path / name).rglob("*") if file.is_file()):
         assert PATIENT.encode() not in file.read_bytes() + output.encode()
 
+    models["scan"]["inputs"] = {"age": {"column": "years", "default": 0}}
+    (tmp_path / "typo.yaml").write_text(json.dumps(study | {"models": {"scan": models["scan"]}}))
+    assert "no table has a value under 'years'" in command(tmp_path, "check", "typo.yaml", check=False).output
     np.save(tmp_path / "bands/class/odd.npy", np.zeros((8, 8, 4)))
     np.save(tmp_path / "bands/class/wide.npy", np.full((8, 8, 5), 200.0))
     problems = command(tmp_path, "check", "study.yaml", check=False).output

@@ -91,7 +91,8 @@ def test_a_store_of_the_first_format_gets_checksums(tmp_path):
     project = Project(folder, yaml.safe_load((folder / "study.yaml").read_text()))
     assert project.make_tables().photos_seen == 0
     damage(next(folder.glob("data/store/*/logits/*.h5")), "one bit flipped", 0)
-    shutil.rmtree(project.report)
+    for results in (project.report, folder / "data" / "results", folder / "data" / "scores"):
+        shutil.rmtree(results)
     assert project.make_tables().photos_seen == 4
 
 

@@ -12,11 +12,15 @@ from PIL import Image
 from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi_lut
 
 from projects import write_photos
+from robust_tcav.api.photos import gather
 from robust_tcav.core.files import digest_of_file
 from robust_tcav.core.messages import StudyError
+from robust_tcav.inputs.arrays import with_cells
 from robust_tcav.inputs.decoding import decode
-from robust_tcav.inputs.folders import PhotoSource
+from robust_tcav.inputs.folders import PhotoSet, PhotoSource
 from robust_tcav.inputs.framing import NOT_RESIZED, Framing
+from robust_tcav.inputs.further_inputs import digest_with
+from robust_tcav.inputs.overlaps import related
 from robust_tcav.inputs.stamps import Stamp, StampedPhoto
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # pydicom's, of its own faulty samples
@@ -124,3 +128,38 @@ def test_a_missing_reader_is_named_with_its_extra(tmp_path, monkeypatch, package
     (tmp_path / name).write_bytes(b"")
     with pytest.raises(StudyError, match=rf"pip install {package}, or install robust-tcav\[{extra}\]"):
         read(tmp_path / name, Framing(8, 8, 3, "crop"))
+
+
+def test_each_frame_has_its_own_rescale_and_one_slice_is_no_volume(tmp_path):
+    scan = pydicom.dcmread(SAMPLES / "CT_small.dcm")
+    with pytest.raises(StudyError, match="Slices are not joined"):
+        read(SAMPLES / "CT_small.dcm", Framing(2, 2, 1, "stretch", depth=2, rank=3))
+    scan.set_pixel_data(np.full((2, 2, 2), 100, "i2"), "MONOCHROME2", 16)
+    scan.PerFrameFunctionalGroupsSequence = [pydicom.Dataset(), pydicom.Dataset()]
+    for frame, slope in zip(scan.PerFrameFunctionalGroupsSequence, (1, 5), strict=True):
+        frame.PixelValueTransformationSequence = [own := pydicom.Dataset()]
+        own.RescaleSlope, own.RescaleIntercept = slope, 0
+    scan.save_as(file := tmp_path / "IM0001")
+    found = read(file, Framing(2, 2, 1, "stretch", depth=2, rank=3, value_range=(0, 1000)))
+    assert found[:, 0, 0, 0].tolist() == [25.5, 127.5]
+    assert PhotoSet(folder=tmp_path, files={}, passed_over=["IM0001", "README"]).unread == ["IM0001"]
+
+
+@pytest.mark.parametrize(
+    ("levels", "expected"), [(np.uint16([[0, 1000, 3000]]), [0, 127.5, 255]), (np.uint8([[0, 9, 200]]), [0, 9, 200])]
+)
+def test_a_value_range_applies_to_deep_images_alone(tmp_path, levels, expected):
+    (image := Image.fromarray(levels)).save(file := tmp_path / "a.png")
+    framing = Framing(1, 3, 1, "stretch", value_range=(0, 2000))
+    found = [photo.pixels(framing).ravel().tolist() for photo in gather([file, image], "photos", lambda: None)]
+    assert found == [expected, expected]
+
+
+def test_a_file_is_the_same_photo_whatever_its_further_inputs(tmp_path):
+    copy, row = (PhotoSet(folder=tmp_path, files={key: "a"}) for key in ("a" * 64, digest_with("a" * 64, {"age": 3})))
+    assert related(row, [copy]) == set(row.files) != set(copy.files)
+
+
+def test_a_default_hides_no_misspelt_input():
+    with pytest.raises(StudyError, match="Did you mean 'age'"):
+        with_cells(np.zeros((1, 1, 1)), Framing(1, 1, 1, "stretch", columns=(("age", 50),)), {"agee": 61}, "a")

@@ -123,6 +123,7 @@ def test_a_table_as_it_is_really_saved_gives_the_same_photos_and_groups(content,
         (CLEAN, {"where": {"site": {"min": 1}}}, "row 2 of labels.csv has 'back' under site, which is not clearly"),
         ('id,age\n0,"1,250"\n', {"where": {"age": {"min": 1}}}, "not clearly a number"),
         (CLEAN, {"where": {"male": {"above": 1}}}, "has above 1 under male. Its numbers run from -1 to 1."),
+        ("id,sex,age\n0,m,70\n1,f,20\n", {"where": {"sex": "f", "age": {"min": 60}}}, "meets sex and age at once"),
         (CLEAN, {"where": {"male": {"least": 1}}}, "unknown key 'least'"),
         (CLEAN.replace("face", '"').replace("NA", '"'), {}, "starts with a quote and runs on into the next rows"),
         (
@@ -243,6 +244,7 @@ AGES = "id;age;note\n0;39,5;é\n1;40;\n2;;\n3;59,9;\n4;60;\n5;NA;\n".encode("cp1
     ("age", "expected"),
     [
         ({"min": 40, "max": 60}, "134"),
+        ([{"below": -5}, {"min": 40, "max": 60}], "134"),
         ({"above": 40, "below": 60}, "3"),
         ([{"below": 40}, {"min": "59.95"}, None], "024"),
     ],

@@ -12,6 +12,10 @@ FILES = [
     ("a.txt", "{0: 'lion, king of beasts',\n 1: 'zebra',\n 2: 'sorrel'}"),
     ("a.csv", 'index;name;\n0;"lion, king of beasts";\n1;zebra;\n2;sorrel;\n;;\n'),
     ("a.csv", '"lion, king of beasts"\nzebra\nsorrel\n'),
+    ("a.csv", "zebra,1\nsorrel,2\nlion,0\n"),
+    ("a.csv", "animal;output\nzebra;1\nsorrel;2\nlion;0\n"),
+    ("a.csv", ",0\n0,lion\n1,zebra\n2,sorrel\n"),
+    ("a.csv", "class_index,class\n0,lion\n1,zebra\n2,sorrel\n"),
     ("a.json", '["lion", "zebra", "sorrel"]'),
     ("a.json", '{"zebra": 1, "lion": 0, "sorrel": 2}'),
     ("a.json", '{"1": ["n02391049", "zebra"], "0": ["n02129165", "lion"], "2": ["n02389026", "sorrel"]}'),
@@ -29,10 +33,15 @@ def test_each_form_gives_the_same_classes_also_as_windows_saves_it(tmp_path, nam
     assert all(indices_of(label, names) == [index] for label, index in wanted.items() if label in text)
 
 
-@pytest.mark.parametrize("text", ["0 lion\n1 zebra", "n02129165 lion\nn02391049 zebra", "50 km/h\n30 km/h"])
+FOLDERS = "\n".join(sorted(f"{number} c{number}" for number in range(12)))
+NUMBERS_THAT_NAME = ["50 km/h\n30 km/h", "0 days\n3 days\n6 days", "3 stars\n2 stars\n1 star", FOLDERS]
+
+
+@pytest.mark.parametrize("text", ["0 lion\n1 zebra", "n02129165 lion\nn02391049 zebra", *NUMBERS_THAT_NAME])
 def test_a_whole_line_names_its_class_too(tmp_path, text):
     (tmp_path / "a.txt").write_text(text)
-    assert [indices_of(line, class_names_of("a.txt", tmp_path)) for line in text.splitlines()] == [[0], [1]]
+    found = [indices_of(line, class_names_of("a.txt", tmp_path)) for line in text.splitlines()]
+    assert found == [[index] for index in range(text.count("\n") + 1)]
 
 
 @pytest.mark.parametrize(
@@ -43,11 +52,13 @@ def test_a_whole_line_names_its_class_too(tmp_path, text):
         ("a.json", '{"0": 1, "1": 2, "2": 0}', "indices on both sides"),
         ("a.json", '{"model_type": "vit"}', "has no id2label"),
         ("a.json", '{"cat": 0', "not valid JSON"),
-        ("a.txt", "2 rose\n1 tulip", "they start at 1"),
-        ("a.txt", "0 cat\n0 dog\n2 cow", "there is no 1"),
+        ("a.txt", "2 rose\n1 tulip", "'rose' may be output 0, by its line"),
+        ("a.txt", FOLDERS.replace("c10", "rose"), "'rose' may be output 2, by its line"),
+        ("a.csv", "rose,2\ntulip,1", "they start at 1"),
+        ("a.txt", "0 cat\n0 rose\n2 cow", "not in order"),
     ],
 )
 def test_an_ambiguous_file_says_why(tmp_path, name, text, why):
     (tmp_path / name).write_text(text)
     with pytest.raises(StudyError, match=why):
-        class_names_of(name, tmp_path)
+        indices_of("rose", class_names_of(name, tmp_path))

@@ -77,7 +77,7 @@ class Cav:
             raise StudyError("This CAV belongs to a model with other weights. Fit it again for this model.")
         if model.info.shape_of(self.layer) != self.shape:
             raise StudyError(f"This CAV needs a layer '{self.layer}' of shape {self.shape}, which this model lacks.")
-        if not np.allclose(model.info.scaled_colours, self.scaled_colours, atol=1e-4):
+        if not np.allclose(model.info.scaled_colours, np.nan_to_num(self.scaled_colours), atol=1e-4):
             raise StudyError(f"This CAV was fitted with {self.preprocessing}, not {model.info.preprocessing}.")
 
 

@@ -19,6 +19,7 @@ from robust_tcav.core.settings import checked
 from robust_tcav.inputs.decoding import framed
 from robust_tcav.inputs.folders import UNREAD, PhotoSet, PhotoSource
 from robust_tcav.inputs.further_inputs import digest_with
+from robust_tcav.inputs.image_files import deep_levels
 from robust_tcav.inputs.photo import Photo
 
 Photos = str | os.PathLike[str] | NDArray[Any] | Iterable[str | os.PathLike[str] | NDArray[Any] | Image.Image | Photo]
@@ -86,7 +87,7 @@ def _photo(given: Any, number: int, place: str) -> Photo:
             raise StudyError(f"{place}: there is no file at {file}. Correct the path.")
         return Photo(str(given), digest_of_file(file), file)
     if isinstance(given, Image.Image):
-        given = framed(given, None)
+        return replace(_photo(framed(given, None), number, place), is_image=True, levels=deep_levels(given))
     if isinstance(given, tuple) and given and hasattr(given[0], "size"):
         raise StudyError(f"{place}: photo {number} is a tuple, as from a dataset with labels. Give the images alone.")
     pixels = np.asarray(_channels_last(given))

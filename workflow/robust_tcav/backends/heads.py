@@ -47,6 +47,14 @@ def is_map(shape: Sequence[int | None]) -> bool:
     return sum(size != 1 for size in shape) > 1
 
 
+def _is_mask(shape: Sequence[int | None], image: Sequence[int]) -> bool:
+    """A map of one class may lack the axis for classes."""
+    if not (len(shape) == len(image) > 1 and is_map(shape)):
+        return False
+    sides = sorted(own or side for own, side in zip(shape, image, strict=True))
+    return len({side / own for own, side in zip(sides, sorted(image), strict=True)}) == 1
+
+
 def form_of(
     shape: Sequence[Any],
     image: Sequence[int],
@@ -57,6 +65,7 @@ def form_of(
 ) -> OutputForm:
     """`shape` is that of one image's output, and `image` has the input's sides. A map has its classes last."""
     units = shape[-1] if is_map(shape) else None if None in shape else math.prod(shape)
+    units = 1 if _is_mask(shape, image) else units
     is_stated = bool(ending or mixture or spec.head)
     is_fine = len(shape) == len(image) + 1 and all(
         (own or side) * COARSEST >= side for own, side in zip(shape, image, strict=False)

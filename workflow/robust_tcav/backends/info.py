@@ -134,4 +134,11 @@ def indices_of(label: str, names: list[str]) -> list[int]:
     exact = [index for index, name in enumerate(names) if name == label]
     if not (found := exact or sorted(loose[loosely(label)])) and (number := NUMBER.match(label)):  # as its file has it
         return [index for index in indices_of(label[number.end() :], names) if index == int(number[1])]
+    numbers = [int(number[1]) for number in map(NUMBER.match, names) if number]
+    is_unordered = len(found) == 1 and len(numbers) == len(names) and numbers != sorted(set(numbers))
+    if is_unordered and loosely(label) not in map(loosely, [name := names[found[0]], *_synonyms(name)]):
+        raise StudyError(
+            f"The numbers before the class names are not in order, so '{label}' may be output {found[0]}, by its "
+            f"line, or another, by its number. Give an index, or for that line the whole name '{name}'."
+        )
     return found

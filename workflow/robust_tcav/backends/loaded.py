@@ -71,15 +71,16 @@ class LoadedModel:
             layer.suggested = bool(self._record and layer.name in self._record.layers and not layer.unusable)
         preprocessing = "; ".join(filter(None, [self.framing.description, self._scaling.description, defaults.variant]))
         colours = self._plain(self._colours)
+        layout = ["transposed"] if structure.is_transposed else []
         return ModelInfo(
-            key=digest_of([EXTRACTION_VERSION, identity, weights, shape, preprocessing])[:24],
+            key=digest_of([EXTRACTION_VERSION, identity, weights, shape, preprocessing, *layout])[:24],
             weights_sha256=weights,
             weight_count=sum(weight.size for weight in self.network.weights()),
             revision=defaults.revision,
             input_shape=shape,
             framing=self.framing,
             preprocessing=preprocessing,
-            scaled_colours=colours.ravel().tolist(),
+            scaled_colours=np.nan_to_num(colours).ravel().tolist(),
             doubts=[*self._doubts(structure.rescales, colours)],
             head=structure.head,
             class_count=structure.class_count,

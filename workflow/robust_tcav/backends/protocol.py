@@ -38,6 +38,7 @@ class Structure(NamedTuple):
     class_count: int
     head: Head  # "binary" is a single sigmoid, and "sigmoids" several independent ones
     rescales: bool = False  # one of its layers expects pixels up to 255, and scales them down
+    is_transposed: bool = False  # a Keras layer has its channels first, and is stored with them last
 
 
 class Pass(NamedTuple):

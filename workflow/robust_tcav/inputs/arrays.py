@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robust_tcav.core.blocks import Pixels
-from robust_tcav.core.messages import StudyError
+from robust_tcav.core.messages import StudyError, suggest
 from robust_tcav.inputs.framing import NOT_RESIZED, Framing
 from robust_tcav.inputs.resizing import resampled
 
@@ -77,6 +77,9 @@ def with_cells(pixels: Pixels, framing: Framing, cells: Cells, name: object) -> 
         return pixels
     if missing := [column for column, default in framing.columns if cells.get(column, default) is None]:
         raise StudyError(f"{name} has no value for the model's input '{missing[0]}'. Give it one, or give a default.")
+    known = dict(framing.columns)
+    if (unknown := sorted(cells.keys() - known)) and known.keys() - cells:
+        raise StudyError(f"{name} has a value for '{unknown[0]}', which is no input. {suggest(unknown[0], known)}")
     values = np.array([cells.get(column, default) for column, default in framing.columns], np.float32)
     return np.concatenate([pixels, np.broadcast_to(values, (*pixels.shape[:-1], len(values)))], -1, dtype=np.float32)
 

@@ -29,7 +29,7 @@ from robust_tcav.inputs.components import Cover, CoveredPhoto
 from robust_tcav.inputs.dicom import read_dicom
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.inputs.further_inputs import OF_THE_FILE
-from robust_tcav.inputs.image_files import upright, upright_size
+from robust_tcav.inputs.image_files import deep_levels, upright, upright_size
 from robust_tcav.inputs.resizing import resized
 from robust_tcav.inputs.stamps import PhotoFile, Stamp, original_of
 
@@ -39,8 +39,7 @@ FEATHER = 0.04  # of a cover's shorter side: a hard seam would be a cue of its o
 def decode(file: PhotoFile, digest: str, framing: Framing) -> Pixels:
     """In the framing's shape, and from 0 to 255 unless it is an array that goes to the model as it is."""
     path, own_digest = original_of(file, digest)
-    if is_array_file(path):
-        values = read_values(path, own_digest, framing)
+    if (values := read_values(path, own_digest, framing)) is not None:
         if not isinstance(file, Path):
             edit = file.cover if isinstance(file, CoveredPhoto) else (file.stamp, _stamp_picture(file.stamp))
             values = edited(values, own_digest, str(path), edit, framing)
@@ -82,16 +81,24 @@ def read_image(path: Path, digest: str, noun: str = "photo") -> Image.Image:
         return upright(Image.open(io.BytesIO(content)))
 
 
-def read_values(path: Path, digest: str, framing: Framing) -> Pixels:
-    """Of an array or a scan, at its own size."""
+def read_values(path: Path, digest: str, framing: Framing) -> Pixels | None:
+    """Of an array or a scan, at its own size. An image counts as one if it has levels for `value_range` to choose."""
+    if not (is_array_file(path) or framing.value_range):
+        return None
     with _content(path, digest, "file") as content:
         if is_dicom(path):
             require_scaling(framing)
             values = read_dicom(content, framing.value_range)
             if len(values) > 1 and framing.rank < 3:
                 raise ValueError(f"it has {len(values)} frames, and the model takes one")
-        else:
+            if len(values) == 1 < framing.depth:
+                raise ValueError("it is one slice, and the model takes a volume. Slices are not joined")
+        elif is_array_file(path):
             values = as_pixels(read_array(content, path.name), framing, path)
+        elif (levels := deep_levels(Image.open(io.BytesIO(content)))) is None:
+            return None
+        else:
+            values = as_pixels(levels, framing, path)
     return with_channels_last(values, framing, path)
 
 

@@ -39,7 +39,13 @@ def _from_black_to_white(pixels: Any, scan: Any, value_range: tuple[float, float
     if scan.SamplesPerPixel > 1:
         return np.asarray(stored / (2**scan.BitsStored - 1))
     _take_shared_fields(scan)
-    values = pixels.apply_modality_lut(stored, scan)
+    frames = [each.get("PixelValueTransformationSequence") for each in scan.get("PerFrameFunctionalGroupsSequence", [])]
+    if len(frames) > 1 and all(frames):  # each has a rescale of its own
+        values = np.stack(
+            [pixels.apply_modality_lut(own, fields[0]) for own, fields in zip(stored, frames, strict=True)]
+        )
+    else:
+        values = pixels.apply_modality_lut(stored, scan)
     if value_range:
         low, high = value_range
     elif scan.get("VOILUTSequence"):

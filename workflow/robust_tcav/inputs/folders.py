@@ -42,7 +42,11 @@ class PhotoSet(BaseModel):
     @property
     def unread(self) -> list[str]:
         """The files passed over that are not plainly notes, and so may be photos."""
-        return [name for name in self.passed_over if PurePath(name).suffix.lower() not in NOTE_SUFFIXES]
+        return [
+            name
+            for name in self.passed_over
+            if PurePath(name).suffix.lower() not in NOTE_SUFFIXES or is_array_file(self.folder / name)
+        ]
 
     def only(self, photos: Iterable[str]) -> Self:
         kept, fields = sorted(photos), {"files": self.files, "groups": self.groups, "strata": self.strata}

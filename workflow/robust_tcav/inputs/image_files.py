@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 Tag, Turn = ExifTags.Base, Image.Transpose
@@ -27,6 +28,14 @@ def upright(image: Image.Image) -> Image.Image:
         image = image.transpose(TURNS[orientation])
         image.info = {key: value for key, value in image.info.items() if key == "transparency"}
     return image
+
+
+def deep_levels(image: Image.Image) -> NDArray[Any] | None:
+    """Upright and unscaled, if it is grey with more than 8 bits."""
+    if image.mode[0] not in "IF":
+        return None
+    image.load()
+    return np.asarray(image.transpose(TURNS[turn]) if (turn := _orientation(image)) in TURNS else image)
 
 
 def upright_size(path: Path) -> tuple[int, int]:

@@ -4,13 +4,16 @@ import os
 from collections.abc import Iterable, Sequence
 
 from robust_tcav.inputs.folders import PhotoSet, PhotoSource
+from robust_tcav.inputs.further_inputs import OF_THE_FILE
 from robust_tcav.scores.design import FEWEST_SCORED
 
 
 def related(photos: PhotoSet, others: Iterable[PhotoSet]) -> set[str]:
     """Those of `photos` that are among the others, or in a group with one that is."""
-    taken = {key for each in others for key in (*each.files, *each.groups.values(), *each.found_in)}
-    return {photo for photo in photos.files if photo in taken or photos.groups.get(photo) in taken}
+    taken = {key[:OF_THE_FILE] for each in others for key in (*each.files, *each.groups.values(), *each.found_in)}
+    return {
+        photo for photo in photos.files if {photo[:OF_THE_FILE], photos.groups.get(photo, "")[:OF_THE_FILE]} & taken
+    }
 
 
 def barred_from_negatives(concept: PhotoSource, offered: Sequence[PhotoSet]) -> set[str]:
@@ -33,7 +36,7 @@ def unscored(photos: PhotoSet, concept: PhotoSet, negatives: Sequence[PhotoSet])
     for left_out, fewest in (
         (related(photos, [concept, *negatives]), FEWEST_SCORED),
         (related(photos, [concept]), 1),
-        (photos.files.keys() & concept.files.keys(), 1),
+        (related(photos.model_copy(update={"groups": {}}), [concept]), 1),
     ):
         if len(photos.files) - len(left_out) >= fewest:
             return sorted(left_out)

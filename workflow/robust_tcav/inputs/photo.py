@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from robust_tcav.core.messages import StudyError
-from robust_tcav.inputs.array_files import is_array_file
 from robust_tcav.inputs.arrays import Cells, as_pixels, fitted, with_cells, with_channels_last
 from robust_tcav.inputs.components import Cover
 from robust_tcav.inputs.decoding import (
@@ -34,6 +33,8 @@ class Photo:
     digest: str
     content: Path | NDArray[Any]
     cells: Cells = field(default_factory=dict)
+    is_image: bool = False  # it was given as Pillow's
+    levels: NDArray[Any] | None = None  # that image's own, where it has more than 8 bits
 
     def pixels(self, framing: Framing, edit: Cover | tuple[Stamp, Image.Image] | None = None) -> NDArray[Any]:
         """With its further inputs. A stamp comes with its picture."""
@@ -66,10 +67,11 @@ class Photo:
     def _as_array(self, framing: Framing) -> NDArray[Any] | None:
         """None for an image. For a model of pictures, that is what an array in memory is taken for."""
         if isinstance(self.content, Path):
-            return read_values(self.content, self.digest, framing) if is_array_file(self.content) else None
-        if framing.is_picture and not framing.value_range:
+            return read_values(self.content, self.digest, framing)
+        values = self.levels if self.is_image else self.content
+        if values is None or (framing.is_picture and not framing.value_range):
             return None
-        return with_channels_last(as_pixels(self.content, framing, self._title), framing, self._title)
+        return with_channels_last(as_pixels(values, framing, self._title), framing, self._title)
 
     def image(self, purpose: str) -> Image.Image:
         if isinstance(self.content, Path):

@@ -228,7 +228,18 @@ class Sources(BaseModel):
         if cells := {photo: own for source in self.folders() for photo, own in source.cells.items()}:
             originals = (original_of(file, photo)[1] for photo, file in selection.paths().items())
             selection.cells = {photo: cells[photo] for photo in originals if photo in cells}
+        self._require_cells()
         return selection
+
+    def _require_cells(self) -> None:
+        """A default would otherwise hide a misspelt column."""
+        tables = [each.listing for each in self.folders() if each.listing and each.photos and not each.is_provided]
+        given = {column for each in self.folders() for cells in each.cells.values() for column in cells}
+        if absent := [column for each in tables for column, _ in each.inputs if column not in given]:
+            raise StudyError(
+                f"inputs: no table has a value under '{absent[0]}', so every photo would get the default. Correct the "
+                "column's name, or give that input a number."
+            )
 
 
 def _require_enough(place: str, photos: PhotoSet) -> None:

@@ -14,7 +14,8 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import read_text
 
 SUFFIXES = (".txt", ".json", ".csv", ".tsv", ".names", ".labels", ".yaml", ".yml")
-NUMBERED = re.compile(r"(\d{1,6})(?:\s*[:,;=]\s*|[.)]?\s+)(\S.*)")
+INDEX_FIRST = re.compile(r"(?P<index>\d{1,6})(?:\s*[:,;=]\s*|[.)]?\s+)(?P<name>\S.*)")
+INDEX_LAST = re.compile(r"(?P<name>.*\S) *[:,;=\t] *(?P<index>\d{1,6})")
 HEADERS = re.compile(r"(id|index|idx|class_?id|label_?id|number)?\s*[,;\t]\s*(\w*name|label|class)", re.IGNORECASE)
 CONFIG_KEYS = ("id2label", "label2id", "class_to_idx", "class_indices", "names", "label_names", "labels", "classes")
 
@@ -48,15 +49,22 @@ def _parsed(text: str, path: Path) -> Any:
 
 def _from_lines(lines: list[str], path: Path) -> list[str]:
     lines = lines[1:] if lines and HEADERS.fullmatch(lines[0]) else lines
-    found = [*filter(None, map(NUMBERED.fullmatch, lines))]
-    numbers = [int(each[1]) for each in found]
-    if not lines or len(found) < len(lines) or min(numbers) > 1 or max(numbers) > 2 * len(lines):
-        return lines  # any numbers are a part of the names, as in "30 km/h"
-    if sorted(numbers) == list(range(len(lines))):
-        return [_bare(each[2]) for each in sorted(found, key=lambda each: int(each[1]))]
-    if min(numbers) == 1 and numbers == sorted(numbers):  # the same order, whether they count or name
-        return lines
-    raise StudyError(_not_indices(numbers, path))
+    for form in (INDEX_FIRST, INDEX_LAST):
+        has_header = len(lines) > 2 and bool(re.search(r"[,;\t]", lines[0])) and not form.fullmatch(lines[0])
+        found = [*filter(None, map(form.fullmatch, rows := lines[has_header:]))]
+        numbers = [int(each["index"]) for each in found]
+        if not rows or len(found) < len(rows):
+            continue
+        if sorted(numbers) == list(range(len(rows))) and not _are_sorted_folders(rows, numbers):
+            return [_bare(each["name"]) for each in sorted(found, key=lambda each: int(each["index"]))]
+        if form is INDEX_LAST and numbers != sorted(numbers) == list(range(1, len(rows) + 1)):
+            raise StudyError(_not_indices(numbers, path))
+    return lines  # any numbers are a part of the names, as in "30 km/h"
+
+
+def _are_sorted_folders(lines: list[str], numbers: list[int]) -> bool:
+    """A data set's loader puts "10 fox" before "2 cat", and its outputs follow that order."""
+    return lines == sorted(lines) and numbers != sorted(numbers) and not re.match(r"\d+ *[:,;=\t]", lines[0])
 
 
 def _from_data(data: Any, place: object) -> list[str]:

@@ -65,9 +65,12 @@ class Feeder:
 
 def _has_channels_first(shape: tuple[int | None, ...], layers: list[Any]) -> bool:
     """By the first convolution, since a Permute may come before it."""
-    if not (first := next((each for each in layers if hasattr(each, "kernel_size")), None)):
+    convolutions = (each for each in layers if hasattr(each, "kernel_size") and hasattr(each, "data_format"))
+    if not (first := next((each for each in convolutions if each.weights and len(each.weights[0].shape) > 2), None)):
         return False
-    channels = first.weights[0].shape[-2] * (getattr(first, "groups", None) or 1) if first.weights else None
-    if (shape[0] == channels) != (shape[-1] == channels):
-        return bool(shape[0] == channels)
-    return bool(first.data_format == "channels_first")
+    channels = first.weights[0].shape[-2] * (getattr(first, "groups", None) or 1)
+    if (shape[-1] in (1, 3) and shape[0] not in (1, 3) and first.data_format != "channels_first") or (
+        shape[-1] == channels != shape[0]
+    ):
+        return False
+    return bool(shape[0] == channels != shape[-1] or first.data_format == "channels_first")

@@ -42,13 +42,15 @@ def survey(
     on_path, bottlenecks = _data_flow(traced["pixels"], traced["logits"])
     repeats = Counter(layers[path].name for path in traced["outputs"])
     infos, block_ends, first = [], [], set()
+    # Otherwise a Permute only mixes tokens, or the like.
+    has_any_first = is_first or any(getattr(each, "data_format", None) == "channels_first" for each in layers.values())
     for position, (path, calls) in enumerate(traced["outputs"].items()):
         output, own_name = calls[0], layers[path].name
         unusable = _why_unusable(calls, on_path)
         shape = [] if unusable else [size or -1 for size in output.shape[1:]]
         infos.append(LayerInfo(name=own_name if repeats[own_name] == 1 else path, path=path, shape=shape))
         infos[-1].unusable = unusable
-        if (is_first := _leaves_channels_first(layers[path], is_first)) and len(shape) > 1:
+        if has_any_first and (is_first := _leaves_channels_first(layers[path], is_first)) and len(shape) > 1:
             infos[-1].shape = [*shape[1:], shape[0]]
             first.add(infos[-1].name)
         if not unusable and output.name in bottlenecks:
@@ -56,7 +58,7 @@ def survey(
     _suggest(infos, block_ends, [layers[info.path] for info in infos])
     rescalings = [layers[path] for path in traced["outputs"] if type(layers[path]).__name__ == "Rescaling"]
     rescales = any(np.max(np.abs(layer.scale)) < 0.02 for layer in rescalings)
-    return Structure(infos, int(traced["logits"].shape[1]), traced["head"], rescales), first
+    return Structure(infos, int(traced["logits"].shape[1]), traced["head"], rescales, bool(first)), first
 
 
 def _leaves_channels_first(layer: Any, was_first: bool) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robust_tcav.core.blocks import Floats
-from robust_tcav.experiments.latent.vae import Vae, linear_start, trained
+from robust_tcav.experiments.latent.vae import Vae, linear_start, oriented, trained
 from robust_tcav.scores.design import Codes
 
 COMPONENTS = 16  # that the VAE sees, at most: a few dozen photos cannot fix more
@@ -63,7 +63,7 @@ def latent_space(pooled: Floats, units: Codes, axes: int, seed: int) -> LatentSp
 def _fitted(pooled: Floats, units: Codes, axes: int, rng: np.random.Generator) -> Fit:
     stops = np.unique(units, return_inverse=True)[1] % FOLDS == 0
     centre = pooled[~stops].mean(axis=0)
-    directions = np.linalg.svd(pooled[~stops] - centre, full_matrices=False)[2][:COMPONENTS]
+    directions = oriented(np.linalg.svd(pooled[~stops] - centre, full_matrices=False)[2][:COMPONENTS])
     rows = (pooled - centre) @ directions.T
     rows /= (scale := float(np.sqrt(rows.var(axis=0).sum())) or 1)
     start = linear_start(rows[~stops], axes, rng)

@@ -48,12 +48,18 @@ class Vae:
         return float(misfit + divergence) / 2 / count, gradients | {"noise": on_variance * np.exp(weights["noise"])}
 
 
+def oriented(directions: Floats) -> Floats:
+    """Each row with its largest value positive. A decomposition leaves that to rounding, and training would follow."""
+    signs: Floats = np.sign(np.take_along_axis(directions, abs(directions).argmax(axis=1)[:, None], 1))
+    return directions * signs
+
+
 def linear_start(rows: Floats, axes: int, rng: np.random.Generator) -> Vae:
     """The best linear one. `rows` need more columns than there are axes."""
     centre, (variances, directions) = rows.mean(axis=0), np.linalg.eigh(np.cov(rows.T, bias=True))
     noise = max(variances[:-axes].mean(), 0) + 2 * LEAST_NOISE
     kept = np.maximum(variances[::-1][:axes], 1.01 * noise)
-    loadings = directions[:, ::-1][:, :axes] * np.sqrt(kept - noise)
+    loadings = oriented(directions.T[::-1][:axes]).T * np.sqrt(kept - noise)
     encoder = np.hstack([loadings / kept, np.zeros_like(loadings)])
     starts = {
         "encoder": (encoder, np.append(-centre @ loadings / kept, np.log(noise / kept))),

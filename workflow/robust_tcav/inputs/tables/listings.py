@@ -123,14 +123,14 @@ class Listing(BaseModel):
         for column, values in self.where.items():
             cells, texts = table[column].map(plain_value), [each for each in values if isinstance(each, str)]
             is_chosen = cells[rows.index].isin([plain_value(value) for value in texts])
-            for within in (each for each in values if isinstance(each, Range)):
-                is_chosen |= within.holds(numbers := self._numbers(table, column, rows[~is_chosen])).reindex(
-                    rows.index, fill_value=False
-                )
-                if len(rows) and not is_chosen.any():
+            if ranges := [each for each in values if isinstance(each, Range)]:
+                numbers = self._numbers(table, column, rows[~is_chosen])
+                for within in ranges:
+                    is_chosen |= within.holds(numbers).reindex(rows.index, fill_value=False)
+                if len(rows) == len(table) and numbers.notna().any() and not is_chosen.any():
                     raise StudyError(
-                        f"no row of {table_name} has {within} under {column}. Its numbers run from {numbers.min():g} "
-                        f"to {numbers.max():g}."
+                        f"no row of {table_name} has {' or '.join(map(str, ranges))} under {column}. Its numbers run "
+                        f"from {numbers.min():g} to {numbers.max():g}."
                     )
             for value in texts:
                 if len(unclear := cells[cells.isin([f"{plain_value(value)}{sign}000" for sign in ".,"])]):
