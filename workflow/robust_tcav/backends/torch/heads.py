@@ -53,8 +53,8 @@ class Ending:
 
     def _at_each_place(self, scores: torch.Tensor) -> torch.Tensor:
         form = self.form
-        logits = scores.movedim(self.class_axis, -1).flatten(1, -2) if form.is_map else scores.reshape(-1, form.units)
-        logits = logits.float()
+        places = (len(scores), -1) if form.is_map else (-1,)
+        logits = (scores.movedim(self.class_axis, -1) if form.is_map else scores).reshape(*places, form.units).float()
         if form.are_probabilities:
             logits = (logits + TINY).log() - (
                 0 if form.kind == "softmax" else ((1 - logits).clamp(min=0) + NEAR_ONE).log()
