@@ -89,7 +89,7 @@ def blocks_that_fit(
     """The first blocks by title, and how many more there are."""
     blocks = list(table.groupby(block, sort=False))
     kept = max(1, most // table.groupby(block)[panel].nunique().max())
-    return dict(_first_of(*each, panel, MOST_PANELS) for each in blocks[:kept]), len(blocks[kept:])
+    return dict(_first_of(title, rows, panel, MOST_PANELS) for title, rows in blocks[:kept]), len(blocks[kept:])
 
 
 def _first_of(title: str, block: pd.DataFrame, column: str, most: int) -> tuple[str, pd.DataFrame]:
