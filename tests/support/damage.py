@@ -4,6 +4,8 @@ import os
 import random
 import time
 
+import h5py
+
 DAMAGES = ["truncated", "zeroed", "partly zeroed", "one bit flipped", "deleted"]
 
 
@@ -19,6 +21,9 @@ def damage(file, how, seed):
         content[place] ^= 1 << rng.randrange(8)
     else:
         part = slice(None) if how == "zeroed" else slice(place, place + 1 + len(content) // 4)
+        if how == "values zeroed":  # a pack that still opens
+            with h5py.File(file) as pack:
+                part = slice(start := pack["values"].id.get_offset(), start + pack["values"].nbytes // 2)
         content[part] = bytes(len(content[part]))
     time.sleep(0.005)  # the file system's clock ticks coarsely
     file.write_bytes(content)

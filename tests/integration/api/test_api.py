@@ -61,8 +61,7 @@ def test_scoring_in_memory_equals_the_workflow_on_the_same_files(project, result
         key for key in ("class", "concept", "layer", "method", "negative_size", "negative_set", "seed") if key in ours
     ]
     ours, theirs = (
-        each.drop(columns=["model", "mistaken_for"], errors="ignore").set_index(keys).sort_index()
-        for each in (ours, theirs)
+        each.drop(columns=["model", "mistaken_for"], errors="ignore").set_index(keys) for each in (ours, theirs)
     )
     pd.testing.assert_frame_equal(ours, theirs, check_dtype=False, check_index_type=False, atol=1e-5)
 

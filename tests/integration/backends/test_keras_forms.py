@@ -243,6 +243,11 @@ def test_a_lambda_inside_a_cell_wrapper_of_keras_2_does_not_run(tmp_path):
     cell = DropoutWrapper(kit.SimpleRNNCell(3), state_keep_prob=0.5, dropout_state_filter_visitor=marking)
     model = tf_keras.Sequential([tf_keras.Input((8, 8, 3)), kit.Reshape((8, 24)), kit.RNN(cell), kit.Dense(3)])
     model.save(file := tmp_path / "model.h5")
+    with h5py.File(file, "r+") as saved:  # earlier versions name no module, which alone would get it refused
+        config = json.loads(saved.attrs["model_config"])
+        rnn = config["config"]["layers"][2]["config"]
+        rnn["cell"] = {key: rnn["cell"][key] for key in ("class_name", "config")}
+        saved.attrs["model_config"] = json.dumps(config)
     marker.unlink(missing_ok=True)
     with pytest.raises(StudyError, match=r"holds code .* add trusted: true"):
         Model(file, pixels=(-1, 1))

@@ -46,6 +46,19 @@ def test_fetched_and_sharded_on_scratch_space(local, tmp_path):
     assert not project.command_line(project.target("tables/summary.csv"), *scratch, "--verbose").jobs
 
 
+def test_a_node_runs_what_was_planned_although_the_study_is_edited(local, tmp_path):
+    project = tiny_project(tmp_path / "home")
+    shutil.copy(local.folder / "tiny.keras", project.folder)
+    Project(tmp_path, project.study | {"seed": 7}).save()
+    script = f'#!/bin/sh\ncp {tmp_path}/{project.file.name} {project.file}\nsh "$1" >&2\n'
+    (submit := tmp_path / "submit").write_text(script)
+    submit.chmod(0o755)
+    options = ["--profile", "generic", "--cluster-generic-submit-cmd", submit, "--seconds-between-status-checks", "1"]
+    project.command_line(project.target("tables/summary.csv"), *options)
+    assert "seed: 7" in project.file.read_text()
+    assert_same_tables(project, local)
+
+
 @pytest.mark.slow
 def test_another_scheduler_which_passes_on_no_environment(local, tmp_path):
     project = tiny_project(tmp_path / "home")

@@ -73,7 +73,7 @@ def test_that_holds_for_every_kind_of_file(project, how):
 @pytest.mark.parametrize(
     ("pattern", "how"),
     [
-        ("data/store/*/gradients/first/*/*.h5", "partly zeroed"),
+        ("data/store/*/gradients/first/*/*.h5", "values zeroed"),
         ("data/store/*/activations/first/*.h5", "zeroed"),
         ("data/results/*/summary.csv", "truncated"),
         ("data/archives/*/003.png", "one bit flipped"),

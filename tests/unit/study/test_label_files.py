@@ -14,6 +14,7 @@ FILES = [
     ("a.csv", '"lion, king of beasts"\nzebra\nsorrel\n'),
     ("a.csv", "zebra,1\nsorrel,2\nlion,0\n"),
     ("a.csv", "animal;output\nzebra;1\nsorrel;2\nlion;0\n"),
+    ("a.csv", 'sep=,\nOur classes\n"index","name"\n"0","lion"\n"1","zebra"\n"2","sorrel"\n'),
     ("a.csv", ",0\n0,lion\n1,zebra\n2,sorrel\n"),
     ("a.csv", "class_index,class\n0,lion\n1,zebra\n2,sorrel\n"),
     ("a.json", '["lion", "zebra", "sorrel"]'),
@@ -62,3 +63,7 @@ def test_an_ambiguous_file_says_why(tmp_path, name, text, why):
     (tmp_path / name).write_text(text)
     with pytest.raises(StudyError, match=why):
         indices_of("rose", class_names_of(name, tmp_path))
+
+
+def test_an_accent_may_be_a_character_of_its_own():
+    assert indices_of("z\u00e8bre", ["lion", "ze\u0300bre"]) == [1]

@@ -1,6 +1,7 @@
 """A model's layers and class names, kept on disk so that checking a study rarely has to load it."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
@@ -125,7 +126,7 @@ def indices_of(label: str, names: list[str]) -> list[int]:
     """An exact name wins over one that differs in case or spacing, or is a synonym as in 'lion, king of beasts'."""
 
     def loosely(name: str) -> str:
-        return re.sub(r"[\s_]+", " ", name).casefold()
+        return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", name)).casefold()
 
     loose = defaultdict(set)
     for index, name in enumerate(names):

@@ -21,8 +21,9 @@ def request_for(name: str, spec: NetworkSpec, training: Job | None = None, bits:
     # Without the defaults, a key added in a later release leaves the store's keys as they are. The weights' digest,
     # which is also part of those, stands for the revision.
     by_content = spec.model_dump(include=set(NetworkSpec.model_fields) - {"device", "revision"}, exclude_defaults=True)
+    digest_cache = paths.digest_cache()  # a data folder that cannot work is no model's fault
     try:
-        files = ModelFiles.of(spec, paths.digest_cache())
+        files = ModelFiles.of(spec, digest_cache)
     except StudyError as error:
         raise StudyError(f"models.{name}: {error}") from None
     for key, file in spec.local_files().items():

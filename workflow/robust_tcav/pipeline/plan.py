@@ -36,7 +36,6 @@ class Plan:
         text = read_text(study_file)  # once, so that the report shows the study that was run
         study = read_study(study_file, overrides, text)
         self.title = slug(study.name)
-        paths.data()  # a folder that cannot work is no model's fault
         self.models = {name: ModelPlan(study, name) for name in study.models}
         self.networks = {name: model.training.output for name, model in self.models.items() if model.training}
         # Named by all that could change a table, and known before any extraction. Snakemake does not check a job

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,8 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import read_text
 
 SUFFIXES = (".txt", ".json", ".csv", ".tsv", ".names", ".labels", ".yaml", ".yml")
-INDEX_FIRST = re.compile(r"(?P<index>\d{1,6})(?:\s*[:,;=]\s*|[.)]?\s+)(?P<name>\S.*)")
-INDEX_LAST = re.compile(r"(?P<name>.*\S) *[:,;=\t] *(?P<index>\d{1,6})")
+INDEX_FIRST = re.compile(r'"?(?P<index>\d{1,6})"?(?:\s*[:,;=]\s*|[.)]?\s+)(?P<name>\S.*)')
+INDEX_LAST = re.compile(r'(?P<name>.*\S) *[:,;=\t] *"?(?P<index>\d{1,6})"?')
 HEADERS = re.compile(r"(id|index|idx|class_?id|label_?id|number)?\s*[,;\t]\s*(\w*name|label|class)", re.IGNORECASE)
 CONFIG_KEYS = ("id2label", "label2id", "class_to_idx", "class_indices", "names", "label_names", "labels", "classes")
 
@@ -48,10 +49,12 @@ def _parsed(text: str, path: Path) -> Any:
 
 
 def _from_lines(lines: list[str], path: Path) -> list[str]:
+    """A table of names and indices may have a header, and titles above that."""
     lines = lines[1:] if lines and HEADERS.fullmatch(lines[0]) else lines
     for form in (INDEX_FIRST, INDEX_LAST):
-        has_header = len(lines) > 2 and bool(re.search(r"[,;\t]", lines[0])) and not form.fullmatch(lines[0])
-        found = [*filter(None, map(form.fullmatch, rows := lines[has_header:]))]
+        above = [*takewhile(lambda line: not form.fullmatch(line), lines)]  # noqa: B023
+        rows = lines[len(above) :] if len(lines) > len(above) + 1 and re.search(r"[,;\t]", "".join(above)) else lines
+        found = [*filter(None, map(form.fullmatch, rows))]
         numbers = [int(each["index"]) for each in found]
         if not rows or len(found) < len(rows):
             continue
