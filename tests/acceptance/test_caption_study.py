@@ -2,7 +2,7 @@ import pytest
 
 from projects import REPOSITORY, Project, command
 
-pytestmark = pytest.mark.acceptance
+pytestmark = pytest.mark.slow
 
 TRUTH = {"no_captions": "picture", "wrong_0": "caption", "wrong_100": "picture"}
 
