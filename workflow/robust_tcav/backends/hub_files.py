@@ -28,11 +28,11 @@ def snapshot(repository: str, revision: str | None) -> Snapshot:
         return cached
     try:
         info = huggingface_hub.model_info(repository, revision=revision, timeout=PATIENCE if cached else 60)
+    except huggingface_hub.errors.RevisionNotFoundError:
+        raise StudyError(f"{repository} has no revision '{revision}'. Correct it, or remove revision.") from None
     except Exception as error:  # each version of the library has its own HTTP client
-        if cached and not isinstance(error, huggingface_hub.errors.RevisionNotFoundError):
+        if cached:
             return cached
-        if isinstance(error, huggingface_hub.errors.RevisionNotFoundError):
-            raise StudyError(f"{repository} has no revision '{revision}'. Correct it, or remove revision.") from None
         raise StudyError(
             f"could not download {repository} ({cause_of(error)}). Check the name and the connection."
         ) from error

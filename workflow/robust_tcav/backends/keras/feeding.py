@@ -69,8 +69,8 @@ def _has_channels_first(shape: tuple[int | None, ...], layers: list[Any]) -> boo
     if not (first := next((each for each in convolutions if each.weights and len(each.weights[0].shape) > 2), None)):
         return False
     channels = first.weights[0].shape[-2] * (getattr(first, "groups", None) or 1)
-    if (shape[-1] in (1, 3) and shape[0] not in (1, 3) and first.data_format != "channels_first") or (
-        shape[-1] == channels != shape[0]
-    ):
-        return False
-    return bool(shape[0] == channels != shape[-1] or first.data_format == "channels_first")
+    is_declared = bool(first.data_format == "channels_first")
+    if (shape[0] == channels) == (shape[-1] == channels):
+        return is_declared
+    ends_in_colours = shape[-1] in (1, 3) and shape[0] not in (1, 3)
+    return bool(shape[0] == channels) and (is_declared or not ends_in_colours)
