@@ -2,6 +2,9 @@ PYTHON ?= python3
 CORES ?= all
 VENV ?= .venv
 BIN := $(VENV)/bin
+# uv is several times as quick. It does not read pip's settings, so pip takes over where only a mirror can be reached.
+install = $(BIN)/uv pip install --quiet --no-config --python $(BIN)/python --no-deps $(1) || $(BIN)/pip install --quiet --no-deps --no-compile $(1)
+COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x /tests/ $(VENV)/lib workflow || true
 
 .PHONY: study setup unit test acceptance slow-tests vision-tests lint benchmark benchmark-discovery gallery pins
 
@@ -43,25 +46,25 @@ gallery: setup
 	$(BIN)/robust-tcav run studies/gallery.yaml --cores $(CORES)
 	$(BIN)/python docs/make_gallery.py
 
-# Needs uv. Without a header the files name no package index.
-pins:
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml \
+# Without a header the files name no package index.
+pins: setup
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml \
 		--constraint envs/requirements-torch.txt -o envs/requirements.txt
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --extra dev \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --extra dev \
 		--constraint envs/requirements.txt -o envs/requirements-dev.txt
 
 $(VENV)/installed: envs/requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit((not (3, 11) <= sys.version_info < (3, 14)) and "Python 3.11, 3.12 or 3.13 is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --no-deps --no-compile --requirement envs/requirements.txt
-	$(BIN)/python -W ignore -m compileall -qq -j 0 $(VENV)/lib || true  # on all cores, where pip would use one
-	$(BIN)/pip install --quiet --no-deps --editable .
+	$(BIN)/pip install --quiet uv==0.13.15 || true
+	$(call install,--requirement envs/requirements.txt --editable .)
+	$(COMPILE)
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed envs/requirements-dev.txt envs/requirements-torch.txt
-	$(BIN)/pip install --quiet --no-deps --requirement envs/requirements-dev.txt
+	$(call install,--requirement envs/requirements-dev.txt)
 	$(BIN)/pip install --quiet --no-compile --constraint envs/requirements-dev.txt --requirement envs/requirements-torch.txt
-	$(BIN)/python -W ignore -m compileall -qq -j 0 $(VENV)/lib || true
+	$(COMPILE)
 	touch $@
 
 # It has a PyTorch of its own, and borrows all else.
