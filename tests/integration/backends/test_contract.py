@@ -1,5 +1,7 @@
 """What every back end must do, against networks that are worked out by hand."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -169,7 +171,13 @@ def run_out_of_memory(framework, model, patch, above):
         import tensorflow as tf
 
         error, compile_ = tf.errors.ResourceExhaustedError(None, None, "OOM"), tf.function
-        patch.setattr(tf, "function", lambda *a, **k: lambda *each: check(each[0], error) or compile_(*a, **k)(*each))
+
+        def checked(*arguments, **keys):
+            traced = compile_(*arguments, **keys)
+            return SimpleNamespace(get_concrete_function=lambda: lambda *each: check(each[0], error) or traced(*each))
+
+        patch.setattr(tf, "function", checked)
+        patch.setenv("TF_NUM_INTRAOP_THREADS", "1")  # so that a batch passes in one part
     return sizes
 
 
@@ -183,3 +191,14 @@ def test_the_batch_is_halved_when_memory_runs_out(framework, monkeypatch):
     run_out_of_memory(framework, model, monkeypatch, above=0)
     with pytest.raises(StudyError, match="Memory ran out with one photo at a time"):
         network.run(INPUTS, ["second"], LABELS, "logit")
+
+
+@pytest.mark.parametrize("threads", ["1", "8"])
+def test_the_photos_stay_in_order_when_cores_share_a_batch(framework, threads, monkeypatch):
+    monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", threads)
+    network, labels = loaded(tiny_model(framework)), np.array([[0], [2], [1], [0], [2]], np.int32)
+    result = network.run(INPUTS, ["first"], labels, "logit")
+    assert_close(result.activations["first"], TINY.activations(PIXELS)["first"])
+    own = [TINY.gradients(PIXELS, label, "logit")["first"][photo] for photo, label in enumerate(labels[:, 0])]
+    assert_close(result.gradients[0]["first"], np.stack(own))
+    assert_close(network.continue_from("first", result.activations["first"], INPUTS), result.logits)

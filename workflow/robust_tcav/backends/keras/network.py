@@ -1,6 +1,8 @@
 """A Keras model behind the `Network` protocol, which documents its methods. Each pass is compiled once."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
@@ -25,6 +27,8 @@ from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.blocks import Values
 from robust_tcav.core.messages import StudyError
 from robust_tcav.scores.outputs import Target
+
+PARTS = 4
 
 
 class KerasNetwork:
@@ -72,10 +76,10 @@ class KerasNetwork:
             return _by_layer(layers, activations), gradients, logits if to_the_end else None
 
         key = ("run", tuple(layers), labels.shape[1], target, to_the_end)
-        return Pass(*self.compiled(key, forward_and_back, inputs, labels))
+        return Pass(*self._by_photo(key, forward_and_back, inputs, labels))
 
     def continue_from(self, layer: str, activations: Values, inputs: Values) -> Values:
-        logits: Values = self.compiled(("rest", layer), partial(self.continued, layer), activations, inputs)
+        logits: Values = self._by_photo(("rest", layer), partial(self.continued, layer), activations, inputs)
         return logits
 
     def continued(self, layer: str, activations: Any, inputs: Any) -> Any:
@@ -151,19 +155,32 @@ class KerasNetwork:
         layers = {info.name: by_path[info.path] for info in self._structure.layers if info.name in names}
         return tapped(layers, replacement, self._first)
 
-    def compiled(self, key: Any, function: Callable[..., Any], *batches: Any) -> Any:
-        if key not in self._compiled:
-            signature = [tf.TensorSpec([None, *batch.shape[1:]], batch.dtype) for batch in batches]
-            # On a CPU, only XLA is sure to have convolutions with the channels first.
-            self._compiled[key] = tf.function(
-                function, signature, autograph=False, jit_compile=bool(self._first) or None
-            )
+    def _by_photo(self, key: Any, function: Callable[..., Any], *batches: Any) -> Any:
+        """On several cores, the parts of a batch pass side by side. No core then waits at the end of each layer."""
+        is_shared = int(os.environ.get("TF_NUM_INTRAOP_THREADS") or os.cpu_count() or 1) != 1 and not self.uses_gpu()
+        return self.compiled(key, function, *batches, parts=min(PARTS, len(batches[0])) if is_shared else 1)
+
+    def compiled(self, key: Any, function: Callable[..., Any], *batches: Any, parts: int = 1) -> Any:
+        def passed(*own: Any) -> Any:
+            with tf.device(self._device()):
+                return self._compiled[key](*own)
+
+        def joined(*tensors: Any) -> Any:
+            return None if tensors[0] is None else np.concatenate(tensors) if parts > 1 else tensors[0].numpy()
+
         used_tf32 = tf.config.experimental.tensor_float_32_execution_enabled()
         tf.config.experimental.enable_tensor_float_32_execution(self._spec.tf32)
         try:
-            with tf.device(self._device()):
-                results = self._compiled[key](*batches)
-            return tf.nest.map_structure(lambda each: None if each is None else each.numpy(), results)
+            if key not in self._compiled:
+                signature = [tf.TensorSpec([None, *batch.shape[1:]], batch.dtype) for batch in batches]
+                # On a CPU, only XLA is sure to have convolutions with the channels first.
+                traced = tf.function(function, signature, autograph=False, jit_compile=bool(self._first) or None)
+                with tf.device(self._device()):
+                    self._compiled[key] = traced.get_concrete_function()
+            if parts == 1:
+                return tf.nest.map_structure(joined, passed(*batches))
+            with ThreadPoolExecutor(parts) as workers:
+                return tf.nest.map_structure(joined, *workers.map(passed, *(np.array_split(x, parts) for x in batches)))
         except tf.errors.ResourceExhaustedError as error:
             raise MemoryError from error
         finally:
