@@ -24,7 +24,6 @@ SOURCES = (
     "A source is file.py:function, hf://owner/name, a .keras, .h5, .json or .pt2 file, a SavedModel, "
     "keras.applications.NAME, timm:NAME or torchvision.models.NAME."
 )
-IMAGENET_NUMBERS = "preprocess: {mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]}"
 NO_HEAD = "has no trained classifier head, and TCAV needs a class to test. Choose a classifier, or give your weights."
 Side = Annotated[int, Field(ge=1, le=10_000)]
 

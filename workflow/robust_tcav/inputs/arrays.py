@@ -14,10 +14,11 @@ from robust_tcav.inputs.resizing import resampled
 LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)  # as Pillow makes grey
 LEEWAY = 0.25  # of the usual range, by which an array may pass its ends
 OVERSHOOT = 64  # how far beyond black and white a sharp resampling can go
+IMAGENET_NUMBERS = "preprocess: {mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]}"
 UNKNOWN_SCALING = (
     "say how this model wants its pixels scaled, such as pixels: [0, 1], pixels: [0, 255] (which suits a Rescaling "
-    "layer inside), preprocess: resnet50 (for Keras) or preprocess: {mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, "
-    "0.225]}. A wrong guess would give wrong scores silently."
+    f"layer inside), preprocess: resnet50 (for Keras) or {IMAGENET_NUMBERS}. A wrong guess would give wrong scores "
+    "silently."
 )
 
 Cells = Mapping[str, float]  # a photo's values for the model's further inputs, by column

@@ -65,6 +65,9 @@ class _CodeReader(ast.NodeTransformer):
     def __init__(self) -> None:
         self.imports: list[str] = []
 
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        return node if isinstance(node, ast.expr) else super().generic_visit(node)  # no statement lies in one
+
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
         return None if isinstance(node.value, ast.Constant) else node
 

@@ -43,6 +43,7 @@ def themed() -> Iterator[None]:
         "grid.color": GRID,
         "axes.formatter.useoffset": False,
         "axes.titlesize": 9.5,
+        "axes.titley": 1,  # else each panel's ticks are measured once more, to keep its title clear of them
         "svg.hashsalt": "robust-tcav",
         "pdf.fonttype": 42,
         "font.family": font_families(),

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from robust_tcav.backends.protocol import Pass, SourceDefaults, Structure
-from robust_tcav.backends.spec import IMAGENET_NUMBERS, NetworkSpec
+from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.backends.torch.borrowing import CPU, tensors_of
 from robust_tcav.backends.torch.folding import Folding, folding_of
 from robust_tcav.backends.torch.libraries import stated_head, versions_behind
@@ -20,6 +20,7 @@ from robust_tcav.backends.torch.taps import Output, Visit, tapped
 from robust_tcav.backends.torch.trial import try_out
 from robust_tcav.core.blocks import Values
 from robust_tcav.core.messages import StudyError, cause_of
+from robust_tcav.inputs.arrays import IMAGENET_NUMBERS
 from robust_tcav.inputs.further_inputs import columns_of
 from robust_tcav.scores.outputs import Target
 

@@ -11,12 +11,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TextIO
 
-from robust_tcav.core.files import encoding_of
+from robust_tcav.core.files import encoding_of, stamp_of
 from robust_tcav.core.messages import StudyError, listed, suggest
 from robust_tcav.core.tables import Table
 from robust_tcav.inputs.settings import SEPARATORS
 from robust_tcav.inputs.tables.cells import plain_text
-from robust_tcav.inputs.tables.workbooks import AS_TYPED, Stamp, Workbook
+from robust_tcav.inputs.tables.workbooks import AS_TYPED, Workbook
 
 MOST_BYTES = 500_000_000  # a workbook's count once it is unpacked
 TOP_ROWS = 30  # in which a misplaced header is looked for
@@ -76,7 +76,7 @@ class Sheet:
         """The top rows' cells, under each separator that it may have."""
         count = max(TOP_ROWS, self.header_row or 0)
         if self.is_workbook:
-            rows = _top_of_workbook(self, count, self._stamp())
+            rows = _top_of_workbook(self, count, stamp_of(self.path))
             return [(row, self.own_separator, cells) for row, cells in enumerate(rows, 1)]
         with self._text() as file:
             lines = [line[:WIDEST] for line in itertools.islice(file, count)]
@@ -88,7 +88,7 @@ class Sheet:
         ]
 
     def _columns(self, wanted: Sequence[str]) -> tuple[Table, Table]:
-        stamp = self._stamp()
+        stamp = stamp_of(self.path)
         number, header = self._header()
         places = [self._place(name, header, number, wanted) for name in wanted]
         rows = _body(self, number, len(header), stamp)
@@ -97,7 +97,7 @@ class Sheet:
         if rows.empty:
             raise StudyError(f"{self.path} has no rows under its header.")
         lines = _lines_within(self, number, len(header), stamp).reindex(columns=places).fillna("").astype(str)
-        if self._stamp() != stamp:
+        if stamp_of(self.path) != stamp:
             raise StudyError(f"{self.path} changed while it was read. Run the same command again.")
         return rows[places].set_axis(wanted, axis="columns"), lines.set_axis(wanted, axis="columns")
 
@@ -140,16 +140,12 @@ class Sheet:
                 "has quotes at both ends."
             ) from None
 
-    def _stamp(self) -> Stamp:
-        status = self.path.stat()
-        return status.st_size, status.st_ctime_ns
-
     def _text(self) -> TextIO:
         """Letters that cannot be decoded do no harm in a column that is not used."""
         return self.path.open(encoding=self.encoding or encoding_of(self.path), errors="replace")
 
     def _workbook(self) -> Workbook:
-        return Workbook(self.path, self.sheet, self._stamp())
+        return Workbook(self.path, self.sheet, stamp_of(self.path))
 
     def _check_file(self) -> None:
         if not self.path.is_file():
@@ -223,12 +219,12 @@ def _cells_of(lines: list[str], separator: str) -> Iterator[list[str]]:
 
 
 @lru_cache(maxsize=4)
-def _top_of_workbook(sheet: Sheet, rows: int, stamp: Stamp) -> list[list[str]]:
+def _top_of_workbook(sheet: Sheet, rows: int, stamp: str) -> list[list[str]]:
     return list(sheet.read(0, rows=rows).to_numpy().tolist())
 
 
 @lru_cache(maxsize=4)
-def _body(sheet: Sheet, header_row: int, width: int, stamp: Stamp) -> Table:
+def _body(sheet: Sheet, header_row: int, width: int, stamp: str) -> Table:
     """Read once for all the sets that it gives."""
     import pandas as pd
 
@@ -245,7 +241,7 @@ def _body(sheet: Sheet, header_row: int, width: int, stamp: Stamp) -> Table:
 
 
 @lru_cache(maxsize=4)
-def _lines_within(sheet: Sheet, header_row: int, width: int, stamp: Stamp) -> Table:
+def _lines_within(sheet: Sheet, header_row: int, width: int, stamp: str) -> Table:
     import pandas as pd
 
     rows = _body(sheet, header_row, width, stamp)

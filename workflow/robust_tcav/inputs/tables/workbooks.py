@@ -16,14 +16,12 @@ if TYPE_CHECKING:
 AS_TYPED = {"header": None, "dtype": str, "keep_default_na": False}
 MERGED = re.compile(rb'mergeCell ref="([A-Z0-9:]+)"')
 
-Stamp = tuple[int, int]  # it changes with the file, and so keeps a cache current
-
 
 @dataclass(frozen=True)
 class Workbook:
     path: Path
     sheet: str | None  # by default the first that is not hidden
-    stamp: Stamp
+    stamp: str  # it changes with the file, and so keeps a cache current
 
     def cells(self, rows: int | None) -> Table:
         """With a merged range's value in each of its cells."""
