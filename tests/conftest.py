@@ -1,5 +1,6 @@
 import os
 import signal
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
@@ -16,12 +17,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def warm_process():
-    """One for all the runs, which would otherwise each import TensorFlow."""
-    with warm_environment() as environment:
-        os.environ.update(environment)
-        yield
+def pytest_configure(config):
+    """One warm process for all the runs, which would otherwise each import TensorFlow. The workers inherit it."""
+    from robust_tcav.backends import keras
+    from robust_tcav.stages.warm.server import AFTER_EXTRACTION
+
+    libraries = () if config.pluginmanager.has_plugin("without_frameworks") else (*keras.LIBRARIES, *AFTER_EXTRACTION)
+    config.add_cleanup((running := ExitStack()).close)
+    os.environ.update(running.enter_context(warm_environment(libraries)))
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Throwaway projects that run the real workflow."""
 
+import os
 import re
 import subprocess
 import sys
@@ -12,7 +13,8 @@ import pandas as pd
 import yaml
 from PIL import Image
 
-from forked_snakemake import run_snakemake
+import forks
+from robust_tcav.stages.warm import ADDRESS
 
 REPOSITORY = Path(__file__).parents[2]
 COMMAND = Path(sys.executable).with_name("robust-tcav")
@@ -52,12 +54,12 @@ class Project:
 
     def snakemake(self, *arguments, check=True):
         words = [*arguments, "--snakefile", REPOSITORY / "Snakefile", "--cores", "2", "--configfile", self.save()]
-        outcome = Outcome(*run_snakemake(words, self.folder))
+        outcome = Outcome(*forks.run_forked(forks.snakemake, words, self.folder))
         assert not (check and outcome.code), outcome.output
         return outcome
 
-    def command_line(self, *arguments, check=True, command=COMMAND):
-        return execute([command, "run", self.save().name, "--cores", "2", *arguments], self.folder, check)
+    def command_line(self, *arguments, check=True):
+        return command(self.folder, "run", self.save().name, "--cores", "2", *arguments, check=check)
 
     def start(self, *arguments):
         """In a process group of its own, as a terminal would start it."""
@@ -94,7 +96,12 @@ def execute(words, folder, check=True):
 
 
 def command(folder, *words, check=True):
-    return execute([COMMAND, *words], folder, check)
+    """A test that does without the shared warm process gets the real program, with processes of its own."""
+    if ADDRESS not in os.environ:
+        return execute([COMMAND, *words], folder, check)
+    outcome = Outcome(*forks.run_forked(forks.robust_tcav, words, folder))
+    assert not (check and outcome.code), outcome.output
+    return outcome
 
 
 def write_photos(folder, count, seed, tint=(0, 0, 0), size=8):

@@ -9,6 +9,7 @@ from robust_tcav.study.experiments import KINDS
 from tiny import tiny_project
 
 EXPERIMENTS = {name: {} for name in KINDS if name not in ("classifiers", "repair")} | {
+    "embedding": {"neighbours": 100},
     "search": {"photos": "photos/pair"},
     "remove": {"n": 2, "trials": 3},
     "add_noise": {"n": 2, "trials": 3},
@@ -43,7 +44,8 @@ def project(tmp_path_factory):
 
 def test_the_report_says_what_could_not_be_done(project):
     page = (project.report / "index.html").read_text(encoding="utf-8")
-    for reason in ("they need two seeds and two negative sets", "Skipped n = 2 for “pair”", "negatives offer 0 photos"):
+    skipped = "Skipped n = 2 for “pair”", "Skipped umap: neighbours must be below"
+    for reason in ("they need two seeds and two negative sets", "negatives offer 0 photos", *skipped):
         assert reason in page
         assert reason in project.output
     assert project.table("add_noise").empty
