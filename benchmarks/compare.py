@@ -3,7 +3,7 @@
 usage: python benchmarks/compare.py PHOTOS CAPTUM_PYTHON [MEASURE ...]
 
 The measures are captum, grid, idle, default, many, large, thesis, extraction, photos and concepts. ROUNDS in the
-environment says how often the slower side of a comparison runs.
+environment says how often the slower side of a comparison runs. KEEP names a folder to leave the runs in.
 PHOTOS holds the folders zebra, striped, dotted and zigzagged (50 photos or more each) and random (2,500 or more).
 """
 
@@ -13,6 +13,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -26,6 +27,7 @@ from robust_tcav.pipeline.paths import DATA_VARIABLE
 
 HERE = Path(__file__).absolute().parent
 ROUNDS = int(os.environ.get("ROUNDS") or 2)
+KEEP = os.environ.get("KEEP")
 FIRST_RELEASE = "43f01fd"
 FOLDERS = {"zebra": 50, "striped": 50, "dotted": 50, "zigzagged": 50, "random": 2500}
 
@@ -174,7 +176,7 @@ def main(photos: Path, captum_python: Path, chosen: list[str]) -> None:
             sys.exit(f"{photos / name} needs {count:,} photos or more.\n\n{__doc__}")
     os.environ.pop(DATA_VARIABLE, None)  # each run starts from an empty one
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
-    with tempfile.TemporaryDirectory() as scratch:
+    with nullcontext(tempfile.mkdtemp(dir=Path(KEEP).absolute())) if KEEP else tempfile.TemporaryDirectory() as scratch:
         benchmark = Benchmark(photos, captum_python, Path(scratch))
         benchmark.run("weights", "fetch")
         print("| measure | seconds | against | ratio | target | GB in one job |", "| --- " * 6 + "|", sep="\n")
