@@ -76,6 +76,18 @@ def test_sgd_average_takes_a_hundred_vectors_by_default():
     np.testing.assert_allclose(cavs.coefficients[0] @ x, weights / np.linalg.norm(weights), atol=1e-9)
 
 
+@pytest.mark.parametrize("settings", [{"alpha": 0.001}, {"alpha": 30}, {"max_iter": 3}, {"tol": 1e-6}, {"tol": 0.5}])
+@pytest.mark.filterwarnings("ignore:Maximum number of iteration")
+def test_sgd_average_takes_scikit_learns_steps_with_any_settings(settings):
+    x, y = np.random.default_rng(0).normal(1, 1, (130, 200)), np.arange(130) < 20
+    methods = {"sgd_average": settings | {"count": 1}}
+    cavs = fit_cavs(x, names("c", 20), names("n", 110), methods, 1, 0)["sgd_average"]
+    rows, _ = split(names("c", 20), names("n", 110), 0, 0)
+    fit = SGDClassifier(**{"alpha": 0.1} | settings, class_weight="balanced", random_state=0).fit(x[rows], y[rows])
+    expected = np.append(fit.coef_, fit.intercept_) / np.linalg.norm(fit.coef_)
+    np.testing.assert_allclose(np.append(cavs.coefficients @ x, cavs.bias), expected, atol=1e-8)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_an_inactive_layer_gives_no_direction(method):
     cavs = fit_cavs(np.zeros((12, 9)), names("c", 6), names("n", 6), [method], 1, 0.33)[method]

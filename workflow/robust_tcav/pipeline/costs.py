@@ -18,7 +18,7 @@ from robust_tcav.study.reliance import RelianceSettings
 
 UNCOUNTED_PHOTOS = 1000  # in an archive's folder that is taken whole
 FLOPS = 3e9
-FIT_SECONDS = {"mean": 0.02, "sgd_average": 1.0}  # on a hundred photos; 0.1 for the others
+FIT_SECONDS = {"mean": 0.02}  # on a hundred photos; 0.1 for the others
 
 
 class Cost(NamedTuple):

@@ -13,8 +13,11 @@ class SgdAverage(Sgd):
     count: Annotated[int, Field(ge=1, le=10_000)] = 100
 
     def fit(self, training: TrainingSet, seed: int) -> Boundary:
-        from sklearn import config_context
+        from robust_tcav.cavs.hinge_descent import descend, shuffle_of  # which takes a second to compile
 
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            fits = [Sgd.fit(self, training, seed * self.count + repeat) for repeat in range(self.count)]
-        return Boundary(np.mean([fit.coefficients for fit in fits], axis=0), float(np.mean([fit.bias for fit in fits])))
+        photos, own = len(training.rows), training.is_concept.sum()
+        pulls = np.where(training.is_concept, photos / (2 * own), -photos / (2 * (photos - own)))
+        shuffles = (shuffle_of(seed * self.count + repeat, photos) for repeat in range(self.count))
+        fits = [descend(training.gram, pulls, each, self.alpha, self.max_iter, self.tol) for each in shuffles]
+        coefficients, bias = (np.mean(each, axis=0) for each in zip(*fits, strict=True))
+        return training.boundary(coefficients @ training.coordinates, bias)
