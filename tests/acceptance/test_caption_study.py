@@ -1,13 +1,15 @@
 import pytest
 
 from projects import REPOSITORY, Project, command
+from robust_tcav.stages.warm import ADDRESS
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.acceptance
 
 TRUTH = {"no_captions": "picture", "wrong_0": "caption", "wrong_100": "picture"}
 
 
-def test_reliance_and_alignment_rank_the_true_concept_first_in_the_default_study(tmp_path):
+def test_reliance_and_alignment_rank_the_true_concept_first_in_the_default_study(tmp_path, monkeypatch):
+    monkeypatch.delenv(ADDRESS, raising=False)  # the real program, as `make` starts it
     said = command(tmp_path, "run", REPOSITORY / "config.yaml").output
     assert len(said.splitlines()) <= 40, said
     project = Project(tmp_path, {"name": "captions"})
