@@ -15,6 +15,9 @@ def test_reliance_and_alignment_rank_the_true_concept_first_in_the_default_study
     project = Project(tmp_path, {"name": "captions"})
     measured = project.table("caption_truth").groupby("model")["true_cue"].first()
     assert measured[list(TRUTH)].to_dict() == TRUTH
+    told = project.table("caption_truth").query("layer == 'conv3' and model in @TRUTH")
+    assert list(told["tcav_cue"]) == list(told["model"].map(TRUTH))
+    assert list(told["agrees"]) == [True] * 9
     ranking = project.table("ranking").query("model in @TRUTH")
     first = ranking.query("rank == 1")
     assert list(first["concept"]) == list(first["class"] + " " + first["model"].map(TRUTH))
@@ -26,6 +29,7 @@ def test_reliance_and_alignment_rank_the_true_concept_first_in_the_default_study
     assert len(strongest) == 18
     assert list(strongest["concept"]) == list(strongest["class"] + " " + strongest["model"].map(TRUTH))
     page = (project.report / "index.html").read_text(encoding="utf-8")
+    assert "<strong>9 of 9</strong>" in page
     for part in ("truth", "variance-section", "leave_one_out-section", "dream-section", "caption_saliency"):
         assert f'id="{part}"' in page
     assert "Nothing to be done" in command(tmp_path, "run", REPOSITORY / "config.yaml", "--verbose").output

@@ -63,6 +63,7 @@ def test_one_study_gives_the_same_tables_in_both_frameworks(project):
         pd.testing.assert_frame_equal(one, other, rtol=2e-3, atol=2e-4, obj=name)
 
 
+@pytest.mark.acceptance
 def test_pytorch_from_init_to_a_new_checkpoint_without_tensorflow(project, forbid):
     imported, folder = forbid("tensorflow", "keras", "keras_hub", "tf_keras"), project.folder
     own = ["--model", "net.py:build", "--weights", "best.pt", "--labels", "warm,green,cold"]

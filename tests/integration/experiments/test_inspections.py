@@ -40,6 +40,7 @@ def project(tmp_path_factory):
     )
     Image.fromarray(np.hstack([plain[:, :4], red[:, 4:]])).save(photos / HALF)
     project.study["experiments"] = {name: {} for name in INSPECTIONS} | {
+        "embedding": {"techniques": ["pca", "sparse_pca", "tsne"]},  # UMAP takes most of a minute to compile
         "maps": {"photos": f"photos/{HALF}"},
         "perturb": {"photos": "photos/cold", "alphas": [0.5, 2, 8, 30], "random_cavs": 4},
         "dream": {"weights": {"stem": 1, "pooled": 0.5}},
@@ -230,16 +231,29 @@ def test_a_relative_cav_is_against_its_category_or_else_all_the_others(project, 
     assert (len(cosines), list(cosines["cosine"])) == (3 * 6, pytest.approx(known, abs=1e-5))
 
 
+def share_beside_their_own_concept(rows):
+    own = rows[~rows["is_control"]]
+    return np.mean(KNeighborsClassifier(1).fit(own[["x", "y"]], own["concept"]).predict(None) == own["concept"])
+
+
 def test_each_embedding_keeps_a_concepts_photos_together(project, hand):
     views = project.table("embedding").groupby(["layer", "technique"])
-    assert views.size().tolist() == [3 * 20 + 50] * (3 * 4)
+    assert views.size().tolist() == [3 * 20 + 50] * (3 * 3)
     for (layer, technique), rows in some(views):
-        places, concepts = rows[["x", "y"]].to_numpy(), ~rows["is_control"].to_numpy()
-        nearest = KNeighborsClassifier(1).fit(places[concepts], rows["concept"][concepts]).predict(None)
-        assert np.mean(nearest == rows["concept"][concepts]) > 0.9
+        assert share_beside_their_own_concept(rows) > 0.9
         if technique == "pca":
             known = PCA(2, svd_solver="full").fit_transform(hand.run(rows["sha256"])[layer])
-            assert abs(places) == pytest.approx(abs(known), abs=1e-4)
+            assert abs(rows[["x", "y"]].to_numpy()) == pytest.approx(abs(known), abs=1e-4)
+
+
+@pytest.mark.acceptance
+def test_umap_is_among_the_default_embeddings_and_keeps_a_concepts_photos_together(tmp_path):
+    project = residual_project(tmp_path)
+    project.study["experiments"] = {"embedding": {}}
+    project.snakemake(project.target("figures/embedding.png"), project.target("tables/embedding.csv"))
+    views = project.table("embedding").query("technique == 'umap'").groupby("layer")
+    assert views.size().tolist() == [3 * 20 + 50] * 3
+    assert all(share_beside_their_own_concept(rows) > 0.9 for _, rows in views)
 
 
 def test_the_drawn_boundary_is_where_the_cavs_boundary_cuts_the_plane(project, hand):

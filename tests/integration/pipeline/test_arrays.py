@@ -5,6 +5,7 @@ import json
 import keras
 import nibabel
 import numpy as np
+import pytest
 from pydicom import dcmread
 from pydicom.data import get_testdata_file
 
@@ -43,6 +44,7 @@ def classifier(shape, with_age):
     return keras.Model(inputs if with_age else inputs[0], layers.Dense(3, "softmax")(x))
 
 
+@pytest.mark.acceptance
 def test_one_study_of_channels_volumes_vectors_and_scans_with_ages(tmp_path):
     keras.utils.set_random_seed(0)
     kinds = {

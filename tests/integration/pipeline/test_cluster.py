@@ -46,6 +46,7 @@ def test_fetched_and_sharded_on_scratch_space(local, tmp_path):
     assert not project.command_line(project.target("tables/summary.csv"), *scratch, "--verbose").jobs
 
 
+@pytest.mark.acceptance
 def test_a_node_runs_what_was_planned_although_the_study_is_edited(local, tmp_path):
     project = tiny_project(tmp_path / "home")
     shutil.copy(local.folder / "tiny.keras", project.folder)

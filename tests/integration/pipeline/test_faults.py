@@ -66,6 +66,7 @@ def finish(run):
     return Outcome(run.returncode, output)
 
 
+@pytest.mark.acceptance
 def test_the_photos_extracted_before_a_fault_are_kept(project, undisturbed):
     write_photos(project.folder / "photos" / "more", 1000, 10)
     project.study = undisturbed.study | {"concepts": {"red": "photos/red", "more": "photos/more"}}
@@ -84,6 +85,7 @@ def test_the_photos_extracted_before_a_fault_are_kept(project, undisturbed):
     pd.testing.assert_frame_equal(scores, undisturbed.table("scores"), rtol=1e-4, atol=1e-5)
 
 
+@pytest.mark.acceptance
 def test_a_run_that_is_stopped_in_each_stage_in_turn_ends_the_same(project, undisturbed):
     stages = (
         "select_photos",
@@ -112,6 +114,7 @@ def test_a_run_that_is_stopped_in_each_stage_in_turn_ends_the_same(project, undi
     assert (project.report / "index.html").read_text().rstrip().endswith("</html>")
 
 
+@pytest.mark.acceptance
 def test_a_second_run_waits_for_the_first(project, undisturbed):
     with project.start("--verbose") as first:
         next(line for line in first.stdout if "checkpoint extract:" in line)

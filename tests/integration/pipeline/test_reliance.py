@@ -217,6 +217,7 @@ def test_an_unknown_keyword_lists_the_valid_ones():
         scored(mark_network(0), reject="logo")
 
 
+@pytest.mark.acceptance
 def test_the_guide_to_shortcuts_works_as_printed(tmp_path):
     (photos := tmp_path / "photos").mkdir()
     mark_project(photos, train=["sea", "sky"])

@@ -174,6 +174,7 @@ def test_the_command_ends_with_the_answers_and_the_report(project):
     assert lines[-1] == f"Report: {project.report / 'index.html'}"
 
 
+@pytest.mark.acceptance
 def test_two_cold_runs_give_the_same_bytes(project, tmp_path, monkeypatch):
     first, again = tiny_project(tmp_path / "first"), tiny_project(tmp_path / "again")
     first.study["cavs"] = again.study["cavs"] = project.study["cavs"] | {"test_fraction": 0.33}

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from PIL import Image
 
 from residual import residual_project
@@ -14,6 +15,7 @@ def leaks(project):
     return {file.name for file in files if NAMED.search(file.read_bytes()) or "pictures" in file.parts}
 
 
+@pytest.mark.acceptance
 def test_no_photo_or_name_is_left_however_little_is_asked_for(tmp_path):
     project = residual_project(tmp_path)
     for file in list((tmp_path / "photos").rglob("*.png")):
