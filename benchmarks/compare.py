@@ -100,9 +100,12 @@ class Benchmark:
             return run._replace(seconds=setup.seconds + run.seconds), run
 
         ours, theirs = zip(*((from_make("HEAD"), from_make(FIRST_RELEASE)) for _ in range(ROUNDS)), strict=True)
-        names = f"the default study from make, against {FIRST_RELEASE}", "the same, once installed"
-        for name, *sides in zip(names, zip(*ours, strict=True), zip(*theirs, strict=True), strict=True):
-            yield Ratio(name, *map(list, sides), "at most 0.6")
+        rows = (
+            (f"the default study from make, against {FIRST_RELEASE}", "at most 0.6"),
+            ("the same, once installed", ""),
+        )
+        for (name, target), *sides in zip(rows, zip(*ours, strict=True), zip(*theirs, strict=True), strict=True):
+            yield Ratio(name, *map(list, sides), target)
         yield profile(self.scratch / "HEAD")
 
     def grid(self) -> Iterator[Ratio]:
@@ -162,7 +165,7 @@ MEASURES = {
     "idle": Benchmark.idle,
     "default": Benchmark.default,
     "many": lambda of: many_concepts(of.photos, of.scratch / "many"),
-    "large": lambda of: large_report(of.photos, of.scratch / "large"),
+    "large": lambda of: large_report(of.photos, of.scratch / "large", ROUNDS),
     "thesis": lambda of: thesis(of.photos, of.scratch / "thesis"),
     "extraction": Benchmark.extraction,
     "photos": Benchmark.more_photos,

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 from PIL import Image
-from timing import BIN, CORES, Timed, profile, seconds_by_stage, timed
+from timing import BIN, CORES, Ratio, Timed, profile, seconds_by_stage, timed
 
 from robust_tcav.core.files import write_json
 
@@ -28,14 +28,16 @@ def many_concepts(photos: Path, folder: Path) -> Iterator[str]:
     yield f"| 200 concepts | {lines} lines printed | the tallest figure has {height:,} pixels | | a screenful |"
 
 
-def large_report(photos: Path, folder: Path) -> Iterator[str]:
+def large_report(photos: Path, folder: Path, rounds: int) -> Iterator[Ratio | str]:
     from large_report import CLASSES, CONCEPTS, MODELS, SIZE, large_study
 
-    whole = run(large_study(photos, folder / "photos", MODELS, CLASSES, CONCEPTS, SIZE), folder).seconds
-    seconds = seconds_by_stage(folder)
-    own = seconds["draw_figure"] / CORES + seconds["write_report"]  # the report is written alone
-    yield f"| figures and report, in 5 × 10 × 20 | {own:.1f} | {whole:.1f} | {own / whole:.2f} | under 0.2 |"
-    yield profile(folder)
+    parts, wholes = [], []
+    for own in (folder / str(number) for number in range(rounds)):
+        wholes.append(run(large_study(photos, own / "photos", MODELS, CLASSES, CONCEPTS, SIZE), own))
+        seconds = seconds_by_stage(own)
+        parts.append(Timed(seconds["draw_figure"] / CORES + seconds["write_report"], 0, ""))  # the report runs alone
+    yield Ratio("figures and report, in 5 × 10 × 20", parts, wholes, "under 0.2")
+    yield profile(own)
 
 
 def thesis(photos: Path, folder: Path) -> Iterator[str]:
