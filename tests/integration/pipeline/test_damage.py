@@ -32,6 +32,7 @@ def project(tmp_path_factory):
     archive = shutil.make_archive(project.folder / "blue", "zip", project.folder / "photos" / "blue")
     project.study["concepts"]["blue"] = {"archive": archive, "sha256": digest_of_file(project.folder / "blue.zip")}
     make_tables(project)
+    project.kinds = list(cached_files(project))
     project.cold = Project(tmp_path_factory.mktemp("kept"), project.study)
     shutil.copytree(project.report, project.cold.report)
     return project
@@ -66,7 +67,11 @@ def test_a_run_after_any_damage_gives_a_cold_runs_tables(project, seed):
 @pytest.mark.slow
 @pytest.mark.parametrize("how", DAMAGES)
 def test_that_holds_for_every_kind_of_file(project, how):
-    for seed, kind in some(enumerate(cached_files(project))):
+    for seed, kind in some(enumerate(project.kinds)):
+        if kind not in cached_files(project):  # a damaged file is made again only once a job needs it
+            for folder in (project.folder / "data", project.report):
+                shutil.rmtree(folder)
+            make_tables(project)
         assert_mended(project, random.Random(seed).choice(cached_files(project)[kind]), how, seed)
 
 
