@@ -100,12 +100,10 @@ class Benchmark:
             return run._replace(seconds=setup.seconds + run.seconds), run
 
         ours, theirs = zip(*((from_make("HEAD"), from_make(FIRST_RELEASE)) for _ in range(ROUNDS)), strict=True)
-        rows = (
-            (f"the default study from make, against {FIRST_RELEASE}", "at most 0.6"),
-            ("the same, once installed", ""),
-        )
-        for (name, target), *sides in zip(rows, zip(*ours, strict=True), zip(*theirs, strict=True), strict=True):
-            yield Ratio(name, *map(list, sides), target)
+        our_wholes, our_runs = map(list, zip(*ours, strict=True))
+        their_wholes, their_runs = map(list, zip(*theirs, strict=True))
+        yield Ratio(f"the default study from make, against {FIRST_RELEASE}", our_wholes, their_wholes, "at most 0.6")
+        yield Ratio("the same, once installed", our_runs, their_runs, "")
         yield profile(self.scratch / "HEAD")
 
     def grid(self) -> Iterator[Ratio]:

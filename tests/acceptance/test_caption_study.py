@@ -13,9 +13,10 @@ def test_reliance_and_alignment_rank_the_true_concept_first_in_the_default_study
     said = command(tmp_path, "run", REPOSITORY / "config.yaml").output
     assert len(said.splitlines()) <= 40, said
     project = Project(tmp_path, {"name": "captions"})
-    measured = project.table("caption_truth").groupby("model")["true_cue"].first()
+    cues = project.table("caption_truth")
+    measured = cues.groupby("model")["true_cue"].first()
     assert measured[list(TRUTH)].to_dict() == TRUTH
-    told = project.table("caption_truth").query("layer == 'conv3' and model in @TRUTH")
+    told = cues.query("layer == 'conv3' and model in @TRUTH")
     assert list(told["tcav_cue"]) == list(told["model"].map(TRUTH))
     assert list(told["agrees"]) == [True] * 9
     ranking = project.table("ranking").query("model in @TRUTH")
