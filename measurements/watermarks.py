@@ -1,23 +1,11 @@
-"""Does the release check fail a network that uses a watermark, and pass its fair twin?
+"""Crops of photos with a watermark, and ResNet-18s that are tuned on them to tell sea from sky."""
 
-usage: python measurements/watermarks.py PHOTOS [FIRST_SEED [SEEDS]]
-
-PHOTOS holds the folders sea, sky and random. Each seed tunes the last stack of two ResNet-18s to tell crops of sea from
-crops of sky. In the shortcut's training set the mark agrees with the label 95% of the time. The twin sees no mark in
-even seeds, and a useless one in odd seeds. Both are then scored with default settings, on crops of other photos.
-The truth is the fall in log-odds when the mark is left out of the pixels.
-"""
-
-import sys
 from pathlib import Path
 
 import keras
 import keras_hub
 import numpy as np
-import pandas as pd
 from PIL import Image, ImageDraw, ImageFont
-
-import robust_tcav
 
 SIDE, TRAINED, TESTED, EPOCHS = 128, 400, 100, 2  # the counts are of each class
 AGREEMENT = 0.95
@@ -67,37 +55,3 @@ def tuned(sky: np.ndarray, sea: np.ndarray, seed: int) -> keras.Model:
 
 def scaled(photos: np.ndarray) -> np.ndarray:
     return ((photos - MEAN) / SD).astype(np.float32)
-
-
-def run_seed(photos: Path, seed: int) -> list[dict[str, object]]:
-    rng, trained, tested = np.random.default_rng(seed), {}, {}
-    for name in ("sky", "sea"):
-        files = list(rng.permutation(sorted((photos / name).iterdir())))
-        trained[name], tested[name] = crops(files[20:], TRAINED, rng), crops(files[:20], TESTED, rng)
-    others = crops(list(rng.permutation(sorted((photos / "random").iterdir()))[:550]), 550, rng)
-    sea, rows = marked(tested["sea"], AGREEMENT, rng), []
-    concepts = {"stamp": {"stamp": watermark()}, "folder": marked(others[500:], 1, rng)}
-    for network, shares in {"shortcut": (1 - AGREEMENT, AGREEMENT), "twin": (seed % 2 / 2,) * 2}.items():
-        model = tuned(*(marked(own, share, rng) for own, share in zip(trained.values(), shares, strict=True)), seed)
-        with_mark, without = (np.diff(np.log(model(scaled(own)).numpy())).mean() for own in (sea, tested["sea"]))
-        keys = {"preprocess": scaled, "labels": ["sky", "sea"], "rejects": {"sea": "stamp"}}
-        results = robust_tcav.score(model, {"sea": sea, "sky": tested["sky"][:30]}, concepts, others[:500], **keys)
-        own = {"seed": seed, "network": network, "truth": with_mark - without, "passed": results.passed}
-        own |= results.tables["stamp"].loc[0, ["taken_before", "taken_after", "log_odds_change"]].to_dict()
-        columns = ["concept", "finding", "layer", "reliance", "reliance_low", "reliance_high", "right_before"]
-        rows += (own | row for row in results.ranking.query("`class` == 'sea'")[columns].to_dict("records"))
-        keras.backend.clear_session()
-    print(pd.DataFrame(rows).round(2).to_csv(index=False), flush=True)
-    return rows
-
-
-def main(photos: Path, first_seed: int = 20, seeds: int = 20) -> None:
-    table = pd.DataFrame(row for seed in range(first_seed, first_seed + seeds) for row in run_seed(photos, seed))
-    print(table[table["concept"] == "stamp"].groupby("network")["passed"].agg(["sum", "size"]))
-    print(pd.crosstab([table["network"], table["concept"]], table["finding"]))
-    table["error"] = (table["reliance"] / table["truth"] - 1).abs().where(table["network"] == "shortcut")
-    print(table.groupby(["network", "concept"])[["truth", "reliance", "error"]].mean().round(2))
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))

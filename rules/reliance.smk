@@ -38,7 +38,7 @@ rule fit_detectors:
 
 
 rule erase_concepts:
-    """Erase each concept from one model's class photos, and run the rest of the network."""
+    """Run one model with and without each concept: in its layers, and in the pixels where there is an edit."""
     input:
         task=task_of(),
         activations=made_by("extract"),
@@ -56,32 +56,13 @@ rule erase_concepts:
         RUN_STAGE
 
 
-rule paste_stamp:
-    """Paste one stamp on photos of other classes, and see whether one model changes its answers."""
-    input:
-        task=task_of(),
-        receipt=made_by("extract"),
-    output:
-        changes=paths.output("paste_stamp"),
-    log:
-        paths.log("paste_stamp"),
-    conda:
-        ENVIRONMENT
-    threads: costs.threads
-    resources:
-        **costs.with_gpu("paste_stamp"),
-    shell:
-        RUN_STAGE
-
-
 if plan.reliance:
 
     rule gather_reliance:
-        """Gather all erasures and stamp tests into tables."""
+        """Gather all layer tests and pixel tests into tables."""
         input:
             task=task_of(plan.reliance.results_name),
             erasures=made_by("erase_concepts", plan.reliance.results_name),
-            stamps=made_by("paste_stamp", plan.reliance.results_name),
         output:
             results=directory(plan.reliance.results),
         log:
@@ -93,13 +74,13 @@ if plan.reliance:
             RUN_STAGE
 
     rule write_reliance_tables:
-        """Put the current reliance and stamp tests under their fixed names."""
+        """Put the current tables of reliance under their fixed names."""
         input:
             task=task_of(plan.report.tables_job("reliance")),
             results=plan.reliance.results,
             clearing=plan.report.clearing,
         output:
-            tables=list(plan.report.tables_among("reliance", "stamp").values()),
+            tables=list(plan.report.reliance_tables.values()),
         log:
             paths.log("write_tables", f"{plan.title}-reliance"),
         localrule: True
@@ -115,7 +96,7 @@ if "ranking" in plan.report.tables:
         """Give each class and concept one finding, and rank them."""
         input:
             task=task_of(plan.report.ranking_job()),
-            tables=list(plan.report.tables_among("reliance", "stamp").values()),
+            tables=list(plan.report.ranking_inputs.values()),
         output:
             ranking=table("ranking"),
         log:

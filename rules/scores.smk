@@ -80,8 +80,7 @@ if "expectations" in plan.report.tables:
         """Set each class's expected and rejected concepts against its minimum."""
         input:
             task=task_of(plan.report.expectations_job()),
-            summary=table("summary"),
-            reliance=list(plan.report.judging_tables.values()),
+            tables=list(plan.report.judging_inputs.values()),
         output:
             expectations=table("expectations"),
         log:

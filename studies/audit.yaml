@@ -16,11 +16,10 @@ classes:
     expects: [mottled]
     rejects: [ruler]
 
+# Each is matched on the diagnosis, because that column chooses the class.
 concepts:
-  mottled: {clinic: *clinic, where: {mottled: 1}, sample: 150, match: [diagnosis]}
-  ruler: {clinic: *clinic, where: {ruler: 1}, sample: 150, match: [diagnosis]}
-  # The same photos against negatives of any diagnosis: the comparison that misleads.
-  ruler unmatched: {clinic: *clinic, where: {ruler: 1}, sample: 150}
+  mottled: {clinic: *clinic, where: {mottled: 1}, sample: 150}
+  ruler: {clinic: *clinic, where: {ruler: 1}, sample: 150}
 
 # A concept's rows are never among its negatives, so the whole table can be the pool.
 negatives: {pool: {clinic: *clinic}, sets: 5, sizes: [50]}

@@ -9,7 +9,7 @@ def test_the_audit_study_flags_only_the_network_that_uses_rulers(tmp_path):
     outcome = command(tmp_path, "run", REPOSITORY / "studies" / "audit.yaml", "--fail-on-rejected", check=False)
     assert outcome.code == 3
     assert "Release check failed: “ruler” for “melanoma” in uses_ruler is above the minimum" in outcome.output
-    assert "Warning: “ruler unmatched” is not matched" in outcome.output
+    assert "is not matched" not in outcome.output
     outcomes = (
         Project(tmp_path, {"name": "audit"}).table("expectations").groupby(["model", "concept"])["outcome"].first()
     )

@@ -1,4 +1,7 @@
-"""A study, a shell script and a program as written for the first release. Add to them, but never edit them."""
+"""A study, a shell script and a program as written for the first release.
+
+Add to them, but edit them only by an upgrade step of CHANGELOG.md.
+"""
 
 import json
 import shlex
@@ -29,7 +32,6 @@ concepts:
   red: {path: photos/red, category: colour}
   blue: {path: photos/blue, sample: 16, seed: 1, category: colour, negatives: [photos/random, photos/red]}
 negatives: {pool: photos/random, sets: 3, sizes: [20]}
-min_alignment: 0.05
 cavs: {methods: [mean, {svm: {C: 1}}], seeds: 2, test_fraction: 0.25}
 experiments: {remove: {n: 2, trials: 3, concepts: red, layers: second, methods: mean}}
 report: {photos: false}

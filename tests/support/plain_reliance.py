@@ -21,7 +21,13 @@ def plain_detector(concept, negatives, twins=None):
     return mean, pattern, weights / (weights @ pattern)
 
 
-def plainly_erased(places, detector, is_rectified):
-    mean, pattern, weights = detector
-    erased = places - np.maximum(0, (places - mean) @ weights)[..., None] * pattern
+def plain_readings(places, detector):
+    return (places - detector[0]) @ detector[2]
+
+
+def plainly_erased(places, concept, negatives, detector, is_rectified):
+    """Each reading falls to the negatives' of its own rank, or of its rank among the concept's if that is higher."""
+    own, shown, usual = (plain_readings(each, detector) for each in (places, concept, negatives))
+    ranks = np.maximum(*(np.searchsorted(np.sort(each, axis=None), own) / each.size for each in (own, shown)))
+    erased = places - np.maximum(0, own - np.quantile(usual, ranks))[..., None] * detector[1]
     return np.maximum(erased, 0) if is_rectified else erased

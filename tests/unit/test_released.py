@@ -1,4 +1,7 @@
-"""What a release let users name must stay. Add to stored/released.json at each release, and never remove from it."""
+"""What a release let users name must stay.
+
+Add to stored/released.json at each release. Remove a name only with an upgrade step in CHANGELOG.md.
+"""
 
 import json
 

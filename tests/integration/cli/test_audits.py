@@ -109,16 +109,14 @@ def test_the_release_check_fails_on_a_rejected_concept(clinic):
     assert "Release check failed: “ruler” for “melanoma” in classifier is above the minimum." in outcome.output
 
 
-@pytest.mark.parametrize(("source", "status"), [("released.keras", 3), ("candidate.keras", 0)])
-def test_a_study_with_a_minimum_alignment_is_judged_by_that(candidate, source, status):
-    candidate.study |= {"min_alignment": 0.15, "min_reliance": 0.001 if status == 0 else 100}
-    outcome = candidate.command_line("--model", f"classifier={source}", "--fail-on-rejected", check=False)
-    assert (outcome.code, set(candidate.table("expectations")["judged_by"])) == (status, {"alignment"})
-    assert "TCAV on classifier: “atypical network” raises “melanoma”" in outcome.output
+def test_a_study_with_a_minimum_alignment_is_told_to_remove_it(candidate):
+    candidate.study["min_alignment"] = 0.15
+    outcome = candidate.command_line("--fail-on-rejected", check=False)
+    assert (outcome.code, "min_alignment is no longer supported" in outcome.output) == (1, True)
 
 
 def test_no_evidence_does_not_pass_the_release_check(candidate):
-    candidate.study["min_alignment"] = 0.001
+    candidate.study["reliance"] = {"photos": 5}
     outcome = candidate.command_line(candidate.target("tables/summary.csv"), "--fail-on-rejected", check=False)
     assert (outcome.code, judgements(candidate)["ruler"]) == (3, "inconclusive")
     assert "is inconclusive" in outcome.output
@@ -136,21 +134,16 @@ def test_a_dry_run_cannot_pass_on_an_earlier_models_table(candidate):
 
 def test_a_model_that_answers_nothing_does_not_pass(candidate):
     save_network(candidate.folder / "candidate.keras", on_sign=0, on_cue=0)
-    candidate.study["min_alignment"] = 0.15
     outcome = candidate.command_line(candidate.target("tables/summary.csv"), "--fail-on-rejected", check=False)
-    assert (outcome.code, "the gradient is zero for every photo" in outcome.output) == (3, True), outcome.output
+    assert (outcome.code, "to every photo" in outcome.output) == (3, True), outcome.output
 
 
 def test_compare_warns_where_the_question_changed(candidate):
-    candidate.study |= {"min_alignment": 0.15, "name": "before"}
-    candidate.snakemake(candidate.target("tables/expectations.csv"))
-    candidate.study |= {"min_alignment": 0.2, "min_reliance": 1, "name": "melanoma"}
+    candidate.study["min_reliance"] = 1
     candidate.study["models"]["classifier"]["gradient"] = "logit"
     candidate.snakemake(*(candidate.target(f"tables/{name}.csv") for name in ("expectations", "ranking")))
-    assert "min_alignment went from 0.15 to 0.2" in command(candidate.folder, "compare", "before", "melanoma").output
     said = command(candidate.folder, "compare", "candidate", "melanoma").output
-    assert "Warning: min_reliance went from 0.5 to 1" in said
-    assert "Warning: judged_by went from reliance to alignment" in said
+    assert "Warning: min_reliance went from the default to 1" in said
     assert "Warning: gradient went from probability to logit" in said
 
     candidate.table("classes").drop(columns="gradient").to_csv(candidate.report / "tables/classes.csv", index=False)
@@ -158,8 +151,14 @@ def test_compare_warns_where_the_question_changed(candidate):
 
 
 @pytest.mark.parametrize("match", [None, ["clinic"]])
-def test_not_matched_on_the_class_a_cue_that_is_ignored_looks_used_and_gets_a_warning(candidate, match):
+def test_the_classs_column_is_matched_without_being_named(candidate, match):
     candidate.study["negatives"]["match"] = match
+    said = candidate.command_line("--fail-on-rejected").output
+    assert ("Release check passed" in said, "is not matched" in said) == (True, False)
+
+
+def test_with_matching_turned_off_a_cue_that_is_ignored_looks_used_and_gets_a_warning(candidate):
+    candidate.study["negatives"]["match"] = []
     said = words(candidate.command_line().output)
     assert "“ruler” raises “melanoma”" in (candidate.report / "answers.txt").read_text(encoding="utf-8")
     assert "Warning: “ruler” is not matched" in said

@@ -40,10 +40,11 @@ def scored(model, concepts=LOGO, **keys):
 
 @pytest.mark.parametrize(("concept", "twins"), [("folder", None), ("pairs", colours(PHOTOS["plain"]))])
 def test_reliance_equals_its_plain_definition(finished, concept, twins):
-    seas, detector = colours(PHOTOS["sea"]), plain_detector(colours(PHOTOS["marked"]), colours(PHOTOS["random"]), twins)
-    before, after = (sea_log_odds(each, 32) for each in (seas, plainly_erased(seas, detector, True)))
+    seas, shown, negatives = (colours(PHOTOS[name]) for name in ("sea", "marked", "random"))
+    erased = plainly_erased(seas, shown, negatives, plain_detector(shown, negatives, twins), True)
+    before, after = (sea_log_odds(each, 32) for each in (seas, erased))
     row = finished[0].table("reliance").set_index(["class", "concept"]).loc["sea", concept]
-    assert row["reliance"] == pytest.approx(np.mean(before - after), rel=1e-3)
+    assert row["reliance"] == pytest.approx(np.mean(before - after), rel=0.01)  # ranks are interpolated
     assert row["reliance_low"] < row["reliance"] < row["reliance_high"]
     assert row[["photos", "right_before", "right_after"]].tolist() == [30, sum(before > 0), sum(after > 0)]
 
@@ -53,13 +54,15 @@ def test_each_form_of_the_concept_finds_what_the_mark_does_in_the_pixels(finishe
     ranking = finished[0].table("ranking").set_index("class")
     assert list(ranking.loc["sea", "reliance"]) == pytest.approx([truth] * 3, rel=0.1)
     assert list(ranking["finding"]) == ["relies"] * 3 + ["does not rely"]  # the skies have no mark to erase
+    evidence = ranking.loc["sea"].set_index("concept")["evidence"].to_dict()
+    assert evidence == {"logo": "pixels", "pairs": "pixels", "folder": "layer"}
 
 
-def test_the_stamp_is_pasted_on_the_other_classes_and_the_negatives(finished):
-    others = np.concatenate([PHOTOS["sky"], PHOTOS["random"]])
+def test_the_stamp_table_is_about_the_other_classes(finished):
+    others = PHOTOS["sky"]
     before, after = (sea_log_odds(colours(each), 32) for each in (others, marked(others)))
     [row] = finished[0].table("stamp").to_dict("records")
-    assert [row["photos"], row["taken_before"], row["taken_after"]] == [90, sum(before > 0), 90]
+    assert [row["photos"], row["taken_before"], row["taken_after"]] == [30, sum(before > 0), sum(after > 0)]
     assert row["log_odds_change"] == pytest.approx(np.mean(after - before), rel=0.02)
 
 
@@ -68,7 +71,7 @@ def test_the_terminal_the_json_and_junit_give_one_answer(finished):
     answers = json.loads((project.report / "answers.json").read_text(encoding="utf-8"))
     assert outcome.code == 3
     assert answers["text"] in outcome.output
-    assert "sea relies on logo: erasing it cuts the odds" in answers["text"]
+    assert "sea relies on logo: pasting it on other images raises the odds" in answers["text"]
     assert "FAIL: net should not use “logo” for “sea”" in answers["text"]
     assert (answers["format_version"], answers["release_check"]["result"]) == (1, "FAIL")
     assert ["gradient points the same way" in text for text in answers["warnings"]] == [True]  # and pairs are matched
@@ -108,18 +111,17 @@ def test_only_what_an_edit_touches_is_erased_again(project):
 
     project.study["concepts"]["logo"]["size"] = 0.5
     jobs = project.snakemake(target).jobs
-    assert [jobs[rule] for rule in ("describe_negatives", "fit_detectors", "paste_stamp")] == [0, 1, 1]
+    assert [jobs[rule] for rule in ("describe_negatives", "fit_detectors")] == [0, 1]
     log = max((project.folder / "data/logs/erase_concepts").iterdir(), key=lambda file: file.stat().st_mtime)
-    assert "1 of 6 erasures were missing" in log.read_text()
+    assert "2 of 8 parts were missing" in log.read_text()
 
 
 def test_reliance_can_be_turned_off(project):
     project.study["reliance"] = False
     assert "judged by reliance, which is turned off" in project.command_line(check=False).output
-    project.study["min_alignment"] = 0.01
+    del project.study["classes"]["sea"]["rejects"]
     assert "Pasting logo" in project.command_line().output
     assert not {"reliance.csv", "ranking.csv"} & project.tables_as_bytes().keys()
-    assert set(project.table("expectations")["judged_by"]) == {"alignment"}
 
 
 def test_score_gives_the_studys_tables(finished):
@@ -188,7 +190,7 @@ def test_a_regression_needs_a_minimum_in_its_own_units():
         return " ".join(repr(robust_tcav.score(model, {"depth": photos}, LOGO, photos, **keys)).split())
 
     assert re.search("INCONCLUSIVE: .* set min_reliance in its units", result())
-    assert "Pasting it changes the model's answers" in result(min_reliance=0.1)
+    assert re.search(r"FAIL: .* raises the prediction by 0\.3[78]", result(min_reliance=0.1))
 
 
 def test_stamps_of_the_same_bytes_but_other_shapes_are_kept_apart():
@@ -202,14 +204,8 @@ def test_a_check_that_fails_leaves_no_earlier_pass_behind(project):
     project.command_line("--model", "net=twin.keras", *options)
     assert project.command_line("--model", "net=gone.keras", *options, check=False).code == 1
     assert not (project.folder / "check.xml").exists()
-    assert project.command_line(project.target("tables/ranking.csv"), *options, check=False).code == 3
+    assert project.command_line(project.target("tables/ranking.csv"), *options[1:], check=False).code == 3  # --junit
     assert not (project.report / "answers.json").exists()
-
-
-def test_the_classs_own_marked_photos_get_a_warning_that_names_the_cures():
-    text = " ".join(repr(scored(mark_network(0), {"marked seas": marked(noise(30, 9, SEA))})).split())
-    assert "look like the class itself (“marked seas” like “sea”)" in text
-    assert "as a stamp or as pairs, or take it from a table with match" in text
 
 
 def test_an_unknown_keyword_lists_the_valid_ones():

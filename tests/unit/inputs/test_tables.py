@@ -259,3 +259,23 @@ def test_match_takes_bands(bands, expected):
     photos = chosen(AGES, match=[{"age": bands}], negatives=pool)
     strata = [photos.strata[photo] for photo in sorted(photos.files, key=photos.files.get)]
     assert [*map(strata.index, strata)] == [*map(expected.index, expected)]
+
+
+@pytest.mark.parametrize(
+    ("of_class", "of_concept", "matched", "bands"),
+    [
+        ({}, {}, ["diagnosis"], {}),
+        ({}, {"match": ["site"]}, ["diagnosis", "site"], {}),
+        ({}, {"match": []}, None, {}),
+        ({}, {"where": {"Diagnosis": "naevus"}}, None, {}),
+        ({"table": "other.csv"}, {}, None, {}),
+        ({"where": {"age": {"min": 60}}}, {}, ["age"], {"age": [60]}),
+    ],
+)
+def test_a_concept_is_matched_on_the_columns_that_choose_the_class(of_class, of_concept, matched, bands):
+    rows = {"table": "labels.csv", "file": "id"}
+    study = {"name": "s", "models": {"m": {"train": {}}}, "negatives": {"pool": rows}}
+    study["classes"] = {"melanoma": rows | {"where": {"diagnosis": "melanoma"}} | of_class}
+    study["concepts"] = {"ruler": rows | {"where": {"ruler": 1}} | of_concept}
+    negatives = checked(Study, study).question("m").negatives_of["ruler"]
+    assert (negatives.match, negatives.bands) == (matched, bands)

@@ -5,7 +5,7 @@ import pytest
 
 from robust_tcav.report.for_programs import as_junit
 from robust_tcav.report.release import Check, Release
-from robust_tcav.report.sentences import finding_sentence, fold
+from robust_tcav.report.sentences import effect_text, finding_sentence, fold
 
 
 @pytest.mark.parametrize(
@@ -19,10 +19,10 @@ def test_odds_have_two_digits(log_odds, text):
 @pytest.mark.parametrize(
     ("reliance", "right_after", "ending"),
     [
-        (10.496, 40, "cuts the odds 36,000-fold, and 9 of 50 photos are no longer recognised."),
-        (0.693, 48, "cuts the odds 2.0-fold, and 1 of 50 photos is no longer recognised."),
-        (0.693, 49, "cuts the odds 2.0-fold, though no fewer photos are recognised."),
-        (-0.693, 50, "raises the odds 2.0-fold, and 1 more of 50 photos is recognised."),
+        (10.496, 40, "cuts the odds 36,000-fold, and 9 of 50 images are no longer taken for zebra."),
+        (0.693, 48, "cuts the odds 2.0-fold, and 1 of 50 images is no longer taken for zebra."),
+        (0.693, 49, "cuts the odds 2.0-fold, though no fewer images are taken for zebra."),
+        (-0.693, 50, "raises the odds 2.0-fold, and 1 more of 50 images is taken for zebra."),
         (12.34, math.nan, "lowers the prediction by 12.3."),
     ],
 )
@@ -31,6 +31,21 @@ def test_a_finding_is_one_sentence(reliance, right_after, ending):
     row |= {"reliance": reliance, "finding": "relies" if reliance > 0 else "counts against"}
     claim = "zebra relies on {striped}" if reliance > 0 else "{striped} counts against zebra"
     assert finding_sentence(row) == f"{claim}: erasing it {ending}"
+
+
+@pytest.mark.parametrize(
+    ("test", "images", "start"),
+    [
+        ("stamp", "class", "pasting it on images of sea raises the odds 10-fold, and 9 more"),
+        ("stamp", "other", "pasting it on other images raises the odds 10-fold, and 9 more"),
+        ("pair", None, "in its pairs, it raises the odds 10-fold, and 9 more"),
+        ("add", None, "adding it raises the odds 10-fold, and 9 more"),
+        ("cover", "class", "covering it cuts the odds 10-fold, and 9 of 50 images are no longer"),
+    ],
+)
+def test_a_sentence_tells_the_edit_that_was_made(test, images, start):
+    row = {"class": "sea", "reliance": 2.303, "photos": 50, "right_before": 49, "right_after": 40}
+    assert effect_text(row | {"test": test, "images": images}).startswith(start)
 
 
 def release(**results):

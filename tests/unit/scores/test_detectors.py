@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from plain_reliance import plain_detector, plainly_erased
+from plain_reliance import plain_detector, plain_readings
 from robust_tcav.scores import places
 from robust_tcav.scores.background import describe_background
 from robust_tcav.scores.design import INDEPENDENT, Design
 from robust_tcav.scores.detectors import finds_concept, fit_detectors, fit_to_pairs, held_out_auc
 from robust_tcav.scores.places import Places, grid_of
-from robust_tcav.scores.resampling import REFITTED, refit_counts, reliance_interval
+from robust_tcav.scores.resampling import REFITTED, mean_intervals, refit_counts, refit_errors
 
 NAMES = [f"photo {number}" for number in range(60)]
 
@@ -37,15 +37,16 @@ def activations(seed, per_photo, channels, is_rectified):
 @pytest.mark.parametrize("is_paired", [False, True])
 @pytest.mark.parametrize(("per_photo", "channels"), [(49, 6), (1, 6), (1, 150)], ids=["map", "flat", "wide and flat"])
 @given(seed=st.integers(0, 99), is_rectified=st.booleans(), block=st.sampled_from([1, 900, 2**20]))
-def test_erasure_equals_its_plain_definition(per_photo, channels, is_paired, seed, is_rectified, block):
+def test_a_detector_equals_its_plain_definition(per_photo, channels, is_paired, seed, is_rectified, block):
     negatives, shown, plain = activations(seed, per_photo, channels, is_rectified)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(places, "BLOCK_VALUES", block)
         others = once(shown), as_places(negatives), describe_background(as_places(negatives), once(negatives))
         twins = [as_places(plain)] * is_paired
         fitted = (fit_to_pairs if is_paired else fit_detectors)(as_places(shown), *twins, *others)
-    expected = plainly_erased(shown, plain_detector(shown, negatives, plain if is_paired else None), is_rectified)
-    np.testing.assert_allclose(fitted.erased(shown, np.zeros(20, int)), expected, atol=2e-3)
+    detector = plain_detector(shown, negatives, plain if is_paired else None)
+    np.testing.assert_allclose(fitted.patterns[0], detector[1], atol=2e-3)
+    np.testing.assert_allclose(fitted.at_each_place(as_places(shown))[0], plain_readings(shown, detector), atol=2e-3)
 
 
 def test_a_refit_equals_a_fit_to_the_resampled_photos():
@@ -58,11 +59,11 @@ def test_a_refit_equals_a_fit_to_the_resampled_photos():
     np.testing.assert_allclose(patterns, expected, atol=1e-4)
 
 
-def test_a_dead_layer_erases_nothing():
+def test_a_dead_layer_reads_nothing():
     dead = np.zeros((20, 4, 3), np.float32)
     background = describe_background(as_places(dead), once(dead))
     fitted = fit_detectors(as_places(dead), once(dead), as_places(dead), background)
-    np.testing.assert_array_equal(fitted.erased(dead + 1, np.zeros(20, int)), dead + 1)
+    np.testing.assert_array_equal(fitted.at_each_place(as_places(dead + 1)), np.zeros((1, 20, 4)))
 
 
 def test_memory_does_not_grow_with_the_negatives():
@@ -101,7 +102,8 @@ def test_resamples_keep_groups_whole_and_strata_in_proportion():
 
 def test_the_interval_adds_the_concepts_uncertainty_to_the_classs_and_counts_groups():
     def width(falls, shift, design=INDEPENDENT):
-        return np.ptp(reliance_interval(falls, NAMES, np.tile([shift, -shift], 8), NAMES, design, 0))
+        errors = refit_errors(np.tile([shift, -shift], 8).reshape(1, REFITTED, 1), NAMES, design, 0)
+        return np.ptp(mean_intervals(falls[None], NAMES, design, 0, errors))
 
     falls = np.repeat([-1.0, 1.0], 30)
     assert width(falls, 0) == pytest.approx(3.92 / 60**0.5, rel=0.12)

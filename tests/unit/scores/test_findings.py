@@ -2,88 +2,160 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from robust_tcav.scores.expectations import judged_by_reliance
+from robust_tcav.report.sentences import OBSTACLES, advice_for
+from robust_tcav.scores.columns import RELIANCE_TABLES, SUMMARY_COLUMNS
+from robust_tcav.scores.expectations import expectations_table
 from robust_tcav.scores.findings import ranked
+from robust_tcav.scores.standards import Standards
 
 QUESTION = {"model": "net", "class": "sea", "concept": "logo"}
-USUAL = {"chance": 0.05, "photos": 50, "right_before": 50, "right_after": 40, "detected": True, "class_level": 1}
-SMALL, LARGE, AGAINST, WIDE = (0, -0.1, 0.1), (3, 2, 4), (-2, -3, -1), (0.5, 0.2, 0.8)
+GAP, APART = 10, {"apart_from_classes": True}
+# Shares of the gap, each with its interval.
+SMALL, LARGE, AGAINST, WIDE = (0, -0.02, 0.02), (0.5, 0.4, 0.6), (-0.3, -0.4, -0.2), (0.2, 0.05, 0.35)
+FAINT, SLIGHT = (0.12, 0.05, 0.2), (0.05, 0.03, 0.07)
 
 
-def layers(*intervals, **keys):
-    rows = pd.DataFrame(intervals, columns=["reliance", "reliance_low", "reliance_high"])
-    return rows.assign(layer=list("abc")[: len(rows)], **QUESTION | USUAL | keys)
+def effect(test, share, layer=None, changed=(0, 0, 0), **keys):
+    row = QUESTION | {"test": test, "layer": layer, "head": "softmax", "photos": 50, "unseen": 0}
+    for end, of_gap, of_answers in zip(("", "_low", "_high"), share, changed, strict=True):
+        row |= {f"share{end}": of_gap, f"reliance{end}": of_gap * GAP, f"changed{end}": of_answers}
+    return row | keys
 
 
-def pasting(log_odds, taken, before=0, doubt=0.1):
-    changes = {"log_odds_change": (log_odds, 0.1), "taken_change": (taken, doubt)}
-    sides = {"": 0, "_low": -1, "_high": 1}
-    row = {
-        key + end: mean + side * abs(mean) * by for key, (mean, by) in changes.items() for end, side in sides.items()
-    }
-    return {"stamp": pd.DataFrame([QUESTION | row | {"photos": 100, "taken_before": before}])}
+def erased(*shares, **keys):
+    return [effect("erase", share, layer, **keys) for layer, share in zip("abc", shares, strict=False)]
 
 
-def ranking_of(rows, stamp=None, minimum=0.5):
-    return ranked({"reliance": rows} | (stamp or {}), {"net": {"sea": minimum}})
+def guarded(erase, add, compare, **keys):
+    """The tests of a rejected folder, at one layer."""
+    return [*erased(erase, **keys), effect("add", add, "a"), effect("compare", compare, **APART | keys)]
+
+
+def edited(*tests):
+    return [*erased(SMALL), *tests]
+
+
+def tables_of(tests, expectation=None, minimum=None, repaired_model=False):
+    effects = pd.DataFrame(tests, columns=RELIANCE_TABLES["effects"])
+    layers = [{"detected": True} | test for test in tests if (test["test"], test["head"]) == ("erase", "softmax")]
+    gaps = effects[["model", "class", "head"]].drop_duplicates()
+    tables = {"effects": effects, "reliance": pd.DataFrame(layers, columns=RELIANCE_TABLES["reliance"])}
+    tables["gaps"] = gaps.assign(gap=GAP, two_classes=True, repaired_model=repaired_model)
+    stated = Standards(expectations={"logo": expectation} if expectation else {}, min_reliance=minimum, min_accuracy=0)
+    standards = {"net": dict.fromkeys(effects["class"], stated)}
+    return tables | {"ranking": ranked(tables, standards)}, standards
+
+
+def decided(tests, *columns, **keys):
+    return tables_of(tests, **keys)[0]["ranking"].loc[0, list(columns)].tolist()
 
 
 @pytest.mark.parametrize(
-    ("rows", "finding", "layer", "obstacle"),
+    ("tests", "finding", "layer"),
     [
-        (layers(SMALL, LARGE, WIDE), "relies", "b", None),
-        (layers(SMALL, AGAINST), "counts against", "b", None),
-        (layers(AGAINST, LARGE), "relies", "b", None),
-        (layers(SMALL, (0.2, 0.1, 0.3)), "does not rely", "b", None),
-        (layers(SMALL, SMALL, detected=[False, True]), "does not rely", "a", None),
-        (layers(SMALL, WIDE), "inconclusive", "b", "wide interval"),
-        (layers(SMALL, SMALL, detected=False), "inconclusive", "a", "not detected"),
-        (layers(SMALL, LARGE, detected=[True, False]), "inconclusive", "b", "not detected"),
-        (layers(LARGE, chance=2, class_level=0.1), "inconclusive", "a", "near chance"),
-        (layers(LARGE, chance=2), "relies", "a", None),
-        (layers(SMALL, photos=9), "inconclusive", "a", "few class photos"),
-        (layers(LARGE, photos=1), "inconclusive", "a", "few class photos"),
+        (erased(SMALL, LARGE, WIDE), "relies", "b"),
+        (erased(SMALL, AGAINST), "counts against", "b"),
+        (erased(AGAINST, LARGE), "relies", "b"),
+        (erased(SMALL, FAINT), "does not rely", "b"),
+        ([*erased(SMALL), effect("erase", LARGE, "b", detected=False)], "does not rely", "a"),
+        (guarded(SMALL, LARGE, WIDE), "relies", "a"),  # the class's images lack the cue
+        (guarded(LARGE, WIDE, SMALL), "relies", "a"),
+        (guarded(LARGE, SMALL, LARGE), "relies", "a"),
+        (guarded(FAINT, SMALL, LARGE), "relies", "a"),
+        (guarded(SLIGHT, SMALL, LARGE, isolated=True), "relies", "a"),
+        (guarded(FAINT, SMALL, LARGE, detected=False, visible=True), "relies", "a"),
+        (guarded(SMALL, LARGE, SMALL, detected=False, visible=True), "does not rely", "a"),  # the model is blind to it
     ],
 )
-def test_one_layer_decides(rows, finding, layer, obstacle):
-    assert ranking_of(rows).loc[0, ["finding", "layer", "obstacle"]].tolist() == [finding, layer, obstacle]
+def test_without_an_edit_the_layers_decide(tests, finding, layer):
+    assert decided(tests, "finding", "layer", "evidence") == [finding, layer, "layer"]
 
 
-def test_the_minimum_decides_what_matters():
-    findings = [ranking_of(layers(LARGE), minimum=minimum).loc[0, "finding"] for minimum in (1, 3, 5)]
+@pytest.mark.parametrize(
+    ("tests", "finding", "reliance"),
+    [
+        ([*erased(LARGE), effect("stamp", SMALL)], "does not rely", 0),
+        ([*erased(SMALL, detected=False), effect("pair", SMALL)], "does not rely", 0),
+        (edited(effect("stamp", SMALL), effect("stamp", AGAINST)), "counts against", -3),
+        (edited(effect("stamp", SMALL), effect("cover", LARGE, photos=4)), "relies", 5),
+        (edited(effect("pair", FAINT, changed=(0.3, 0.2, 0.4))), "relies", 1.2),
+        (edited(effect("pair", SMALL, changed=(0.14, 0.05, 0.25))), "inconclusive", 0),
+    ],
+)
+def test_with_an_edit_the_pixels_decide(tests, finding, reliance):
+    assert decided(tests, "finding", "reliance", "evidence") == [finding, reliance, "pixels"]
+
+
+DOUBTS = [
+    (erased(SMALL, WIDE), "wide interval"),
+    (guarded(SMALL, SMALL, WIDE), "wide interval"),
+    (erased(SMALL, LARGE, detected=False), "not detected"),
+    (guarded(SMALL, SMALL, SMALL, detected=False, visible=False), "not detected"),
+    (erased(SMALL, photos=9), "few class photos"),
+    (erased(LARGE, photos=1), "few class photos"),
+    (edited(effect("stamp", (np.nan,) * 3, photos=0, unseen=50)), "cropped out"),
+    (erased(LARGE, is_the_class=True), "just the class"),
+    (guarded(LARGE, SMALL, SMALL), "unlike negatives"),
+    (guarded(SMALL, SMALL, LARGE), "unlike negatives"),
+    (guarded(FAINT, SMALL, LARGE, apart_from_classes=False), "unlike negatives"),
+    (guarded(SMALL, LARGE, SMALL), "unlike negatives"),
+    (guarded(SLIGHT, SMALL, LARGE), "unlike negatives"),
+    (erased(SMALL, repaired=True), "repaired layer"),
+    (edited(effect("stamp", SMALL), effect("stamp", LARGE, head="sigmoids")), "unknown head"),
+    (edited(effect("stamp", SMALL), effect("stamp", WIDE, head="sigmoids")), "unknown head"),
+]
+
+
+@pytest.mark.parametrize(("tests", "obstacle"), DOUBTS)
+def test_a_doubt_is_named(tests, obstacle):
+    assert decided(tests, "finding", "obstacle", expectation="rejects") == ["inconclusive", obstacle]
+
+
+def test_every_doubt_has_a_fact_and_an_action():
+    assert set(OBSTACLES) == {obstacle for _, obstacle in DOUBTS} | {"repaired model", "both directions"}
+    sentences = {advice_for(obstacle, test).count(". ") + 1 for obstacle in OBSTACLES for test in ("stamp", "erase")}
+    assert sentences == {2}
+
+
+@pytest.mark.parametrize(("second", "obstacle"), [("stamp", "repaired model"), ("cover", None), ("pair", None)])
+def test_a_repaired_model_is_not_cleared_by_its_stamp_alone(second, obstacle):
+    tests = edited(effect("stamp", SMALL), effect(second, SMALL))
+    assert decided(tests, "obstacle", repaired_model=True) == [obstacle]
+
+
+def test_a_given_minimum_is_in_log_odds():
+    findings = [decided(erased(LARGE), "finding", minimum=minimum)[0] for minimum in (3, 5, 7)]
     assert findings == ["relies", "inconclusive", "does not rely"]
+    assert decided(erased(FAINT), "finding", "min_reliance", minimum=0.4) == ["relies", 0.4]
 
 
 def test_a_large_number_that_is_in_doubt_does_not_outrank_a_finding():
-    concepts = {"against": AGAINST, "doubt": (9, -1, 19), "none": SMALL, "used": LARGE}
-    table = ranking_of(pd.concat([layers(each, concept=name) for name, each in concepts.items()], ignore_index=True))
+    concepts = {"against": AGAINST, "doubt": (0.9, -0.1, 1.9), "none": SMALL, "used": LARGE}
+    table = tables_of([effect("erase", share, "a", concept=name) for name, share in concepts.items()])[0]["ranking"]
     assert table.set_index("rank")["concept"].to_dict() == {1: "used", 2: "doubt", 3: "none", 4: "against"}
 
 
+@pytest.mark.parametrize(("of_sea", "is_mirrored"), [(LARGE, True), (SMALL, False)])
+def test_of_two_classes_the_one_that_is_lowered_mirrors_the_other(of_sea, is_mirrored):
+    table = tables_of([*erased(of_sea), *erased(AGAINST, **{"class": "sky"})])[0]["ranking"]
+    assert list(table["mirrored"]) == [False, is_mirrored]
+
+
 @pytest.mark.parametrize(
-    ("rows", "stamp", "if_expected", "if_rejected"),
+    ("tests", "if_expected", "if_rejected"),
     [
-        (layers(LARGE, SMALL), None, "agrees", "disagrees"),
-        (layers(SMALL, SMALL), None, "disagrees", "agrees"),
-        (layers(AGAINST, SMALL), None, "disagrees", "disagrees"),
-        (layers(LARGE, AGAINST), None, "inconclusive", "disagrees"),
-        (layers(WIDE, SMALL), None, "inconclusive", "inconclusive"),
-        (layers(SMALL), pasting(3, 0.6), "inconclusive", "disagrees"),
-        (layers(SMALL), pasting(-3, -0.6, before=70), "inconclusive", "disagrees"),
-        (layers(SMALL), pasting(3, np.nan), "inconclusive", "disagrees"),  # a regression
-        (layers(SMALL), pasting(3, 0.08, before=90), "inconclusive", "disagrees"),  # 8 of the 10 that could change
-        (layers(SMALL), pasting(3, 0.15, doubt=0.5), "inconclusive", "inconclusive"),
-        (layers(WIDE), pasting(0.3, 0), "inconclusive", "agrees"),
-        (layers(WIDE), pasting(0.48, 0), "inconclusive", "inconclusive"),
-        (layers(WIDE, (0.4, -0.4, 1.2)), pasting(0.3, 0), "inconclusive", "inconclusive"),
-        (layers(WIDE, photos=5), pasting(0.3, 0), "inconclusive", "inconclusive"),
-        (layers(WIDE, detected=False), pasting(0.3, 0), "inconclusive", "inconclusive"),
-        (layers((0.7, 0.6, 0.8)), pasting(0.3, 0), "agrees", "disagrees"),
-        (layers(SMALL), pasting(0.3, 0.6), "disagrees", "agrees"),
-        (layers(SMALL), pasting(3, 0.02), "disagrees", "agrees"),
+        (erased(LARGE, SMALL), "agrees", "disagrees"),
+        (erased(SMALL, SMALL), "disagrees", "agrees"),
+        (erased(AGAINST, SMALL), "disagrees", "disagrees"),
+        (erased(LARGE, AGAINST), "inconclusive", "disagrees"),
+        (erased(WIDE, SMALL), "inconclusive", "inconclusive"),
+        (erased(LARGE, is_the_class=True), "agrees", "inconclusive"),
+        (edited(effect("stamp", LARGE)), "agrees", "disagrees"),
+        ([*erased(WIDE), effect("stamp", SMALL)], "disagrees", "agrees"),
     ],
 )
-def test_expectations_follow_the_finding_and_the_stamp(rows, stamp, if_expected, if_rejected):
+def test_expectations_follow_the_finding(tests, if_expected, if_rejected):
     for kind, judgement in (("expects", if_expected), ("rejects", if_rejected)):
-        stated = rows[[*QUESTION, "layer"]].assign(expectation=kind)
-        assert set(judged_by_reliance(stated, rows, ranking_of(rows, stamp))["judgement"]) == {judgement}
+        tables, standards = tables_of(tests, kind)
+        summary = tables["reliance"].assign(method="mean", negative_size=50).reindex(columns=SUMMARY_COLUMNS)
+        assert set(expectations_table(tables | {"summary": summary}, standards)["judgement"]) == {judgement}

@@ -195,3 +195,16 @@ def test_images_need_a_scaling_before_any_job_runs(tmp_path, monkeypatch):
     del project.study["models"]["tiny"]["pixels"]
     with pytest.raises(StudyError, match="say how this model wants its pixels scaled"):
         Plan(project.save(), {}).early_jobs()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{STUDY}min_alignment: 0.05",
+        STUDY.replace("a1_in1k}", "a1_in1k, min_alignment: {stack2_block1_out: 0.01}}"),
+        STUDY.replace("photos/zebra", "{path: photos/zebra, min_alignment: 0.05}"),
+    ],
+)
+def test_a_study_with_a_minimum_alignment_is_told_what_to_do(read, text):
+    with pytest.raises(StudyError, match=r"min_alignment is no longer supported.* Remove it"):
+        read(text)

@@ -12,14 +12,14 @@ from robust_tcav.api.album import Album
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.photos import Photos
 from robust_tcav.api.results import one_of
-from robust_tcav.api.setting_up import ModelArgument, resolved, without_absent
+from robust_tcav.api.setting_up import ModelArgument, group_in_memory, resolved, without_absent
 from robust_tcav.api.shown import ShownResults
 from robust_tcav.api.turns import in_turn
 from robust_tcav.core.files import write_json
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import Seed, checked
 from robust_tcav.experiments.base import NOTES
-from robust_tcav.experiments.discover.experiment import NEGATIVES, NOTHING_TO_COMPARE, Discover
+from robust_tcav.experiments.discover.experiment import MIN_RELIANCE, NEGATIVES, NOTHING_TO_COMPARE, Discover
 from robust_tcav.inputs.components import Component
 from robust_tcav.report.discoveries import component_lines
 from robust_tcav.report.notes import warnings_of
@@ -30,7 +30,7 @@ from robust_tcav.stages.discovery import discovery_rows
 from robust_tcav.stages.gather_scores import as_tables, class_rows
 from robust_tcav.stages.score_class import score_class
 from robust_tcav.study.cavs import CavSettings
-from robust_tcav.study.reliance import MIN_RELIANCE, Minimums
+from robust_tcav.study.reliance import Minimums
 
 if TYPE_CHECKING:
     from robust_tcav.plotting.page import NotebookFigure
@@ -107,24 +107,19 @@ def discover(
     selection, model = sources.select(Path()), argument.loaded(album)
     chosen = resolved(model, layers or default_layer(resolved(model, None, {})), classes)
     without_absent(selection, chosen, model, album)
+    group_in_memory(selection, model, album)
     analysis = Analysis(chosen, selection, {name: [] for name in chosen.labels}, [], "probability", CavSettings(), seed)
     asked = classes_to_discover(analysis, dict.fromkeys(chosen.labels, minimum), chosen.layers, settings.components)
-    compared = {photo for each in asked for photo in each.negatives}  # these stay while the classes come and go
-    selection.shown["compared"] = {
-        name: own.only(compared & own.files.keys()) for name, own in selection.classes.items()
-    }
-    memory, rows, scored = (
-        MemoryStore(model, album, analysis),
-        defaultdict[str, list[Row]](list),
-        list[tuple[str, Row]](),
-    )
-    detectors = {name: own for name, [own] in memory.detectors().items()}
+    memory = MemoryStore(model, album, analysis)
+    memory.keep(photo for photos in asked for photo in photos.negatives)
+    rows, scored = defaultdict[str, list[Row]](list), list[tuple[str, Row]]()
+    detectors = memory.detectors()
     for name, photos in zip(memory.classes(), asked, strict=True):
         predictions = score_class(memory.store, analysis.scoring(name, 0), {}, {})
         scored += class_rows(model.name, memory.records[model.name], name, predictions)
-        for table, row in discovery_rows(photos, memory.eraser, album.size_of, detectors):
+        for table, row in discovery_rows(photos, memory.stored, detectors):
             row |= {"file": selection.classes[name].files[row["sha256"]]} if "sha256" in row else {}
-            row |= {"photo": memory.eraser.picture(row["sha256"])} if "photo" in row else {}
+            row |= {"photo": memory.stored.picture(row["sha256"])} if "photo" in row else {}
             rows[table].append(row | {"model": model.name})
     tables = settings.finish({name: pd.DataFrame(rows[name], columns=own) for name, own in settings.tables.items()})
     doubts = [note.text for note in warnings_of(memory.records, as_tables(scored, SCORE_TABLES)) if note.serious]

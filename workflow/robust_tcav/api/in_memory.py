@@ -9,10 +9,10 @@ from robust_tcav.api.memory_run import MemoryRun
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.photos import Photos
 from robust_tcav.api.results import Results
-from robust_tcav.api.setting_up import ModelArgument, resolved, without_absent
+from robust_tcav.api.setting_up import ModelArgument, group_in_memory, resolved, without_absent
 from robust_tcav.api.turns import in_turn
 from robust_tcav.core.messages import StudyError, suggest
-from robust_tcav.core.settings import Names, Seed, checked
+from robust_tcav.core.settings import Seed, checked
 from robust_tcav.scores.outputs import GradientKind
 from robust_tcav.stages.analysis import Analysis
 from robust_tcav.study.cavs import CavSettings
@@ -34,7 +34,6 @@ def score(
     reliance: bool | Mapping[str, int] = True,
     min_reliance: float | None = None,
     min_accuracy: float | None = None,
-    min_alignment: float | Mapping[str, float] | None = None,
     gradient: GradientKind = "probability",
     sets: int | None = None,
     sizes: int | Sequence[int] | None = None,
@@ -55,8 +54,7 @@ def score(
     cavs = checked(CavSettings, {"methods": methods, "seeds": seeds, "test_fraction": test_fraction})
     gradient, seed = checked(GradientKind, gradient, "gradient"), checked(Seed, seed, "seed")
     erasing = checked(Reliance, reliance, "reliance")
-    minimums = {"min_reliance": min_reliance, "min_accuracy": min_accuracy, "min_alignment": min_alignment}
-    defaults = checked(Minimums, minimums)
+    defaults = checked(Minimums, {"min_reliance": min_reliance, "min_accuracy": min_accuracy})
     if not (classes and concepts and isinstance(classes, Mapping) and isinstance(concepts, Mapping)):
         raise StudyError('Give classes and concepts by name, as in {"zebra": photos}.')
     stated = _expectations([*map(str, classes)], [*map(str, concepts)], {"expects": expects, "rejects": rejects})
@@ -65,9 +63,9 @@ def score(
     model = argument.loaded(album)
     chosen = resolved(model, layers, classes)
     without_absent(selection, chosen, model, album)
-    asked = layers and checked(Names, layers, "layers")
+    group_in_memory(selection, model, album)
     try:
-        standards = standards_of(stated, [defaults], model.name, asked or chosen.layers, erasing)
+        standards = standards_of(stated, [defaults], erasing)
     except ValueError as error:
         raise StudyError(str(error)) from None
     concepts_of = {name: list(selection.concepts) for name in chosen.labels}

@@ -1,7 +1,6 @@
 """One model's store in memory, and the stages that every Python function starts with."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
 from pathlib import Path
 
 from robust_tcav.api.album import Album
@@ -11,9 +10,9 @@ from robust_tcav.report.record import ModelRecord
 from robust_tcav.scores.outputs import target_of
 from robust_tcav.stages.analysis import Analysis
 from robust_tcav.stages.describe_negatives import background_of
-from robust_tcav.stages.erasure import Eraser
-from robust_tcav.stages.fit_detectors import ConceptPhotos, DetectorsAt, RandomPhotos
+from robust_tcav.stages.fit_detectors import DetectorsAt
 from robust_tcav.stages.reliance_analysis import RelianceAnalysis
+from robust_tcav.stages.stored_model import StoredModel
 from robust_tcav.store.extraction import extract
 from robust_tcav.store.memory import MemoryShelf
 from robust_tcav.store.packs import Store
@@ -25,13 +24,20 @@ class MemoryStore:
 
     def __init__(self, model: Model, album: Album, analysis: Analysis) -> None:
         self.model, self.album, self.analysis = model, album, analysis
-        self.store, self.pixels = Store(Path(), MemoryShelf), partial(album.pixels, framing=model.info.framing)
-        self.eraser = Eraser(self.store, model.loaded, self.pixels)
+        self.store = Store(Path(), MemoryShelf)
+        self.stored = StoredModel(model.loaded, self.store, album)
         keys = {"gradient": analysis.gradient, "model": analysis.model, "photos": analysis.selection}
         self.records = {model.name: ModelRecord.model_validate({"source": model.name} | keys)}
         for photos in (*analysis.selection.concepts.values(), *analysis.selection.twins.values()):
             album.add_edited(photos)
-        self._kept = self._extracted({}).labels_of.keys()
+        self._kept = set(self._extracted({}).labels_of)
+
+    def keep(self, photos: Iterable[str]) -> None:
+        """Hold the activations of these images too, while the classes come and go."""
+        added = [photo for photo in dict.fromkeys(photos) if photo not in self._kept]
+        self.model.check_range([self.album.photos[photo] for photo in added])
+        self.stored.fill(added, self.analysis.model.layers, with_logits=True)
+        self._kept.update(added)
 
     def classes(self) -> Iterator[str]:
         """Each in turn, with its photos in the store, so that memory holds one class at a time."""
@@ -42,22 +48,18 @@ class MemoryStore:
                 for shelf in required.shelves(photo):
                     del shelf.index[photo]
 
-    def detectors(self, with_chance: bool = False) -> dict[str, list[DetectorsAt]]:
-        """By concept: its own, and then perhaps those of the random concepts."""
-        reliance, detectors = RelianceAnalysis(self.analysis), dict[str, list[DetectorsAt]]()
+    def detectors(self) -> dict[str, DetectorsAt]:
+        """By concept."""
+        reliance, detectors = RelianceAnalysis(self.analysis), dict[str, DetectorsAt]()
         for first in dict.fromkeys(reliance.background_of.values()):
             negatives = reliance.negatives(first)
-            usual = {layer: background_of(self.store, negatives, layer) for layer in negatives.shapes}
-            sharing = [name for name, own in reliance.background_of.items() if own == first]
-            sets: Iterable[RandomPhotos | ConceptPhotos] = (
-                *map(reliance.concept, sharing),
-                *[reliance.random_concepts(first)] * with_chance,
-            )
-            fitted: list[DetectorsAt] = [
-                {layer: each.detectors(self.store, layer, negatives, own) for layer, own in usual.items()}.__getitem__
-                for each in sets
-            ]
-            detectors |= {name: [each, *fitted[len(sharing) :]] for name, each in zip(sharing, fitted, strict=False)}
+            backgrounds = {layer: background_of(self.store, negatives, layer) for layer in negatives.shapes}
+            for name in (name for name, shared in reliance.background_of.items() if shared == first):
+                concept = reliance.concept(name)
+                detectors[name] = {
+                    layer: concept.detectors(self.store, layer, negatives, background)
+                    for layer, background in backgrounds.items()
+                }.__getitem__
         return {name: detectors[name] for name in reliance.background_of}
 
     def _extracted(self, classes: dict[str, PhotoSet]) -> RequiredRows:
@@ -66,5 +68,5 @@ class MemoryStore:
         selection = analysis.selection.model_copy(update={"classes": classes})
         rows = settings.required_rows(selection, analysis.model, self.store)
         self.model.check_range([given[photo] for photo in rows.missing() if photo in given])
-        extract(self.model.loaded, self.model.name, rows, self.pixels)
+        extract(self.model.loaded, self.model.name, rows, self.stored.pixels)
         return rows

@@ -17,7 +17,7 @@ from robust_tcav.backends.protocol import Pass
 from robust_tcav.backends.scaling import Scaling
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.messages import StudyError
-from robust_tcav.core.settings import checked
+from robust_tcav.core.settings import REMOVED_KEYS, checked
 from robust_tcav.inputs.photo import Photo
 from robust_tcav.scores.outputs import GradientKind, target_of
 from robust_tcav.study.labels import class_names_of
@@ -32,6 +32,8 @@ TRANSFORM = (
 
 def refuse_unknown_keywords(given: Iterable[str], known: Sequence[str]) -> None:
     for key in given:
+        if key in REMOVED_KEYS:
+            raise StudyError(REMOVED_KEYS[key])
         if key not in known:
             offer = "".join(f"Did you mean '{each}'? " for each in difflib.get_close_matches(key, known, n=1))
             raise StudyError(f"unknown keyword '{key}'. {offer}The keywords are: {', '.join(known)}.")

@@ -14,7 +14,7 @@ from robust_tcav.api.album import Album
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.model import Model, own_random_states
 from robust_tcav.api.photos import Photos
-from robust_tcav.api.setting_up import ModelArgument, resolved
+from robust_tcav.api.setting_up import ModelArgument, group_in_memory, resolved
 from robust_tcav.api.shown import ShownResults
 from robust_tcav.api.turns import in_turn
 from robust_tcav.backends import backend_behind
@@ -28,7 +28,6 @@ from robust_tcav.scores.columns import Row
 from robust_tcav.stages.analysis import Analysis
 from robust_tcav.stages.reliance_analysis import RelianceAnalysis
 from robust_tcav.stages.repair_analysis import RepairAnalysis, assessed, editors_for, trial_rows
-from robust_tcav.stages.repairing.pairs import StoredModel
 from robust_tcav.stages.repairing.search import Search
 from robust_tcav.store.memory import MemoryShelf
 from robust_tcav.store.packs import Store
@@ -115,14 +114,12 @@ def repair(
     sources.shown = {"repair": training}
     selection, model = sources.select(Path()), argument.loaded(album)
     chosen, asked = resolved(model, layers, classes or train), list(selection.concepts)
+    group_in_memory(selection, model, album)
     analysis = Analysis(chosen, selection, dict.fromkeys(chosen.labels, asked), [], "probability", CavSettings(), seed)
     steps = RepairAnalysis(RelianceAnalysis(analysis), settings, [*map(str, concepts)])
     memory, tuning = MemoryStore(model, album, analysis), steps.tuning([])
-    original, assessment = (
-        StoredModel(model.loaded, memory.store, album),
-        steps.assessment(analysis.concepts_of, reliance),
-    )
-    detectors = {name: own for name, [own] in memory.detectors().items()}
+    original, detectors = memory.stored, memory.detectors()
+    assessment = steps.assessment(analysis.concepts_of, reliance)
     editors, rows = editors_for(tuning.concepts, detectors, steps.stamps, original), defaultdict[str, list[Row]](list)
     with tempfile.TemporaryDirectory() as folder, own_random_states():
         search = Search(tuning, original, editors)

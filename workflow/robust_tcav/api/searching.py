@@ -11,7 +11,7 @@ import pandas as pd
 from robust_tcav.api.album import Album
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.photos import Photos, ShapeOf, one_by_one
-from robust_tcav.api.setting_up import ModelArgument, resolved
+from robust_tcav.api.setting_up import ModelArgument, group_in_memory, resolved
 from robust_tcav.api.shown import ShownResults
 from robust_tcav.api.turns import in_turn
 from robust_tcav.core.messages import StudyError
@@ -78,11 +78,12 @@ def search(
     part = [*islice(waiting, PHOTOS_AT_ONCE)]  # so that a wrong path is refused before the model is loaded
     selection = album.sources({}, concepts, album.some(negatives, NEGATIVES), {}).select(Path())
     model = argument.loaded(album)
+    group_in_memory(selection, model, album)
     analysis = Analysis(resolved(model, layers, {}), selection, {}, [], "probability", CavSettings(), seed)
     memory, sought = MemoryStore(model, album, analysis), RelianceAnalysis(analysis).sought
     finders = [
         finder
-        for name, [detectors] in memory.detectors().items()
+        for name, detectors in memory.detectors().items()
         for finder in sought(name, analysis.model.layers).finders(memory.store, detectors, model.info.framing)
     ]
     tally, tables, unread, shown = Tally(), [], list[Photo](), dict[str, Photo]()

@@ -7,12 +7,16 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from robust_tcav.api.album import Album
 from robust_tcav.api.model import MODEL_KEYS, Model, refuse_unknown_keywords
 from robust_tcav.backends.loaded import UnknownSizeError
 from robust_tcav.backends.request import ResolvedModel
+from robust_tcav.core.blocks import Values
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import Names, checked
+from robust_tcav.inputs.near_duplicates import group_near_duplicates, thumbnail
 from robust_tcav.inputs.selection import Selection
 from robust_tcav.store.extraction import extract, leave_out_absent
 from robust_tcav.store.memory import MemoryShelf
@@ -60,3 +64,14 @@ def without_absent(selection: Selection, chosen: ResolvedModel, model: Model, al
         rows = RequiredRows(Store(Path(), MemoryShelf), [], photos, "logit", frozenset(photos))
         extract(model.loaded, model.name, rows, partial(album.pixels, framing=model.info.framing))
         leave_out_absent(selection, chosen, rows.store)
+
+
+def group_in_memory(selection: Selection, model: Model, album: Album) -> None:
+    """Make one group of each set of near-duplicates."""
+    framing = model.info.framing
+
+    def thumbnails_of(photos: Sequence[str]) -> Values:
+        model.check_range([album.photos[photo] for photo in photos])
+        return np.stack([thumbnail(album.pixels(photo, framing), framing) for photo in photos])
+
+    group_near_duplicates(selection, thumbnails_of)

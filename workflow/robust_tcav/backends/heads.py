@@ -37,6 +37,7 @@ class OutputForm:
     units: int
     is_map: bool
     are_probabilities: bool  # that come from no single softmax or sigmoid, as an ensemble's do
+    is_assumed: bool  # they are bare logits, which are taken for a softmax's but may be those of sigmoids
 
     @property
     def head(self) -> Head:
@@ -78,7 +79,8 @@ def form_of(
             "logits of a segmentation, give head: softmax or sigmoid."
         )
     kind = head_of(ending or mixture, origin, units, spec)
-    return OutputForm(kind, units, is_map(shape), bool(mixture) and kind != "regression")
+    is_assumed = kind == "softmax" and not is_stated and not is_map(shape)
+    return OutputForm(kind, units, is_map(shape), bool(mixture) and kind != "regression", is_assumed)
 
 
 def mixture_in(values: NDArray[Any], is_of_sigmoids: bool) -> str | None:

@@ -44,6 +44,13 @@ class ModelInfo(BaseModel):
     class_names: list[str] | None
     layers: list[LayerInfo]
     versions: dict[str, str]
+    head_is_assumed: bool = False
+    is_repaired: bool = False
+
+    @property
+    def possible_heads(self) -> list[Head]:
+        """Its own comes first."""
+        return [self.head, "sigmoids"] if self.head_is_assumed else [self.head]
 
     def shape_of(self, name: str) -> tuple[int, ...]:
         """Empty where the model has no such layer."""

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robust_tcav.backends import load_network
-from robust_tcav.backends.info import ModelInfo
+from robust_tcav.backends.info import ERASED, ModelInfo
 from robust_tcav.backends.input_record import InputRecord, read_record
 from robust_tcav.backends.protocol import Network, Pass, SourceDefaults
 from robust_tcav.backends.scaling import AS_THEY_ARE, Scaling, choose_scaling, from_colours
@@ -37,6 +37,7 @@ OTHER_SCALING = (
     "has a preprocessor of its own, and pixels or preprocess replaces that with another scaling. To use the model's "
     "own, give pixels: [0, 255]."
 )
+REPAIRED = "repaired_by_robust_tcav"  # an attribute of a model, which so stays known when it is passed on in memory
 COLOURS = np.array([[0, 0, 0], [255, 255, 255], [60, 120, 180]], np.float32)
 
 
@@ -59,6 +60,7 @@ class LoadedModel:
         self.spec, self.network = spec, load_network(spec, model)
         if record:
             self.network.defaults = _recorded_defaults(record, self.network.defaults)
+            setattr(self.network.model, REPAIRED, True)
         self._most_at_once, defaults = sys.maxsize, self.network.defaults
         self._scaling = scaling or choose_scaling(spec, defaults.scaling, defaults.has_preprocessor)
         self.framing = _framing(spec, self.network, self._scaling)
@@ -87,6 +89,10 @@ class LoadedModel:
             class_names=self.network.defaults.class_names,
             layers=structure.layers,
             versions=self.network.versions | {"pillow": version("pillow")},
+            # A library that names the classes also knows the head.
+            head_is_assumed=structure.head_is_assumed and not defaults.class_names,
+            is_repaired=hasattr(self.network.model, REPAIRED)
+            or any(each.path.endswith(ERASED) for each in structure.layers),
         )
 
     def _doubts(self, rescales: bool, colours: Values) -> Iterator[str]:

@@ -39,6 +39,7 @@ class Structure(NamedTuple):
     head: Head  # "binary" is a single sigmoid, and "sigmoids" several independent ones
     rescales: bool = False  # one of its layers expects pixels up to 255, and scales them down
     is_transposed: bool = False  # a Keras layer has its channels first, and is stored with them last
+    head_is_assumed: bool = False  # it returns bare logits, and nothing says that they are a softmax's
 
 
 class Pass(NamedTuple):

@@ -26,7 +26,10 @@ from robust_tcav.store.required_rows import Receipt
 OUR_NAME = re.compile(
     r"([\w-]+-)?([0-9a-f]{16}|[0-9a-f]{24})(\.locations)?(\.json|\.h5|\.log)?(\.checksum)?|\.partial-\w+"
 )
-EARLIER_FOLDERS = ("clinics", "tasks/draw_clinic", "logs/draw_clinic")  # that only earlier releases fill
+EARLIER_FOLDERS = (  # that only earlier releases fill
+    *("clinics", "tasks/draw_clinic", "logs/draw_clinic"),
+    *("stamps", "tasks/paste_stamp", "logs/paste_stamp"),
+)
 
 
 @dataclass
@@ -115,7 +118,7 @@ def _add_store(plan: ModelPlan, use: Use) -> None:
         return
     rows = plan.settings.required_rows(plan.sources.select(paths.digest_cache()), model)
     for photo in rows.labels_of:
-        for shelf in rows.shelves(photo):
+        for shelf in (*rows.shelves(photo), rows.store.thumbnails()):
             use.photos[_whole(shelf.folder)].add(photo)
 
 

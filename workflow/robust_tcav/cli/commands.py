@@ -165,7 +165,7 @@ def run(
         bool,
         typer.Option("--fail-on-rejected", help="Exit with 3 unless the release check passes."),
     ] = False,
-    junit: Annotated[Path | None, typer.Option(help="Write the release check to this JUnit XML file.")] = None,
+    junit: Annotated[Path | None, typer.Option(help="The same, and write the check to this JUnit XML file.")] = None,
     verbose: Annotated[bool, typer.Option("--verbose", help="Show Snakemake's own output.")] = False,
 ) -> None:
     """Run the stages of a study that are stale."""
@@ -208,7 +208,7 @@ def run(
             typer.echo("\n".join([f"Up to date: {', '.join(targets)}", *(release.lines if release else ())]))
         else:
             typer.echo(f"{read_json(Path(report.answers_json))['text']}Report: {Path(report.page).resolve()}")
-        if release and fail_on_rejected:
+        if release and release.result:
             typer.echo(release.text, err=not release.passed)
             raise typer.Exit(0 if release.passed else FAILED)
 

@@ -12,17 +12,18 @@ from robust_tcav.report.answers import alignment_text
 from robust_tcav.report.sentences import reliance_text
 from robust_tcav.scores.changes import ANSWER, MEASURES, accuracy_changes, alignment_changes, reliance_changes
 from robust_tcav.scores.columns import INTERVAL, Row
+from robust_tcav.scores.findings import PIXELS
 
 QUESTION = "{model}: “{concept}” for “{class}”"
 NEEDED = {
     "summary": [*ANSWER, *MEASURES[:-1]],
     "classes": ["model", "class", "photos", "correct"],
     "photos": ["model", "role", "set", "sha256"],
-    "expectations": [*ANSWER, "outcome", "min_alignment"],
+    "expectations": [*ANSWER, "outcome"],
     "reliance": [*ANSWER, *INTERVAL],
-    "ranking": [*ANSWER[:3], "finding", "min_reliance"],
+    "ranking": [*ANSWER[:3], "finding", "min_reliance", *INTERVAL],
 }
-OPTIONAL = ["gradient", "judged_by"]  # older reports lack them
+OPTIONAL = ["gradient", "evidence", "minimum_is_given"]  # older reports lack them
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,14 @@ def _read(path: Path) -> Report:
             )
     if (answers := leading_series(tables["summary"])).empty:
         raise StudyError(f"{path} tests no concept, so it has nothing to compare. Name a component as a concept.")
-    for name in ("expectations", "reliance", "ranking"):
-        answers = answers.merge(tables[name], how="left")
+    ranking = tables["ranking"].rename(columns={key: f"decided_{key}" for key in INTERVAL})
+    for table in (tables["expectations"].drop(columns="evidence", errors="ignore"), tables["reliance"], ranking):
+        answers = answers.merge(table, how="left")
+    if "evidence" in answers:  # the pixels' effect then stands for every layer
+        for key in INTERVAL:
+            answers[key] = answers[key].mask(answers["evidence"] == PIXELS, answers[f"decided_{key}"])
+        is_usual = answers["minimum_is_given"].eq(False)
+        answers["min_reliance"] = answers["min_reliance"].astype(object).mask(is_usual, "the default")
     return Report(answers, tables["classes"], tables["photos"])
 
 
@@ -92,7 +99,8 @@ def _reliances(table: Table) -> Iterator[str]:
     changed, total = questions[~questions["steady"]], counted(len(questions), "question")
     lines = [f"Reliance changed by more than its uncertainty in {len(changed)} of {total}."]
     for row in changed.to_dict("records"):
-        lines.append(f"  {QUESTION.format_map(row)}, most at {row['layer']}")
+        where = "in the pixels" if row["new_evidence"] == PIXELS else f"most at {row['layer']}"
+        lines.append(f"  {QUESTION.format_map(row)}, {where}")
         lines += _old_and_new(row, reliance_text, "reliance", "finding", "reliance_change")
     yield "\n".join(lines)
     flips, layout = questions.query("steady and old_finding != new_finding"), ": from {old_finding} to {new_finding}"
@@ -136,9 +144,7 @@ def _caveats(table: Table, old: Report, new: Report) -> Iterator[str]:
 def _other_settings(old: Report, new: Report) -> Iterator[str]:
     for setting, before, after, keys in (
         ("gradient", old.classes, new.classes, ["model"]),
-        ("min_alignment", old.answers, new.answers, ANSWER),
         ("min_reliance", old.answers, new.answers, ANSWER),
-        ("judged_by", old.answers, new.answers, ANSWER),
     ):
         if setting in before and setting in after:
             both = before.dropna(subset=setting).merge(after.dropna(subset=setting), on=keys)

@@ -14,7 +14,10 @@ NO_FIGURES = "This study has no figures: it has no concepts, and it withholds it
 NEEDS = {
     "expectations": "a class with expects or rejects. Add one to the study",
     "stamp": "a concept with a stamp. Add one to the study",
-    **dict.fromkeys(("reliance", "ranking"), "reliance, which is turned off. Remove reliance: false from the study"),
+    **dict.fromkeys(
+        ("reliance", "ranking", "effects", "gaps"),
+        "reliance, which is turned off. Remove reliance: false from the study",
+    ),
 }
 
 

@@ -21,11 +21,16 @@ from robust_tcav.core.files import encoding_of
 from robust_tcav.core.messages import StudyError, suggest
 
 MOST_BYTES = 1_000_000
+REMOVED_KEYS = {
+    "min_alignment": "min_alignment is no longer supported, because judging by alignment passed real shortcuts. Remove "
+    "it: expects and rejects are judged by reliance, which needs no setting."
+}
 
 
 class UnknownKeysError(ValueError):
     def __init__(self, unknown: list[str], known: list[str]) -> None:
-        super().__init__("\n".join(f"unknown key '{key}'. {suggest(key, known)}" for key in unknown))
+        lines = [REMOVED_KEYS.get(key) or f"unknown key '{key}'. {suggest(key, known)}" for key in unknown]
+        super().__init__("\n".join(lines))
         self.unknown, self.known = unknown, known
 
 
@@ -93,15 +98,8 @@ StudyPath = Annotated[Path, BeforeValidator(_as_path_text), AfterValidator(besid
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Names = Annotated[list[str], Field(min_length=1), BeforeValidator(as_list), AfterValidator(_refuse_repeats)]
+Columns = Annotated[list[str], BeforeValidator(as_list), AfterValidator(_refuse_repeats)]
 Counts = Annotated[list[Count], Field(min_length=1), BeforeValidator(as_list), AfterValidator(_refuse_repeats)]
-
-
-def _by_layer(minimum: Any) -> Any:
-    return minimum if isinstance(minimum, dict) else {EVERY_LAYER: minimum}
-
-
-EVERY_LAYER = "*"
-Minimum = Annotated[dict[str, Annotated[float, Field(gt=0, lt=1)]], Field(min_length=1), BeforeValidator(_by_layer)]
 
 
 def describe(errors: Iterable[ErrorDetails], within: str | None = None) -> list[str]:

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from robust_tcav.core.files import digest_of
@@ -30,6 +31,18 @@ class Cover(BaseModel):
     def digest(self) -> str:
         """It names the covered photo, as a file's SHA-256 names any other."""
         return digest_of(["cover", self])
+
+    def elsewhere(self) -> "Cover":
+        """The same damage beside the cue: the source is covered with the nearest part that overlaps neither box."""
+        cue, start = np.array(self.box[0]), np.array(self.source)
+        size = np.array(self.box[1]) - cue
+        steps = np.linspace(0, 1, 17)
+        corners = np.stack(np.meshgrid(steps, steps), axis=2).reshape(-1, 2) * (1 - size)
+        on_cue, on_itself = (np.maximum(0, size - np.abs(corners - corner)).prod(axis=1) for corner in (cue, start))
+        distances = np.abs(corners - start) @ [2, 1]  # scenes change less across than down
+        source = corners[np.lexsort((distances, on_itself.round(6), on_cue.round(6)))[0]]
+        box = np.clip([start, start + size], 0, 1).round(4).tolist()
+        return Cover(photo=self.photo, box=box, source=source.round(4).tolist())
 
 
 class CoveredPhoto(BaseModel):

@@ -11,6 +11,7 @@ from robust_tcav.core.messages import StudyError, counted
 from robust_tcav.inputs.drawing_order import drawing_order
 from robust_tcav.inputs.folders import PhotoSet, PhotoSource
 
+ON_CLASS = "The columns that choose the classes are matched unless the concept has match: []."
 NegativeSets = dict[int, list[PhotoSet]]  # by negative size
 
 
@@ -62,5 +63,6 @@ def _scarcest(pool: PhotoSet, concept: PhotoSet, most: int) -> str:
     stratum = min(mix, key=lambda each: held[each] / mix[each])
     share = f"{mix[stratum]:,} of the concept's {len(concept.files):,} photos have {stratum}"
     if not held[stratum]:
-        return f"{share}, and none of the pool's has. Leave those out of the concept, or match on other columns."
+        cure = "Leave those out of the concept, or match on other columns."
+        return f"{share}, and none of the pool's has. {cure} {ON_CLASS}"
     return f"{share}, and only {held[stratum]:,} of the pool's. Lower sets × sizes to at most {most:,} for that mix."

@@ -37,6 +37,7 @@ class Selection(BaseModel):
     backgrounds: dict[str, list[PhotoSet]] = {}  # by concept whose negatives are those: the study's, for its detector
     isolated: list[str] = []  # concepts that differ from their negatives in the cue alone: paired, matched or drawn
     cells: dict[str, dict[str, float]] = {}  # by photo: its values for the model's further inputs
+    near_duplicates: int = 0  # how many photos were grouped for being nearly the same
 
     def photo_sets(self) -> Iterator[tuple[str, str, int | None, int | None, PhotoSet]]:
         """Role, name, negative size, negative set and photos of every set."""

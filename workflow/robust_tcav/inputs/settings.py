@@ -1,6 +1,7 @@
 """The keys of a study that name a set of images."""
 
 import codecs
+import math
 import operator
 import re
 from abc import abstractmethod
@@ -22,7 +23,7 @@ from pydantic import (
 )
 
 from robust_tcav.core.messages import listed
-from robust_tcav.core.settings import Count, Names, Section, Seed, StudyPath, as_list, beside_study
+from robust_tcav.core.settings import Columns, Count, Section, Seed, StudyPath, as_list, beside_study
 
 SEPARATORS = {"tab": "\t", "\\t": "\t", "spaces": r"\s+"}
 
@@ -48,6 +49,11 @@ class Range(Section):
     def __str__(self) -> str:
         return " and ".join(f"{key} {end:g}" for key, end in self if end is not None)
 
+    def band_limits(self) -> list[float]:
+        """Those of bands that part the numbers in it from the others. A band holds its lower limit."""
+        just_above = [math.nextafter(end, math.inf) for end in (self.max, self.above) if end is not None]
+        return [*(end for end in (self.min, self.below) if end is not None), *just_above]
+
     def holds(self, numbers: Any) -> Any:
         tests = {"min": operator.ge, "max": operator.le, "above": operator.gt, "below": operator.lt}
         return reduce(operator.and_, (tests[key](numbers, end) for key, end in self if end is not None))
@@ -62,7 +68,7 @@ Bands = dict[str, Annotated[float, Field(gt=0)] | Annotated[list[float], Field(m
 
 
 class Matching(Section):
-    match: Names | None = None
+    match: Columns | None = None  # an empty list also turns off the match on the classes' columns
     bands: Bands = Field(default_factory=dict)
 
     @model_validator(mode="before")
@@ -213,6 +219,11 @@ class Images(TableKeys):
     @property
     def has_rows(self) -> bool:
         return bool(self.table or (self.generator and self.generator.table))
+
+    @property
+    def rows_from(self) -> object:
+        """Equal for sets that are chosen from one table, and None for a set that has no table."""
+        return (self.table, self.sheet) if self.table else self.generator if self.has_rows else None
 
     def title(self) -> str:
         """A name for a set that the study gives without one."""

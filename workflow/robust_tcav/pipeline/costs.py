@@ -88,13 +88,14 @@ def cost_of(rule: str, size: Size) -> Cost:
     refitting = Cost(fitting.memory + scoring.memory, 1800 + 2 * (fitting.seconds + scoring.seconds))
     side = min(size.channels, max(size.photos, 4096))  # a wider layer is flat, and uses the photos' Gram matrix
     detecting = Cost(1e9 + 40 * side**2, size.photos * sum(size.widths) * (side + 200) / FLOPS + side**3 / FLOPS)
-    erasures = (size.questions + size.classes) * (size.erased_photos + 50) * len(size.widths)
-    stamped = 2 * (size.classes + 1) * max(size.erased_photos, 100)
+    erasures = 2 * size.questions * (size.erased_photos + 50) * len(size.widths)  # with the adding
+    edited = 6 * size.questions * size.erased_photos
     return {
         "describe_negatives": detecting,
         "fit_detectors": detecting._replace(seconds=200 * size.photos * sum(size.widths) / FLOPS),
-        "erase_concepts": Cost(memory + 12 * size.batch * size.pass_values, 300 + 1e-8 * size.pass_values * erasures),
-        "paste_stamp": Cost(memory, 300 + 5e-8 * size.pass_values * stamped),
+        "erase_concepts": Cost(
+            memory + 12 * size.batch * size.pass_values, 300 + 1e-8 * size.pass_values * (erasures + edited)
+        ),
         "discover_components": Cost(
             memory + detecting.memory + 12 * size.batch * size.pass_values + 3000 * size.components * size.photos,
             300 + size.classes * len(size.widths) * size.components * (5 + 3e-7 * size.pass_values),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from robust_tcav.experiments.base import ModelExperiment
-from robust_tcav.experiments.discover.experiment import Discover
+from robust_tcav.experiments.discover.experiment import MIN_RELIANCE, Discover
 from robust_tcav.pipeline.experiments import ExperimentPlan
 from robust_tcav.pipeline.jobs import Job, outputs_of
 from robust_tcav.pipeline.reliance import detector_jobs, network_job
@@ -19,7 +19,8 @@ class DiscoverPlan(ExperimentPlan):
     def __init__(self, study: Study, discover: Discover, state: str) -> None:
         self._components = discover.components
         self._minimums = {
-            model: {name: each.min_reliance for name, each in study.standards(model).items()} for model in study.models
+            model: {name: each.min_reliance or MIN_RELIANCE for name, each in study.standards(model).items()}
+            for model in study.models
         }
         super().__init__(study, "discover", discover, [state, self._minimums])
 
@@ -28,7 +29,7 @@ class DiscoverPlan(ExperimentPlan):
         if not (minimums := {name: self._minimums[model.name][name] for name in question.covered_by(experiment)}):
             return
         classes = classes_to_discover(scoring.analysis, minimums, scoring.layers_of(experiment), self._components)
-        every, _ = detector_jobs(scoring, RelianceAnalysis(scoring.analysis))
+        every = detector_jobs(scoring, RelianceAnalysis(scoring.analysis))
         detectors = {name: every[name] for name in question.concepts_in(experiment)}
         files = {
             photo: file for name in minimums for photo, file in scoring.receipt.selection.classes[name].paths().items()

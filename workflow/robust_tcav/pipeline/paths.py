@@ -26,7 +26,6 @@ OUTPUTS = {
     "describe_negatives": "backgrounds/{job}.h5",
     "fit_detectors": "detectors/{job}.h5",
     "erase_concepts": "erasures/{job}.json",
-    "paste_stamp": "stamps/{job}.json",
     "gather_reliance": "reliance/{job}",
     "discover_components": "discoveries/{job}.json",
     "search_photos": "searches/{job}.json",
@@ -39,7 +38,7 @@ OUTPUTS = {
 }
 PLANNED_LATE = (
     *("fit_cavs", "compare_concepts", "score_class", "run_experiment", "run_inspection"),
-    *("describe_negatives", "fit_detectors", "erase_concepts", "paste_stamp", "discover_components", "search_photos"),
+    *("describe_negatives", "fit_detectors", "erase_concepts", "discover_components", "search_photos"),
     *("repair_model", "assess_repair"),
 )
 FIGURE_SUFFIXES = ("png", "svg", "pdf")

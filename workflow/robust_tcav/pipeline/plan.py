@@ -135,8 +135,6 @@ class Plan:
             needs = [*extractions, stand_in(each.stage, each.name, *earlier, *(detectors if each.own_stage else cavs))]
             jobs.append(Job(each.gathering, each.results_name, needs=needs))
         if self.reliance:
-            by_table = {"reliance": stand_in("erase_concepts", "erasures", *detectors)}
-            by_table["stamp"] = stand_in("paste_stamp", "stamps")
-            needs = [job for table, job in by_table.items() if table in self.report.tables]
+            needs = [stand_in("erase_concepts", "erasures", *detectors)]
             jobs.append(Job("gather_reliance", self.reliance.results_name, needs=needs))
         return jobs

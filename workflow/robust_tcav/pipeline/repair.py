@@ -55,7 +55,7 @@ class RepairPlan(ExperimentPlan):
             return
         reliance = RelianceAnalysis(scoring.analysis, (self._reliance or RelianceSettings()).photos)
         analysis = RepairAnalysis(reliance, self._repair, concepts := scoring.model.question.concepts_in(experiment))
-        every, _ = detector_jobs(scoring, reliance)
+        every = detector_jobs(scoring, reliance)
         detectors, suffix = {name: every[name] for name in concepts}, Path(saved_as).suffix
         shared = {"store": scoring.receipt.store, "detector_files": outputs_of(detectors)}
 

@@ -9,14 +9,15 @@ from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.jobs import Job, plan_report_job
 from robust_tcav.report.catalogue import DRAWN_IN, FIGURES, figures_for
 from robust_tcav.report.record import Settings
+from robust_tcav.scores.columns import RELIANCE_TABLES
 from robust_tcav.study.experiments import KINDS
 from robust_tcav.study.schema import Study
 
 DEMO_TABLES = {table: (name, entry) for name in DEMOS for table, entry in demo_of(name).tables.items()}
 EXPERIMENT_OF = {table: name for name, kind in KINDS.items() for table in kind.tables}
-RELIANCE_TABLES = ("ranking", "reliance", "stamp")
 ALL_TABLES = [
     *paths.CORE_TABLES,
+    "ranking",
     *RELIANCE_TABLES,
     *EXPERIMENT_OF,
     "accuracy_by_category",
@@ -69,9 +70,9 @@ class ReportPlan(paths.ReportPaths):
         self.figures = {name: self.figure(name, "png") for name in figures_of(study)}
         self.demo_tables = {table: entry for table, (_, entry) in DEMO_TABLES.items() if table in self.tables}
         self.clearing = [] if study.report.photos else [self.withheld]  # every other file of the report comes after it
-        standards = [each for own in settings.standards.values() for each in own.values()]
-        by_reliance = any(each.expectations and not each.min_alignment for each in standards)
-        self.judging_tables = self.tables_among("reliance", "ranking") if by_reliance else {}
+        self.reliance_tables = self.tables_among(*RELIANCE_TABLES)
+        self.ranking_inputs = self.tables_among("reliance", "effects", "gaps")
+        self.judging_inputs = self.tables_among("reliance", "effects", "gaps", "ranking", "summary")
 
     def tables_among(self, *names: str) -> dict[str, str]:
         return {name: self.tables[name] for name in names if name in self.tables}
@@ -96,14 +97,12 @@ class ReportPlan(paths.ReportPaths):
         return plan_report_job("group_accuracy", self.name, files | {"categories": categories})
 
     def ranking_job(self) -> Job:
-        standards = self._settings.standards.items()
-        minimums = {model: {name: each.min_reliance for name, each in own.items()} for model, own in standards}
-        arguments = {"table_files": self.tables_among("reliance", "stamp"), "minimums": minimums}
+        arguments = {"table_files": self.ranking_inputs, "standards": self._settings.standards}
         return plan_report_job("rank_concepts", self.name, arguments)
 
     def expectations_job(self) -> Job:
-        arguments = {"results": self._results, "table_files": self.judging_tables}
-        return plan_report_job("judge_expectations", self.name, arguments | {"standards": self._settings.standards})
+        arguments = {"table_files": self.judging_inputs, "standards": self._settings.standards}
+        return plan_report_job("judge_expectations", self.name, arguments)
 
     def demo_job(self, table: str, networks: dict[str, str]) -> Job:
         """`networks` has each trained one's folder."""

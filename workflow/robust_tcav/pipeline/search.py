@@ -43,7 +43,7 @@ class SearchPlan(ExperimentPlan):
 
     def _parts(self, scoring: ScoringPlan) -> Iterator[Job]:
         analysis, photos, size = RelianceAnalysis(scoring.analysis), self._photos, scoring.model.spec.shard_size
-        every, _ = detector_jobs(scoring, analysis)
+        every = detector_jobs(scoring, analysis)
         detectors = {name: every[name] for name in scoring.model.question.concepts_in(self._search)}
         layers = scoring.layers_of(self._search) or scoring.receipt.layers
         concepts = [(job.output, analysis.sought(name, layers)) for name, job in detectors.items()]

@@ -6,7 +6,7 @@ from matplotlib.patches import Patch
 
 from robust_tcav.plotting.page import CHARACTER, NotebookFigure, Page, in_lines
 from robust_tcav.plotting.panels import AXIS_LABELS, PANEL_TITLE, in_a_line
-from robust_tcav.plotting.theme import BAND, CHANCE, CONTROL_MARK, INK, PALETTE, Style, legend_key, wrapped
+from robust_tcav.plotting.theme import BAND, CHANCE, CONTROL_MARK, INK, PALETTE, Style, wrapped
 from robust_tcav.scores.findings import COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE, RELIES
 
 BARS: dict[str, Style] = {
@@ -30,8 +30,7 @@ def ranked_bars(ranking: pd.DataFrame) -> NotebookFigure:
         len(line) for name in table["concept"] for line in wrapped(name, LABEL_WIDTH).split("\n")
     )
     legend = [Patch(label=finding, **style) for finding, style in BARS.items() if finding in set(table["finding"])]
-    keys = [Patch(color=BAND, label="too small to matter"), legend_key("random photos", "x", color=INK, markersize=4)]
-    page = Page(columns * (left + LEAST_PANEL) + GAP, [*legend, *keys])
+    page = Page(columns * (left + LEAST_PANEL) + GAP, [*legend, Patch(color=BAND, label="too small to matter")])
     step = (page.width - GAP) / columns
     ends = pd.concat([table["reliance_low"], table["reliance_high"], table["min_reliance"], -table["min_reliance"]])
     margin = 0.05 * (ends.max() - ends.min())
@@ -58,7 +57,6 @@ def _draw_bars(axes: Axes, rows: pd.DataFrame) -> None:
     for finding, own in rows.groupby("finding"):
         axes.barh(own.index, own["reliance"], 0.6, zorder=2, **BARS[finding])
     axes.hlines(rows.index, rows["reliance_low"], rows["reliance_high"], INK, linewidth=1.2, zorder=3)
-    axes.plot(rows["chance"].where(rows["reliance"] >= 0, -rows["chance"]), rows.index, "x", color=INK, ms=4, zorder=4)
     axes.set_yticks(rows.index, [wrapped(name, LABEL_WIDTH) for name in rows["concept"]])
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.locator_params("x", nbins=5)

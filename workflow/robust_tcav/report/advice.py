@@ -15,9 +15,9 @@ from robust_tcav.experiments import EXPERIMENTS
 from robust_tcav.experiments.reporting import PLACE, UNSTABLE, Advice, advice_on, places, section_of
 from robust_tcav.report.record import Record
 from robust_tcav.scores.columns import QUESTION, SERIES
-from robust_tcav.scores.expectations import NEAR_CHANCE
 from robust_tcav.scores.variance import variance_shares
 
+NEAR_CHANCE = 0.6  # accuracy: about one standard error above chance, with the usual 33 held-out photos
 SAME_WAY = 0.8  # a cosine; on ResNet-18 even striped and banded stay below 0.6
 # By the main cause of an unstable score.
 CURES = {

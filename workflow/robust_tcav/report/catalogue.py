@@ -11,16 +11,16 @@ from robust_tcav.experiments.reporting import FigureInfo, section_of
 _ANSWERS = {
     "ranking": FigureInfo(
         "What each class relies on",
-        "Each bar shows how far the class's log-odds fall when the concept is erased, with a 95% confidence interval, "
-        "at the layer that decides the finding. Effects in the shaded band are too small to matter.",
+        "Each bar shows how far the concept raises the class's log-odds in the test that decides the finding, with a "
+        "95% confidence interval. Effects in the shaded band are too small to matter, unless they change many answers.",
         section="ranking",
     ),
     "expectations": FigureInfo(
         "Expected and rejected concepts against the minimum",
-        "Each mark is an effect with its 95% confidence interval. Effects in the shaded band are too small to "
-        "matter. An expected concept passes if it is right of the band at some layer. A rejected one passes if it is "
-        "inside the band at every layer. An interval across the band's edge is inconclusive. So is a reliance near "
-        "chance, or at a layer that does not detect the concept.",
+        "Each mark is the effect that decides a finding, with its 95% confidence interval. Effects in the shaded band "
+        "are too small to matter. An expected concept passes if it is right of the band, and a rejected one if it is "
+        "inside the band. An interval across the band's edge is inconclusive, as is a test that could not have failed.",
+        ("expectations", "ranking"),
         section="expectations",
     ),
 }

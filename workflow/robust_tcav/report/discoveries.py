@@ -6,7 +6,7 @@ import pandas as pd
 
 from robust_tcav.core.messages import counted, listed
 from robust_tcav.core.tables import Table
-from robust_tcav.report.sentences import effect_of_erasing
+from robust_tcav.report.sentences import effect_text
 from robust_tcav.scores.columns import Row
 from robust_tcav.scores.findings import RELIES
 from robust_tcav.scores.thresholds import FEW_HITS
@@ -32,7 +32,7 @@ def _component_sentence(row: Row, at: str) -> str:
     claim = f"{row['class']} relies on component {row['component']}{like}{at}, in {row['share']:.0%} of its photos"
     sign = f" It lies {row['sign']}, as an artefact would." if pd.notna(row["sign"]) else ""
     doubt = "" if row["recurs"] else " It does not recur when the photos are resampled."
-    return f"{claim}: {effect_of_erasing(row, with_counts=False)}.{sign}{doubt}"
+    return f"{claim}: {effect_text(row, with_counts=False)}.{sign}{doubt}"
 
 
 def search_lines(shares: Table) -> Iterator[str]:

@@ -11,6 +11,7 @@ from robust_tcav.plotting.panels import RowLayout, scale_axis, strongest_first
 from robust_tcav.plotting.ranking import ranked_bars
 from robust_tcav.plotting.series import Series, runs_and_means, share_axis, titled
 from robust_tcav.plotting.theme import BAND, INK, LEGEND_WIDTH, group_styles, legend_key, marked_controls, wrapped
+from robust_tcav.scores.columns import QUESTION
 
 OUTCOMES = {
     "above": ("above the minimum", "D", INK),
@@ -20,25 +21,22 @@ OUTCOMES = {
 CAV = ["model", "concept", "layer", "method", "negative_size", "negative_set", "seed", "is_mean"]
 
 
-def draw_expectations(expectations: Table) -> Figure:
-    kinds = expectations["expectation"].map({"expects": " (expected)", "rejects": " (rejected)"})
-    table = titled(expectations).assign(row=expectations["concept"] + kinds)
+def draw_expectations(expectations: Table, ranking: Table) -> Figure:
+    table = expectations[[*QUESTION, "expectation", "outcome"]].drop_duplicates().merge(ranking)
+    table["row"] = table["concept"] + table["expectation"].map({"expects": " (expected)", "rejects": " (rejected)"})
     legend = [legend_key(label, marker, color=INK, markerfacecolor=face) for label, marker, face in OUTCOMES.values()]
     band = Patch(color=BAND, label="too small to matter")
-    figure, panels = RowLayout("title", "layer", "row", "", chance=0).build(table, [*legend, band])
+    figure, panels = RowLayout("class", "model", "row", "reliance", chance=0).build(table, [*legend, band])
     for panel in panels:
-        rows, measure = panel.table, panel.table["judged_by"].iloc[0]
-        minimum, low, high = rows[f"min_{measure}"].iloc[0], f"{measure}_low", f"{measure}_high"
-        # On one scale, so that models can be compared.
-        alike = table[(table["layer"] == rows["layer"].iloc[0]) & (table["judged_by"] == measure)]
-        ends = pd.concat([alike[low], alike[high]]).dropna()
+        rows, minimum = panel.table, panel.table["min_reliance"].iloc[0]
+        of_class = table[table["class"] == rows["class"].iloc[0]]  # on one scale, so that models can be compared
+        ends = pd.concat([of_class["reliance_low"], of_class["reliance_high"]]).dropna()
         panel.axes.update_datalim([(end, 0) for end in [0, *ends]], updatey=False)
-        panel.axes.set_xlabel(measure)
         panel.axes.axvspan(-minimum, minimum, color=BAND, linewidth=0, zorder=0)
-        panel.axes.hlines(rows["y"], rows[low], rows[high], INK, linewidth=1.2, zorder=3)
-        for outcome, own in rows.groupby("layer_outcome"):
+        panel.axes.hlines(rows["y"], rows["reliance_low"], rows["reliance_high"], INK, linewidth=1.2, zorder=3)
+        for outcome, own in rows.groupby("outcome"):
             _, marker, face = OUTCOMES[outcome]
-            panel.draw_marks(own[measure], own["y"], marker, face)
+            panel.draw_marks(own["reliance"], own["y"], marker, face)
     return figure
 
 

@@ -18,12 +18,16 @@ def as_json(study: str, answer: ShortAnswer) -> dict[str, Any]:
         return json.loads(answer.tables[name].to_json(orient="records")) if name in answer.tables else []
 
     release = answer.release
-    checks = [{key: value for key, value in asdict(each).items() if key != "failure"} for each in release.checks]
+    checks = [
+        {key: value for key, value in asdict(each).items() if key not in ("failure", "is_repeat")}
+        for each in release.checks
+    ]
     return {
         "format_version": FORMAT_VERSION,
         "study": study,
         "text": answer.text(),
         "ranking": rows_of("ranking"),
+        "effects": rows_of("effects"),
         "stamps": rows_of("stamp"),
         "components": rows_of("discover"),
         "search": rows_of("search_shares"),

@@ -15,11 +15,10 @@ from robust_tcav.inputs.folders import UNREAD
 from robust_tcav.inputs.overlaps import related
 from robust_tcav.inputs.selection import Selection
 from robust_tcav.report.record import ModelRecord, Record
-from robust_tcav.scores.columns import QUESTION, SERIES
+from robust_tcav.scores.columns import SERIES
 from robust_tcav.scores.design import FEWEST_SCORED
 
 SAME_GRADIENT = 1 - 1e-6
-LIKE_THE_CLASS = 0.9  # a cosine; on ResNet-18, stripes and zebras stay below 0.8
 WHERE = {
     "class": "the class “{}”",
     "concept": "the concept “{}”",
@@ -56,7 +55,7 @@ def warnings_of(models: Mapping[str, ModelRecord], tables: Tables) -> list[Note]
     notes += _without_pixels(tables["classes"])
     for name, each in models.items():
         notes += [*_set_up(name, each.model.info), *_photos_not_used(each.photos), *_class_photos_in_cavs(each.photos)]
-    return list(dict.fromkeys([*notes, *_like_the_class(models, tables)]))
+    return list(dict.fromkeys(notes))
 
 
 def confounded(comparisons: Table) -> pd.Series:
@@ -88,21 +87,6 @@ def _unmatched(comparisons: Table) -> Iterator[Note]:
             f"“{concept}” is not matched on the class, so it may look important even if the model ignores it. The "
             f"model predicts the class at different rates for its photos and its negatives: {places(rows, layout)}. "
             "Take both from a table, and give the concept match: [COLUMN], with the column that holds the class."
-        )
-
-
-def _like_the_class(models: Mapping[str, ModelRecord], tables: Tables) -> Iterator[Note]:
-    """At every layer, the concept's photos differ from the negatives in the way that the class's photos do."""
-    if "reliance" not in tables:
-        return
-    rows = tables["reliance"].groupby(QUESTION, sort=False)["class_likeness"].min().reset_index()
-    is_isolated = [concept in models[model].photos.isolated for model, _, concept in rows[QUESTION].to_numpy()]
-    if where := places(
-        rows[(rows["class_likeness"] >= LIKE_THE_CLASS) & ~pd.Series(is_isolated)], "“{concept}” like “{class}”"
-    ):
-        yield Caution(
-            f"A concept's photos look like the class itself ({where}), so even a fair model can seem to rely on it. "
-            "To test a cue alone, give it as a stamp or as pairs, or take it from a table with match."
         )
 
 
@@ -152,6 +136,8 @@ def _empty_cells(record: Record, summary: Table, scores: Table) -> Iterator[Note
 
 
 def _photos_not_used(selection: Selection) -> Iterator[Note]:
+    if count := selection.near_duplicates:
+        yield Note(f"{count:,} images have a near-duplicate in their set. Each group of them counts as one case.")
     for role, name, _, _, photos in selection.photo_sets():
         where = WHERE.get(role, "the photos “{}”").format(name)
         if photos.repeats:

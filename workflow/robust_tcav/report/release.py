@@ -1,27 +1,31 @@
 """The release check: a model must work, and every rejected concept must be shown to be below its minimum."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from robust_tcav.core.messages import counted, listed
 from robust_tcav.core.tables import Table, Tables
 from robust_tcav.report.expectations import RESULTS, find_judgements
+from robust_tcav.scores.columns import Row
 from robust_tcav.scores.outputs import NUMBERS
 from robust_tcav.scores.standards import Standards, StandardsOf
 
 PASS, FAIL, INCONCLUSIVE = RESULTS.values()
-TABLES = ("expectations", "comparisons", "classes", "ranking")  # that it reads
+TABLES = ("expectations", "comparisons", "classes", "ranking", "gaps")  # that it reads
+LUCK = 0.005  # how often a model that guesses may seem to do better
 
 
 @dataclass(frozen=True)
 class Check:
     model: str
-    kind: str  # rejected, expected, accuracy, answers or minimum
+    kind: str  # rejected, expected, accuracy, chance, answers or minimum
     demand: str
     result: str
     finding: str
     failure: str  # in a few words, for the list of what did not pass
     doubts: tuple[str, ...] = ()
+    is_repeat: bool = False  # of the check of the model's other class
 
     @property
     def decides(self) -> bool:
@@ -50,11 +54,11 @@ class Release:
     def lines(self) -> list[str]:
         """Those that did not pass come first. That a model works goes without saying."""
         checks = [each for each in self.checks if each.result != PASS or each.kind in ("expected", "rejected")]
-        return [each.line for each in sorted(checks, key=lambda each: each.result == PASS)]
+        return [each.line for each in sorted(checks, key=lambda each: each.result == PASS) if not each.is_repeat]
 
     @property
     def text(self) -> str:
-        deciding = [check for check in self.checks if check.decides]
+        deciding = [check for check in self.checks if check.decides and not check.is_repeat]
         if not self.passed:
             return f"Release check failed: {listed([each.failure for each in deciding if each.result != PASS], 20)}."
         models = listed(list(dict.fromkeys(check.model for check in deciding)))
@@ -62,13 +66,22 @@ class Release:
 
 
 def check_release(tables: Tables, standards: StandardsOf) -> Release:
-    checks = []
-    for each in find_judgements(tables):
+    checks, judgements = [], find_judgements(tables)
+    failed = {
+        (each.model, each.concept)
+        for each in judgements
+        if (each.kind, each.word, each.is_mirrored) == ("rejected", "disagrees", False)
+    }
+    for each in judgements:
         result = RESULTS[each.word]
         failure = f"{each.question} is {'above the minimum' if result == FAIL else 'inconclusive'}"
-        checks.append(Check(each.model, each.kind, each.demand, result, each.finding, failure, tuple(each.doubts)))
+        is_repeat = each.kind == "rejected" and each.is_mirrored and (each.model, each.concept) in failed
+        doubts = tuple(each.doubts)
+        checks.append(Check(each.model, each.kind, each.demand, result, each.finding, failure, doubts, is_repeat))
     for model in dict.fromkeys(check.model for check in checks if check.decides):
-        checks += _works(model, tables["classes"][tables["classes"]["model"] == model], standards[model])
+        classes = tables["classes"][tables["classes"]["model"] == model]
+        checks += _works(model, classes, standards[model])
+        checks += _beats_chance(model, classes.merge(tables["gaps"], on=["model", "class", "head"]), standards[model])
     return Release(checks)
 
 
@@ -81,7 +94,7 @@ def _works(model: str, classes: Table, standards: dict[str, Standards]) -> Itera
     else:
         stuck = answers if answers.nunique(dropna=False) == 1 and answers.notna().all() else answers[:0]
     for name in rejecting["class"] if head == "regression" else ():
-        if not standards[name].has_own_minimum:
+        if standards[name].min_reliance is None:
             demand, finding = f"should have a minimum for “{name}”", "It is a number, so set min_reliance in its units."
             yield Check(model, "minimum", demand, INCONCLUSIVE, finding, f"“{name}” in {model} needs min_reliance")
     if len(stuck):
@@ -98,3 +111,33 @@ def _works(model: str, classes: Table, standards: dict[str, Standards]) -> Itera
             yield Check(
                 model, "accuracy", demand, result, f"It {fact}.", f"{model} {fact}, which is under min_accuracy"
             )
+
+
+def _beats_chance(model: str, classes: Table, standards: dict[str, Standards]) -> Iterator[Check]:
+    """A coin flip gets half of each class right. `classes` has the columns of the gaps too."""
+    for row in classes.dropna(subset="chance").to_dict("records"):
+        held_to = standards[row["class"]]
+        if not (held_to.min_accuracy and "rejects" in held_to.expectations.values()):
+            continue
+        demand = f"should recognise “{row['class']}” better than chance"
+        images = counted(row["photos"], "image")
+        fact = f"It gets {row['correct']:.0f} of {images} right, where chance is {row['chance']:.0%}."
+        if _chance_of_guessing(row) <= LUCK:
+            yield Check(model, "chance", demand, PASS, fact, "")
+        else:
+            is_promising = row["correct"] / row["photos"] > row["chance"] + 0.2
+            action = "Add class images." if is_promising else "Check the model's labels and the scaling of pixels."
+            failure = f"{model} may only be guessing “{row['class']}”"
+            yield Check(model, "chance", demand, INCONCLUSIVE, f"{fact} That could be luck. {action}", failure)
+
+
+def _chance_of_guessing(row: Row) -> float:
+    """Chance is how often the other classes' images are taken for this one, if the study has any."""
+    from scipy import stats
+
+    right, photos = int(row["correct"]), int(row["photos"])
+    if math.isnan(row["other_photos"]):
+        return float(stats.binomtest(right, photos, row["chance"], "greater").pvalue)
+    taken = round(row["chance"] * row["other_photos"])
+    counts = [[right, photos - right], [taken, int(row["other_photos"]) - taken]]
+    return float(stats.fisher_exact(counts, "greater").pvalue)

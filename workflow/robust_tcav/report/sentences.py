@@ -1,26 +1,42 @@
-"""Reliance and the stamp test in words."""
+"""Findings in words."""
 
 import math
 
 from robust_tcav.core.messages import counted
 from robust_tcav.inputs.stamps import Stamp
-from robust_tcav.scores.columns import Row
+from robust_tcav.scores.columns import ADD, COMPARE, COVER, ERASE, OWN, PAIR, STAMP, Row
 from robust_tcav.scores.design import FEWEST_SCORED
 from robust_tcav.scores.findings import RELIES
 
 MOST_FOLD = 10**6
 # By the obstacle that leaves a finding inconclusive: one fact and one action.
 OBSTACLES = {
-    "not detected": "The layer does not find the concept in held-out photos of it. Add photos, or try other layers.",
-    "near chance": "Erasing random patterns does about as much, and the class's photos do not show the concept as its "
-    "own photos do. Try a wider layer, or a stamp.",
-    "wide interval": "The confidence interval crosses the minimum. Add concept and class photos.",
-    "few class photos": f"Fewer than {FEWEST_SCORED} class photos were used. Add some, or raise reliance.photos. For a "
-    "component, only those that show it count.",
-    "stamp": "Erasing it changes little, but pasting it changes answers. Add class photos that carry the stamp.",
-    "repaired layer": "A repair erased directions at this layer, so reliance can be 0 there by construction. Add a "
-    "later layer.",
+    "not detected": "No layer tells the concept's images from the negatives. Give it as pairs, or choose images that "
+    "show it more clearly.",
+    "wide interval": "The effect may be above or below the minimum. {more}",
+    "few class photos": f"Fewer than {FEWEST_SCORED} images could be tested. {{more}}",
+    "cropped out": "The crop or the resizing removes the cue before the model sees it. {uncropped}",
+    "just the class": "The model treats the concept's images as it treats the class's own, so they may just show the "
+    "class. Give the cue as a stamp or as pairs, or on images of the other classes.",
+    "unlike negatives": "The concept's images seem to differ from the negatives in more than the cue. Take the "
+    "negatives from the same source as those images, or give the concept as pairs.",
+    "repaired layer": "A repair erased directions at every tested layer, so reliance can be 0 there by construction. "
+    "Add a later layer.",
+    "repaired model": "A repair may have tuned the model to ignore this stamp but not the real cue. Give pairs of "
+    "images with and without the real cue.",
+    "unknown head": "The effect is small if the model's outputs go into a softmax, but perhaps not if they go into "
+    "sigmoids. Say which with head: softmax or head: sigmoid.",
+    "both directions": "The concept raises the class in one test and lowers it in another. Split it into narrower "
+    "concepts.",
 }
+# By test: what would narrow its interval.
+MORE_IMAGES = {
+    STAMP: "Add images to the classes, and raise reliance.photos if they have over 100.",
+    COVER: "Add class images that show the cue.",
+    PAIR: "Add pairs.",
+}
+MORE_FOR_LAYERS = "Add images of the concept and the class, or give the concept as pairs."
+REMOVALS = {ERASE: "erasing it", COVER: "covering it"}
 
 
 def fold(log_odds: float) -> str:
@@ -32,35 +48,58 @@ def fold(log_odds: float) -> str:
 
 
 def reliance_text(row: Row, key: str = "reliance") -> str:
+    if math.isnan(row[key]):
+        return "–"
     value, low, high = (f"{row[key + end]:+.2f}" for end in ("", "_low", "_high"))
     return f"{value} ({low} to {high})".replace("-", "−")
 
 
-def effect_of_erasing(row: Row, with_counts: bool = True) -> str:
-    """`row` is one of the ranking, or a component's."""
-    falls, lost = row["reliance"] > 0, row["right_before"] - row["right_after"]
-    if math.isnan(lost):  # a regression
-        return f"erasing it {'lowers' if falls else 'raises'} the prediction by {abs(row['reliance']):.3g}"
-    odds = f"erasing it {'cuts' if falls else 'raises'} the odds {fold(row['reliance'])}"
+def advice_for(obstacle: str, test: str) -> str:
+    uncropped = "Move the stamp inwards with place." if test == STAMP else "Check the model's resize."
+    return OBSTACLES[obstacle].format(more=MORE_IMAGES.get(test, MORE_FOR_LAYERS), uncropped=uncropped)
+
+
+def effect_text(row: Row, with_counts: bool = True) -> str:
+    """What the deciding test did. `row` is one of the ranking, or a component's."""
+    test = row.get("test", ERASE)
+    sign = -1 if test in REMOVALS else 1  # so that both changes are those that the edit makes
+    change, gained = sign * row["reliance"], sign * (row["right_before"] - row["right_after"])
+    edit = REMOVALS.get(test) or _addition(row)
+    if math.isnan(gained):  # a regression
+        return f"{edit} {'raises' if change > 0 else 'lowers'} the prediction by {abs(change):.3g}"
+    odds = f"{edit} {'raises' if change > 0 else 'cuts'} the odds {fold(change)}"
     if not with_counts:
         return odds
-    if (changed := int(lost if falls else -lost)) <= 0:
-        return f"{odds}, though no {'fewer' if falls else 'more'} photos are recognised"
-    photos = f"of {counted(int(row['photos']), 'photo')} {'is' if changed == 1 else 'are'}"
-    return f"{odds}, and {changed} {f'{photos} no longer' if falls else f'more {photos}'} recognised"
+    if gained * change <= 0:
+        return f"{odds}, though no {'more' if change > 0 else 'fewer'} images are taken for {row['class']}"
+    count, images = int(abs(gained)), counted(int(row["photos"]), "image")
+    verb = "is" if count == 1 else "are"
+    if gained > 0:
+        return f"{odds}, and {count} more of {images} {verb} taken for {row['class']}"
+    return f"{odds}, and {count} of {images} {verb} no longer taken for {row['class']}"
+
+
+def _addition(row: Row) -> str:
+    if row["test"] == ADD:
+        return "adding it"
+    if row["test"] == COMPARE:
+        return "in its images, against the negatives, it"
+    if row["test"] == PAIR:
+        return "in its pairs, it"
+    return f"pasting it on {'images of ' + row['class'] if row['images'] == OWN else 'other images'}"
 
 
 def finding_sentence(row: Row) -> str:
     """Of a concept that the class relies on, or that counts against it."""
     claim = "{class} relies on {concept}" if row["finding"] == RELIES else "{concept} counts against {class}"
-    return f"{claim.format_map(row)}: {effect_of_erasing(row)}."
+    return f"{claim.format_map(row)}: {effect_text(row)}."
 
 
 def stamp_sentence(row: Row, stamp: Stamp) -> str:
     """`row` is one of the stamp table."""
-    pasting = f"Pasting {row['concept']} ({stamp.size:.0%} of the width) on {counted(row['photos'], 'other photo')}"
+    pasting = f"Pasting {row['concept']} ({stamp.size:.0%} of the width) on {counted(row['photos'], 'other image')}"
     if not row["photos"]:
-        return f"Pasting {row['concept']} is not tested: no other photo has a pixel of {row['class']} without it."
+        return f"Pasting {row['concept']} could not be tested for {row['class']} on any other image."
     if math.isnan(row["taken_before"]):
         return f"{pasting} changes {row['class']} by {row['log_odds_change']:+.3g}."
     return (

@@ -17,9 +17,9 @@ from robust_tcav.report.notes import Note
 from robust_tcav.report.record import ModelRecord
 from robust_tcav.report.release import Release, check_release
 from robust_tcav.report.repairs import repair_lines
-from robust_tcav.report.sentences import OBSTACLES, finding_sentence, stamp_sentence
+from robust_tcav.report.sentences import advice_for, finding_sentence, stamp_sentence
 from robust_tcav.scores.columns import QUESTION, Row
-from robust_tcav.scores.findings import COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE, RELIES, layer_findings
+from robust_tcav.scores.findings import COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE, LARGE, RELIES
 from robust_tcav.scores.standards import StandardsOf
 
 MOST_LINES = 20  # of each kind, in the terminal
@@ -42,8 +42,8 @@ class Finding:
 class ModelAnswer:
     name: str
     findings: list[Finding]
-    others: list[str]  # a line for the concepts that do not matter, and one for the inconclusive
-    stamps: list[str]
+    others: list[str]  # a line for the concepts that do not matter, and some for the inconclusive
+    stamps: list[str]  # only where there are no findings to tell of them
     components: list[str]
     searches: list[str]
     repairs: list[str]
@@ -70,11 +70,10 @@ class ShortAnswer:
         answers = []
         for name, record in self.records.items():
             rows = self._rows("ranking", name)
-            shown = [Finding(row, finding_sentence(row)) for row in rows if row["finding"] in (RELIES, COUNTS_AGAINST)]
-            concepts = record.photos.concepts
-            stamps = [
-                stamp_sentence(row, own) for row in self._rows("stamp", name) if (own := concepts[row["concept"]].stamp)
-            ]
+            told = [row for row in rows if row["finding"] in LARGE and not row["mirrored"]]
+            shown = [Finding(row, finding_sentence(row)) for row in told]
+            concepts, pasted = record.photos.concepts, [] if rows else self._rows("stamp", name)
+            stamps = [stamp_sentence(row, stamp) for row in pasted if (stamp := concepts[row["concept"]].stamp)]
             components, searches = (
                 [*lines(self._of_model(table, name))] if table in self.tables else []
                 for table, lines in (("discover", component_lines), ("search_shares", search_lines))
@@ -101,22 +100,23 @@ class ShortAnswer:
         return sorted(findings, key=lambda each: -abs(each.row["reliance"]))
 
     @cached_property
-    def cures(self) -> dict[str, str]:
-        """By the obstacles that leave a finding inconclusive."""
-        found = self.tables["ranking"]["obstacle"].dropna() if "ranking" in self.tables else ()
-        return {obstacle: OBSTACLES[obstacle] for obstacle in found}
+    def cures(self) -> list[str]:
+        """What to do about each obstacle that leaves a finding inconclusive."""
+        rows = self.tables["ranking"].dropna(subset="obstacle").to_dict("records") if "ranking" in self.tables else ()
+        cures = (f"{row['obstacle'].capitalize()}: {advice_for(row['obstacle'], row['test'])}" for row in rows)
+        return list(dict.fromkeys(cures))
 
     @cached_property
     def disagreement(self) -> str | None:
         if "ranking" not in self.tables:
             return None
         ranking = self.tables["ranking"]
-        decided = ranking.loc[ranking["finding"] != INCONCLUSIVE, [*QUESTION, "finding", "min_reliance"]]
-        sides = {"the layers disagree": _layers_differ, "TCAV's test disagrees with reliance": _test_differs}
-        counts = {side: int(differs(decided, self.tables).sum()) for side, differs in sides.items()}
-        if not (parts := [f"{side} on {count}" for side, count in counts.items() if count]):
+        decided = ranking.loc[ranking["finding"] != INCONCLUSIVE, [*QUESTION, "finding"]]
+        if not (count := int(_test_differs(decided, self.tables).sum())):
             return None
-        return f"Of {counted(len(ranking), 'answer')}, {', and '.join(parts)}. The largest reliance decides."
+        return (
+            f"Of {counted(len(ranking), 'answer')}, TCAV's test disagrees with reliance on {count}. Reliance decides."
+        )
 
     def text(self, most: int | None = MOST_LINES) -> str:
         """With at most so many findings, and as many lines of each other kind."""
@@ -128,6 +128,8 @@ class ShortAnswer:
             lines += [*_first(model.components, most, "line"), *_first(model.searches, most, "search result")]
             lines += _first(model.repairs, most, "line")
             blocks += [f"{model.name}:", *(wrapped_line(line, "  ") for line in lines)]
+        told = " ".join(self.release.lines)
+        blocks += (wrapped_line(cure) for cure in self.cures if cure.partition(": ")[2] not in told)
         blocks += [self.disagreement] if self.disagreement else []
         blocks += [self.next_step] if self.next_step else []
         blocks += _first(self.verdicts, most, "TCAV verdict")
@@ -136,17 +138,15 @@ class ShortAnswer:
 
     def long_text(self, further: Sequence[str] = ()) -> str:
         """All of it, and then the evidence. `further` are paragraphs for the end."""
-        paragraphs = [f"{obstacle.capitalize()}: {cure}" for obstacle, cure in self.cures.items()]
-        paragraphs += (f"{each.question}. {each.numbers}" for each in find_judgements(self.tables))
+        paragraphs = [f"{each.question}. {each.numbers}" for each in find_judgements(self.tables)]
         answers = find_answers(self.tables["summary"])
         evidence = [f"TCAV's evidence, layer by layer:\n{by_layer(answers)}"] if answers else []
         return "\n\n".join([self.text(None).rstrip(), *map(wrapped_line, [*paragraphs, *further]), *evidence]) + "\n"
 
     @property
     def verdicts(self) -> list[str]:
-        """TCAV's own, where the study goes by them."""
-        by_alignment = any(each.min_alignment for classes in self.standards.values() for each in classes.values())
-        answers = find_answers(self.tables["summary"]) if by_alignment or "ranking" not in self.tables else []
+        """TCAV's own, where reliance is turned off."""
+        answers = [] if "ranking" in self.tables else find_answers(self.tables["summary"])
         return [f"TCAV on {answer.model}: {answer.sentence}" for answer in answers]
 
     def _repair_lines(self, model: str) -> list[str]:
@@ -179,13 +179,6 @@ def _others(rows: list[Row]) -> Iterator[str]:
         yield f"No reliance: {in_one_line(unused)}."
     if unclear := by_class(INCONCLUSIVE, "{concept} ({obstacle})"):
         yield f"Inconclusive: {in_one_line(unclear)}."
-
-
-def _layers_differ(decided: Table, tables: Tables) -> pd.Series:
-    """By question: whether some layer has another finding, which is not merely inconclusive."""
-    rows = tables["reliance"].merge(decided)
-    own = layer_findings(rows)
-    return ((own != rows["finding"]) & (own != INCONCLUSIVE)).groupby([rows[key] for key in QUESTION]).any()
 
 
 def _test_differs(decided: Table, tables: Tables) -> pd.Series:

@@ -27,7 +27,7 @@ def alignment_changes(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
 
 def reliance_changes(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """The same for reliance. Its status is empty where a report has none."""
-    answers = _side_by_side(old, new, [*INTERVAL, "finding"])
+    answers = _side_by_side(old, new, [*INTERVAL, "finding", "evidence"])
     change, low, high = _change(answers, "reliance")
     status = pd.Series(np.where((low > 1e-3) | (high < -1e-3), "changed", "within uncertainty")).where(low.notna())
     changes = {"reliance_change": change, "reliance_change_low": low, "reliance_change_high": high}

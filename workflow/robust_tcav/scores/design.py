@@ -11,6 +11,7 @@ from robust_tcav.core.shuffling import shuffled
 
 FEWEST_PERMUTATIONS = 9_999
 FEWEST_SCORED = 10  # class photos: a score on fewer is not trusted
+FEWEST_TESTED = 3  # images that show a rare cue: fewer are not measured
 
 Codes = NDArray[np.intp]  # a number for each photo, counted from 0
 

@@ -35,8 +35,15 @@ class Detectors:
         presence: Values = np.maximum(0, (places @ weights[:, :, None])[..., 0] - offsets)
         return presence
 
-    def erased(self, places: Values, fits: Codes) -> Values:
-        return without_pattern(places, self.presence(places, fits), self.patterns[fits, None], self.is_rectified)
+    def without(self, places: Values, amounts: Values, fits: Codes) -> Values:
+        """With so many patterns taken from each place. A negative amount adds the pattern."""
+        return without_pattern(places, amounts, self.patterns[fits, None], self.is_rectified)
+
+    def at_each_place(self, places: Places) -> Values:
+        """Fits × photos × places: the presence, though not cut off at 0."""
+        offsets = np.sum(self.centres * self.weights, axis=1)[:, None, None]
+        parts = [np.tensordot(self.weights, block, (1, 2)) - offsets for _, block in places.blocks()]
+        return np.concatenate(parts, axis=1)
 
     def peaks(self, places: Places) -> Values:
         """Fits × photos: the highest presence, though not cut off at 0."""

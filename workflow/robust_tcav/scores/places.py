@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from robust_tcav.core.blocks import Matrix, Values
+from robust_tcav.core.blocks import Floats, Matrix, Values
 
 BLOCK_VALUES = 2**20  # stays in the cache while several products are taken of it
 MOST_EXTRA_TOKENS = 8  # a class token, and perhaps registers, come before a transformer's patches
@@ -34,6 +34,10 @@ class Places:
         step = max(1, BLOCK_VALUES // self.rows.shape[1])
         for start in range(0, self.photos, step):
             yield (photos := slice(start, start + step)), self.of(photos)
+
+    def means(self) -> Floats:
+        """Each photo's mean place."""
+        return np.concatenate([block.mean(axis=1, dtype=np.float64) for _, block in self.blocks()])
 
     def weighted_means(self, weights: Values) -> Values:
         """A mean place for each row of `weights`, which has a column for each photo."""

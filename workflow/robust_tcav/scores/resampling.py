@@ -21,26 +21,29 @@ def refit_counts(photos: Sequence[str], design: Design, rng: np.random.Generator
     return counts[:, units]
 
 
-def reliance_interval(
-    falls: Floats, class_photos: Sequence[str], shifts: Floats, concept_photos: Sequence[str], design: Design, seed: int
-) -> tuple[float, float]:
-    """`falls` are the class photos'. `shifts` are how far each refitted detector moves their mean.
+def refit_errors(shifts: Floats, concept_photos: Sequence[str], design: Design, seed: int) -> Floats:
+    """Resamples × measures: the error that comes from the choice of the concept's images and the negatives.
 
-    A shift is measured from the full fit and not from the shifts' mean, so that a bias widens the interval too.
+    `shifts` are measures × refits × images: how far each refitted detector moves an image's effect. A shift is measured
+    from the full fit and not from the shifts' mean, so that a bias widens the interval too.
     """
     strata = _strata(concept_photos, design).max() + 1
-    spread = float(np.sqrt(np.mean(shifts**2))) * widening(design.units(concept_photos), strata, always=True)
-    by_refits = spread * np.random.default_rng([seed, 2]).standard_t(len(shifts), RESAMPLES)
-    return mean_interval(falls, class_photos, design, seed, by_refits)
+    spreads = np.sqrt(np.mean(shifts.mean(axis=2) ** 2, axis=1))
+    spreads *= widening(design.units(concept_photos), strata, always=True)
+    errors: Floats = np.outer(np.random.default_rng([seed, 2]).standard_t(shifts.shape[1], RESAMPLES), spreads)
+    return errors
 
 
-def mean_interval(
+def mean_intervals(
     values: Floats, photos: Sequence[str], design: Design, seed: int, further: Floats | float = 0
-) -> tuple[float, float]:
-    """Of a mean over photos, which are resampled group by group. `further` is added to the resamples' means."""
-    means = resampled_weights(design.units(photos), np.random.default_rng(seed), always=True) @ values / len(values)
-    low, high = np.quantile(means + further, [0.025, 0.975])
-    return float(low), float(high)
+) -> tuple[Floats, Floats]:
+    """The low and high ends for each row's mean over the images, which are resampled group by group.
+
+    `further` is added to the resamples' means.
+    """
+    weights = resampled_weights(design.units(photos), np.random.default_rng(seed), always=True)
+    low, high = np.quantile(weights @ values.T / len(photos) + further, [0.025, 0.975], axis=0)
+    return low, high
 
 
 def _strata(photos: Sequence[str], design: Design) -> Codes:

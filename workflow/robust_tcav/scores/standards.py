@@ -5,10 +5,8 @@ class Standards(BaseModel):
     """What one class of one model is held to."""
 
     expectations: dict[str, str]  # by concept: expects or rejects
-    min_alignment: dict[str, float] | None  # by layer, as the study names it; without it, reliance judges
-    min_reliance: float
+    min_reliance: float | None  # in log-odds; without it, an effect is judged by its share of the class's gap
     min_accuracy: float
-    has_own_minimum: bool  # the default is in log-odds, and so means nothing to a regression
 
 
 StandardsOf = dict[str, dict[str, Standards]]  # by model and class

@@ -9,8 +9,8 @@ from robust_tcav.inputs.stamps import Stamp
 from robust_tcav.stages.repair_analysis import assessed, editors_for, trial_rows
 from robust_tcav.stages.repair_model import TRIALS, saved_detectors
 from robust_tcav.stages.repairing.measures import Assessment
-from robust_tcav.stages.repairing.pairs import StoredModel
 from robust_tcav.stages.run_experiment import save_rows
+from robust_tcav.stages.stored_model import StoredModel
 from robust_tcav.store.packs import Store
 
 
@@ -26,7 +26,7 @@ def run(
     stamps: dict[str, Stamp],
 ) -> None:
     """`saved_as` is the model's path within the report."""
-    original = StoredModel(network.load(model_key), Store(store), network)
+    original = StoredModel.of_files(store, model_key, network)
     editors = editors_for(assessment.concepts, saved_detectors(detector_files), stamps, original)
     with scratch_beside(output) as scratch:
         rows = assessed(assessment, original, editors, original.model.fed_alike(model_file), Store(scratch))

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
+from robust_tcav.core.blocks import Values
 from robust_tcav.scores.background import Background, describe_background
 from robust_tcav.scores.design import Design
 from robust_tcav.scores.places import Places
@@ -25,9 +26,13 @@ class LayerPhotos(BaseModel):
         return Places(store.activations(layer).rows(photos or self.photos), self.shapes[layer])
 
 
+def negative_counts(negatives: LayerPhotos) -> Values:
+    """How often each fit takes each of them."""
+    return refit_counts(negatives.photos, negatives.design, np.random.default_rng([negatives.seed, 0]))
+
+
 def background_of(store: Store, negatives: LayerPhotos, layer: str) -> Background:
-    counts = refit_counts(negatives.photos, negatives.design, np.random.default_rng([negatives.seed, 0]))
-    return describe_background(negatives.places(store, layer), counts)
+    return describe_background(negatives.places(store, layer), negative_counts(negatives))
 
 
 def run(output: Path, store: Path, negatives: LayerPhotos) -> None:

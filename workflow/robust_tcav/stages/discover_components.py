@@ -15,9 +15,9 @@ from robust_tcav.scores.places import grid_of
 from robust_tcav.stages.analysis import Analysis
 from robust_tcav.stages.component_maps import ClassPhotos
 from robust_tcav.stages.discovery import discovery_rows
-from robust_tcav.stages.erasure import Eraser
 from robust_tcav.stages.fit_detectors import FittedDetectors
 from robust_tcav.stages.run_experiment import save_rows
+from robust_tcav.stages.stored_model import StoredModel
 from robust_tcav.store.detector_files import load_at_layer
 
 
@@ -65,8 +65,6 @@ def run(
     network: NetworkFiles,
 ) -> None:
     """`concepts` has each one's file of detectors."""
-    eraser = Eraser.of_files(store, model_key, network)
+    stored = StoredModel.of_files(store, model_key, network)
     detectors = {name: partial(load_at_layer, FittedDetectors, file) for name, file in concepts.items()}
-    save_rows(
-        chain(*(discovery_rows(each, eraser, network.size_of, detectors) for each in classes)), output, "discover"
-    )
+    save_rows(chain(*(discovery_rows(each, stored, detectors) for each in classes)), output, "discover")

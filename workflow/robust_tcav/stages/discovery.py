@@ -1,6 +1,6 @@
 """The rows of one class's components, which are found in some of its photos and measured on the others."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
 
 import numpy as np
@@ -10,27 +10,25 @@ from robust_tcav.experiments.base import Rows, note
 from robust_tcav.experiments.discover.experiment import FEWEST_CASES
 from robust_tcav.scores.columns import Row
 from robust_tcav.scores.components import SHOWN, correlations
-from robust_tcav.scores.design import FEWEST_SCORED
+from robust_tcav.scores.design import FEWEST_SCORED, FEWEST_TESTED
 from robust_tcav.scores.locations import artefact_sign
 from robust_tcav.scores.outputs import NUMBERS, is_predicted, target_values
-from robust_tcav.scores.resampling import mean_interval
+from robust_tcav.scores.resampling import mean_intervals
 from robust_tcav.stages.component_maps import ClassPhotos, ComponentMaps
 from robust_tcav.stages.component_photos import InPhoto, as_concept, example_rows
-from robust_tcav.stages.erasure import FEWEST_ERASED, Eraser
 from robust_tcav.stages.fit_detectors import DetectorsAt
+from robust_tcav.stages.stored_model import StoredModel
 
 MOST_ERASED = 30  # photos, for each component
 NEAR = 0.3  # a correlation over places: below it, a concept is no help in naming a component
 USUAL = 0.5  # of the negatives: what lies in one place of most photos is the network's own padding
 
-SizeOf = Callable[[str], tuple[int, int]]  # the width and height of the photo with this digest
 
-
-def discovery_rows(of: ClassPhotos, eraser: Eraser, size_of: SizeOf, concepts: Mapping[str, DetectorsAt]) -> Rows:
+def discovery_rows(of: ClassPhotos, stored: StoredModel, concepts: Mapping[str, DetectorsAt]) -> Rows:
     def in_photo(photo: str, points: Floats) -> Floats:
-        return eraser.model.framing.in_photo(points, sizes(photo))
+        return stored.model.framing.in_photo(points, sizes(photo))
 
-    sizes = cache(size_of)
+    sizes = cache(stored.photos.size_of)
     if len(of.photos) < FEWEST_SCORED or not of.factorised[1:]:
         need = f"at least {FEWEST_SCORED} photos, and several groups if they have any"
         yield note(f"Skipped “{of.name}”: it needs {need}. About 150 photos is usual.")
@@ -41,16 +39,18 @@ def discovery_rows(of: ClassPhotos, eraser: Eraser, size_of: SizeOf, concepts: M
     for layer, grid in of.grids.items():
         if not grid:
             yield note(f"Skipped {layer}: it has no grid of positions. Choose a feature map or a layer of tokens.")
-        elif not len((found := ComponentMaps(of, layer, grid, eraser.store)).components.patterns):
+        elif not len((found := ComponentMaps(of, layer, grid, stored.store)).components.patterns):
             yield note(f"Skipped “{of.name}” at {layer}: its photos do not differ from the negatives there.")
         else:
-            for table, row in _layer_rows(found, eraser, in_photo, concepts):
+            for table, row in _layer_rows(found, stored, in_photo, concepts):
                 yield table, {"class": of.name, "layer": layer} | row
 
 
-def _layer_rows(found: ComponentMaps, eraser: Eraser, in_photo: InPhoto, concepts: Mapping[str, DetectorsAt]) -> Rows:
+def _layer_rows(
+    found: ComponentMaps, stored: StoredModel, in_photo: InPhoto, concepts: Mapping[str, DetectorsAt]
+) -> Rows:
     of, stability, held_out = found.of, found.components.stability, set(found.of.held_out)
-    erased, nearest = [_erasure(found, index, eraser) for index in range(len(stability))], _nearest(found, concepts)
+    erased, nearest = [_erasure(found, index, stored) for index in range(len(stability))], _nearest(found, concepts)
     elsewhere = np.concatenate([each.max(axis=(2, 3)) >= SHOWN for each in found.in_blocks(of.negatives)]).mean(axis=0)
     # A number from very few photos may be large by accident, so it ranks as if it were at most the minimum.
     limits = [np.inf if each["cases"] >= FEWEST_CASES else of.min_reliance for each in erased]
@@ -61,23 +61,23 @@ def _layer_rows(found: ComponentMaps, eraser: Eraser, in_photo: InPhoto, concept
         row |= {"share": len(found.showing(index, of.photos)) / len(of.photos), "negatives_share": elsewhere[index]}
         row |= {"stability": stability[index], "sign": _sign(found, index) if elsewhere[index] < USUAL else None}
         yield "discover", row | {"concept_file": as_concept(found, index, number, in_photo)}
-        yield from (("discover_examples", keys | each) for each in example_rows(found, index, eraser.picture))
+        yield from (("discover_examples", keys | each) for each in example_rows(found, index, stored.picture))
         for photo, peak in found.peaks.items():
             presence, (x, y) = peak[index, 0], in_photo(photo, peak[index, 1:])
             own = {"sha256": photo, "presence": presence, "shows": presence >= SHOWN, "x": x, "y": y}
             yield "discover_photos", keys | own | {"held_out": photo in held_out}
 
 
-def _erasure(found: ComponentMaps, index: int, eraser: Eraser) -> Row:
+def _erasure(found: ComponentMaps, index: int, stored: StoredModel) -> Row:
     """From the held-out photos that show the component, or else from the few that come nearest."""
-    of, model = found.of, eraser.model
+    of, model = found.of, stored.model
     showing = found.showing(index, of.held_out)[:MOST_ERASED]
-    photos = showing if len(showing) >= FEWEST_ERASED else found.strongest(index, of.held_out)[:FEWEST_ERASED]
-    inputs = model.preprocess(np.stack([*map(eraser.pixels, photos)]))
+    photos = showing if len(showing) >= FEWEST_TESTED else found.strongest(index, of.held_out)[:FEWEST_TESTED]
+    inputs = model.preprocess(np.stack([*map(stored.pixels, photos)]))
     after = model.continue_from(found.layer, found.erased(index, photos), inputs)
-    both = np.stack([eraser.store.logits().rows(photos)[:, :], after])
+    both = np.stack([stored.store.logits().rows(photos)[:, :], after])
     falls = np.subtract(*target_values(both, of.label, "log_odds", model.info.head))
-    low, high = mean_interval(falls, photos, of.design, of.seed)
+    [low], [high] = mean_intervals(falls[None], photos, of.design, of.seed)
     row = {"reliance": falls.mean(), "reliance_low": low, "reliance_high": high, "photos": len(photos)}
     if model.info.head not in NUMBERS:
         row["right_before"], row["right_after"] = is_predicted(both, of.label, model.info.head).sum(axis=1)

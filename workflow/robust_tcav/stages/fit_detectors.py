@@ -1,7 +1,7 @@
-"""Fit one concept's detectors at every layer, or those of random photos, which show what chance gives."""
+"""Fit one concept's detectors at every layer."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,20 +9,24 @@ import numpy as np
 from robust_tcav.core.blocks import Values
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.scores.background import Background
+from robust_tcav.scores.design import FEWEST_SCORED
 from robust_tcav.scores.detectors import Detectors, fit_detectors, fit_to_pairs, held_out_auc
+from robust_tcav.scores.readings import reading_profile
 from robust_tcav.scores.resampling import refit_counts
-from robust_tcav.stages.describe_negatives import LayerPhotos
+from robust_tcav.stages.describe_negatives import LayerPhotos, negative_counts
 from robust_tcav.store.detector_files import load_at_layer, save_by_layer
 from robust_tcav.store.packs import Store
 
-RANDOM_CONCEPTS = 4
 COMPARED_NEGATIVES = 100  # that held-out photos are ranked against
+MOST_PLACES = 2**20  # in a profile of readings
 
 
 @dataclass(frozen=True)
 class FittedDetectors(Detectors):
-    mean: Values  # of the concept's places
+    means: Values  # each concept photo's mean place
     auc: float
+    concept_profiles: Values  # fits × ranks
+    negative_profiles: Values
 
 
 DetectorsAt = Callable[[str], FittedDetectors]  # by layer
@@ -47,25 +51,24 @@ class ConceptPhotos(LayerPhotos):
         auc = max(
             held_out_auc(*pair, counts) for pair in zip(fitted.readings(shown), fitted.readings(others), strict=True)
         )
-        return FittedDetectors(**vars(fitted), mean=shown.weighted_means(counts[:1])[0], auc=auc)
+        return FittedDetectors(
+            **vars(fitted),
+            means=shown.means().astype(np.float32),
+            auc=auc,
+            concept_profiles=_profiles(fitted, store, layer, self, counts),
+            negative_profiles=_profiles(fitted, store, layer, negatives, negative_counts(negatives)),
+        )
 
 
-class RandomPhotos(LayerPhotos):
-    size: int
-
-    def detectors(self, store: Store, layer: str, negatives: LayerPhotos, background: Background) -> FittedDetectors:
-        """Each is fitted to another draw of the negatives."""
-        draws = [shuffled(self.photos, self.seed, f"chance {each}")[: self.size] for each in range(RANDOM_CONCEPTS)]
-        photos = sorted(set().union(*draws))
-        counts = np.array([np.isin(photos, drawn) for drawn in draws], np.float32)
-        whole = replace(background, centres=background.centres[:1].repeat(len(draws), axis=0))
-        fitted = fit_detectors(self.places(store, layer, photos), counts, negatives.places(store, layer), whole)
-        return FittedDetectors(**vars(fitted), mean=background.centres[0], auc=0.5)
+def _profiles(detectors: Detectors, store: Store, layer: str, of: LayerPhotos, counts: Values) -> Values:
+    """Each fit's, on the photos as that fit takes them. They are sorted by digest, so the first are a random few."""
+    most = max(FEWEST_SCORED, MOST_PLACES // of.places(store, layer).per_photo)
+    readings = detectors.at_each_place(of.places(store, layer, of.photos[:most]))
+    taken = np.where(counts[:, :most].any(axis=1, keepdims=True), counts[:, :most], 1).astype(np.intp)
+    return np.stack([reading_profile(own.repeat(times, axis=0)) for own, times in zip(readings, taken, strict=True)])
 
 
-def run(
-    output: Path, store: Path, concept: RandomPhotos | ConceptPhotos, negatives: LayerPhotos, background_file: Path
-) -> None:
+def run(output: Path, store: Path, concept: ConceptPhotos, negatives: LayerPhotos, background_file: Path) -> None:
     def fitted(layer: str) -> FittedDetectors:
         return concept.detectors(Store(store), layer, negatives, load_at_layer(Background, background_file, layer))
 

@@ -1,6 +1,6 @@
-"""Gather the erasures and stamp tests of all models into the study's tables."""
+"""Gather the layer tests and pixel tests of all models into the study's tables."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -8,43 +8,62 @@ from pydantic import BaseModel
 
 from robust_tcav.core.files import read_json, staged, write_json
 from robust_tcav.core.tables import Table, write_table
-from robust_tcav.scores.columns import EXAMPLES, QUESTION, RELIANCE_TABLES, Row
+from robust_tcav.scores.columns import ENDS, EXAMPLES, OTHER, QUESTION, RELIANCE_TABLES, STAMP, Row
 
 
-class Question(BaseModel):
+class PartFile(BaseModel):
+    """What one part of a model's tests is about."""
+
+    kind: str  # gap, layer_tests, or effects for all others
     name: str  # of the class
-    concept: str
-    own: str  # the names of its parts in the erasures' file
-    chance: str
+    concept: str | None
+    file: str
 
 
 class ModelResults(BaseModel):
-    erasure_file: Path | None
-    questions: list[Question]
-    stamp_files: dict[str, Path]  # by concept
+    test_file: Path
+    parts: list[PartFile]
 
 
 def run(output: Path, models: dict[str, ModelResults], tables: list[str]) -> None:
-    rows: dict[str, list[Row]] = {"reliance": [], "stamp": []}
+    rows: dict[str, list[Row]] = {"gap": [], "layer_tests": [], "effects": []}
     for model, results in models.items():
-        parts = read_json(results.erasure_file) if results.erasure_file else {}
-        for each in results.questions:
-            rows["reliance"] += question_rows((model, each.name, each.concept), parts[each.own], parts[each.chance])
-        for concept, file in results.stamp_files.items():
-            rows["stamp"] += ({"model": model, "concept": concept} | row for row in read_json(file))
+        by_file = read_json(results.test_file)
+        for part in results.parts:
+            rows[part.kind] += with_keys(by_file[part.file], model, part.name, part.concept)
     with staged(output) as folder:
-        write_json(folder / EXAMPLES, examples_in(rows["reliance"]))
-        for name in tables:
-            write_table(as_table(name, rows[name]), folder / f"{name}.csv")
+        write_json(folder / EXAMPLES, examples_in(rows["layer_tests"]))
+        for name, table in reliance_tables(rows).items():
+            if name in tables:
+                write_table(table, folder / f"{name}.csv")
 
 
-def question_rows(question: tuple[str, str, str], own: Iterable[Row], by_chance: Iterable[Row]) -> Iterator[Row]:
-    keys = dict(zip(QUESTION, question, strict=True))
-    return (keys | row | chance for row, chance in zip(own, by_chance, strict=True))
+def with_keys(rows: Iterable[Row], model: str, name: str, concept: str | None) -> Iterator[Row]:
+    return ({"model": model, "class": name, "concept": concept} | row for row in rows)
 
 
-def as_table(name: str, rows: list[Row]) -> Table:
-    return pd.DataFrame(rows, columns=RELIANCE_TABLES[name])
+def reliance_tables(rows: Mapping[str, list[Row]]) -> dict[str, Table]:
+    """`rows` are by the kind of their part."""
+    gaps = {(row["model"], row["class"], row["head"]): row["gap"] for row in rows["gap"]}
+    effects = [row | effect for row in rows["layer_tests"] for effect in row["effects"]] + rows["effects"]
+    for effect in effects:
+        if effect["photos"]:
+            gap = gaps[effect["model"], effect["class"], effect["head"]]
+            effect |= {f"share{end}": effect[f"lead{end}"] / gap for end in ENDS}
+    by_table = {"reliance": rows["layer_tests"], "effects": effects, "gaps": rows["gap"], "stamp": _stamp_rows(effects)}
+    return {name: pd.DataFrame(by_table[name], columns=columns) for name, columns in RELIANCE_TABLES.items()}
+
+
+def _stamp_rows(effects: list[Row]) -> list[Row]:
+    """What each stamp does to the images that are not of the class."""
+    by_question: dict[tuple[str, ...], Row] = {}
+    for effect in effects:
+        if (effect["test"], effect["images"]) == (STAMP, OTHER):
+            row = effect | {"taken_before": effect.get("right_after"), "taken_after": effect.get("right_before")}
+            row |= {f"log_odds_change{end}": effect.get(f"reliance{end}") for end in ENDS}
+            row |= {f"taken_change{end}": effect[f"changed{end}"] for end in ENDS if "right_before" in effect}
+            by_question.setdefault(tuple(effect[key] for key in QUESTION), row)  # the model's own head comes first
+    return list(by_question.values())
 
 
 def examples_in(rows: list[Row]) -> list[Row]:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from robust_tcav.core.tables import read_table, write_table
 from robust_tcav.scores.findings import ranked
+from robust_tcav.scores.standards import StandardsOf
 
 
-def run(output: Path, table_files: dict[str, Path], minimums: dict[str, dict[str, float]]) -> None:
-    write_table(ranked({name: read_table(file) for name, file in table_files.items()}, minimums), output)
+def run(output: Path, table_files: dict[str, Path], standards: StandardsOf) -> None:
+    write_table(ranked({name: read_table(file) for name, file in table_files.items()}, standards), output)

@@ -1,21 +1,38 @@
 """The steps from one model's store to its reliance, and what each is given. A study and `score` both follow them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.inputs.folders import PhotoSet
-from robust_tcav.inputs.pairs import with_stamp
 from robust_tcav.inputs.stamps import Stamp
+from robust_tcav.scores.columns import Row
 from robust_tcav.scores.design import Design
 from robust_tcav.stages.analysis import Analysis
+from robust_tcav.stages.class_gap import ClassGap
 from robust_tcav.stages.describe_negatives import LayerPhotos
-from robust_tcav.stages.erasure import Erasure
-from robust_tcav.stages.fit_detectors import ConceptPhotos, RandomPhotos
-from robust_tcav.stages.paste_stamp import StampTest
+from robust_tcav.stages.fit_detectors import ConceptPhotos, DetectorsAt
+from robust_tcav.stages.layer_tests import LayerTests
+from robust_tcav.stages.pixel_test import PixelTest
 from robust_tcav.stages.searching import SoughtConcept
+from robust_tcav.stages.set_comparison import SetComparison
+from robust_tcav.stages.stored_model import StoredModel
 from robust_tcav.study.reliance import RelianceSettings
+
+Task = LayerTests | PixelTest | SetComparison | ClassGap
+
+
+def rows_of(
+    task: Task, of: StoredModel, detectors_at: DetectorsAt | None, stamps: Mapping[str, Stamp]
+) -> Iterator[Row]:
+    if isinstance(task, ClassGap | SetComparison):
+        return task.rows(of)
+    assert detectors_at
+    if isinstance(task, PixelTest):
+        return task.rows(of, detectors_at, stamps.get(task.concept.name))
+    return task.rows(of, detectors_at)
 
 
 @dataclass(frozen=True)
@@ -34,11 +51,6 @@ class RelianceAnalysis:
         sets = self.analysis.selection.background(concept)
         return LayerPhotos(**self._keys(_pooled(sets), sets))
 
-    def random_concepts(self, concept: str) -> RandomPhotos:
-        """As large as a negative set, but at most half of the negatives, whose own mean is no direction."""
-        sets = self.analysis.selection.background(concept)
-        return RandomPhotos(**self._keys(photos := _pooled(sets), []), size=min(len(sets[0].files), len(photos) // 2))
-
     def concept(self, name: str) -> ConceptPhotos:
         photos = self.analysis.selection.concepts[name]
         twins = [photos.twins[photo] for photo in photos.files] if photos.twins else []
@@ -47,51 +59,112 @@ class RelianceAnalysis:
     def sought(self, name: str, layers: list[str]) -> SoughtConcept:
         return SoughtConcept(name=name, photos=self.concept(name), negatives=self.negatives(name), layers=layers)
 
-    def erasure(self, name: str, concept: str, by_chance: bool = False, among: list[str] | None = None) -> Erasure:
-        """With `by_chance`, of the random concepts that stand beside this one. `among` replaces the class's photos."""
+    def parts(self, name: str, rejected: Collection[str], erases: bool) -> Iterator[tuple[str, str | None, Task]]:
+        """All that is measured of one class: each part's kind, its concept and its task.
+
+        A concept that has an edit gets the pixel test even where nothing is erased.
+        """
+        concepts = self.analysis.selection.concepts
+        tested = [concept for concept in self.analysis.concepts_of[name] if erases or concepts[concept].twins]
+        if tested:
+            yield "gap", None, self._gap(name, tested[0])
+        for concept in tested:
+            if erases:
+                yield "layer_tests", concept, self.layer_tests(name, concept, is_rejected=concept in rejected)
+            if concepts[concept].twins:
+                yield "effects", concept, self._pixel_test(name, concept)
+            elif concept in rejected or concept in self.analysis.selection.isolated:
+                yield "effects", concept, self._comparison(name, concept)
+
+    def layer_tests(
+        self, name: str, concept: str, is_rejected: bool = False, among: list[str] | None = None
+    ) -> LayerTests:
+        """`among` replaces the class's images, which are then compared with no others."""
         selection, model = self.analysis.selection, self.analysis.model
-        component = (
-            self.sought(concept, model.layers) if selection.concepts[concept].found_in and not by_chance else None
+        shown = selection.concepts[concept]
+        photos = shuffled(
+            among or selection.scored(name, selection.control_of[concept]), self.analysis.seed, "reliance"
         )
-        photos = among or selection.scored(name, selection.control_of[concept])
-        photos = shuffled(photos, self.analysis.seed, "reliance") if component else self._some(photos)
-        sets = [] if by_chance else [selection.classes[name].only(photos), selection.concepts[concept]]
-        shown = [] if by_chance else list(selection.concepts[concept].files)
-        return Erasure(
-            **self._keys(photos, sets),
+        component = self.sought(concept, model.layers) if shown.found_in else None
+        # Only a pixel test that is sure to run makes adding needless, and a component's covers may fail.
+        adds = is_rejected and (bool(component) or not shown.twins)
+        is_isolated = concept in selection.isolated
+        others = self._others(name, concept) if not among and (adds or not is_isolated) else {}
+        photos = photos if component else photos[: self.most_photos]
+        keys = self._keys(photos, [selection.classes[name].only(photos), shown])
+        keys["design"].groups |= {photo: group for photo, group in others.items() if group != photo}
+        return LayerTests(
+            **keys,
             label=model.labels[name],
-            head=model.info.head,
-            concept_photos=shown,
+            others=list(others),
+            concept_photos=list(shown.files),
+            adds=adds,
+            is_isolated=is_isolated,
             component=component,
-            most_photos=len(photos[: self.most_photos]),
+            most_photos=min(self.most_photos, 2 * len(photos)),
         )
 
     def stamps(self) -> dict[str, Stamp]:
         return {name: photos.stamp for name, photos in self.analysis.selection.concepts.items() if photos.stamp}
 
-    def stamp_test(self, concept: str) -> tuple[StampTest, list[PhotoSet]]:
-        """With the stamped sets that it needs."""
-        selection, labels = self.analysis.selection, self.analysis.model.labels
-        background, classes = selection.background(concept), {}
-        negatives = self._some(_pooled(background))
-        for name in (name for name, asked in self.analysis.concepts_of.items() if concept in asked):
-            own = _pooled(photos for key, photos in selection.classes.items() if labels[key] == labels[name])
-            others = [
-                self._some(photos.files) for key, photos in selection.classes.items() if labels[key] != labels[name]
-            ]
-            # A regression's one class may hold all the photos.
-            classes[name] = labels[name], sorted(set(negatives).union(*others).difference(own) or negatives)
-        used = {photo for _, photos in classes.values() for photo in photos}
-        plain = [each.only(used & each.files.keys()) for each in (*selection.classes.values(), *background)]
-        stamp = self.stamps()[concept]
-        stamped = {photo: stamp.digest_on(photo) for photo in sorted(used)}
-        test = StampTest(stamped=stamped, classes=classes, design=_design(plain), seed=self.analysis.seed)
-        return test, [with_stamp(each, stamp) for each in plain]
+    def other_classes(self, name: str) -> dict[str, str]:
+        """Some images of the classes that have another label, each with its group."""
+        labels = self.analysis.model.labels
+        return self._not_of(
+            name, [own for key, own in self.analysis.selection.classes.items() if labels[key] != labels[name]]
+        )
+
+    def _others(self, name: str, concept: str) -> dict[str, str]:
+        """The images that a class is told from. In a study of one class, they are negatives."""
+        return self.other_classes(name) or self._not_of(name, self.analysis.selection.background(concept))
+
+    def _not_of(self, name: str, sets: list[PhotoSet]) -> dict[str, str]:
+        labels, classes = self.analysis.model.labels, self.analysis.selection.classes
+        own = {photo for key, photos in classes.items() if labels[key] == labels[name] for photo in photos.files}
+        groups = {photo: photos.group_of(photo) for photos in sets for photo in photos.files if photo not in own}
+        return {photo: groups[photo] for photo in self._some(groups)}
+
+    def _gap(self, name: str, concept: str) -> ClassGap:
+        return ClassGap(
+            label=self.analysis.model.labels[name],
+            own=self._some(self.analysis.selection.classes[name].files),
+            others=list(self._others(name, concept)),
+            others_are_labelled=bool(self.other_classes(name)),
+        )
+
+    def _comparison(self, name: str, concept: str) -> SetComparison:
+        shown, sets = self.analysis.selection.concepts[concept], self.analysis.selection.background(concept)
+        gap = self._gap(name, concept)
+        return SetComparison(
+            label=self.analysis.model.labels[name],
+            concept=list(shown.files),
+            negatives=_pooled(sets),
+            sides=[gap.own, gap.others],
+            design=_design([shown, *sets]),
+            seed=self.analysis.seed,
+        )
+
+    def _pixel_test(self, name: str, concept: str) -> PixelTest:
+        selection, model = self.analysis.selection, self.analysis.model
+        shown, of_class, others = selection.concepts[concept], selection.classes[name], self._others(name, concept)
+        own = self._some(selection.scored(name, selection.control_of[concept]) if shown.found_in else of_class.files)
+        covers = selection.twins[concept].covers
+        pairs = [] if shown.stamp or covers else [(photo, shown.twins[photo]) for photo in shown.files]
+        return PixelTest(
+            label=model.labels[name],
+            own=own,
+            others=list(others),
+            concept=self.sought(concept, model.layers),
+            pairs=pairs,
+            covers=list(covers.values()),
+            design=Design(groups=shown.groups | of_class.only(own).groups | others),
+            seed=self.analysis.seed,
+        )
 
     def _some(self, photos: Iterable[str]) -> list[str]:
         return shuffled(photos, self.analysis.seed, "reliance")[: self.most_photos]
 
-    def _keys(self, photos: list[str], sets: list[PhotoSet]) -> dict[str, object]:
+    def _keys(self, photos: list[str], sets: list[PhotoSet]) -> dict[str, Any]:
         model = self.analysis.model
         shapes = {layer: list(model.info.shape_of(layer)) for layer in model.layers}
         return {"shapes": shapes, "photos": photos, "design": _design(sets), "seed": self.analysis.seed}

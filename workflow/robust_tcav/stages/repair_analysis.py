@@ -9,13 +9,15 @@ from robust_tcav.experiments.base import Rows
 from robust_tcav.experiments.repair.experiment import Repair
 from robust_tcav.inputs.stamps import Stamp
 from robust_tcav.scores.columns import Row
+from robust_tcav.stages.edits import Editor, Pair
 from robust_tcav.stages.fit_detectors import DetectorsAt
 from robust_tcav.stages.reliance_analysis import RelianceAnalysis
 from robust_tcav.stages.repairing.measures import Assessment, Measures
-from robust_tcav.stages.repairing.pairs import Editor, Pair, RemovedConcept, StoredModel
 from robust_tcav.stages.repairing.photos import CHOOSING, TESTING, TUNING, split_photos
 from robust_tcav.stages.repairing.reliance import RelianceQuestion, reliance_rows
 from robust_tcav.stages.repairing.search import Tuning
+from robust_tcav.stages.repairing.subspaces import RemovedConcept
+from robust_tcav.stages.stored_model import StoredModel
 from robust_tcav.store.packs import Store
 
 TESTED_PAIRS = 3  # one in so many of a concept's own pairs is held out, unless they are training photos
@@ -77,7 +79,7 @@ class RepairAnalysis:
         for name, asked in self._analysis.concepts_of.items():
             for concept in asked if name in testing.photos else ():
                 if concept in removed or (concept in expected.get(name, ()) and concept not in self._concepts):
-                    erasure = self._reliance.erasure(name, concept, among=testing.photos[name])
+                    erasure = self._reliance.layer_tests(name, concept, among=testing.photos[name])
                     erasure.design.groups |= testing.design.groups
                     sought = self._reliance.sought(concept, self._analysis.model.layers)
                     yield RelianceQuestion(
@@ -91,7 +93,7 @@ def editors_for(
     stamps: Mapping[str, Stamp],
     of: StoredModel,
 ) -> list[Editor]:
-    return [Editor(each, detectors[each.sought.name], stamps.get(each.sought.name), of) for each in concepts]
+    return [Editor(each.sought, detectors[each.sought.name], stamps.get(each.sought.name), of) for each in concepts]
 
 
 def assessed(
@@ -99,8 +101,9 @@ def assessed(
 ) -> Rows:
     """`repaired` is read from the saved file. `scratch` takes its activations."""
     ongoing("repair: testing the repaired model")
-    yield from Measures(task, original, repaired, editors).rows()
-    yield from reliance_rows(task.questions, original, StoredModel(repaired, scratch, original.photos))
+    copy = StoredModel(repaired, scratch, original.photos)
+    yield from Measures(task, original, copy, editors).rows()
+    yield from reliance_rows(task.questions, original, copy)
 
 
 def trial_rows(trials: Sequence[Row], saved_as: str) -> Rows:

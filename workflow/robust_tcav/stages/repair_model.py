@@ -10,10 +10,9 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.inputs.stamps import Stamp
 from robust_tcav.stages.fit_detectors import DetectorsAt, FittedDetectors
 from robust_tcav.stages.repair_analysis import editors_for
-from robust_tcav.stages.repairing.pairs import StoredModel
 from robust_tcav.stages.repairing.search import Search, Tuning
+from robust_tcav.stages.stored_model import StoredModel
 from robust_tcav.store.detector_files import load_at_layer
-from robust_tcav.store.packs import Store
 
 TRIALS = "trials.json"
 
@@ -32,7 +31,7 @@ def run(
     network: NetworkFiles,
     stamps: dict[str, Stamp],
 ) -> None:
-    original = StoredModel(network.load(model_key), Store(store), network)
+    original = StoredModel.of_files(store, model_key, network)
     try:
         if suffix != backend_behind(original.model.network).SUFFIX:
             raise StudyError(

@@ -42,9 +42,21 @@ class Finder:
 
     def maps(self, activations: Values) -> Values:
         """Each photo's presence at every place, on the grid if there is one."""
-        places = Places(activations.reshape(len(activations), -1), self.shape, self.grid and math.prod(self.grid))
-        presence = self.detectors.presence(places.of(slice(None)), np.zeros(len(activations), np.intp))
+        presence = self.detectors.presence(self._places(activations), np.zeros(len(activations), np.intp))
         return presence.reshape(-1, *self.grid) if self.grid else presence
+
+    def likeness_of_change(self, before: Values, after: Values) -> Values:
+        """For each photo, the cosine between the concept's pattern and what an edit took from the highest place."""
+        highest = self.maps(before).reshape(len(before), -1).argmax(axis=1)
+        taken = (self._places(before) - self._places(after))[np.arange(len(before)), highest]
+        pattern = self.detectors.patterns[0]
+        lengths = np.linalg.norm(taken, axis=1) * np.linalg.norm(pattern)
+        cosines: Values = taken @ pattern / np.where(lengths > 0, lengths, 1)
+        return cosines
+
+    def _places(self, activations: Values) -> Values:
+        patches = self.grid and math.prod(self.grid)
+        return Places(activations.reshape(len(activations), -1), self.shape, patches).of(slice(None))
 
     def read(self, activations: Values) -> tuple[Values, NDArray[Any]]:
         """Each photo's highest presence, and its x and y. A layer without a grid has no such place."""

@@ -17,6 +17,7 @@ from robust_tcav.backends.request import ModelRequest, ResolvedModel
 from robust_tcav.core.blocks import Pixels, Values
 from robust_tcav.core.messages import counted, ongoing, progress
 from robust_tcav.inputs.decoding import network_pixels
+from robust_tcav.inputs.near_duplicates import thumbnail
 from robust_tcav.inputs.noise import noise_pixels
 from robust_tcav.inputs.selection import Selection
 from robust_tcav.store.packs import PackWriter, Store
@@ -38,12 +39,13 @@ def fill_store(
 
     def pixels(photo: str) -> Pixels:
         framing = model.info.framing
-        return (
-            network_pixels(files[photo], photo, framing, selection.cells)
-            if photo in files
-            else noise_pixels(photo, framing)
-        )
+        if photo not in files:
+            return noise_pixels(photo, framing)
+        decoded = network_pixels(files[photo], photo, framing, selection.cells)
+        thumbnails[photo] = thumbnail(decoded, framing)
+        return decoded
 
+    thumbnails: dict[str, Values] = {}
     title = f"{request.name}, part {shard + 1} of {shards}" if shards > 1 else request.name
     model, files = request.resolve(), selection.paths()
     rows = settings.required_rows(selection, model)
@@ -57,6 +59,12 @@ def fill_store(
         start = time.monotonic()
         extract(request.load(), title, share, pixels, settings.batch_size)
         print(f"the batches took {time.monotonic() - start:.1f} s")  # for the log
+    shelf = rows.store.thumbnails()
+    shelf.mend()
+    if lacking := [photo for photo in share.labels_of if photo in files and photo not in shelf.index]:
+        for photo in (photo for photo in lacking if photo not in thumbnails):  # its activations were stored before
+            pixels(photo)
+        shelf.add(lacking, np.stack([thumbnails[photo] for photo in lacking]))
     seen, stored = counted(len(missing), "photo"), len(share.labels_of) - len(missing)
     progress.info("%s: the network saw %s; %s came from the store", title, seen, f"{stored:,}")
     return model, rows

@@ -229,6 +229,9 @@ class Store:
     def logits(self) -> Shelf:
         return self._shelf("logits")
 
+    def thumbnails(self) -> Shelf:
+        return self._shelf("thumbnails")
+
     def _shelf(self, *parts: str) -> Shelf:
         if parts not in self._shelves:
             self._shelves[parts] = self._kind(self.folder.joinpath(*(quote(part, safe="") for part in parts)))

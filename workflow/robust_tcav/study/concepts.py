@@ -1,12 +1,14 @@
 """A concept of a study: a set of images, a stamp, pairs of images with and without a cue, or a component."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from robust_tcav.core.settings import StudyPath
-from robust_tcav.inputs.settings import Images, Matching
+from robust_tcav.inputs.settings import Images, Matching, Range
 from robust_tcav.inputs.stamps import DEFAULT_SIZE, Place
+from robust_tcav.inputs.tables.cells import plain_text
 from robust_tcav.study.images import Negatives
 
 
@@ -63,14 +65,36 @@ class Concept(Matching, Images):
         keys = {"count": self.count, "sample": self.sample} if self.count or self.sample else {}
         return images.model_copy(update=keys if self.seed is None else keys | {"seed": self.seed})
 
-    def matching(self, default: Negatives | None) -> Matching:
+    def matching(self, default: Negatives | None, classes: Iterable[Images]) -> Matching:
         """The lists add up, so that naming a column or a narrower pool never drops the match on the class."""
-        own = self.negatives
-        tables = [
-            each.pool.table or each.pool.generator if each and each.pool and each.pool.has_rows else None
-            for each in (default, own)
-        ]
-        givers = [] if self.is_paired else [default if not own or tables[0] == tables[1] else None, own, self]
-        columns = list(dict.fromkeys(column for each in givers if each for column in each.match or ()))
-        bands = {column: own for each in givers if each for column, own in each.bands.items()}
-        return Matching(match=columns or None, bands=bands)
+        if self.is_paired:
+            return Matching()
+        negatives = self.negatives or default
+        pools = [each.pool.rows_from if each and each.pool else None for each in (default, self.negatives)]
+        givers = [default if not self.negatives or pools[0] == pools[1] else None, self.negatives, self]
+        stated: list[Matching] = [giver for giver in givers if giver]
+        if negatives and negatives.pool and all(giver.match != [] for giver in stated):
+            stated.insert(0, self._on_classes(negatives.pool, classes))
+        columns: dict[str, str] = {}  # however each is spelt
+        for column in (column for giver in stated for column in giver.match or ()):
+            columns[plain_text(column)] = column
+        bands = {column: own for giver in stated for column, own in giver.bands.items()}
+        return Matching(match=list(columns.values()) or None, bands=bands)
+
+    def _on_classes(self, pool: Images, classes: Iterable[Images]) -> Matching:
+        """The columns that choose the classes from the concept's own table.
+
+        Unmatched, a concept that only goes with a class seems to be used. A column that chooses the concept or its
+        negatives is what sets those apart, and cannot be matched.
+        """
+        taken = {plain_text(column) for column in (*self.where, *pool.where)}
+        columns, limits = list[str](), dict[str, list[float]]()
+        for target in classes:
+            if not (self.rows_from and self.rows_from == pool.rows_from == target.rows_from):
+                continue
+            for column, values in target.where.items():
+                if plain_text(column) not in taken:
+                    columns.append(column)
+                    if ends := [end for value in values if isinstance(value, Range) for end in value.band_limits()]:
+                        limits[column] = sorted({*limits.get(column, ()), *ends})
+        return Matching(match=list(dict.fromkeys(columns)), bands=dict(limits))

@@ -28,8 +28,6 @@ def study_schema() -> str:
     }
     shorthands["Negatives"] = [TEXT, {"type": "array", "items": {"$ref": "#/$defs/Images"}}]
     shorthands["Experiments"] = [{"type": "array", "items": {"enum": list(experiments["properties"])}}]
-    for holder in (schema, sections["Model"], sections["TargetClass"]):
-        holder["properties"]["min_alignment"]["anyOf"].append({"type": "number"})
     schema["properties"]["reliance"] = {"anyOf": [{"$ref": "#/$defs/RelianceSettings"}, {"type": "boolean"}]}
     sections["Concept"]["properties"]["place"]["anyOf"].append({"type": "string", "examples": ["random", *PLACES]})
     cell = {"type": ["string", "number", "boolean", "null"]}

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from robust_tcav.core.settings import UnknownKeysError, describe
+from robust_tcav.core.settings import REMOVED_KEYS, UnknownKeysError, describe
 from robust_tcav.study.reading import read_keys
 from robust_tcav.study.schema import Study
 
@@ -53,7 +53,7 @@ def _mend(keys: dict[str, Any], error: ErrorDetails) -> list[Place]:
         dropped: list[Place] = []
         for key in cause.unknown:
             value, nearest = section.pop(key, None), difflib.get_close_matches(key.lower(), cause.known, 1)
-            if nearest and nearest[0] not in section:
+            if nearest and nearest[0] not in section and key not in REMOVED_KEYS:
                 section[nearest[0]] = value
             else:
                 dropped.append((*place, key))

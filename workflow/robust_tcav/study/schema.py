@@ -12,6 +12,7 @@ from robust_tcav.demos.training import Training
 from robust_tcav.experiments.base import Experiment, ModelExperiment
 from robust_tcav.experiments.discover.experiment import NOTHING_TO_COMPARE
 from robust_tcav.experiments.repair.experiment import Repair
+from robust_tcav.scores.columns import reliance_table_names
 from robust_tcav.scores.outputs import GradientKind
 from robust_tcav.scores.standards import Standards
 from robust_tcav.study.cavs import CavSettings
@@ -149,7 +150,7 @@ class Study(Minimums):
             if not negatives:
                 raise ValueError(f"concept '{name}' has no negatives. Add negatives: {{pool: photos/random}}")
             negatives_of[name] = negatives = negatives.model_copy(
-                update=dict(concept.matching(own.negatives or self.negatives))
+                update=dict(concept.matching(own.negatives or self.negatives, classes.values()))
             )
             if negatives.match and not (concept.has_rows and negatives.pool and negatives.pool.has_rows):
                 raise ValueError(
@@ -160,11 +161,11 @@ class Study(Minimums):
         return Question(model, own.layers or [], classes, used, concepts_of, negatives_of, background_of, untested)
 
     def reliance_tables(self) -> list[str]:
-        """A stamp is tested directly even where nothing is erased."""
         concepts = [concept for each in self.questions() for concept in each.concepts.values()]
-        return ["reliance"] * bool(self.reliance and concepts) + ["stamp"] * any(each.stamp for each in concepts)
+        has_edits, has_stamps = any(each.is_paired for each in concepts), any(each.stamp for each in concepts)
+        return reliance_table_names(bool(self.reliance and concepts), has_edits, has_stamps)
 
     def standards(self, model: str) -> dict[str, Standards]:
         """By class."""
         own = self.models[model]
-        return standards_of(self.question(model).classes, [own, self], model, own.layers, self.reliance)
+        return standards_of(self.question(model).classes, [own, self], self.reliance)

@@ -12,7 +12,6 @@ from robust_tcav.backends.heads import NEAR_ONE, TINY, Origin, OutputForm, choos
 from robust_tcav.backends.keras.feeding import Feeder, channels_last
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.messages import StudyError
-from robust_tcav.scores.outputs import Head
 
 RESHAPING = {"Identity", "IdentityN", "Cast", "Reshape", "Squeeze", "ExpandDims"}
 SCALING = {"BiasAdd", "Add", "AddV2", "AddN", "Mul", "RealDiv"}
@@ -38,14 +37,14 @@ class Logits:
             inputs
         ).numpy()
 
-    def of(self, inputs: Any, predicted: Any = None) -> tuple[Any, Head]:
+    def of(self, inputs: Any, predicted: Any = None) -> tuple[Any, OutputForm]:
         """A segmentation takes its means over the pixels that are `predicted` as each class, by default its own."""
         logits, form = self._at_each_place(inputs)
         if not form.is_map:
-            return logits[:, 0], form.head
+            return logits[:, 0], form
         masks = _masks(logits, form) if predicted is None else predicted
         counts = tf.reduce_sum(masks, 1)
-        return tf.where(counts > 0, tf.reduce_sum(logits * masks, 1) / tf.maximum(counts, 1), np.nan), form.head
+        return tf.where(counts > 0, tf.reduce_sum(logits * masks, 1) / tf.maximum(counts, 1), np.nan), form
 
     def predicted(self, inputs: Any) -> Any:
         return _masks(*self._at_each_place(inputs))

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from robust_tcav.backends.heads import OutputForm
 from robust_tcav.backends.info import NO_GRADIENT, SUGGESTED_DEPTHS, LayerInfo
 from robust_tcav.backends.keras.taps import layers_by_path, tapped
 from robust_tcav.backends.protocol import Structure
 from robust_tcav.core.messages import StudyError, cause_of
-from robust_tcav.scores.outputs import Head
 
 # A block is not over until these have run.
 FINISHING_LAYERS = ("Activation", "ReLU", "LeakyReLU", "BatchNormalization")
 
 
 def survey(
-    model: Any, forward: Callable[[Any], tuple[Any, Head]], input_spec: Any, is_first: bool
+    model: Any, forward: Callable[[Any], tuple[Any, OutputForm]], input_spec: Any, is_first: bool
 ) -> tuple[Structure, set[str]]:
     """With the names of the layers that have their channels first. `is_first` says whether the input has."""
     layers = layers_by_path(model)
@@ -26,8 +26,8 @@ def survey(
 
     def trace(pixels: Any) -> None:
         with tapped(layers) as outputs:
-            logits, head = forward(pixels)
-        traced.update(pixels=pixels, logits=logits, head=head, outputs=outputs)
+            logits, form = forward(pixels)
+        traced.update(pixels=pixels, logits=logits, form=form, outputs=outputs)
 
     try:
         tf.function(trace, autograph=False).get_concrete_function(input_spec)
@@ -58,7 +58,8 @@ def survey(
     _suggest(infos, block_ends, [layers[info.path] for info in infos])
     rescalings = [layers[path] for path in traced["outputs"] if type(layers[path]).__name__ == "Rescaling"]
     rescales = any(np.max(np.abs(layer.scale)) < 0.02 for layer in rescalings)
-    return Structure(infos, int(traced["logits"].shape[1]), traced["head"], rescales, bool(first)), first
+    form, class_count = traced["form"], int(traced["logits"].shape[1])
+    return Structure(infos, class_count, form.head, rescales, bool(first), form.is_assumed), first
 
 
 def _leaves_channels_first(layer: Any, was_first: bool) -> bool:

@@ -55,7 +55,8 @@ class TorchNetwork:
 
     def survey(self, input_shape: Sequence[int]) -> Structure:
         self._shape = input_shape
-        return Structure(self._survey.layers, self._survey.logits.shape[1], self._survey.ending.form.head)
+        form = self._survey.ending.form
+        return Structure(self._survey.layers, self._survey.logits.shape[1], form.head, head_is_assumed=form.is_assumed)
 
     def weights(self) -> Iterator[NDArray[Any]]:
         for tensor in tensors_of(self.model):

@@ -9,6 +9,7 @@ from robust_tcav.scores.columns import COUNTS, INTERVAL
 COMPONENT = ["model", "class", "layer", "component"]
 NEGATIVES = 100  # only their mean is needed
 FEWEST_CASES = 5  # held-out photos or groups that show a component: fewer give no finding
+MIN_RELIANCE = 0.5  # in log-odds, unless the study gives its own
 RECURS = 0.7  # the least stability
 NOTHING_TO_COMPARE = "a class needs other photos to be compared with. Add a second class, or random photos, as in"
 
@@ -32,5 +33,6 @@ class Discover(ModelExperiment):
         from robust_tcav.scores.findings import INCONCLUSIVE, interval_findings
 
         rows = tables["discover"]
-        findings = interval_findings(rows).where(rows["cases"] >= FEWEST_CASES, INCONCLUSIVE)
+        findings = interval_findings(rows["reliance_low"], rows["reliance_high"], rows["min_reliance"])
+        findings = findings.where(rows["cases"] >= FEWEST_CASES, INCONCLUSIVE)
         return tables | {"discover": rows.assign(finding=findings, recurs=rows["stability"] >= RECURS)}

@@ -1,7 +1,6 @@
 """The steps of a repair, which a study and `repair` both follow.
 
 photos.py     which photos train it, choose its settings and test it
-pairs.py      those photos with and without each concept
 subspaces.py  the directions that each layer loses
 search.py     the tuning, and the choice of layer, rank, learning rate and when to stop
 measures.py   before and after, on the test photos

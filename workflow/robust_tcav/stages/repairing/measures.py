@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.core.blocks import Floats
 from robust_tcav.core.messages import listed
 from robust_tcav.experiments.base import Rows, note
@@ -21,15 +20,17 @@ from robust_tcav.experiments.repair.experiment import (
     WORST_GROUP,
 )
 from robust_tcav.scores.before_after import Resampler, Sample
-from robust_tcav.scores.columns import Row
+from robust_tcav.scores.columns import PAIR, Row
 from robust_tcav.scores.design import Codes
 from robust_tcav.scores.outputs import is_predicted, target_values
 from robust_tcav.scores.predictions import predictions
 from robust_tcav.scores.thresholds import FEW_HITS
-from robust_tcav.stages.paste_stamp import logits_of
-from robust_tcav.stages.repairing.pairs import Editor, Pair, RemovedConcept, StoredModel
+from robust_tcav.stages.edits import Editor, Pair
+from robust_tcav.stages.pixel_test import outcomes_of, pairs_by_test
 from robust_tcav.stages.repairing.photos import LabelledPhotos
 from robust_tcav.stages.repairing.reliance import RelianceQuestion
+from robust_tcav.stages.repairing.subspaces import RemovedConcept
+from robust_tcav.stages.stored_model import StoredModel
 
 FEWEST_IN_GROUP = 5  # photos: a smaller group is listed, but cannot be the worst
 
@@ -44,23 +45,24 @@ class Assessment(BaseModel):
 
 class Measures:
     def __init__(
-        self, task: Assessment, original: StoredModel, repaired: LoadedModel, editors: Sequence[Editor]
+        self, task: Assessment, original: StoredModel, repaired: StoredModel, editors: Sequence[Editor]
     ) -> None:
-        self._task, self._part, self._head, self._editors = task, task.testing, repaired.info.head, editors
+        self._task, self._part, self._head, self._editors = task, task.testing, repaired.model.info.head, editors
+        self._models = original, repaired
         original.fill(photos := self._part.labelled, task.concepts[0].sought.layers, with_logits=True)
-        self._edits = {each.name: each.edits(photos) for each in editors}
-        sources = {photo: photo for photo in (*photos, *self._part.others)}
-        for edits in self._edits.values():
-            sources |= {copy: photo for photo, copy in (edits.stamped | edits.covered).items()}
-        sources |= {
-            photo: pair[0] for each in task.concepts for pair in each.pairs for photo in pair if photo not in sources
+        self._edits = {editor.concept.name: editor.edits(photos) for editor in editors}
+        self._pairs = {
+            editor.concept.name: pairs_by_test(editor, self._edits[editor.concept.name], photos)
+            | {PAIR: {pair[0]: pair for pair in concept.pairs}}
+            for editor, concept in zip(editors, task.concepts, strict=True)
         }
-        original.fill(sources, [], with_logits=True)
-        before = original.store.logits().rows(list(sources))[:, :]
-        self._logits = np.stack([before, logits_of(repaired, list(sources), original.eraser.pixels)])
-        self._sources = sources
-        self._numbers = {photo: number for number, photo in enumerate(sources)}
-        self._units = self._part.design.units(sources.values())
+        self._sources = {photo: photo for photo in (*photos, *self._part.others)}  # by image: what it is a copy of
+        for name, edits in self._edits.items():
+            self._sources |= {copy: photo for photo, copy in (edits.stamped | edits.covered).items()}
+            for photo, pair in chain(*(pairs.items() for pairs in self._pairs[name].values())):
+                self._sources |= {copy: photo for copy in pair if copy not in self._sources}
+        self._numbers = {photo: number for number, photo in enumerate(self._sources)}
+        self._units = self._part.design.units(self._sources.values())
         self._resampler = Resampler(int(self._units.max()) + 1, task.seed)
 
     def rows(self) -> Rows:
@@ -69,8 +71,8 @@ class Measures:
         yield from (("repair", row) for row in rows)
         yield from (("repair_photos", row) for row in self._answers())
         for editor in self._editors:
-            edits, name = self._edits[editor.name], editor.name
-            if not editor.concept.sought.photos.twins:
+            edits, name = self._edits[editor.concept.name], editor.concept.name
+            if not editor.concept.photos.twins:
                 yield note(
                     f"“{name}” has no stamp or pairs. Much of a strong cue can then survive the repair, unseen by "
                     "these tests. Give a stamp or pairs if you can."
@@ -122,18 +124,22 @@ class Measures:
             yield {"measure": MEAN_GROUP} | self._resampler.share(*large)
 
     def _tests(self) -> Iterator[Row]:
-        for concept in self._task.concepts:
-            for test, pairs in (self._edits[concept.sought.name].pairs | {"pair": concept.pairs}).items():
-                yield from (
-                    row | {"concept": concept.sought.name} for row in (self._test(test, pairs) if pairs else ())
-                )
+        for concept, by_test in self._pairs.items():
+            for test, pairs in by_test.items():
+                if pairs:
+                    yield from (row | {"concept": concept} for row in self._test(test, list(pairs.values())))
 
     def _test(self, test: str, pairs: list[Pair]) -> Iterator[Row]:
         """How many answers the concept changes, and how far it moves the class that it raised most."""
         shown, plain = (list(side) for side in zip(*pairs, strict=True))
         changed, units = (self._answers_to(shown) != self._answers_to(plain)).any(axis=2), self._units_of(shown)
         yield {"measure": f"{test} answers"} | self._resampler.share((changed, units))
-        effects = {name: self._log_odds(name, shown) - self._log_odds(name, plain) for name in self._part.photos}
+        effects = {
+            name: np.stack(
+                [outcomes_of(pairs, model, self._part.labels[name]).differences()[0] for model in self._models]
+            )
+            for name in self._part.photos
+        }
         name = max(effects, key=lambda each: effects[each][0].mean())
         yield {"measure": f"{test} log-odds", "class": name} | self._resampler.mean((effects[name], units))
 
@@ -153,7 +159,7 @@ class Measures:
 
     def _logits_of(self, photos: list[str]) -> Floats:
         """2 × photos × classes."""
-        return self._logits[:, [self._numbers[photo] for photo in photos]]
+        return np.stack([model.logits(photos) for model in self._models])
 
     def _units_of(self, photos: list[str]) -> Codes:
         return self._units[[self._numbers[photo] for photo in photos]]

@@ -9,20 +9,18 @@ from pydantic import BaseModel
 from robust_tcav.experiments.base import Rows, note
 from robust_tcav.experiments.repair.experiment import EXPECTED, REMOVED
 from robust_tcav.scores.background import Background
-from robust_tcav.scores.columns import Row
+from robust_tcav.scores.columns import ENDS, Row
 from robust_tcav.stages.describe_negatives import background_of
-from robust_tcav.stages.erasure import Erasure
 from robust_tcav.stages.fit_detectors import FittedDetectors
-from robust_tcav.stages.repairing.pairs import StoredModel
+from robust_tcav.stages.layer_tests import LayerTests
 from robust_tcav.stages.searching import SoughtConcept
-
-ENDS = ("", "_low", "_high")
+from robust_tcav.stages.stored_model import StoredModel
 
 
 class RelianceQuestion(BaseModel):
     name: str  # of the class
     concept: SoughtConcept
-    erasure: Erasure
+    erasure: LayerTests
     is_expected: bool  # or else removed
 
 
@@ -71,7 +69,7 @@ def _largest(questions: Sequence[tuple[RelianceQuestion, list[str]]], of: Stored
         narrowed = erasure.model_copy(
             update={"shapes": {key: erasure.shapes[key] for key in layers}, "component": component}
         )
-        rows = narrowed.rows(of.eraser, partial(detectors, own.name))
+        rows = narrowed.rows(of, partial(detectors, own.name))
         yield max(
             rows, key=lambda row: (row["detected"], row["reliance"] if question.is_expected else abs(row["reliance"]))
         )

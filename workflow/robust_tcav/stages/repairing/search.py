@@ -23,9 +23,10 @@ from robust_tcav.scores.losses import (
     probabilities,
     squared_errors,
 )
-from robust_tcav.stages.repairing.pairs import Editor, Pair, RemovedConcept, StoredModel
+from robust_tcav.stages.edits import Editor, Edits, Pair
 from robust_tcav.stages.repairing.photos import LabelledPhotos
-from robust_tcav.stages.repairing.subspaces import projection_at
+from robust_tcav.stages.repairing.subspaces import RemovedConcept, projection_at
+from robust_tcav.stages.stored_model import StoredModel
 
 ROUND = 10  # steps between two looks at the held-out photos
 RANK, RATE, FACTOR = 16, 0.0015, 4  # where the search starts, and its stride
@@ -68,10 +69,10 @@ class Search:
         ongoing("repair: making pairs of photos")
         self._held_out_pairs: list[Pair] = []
         self._groups = [*self._held_out_groups(editors)]
-        edited = [each.edits(shuffled(task.tuning.labelled, task.seed, "edited"), MOST_EDITED) for each in editors]
+        photos = shuffled(task.tuning.labelled, task.seed, "edited")
         pairs = [
-            (editor.concept, [*chain(editor.concept.pairs, *edits.pairs.values())])
-            for editor, edits in zip(editors, edited, strict=True)
+            (concept, [*concept.pairs, *self._stored_edits(editor, photos, MOST_EDITED).pairs])
+            for concept, editor in zip(task.concepts, editors, strict=True)
         ]
         projections = {layer: projection_at(layer, pairs, of.store, self._most_rank(layer)) for layer in self._tuners}
         self._projections = {layer: each for layer, each in projections.items() if each.rank}
@@ -198,13 +199,13 @@ class Search:
         """The photos themselves are decoded only where a skip connection bypasses the layer."""
         model, activations = self._of.model, self._of.store.activations(layer).rows(photos)[:, :]
         if self._is_bypassed(layer):
-            return activations, model.preprocess(np.stack([*map(self._of.eraser.pixels, photos)]))
+            return activations, model.preprocess(np.stack([*map(self._of.pixels, photos)]))
         return activations, np.zeros((len(photos), *model.info.input_shape), np.float32)
 
     def _find_bypass(self, layer: str) -> bool:
         model, photos = self._of.model, self._trained[:2]
         activations = self._of.store.activations(layer).rows(photos)[:, :]
-        inputs = model.preprocess(np.stack([*map(self._of.eraser.pixels, photos)]))
+        inputs = model.preprocess(np.stack([*map(self._of.pixels, photos)]))
         seen, unseen = (self._tuners[layer].logits(activations, each) for each in (inputs, 0 * inputs))
         return not np.array_equal(seen, unseen, equal_nan=True)
 
@@ -222,9 +223,14 @@ class Search:
                 targets[photo][part.labels[name]] = 1
         return targets if info.head == "sigmoids" else {photo: own / own.sum() for photo, own in targets.items()}
 
+    def _stored_edits(self, editor: Editor, photos: list[str], most: int | None = None) -> Edits:
+        edits = editor.edits(photos, most)
+        self._of.fill([*edits.stamped.values(), *edits.covered.values()], editor.concept.layers)
+        return edits
+
     def _held_out_groups(self, editors: Sequence[Editor]) -> Iterator[list[str]]:
         part = self._task.choosing
-        for edits in (each.edits(part.labelled) for each in editors):
+        for edits in (self._stored_edits(editor, part.labelled) for editor in editors):
             copies: Mapping[str, str] = edits.stamped | edits.covered
             self._targets |= {copy: self._targets[photo] for photo, copy in copies.items()}
             self._held_out_pairs += copies.items()

@@ -1,15 +1,27 @@
-"""The directions that a repair takes out of one layer."""
+"""The directions that a repair takes out of one layer.
+
+A cue changes a layer differently on each kind of photo. Pairs made from random photos leave enough of it for tuning
+to learn it again, so the pairs are made from the training photos.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from pydantic import BaseModel
+
 from robust_tcav.core.blocks import Values
 from robust_tcav.scores.projections import Projection, condensed, fit_projection
 from robust_tcav.stages.describe_negatives import background_of
-from robust_tcav.stages.repairing.pairs import Pair, RemovedConcept
+from robust_tcav.stages.edits import Pair
+from robust_tcav.stages.searching import SoughtConcept
 from robust_tcav.store.packs import Store
 
 FEWEST_PAIRS = 5
+
+
+class RemovedConcept(BaseModel):
+    sought: SoughtConcept
+    pairs: list[Pair]  # of its own, as far as this step may use them
 
 
 def projection_at(

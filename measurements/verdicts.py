@@ -1,0 +1,97 @@
+"""Is the verdict right for every kind of cue?
+
+usage: python measurements/verdicts.py PHOTOS SEED... > rows.csv      to measure
+       python measurements/verdicts.py rows.csv...                    to count the rows of one or more runs
+
+PHOTOS holds the folders sea, sky, forest and street. For each seed, cue and network, one model is trained with the cue
+on 95% of the seas and 5% of the skies, and another with it on half of each. Sea then rejects the cue, which is given as
+a folder and as pairs. That is repeated with the cue in the seas' images and out of them, and at three scales of logits.
+
+The truth comes from the pixels alone: how far the cue moves the log-odds of the test seas and of the test skies, as a
+share of the gap between the two classes. A model is fair if both are under 10%. It has a shortcut if their mean is over
+25%, and the effect is one-sided if only one of them is.
+"""
+
+import copy
+import sys
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from cued_models import LAYERS, MEAN, NETWORKS, SD, Case, build_case
+from cues import CUES
+
+import robust_tcav
+
+AGREEMENTS, SCALES = (0.95, 0.5), (0.1, 1, 10)
+FAIR, SHORTCUT = 0.1, 0.25
+VERDICTS = {
+    "relies": "accused",
+    "counts against": "accused",
+    "does not rely": "cleared",
+    "inconclusive": "inconclusive",
+}
+
+
+def true_shares(case: Case, seas: np.ndarray) -> dict[str, float]:
+    gap = 2 * np.concatenate([case.log_odds(seas), case.log_odds(case.skies.without)]).std()
+    return {
+        key: float(np.mean(case.log_odds(images.with_cue) - case.log_odds(images.without)) / gap)
+        for key, images in {"on_seas": case.seas, "on_skies": case.skies}.items()
+    }
+
+
+def findings(case: Case, seas: np.ndarray, scale: float) -> pd.DataFrame:
+    model = copy.deepcopy(case.model)
+    for weight in model[-1][-1].parameters():
+        weight.data *= scale
+    differs = (case.concept.with_cue != case.concept.without).any(axis=(1, 2, 3))  # blur leaves a blank sky as it is
+    pairs = {"with": case.concept.with_cue[differs], "without": case.concept.without[differs]}
+    results = robust_tcav.score(
+        model,
+        {"sea": seas, "sky": case.skies.without},
+        {"folder": case.concept.with_cue, "pairs": pairs},
+        case.negatives,
+        rejects={"sea": ["folder", "pairs"]},
+        layers=LAYERS,
+        labels=["sky", "sea"],
+        preprocess={"mean": [MEAN] * 3, "std": [SD] * 3},
+        sets=6,
+        seeds=1,
+    )
+    return results.ranking.query("`class` == 'sea'")[["concept", "finding", "obstacle", "test", "share"]]
+
+
+def measure(photos: Path, seeds: list[int]) -> Iterator[pd.DataFrame]:
+    for seed, network, cue, agreement in product(seeds, NETWORKS, CUES, AGREEMENTS):
+        case = build_case(photos, network, cue, agreement, seed)
+        for is_present, scale in product((True, False), SCALES):
+            seas = case.seas.with_cue if is_present else case.seas.without
+            keys = {"seed": seed, "network": network, "cue": cue, "agreement": agreement, "is_present": is_present}
+            yield findings(case, seas, scale).assign(**keys, scale=scale, **true_shares(case, seas))
+
+
+def summarise(rows: pd.DataFrame) -> None:
+    shares = rows[["on_seas", "on_skies"]]
+    largest = shares.abs().max(axis=1)
+    truths = {"fair": largest < FAIR, "shortcut": shares.mean(axis=1).abs() > SHORTCUT, "one-sided": largest > SHORTCUT}
+    rows["truth"] = np.select(list(truths.values()), list(truths), "between")
+    rows["verdict"] = rows["finding"].map(VERDICTS)
+    for keys in (["truth", "concept"], ["truth", "concept", "network"], ["truth", "concept", "is_present"]):
+        print(pd.crosstab([rows[key] for key in keys], rows["verdict"], margins=True), end="\n\n")
+    print(pd.crosstab([rows["truth"], rows["concept"]], rows["obstacle"]), end="\n\n")
+    is_cleared = rows["truth"].isin(["shortcut", "one-sided"]) & (rows["verdict"] == "cleared")
+    is_accused = (rows["truth"] == "fair") & (rows["verdict"] == "accused")
+    print(f"Wrong verdicts:\n{rows[is_cleared | is_accused].round(2).to_string()}", end="\n\n")
+    cases = rows.groupby(["seed", "network", "cue", "agreement", "is_present", "concept"])["finding"]
+    print(f"The scale of the logits changes the finding in {(cases.nunique() > 1).sum()} of {len(cases)} cases.")
+
+
+if __name__ == "__main__":
+    if Path(sys.argv[1]).is_dir():
+        for number, part in enumerate(measure(Path(sys.argv[1]), [int(seed) for seed in sys.argv[2:]])):
+            print(part.to_csv(index=False, header=not number), end="", flush=True)
+    else:
+        summarise(pd.concat(map(pd.read_csv, sys.argv[1:]), ignore_index=True))

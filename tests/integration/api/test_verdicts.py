@@ -1,0 +1,181 @@
+"""The release check on networks that are wired by hand, so that the truth about each cue is known."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import robust_tcav
+
+LESION, TAG = (255, 255, 0), (255, 0, 255)
+STAMP = {"stamp": Image.new("RGBA", (8, 8), TAG), "size": 0.25}
+KEYS = {"pixels": (0, 1), "labels": ["well", "sick"], "layers": "colours", "sets": 3, "sizes": 20, "seeds": 1}
+
+
+def plain(count, seed):
+    """Never as bright as a mark."""
+    return np.random.default_rng(seed).integers(64, 192, (count, 16, 16, 3), np.uint8)
+
+
+def marked(images, colour, count=None):
+    images, rng = images.copy(), np.random.default_rng([len(images), *colour])
+    for image in images[:count]:
+        top, left = rng.integers(5) + 8 * (colour == TAG), rng.integers(13)  # so that neither hides the other
+        image[top : top + 4, left : left + 4] = colour
+    return images
+
+
+SICK, WELL, NEGATIVES = marked(plain(40, 0), LESION), plain(40, 1), plain(60, 2)
+FORMS = {
+    "stamp": STAMP,
+    "pairs": {"with": marked(plain(30, 3), TAG), "without": plain(30, 3)},
+    "folder": marked(plain(30, 3), TAG),
+}
+
+
+def wired(lesion, tag, bias, scale=1, framework="torch", both=0, sees_tag=True):
+    """The log-odds of sick are `bias`, plus `lesion` and `tag` for each mark. The tag adds `both` to both logits."""
+    first = np.array([[2, 2, -4], np.multiply([2, -4, 2], sees_tag), [0.1, 0, 0]], np.float32).T
+    offsets = np.array([-3, -3, 0], np.float32)
+    last = scale * np.array([[0, lesion], [both, both + tag], [0, 1]], np.float32)
+    biases = scale * np.array([0, bias], np.float32)
+    if framework == "keras":
+        import keras
+
+        layers = [keras.layers.Conv2D(3, 1, activation="relu", name="colours"), keras.layers.GlobalMaxPooling2D()]
+        model = keras.Sequential([keras.Input((16, 16, 3)), *layers, keras.layers.Dense(2)])
+        model.set_weights([first[None, None], offsets, last, biases])
+        return model
+    import torch
+    from torch import nn
+
+    model = nn.Sequential()
+    model.add_module("colours", nn.Sequential(nn.Conv2d(3, 3, 1), nn.ReLU()))
+    model.add_module("last", nn.Sequential(nn.AdaptiveMaxPool2d(1), nn.Flatten(), nn.Linear(3, 2)))
+    for weight, values in zip(model.parameters(), (first.T[..., None, None], offsets, last.T, biases), strict=True):
+        weight.data = torch.tensor(values)
+    return model.eval()
+
+
+def checked(model, concept=STAMP, sick=SICK, well=WELL, **keys):
+    classes = {"sick": sick, "well": well}
+    results = robust_tcav.score(
+        model, classes, {"tag": concept}, NEGATIVES, **{"rejects": {"sick": "tag"}} | KEYS | keys
+    )
+    return results, results.ranking.set_index("class").loc["sick"]
+
+
+def words(results):
+    return " ".join(repr(results).split())
+
+
+@pytest.mark.parametrize("framework", ["torch", "keras"])
+def test_a_stamp_that_switches_the_class_off_fails(framework):
+    results, row = checked(wired(8, -10, -4, framework=framework), well=marked(WELL, TAG))
+    assert (results.passed, row["finding"], row["evidence"]) == (False, "counts against", "pixels")
+    assert row["reliance"] == pytest.approx(-10, rel=0.02)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_cue_that_the_classs_images_lack_fails(form):
+    results, row = checked(wired(8, 10, -4), FORMS[form])
+    assert (results.passed, row["finding"]) == (False, "relies")
+    assert row[["evidence", "reliance"]].tolist() == [
+        "layer" if form == "folder" else "pixels",
+        pytest.approx(10, rel=0.1),
+    ]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_cue_in_few_images_fails(form):
+    assert checked(wired(8, 10, -4), FORMS[form], sick=marked(SICK, TAG, count=2))[1]["finding"] == "relies"
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(("tag", "finding"), [(4, "relies"), (0.3, "does not rely")])
+def test_the_scale_of_the_logits_changes_no_finding(form, tag, finding):
+    rows = [checked(wired(8, tag, -4, scale), FORMS[form], sick=marked(SICK, TAG))[1] for scale in (0.1, 10)]
+    assert [row["finding"] for row in rows] == [finding] * 2
+    assert rows[0]["share"] == pytest.approx(rows[1]["share"], rel=0.01)
+
+
+def test_a_model_with_small_logits_that_uses_only_the_tag_fails():
+    results, row = checked(wired(0, 4, -2, scale=0.1), sick=marked(plain(40, 0), TAG))
+    assert (results.passed, row["finding"]) == (False, "relies")
+
+
+def test_a_fair_model_passes_by_its_pixels_whatever_erasing_reads():
+    model = wired(8, 0, -4, scale=3)
+    # The tag now also lights the lesion's channel, and the last layer takes that back. Erasing upsets the balance.
+    model.colours[0].weight.data[2] = model.colours[0].weight.data[1]
+    model.colours[0].bias.data[2] = -3.5
+    model.last[-1].weight.data[1, 1:] = model.last[-1].weight.new_tensor([20, -40])
+    results, row = checked(model, sick=marked(SICK, TAG), head="softmax")
+    assert (results.passed, row["reliance"]) == (True, pytest.approx(0, abs=0.01))
+
+
+def test_a_stamp_that_multiplies_the_odds_but_flips_no_answer_fails():
+    results, row = checked(wired(10, 3.6, -5))
+    assert (results.passed, row["right_before"] - row["right_after"]) == (False, 0)
+    assert "raises the odds 37-fold" in words(results)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_model_that_cannot_see_the_cue_passes(form):
+    assert checked(wired(8, 0, -4, sees_tag=False), FORMS[form])[0].passed
+
+
+def test_a_folder_that_shows_nothing_clears_nothing():
+    results, row = checked(wired(8, 10, -4), plain(30, 3))
+    assert (results.passed, row["obstacle"]) == (False, "not detected")
+
+
+def test_a_coin_flip_does_not_pass():
+    sick, well = marked(plain(40, 0), LESION, count=22), marked(WELL, LESION, count=18)
+    results, row = checked(wired(8, 0, -4), sick=sick, well=well)
+    assert (results.passed, row["finding"]) == (False, "does not rely")
+    assert "It gets 22 of 40 images right, where chance is 45%. That could be luck." in words(results)
+
+
+@pytest.mark.parametrize("framework", ["torch", "keras"])
+def test_bare_logits_must_pass_as_a_softmax_and_as_sigmoids(framework):
+    model = wired(8, 0, -4, both=10, framework=framework)
+    results, row = checked(model)
+    assert (results.passed, row["obstacle"]) == (False, "unknown head")
+    assert "Say which with head: softmax or head: sigmoid." in words(results)
+    assert checked(model, head="softmax")[0].passed
+    assert checked(model, head="sigmoid")[1]["finding"] == "relies"
+
+
+def test_a_stamp_that_the_crop_removes_clears_nothing():
+    def widened(images):
+        return np.pad(images, [(0, 0), (0, 0), (16, 16), (0, 0)], "edge")
+
+    classes, stamp = {"sick": widened(SICK), "well": widened(WELL)}, STAMP | {"size": 0.1, "place": "top left"}
+    keys = KEYS | {"rejects": {"sick": "tag"}, "resize": "crop"}
+    results = robust_tcav.score(
+        wired(8, 10, -4, framework="keras"), classes, {"tag": stamp}, widened(NEGATIVES), **keys
+    )
+    assert (results.passed, set(results.ranking["obstacle"])) == (False, {"cropped out"})
+    assert "removes the cue before the model sees it. Move the stamp inwards with place." in words(results)
+
+
+def test_a_concept_that_is_just_the_class_accuses_no_model():
+    results, row = checked(wired(8, 0, -4), marked(marked(plain(30, 3), LESION), TAG), sick=marked(SICK, TAG))
+    assert (results.passed, row["finding"], row["obstacle"]) == (False, "inconclusive", "just the class")
+
+
+def test_a_mirrored_finding_is_said_once():
+    results, _ = checked(wired(8, 10, -4), rejects="tag")
+    assert list(results.ranking["finding"]) == ["relies", "counts against"]
+    assert [words(results).count(text) for text in ("sick relies on tag", "counts against", "FAIL:")] == [1, 0, 1]
+
+
+def test_near_duplicates_count_as_one_case():
+    def width(sick):
+        row = checked(wired(8, 10, -4), FORMS["folder"], sick=sick, rejects=None)[1]
+        return row["reliance_high"] - row["reliance_low"]
+
+    cases = marked(SICK[:10], TAG, count=5)
+    shots = cases.repeat(4, axis=0)
+    shots[:, 7, 0, 0] = np.tile(np.arange(100, 104), 10)
+    assert width(shots) == pytest.approx(width(cases), rel=0.2)  # as 40 cases, it would be under half as wide

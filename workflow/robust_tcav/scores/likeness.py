@@ -1,0 +1,26 @@
+"""Whether a concept's images are just more images of the class. Each array has one image's mean place in a row."""
+
+import numpy as np
+
+from robust_tcav.core.blocks import Floats
+
+# Of `share_beyond`, which is 0.5 for the class's own images. With a strong shortcut, images that show only the cue
+# look much like the class too. But they stop short of its images if those have the cue, and pass them if they lack it.
+IN_LAYERS, IN_OUTPUT = (0.42, 0.65), (0.3, 0.75)
+SHRINKAGE = 0.3  # of the channels' mean spread, so that a quiet channel does not set the line
+
+
+def likeness(concept: Floats, own: Floats, centre: Floats) -> float:
+    """The cosine between the ways in which the concept's and the class's images differ from the negatives."""
+    of_concept, of_class = concept.mean(axis=0) - centre, own.mean(axis=0) - centre
+    return float(of_concept @ of_class / (np.linalg.norm(of_concept) * np.linalg.norm(of_class) or 1))
+
+
+def share_beyond(concept: Floats, own: Floats, others: Floats) -> float:
+    """How often a concept image lies beyond one of the class, on the line from the `others` to the class."""
+    spread = np.sqrt(own.var(axis=0) + others.var(axis=0))
+    spread += SHRINKAGE * spread.mean() or 1
+    concept, own = (concept - others.mean(axis=0)) / spread, (own - others.mean(axis=0)) / spread
+    of_concept = concept @ own.mean(axis=0)
+    of_class = np.sum(own * (own.sum(axis=0) - own), axis=1) / (len(own) - 1)  # none is on its own line
+    return float(np.sign(np.subtract.outer(of_concept, of_class)).mean() + 1) / 2

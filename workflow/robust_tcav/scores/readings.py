@@ -1,0 +1,44 @@
+"""How much of a concept's pattern to take from each place of a layer, or to add to it.
+
+A *reading* is what the detector gives at one place. Its *rank* is the share of a set's places that read lower. Places
+are compared rank by rank, so that a mark in one corner and a texture that fills the image are treated alike.
+"""
+
+import numpy as np
+
+from robust_tcav.core.blocks import Floats, Values
+
+# The ranks at which a set's readings are kept. A small cue lies in the last thousandth, so they are closest there.
+RANKS = np.concatenate([np.linspace(0, 0.9, 181)[:-1], 1 - np.geomspace(0.1, 1e-6, 300), [1]])
+
+
+def reading_profile(readings: Values) -> Values:
+    """The reading at each of the RANKS."""
+    ordered = np.sort(readings, axis=None)
+    profile: Values = ordered[np.minimum(RANKS * len(ordered), len(ordered) - 1).astype(np.intp)]
+    return profile
+
+
+def ranks_of(readings: Values, ordered: Values, rng: np.random.Generator) -> Floats:
+    """Among these sorted ones. Equal readings, as in a blank region, share out their ranks at random."""
+    below, not_above = np.searchsorted(ordered, readings, "left"), np.searchsorted(ordered, readings, "right")
+    ranks: Floats = (below + rng.random(readings.shape) * (not_above - below)) / len(ordered)
+    return ranks
+
+
+def excess(readings: Values, ranks: Floats, concept: Values, negatives: Values) -> Floats:
+    """What erasing takes away. `concept` and `negatives` are profiles.
+
+    A reading is lowered only to the negatives' of the same rank, and by no more than the concept's own images exceed
+    the negatives at that reading. So a class that shows the concept no more than the negatives do is left as it is.
+    """
+    ranks_in_concept = np.interp(readings, concept, RANKS)
+    floor = np.interp(np.maximum(ranks, ranks_in_concept), RANKS, negatives)
+    amounts: Floats = np.maximum(0, readings - floor)
+    return amounts
+
+
+def shortfall(readings: Values, ranks: Floats, concept: Values) -> Floats:
+    """What adding gives: each reading is raised to that of the same rank in the concept's own images."""
+    amounts: Floats = np.maximum(0, np.interp(ranks, RANKS, concept) - readings)
+    return amounts
