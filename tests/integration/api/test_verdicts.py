@@ -91,7 +91,7 @@ def test_a_cue_in_few_images_fails(form):
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize(("tag", "finding"), [(4, "relies"), (0.3, "does not rely")])
+@pytest.mark.parametrize(("tag", "finding"), [(4.5, "relies"), (0.3, "does not rely")])
 def test_the_scale_of_the_logits_changes_no_finding(form, tag, finding):
     rows = [checked(wired(8, tag, -4, scale), FORMS[form], sick=marked(SICK, TAG))[1] for scale in (0.1, 10)]
     assert [row["finding"] for row in rows] == [finding] * 2
@@ -114,9 +114,9 @@ def test_a_fair_model_passes_by_its_pixels_whatever_erasing_reads():
 
 
 def test_a_stamp_that_multiplies_the_odds_but_flips_no_answer_fails():
-    results, row = checked(wired(10, 3.6, -5))
+    results, row = checked(wired(10, 3.56, -5))
     assert (results.passed, row["right_before"] - row["right_after"]) == (False, 0)
-    assert "raises the odds 37-fold" in words(results)
+    assert "raises the odds 36-fold" in words(results)
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -43,10 +43,16 @@ def test_a_concept_like_the_negatives_erases_little_of_a_class_that_reads_high()
 
 def test_adding_makes_images_read_as_the_concepts_do_and_adds_nothing_twice():
     plain, concept = readings(0), readings(1, 4)
-    added = plain + shortfall(plain, ranks(plain), reading_profile(concept))
+    profiles = reading_profile(concept), reading_profile(readings(2))
+    added = plain + shortfall(plain, ranks(plain), *profiles)
     shares = [0.1, 0.5, 0.9, 0.98, 0.99]
     np.testing.assert_allclose(np.quantile(added, shares), np.quantile(concept, shares), atol=0.1)
-    assert shortfall(added, ranks(added), reading_profile(concept)).mean() < 0.02
+    assert shortfall(added, ranks(added), *profiles).mean() < 0.02
+
+
+def test_a_concept_like_the_negatives_adds_little_to_images_that_read_low():
+    low = readings(0, 100, -2)
+    assert shortfall(low, ranks(low), reading_profile(readings(1)), reading_profile(readings(2))).mean() < 4 * 0.01
 
 
 def test_equal_readings_share_out_their_ranks():

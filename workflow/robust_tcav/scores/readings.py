@@ -38,7 +38,12 @@ def excess(readings: Values, ranks: Floats, concept: Values, negatives: Values) 
     return amounts
 
 
-def shortfall(readings: Values, ranks: Floats, concept: Values) -> Floats:
-    """What adding gives: each reading is raised to that of the same rank in the concept's own images."""
-    amounts: Floats = np.maximum(0, np.interp(ranks, RANKS, concept) - readings)
+def shortfall(readings: Values, ranks: Floats, concept: Values, negatives: Values) -> Floats:
+    """What adding gives.
+
+    A reading is raised by as much as the concept's own images exceed the negatives at its rank, but not beyond theirs.
+    So images that already show the concept are left as they are.
+    """
+    floor = np.maximum(readings, np.interp(ranks, RANKS, negatives))
+    amounts: Floats = np.maximum(0, np.interp(ranks, RANKS, concept) - floor)
     return amounts

@@ -94,7 +94,7 @@ class LayerTests(LayerPhotos):
             is_counted = np.isin(trials.photos, self.others)
         for head in of.model.info.possible_heads:
             differences = Outcomes(with_cue, without, self.label, head).differences()
-            differences[MEASURES.index("changed")] *= is_counted[trials.numbers] / (is_counted.mean() or 1)
+            differences[MEASURES.index("changed")] *= is_counted[trials.numbers]
             shifts = (differences - differences[:, trials.numbers])[:, count:].reshape(len(MEASURES), REFITTED, -1)
             errors = refit_errors(shifts, self.concept_photos, self.design, self.seed)
             row: Row = {"test": trials.test, "images": OWN if trials.test == ERASE else None, "layer": layer}
@@ -120,13 +120,17 @@ class LayerTests(LayerPhotos):
     def _amounts(self, trials: Trials, of: StoredModel, layer: str, detectors: FittedDetectors) -> Values:
         """Passes × places: how many patterns to take away."""
         rng, amounts = np.random.default_rng([self.seed, 3]), []
+        is_other = np.isin(trials.photos, self.others)
         for fit, readings in enumerate(detectors.at_each_place(self.places(of.store, layer, trials.photos))):
-            tried = readings[trials.numbers[trials.fits == fit]]
-            ranks = ranks_of(tried, np.sort(readings, axis=None), rng)
-            if trials.test == ADD:
-                amounts.append(-shortfall(tried, ranks, detectors.concept_profiles[fit]))
-            else:
-                amounts.append(excess(tried, ranks, detectors.concept_profiles[fit], detectors.negative_profiles[fit]))
+            numbers = trials.numbers[trials.fits == fit]
+            tried, ranks = readings[numbers], np.empty(readings[numbers].shape)
+            for side in np.unique(is_other[numbers]):  # ranked together, a side with the cue would take the top ranks
+                rows = is_other[numbers] == side
+                ranks[rows] = ranks_of(tried[rows], np.sort(readings[is_other == side], axis=None), rng)
+            profiles = detectors.concept_profiles[fit], detectors.negative_profiles[fit]
+            amounts.append(
+                -shortfall(tried, ranks, *profiles) if trials.test == ADD else excess(tried, ranks, *profiles)
+            )
         return np.concatenate(amounts, dtype=np.float32)
 
     def _is_the_class(self, of: StoredModel, detectors_at: DetectorsAt, photos: list[str]) -> bool:
