@@ -23,6 +23,10 @@ def test_reliance_and_alignment_rank_the_true_concept_first_in_the_default_study
     first = ranking.query("rank == 1")
     assert list(first["concept"]) == list(first["class"] + " " + first["model"].map(TRUTH))
     assert len(first) == 9
+    assert (first["finding"] == "relies").groupby(first["model"]).any().tolist() == [True] * 3
+    assert "does not rely" not in set(first["finding"])
+    assert "relies" not in set(ranking.query("rank == 2")["finding"])
+    assert (project.table("ranking")["finding"] == "inconclusive").sum() <= 3
     of_captions = ranking.query("model == 'no_captions' and concept.str.endswith('caption')")
     assert (len(of_captions), "relies" in set(of_captions["finding"])) == (3, False)
     middle = project.table("summary").query("layer in ('conv2', 'conv3') and model in @TRUTH")

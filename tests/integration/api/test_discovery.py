@@ -96,14 +96,17 @@ def test_a_component_tests_another_model_on_other_photos_than_it_was_found_in(fo
     assert list(results.ranking.query("`class` == 'sea'")["reliance"]) == pytest.approx([on_mark / 8] * 2, abs=0.35)
     scored = results.tables["sensitivities"].query("`class` == 'sea'")["sha256"]
     held_out = found.photos.query("component == 1 and held_out")
-    assert set(scored) == set(held_out["sha256"]) and results.ranking["photos"][0] == held_out["shows"].sum()
+    assert set(scored) == set(held_out["sha256"])
+    tested = results.tables["effects"].query("concept == 'mark' and `class` == 'sea'").groupby("test")["photos"].first()
+    assert tested["erase"] == tested["cover"] == held_out["shows"].sum()
 
 
 def test_a_rare_component_is_not_diluted_by_new_photos(found):
     seas = np.concatenate([marked(noise(12, 10, SEA)), noise(200, 11, SEA)])
     keys = {"layers": "colours", "rejects": "mark", "seeds": 1}
     results = robust_tcav.score(model(), {"sea": seas}, {"mark": found.concept("sea", 1)}, [RANDOM], **keys)
-    assert results.ranking.loc[0, ["finding", "photos"]].tolist() == ["relies", 12]
+    assert results.ranking.loc[0, ["finding", "reliance"]].tolist() == ["relies", pytest.approx(4, abs=0.35)]
+    assert results.tables["reliance"]["photos"].item() == 12
 
 
 def test_photos_that_are_scaled_already_are_not_shown_black():

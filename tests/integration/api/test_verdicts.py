@@ -160,8 +160,11 @@ def test_a_stamp_that_the_crop_removes_clears_nothing():
 
 
 def test_a_concept_that_is_just_the_class_accuses_no_model():
-    results, row = checked(wired(8, 0, -4), marked(marked(plain(30, 3), LESION), TAG), sick=marked(SICK, TAG))
+    model, concept = wired(8, 0, -4), marked(marked(plain(30, 3), LESION), TAG)
+    results, row = checked(model, concept, sick=marked(SICK, TAG))
     assert (results.passed, row["finding"], row["obstacle"]) == (False, "inconclusive", "just the class")
+    only_ranked, _ = checked(model, concept, sick=marked(SICK, TAG), rejects=None)
+    assert "look like the class itself (“tag” like “sick”)" in words(only_ranked)
 
 
 def test_a_mirrored_finding_is_said_once():

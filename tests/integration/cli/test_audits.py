@@ -152,7 +152,7 @@ def test_compare_warns_where_the_question_changed(candidate):
 
 @pytest.mark.parametrize("match", [None, ["clinic"]])
 def test_the_classs_column_is_matched_without_being_named(candidate, match):
-    candidate.study["negatives"]["match"] = match
+    candidate.study["negatives"] |= {"match": match, "sets": 4}
     said = candidate.command_line("--fail-on-rejected").output
     assert ("Release check passed" in said, "is not matched" in said) == (True, False)
 
@@ -189,7 +189,8 @@ def test_a_table_reruns_only_what_its_edit_changes(clinic, candidate):
     assert not candidate.snakemake(target).jobs
 
     candidate.study["classes"]["melanoma"] |= {"expects": ["ruler"], "rejects": ["atypical network"]}
-    assert candidate.snakemake(target).jobs == {"judge_expectations": 1}
+    jobs = candidate.snakemake(target).jobs
+    assert (jobs["erase_concepts"], jobs["fit_cavs"], jobs["fit_detectors"]) == (1, 0, 0)  # a rejected one is added
     assert set(judgements(candidate).values()) == {"disagrees"}
 
     save_workbook(clinic[2].assign(Ruler=clinic[2]["Pigment network"] == "atypical"), candidate.folder / "records.xlsx")

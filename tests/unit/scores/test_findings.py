@@ -57,6 +57,8 @@ def decided(tests, *columns, **keys):
         (erased(SMALL, AGAINST), "counts against", "b"),
         (erased(AGAINST, LARGE), "relies", "b"),
         (erased(SMALL, FAINT), "does not rely", "b"),
+        (erased(FAINT, changed=(0.3, 0.2, 0.4)), "relies", "a"),
+        (erased(SMALL, changed=(0.3, 0.2, 0.4)), "does not rely", "a"),  # they were nearly tied
         ([*erased(SMALL), effect("erase", LARGE, "b", detected=False)], "does not rely", "a"),
         (guarded(SMALL, LARGE, WIDE), "relies", "a"),  # the class's images lack the cue
         (guarded(LARGE, WIDE, SMALL), "relies", "a"),

@@ -61,6 +61,7 @@ class LoadedModel:
         if record:
             self.network.defaults = _recorded_defaults(record, self.network.defaults)
             setattr(self.network.model, REPAIRED, True)
+        self._was_repaired = bool(record) or hasattr(model, REPAIRED)
         self._most_at_once, defaults = sys.maxsize, self.network.defaults
         self._scaling = scaling or choose_scaling(spec, defaults.scaling, defaults.has_preprocessor)
         self.framing = _framing(spec, self.network, self._scaling)
@@ -91,8 +92,7 @@ class LoadedModel:
             versions=self.network.versions | {"pillow": version("pillow")},
             # A library that names the classes also knows the head.
             head_is_assumed=structure.head_is_assumed and not defaults.class_names,
-            is_repaired=hasattr(self.network.model, REPAIRED)
-            or any(each.path.endswith(ERASED) for each in structure.layers),
+            is_repaired=self._was_repaired or any(each.path.endswith(ERASED) for each in structure.layers),
         )
 
     def _doubts(self, rescales: bool, colours: Values) -> Iterator[str]:

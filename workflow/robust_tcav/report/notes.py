@@ -15,8 +15,9 @@ from robust_tcav.inputs.folders import UNREAD
 from robust_tcav.inputs.overlaps import related
 from robust_tcav.inputs.selection import Selection
 from robust_tcav.report.record import ModelRecord, Record
-from robust_tcav.scores.columns import SERIES
+from robust_tcav.scores.columns import QUESTION, SERIES
 from robust_tcav.scores.design import FEWEST_SCORED
+from robust_tcav.scores.findings import RELIES
 
 SAME_GRADIENT = 1 - 1e-6
 WHERE = {
@@ -55,7 +56,7 @@ def warnings_of(models: Mapping[str, ModelRecord], tables: Tables) -> list[Note]
     notes += _without_pixels(tables["classes"])
     for name, each in models.items():
         notes += [*_set_up(name, each.model.info), *_photos_not_used(each.photos), *_class_photos_in_cavs(each.photos)]
-    return list(dict.fromkeys(notes))
+    return list(dict.fromkeys([*notes, *_like_the_class(tables)]))
 
 
 def confounded(comparisons: Table) -> pd.Series:
@@ -87,6 +88,19 @@ def _unmatched(comparisons: Table) -> Iterator[Note]:
             f"“{concept}” is not matched on the class, so it may look important even if the model ignores it. The "
             f"model predicts the class at different rates for its photos and its negatives: {places(rows, layout)}. "
             "Take both from a table, and give the concept match: [COLUMN], with the column that holds the class."
+        )
+
+
+def _like_the_class(tables: Tables) -> Iterator[Note]:
+    """A rejected concept like this is inconclusive. For any other, the finding is true but says little."""
+    if "ranking" not in tables:
+        return
+    ranking = tables["ranking"]
+    rows = ranking.loc[ranking["finding"] == RELIES, QUESTION].merge(tables["reliance"].query("is_the_class"))
+    if where := places(rows.drop_duplicates(QUESTION), "“{concept}” like “{class}”"):
+        yield Caution(
+            f"A concept's images look like the class itself ({where}), so any model that knows the class relies on it. "
+            "To test a cue alone, give it as a stamp or as pairs."
         )
 
 

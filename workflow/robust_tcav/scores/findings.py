@@ -24,6 +24,7 @@ PIXELS, LAYER = "pixels", "layer"
 GAP_SHARE, CHANGED_SHARE = 0.15, 0.1
 SURELY_ABOVE, SURELY_BELOW = 0.12, 0.3  # of the gap. Between them either finding is fair, so the estimate decides.
 FAINT_SHARE = 0.1  # of the gap: what a layer must show of an effect whose size the comparison gives
+LAYER_ERROR = 0.05  # of the gap: a layer test may be so far off, which changes answers that were nearly tied
 CONFIRMED = 1 / 3  # of an erasure's effect: adding the same pattern should do at least as much
 AS_LARGE = 0.98
 LAYER_FACTS = ["detected", "is_the_class", "isolated", "repaired"]
@@ -58,6 +59,8 @@ def judged_effects(tables: Tables, standards: Mapping[str, Mapping[str, Standard
     effects[flags] = effects[flags].eq(True)
     held_to = [standards[model][name] for model, name in zip(effects["model"], effects["class"], strict=True)]
     given = pd.Series([each.min_reliance for each in held_to], effects.index, float)
+    is_error = effects["test"].isin([ERASE, ADD]) & (effects["share"].abs() <= LAYER_ERROR)
+    effects.loc[is_error, ["changed", "changed_low", "changed_high"]] = 0
     by_answers = interval_findings(effects["changed_low"], effects["changed_high"], CHANGED_SHARE)
     usual = _scale_free_findings(effects, by_answers)
     findings = usual.where(given.isna(), interval_findings(effects["reliance_low"], effects["reliance_high"], given))
@@ -154,7 +157,7 @@ def _doubt_of_finding(large: list[Row], tests: list[Row]) -> str | None:
     """Why large effects may not be the concept's."""
     if large[0]["test"] in PIXEL_TESTS:
         return None
-    if any(test["is_the_class"] for test in tests) and large[0]["expectation"] != "expects":
+    if any(test["is_the_class"] for test in tests) and large[0]["expectation"] == "rejects":
         return "just the class"
     return None if any(_is_confirmed(test, tests) for test in large) else "unlike negatives"
 
