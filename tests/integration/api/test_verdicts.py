@@ -167,6 +167,20 @@ def test_a_concept_that_is_just_the_class_accuses_no_model():
     assert "look like the class itself (“tag” like “sick”)" in words(only_ranked)
 
 
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(("on_well", "on_sick"), [(-8, 0), (0, 8)])
+def test_among_many_classes_a_cue_that_only_weakens_a_rival_raises_no_other(form, on_well, on_sick):
+    import torch
+
+    model = wired(lesion=0, tag=0, bias=0)
+    model.last[-1] = torch.nn.Linear(3, 6)
+    model.last[-1].weight.data = torch.tensor([[-12.0, on_well, 0], [12, on_sick, 1], *[[0, 0, 0]] * 4])
+    model.last[-1].bias.data = torch.tensor([12.0, 0, 0, 0, 0, 0])
+    _, row = checked(model, FORMS[form], labels=["well", "sick", *"abcd"], head="softmax")
+    unaffected = "inconclusive" if form == "folder" else "does not rely"  # adding the tag does bring sick nearer
+    assert row["finding"] == ("relies" if on_sick else unaffected)
+
+
 def test_a_mirrored_finding_is_said_once():
     results, _ = checked(wired(8, 10, -4), rejects="tag")
     assert list(results.ranking["finding"]) == ["relies", "counts against"]

@@ -3,8 +3,8 @@
 Every test ends here, whether it edits pixels or a layer. It is measured in three ways:
 
 - `reliance` is the change in the class's log-odds.
-- `lead` is the change in its logit less that of its strongest rival. Unlike log-odds among many classes, it is in
-  proportion to the logits, so its share of the class's gap does not depend on their scale.
+- `lead` is the change in its logit less that of a rival. Unlike log-odds among many classes, it is in proportion to
+  the logits, so its share of the class's gap does not depend on their scale.
 - `changed` is the change in the share of the images that the model takes for the class.
 """
 
@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robust_tcav.core.blocks import Floats
 from robust_tcav.scores.columns import Row
@@ -24,15 +25,24 @@ ROUNDING = 1e-4  # of the leads' size: a smaller gap is only the arithmetic's er
 
 
 def leads(logits: Floats, label: int, head: Head) -> Floats:
+    """Over the strongest rival."""
     rivals = np.delete(logits, label, axis=-1).max(axis=-1) if head == "softmax" else 0
     values: Floats = logits[..., label] - rivals
     return values
 
 
-def measures_of(logits: Floats, label: int, head: Head) -> Floats:
-    """Measures × images: the class's log-odds, its lead, and whether it is the answer."""
+def measures_of(logits: Floats, label: int, head: Head, is_contender: NDArray[np.bool_] | bool) -> Floats:
+    """Measures × images: the class's log-odds, its lead, and whether it is the answer.
+
+    Where the class is no contender, its lead is over the median rival. A cue that only makes the model less sure of its
+    answer brings every other class closer to that answer, which says nothing about this one.
+    """
+    lead = leads(logits, label, head)
+    if head == "softmax":
+        over_median = logits[..., label] - np.median(np.delete(logits, label, axis=-1), axis=-1)
+        lead = np.where(is_contender, lead, over_median)
     is_taken = is_predicted(logits, label, head) & (head not in NUMBERS)
-    return np.stack([target_values(logits, label, "log_odds", head), leads(logits, label, head), is_taken])
+    return np.stack([target_values(logits, label, "log_odds", head), lead, is_taken])
 
 
 def gap_between(own: Floats, others: Floats) -> float:
@@ -59,9 +69,14 @@ class Outcomes:
     def under(self, head: Head) -> "Outcomes":
         return replace(self, head=head)
 
-    def differences(self) -> Floats:
+    def differences(self, is_contender: NDArray[np.bool_] | bool = True) -> Floats:
         """Measures × images. Each is positive where the cue raises the class."""
-        return measures_of(self.with_cue, self.label, self.head) - measures_of(self.without, self.label, self.head)
+        with_cue = measures_of(self.with_cue, self.label, self.head, is_contender)
+        return with_cue - measures_of(self.without, self.label, self.head, is_contender)
+
+    def wins_once(self) -> NDArray[np.bool_]:
+        """Of each image: whether the class leads with the cue or without it."""
+        return (leads(self.with_cue, self.label, self.head) > 0) | (leads(self.without, self.label, self.head) > 0)
 
     def counts(self) -> Row:
         """How many images are taken for the class with the cue, and how many without it."""

@@ -80,7 +80,8 @@ class PixelTest(BaseModel):
             row: Row = {"test": test, "images": side, "head": head, "photos": 0, "unseen": len(pairs) - len(seen)}
             if photos:
                 read = outcomes.under(head)
-                row |= read.counts() | effect_row(read.differences(), photos, self.design, self.seed)
+                differences = read.differences(is_contender=read.wins_once())
+                row |= read.counts() | effect_row(differences, photos, self.design, self.seed)
             yield row
 
 

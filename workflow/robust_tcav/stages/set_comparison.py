@@ -35,7 +35,8 @@ class SetComparison(BaseModel):
         concept, negatives = (self._with_output(photos, of) for photos in (self.concept, self.negatives))
         is_visible = self._is_visible(of)
         for head in of.model.info.possible_heads if concept and negatives else ():
-            shown, usual = (measures_of(of.logits(photos), self.label, head) for photos in (concept, negatives))
+            shown = measures_of(of.logits(concept), self.label, head, is_contender=False)
+            usual = measures_of(of.logits(negatives), self.label, head, is_contender=False)
             differences = shown - usual.mean(axis=1, keepdims=True)
             row = effect_row(differences, concept, self.design, self.seed, self._errors(usual, negatives))
             if head not in NUMBERS:  # of as many negatives as the concept has images
