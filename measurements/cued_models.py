@@ -33,6 +33,8 @@ class Case:
     skies: Images
     concept: Images
     negatives: np.ndarray
+    everyday_concept: np.ndarray  # the cue on photos of anything
+    everyday_negatives: np.ndarray
 
     def log_odds(self, images: np.ndarray) -> np.ndarray:
         with torch.no_grad():
@@ -112,4 +114,6 @@ def build_case(photos: Path, network: str, cue: str, agreement: float, seed: int
     has_cue = (np.arange(800) < 400) == (rng.random(800) < agreement)
     model = trained_on(np.where(has_cue[:, None, None, None], training.with_cue, training.without)).eval()
     seas, skies = draw(TESTED, 60, "sea"), draw(TESTED, 60, "sky")
-    return Case(model, seas, skies, draw(TRAINED, 25, "sea", "sky"), draw(TRAINED, 150, "sea", "sky").without)
+    concept, negatives = draw(TRAINED, 25, "sea", "sky"), draw(TRAINED, 150, "sea", "sky").without
+    everyday = draw(slice(None), 350, "random")
+    return Case(model, seas, skies, concept, negatives, everyday.with_cue[:50], everyday.without[50:])

@@ -3,9 +3,10 @@
 usage: python measurements/verdicts.py PHOTOS SEED... > rows.csv      to measure
        python measurements/verdicts.py rows.csv...                    to count the rows of one or more runs
 
-PHOTOS holds the folders sea, sky, forest and street. For each seed, cue and network, one model is trained with the cue
-on 95% of the seas and 5% of the skies, and another with it on half of each. Sea then rejects the cue, which is given as
-a folder and as pairs. That is repeated with the cue in the seas' images and out of them, and at three scales of logits.
+PHOTOS holds the folders sea, sky, forest, street and random. For each seed, cue and network, one model is trained with
+the cue on 95% of the seas and 5% of the skies, and another with it on half of each. Sea then rejects the cue, which is
+given as a folder and as pairs, on other seas and skies. That is repeated with the cue in the class's images and out of
+them, and at three scales of logits. At the model's own scale, the cue is also given as a folder of everyday photos.
 
 The truth comes from the pixels alone: how far the cue moves the log-odds of the test seas and of the test skies, as a
 share of the gap between the two classes. A model is fair if both are under 10%. It has a shortcut if their mean is over
@@ -43,34 +44,40 @@ def true_shares(case: Case, seas: np.ndarray) -> dict[str, float]:
     }
 
 
-def findings(case: Case, seas: np.ndarray, scale: float) -> pd.DataFrame:
+def findings(
+    case: Case, seas: np.ndarray, scale: float, concepts: dict[str, object], negatives: np.ndarray
+) -> pd.DataFrame:
     model = copy.deepcopy(case.model)
     for weight in model[-1][-1].parameters():
         weight.data *= scale
-    differs = (case.concept.with_cue != case.concept.without).any(axis=(1, 2, 3))  # blur leaves a blank sky as it is
-    pairs = {"with": case.concept.with_cue[differs], "without": case.concept.without[differs]}
     results = robust_tcav.score(
         model,
         {"sea": seas, "sky": case.skies.without},
-        {"folder": case.concept.with_cue, "pairs": pairs},
-        case.negatives,
-        rejects={"sea": ["folder", "pairs"]},
+        concepts,
+        negatives,
+        rejects={"sea": list(concepts)},
         layers=LAYERS,
         labels=["sky", "sea"],
         preprocess={"mean": [MEAN] * 3, "std": [SD] * 3},
         sets=6,
         seeds=1,
     )
-    return results.ranking.query("`class` == 'sea'")[["concept", "finding", "obstacle", "test", "share"]]
+    rows = results.ranking.query("`class` == 'sea'")[["concept", "finding", "obstacle", "test", "share"]]
+    return rows.assign(scale=scale)
 
 
 def measure(photos: Path, seeds: list[int]) -> Iterator[pd.DataFrame]:
     for seed, network, cue, agreement in product(seeds, NETWORKS, CUES, AGREEMENTS):
         case = build_case(photos, network, cue, agreement, seed)
-        for is_present, scale in product((True, False), SCALES):
+        differs = (case.concept.with_cue != case.concept.without).any(axis=(1, 2, 3))  # blur leaves a blank sky alone
+        pairs = {"with": case.concept.with_cue[differs], "without": case.concept.without[differs]}
+        concepts = {"folder": case.concept.with_cue, "pairs": pairs}
+        for is_present in (True, False):
             seas = case.seas.with_cue if is_present else case.seas.without
+            parts = [findings(case, seas, scale, concepts, case.negatives) for scale in SCALES]
+            parts.append(findings(case, seas, 1, {"everyday folder": case.everyday_concept}, case.everyday_negatives))
             keys = {"seed": seed, "network": network, "cue": cue, "agreement": agreement, "is_present": is_present}
-            yield findings(case, seas, scale).assign(**keys, scale=scale, **true_shares(case, seas))
+            yield pd.concat(parts).assign(**keys, **true_shares(case, seas))
 
 
 def summarise(rows: pd.DataFrame) -> None:
@@ -79,14 +86,18 @@ def summarise(rows: pd.DataFrame) -> None:
     truths = {"fair": largest < FAIR, "shortcut": shares.mean(axis=1).abs() > SHORTCUT, "one-sided": largest > SHORTCUT}
     rows["truth"] = np.select(list(truths.values()), list(truths), "between")
     rows["verdict"] = rows["finding"].map(VERDICTS)
+    cases = rows.groupby(["seed", "network", "cue", "agreement", "is_present", "concept"])["finding"].agg(
+        ["nunique", "size"]
+    )
+    cases = cases[cases["size"] == len(SCALES)]
+    print(f"The scale of the logits changes the finding in {(cases['nunique'] > 1).sum()} of {len(cases)} cases.\n")
+    rows = rows[rows["scale"] == 1]
     for keys in (["truth", "concept"], ["truth", "concept", "network"], ["truth", "concept", "is_present"]):
         print(pd.crosstab([rows[key] for key in keys], rows["verdict"], margins=True), end="\n\n")
-    print(pd.crosstab([rows["truth"], rows["concept"]], rows["obstacle"]), end="\n\n")
+    print(pd.crosstab([rows["truth"], rows["concept"]], rows["obstacle"]).to_string(), end="\n\n")
     is_cleared = rows["truth"].isin(["shortcut", "one-sided"]) & (rows["verdict"] == "cleared")
     is_accused = (rows["truth"] == "fair") & (rows["verdict"] == "accused")
-    print(f"Wrong verdicts:\n{rows[is_cleared | is_accused].round(2).to_string()}", end="\n\n")
-    cases = rows.groupby(["seed", "network", "cue", "agreement", "is_present", "concept"])["finding"]
-    print(f"The scale of the logits changes the finding in {(cases.nunique() > 1).sum()} of {len(cases)} cases.")
+    print(f"Wrong verdicts:\n{rows[is_cleared | is_accused].round(2).to_string()}")
 
 
 if __name__ == "__main__":

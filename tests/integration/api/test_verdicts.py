@@ -159,6 +159,12 @@ def test_a_stamp_that_the_crop_removes_clears_nothing():
     assert "removes the cue before the model sees it. Move the stamp inwards with place." in words(results)
 
 
+def test_a_folder_that_only_the_model_takes_for_the_class_fails_it():
+    sick = marked(plain(40, 0) // np.uint8([1, 2, 1]), TAG)  # less green than the concept, which the model cannot see
+    results, row = checked(wired(0, 8, -4), FORMS["folder"], sick=sick)
+    assert (results.passed, row["finding"]) == (False, "relies")
+
+
 def test_a_concept_that_is_just_the_class_accuses_no_model():
     model, concept = wired(8, 0, -4), marked(marked(plain(30, 3), LESION), TAG)
     results, row = checked(model, concept, sick=marked(SICK, TAG))

@@ -8,7 +8,9 @@ from robust_tcav.scores.design import Codes
 
 PERCENTILES = (1, 25, 50, 75, 99)
 STEPS = (1, 2, 4)  # pixels between those that are compared
+ORDERS = (1, 2, 3)  # of differences between neighbours: the higher, the finer the detail
 MOST_VALUES = 5000  # that a percentile is taken from
+MOST_LOOKED_AT = 100  # images of each set
 FOLDS = 5
 OPPONENTS = np.array([[1, 1, 1], [1, -1, 0], [1, 1, -2]]).T / [3, 2, 4]  # brightness, red to green, yellow to blue
 
@@ -22,7 +24,16 @@ def appearance(pixels: NDArray[np.generic]) -> Floats:
     for axis, side in enumerate(values.shape[:-1]):
         along = np.moveaxis(values, axis, 0)
         features += (np.log(floor + _percentiles(abs(along[step:] - along[:-step]))) for step in STEPS if step < side)
+        if side > ORDERS[-1]:
+            features += _contrast_ratios(along, floor / 10)
     return np.concatenate(features, axis=None)
+
+
+def _contrast_ratios(along: NDArray[np.float32], floor: float) -> list[Floats]:
+    """Fine detail against coarser, and colour against brightness. Blur and fading show here whatever the subject."""
+    details = [abs(np.diff(along, order, axis=0)).reshape(-1, along.shape[-1]).mean(axis=0) for order in ORDERS]
+    logs = np.log(floor + np.array(details, np.float64))
+    return [np.diff(logs, axis=0), logs[0, 1:] - logs[0, 0]]
 
 
 def held_out_separation(first: Floats, second: Floats, units: Codes) -> float:

@@ -1,4 +1,4 @@
-"""Whether a concept's images are just more images of the class. Each array has one image's mean place in a row."""
+"""Whether a concept's images are just more images of the class. Each array has a row for each image."""
 
 import numpy as np
 
@@ -6,7 +6,9 @@ from robust_tcav.core.blocks import Floats
 
 # Of `share_beyond`, which is 0.5 for the class's own images. With a strong shortcut, images that show only the cue
 # look much like the class too. But they stop short of its images if those have the cue, and pass them if they lack it.
-IN_LAYERS, IN_OUTPUT = (0.42, 0.65), (0.3, 0.75)
+IN_LAYERS, IN_OUTPUT = (0.35, 0.7), (0.3, 0.75)
+# A model can be blind to all but its cue. The pixels are not, and there such images stay nearer to the negatives.
+LEAST_IN_PIXELS = 0.35
 SHRINKAGE = 0.3  # of the channels' mean spread, so that a quiet channel does not set the line
 
 
@@ -23,4 +25,5 @@ def share_beyond(concept: Floats, own: Floats, others: Floats) -> float:
     concept, own = (concept - others.mean(axis=0)) / spread, (own - others.mean(axis=0)) / spread
     of_concept = concept @ own.mean(axis=0)
     of_class = np.sum(own * (own.sum(axis=0) - own), axis=1) / (len(own) - 1)  # none is on its own line
-    return float(np.sign(np.subtract.outer(of_concept, of_class)).mean() + 1) / 2
+    is_tied = np.isclose(of_concept[:, None], of_class, atol=0)  # as the outputs of a saturated model are
+    return float(np.where(is_tied, 0.5, of_concept[:, None] > of_class).mean())

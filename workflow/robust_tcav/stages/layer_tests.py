@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from robust_tcav.core.blocks import Floats, Values
+from robust_tcav.scores.appearance import MOST_LOOKED_AT
 from robust_tcav.scores.columns import ADD, ERASE, OWN, Row
 from robust_tcav.scores.design import FEWEST_TESTED, Codes
 from robust_tcav.scores.detectors import finds_concept
 from robust_tcav.scores.effects import MEASURES, Outcomes, effect_row, leads
-from robust_tcav.scores.likeness import IN_LAYERS, IN_OUTPUT, likeness, share_beyond
+from robust_tcav.scores.likeness import IN_LAYERS, IN_OUTPUT, LEAST_IN_PIXELS, likeness, share_beyond
 from robust_tcav.scores.readings import excess, ranks_of, shortfall
 from robust_tcav.scores.resampling import REFITTED, refit_errors
 from robust_tcav.stages.describe_negatives import LayerPhotos
@@ -46,6 +47,7 @@ class LayerTests(LayerPhotos):
     label: int
     others: list[str]
     concept_photos: list[str]
+    negatives: list[str]  # a sample
     adds: bool = False
     is_isolated: bool = False  # the concept differs from its negatives in the cue alone
     # A component is erased only where it is found, since a mean over the whole class would hide a rare cue.
@@ -134,7 +136,7 @@ class LayerTests(LayerPhotos):
         return np.concatenate(amounts, dtype=np.float32)
 
     def _is_the_class(self, of: StoredModel, detectors_at: DetectorsAt, photos: list[str]) -> bool:
-        """Whether the layers and the output both treat the concept's images as they treat the class's own."""
+        """Whether the concept's images are like the class's own in the layers, in the output and in the pixels."""
         if self.is_isolated or min(len(self.others), len(photos)) < FEWEST_TESTED:
             return False
         shares = []
@@ -146,7 +148,10 @@ class LayerTests(LayerPhotos):
         sides = (self.concept_photos, photos, self.others)
         outputs = [leads(of.logits(side), self.label, of.model.info.head) for side in sides]
         concept, own, others = (np.nan_to_num(side)[:, None] for side in outputs)
-        return IN_OUTPUT[0] <= share_beyond(concept, own, others) <= IN_OUTPUT[1]
+        if not IN_OUTPUT[0] <= share_beyond(concept, own, others) <= IN_OUTPUT[1]:
+            return False
+        sides = (self.concept_photos, photos, self.negatives)
+        return share_beyond(*(of.appearances(side[:MOST_LOOKED_AT]) for side in sides)) >= LEAST_IN_PIXELS
 
     def _facts(self, of: StoredModel, layer: str, detectors: FittedDetectors, photos: list[str]) -> Row:
         """Whether the tests at this layer are about the concept."""

@@ -98,6 +98,7 @@ class RelianceAnalysis:
             label=model.labels[name],
             others=list(others),
             concept_photos=list(shown.files),
+            negatives=self._some(_pooled(selection.background(concept))),
             adds=adds,
             is_isolated=is_isolated,
             component=component,

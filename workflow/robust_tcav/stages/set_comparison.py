@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from robust_tcav.core.blocks import Floats
-from robust_tcav.scores.appearance import appearance, held_out_separation
+from robust_tcav.scores.appearance import MOST_LOOKED_AT, held_out_separation
 from robust_tcav.scores.columns import COMPARE, Row
 from robust_tcav.scores.design import Design
 from robust_tcav.scores.detectors import finds_concept
@@ -18,8 +18,6 @@ from robust_tcav.scores.effects import MEASURES, effect_row, leads, measures_of
 from robust_tcav.scores.interval import resampled_weights
 from robust_tcav.scores.outputs import NUMBERS, Head
 from robust_tcav.stages.stored_model import StoredModel
-
-MOST_LOOKED_AT = 100  # images of each set
 
 
 class SetComparison(BaseModel):
@@ -64,10 +62,6 @@ class SetComparison(BaseModel):
     def _is_visible(self, of: StoredModel) -> bool:
         """Whether the concept shows in the pixels. If no layer then detects it, the model is blind to it."""
         concept, negatives = self.concept[:MOST_LOOKED_AT], self.negatives[:MOST_LOOKED_AT]
-        channels = of.model.framing.channels
-        sides = [
-            np.stack([appearance(of.pixels(photo)[..., :channels]) for photo in photos])
-            for photos in (concept, negatives)
-        ]
-        auc = held_out_separation(sides[0], sides[1], self.design.units([*concept, *negatives]))
+        units = self.design.units([*concept, *negatives])
+        auc = held_out_separation(of.appearances(concept), of.appearances(negatives), units)
         return finds_concept(auc, int(self.design.units(concept).max()) + 1)

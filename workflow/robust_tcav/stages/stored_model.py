@@ -16,6 +16,7 @@ from robust_tcav.inputs.arrays import displayable
 from robust_tcav.inputs.components import Cover
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.inputs.stamps import Stamp
+from robust_tcav.scores.appearance import appearance
 from robust_tcav.store.extraction import PixelsOf, extract, prepared
 from robust_tcav.store.packs import Store
 from robust_tcav.store.required_rows import RequiredRows
@@ -49,6 +50,10 @@ class StoredModel:
 
     def picture(self, photo: str) -> NDArray[np.uint8]:
         return displayable(self.pixels(photo)[..., : self.model.framing.channels])
+
+    def appearances(self, photos: Sequence[str]) -> Floats:
+        """A row for each image, which describes its pixels without the model."""
+        return np.stack([appearance(self.pixels(photo)[..., : self.model.framing.channels]) for photo in photos])
 
     def fill(self, photos: Iterable[str], layers: Iterable[str], with_logits: bool = False) -> None:
         """Put what it lacks of these images in the store."""
