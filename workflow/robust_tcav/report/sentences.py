@@ -11,15 +11,13 @@ from robust_tcav.scores.findings import RELIES
 MOST_FOLD = 10**6
 # By the obstacle that leaves a finding inconclusive: one fact and one action.
 OBSTACLES = {
-    "not detected": "No layer tells the concept's images from the negatives. Give it as pairs, or choose images that "
-    "show it more clearly.",
+    "not detected": "No layer tells the concept's images from the negatives. Give pairs, or clearer images of it.",
     "wide interval": "The effect may be above or below the minimum. {more}",
     "few class photos": f"Fewer than {FEWEST_SCORED} images could be tested. {{more}}",
     "cropped out": "The crop or the resizing removes the cue before the model sees it. {uncropped}",
     "just the class": "The model treats the concept's images as it treats the class's own, so they may just show the "
     "class. Give the cue as a stamp or as pairs, or on images of the other classes.",
-    "unlike negatives": "The concept's images seem to differ from the negatives in more than the cue. Take the "
-    "negatives from the same source as those images, or give the concept as pairs.",
+    "unlike negatives": "The concept and its negatives may differ in more than the cue. Give pairs, or use one source.",
     "repaired layer": "A repair erased directions at every tested layer, so reliance can be 0 there by construction. "
     "Add a later layer.",
     "repaired model": "A repair may have tuned the model to ignore this stamp but not the real cue. Give pairs of "
@@ -65,9 +63,10 @@ def effect_text(row: Row, with_counts: bool = True) -> str:
     sign = -1 if test in REMOVALS else 1  # so that both changes are those that the edit makes
     change, gained = sign * row["reliance"], sign * (row["right_before"] - row["right_after"])
     edit = REMOVALS.get(test) or _addition(row)
+    ending = "" if test == COMPARE else "s"  # its subject is plural
     if math.isnan(gained):  # a regression
-        return f"{edit} {'raises' if change > 0 else 'lowers'} the prediction by {abs(change):.3g}"
-    odds = f"{edit} {'raises' if change > 0 else 'cuts'} the odds {fold(change)}"
+        return f"{edit} {'raise' if change > 0 else 'lower'}{ending} the prediction by {abs(change):.3g}"
+    odds = f"{edit} {'raise' if change > 0 else 'cut'}{ending} the odds {fold(change)}"
     if not with_counts:
         return odds
     if gained * change <= 0:
@@ -83,7 +82,7 @@ def _addition(row: Row) -> str:
     if row["test"] == ADD:
         return "adding it"
     if row["test"] == COMPARE:
-        return "in its images, against the negatives, it"
+        return "its images"
     if row["test"] == PAIR:
         return "in its pairs, it"
     return f"pasting it on {'images of ' + row['class'] if row['images'] == OWN else 'other images'}"
