@@ -1,5 +1,7 @@
 """Whether a model does what an expert expects of it."""
 
+import pandas as pd
+
 from robust_tcav.core.tables import Table, Tables, leading_series
 from robust_tcav.scores.columns import ERASE, INTERVAL, QUESTION
 from robust_tcav.scores.findings import (
@@ -32,8 +34,6 @@ JUDGEMENTS = {
 
 def expectations_table(tables: Tables, standards: StandardsOf) -> Table:
     """A row for each layer of each expected or rejected concept. Its reliance is that of erasing there."""
-    import pandas as pd
-
     effects = judged_effects(tables, standards).dropna(subset="expectation")
     ranking, rows = tables["ranking"].set_index(QUESTION), []
     for question, table in effects.groupby(QUESTION, sort=False):

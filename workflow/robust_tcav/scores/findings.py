@@ -8,7 +8,6 @@
 """
 
 import math
-from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ import pandas as pd
 from robust_tcav.core.tables import Table, Tables
 from robust_tcav.scores.columns import ADD, COMPARE, ERASE, PIXEL_TESTS, QUESTION, RANKING_COLUMNS, STAMP, Row
 from robust_tcav.scores.design import FEWEST_SCORED
-from robust_tcav.scores.standards import Standards
+from robust_tcav.scores.standards import StandardsOf
 
 RELIES, COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE = "relies", "counts against", "does not rely", "inconclusive"
 LARGE = (RELIES, COUNTS_AGAINST)
@@ -47,8 +46,8 @@ def _scale_free_findings(effects: Table, by_answers: pd.Series) -> pd.Series:
     return pd.Series(INCONCLUSIVE, effects.index).case_when(cases)
 
 
-def judged_effects(tables: Tables, standards: Mapping[str, Mapping[str, Standards]]) -> Table:
-    """The table of effects, with each one's `finding` and its layer's facts. `standards` are by model and class.
+def judged_effects(tables: Tables, standards: StandardsOf) -> Table:
+    """The table of effects, with each one's `finding` and its layer's facts.
 
     A `min_reliance` that the study gives is in log-odds, and replaces both of the usual limits.
     """
@@ -73,7 +72,7 @@ def judged_effects(tables: Tables, standards: Mapping[str, Mapping[str, Standard
     )
 
 
-def ranked(tables: Tables, standards: Mapping[str, Mapping[str, Standards]]) -> Table:
+def ranked(tables: Tables, standards: StandardsOf) -> Table:
     """A row for each class and concept, from the largest reliance down."""
     effects = judged_effects(tables, standards)
     table = pd.DataFrame(_decided(tests.to_dict("records")) for _, tests in effects.groupby(QUESTION, sort=False))

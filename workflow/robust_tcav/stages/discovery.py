@@ -11,8 +11,8 @@ from robust_tcav.experiments.discover.experiment import FEWEST_CASES
 from robust_tcav.scores.columns import Row
 from robust_tcav.scores.components import SHOWN, correlations
 from robust_tcav.scores.design import FEWEST_SCORED, FEWEST_TESTED
+from robust_tcav.scores.effects import Outcomes
 from robust_tcav.scores.locations import artefact_sign
-from robust_tcav.scores.outputs import NUMBERS, is_predicted, target_values
 from robust_tcav.scores.resampling import mean_intervals
 from robust_tcav.stages.component_maps import ClassPhotos, ComponentMaps
 from robust_tcav.stages.component_photos import InPhoto, as_concept, example_rows
@@ -75,12 +75,12 @@ def _erasure(found: ComponentMaps, index: int, stored: StoredModel) -> Row:
     photos = showing if len(showing) >= FEWEST_TESTED else found.strongest(index, of.held_out)[:FEWEST_TESTED]
     inputs = model.preprocess(np.stack([*map(stored.pixels, photos)]))
     after = model.continue_from(found.layer, found.erased(index, photos), inputs)
-    both = np.stack([stored.store.logits().rows(photos)[:, :], after])
-    falls = np.subtract(*target_values(both, of.label, "log_odds", model.info.head))
+    before, after = np.stack([stored.store.logits().rows(photos)[:, :], after])
+    outcomes = Outcomes(before, after, of.label, model.info.head)
+    falls = outcomes.differences()[0]
     [low], [high] = mean_intervals(falls[None], photos, of.design, of.seed)
     row = {"reliance": falls.mean(), "reliance_low": low, "reliance_high": high, "photos": len(photos)}
-    if model.info.head not in NUMBERS:
-        row["right_before"], row["right_after"] = is_predicted(both, of.label, model.info.head).sum(axis=1)
+    row |= outcomes.counts()
     return row | {"cases": len(set(map(of.group_of, showing)))}
 
 
