@@ -31,7 +31,8 @@ class Case:
     model: nn.Sequential  # sea is its class 1
     seas: Images
     skies: Images
-    concept: Images
+    pairs: Images  # other crops of the tested photos, since a model treats those that it was trained on differently
+    concept: np.ndarray
     negatives: np.ndarray
     everyday_concept: np.ndarray  # the cue on photos of anything
     everyday_negatives: np.ndarray
@@ -116,4 +117,5 @@ def build_case(photos: Path, network: str, cue: str, agreement: float, seed: int
     seas, skies = draw(TESTED, 60, "sea"), draw(TESTED, 60, "sky")
     concept, negatives = draw(TRAINED, 25, "sea", "sky"), draw(TRAINED, 150, "sea", "sky").without
     everyday = draw(slice(None), 350, "random")
-    return Case(model, seas, skies, concept, negatives, everyday.with_cue[:50], everyday.without[50:])
+    pairs = draw(TESTED, 25, "sea", "sky")
+    return Case(model, seas, skies, pairs, concept.with_cue, negatives, everyday.with_cue[:50], everyday.without[50:])

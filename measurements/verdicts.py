@@ -69,9 +69,9 @@ def findings(
 def measure(photos: Path, seeds: list[int]) -> Iterator[pd.DataFrame]:
     for seed, network, cue, agreement in product(seeds, NETWORKS, CUES, AGREEMENTS):
         case = build_case(photos, network, cue, agreement, seed)
-        differs = (case.concept.with_cue != case.concept.without).any(axis=(1, 2, 3))  # blur leaves a blank sky alone
-        pairs = {"with": case.concept.with_cue[differs], "without": case.concept.without[differs]}
-        concepts = {"folder": case.concept.with_cue, "pairs": pairs}
+        differs = (case.pairs.with_cue != case.pairs.without).any(axis=(1, 2, 3))  # blur leaves a blank sky alone
+        pairs = {"with": case.pairs.with_cue[differs], "without": case.pairs.without[differs]}
+        concepts = {"folder": case.concept, "pairs": pairs}
         for is_present in (True, False):
             seas = case.seas.with_cue if is_present else case.seas.without
             parts = [findings(case, seas, scale, concepts, case.negatives) for scale in SCALES]

@@ -82,6 +82,8 @@ def test_without_an_edit_the_layers_decide(tests, finding, layer):
         (edited(effect("stamp", SMALL), effect("cover", LARGE, photos=4)), "relies", 5),
         (edited(effect("pair", FAINT, changed=(0.3, 0.2, 0.4))), "relies", 1.2),
         (edited(effect("pair", SMALL, changed=(0.14, 0.05, 0.25))), "inconclusive", 0),
+        (edited(effect("pair", SMALL, changed=(0.14, -0.02, 0.3))), "does not rely", 0),
+        (edited(effect("pair", SMALL, changed=(0.3, -0.02, 0.6))), "inconclusive", 0),
     ],
 )
 def test_with_an_edit_the_pixels_decide(tests, finding, reliance):
@@ -98,6 +100,7 @@ DOUBTS = [
     (edited(effect("stamp", (np.nan,) * 3, photos=0, unseen=50)), "cropped out"),
     (erased(LARGE, is_the_class=True), "just the class"),
     (guarded(LARGE, SMALL, SMALL), "unlike negatives"),
+    (guarded((0.21, 0.16, 0.26), FAINT, SMALL), "unlike negatives"),  # two tests against one
     (guarded(SMALL, SMALL, LARGE), "unlike negatives"),
     (guarded(FAINT, SMALL, LARGE, apart_from_classes=False), "unlike negatives"),
     (guarded(SMALL, LARGE, SMALL), "unlike negatives"),

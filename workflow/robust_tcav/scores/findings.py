@@ -2,7 +2,7 @@
 
 1. Where the concept has pixel tests, they decide. Otherwise the tests at the layers that detect it do.
 2. An effect is large if it is above 15% of the class's gap and surely above 12%, or surely changes over 10% of answers.
-3. It is small if it is at most 15% of the gap and surely below 30%, and changes at most 10% of the answers.
+3. It is small if it is at most 15% of the gap and surely below 30%, and changes at most 10% of answers (20% by chance).
 4. One large effect makes a finding. If all are small, the class does not rely on the concept.
 5. All else is inconclusive, and so is a test that could not have failed or is not about the concept alone.
 """
@@ -21,6 +21,7 @@ RELIES, COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE = "relies", "counts against"
 LARGE = (RELIES, COUNTS_AGAINST)
 PIXELS, LAYER = "pixels", "layer"
 GAP_SHARE, CHANGED_SHARE = 0.15, 0.1
+CHANGED_BY_CHANCE = 0.2  # of the answers: among 25 images, three that were nearly tied are already over 10%
 SURELY_ABOVE, SURELY_BELOW = 0.12, 0.3  # of the gap. Between them either finding is fair, so the estimate decides.
 FAINT_SHARE = 0.1  # of the gap: what a layer must show of an effect whose size the comparison gives
 LAYER_ERROR = 0.05  # of the gap: a layer test may be so far off, which changes answers that were nearly tied
@@ -36,7 +37,9 @@ def interval_findings(low: pd.Series, high: pd.Series, minimum: pd.Series | floa
 
 def _scale_free_findings(effects: Table, by_answers: pd.Series) -> pd.Series:
     low, share, high = effects["share_low"], effects["share"], effects["share_high"]
-    is_small = (share.abs() <= GAP_SHARE) & (effects["changed"].abs() <= CHANGED_SHARE)
+    may_be_chance = (effects["changed_low"] <= 0) & (effects["changed_high"] >= 0)
+    most_changed = np.where(may_be_chance, CHANGED_BY_CHANCE, CHANGED_SHARE)
+    is_small = (share.abs() <= GAP_SHARE) & (effects["changed"].abs() <= most_changed)
     cases = [
         ((share > GAP_SHARE) & (low > SURELY_ABOVE), RELIES),
         ((share < -GAP_SHARE) & (high < -SURELY_ABOVE), COUNTS_AGAINST),
@@ -163,10 +166,14 @@ def _doubt_of_finding(large: list[Row], tests: list[Row]) -> str | None:
 
 def _is_confirmed(test: Row, tests: list[Row]) -> bool:
     """A layer's pattern also holds whatever else sets the images apart, so another test must not gainsay it."""
+    is_gainsaid = any(other["test"] == COMPARE and other["finding"] == DOES_NOT_RELY for other in tests)
     if test["test"] == ADD:
-        return not any(other["test"] == COMPARE and other["finding"] == DOES_NOT_RELY for other in tests)
-    added = [other["share"] for other in tests if (other["test"], other["layer"]) == (ADD, test["layer"])]
-    return test["isolated"] or all(share * np.sign(test["share"]) >= CONFIRMED * abs(test["share"]) for share in added)
+        return not is_gainsaid
+    added = [other for other in tests if (other["test"], other["layer"]) == (ADD, test["layer"])]
+    if is_gainsaid and any(other["finding"] == DOES_NOT_RELY for other in added):
+        return False
+    least = CONFIRMED * abs(test["share"])
+    return test["isolated"] or all(other["share"] * np.sign(test["share"]) >= least for other in added)
 
 
 def _doubt_of_clearing(deciding: list[Row], comparison: Row | None, under_other_head: list[Row]) -> str | None:
