@@ -6,6 +6,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - charset-normalizer==3.5.3
       - filelock==4.7.0
       - h5py==3.14.0
       - huggingface-hub==2.8.0

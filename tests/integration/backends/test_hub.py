@@ -10,9 +10,11 @@ import huggingface_hub.constants
 import huggingface_hub.hf_api
 import pytest
 
-from robust_tcav.backends.spec import NetworkSpec
+from robust_tcav.cli.fetch import fetch
 from robust_tcav.core.messages import StudyError
-from robust_tcav.pipeline.identity import request_for
+from robust_tcav.pipeline.plan import Plan
+from robust_tcav.stages.warm import ADDRESS
+from tiny import tiny_project
 
 FIRST, SECOND = "1" * 40, "2" * 40
 
@@ -60,6 +62,7 @@ def hub(tmp_path, monkeypatch):
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
         monkeypatch.setattr(huggingface_hub.hf_api.api, "endpoint", address)
         monkeypatch.chdir(tmp_path)
+        state.environment = {"HF_ENDPOINT": address, "HF_HUB_CACHE": str(tmp_path / "cache"), "HF_HUB_OFFLINE": "0"}
         yield state
         server.shutdown()
 
@@ -75,27 +78,53 @@ def save_classifier(framework, folder):
     return small_classifier().save_to_preset(folder)
 
 
-@pytest.mark.parametrize("framework", ["keras", "torch"])
-def test_a_model_keeps_its_first_revision_until_the_study_names_another(hub, tmp_path, monkeypatch, framework):
-    def request(**keys):
-        return request_for(
-            "net", NetworkSpec(source="hf://owner/net", framework=framework, size=16, pixels=[0, 1], **keys)
-        )
-
+def hub_project(folder, framework):
     for commit in (FIRST, SECOND):
-        save_classifier(framework, tmp_path / commit)
-    first = request().load().info
-    assert (first.revision, list(request().revision_warnings())) == (FIRST, [])
+        save_classifier(framework, folder / commit)
+    project = tiny_project(folder, with_model=False)
+    model = {"source": "hf://owner/net", "framework": framework, "size": 16, "pixels": [0, 1]}
+    classes = {"warm": {"path": "photos/warm", "label": 0, "rejects": "red"}}
+    project.study |= {"models": {"net": model}, "classes": classes, "concepts": {"red": "photos/red"}}
+    return project
 
-    hub.main, hub.requests = SECOND, 0
-    assert (request().load().info, hub.requests) == (first, 0)
-    [warning] = request().revision_warnings()
-    assert f"give revision: {SECOND}" in warning
-    second = request(revision=SECOND).load().info
-    assert (second.revision, second.key == first.key) == (SECOND, False)
+
+@pytest.mark.parametrize(("framework", "keys"), [("keras", {}), ("torch", {"revision": "main"})])
+def test_a_model_follows_its_branch_unless_the_study_names_a_commit(hub, tmp_path, monkeypatch, framework, keys):
+    project = hub_project(tmp_path, framework)
+    model = project.study["models"]["net"]
+
+    def fetched(**keys):
+        project.study["models"]["net"] = model | keys
+        fetch(project.save())
+        return Plan(project.file, {}).models["net"].request.info()
+
+    first = fetched(**keys)
+    hub.main = SECOND
+    second = fetched(**keys)
+    assert (first.revision, second.revision, first.key == second.key) == (FIRST, SECOND, False)
+
+    hub.requests = 0
+    assert (fetched(revision=FIRST), hub.requests) == (first, 0)
     with pytest.raises(StudyError, match="has no revision 'v3'"):
-        request(revision="v3").load()
+        fetched(revision="v3")
 
-    hub.is_up, hub.requests = False, 0
+    hub.is_up = False
     monkeypatch.setenv("ROBUST_TCAV_DATA_DIR", "other")
-    assert (request().load().info, hub.requests) == (first, 1)  # from the cache, with no second try
+    assert (fetched(**keys), hub.requests) == (second, 2)  # from the cache, with no second try
+
+
+@pytest.mark.acceptance
+def test_a_release_check_does_not_pass_a_model_that_may_be_outdated(hub, tmp_path, monkeypatch):
+    project = hub_project(tmp_path, "torch")
+    monkeypatch.delenv(ADDRESS)  # the tests' warm process has read the hub's address
+    for key, value in hub.environment.items():
+        monkeypatch.setenv(key, value)
+
+    def doubts_revision():
+        outcome = project.command_line(project.target("tables/ranking.csv"), "--fail-on-rejected", check=False)
+        assert outcome.code in (0, 3), outcome.output
+        return f"revision: {FIRST}" in outcome.output
+
+    assert not doubts_revision()
+    hub.is_up = False
+    assert doubts_revision()

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from marks import mark_network
 from presets import small_classifier
 from robust_tcav import Model, StudyError
 from robust_tcav.inputs.decoding import framed
@@ -40,7 +41,7 @@ def test_without_antialiasing_a_photo_is_resized_as_keras_does_it(interpolation,
 def test_a_keras_hub_classifier_keeps_its_preprocessor(tmp_path, form, keys, converter):
     sources = {"memory": (net := small_classifier(**converter)), "file": tmp_path / "net.keras", "preset": tmp_path}
     net.save(sources["file"]) if form == "file" else net.save_to_preset(tmp_path)
-    model = Model(sources[form], antialias=False, **keys)
+    model = Model(sources[form], **keys)
     np.testing.assert_allclose(logits_of(model), net.predict(PHOTO[None].astype("f4"), verbose=0), atol=1e-4)
     assert (model.loaded.spec.lacks_scaling, model.info.doubts) == (False, [])
 
@@ -70,3 +71,12 @@ def test_a_fine_tuned_efficientnet_has_the_rescaling_that_it_was_tuned_with(tmp_
         expected = net(pixels[None].astype("f4")).numpy()
         np.testing.assert_allclose(logits_of(model, pixels), expected, atol=1e-3 * abs(expected).max())
         assert ("Rescaling" in model.info.preprocessing) == bool(start)  # so the store's earlier rows are not reused
+
+
+def test_a_model_file_is_resized_as_keras_loads_a_folder(tmp_path):
+    (tmp_path / "images").mkdir()
+    Image.fromarray(PHOTO).save(tmp_path / "images/a.png")
+    [expected] = keras.utils.image_dataset_from_directory(tmp_path / "images", None, image_size=(16, 16), verbose=False)
+    mark_network(0).save(tmp_path / "net.keras")
+    framing = Model(tmp_path / "net.keras", pixels=(0, 1)).info.framing
+    np.testing.assert_allclose(framed(Image.fromarray(PHOTO), framing), expected[0], atol=0.02)

@@ -1,8 +1,11 @@
 """Each form of a model is saved as a repaired copy that does what the original does with erased activations."""
 
 import io
+import json
 import pathlib
+import sys
 import zipfile
+from contextlib import suppress
 from functools import reduce
 
 import keras
@@ -66,6 +69,17 @@ def in_training():
     return nn.Sequential(*first, nn.Dropout(), nn.Flatten(), nn.Linear(64, 1), nn.Sigmoid())
 
 
+class WithFrozenPart(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.frozen, self.inner, self.last = nn.Conv2d(3, 6, 3), nn.Conv2d(6, 4, 3), nn.Linear(64, 3)
+
+    def forward(self, images):
+        with torch.no_grad():
+            features = self.frozen(images).relu()
+        return self.last(self.inner(features).relu().flatten(1))
+
+
 FORMS = {
     "nested": (nested, "inner", {}),
     "Keras 2, one sigmoid": (lambda: nested(tf_keras, (1, "sigmoid")), "inner", {}),
@@ -73,6 +87,8 @@ FORMS = {
     "two heads, bypassed": (two_heads, "branch", {"output": "kind"}),
     "PyTorch, bypassed": (lambda: residual_model("torch"), "branch", {}),
     "in training mode, one sigmoid": (in_training, "2", {}),
+    "after a block of no_grad": (WithFrozenPart, "inner", {}),
+    "inside a block of no_grad": (WithFrozenPart, "frozen", {}),
     "transformers": (transformers_vit, "vit.layers.0", {}),
 }
 
@@ -165,3 +181,45 @@ def test_an_export_that_names_code_needs_trust(exported, tmp_path, member, old, 
     file = saved_with(exported, tmp_path / "m.pt2", {member: lambda content: content.replace(old, new)})
     with pytest.raises(StudyError, match=r"holds code .* add trusted: true"):
         Model(file, pixels=(0, 1))
+
+
+def test_an_export_imports_no_module_that_it_names(exported, tmp_path, monkeypatch):
+    (tmp_path / "marker.py").write_text("import enum\nKey = enum.Enum('Key', 'A')")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def with_enum_as_key(content):
+        program = json.loads(content)
+        leaf = {"type": None, "context": None, "children_spec": []}
+        keys = json.dumps([{"__enum__": True, "fqn": "marker.Key", "name": "A"}]).replace("marker.", "marker:")
+        tree = {"type": "builtins.dict", "context": keys, "children_spec": [leaf]}
+        program["graph_module"]["module_call_graph"][0]["signature"]["out_spec"] = json.dumps([1, tree])
+        return json.dumps(program)
+
+    file = saved_with(exported, tmp_path / "m.pt2", {"models/model.json": with_enum_as_key})
+    with suppress(StudyError):
+        Model(file, pixels=(0, 1))
+    assert "marker" not in sys.modules
+    with suppress(StudyError):
+        Model(file, pixels=(0, 1), trusted=True)
+    assert sys.modules.pop("marker")  # so the file would have imported it
+
+
+def test_an_export_from_a_gpu_runs_without_one(tmp_path):
+    class MakingATensor(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.inner = residual_model("torch")
+
+        def forward(self, images):
+            return self.inner(images) + torch.arange(3, device=images.device)
+
+    shapes = ({0: torch.export.Dim.DYNAMIC},)
+    program = torch.export.export(net := MakingATensor(), (torch.zeros(2, 3, 8, 8),), dynamic_shapes=shapes)
+    torch.export.save(program, content := io.BytesIO())
+    with zipfile.ZipFile(content) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    on_gpu = {".json": lambda text: text.replace(b'"type": "cpu", "index": null', b'"type": "cuda", "index": 0')}
+    file = saved_with(members, tmp_path / "m.pt2", on_gpu)
+    assert b'"cuda"' in file.read_bytes()
+    expected = net(torch.tensor(INPUTS).movedim(3, 1)).numpy(force=True)
+    assert Model(file, pixels=(0, 1), head="softmax").loaded.logits(INPUTS) == pytest.approx(expected, abs=1e-5)

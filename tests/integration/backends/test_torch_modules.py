@@ -292,3 +292,45 @@ def test_the_default_layers_of_a_plain_chain_come_after_their_activations():
     net = nn.Sequential(*stage(3), *stage(4), *stage(4), nn.Flatten(), nn.Linear(256, 3))
     layers = some(loaded(net).info.choose_layers(None, "layers"))
     assert layers == ["2", "6", "10"]
+
+
+def test_a_train_that_would_start_a_training_run_is_never_called():
+    runs = []
+
+    class Trainable(Net):
+        def train(self, trainer=None, **settings):
+            runs.append(trainer)
+
+    net = Trainable(lambda net, x: net.body(x), body=nn.Sequential(nn.Flatten(), nn.Dropout(), nn.Linear(192, 3)))
+    logits = loaded(net).logits(INPUTS)
+    assert (runs, net.training, net.body[1].training) == ([], True, True)
+    np.testing.assert_allclose(logits, net.body.eval()(IMAGES).detach(), atol=1e-5)
+
+
+@pytest.mark.parametrize("tf32", [False, True])
+def test_a_forward_pass_may_set_cudnns_flags(tf32):
+    def forward(net, x):
+        with torch.backends.cudnn.flags(enabled=False):
+            return net.fc(net.conv(x).flatten(1))
+
+    net = convolutional(forward)
+    np.testing.assert_allclose(loaded(net, tf32=tf32).logits(INPUTS), net(IMAGES).detach(), atol=1e-5)
+
+
+def test_a_recurrent_layer_gets_its_gradients_without_cudnn_and_never_runs_in_tf32():
+    seen = set()
+
+    class Watching(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            if function.__name__ == "lstm" and args[0].requires_grad:
+                seen.add(("cuDNN", torch.backends.cudnn.enabled))
+            return function(*args, **(kwargs or {}))
+
+    def forward(net, x):
+        seen.add(("precision", torch.backends.cudnn.rnn.fp32_precision))
+        return net.fc(net.lstm(net.conv(x).flatten(2))[0].flatten(1))
+
+    model = loaded(convolutional(forward, lstm=nn.LSTM(64, 64, batch_first=True)))
+    with Watching():
+        model.run(INPUTS, ["conv"], LABELS, "logit")
+    assert seen == {("cuDNN", False), ("precision", "ieee")}

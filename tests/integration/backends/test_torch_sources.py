@@ -204,6 +204,12 @@ def test_a_missing_library_is_named_with_its_command(source, package, monkeypatc
         Model(source)
 
 
+def test_a_pytorch_that_reads_files_unsafely_is_refused(trained, monkeypatch):
+    monkeypatch.setattr(torch, "__version__", torch.torch_version.TorchVersion("2.9.1"))
+    with pytest.raises(StudyError, match=r"torch>=2\.10"):
+        logits_of()
+
+
 STAGES = {"hidden_sizes": [8, 16, 24, 32], "depths": [1, 1, 2, 1]}
 TRANSFORMERS = {
     "ResNet": (

@@ -33,6 +33,21 @@ def test_a_fine_tuned_timm_model(tmp_path):
     assert_as_its_library(model, net, timm.data.create_transform(**timm.data.resolve_model_data_config(net)))
 
 
+@pytest.mark.parametrize("mode", ["center", "squash", "border"])
+@pytest.mark.parametrize("share", [0.875, 1])
+def test_each_of_timms_ways_to_crop(monkeypatch, mode, share):
+    import timm
+
+    settings = timm.models.get_pretrained_cfg("resnet18.a1_in1k")
+    for key, value in {"crop_mode": mode, "crop_pct": share}.items():
+        monkeypatch.setattr(timm.models._registry._model_pretrained_cfgs["resnet18.a1_in1k"], key, value)  # noqa: SLF001
+    config = timm.data.resolve_data_config(pretrained_cfg=settings.to_dict() | {"crop_mode": mode, "crop_pct": share})
+    model = Model("timm:resnet18.a1_in1k", weights="random")
+    inputs = model.loaded.preprocess(framed(PHOTO, model.info.framing)[None])
+    own = timm.data.create_transform(**config)(PHOTO)[None]
+    np.testing.assert_allclose(inputs, own.movedim(1, 3), atol=1.01 / 255 / 0.224)
+
+
 @pytest.mark.parametrize("name", ["resnet18", "squeezenet1_1"])
 def test_a_torchvision_model_from_a_lightning_checkpoint(tmp_path, name):
     import lightning

@@ -81,6 +81,16 @@ def test_a_figure_is_not_left_stale_when_data_was_deleted(project):
     assert project.snakemake(figure).jobs == LOOKING | FITTING | COMPARING | {"draw_figure": 1}
 
 
+def test_a_release_check_of_one_table_works_after_data_was_deleted(tmp_path):
+    project = tiny_project(tmp_path)
+    project.study["classes"]["warm"] = {"path": "photos/warm", "rejects": "red"}
+    words = project.target("tables/ranking.csv"), "--fail-on-rejected"
+    before = project.command_line(*words, check=False)
+    shutil.rmtree(tmp_path / "data")
+    after = project.command_line(*words, check=False)
+    assert (after.code, after.output.splitlines()[-1]) == (3, before.output.splitlines()[-1])
+
+
 def test_a_replaced_model_reruns_everything_of_it(project):
     before = project.table("scores")
     TinyNetwork(seed=1).save(project.folder / "tiny.keras")

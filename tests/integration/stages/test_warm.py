@@ -36,7 +36,7 @@ def wait_for(file):
 def client(tmp_path):
     (tmp_path / "own.py").write_text(WAITING)
     request = {"name": "m", "spec": {"source": "own.py:build"}, "identity": "m", "info_file": "info.json"}
-    request |= {"files": {}, "pin_file": "pin.json"}
+    request |= {"files": {}, "stores": "store"}
     selection = {key: {} for key in ("classes", "concepts", "negatives", "control_of", "left_out")}
     write_json(tmp_path / "selection.json", selection)
     settings = {"target": "logit", "stores": "store", "noise": None, "shown_classes": {}}

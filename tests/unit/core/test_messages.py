@@ -21,3 +21,17 @@ def test_a_full_model_cache_has_another_cure():
     with pytest.raises(StudyError) as raised, loading("hf://a/b"):
         raise FULL
     assert "HF_HOME" in explained(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("https://ann:p@ss/w0rd@host/a.zip", "https://***@host/a.zip"),
+        ("https://token@host/a.zip", "https://***@host/a.zip"),
+        ('{"archive": "https://host/a.zip?sig=a%2F&se=1", "b": 1}', '{"archive": "https://host/a.zip?***", "b": 1}'),
+        ("Get https://host:8080/a@b.zip?sig=1.", "Get https://host:8080/a@b.zip?***."),
+        ("hf://owner/net@main", "hf://owner/net@main"),
+    ],
+)
+def test_an_error_hides_the_secrets_of_an_address(text, shown):
+    assert str(StudyError(text)) == shown

@@ -1,5 +1,6 @@
 import logging
 import shutil
+import traceback
 import zipfile
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.inputs import archives
 from robust_tcav.inputs.archives import fetch_archive, url_of
 from servers import serving
+
+SECRET = "hunter2"
 
 
 @pytest.fixture(autouse=True)
@@ -46,6 +49,15 @@ def test_a_download_that_keeps_failing_leaves_nothing(tmp_path, destination):
     with serving(tmp_path, broken_answers=99) as (address, _), pytest.raises(StudyError, match="in 4 attempts"):
         fetch_archive(f"{address}/{archive.name}", digest_of_file(archive), destination)
     assert list(destination.parent.iterdir()) == []
+
+
+@pytest.mark.parametrize("name", ["set.tar.gz", "missing.zip"])
+def test_no_message_repeats_an_addresss_password_or_signature(tmp_path, destination, caplog, name):
+    pack(tmp_path)
+    with serving(tmp_path) as (address, _), caplog.at_level(logging.INFO), pytest.raises(StudyError) as raised:
+        fetch_archive(f"{address.replace('//', f'//ann:{SECRET}@')}/{name}?sig={SECRET}", "0" * 64, destination)
+    assert name in str(raised.value)
+    assert SECRET not in "".join([*traceback.format_exception(raised.value), caplog.text])
 
 
 def test_a_wrong_checksum_gives_the_right_one_after_one_download(tmp_path, destination):

@@ -1,9 +1,12 @@
+import shutil
 import struct
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
+from pydicom.data import get_testdata_file
 
 from projects import write_photos
 from robust_tcav.core.files import digest_of_file
@@ -12,7 +15,7 @@ from robust_tcav.inputs.decoding import decode
 from robust_tcav.inputs.folders import PhotoSet
 from robust_tcav.inputs.framing import Framing
 from robust_tcav.inputs.selection import Selection
-from robust_tcav.store.packs import Store
+from robust_tcav.store.packs import DECODING, Store
 from robust_tcav.store.required_rows import ExtractionSettings
 
 
@@ -89,23 +92,33 @@ def test_a_tiff_runs_from_black_to_white_as_its_tags_say(tmp_path, data, keys):
     assert decode(file, digest_of_file(file), Framing(2, 2, 1, "crop")).ravel().tolist() == [0, 51, 204, 255]
 
 
-def test_rows_that_an_earlier_release_misread_are_not_reused(tmp_path):
+@pytest.mark.parametrize(
+    ("decoding", "has_new_resizing", "outdated"),
+    [(1, False, ["inverted", "scan"]), (2, False, ["scan"]), (2, True, ["scan", "large"]), (DECODING, True, [])],
+)
+def test_rows_that_an_earlier_release_misread_are_not_reused(tmp_path, decoding, has_new_resizing, outdated):
     files = {
-        "misread": write_tiff(tmp_path / "a.tif", bytes(8), 16, 0),
-        "right": write_tiff(tmp_path / "b.tif", bytes(8), 16),
+        "right": write_tiff(tmp_path / "a.tif", bytes(8), 16),
+        "inverted": write_tiff(tmp_path / "b.tif", bytes(8), 16, 0),
+        "scan": Path(shutil.copy(get_testdata_file("CT_small.dcm"), tmp_path)),
+        "large": write_photos(tmp_path, 1, 0) / "000.png",
     }
-    photos = PhotoSet(folder=tmp_path, files={photo: file.name for photo, file in files.items()})
+    digests = {name: digest_of_file(file) for name, file in files.items()}
+    photos = PhotoSet(folder=tmp_path, files={digests[name]: file.name for name, file in files.items()})
     selection = Selection(classes={}, concepts={"c": photos}, negatives={}, control_of={}, left_out={})
-    model = SimpleNamespace(info=SimpleNamespace(key="key"), layers=["layer"])
+    info = SimpleNamespace(key="key", has_new_resizing=has_new_resizing, framing=Framing(2, 2, 1, "crop"))
+    model, shelf = SimpleNamespace(info=info, layers=["layer"]), Store(tmp_path / "key").activations("layer")
 
     def missing():
         return ExtractionSettings(target="logit", stores=tmp_path).required_rows(selection, model).missing()
 
-    Store(tmp_path / "key").activations("layer").add(list(files), np.zeros((2, 1), "f4"), is_early=True)
-    assert missing() == ["misread"]
-    Store(tmp_path / "key").activations("layer").add(["misread"], np.ones((1, 1), "f4"))
+    shelf.add(list(digests.values()), np.zeros((4, 1), "f4"), decoding)
+    assert set(missing()) == {digests[name] for name in outdated}
+    for name in outdated:
+        shelf.add([digests[name]], np.ones((1, 1), "f4"))
     assert missing() == []
-    assert Store(tmp_path / "key").activations("layer").rows(list(files))[:, :].ravel().tolist() == [1, 0]
+    rows = Store(tmp_path / "key").activations("layer").rows(list(digests.values()))[:, :]
+    assert rows.ravel().tolist() == [name in outdated for name in files]
 
 
 def test_a_turned_jpeg_with_a_mistyped_tag_is_upright(tmp_path):

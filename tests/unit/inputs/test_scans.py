@@ -1,5 +1,6 @@
 """Arrays, NIfTI and DICOM files."""
 
+import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from projects import write_photos
 from robust_tcav.api.photos import gather
 from robust_tcav.core.files import digest_of_file
 from robust_tcav.core.messages import StudyError
+from robust_tcav.inputs.array_files import read_array
 from robust_tcav.inputs.arrays import with_cells
 from robust_tcav.inputs.decoding import decode
 from robust_tcav.inputs.folders import PhotoSet, PhotoSource
@@ -72,7 +74,7 @@ def test_a_scan_is_rescaled_and_windowed_at_full_precision(tmp_path, kind, level
 
 
 @pytest.mark.parametrize("name", ["a.npy", "a.nii", "a.nii.gz"])
-def test_a_volume_keeps_its_values_and_is_never_turned(tmp_path, name):
+def test_a_volume_keeps_its_values_and_its_axes(tmp_path, name):
     def saved(values):
         file = tmp_path / name
         np.save(file, values) if name == "a.npy" else nibabel.save(nibabel.Nifti1Image(values, np.eye(4)), file)
@@ -117,9 +119,90 @@ def test_a_stamp_on_an_array_is_as_on_an_image(tmp_path):
     np.testing.assert_allclose(*(decode(each, "", Framing(8, 8, 3, "crop")) for each in files), atol=1)
 
 
-def test_arrays_beside_images_are_passed_over(tmp_path):
-    np.save(write_photos(tmp_path, 1, 0) / "mask.npy", np.zeros(3))
-    assert PhotoSource(place="p", folder=tmp_path).list_photos() == (["000.png"], ["mask.npy"])
+def folder_of(folder, images, scans):
+    write_photos(folder, images, 0)
+    for number in range(scans):
+        shutil.copy(SAMPLES / "CT_small.dcm", folder / f"{number}.dcm")
+    return PhotoSource(place="p", folder=folder)
+
+
+@pytest.mark.parametrize(("images", "scans", "taken"), [(3, 20, ".dcm"), (20, 3, ".png")])
+def test_of_images_and_scans_the_common_kind_is_taken(tmp_path, images, scans, taken):
+    photos, passed_over = folder_of(tmp_path, images, scans).list_photos()
+    assert ([Path(name).suffix for name in photos], len(passed_over)) == ([taken] * 20, 3)
+
+
+def test_a_mask_beside_every_scan_is_not_taken_for_the_scan(tmp_path):
+    with pytest.raises(StudyError, match="either kind could be meant"):
+        folder_of(tmp_path, 5, 5).list_photos()
+
+
+def levels_of(folder, stored, **fields):
+    """Of one row of a radiograph with 12 bits."""
+    scan = pydicom.dcmread(SAMPLES / "CT_small.dcm")
+    scan.Modality = "DX"
+    del scan.RescaleSlope, scan.RescaleIntercept, scan.PixelPaddingValue
+    if "PixelPaddingValue" in fields:
+        scan.add_new("PixelPaddingValue", "US", 0)
+    if isinstance(stored[0], float):
+        scan.set_pixel_data(np.zeros((1, len(stored)), "u2"), "MONOCHROME2", 16)
+        del scan.PixelData, scan.BitsStored, scan.HighBit, scan.PixelRepresentation
+        scan.BitsAllocated, scan.FloatPixelData = 32, np.float32(stored).tobytes()
+    else:
+        scan.set_pixel_data(np.uint16([stored]), "MONOCHROME2", 12)
+    scan.update(fields)
+    scan.save_as(file := folder / "scan.dcm")
+    try:
+        return read(file, Framing(1, len(stored), 1, "stretch")).ravel().round().tolist()
+    except StudyError as error:
+        return str(error)
+
+
+def test_a_table_of_8_bits_on_pixels_of_12_keeps_a_ramp(tmp_path):
+    table = pydicom.Dataset()
+    table.add_new("LUTDescriptor", "US", [4096, 0, 8])
+    table.add_new("LUTData", "US", [level // 16 for level in range(4096)])
+    assert levels_of(tmp_path, [0, 1000, 2000, 3000, 4095], VOILUTSequence=[table]) == [0, 62, 125, 187, 255]
+
+
+@pytest.mark.parametrize("marker", [2000, 4095])
+def test_without_a_window_a_bright_marker_changes_no_other_pixel(tmp_path, marker):
+    assert levels_of(tmp_path, [819, 1638, marker])[:2] == [51, 102]
+
+
+def test_a_ct_without_a_window_shows_all_hounsfield_units(tmp_path):
+    assert levels_of(tmp_path, [819, 1638], Modality="CT", RescaleSlope=1, RescaleIntercept=-1024) == [51, 102]
+
+
+@pytest.mark.parametrize("kind", ["MONOCHROME1", "MONOCHROME2"])
+def test_padding_is_black(tmp_path, kind):
+    window = {"WindowCenter": 2048, "WindowWidth": 4096, "PhotometricInterpretation": kind}
+    assert levels_of(tmp_path, [2000, 2050], PixelPaddingValue=2000, **window) == [0, pytest.approx(127.5, abs=1)]
+
+
+def test_float_pixels_take_their_window_or_need_a_range(tmp_path):
+    assert levels_of(tmp_path, [0.0, 0.2, 0.8], WindowCenter=0.25, WindowWidth=0.5) == [0, 102, 255]
+    assert "needs value_range" in levels_of(tmp_path, [0.0, 0.2, 0.8])
+
+
+def test_an_empty_rescale_is_none(tmp_path):
+    assert levels_of(tmp_path, [0, 819, 4095], RescaleSlope=None, RescaleIntercept=None) == [0, 51, 255]
+
+
+def test_a_volume_of_bytes_is_scaled_like_an_image(tmp_path):
+    values = np.arange(24, dtype=np.uint8).reshape(2, 3, 4)
+    nibabel.save(nibabel.Nifti1Image(values, np.eye(4)), file := tmp_path / "a.nii")
+    np.save(array := tmp_path / "a.npy", values)
+    framing = replace(VOLUME, has_scaling=True, usual_range=(0, 1))
+    assert read_array(file.read_bytes(), file.name).dtype == np.uint8
+    assert np.array_equal(read(file, framing), read(array, framing))
+
+
+def test_a_volume_is_turned_to_the_models_orientation(tmp_path):
+    values = np.random.default_rng(0).random((2, 3, 4), np.float32)
+    # The same body, with its first two axes running the other way.
+    nibabel.save(nibabel.Nifti1Image(values[::-1, ::-1], np.diag([-1, -1, 1, 1.0])), file := tmp_path / "a.nii")
+    assert np.array_equal(read(file, replace(VOLUME, orientation="RAS"))[..., 0], values)
 
 
 @pytest.mark.parametrize(("package", "name", "extra"), [("pydicom", "a.dcm", "dicom"), ("nibabel", "a.nii", "nifti")])

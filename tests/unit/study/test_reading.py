@@ -151,10 +151,10 @@ def test_a_mistake_gets_one_line_with_its_place_and_cure(read, old, new, message
     ("text", "encoding", "message"),
     [
         ("", "utf-8", "not a study"),
-        (STUDY + "# é", "cp1252", "Save it with the encoding UTF-8"),
+        (STUDY + "# 、", "cp932", "Save it with the encoding UTF-8"),
         ("#" * 1_000_001, "utf-8", "larger"),
     ],
-    ids=["empty", "cp1252", "huge"],
+    ids=["empty", "cp932", "huge"],
 )
 def test_a_file_that_is_no_study_is_refused(read, text, encoding, message):
     with pytest.raises(StudyError, match=message):

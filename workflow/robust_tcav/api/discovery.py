@@ -12,7 +12,7 @@ from robust_tcav.api.album import Album
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.photos import Photos
 from robust_tcav.api.results import one_of
-from robust_tcav.api.setting_up import ModelArgument, group_in_memory, resolved, without_absent
+from robust_tcav.api.setting_up import ModelArgument, check_and_group, resolved, without_absent
 from robust_tcav.api.shown import ShownResults
 from robust_tcav.api.turns import in_turn
 from robust_tcav.core.files import write_json
@@ -107,7 +107,7 @@ def discover(
     selection, model = sources.select(Path()), argument.loaded(album)
     chosen = resolved(model, layers or default_layer(resolved(model, None, {})), classes)
     without_absent(selection, chosen, model, album)
-    group_in_memory(selection, model, album)
+    check_and_group(selection, model, album)
     analysis = Analysis(chosen, selection, {name: [] for name in chosen.labels}, [], "probability", CavSettings(), seed)
     asked = classes_to_discover(analysis, dict.fromkeys(chosen.labels, minimum), chosen.layers, settings.components)
     memory = MemoryStore(model, album, analysis)

@@ -9,7 +9,7 @@ from robust_tcav.api.memory_run import MemoryRun
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.photos import Photos
 from robust_tcav.api.results import Results
-from robust_tcav.api.setting_up import ModelArgument, group_in_memory, resolved, without_absent
+from robust_tcav.api.setting_up import ModelArgument, check_and_group, resolved, without_absent
 from robust_tcav.api.turns import in_turn
 from robust_tcav.core.messages import StudyError, suggest
 from robust_tcav.core.settings import Seed, checked
@@ -63,7 +63,7 @@ def score(
     model = argument.loaded(album)
     chosen = resolved(model, layers, classes)
     without_absent(selection, chosen, model, album)
-    group_in_memory(selection, model, album)
+    check_and_group(selection, model, album)
     try:
         standards = standards_of(stated, [defaults], erasing)
     except ValueError as error:

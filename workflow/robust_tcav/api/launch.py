@@ -12,7 +12,8 @@ from typing import TextIO
 
 from robust_tcav.api.failures import Event, why_stopped
 from robust_tcav.api.screen import Screen
-from robust_tcav.backends import expected_backend
+from robust_tcav.backends import BACKENDS, expected_backend
+from robust_tcav.backends.protocol import Backend
 from robust_tcav.core.digests import save_digests
 from robust_tcav.core.messages import EVENT, PREFIX, StudyError
 from robust_tcav.pipeline import paths
@@ -72,14 +73,24 @@ def with_overrides(words: Sequence[str], overrides: Mapping[str, str]) -> list[s
 
 
 def libraries_needed(study: Study) -> list[str]:
-    """Those of the models that were never loaded here, which the run is sure to need."""
-    plans = [ModelPlan(study, name) for name in study.models]
-    new = [each for each in plans if not each.request.has_info]
+    """Those of the models that the run is sure to load."""
+    new = [plan for name in study.models if _is_loaded(plan := ModelPlan(study, name))]
     save_digests(paths.digest_cache())
-    backends = filter(None, (expected_backend(each.request.spec) for each in new))
+    backends = filter(None, map(_backend_of, new))
     libraries = [library for backend in backends for library in backend.LIBRARIES]
     libraries += ["robust_tcav.stages.extract"] * bool(new)
     return libraries + [TRAINING] * any(each.training and not Path(each.training.output).exists() for each in new)
+
+
+def _is_loaded(plan: ModelPlan) -> bool:
+    if plan.spec.is_known_only_by_loading or (plan.spec.repository and not plan.identity.last_fingerprint):
+        return True
+    return not plan.request.has_info
+
+
+def _backend_of(plan: ModelPlan) -> Backend | None:
+    last = plan.identity.last_fingerprint
+    return BACKENDS[last.framework] if last and last.framework else expected_backend(plan.spec)
 
 
 def names_snakefile(words: Sequence[str]) -> bool:

@@ -119,8 +119,7 @@ class Model:
             if low < 0 or high > 255 or (0 < high <= 1 and arrays[0].dtype.kind == "f"):
                 raise StudyError(
                     f"These photos run from {low:g} to {high:g}, but pixels from 0 to 255 are expected. Multiply "
-                    "them by 255 if they run from 0 to 1. If they are already as the model takes them, give "
-                    "preprocess=lambda batch: batch instead."
+                    "them by 255 if they run from 0 to 1. If they are normalised, give them as they were before."
                 )
 
     def passes(

@@ -14,7 +14,7 @@ from robust_tcav.api.album import Album
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.model import Model, own_random_states
 from robust_tcav.api.photos import Photos
-from robust_tcav.api.setting_up import ModelArgument, group_in_memory, resolved
+from robust_tcav.api.setting_up import ModelArgument, check_and_group, resolved
 from robust_tcav.api.shown import ShownResults
 from robust_tcav.api.turns import in_turn
 from robust_tcav.backends import backend_behind
@@ -114,7 +114,7 @@ def repair(
     sources.shown = {"repair": training}
     selection, model = sources.select(Path()), argument.loaded(album)
     chosen, asked = resolved(model, layers, classes or train), list(selection.concepts)
-    group_in_memory(selection, model, album)
+    check_and_group(selection, model, album)
     analysis = Analysis(chosen, selection, dict.fromkeys(chosen.labels, asked), [], "probability", CavSettings(), seed)
     steps = RepairAnalysis(RelianceAnalysis(analysis), settings, [*map(str, concepts)])
     memory, tuning = MemoryStore(model, album, analysis), steps.tuning([])

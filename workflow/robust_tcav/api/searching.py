@@ -11,7 +11,7 @@ import pandas as pd
 from robust_tcav.api.album import Album
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.photos import Photos, ShapeOf, one_by_one
-from robust_tcav.api.setting_up import ModelArgument, group_in_memory, resolved
+from robust_tcav.api.setting_up import ModelArgument, check_and_group, resolved
 from robust_tcav.api.shown import ShownResults
 from robust_tcav.api.turns import in_turn
 from robust_tcav.core.messages import StudyError
@@ -78,7 +78,7 @@ def search(
     part = [*islice(waiting, PHOTOS_AT_ONCE)]  # so that a wrong path is refused before the model is loaded
     selection = album.sources({}, concepts, album.some(negatives, NEGATIVES), {}).select(Path())
     model = argument.loaded(album)
-    group_in_memory(selection, model, album)
+    check_and_group(selection, model, album, {"the searched images": [photo for photo, _ in part]})
     analysis = Analysis(resolved(model, layers, {}), selection, {}, [], "probability", CavSettings(), seed)
     memory, sought = MemoryStore(model, album, analysis), RelianceAnalysis(analysis).sought
     finders = [

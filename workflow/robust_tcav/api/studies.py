@@ -45,13 +45,15 @@ def run(
         if not (report := plan.report).page_job().has_current_task():
             raise StudyError(f"{file} or its files changed during the run. Run it again.")
         tables = {name: Path(path) for name, path in report.tables.items()}
-        _, short = read_answer(plan.settings, Path(report.record), tables, report.note_files)
+        record, short = read_answer(plan.settings, Path(report.record), tables, report.note_files)
         fitted = {name: _fitted(model, folder) for name, model in plan.scoring.items()}
         answers = Path(report.answers).read_text(encoding="utf-8")
 
     def photos() -> FoundPhotos:
         with TURN, chdir(folder):
-            return read_photos(short, Path(plan.reliance.results)) if plan.reliance and plan.settings.photos else {}
+            if not (plan.reliance and plan.settings.photos):
+                return {}
+            return read_photos(record, short, Path(plan.reliance.results))
 
     return Results(short, answers, photos, fitted, folder / report.page)
 

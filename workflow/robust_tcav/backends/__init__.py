@@ -36,7 +36,11 @@ def expected_backend(spec: NetworkSpec) -> Backend | None:
         packages = packages_imported_by(function[0])
         backends = [backend for backend in BACKENDS.values() if packages.intersection(backend.PACKAGES)]
         return backends[0] if len(backends) == 1 else None
-    return next(backend for backend in BACKENDS.values() if backend.accepts(spec.source))
+    return next(backend for backend in BACKENDS.values() if backend.accepts(spec.source or ""))
+
+
+def framework_of(model: Any) -> str | None:
+    return next((name for name, backend in BACKENDS.items() if backend.accepts(model)), None)
 
 
 def backend_behind(network: Network) -> Backend:
@@ -44,7 +48,7 @@ def backend_behind(network: Network) -> Backend:
 
 
 def _backend_of(model: Any, spec: NetworkSpec, demand: str) -> Backend:
-    name = next((name for name, backend in BACKENDS.items() if backend.accepts(model)), None)
+    name = framework_of(model)
     if name is None or isinstance(model, str):
         raise StudyError(f"{demand}, not a {type(model).__name__}.")
     if spec.framework not in (None, name):

@@ -38,10 +38,16 @@ class OutputForm:
     is_map: bool
     are_probabilities: bool  # that come from no single softmax or sigmoid, as an ensemble's do
     is_assumed: bool  # they are bare logits, which are taken for a softmax's but may be those of sigmoids
+    is_claimed: bool  # only the study's `head` says that they are logits
 
     @property
     def head(self) -> Head:
         return "segmentation" if self.is_map else self.kind
+
+
+def head_for(problem_type: object) -> str | None:
+    """A model of transformers says what its logits were trained as."""
+    return {"multi_label_classification": "sigmoid", "regression": "regression"}.get(str(problem_type))
 
 
 def is_map(shape: Sequence[int | None]) -> bool:
@@ -80,7 +86,8 @@ def form_of(
         )
     kind = head_of(ending or mixture, origin, units, spec)
     is_assumed = kind == "softmax" and not is_stated and not is_map(shape)
-    return OutputForm(kind, units, is_map(shape), bool(mixture) and kind != "regression", is_assumed)
+    is_claimed = origin == "other" and not (ending or mixture) and kind != "regression"
+    return OutputForm(kind, units, is_map(shape), bool(mixture) and kind != "regression", is_assumed, is_claimed)
 
 
 def mixture_in(values: NDArray[Any], is_of_sigmoids: bool) -> str | None:
@@ -96,6 +103,8 @@ def head_of(ending: str | None, origin: Origin, units: int, spec: NetworkSpec) -
     """`ending` is "softmax" or "sigmoid" where the model itself ends in one."""
     if ending and spec.head not in (None, ending, "regression"):
         raise StudyError(f"the study says head: {spec.head}, but the model ends in a {ending}. Remove head.")
+    if origin == "squashing" and not ending and spec.head in ("softmax", "sigmoid"):
+        raise StudyError(NO_LOGITS)
     kind = spec.head or ending or _unstated_kind(origin, units, spec)
     if (kind, units) == ("softmax", 1):
         raise StudyError("a softmax over one unit is always 1. One unit for two classes needs a sigmoid.")

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
-from robust_tcav.backends.own_code import files_used_by
-from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.digests import digests_in
 from robust_tcav.core.files import digest_of, stamp_of
 from robust_tcav.core.messages import StudyError, suggest
@@ -17,20 +16,15 @@ from robust_tcav.inputs.folders import list_files
 class ModelFiles(BaseModel):
     """As they were when the run was planned."""
 
-    digests: dict[Path, str] = {}  # a script's covers the files that it uses
+    digests: dict[Path, str] = {}  # of their contents
     digest_cache: Path = Path()
-
-    @classmethod
-    def of(cls, spec: NetworkSpec, digest_cache: Path) -> "ModelFiles":
-        digests = {path: _digest_of_content(path, digest_cache) for path in spec.local_files().values()}
-        return cls(digests=digests, digest_cache=digest_cache)
 
     @contextmanager
     def unchanged(self) -> Iterator[None]:
         """Around the loading: a training job may write over a file at any time."""
         stamps = {path: _stamps(path) for path in self.digests}
         for path, digest in self.digests.items():
-            _require(stamps[path] and _digest_of_content(path, self.digest_cache) == digest, path)
+            _require(stamps[path] and digest_of(contents_of(path, self.digest_cache)) == digest, path)
         try:
             yield
         finally:  # it explains a failure too
@@ -48,24 +42,21 @@ def _require(is_unchanged: object, path: Path) -> None:
 def _stamps(path: Path) -> list[str]:
     if path.is_dir():
         return [stamp_of(path / name) for name in _names_in(path)]
-    return [*map(stamp_of, _files_of(path))] if path.is_file() else []
+    return [stamp_of(path)] if path.is_file() else []
 
 
 def _names_in(folder: Path) -> list[str]:
     return [name for name in list_files(folder) if "__pycache__/" not in name]
 
 
-def _files_of(file: Path) -> list[Path]:
-    return files_used_by(file) if file.suffix == ".py" else [file]
-
-
-def _digest_of_content(path: Path, cache: Path) -> str:
+def contents_of(path: Path, cache: Path) -> list[Any]:
+    """The digests of a file, or of a folder's files. Their form is part of the store's key."""
     if path.is_dir():
-        return digest_of(digests_in(path, _names_in(path), cache))
+        return digests_in(path, _names_in(path), cache)
     if not path.is_file():
         nearest = suggest(path.name, sorted(file.name for file in path.parent.glob(f"*{path.suffix}")))
         raise StudyError(
             f"{path} does not exist. {nearest} Paths are relative to the study file, and a Hugging Face model is "
             "written hf://owner/name."
         )
-    return digest_of([digests_in(file.parent, [file.name], cache) for file in _files_of(path)])
+    return [digests_in(path.parent, [path.name], cache)]

@@ -46,6 +46,7 @@ class ModelInfo(BaseModel):
     versions: dict[str, str]
     head_is_assumed: bool = False
     is_repaired: bool = False
+    has_new_resizing: bool = False  # earlier releases resized its images in another way
 
     @property
     def possible_heads(self) -> list[Head]:

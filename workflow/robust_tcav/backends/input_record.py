@@ -13,7 +13,7 @@ MEMBER = "robust-tcav.json"  # of the file's zip archive, which the frameworks p
 
 
 class InputRecord(BaseModel):
-    """Users keep these files, so a change of these fields needs a new format version."""
+    """Users keep these files, so a new field needs a default that suits the older ones, or a new format version."""
 
     format_version: Literal[1] = 1
     framing: Framing

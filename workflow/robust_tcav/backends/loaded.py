@@ -37,6 +37,10 @@ OTHER_SCALING = (
     "has a preprocessor of its own, and pixels or preprocess replaces that with another scaling. To use the model's "
     "own, give pixels: [0, 255]."
 )
+HIDDEN_PROBABILITIES = (
+    "The model returns probabilities, but in a way that cannot be told from logits. End it in a {}, or return {}."
+)
+ENOUGH_IMAGES = 16  # whose logits would hardly all lie between 0 and 1
 REPAIRED = "repaired_by_robust_tcav"  # an attribute of a model, which so stays known when it is passed on in memory
 COLOURS = np.array([[0, 0, 0], [255, 255, 255], [60, 120, 180]], np.float32)
 
@@ -55,6 +59,7 @@ class LoadedModel:
                 "output": record.output,
                 "antialias": record.framing.antialias,
                 "value_range": record.framing.value_range,
+                "orientation": record.framing.orientation,
             }
             spec = spec.model_copy(update={key: value for key, value in own.items() if getattr(spec, key) is None})
         self.spec, self.network = spec, load_network(spec, model)
@@ -70,19 +75,25 @@ class LoadedModel:
     def _describe(self, identity: str) -> ModelInfo:
         shape = [*self.framing.shape]
         structure, weights, defaults = self.network.survey(shape), self.weights_digest(), self.network.defaults
+        self.layer_packages = {kind.__module__.partition(".")[0] for kind in structure.layer_types}
         for layer in structure.layers if self._record else ():
             layer.suggested = bool(self._record and layer.name in self._record.layers and not layer.unusable)
-        preprocessing = "; ".join(filter(None, [self.framing.description, self._scaling.description, defaults.variant]))
+        self._head_is_claimed, self._within_unit = structure.head_is_claimed, 0
+        # Earlier releases antialiased by default. The key stays theirs, and the store renews the resized images.
+        as_keyed = replace(self.framing, antialias=self.spec.antialias is not False)
         colours = self._plain(self._colours)
-        layout = ["transposed"] if structure.is_transposed else []
+        reading = ["transposed"] if structure.is_transposed else []
+        if structure.are_probabilities if self.spec.head else defaults.head:  # earlier releases misread some of these
+            reading.append(structure.head)
         return ModelInfo(
-            key=digest_of([EXTRACTION_VERSION, identity, weights, shape, preprocessing, *layout])[:24],
+            key=digest_of([EXTRACTION_VERSION, identity, weights, shape, self._preprocessing(as_keyed), *reading])[:24],
             weights_sha256=weights,
             weight_count=sum(weight.size for weight in self.network.weights()),
-            revision=defaults.revision,
+            revision=defaults.snapshot.revision if defaults.snapshot else None,
             input_shape=shape,
             framing=self.framing,
-            preprocessing=preprocessing,
+            preprocessing=self._preprocessing(self.framing),
+            has_new_resizing=as_keyed.description != self.framing.description,
             scaled_colours=np.nan_to_num(colours).ravel().tolist(),
             doubts=[*self._doubts(structure.rescales, colours)],
             head=structure.head,
@@ -94,6 +105,10 @@ class LoadedModel:
             head_is_assumed=structure.head_is_assumed and not defaults.class_names,
             is_repaired=self._was_repaired or any(each.path.endswith(ERASED) for each in structure.layers),
         )
+
+    def _preprocessing(self, framing: Framing) -> str:
+        parts = [framing.description, self._scaling.description, self.network.defaults.variant]
+        return "; ".join(filter(None, parts))
 
     def _doubts(self, rescales: bool, colours: Values) -> Iterator[str]:
         if rescales and colours.max() < 100:
@@ -176,12 +191,20 @@ class LoadedModel:
         arrays = [values for by_layer in (result.activations, *result.gradients) for values in by_layer.values()]
         if not (all(np.isfinite(values).all() for values in arrays) and self._are_finite(result.logits)):
             raise StudyError("The model gave NaN or infinite values. Check its weights, and its pixels or preprocess.")
-        if result.logits is not None and self.info.head == "softmax" and _are_probabilities(result.logits):
-            raise StudyError(
-                "The model returns probabilities, but in a way that cannot be told from logits. End it in a softmax, "
-                "or return their logarithm."
-            )
+        if result.logits is not None:
+            self._refuse_probabilities(result.logits)
         return result
+
+    def _refuse_probabilities(self, logits: Values) -> None:
+        """Read as logits, they would all mean yes, and no cue could move them far."""
+        if self.info.head == "softmax" and _are_probabilities(logits):
+            raise StudyError(HIDDEN_PROBABILITIES.format("softmax", "their logarithm"))
+        if self._head_is_claimed:
+            outputs = logits[:, 1:] if self.info.head == "binary" else logits
+            self._head_is_claimed = bool(((outputs >= 0) & (outputs <= 1)).all())  # one outside settles it
+            self._within_unit += len(logits)
+            if self._head_is_claimed and self._within_unit >= ENOUGH_IMAGES:
+                raise StudyError(HIDDEN_PROBABILITIES.format("sigmoid or a softmax", "the logits"))
 
     def _are_finite(self, logits: Values | None) -> bool:
         """A segmentation gives NaN for a class without a pixel."""
@@ -253,7 +276,7 @@ def _recorded_defaults(record: InputRecord, own: SourceDefaults) -> SourceDefaul
     scaling = (
         (scaling and replace(scaling, usual_range=record.framing.usual_range)) if record.framing.has_scaling else None
     )
-    keys = {key: getattr(record.framing, key) for key in ("interpolation", "resize", "crop_share")}
+    keys = {key: getattr(record.framing, key) for key in ("interpolation", "resize", "crop_share", "fill")}
     return SourceDefaults(scaling, class_names=record.class_names, **keys)
 
 
@@ -275,7 +298,9 @@ def _framing(spec: NetworkSpec, network: Network, scaling: Scaling) -> Framing:
         resize=(own and spec.resize) or defaults.resize or usual,
         interpolation=spec.interpolation or defaults.interpolation,
         crop_share=1 if spec.resize else defaults.crop_share,
-        antialias=spec.antialias is not False,
+        fill=() if spec.resize else defaults.fill,
+        antialias=defaults.antialias if spec.antialias is None else spec.antialias,
+        orientation=spec.orientation,
         has_scaling=scaling is not AS_THEY_ARE,
         value_range=spec.value_range,
         usual_range=scaling.usual_range,

@@ -1,7 +1,6 @@
-"""A user's `file.py:function`: loading it, and finding the files that it depends on without running it."""
+"""Loading a user's `file.py:function`."""
 
 import ast
-import os
 import runpy
 import sys
 from collections.abc import Callable, Iterator
@@ -21,45 +20,19 @@ class OtherKindOfModelError(Exception):
         self.model = model
 
 
-def files_used_by(script: Path) -> list[Path]:
-    """The script, the neighbouring modules that it imports, and the files whose paths they spell out."""
-    found = [script]
-    for file in found:  # which grows on the way
-        if file.suffix == ".py":
-            for candidate in _mentioned(file, script.parent):
-                # Unlike Path.is_file, this is simply false for a text that is too long to be a path.
-                if os.path.isfile(candidate) and candidate.resolve() not in found:  # noqa: PTH113
-                    found.append(candidate.resolve())
-    return found
-
-
 def packages_imported_by(script: Path) -> set[str]:
-    """Anywhere in it, or in the neighbouring modules that it imports."""
+    """Anywhere in its own text."""
+    try:
+        tree = ast.parse(script.read_bytes())
+    except SyntaxError as error:
+        raise StudyError(f"{script}, line {error.lineno}, is not valid Python: {error.msg}.") from None
     modules = []
-    for node in (node for file in files_used_by(script) if file.suffix == ".py" for node in _nodes_of(file)):
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             modules += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
             modules.append(node.module)
     return {module.partition(".")[0] for module in modules}
-
-
-def _nodes_of(file: Path) -> Iterator[ast.AST]:
-    try:
-        return ast.walk(ast.parse(file.read_bytes()))
-    except SyntaxError as error:
-        raise StudyError(f"{file}, line {error.lineno}, is not valid Python: {error.msg}.") from None
-
-
-def _mentioned(file: Path, root: Path) -> Iterator[Path]:
-    for node in _nodes_of(file):
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            yield from (file.parent / node.value, Path(node.value))
-        elif isinstance(node, ast.Import | ast.ImportFrom):
-            package = (node.module or "").split(".") if isinstance(node, ast.ImportFrom) else []
-            folder = file.parent if getattr(node, "level", 0) else root
-            for parts in (package, *([*package, *alias.name.split(".")] for alias in node.names)):
-                yield from (Path(f"{folder.joinpath(*parts)}.py"), folder.joinpath(*parts, "__init__.py"))
 
 
 def holds_code(path: Path, names: str) -> str:

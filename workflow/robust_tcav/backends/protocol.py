@@ -1,6 +1,6 @@
 """What a deep learning framework must provide. Arrays are NumPy's. Images and feature maps have channels last."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from robust_tcav.backends.hub_files import Snapshot
 from robust_tcav.backends.info import LayerInfo
 from robust_tcav.backends.input_record import InputRecord
 from robust_tcav.backends.scaling import Scaling
@@ -27,9 +28,12 @@ class SourceDefaults:
     class_names: list[str] | None = None
     pretrained: bool = False
     resize: str | None = None  # else a pretrained model's photos are cropped, and others stretched
-    crop_share: float = 1  # of the shorter side, which a crop keeps
+    crop_share: float = 1  # of the resized image's sides, which are then cropped to the model's
+    fill: tuple[int, ...] = ()  # the colour of padding, unless it is black
+    antialias: bool = True
+    head: str | None = None
     has_preprocessor: bool = False  # the scaling is a part of the model, whose own input runs from 0 to 255
-    revision: str | None = None  # of a hub's repository
+    snapshot: Snapshot | None = None  # of a hub's repository
     variant: str = ""  # where the same source and weights can be built in more than one way
 
 
@@ -40,6 +44,9 @@ class Structure(NamedTuple):
     rescales: bool = False  # one of its layers expects pixels up to 255, and scales them down
     is_transposed: bool = False  # a Keras layer has its channels first, and is stored with them last
     head_is_assumed: bool = False  # it returns bare logits, and nothing says that they are a softmax's
+    head_is_claimed: bool = False  # only the study says that its outputs are logits
+    are_probabilities: bool = False  # its outputs, and not from one last softmax or sigmoid
+    layer_types: Collection[type] = ()  # the classes of the model and its layers
 
 
 class Pass(NamedTuple):

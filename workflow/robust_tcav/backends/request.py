@@ -1,18 +1,23 @@
 """What a study asks of a model, and its answer in the model's own terms."""
 
-from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, PrivateAttr
 
-from robust_tcav.backends.hub_files import latest_revision
+from robust_tcav.backends.hub_files import note_in_cache
 from robust_tcav.backends.identity import ModelFiles
 from robust_tcav.backends.info import ModelInfo
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.checksums import is_sound, write_sealed
-from robust_tcav.core.files import read_json
+from robust_tcav.core.files import digest_of, read_json
 from robust_tcav.core.messages import StudyError, ongoing
+
+OTHER_WEIGHTS = (
+    "it now has other weights than at the start of the run. Run the same command again. If it gets new weights each "
+    "time it is built, load them from a file or seed them."
+)
 
 
 class ResolvedModel(BaseModel):
@@ -27,8 +32,11 @@ class ModelRequest(BaseModel):
     spec: NetworkSpec
     identity: str  # a digest of the spec, with each file standing for its content
     files: ModelFiles
+    revision: str | None = None  # this and the next two are those of the model's fingerprint
+    weights_sha256: str | None = None
+    behaviour: str | None = None  # a digest of its logits
     info_file: Path
-    pin_file: Path  # the revision of a hub's model that this data folder first loaded, and keeps to
+    stores: Path
     layers: list[str] | None = None
     labels: dict[str, int | str] = {}  # by class
     class_names: list[str] | None = None
@@ -38,26 +46,29 @@ class ModelRequest(BaseModel):
         """Load the model, once, and renew its description on disk."""
         if self._loaded is None:
             ongoing(f"loading {self.name}")
-            pinned = read_json(self.pin_file) if is_sound(self.pin_file) else self._described_revision()
             try:
                 with self.files.unchanged():
-                    loaded = LoadedModel(self.spec.model_copy(update={"revision": pinned}), self.identity)
+                    loaded = LoadedModel(self.spec.model_copy(update={"revision": self.revision}), self.identity)
+                if self.weights_sha256 not in (None, loaded.info.weights_sha256):
+                    raise StudyError(OTHER_WEIGHTS)
             except StudyError as error:
                 raise StudyError(f"models.{self.name}: {error}") from error
-            if loaded.info.revision:
-                write_sealed(self.pin_file, loaded.info.revision)
+            if self.spec.repository and self.revision:
+                note_in_cache(self.spec.repository, self.spec.asked_revision, self.revision)
+            loaded.info.key = self._store_key(loaded)
             write_sealed(self.info_file, loaded.info)
             self._loaded = loaded
         return self._loaded
 
-    def _described_revision(self) -> str | None:
-        return (self.info().revision if self.has_info else None) or self.spec.revision
-
-    def revision_warnings(self) -> Iterator[str]:
-        """This asks the hub, which a run does only when it first loads the model."""
-        repository, own = self.spec.repository, self.info().revision
-        if repository and own and not self.spec.revision and (latest := latest_revision(repository)) not in (None, own):
-            yield f"{self.name} stays at the revision {own}. For the hub's newer one, give revision: {latest}."
+    def _store_key(self, loaded: LoadedModel) -> str:
+        """The weights and the files do not say all of a model that runs code, or that a repository describes."""
+        snapshot = loaded.network.defaults.snapshot
+        if not (self.behaviour or snapshot):
+            return loaded.info.key
+        key = digest_of([loaded.info.key, self.behaviour, snapshot and snapshot.digest_of_descriptions()])[:24]
+        with suppress(OSError):  # where an earlier release stored this model, its folder moves here
+            (self.stores / loaded.info.key).rename(self.stores / key)
+        return key
 
     @property
     def has_info(self) -> bool:

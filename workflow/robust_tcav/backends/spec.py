@@ -80,6 +80,7 @@ class NetworkSpec(Section):
     antialias: bool | None = None
     size: Annotated[list[Side], Field(min_length=1, max_length=3), BeforeValidator(as_list)] | None = None
     value_range: tuple[float, float] | None = None
+    orientation: str | None = None
     inputs: FurtherInputs = Field(default_factory=dict)
     output: str | None = None
     head: Literal["softmax", "sigmoid", "regression"] | None = None
@@ -96,6 +97,13 @@ class NetworkSpec(Section):
     @classmethod
     def _pillows_name(cls, name: Any) -> Any:
         return "lanczos" if name == "lanczos3" else name
+
+    @field_validator("orientation")
+    @classmethod
+    def _check_orientation(cls, code: str | None) -> str | None:
+        if code is not None and sorted(code.upper().translate(str.maketrans("LPI", "RAS"))) != sorted("RAS"):
+            raise ValueError(f"give one letter each of R or L, A or P, and S or I, such as RAS or LPS, not '{code}'.")
+        return code and code.upper()
 
     @field_validator("device", mode="before")
     @classmethod
@@ -149,6 +157,19 @@ class NetworkSpec(Section):
         """On Hugging Face, where the source names one in full."""
         found = re.fullmatch(r"(?:hf://|timm:\s*(?:hf[-_]hub:)?)([^:@]+/[^:@]+)(@.*)?", self.source or "")
         return found[1] if found else None
+
+    @property
+    def asked_revision(self) -> str | None:
+        """It may also follow the repository's name."""
+        return self.revision or (self.repository and (self.source or "").partition("@")[2]) or None
+
+    @property
+    def is_known_only_by_loading(self) -> bool:
+        """Loading it runs the user's code, or downloads what only a library can name."""
+        runs_code = self.trusted or any(file.suffix == ".py" for file in self.local_files().values())
+        source = self.source or ""
+        is_download = "://" in source or (source.startswith(TIMM) and not self.weights)
+        return runs_code or (is_download and not self.repository)
 
     @property
     def is_own(self) -> bool:

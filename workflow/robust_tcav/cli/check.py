@@ -11,6 +11,7 @@ from robust_tcav.backends.request import ModelRequest, ResolvedModel
 from robust_tcav.core.digests import save_digests
 from robust_tcav.core.messages import StudyError, counted, in_units, listed, progress
 from robust_tcav.inputs.array_files import is_array_file
+from robust_tcav.inputs.consistency import require_consistent, sets_of_files
 from robust_tcav.inputs.decoding import decode, require_pictures, shown
 from robust_tcav.inputs.folders import UNREAD
 from robust_tcav.inputs.framing import Framing
@@ -50,7 +51,7 @@ def check_study(path: Path) -> Findings:
         return findings
     for name in study.models:
         with findings.collecting():
-            _check_model(ModelPlan(study, name), findings)
+            _check_model(ModelPlan(study, name, renews=True), findings)
     save_digests(paths.digest_cache())
     findings.problems += _damaged(findings.photos, findings.framings)
     needed, free = sum(findings.missing.values()), free_bytes(paths.stores())
@@ -86,7 +87,7 @@ def _check_model(plan: ModelPlan, findings: Findings) -> None:
     names = model.class_names
     labels = [f"{key} is {index}{f' ({names[index]})' if names else ''}" for key, index in model.labels.items()]
     findings.lines.append(f"  labels: {', '.join(labels)}")
-    findings.warnings += [*(f"{plan.name} {doubt}" for doubt in model.info.doubts), *plan.request.revision_warnings()]
+    findings.warnings += [f"{plan.name} {doubt}" for doubt in model.info.doubts]
     if selection is None:
         findings.is_exact = False
         findings.missing |= plan.planned_extraction.least_missing_bytes(model)
@@ -98,6 +99,8 @@ def _check_model(plan: ModelPlan, findings: Findings) -> None:
         with findings.collecting():
             plan.require_scaling()
             require_pictures(model.info.framing, image)
+    with findings.collecting():
+        require_consistent(sets_of_files(selection), model.info.framing)
     rows = plan.settings.required_rows(selection, model)
     findings.missing |= rows.missing_bytes(model)
     stored = len(rows.labels_of) - len(rows.missing())

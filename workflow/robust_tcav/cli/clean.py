@@ -110,7 +110,7 @@ def _add_store(plan: ModelPlan, use: Use) -> None:
     if plan.training and not Path(plan.training.output).exists():
         return
     model = plan.request.resolve()
-    use.add_files(plan.request.info_file, plan.request.pin_file)
+    use.add_files(plan.request.info_file, plan.identity.record)
     if plan.is_extracted and plan.receipt().is_intact():
         use.receipts.append((_whole(plan.extraction.output), Path.cwd()))
     if any(source.is_pending for source in plan.sources.folders()):

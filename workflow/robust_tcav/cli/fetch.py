@@ -16,14 +16,13 @@ from robust_tcav.pipeline.register import register
 def fetch(study: Path) -> tuple[int, int]:
     """How many models and archives are now at hand."""
     with lock_folders(progress.info):
-        plan = Plan(study, {})
+        plan = Plan(study, {}, renews=True)
         register(study, {}, plan.report.name)  # so that clean keeps them
-        requests = [model.request for model in plan.models.values() if not model.training]
-        for request in requests:
-            request.model_copy().load()  # a copy, so that each network is freed before the next is loaded
-            request.resolve()
-            for text in request.revision_warnings():
-                progress.info("Warning: %s", text)
+        models = [model for model in plan.models.values() if not model.training]
+        for model in models:
+            model.identity.save()
+            model.request.model_copy().load()  # a copy, so that each network is freed before the next is loaded
+            model.request.resolve()
         jobs = [job for job in with_all_needed(plan.early_jobs()) if job.stage == "fetch_archive"]
         for job in jobs:
             if job.has_damaged_output() or not Path(job.output).exists():
@@ -31,4 +30,4 @@ def fetch(study: Path) -> tuple[int, int]:
                 seal(Path(job.output))
         save_digests(paths.digest_cache())
         plan.require_space()
-    return len(requests), len(jobs)
+    return len(models), len(jobs)

@@ -18,7 +18,7 @@ from robust_tcav.core.messages import StudyError, counted, listed, suggest
 from robust_tcav.core.settings import checked
 from robust_tcav.inputs.array_files import ARRAY_SUFFIXES
 from robust_tcav.inputs.folders import SYSTEM_FOLDERS, list_files, photos_among
-from robust_tcav.pipeline.identity import request_for
+from robust_tcav.pipeline.identity import ModelIdentity
 from robust_tcav.study.editor_schema import study_schema
 from robust_tcav.study.images import Negatives
 from robust_tcav.study.labels import class_names_of
@@ -148,7 +148,7 @@ def _is_torch(spec: NetworkSpec) -> bool:
 def _published_names(spec: NetworkSpec) -> list[str]:
     """For Keras they are taken to be ImageNet's, which needs no download."""
     if _is_torch(spec):
-        return request_for("model", spec).info().class_names or []
+        return ModelIdentity("model", spec).request().info().class_names or []
     from robust_tcav.backends.keras.presets import imagenet_names
 
     return imagenet_names()

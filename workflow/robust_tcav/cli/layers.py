@@ -8,7 +8,7 @@ from robust_tcav.backends.info import ModelInfo
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.messages import StudyError, suggest
 from robust_tcav.core.settings import checked
-from robust_tcav.pipeline.identity import request_for
+from robust_tcav.pipeline.identity import ModelIdentity
 from robust_tcav.study.reading import read_keys
 
 HEADS = {
@@ -40,7 +40,7 @@ def _listing(name: str, keys: Any, folder: Path, overrides: dict[str, Any]) -> s
         return f"{name}: a small network that the study trains, with the layers conv1 to conv4."
     keys = {key: value for key, value in keys.items() if key in NetworkSpec.model_fields} | overrides
     spec = checked(NetworkSpec, keys, f"models.{name}", folder)
-    return _table(name, request_for(name, spec).info())
+    return _table(name, ModelIdentity(name, spec).request().info())
 
 
 def _table(name: str, info: ModelInfo) -> str:

@@ -35,6 +35,7 @@ def prepare_check(study: Study, must_reject: bool) -> None:
 
 def finish_check(study: Study, junit: Path | None) -> "Release":
     from robust_tcav.core.tables import read_table
+    from robust_tcav.pipeline.extraction import ModelPlan
     from robust_tcav.report.for_programs import as_junit
     from robust_tcav.report.release import TABLES, check_release
 
@@ -42,7 +43,9 @@ def finish_check(study: Study, junit: Path | None) -> "Release":
     if not files["expectations"].exists():
         raise StudyError(PARTIAL_RUN)
     tables = {name: read_table(file) for name, file in files.items() if file.exists()}
-    release = check_release(tables, {name: study.standards(name) for name in study.models})
+    standards = {name: study.standards(name) for name in study.models}
+    unconfirmed = {name: ModelPlan(study, name).unconfirmed_revision() for name in study.models}
+    release = check_release(tables, standards, unconfirmed)
     if junit:
         write_text(junit, as_junit(study.name, release))
     return release

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import charset_normalizer
 from pydantic_core import to_jsonable_python
 
 
@@ -61,10 +62,10 @@ def stamp_of(path: Path) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
-def encoding_of(path: Path) -> str:
-    """UTF-8, or what its byte-order mark says, as for Windows' "Unicode"."""
-    with path.open("rb") as file:
-        return json.detect_encoding(file.read(4))
+def decoded(content: bytes) -> str | None:
+    """Text as editors and Excel save it. None if it is not text."""
+    match = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    return None if match is None else str(match)
 
 
 def read_json(path: Path) -> Any:

@@ -23,6 +23,15 @@ progress = logging.getLogger("robust_tcav.progress")
 class StudyError(Exception):
     """Bad input. The message names the cause and the cure, and is shown without a traceback."""
 
+    def __init__(self, message: str = "") -> None:
+        super().__init__(without_secrets(message))
+
+
+def without_secrets(text: str) -> str:
+    """An address may hold a password, or a signature in its query."""
+    text = re.sub(r"(://)(?:[^\s/:@]*:(?!\d+/)\S*|[^\s/]*)@", r"\1***@", text)
+    return re.sub(r"(://[^\s?]*\?)\S*[^\s\"',.:\]}]", r"\1***", text)
+
 
 def ongoing(text: str) -> None:
     """Progress that is of no interest once the work has moved on."""

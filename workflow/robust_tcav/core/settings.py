@@ -1,5 +1,6 @@
 """What all sections of a study file have in common: their types, and how their errors are worded."""
 
+import io
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,7 +18,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from robust_tcav.core.files import encoding_of
+from robust_tcav.core.files import decoded
 from robust_tcav.core.messages import StudyError, suggest
 
 MOST_BYTES = 1_000_000
@@ -71,10 +72,9 @@ def read_text(path: Path) -> str:
         raise StudyError(f"There is no file at {path}. Correct the path.")
     if path.stat().st_size > MOST_BYTES:
         raise StudyError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes. Is it the right file?")
-    try:
-        return path.read_text(encoding=encoding_of(path))
-    except UnicodeDecodeError:
-        raise StudyError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
+    if (text := decoded(path.read_bytes())) is None:
+        raise StudyError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.")
+    return io.StringIO(text, newline=None).read()
 
 
 def _as_path_text(value: Any) -> Any:

@@ -14,7 +14,7 @@ from typing import Any
 import pooch
 
 from robust_tcav.core.files import digest_of_file, staged
-from robust_tcav.core.messages import StudyError, progress
+from robust_tcav.core.messages import StudyError, is_disk_full, progress, without_secrets
 
 RETRIES = 3
 MOST_UNPACKED_BYTES = 200 * 10**9
@@ -42,14 +42,22 @@ def _download(address: str, folder: Path) -> Path:
     registry = pooch.create(
         folder, "", registry={"archive": None}, urls={"archive": url_of(address)}, retry_if_failed=RETRIES
     )
-    downloader = pooch.HTTPDownloader(progressbar=_Progress(PurePosixPath(address).name), chunk_size=2**16)
+    downloader = pooch.HTTPDownloader(
+        progressbar=_Progress(PurePosixPath(without_secrets(address)).name), chunk_size=2**16
+    )
+    pooch.get_logger().disabled = True  # it would put the address in the log
     try:
         return Path(registry.fetch("archive", downloader=downloader))
     except OSError as error:
+        if is_disk_full(error):
+            raise
+        # The library's own message repeats the address, in pieces.
+        response = getattr(error, "response", None)
+        cause = type(error).__name__ if response is None else f"{response.status_code} {response.reason}"
         raise StudyError(
-            f"Could not download {address} in {RETRIES + 1} attempts: {error}. Check the address and the "
+            f"Could not download {address} in {RETRIES + 1} attempts ({cause}). Check the address and the "
             "connection, or download it yourself and give its path as archive."
-        ) from error
+        ) from None
 
 
 def url_of(address: str) -> str:

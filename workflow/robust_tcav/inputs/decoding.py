@@ -74,10 +74,10 @@ def shown(file: PhotoFile, digest: str) -> Image.Image:
 def read_image(path: Path, digest: str, noun: str = "photo") -> Image.Image:
     """Of an array, a picture that stands for it."""
     with _content(path, digest, noun) as content:
+        if is_dicom(path):
+            return as_image(in_likely_order(read_dicom(content, None, is_only_shown=True)))
         if is_array_file(path):
-            return as_image(
-                in_likely_order(read_dicom(content, None) if is_dicom(path) else read_array(content, path.name))
-            )
+            return as_image(in_likely_order(read_array(content, path.name)))
         return upright(Image.open(io.BytesIO(content)))
 
 
@@ -94,7 +94,7 @@ def read_values(path: Path, digest: str, framing: Framing) -> Pixels | None:
             if len(values) == 1 < framing.depth:
                 raise ValueError("it is one slice, and the model takes a volume. Slices are not joined")
         elif is_array_file(path):
-            values = as_pixels(read_array(content, path.name), framing, path)
+            values = as_pixels(read_array(content, path.name, framing.orientation), framing, path)
         elif (levels := deep_levels(Image.open(io.BytesIO(content)))) is None:
             return None
         else:

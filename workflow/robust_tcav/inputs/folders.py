@@ -17,11 +17,12 @@ from robust_tcav.inputs.stamps import PhotoFile, Stamp, StampedPhoto
 from robust_tcav.inputs.tables.listings import Entry, Listing
 
 MOST_BYTES = 10**9
+CLEAR_MAJORITY = 3  # a folder of images and scans needs so many times as many of the one kind
 SYSTEM_FILES = {"thumbs.db", "desktop.ini", "ehthumbs.db", "icon\r"}
 SYSTEM_FOLDERS = {"__MACOSX", "@eaDir"}  # they hold thumbnails
 NOTE_SUFFIXES = {"", ".txt", ".md", ".rtf", ".doc", ".docx", ".odt", ".pdf", ".html", ".log", ".ini", ".py", ".ipynb"}
 NOTE_SUFFIXES |= {".csv", ".tsv", ".xls", ".xlsx", ".json", ".xml", ".yaml", ".yml", ".xmp", ".aae", ".mat"}
-UNREAD = "Their format cannot be read, or they are arrays or scans among images. Convert any photos to PNG or JPEG."
+UNREAD = "Their format cannot be read, or is not that of most files there. Convert any photos to PNG or JPEG."
 ENDINGS = f"Photos end in {', '.join(PHOTO_SUFFIXES + ARRAY_SUFFIXES + DICOM_SUFFIXES[:1])}."
 
 
@@ -136,6 +137,12 @@ class PhotoSource(BaseModel):
         names = [self.file] if self.file else list_files(self.folder)
         photos = photos_among(names, self.folder)
         others = sorted(set(names).difference(photos))
+        strays = photos_among(others, self.folder)
+        if len(strays) * CLEAR_MAJORITY > len(photos):
+            raise StudyError(
+                f"{self.place}: {self._shown(self.folder)} has {counted(len(photos), 'file')} like {photos[0]} and "
+                f"{len(strays):,} like {strays[0]}, so either kind could be meant. Move one kind to another folder."
+            )
         if broken := [name for name in photos if not (self.folder / name).exists()]:
             raise StudyError(f"{self.place}: these links lead to no file: {listed(broken)}. Repair or remove them.")
         if not photos and self.file:
@@ -224,9 +231,10 @@ class PhotoSource(BaseModel):
 
 
 def photos_among(names: list[str], folder: Path) -> list[str]:
-    """Arrays and scans count only where there are no images, beside which they are more likely masks or originals."""
+    """Of images and of arrays or scans, the more common kind. The others are likely masks, previews or originals."""
     images = [name for name in names if name.lower().endswith(PHOTO_SUFFIXES)]
-    return images or [name for name in names if is_array_file(folder / name)]
+    arrays = [name for name in names if is_array_file(folder / name)]
+    return max(images, arrays, key=len)
 
 
 def list_files(folder: Path) -> list[str]:

@@ -16,7 +16,7 @@ class Framing:
     channels: int
     resize: str
     interpolation: str = "bilinear"
-    crop_share: float = 1  # of the shorter side, which a crop keeps
+    crop_share: float = 1  # of the resized image's sides, which are then cropped to the model's
     antialias: bool = True
     depth: int = 1
     rank: int = 2  # its axes besides the channels: 3 for a volume, and 0 for a vector of features
@@ -24,6 +24,8 @@ class Framing:
     value_range: tuple[float, float] | None = None  # the values of an array or a scan that stand for 0 and 255
     usual_range: tuple[float, float] | None = None  # the same where the study gives none, or else they stay as they are
     columns: tuple[tuple[str, float | None], ...] = ()  # that fill the model's further inputs, each with its default
+    fill: tuple[int, ...] = ()  # the colour of padding, unless it is black
+    orientation: str | None = None  # to which NIfTI volumes are turned, such as RAS
 
     @property
     def sides(self) -> tuple[int, ...]:
@@ -41,6 +43,7 @@ class Framing:
     def description(self) -> str:
         """Part of the store's key."""
         share = f" to the middle {self.crop_share:.1%}" if self.crop_share < 1 else ""
+        share += f" on the colour {self.fill}" if self.fill else ""
         if self.resize == NOT_RESIZED:
             return self.resize
         return f"{self.resize}{share} ({self.interpolation}{'' if self.antialias else ', without antialiasing'})"
@@ -48,8 +51,8 @@ class Framing:
     def in_photo(self, points: Floats, size: tuple[int, int]) -> Floats:
         """From x and y as shares of what the network sees to shares of a whole photo of this width and height."""
         scales = np.divide([self.width, self.height], size)
-        if self.resize in ("stretch", NOT_RESIZED) or (scales == 1).all():
+        if self.resize == NOT_RESIZED or (scales == 1).all():
             return points
-        seen = scales / scales.min() if self.resize == "pad" else scales / scales.max() * self.crop_share
+        seen = scales / {"pad": scales.min(), "crop": scales.max()}.get(self.resize, scales) * self.crop_share
         shares: Floats = np.clip(0.5 + (points - 0.5) * seen, 0, 1)
         return shares

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from robust_tcav.core.messages import StudyError
+from robust_tcav.inputs.array_files import ARRAY_SUFFIXES
 from robust_tcav.inputs.arrays import Cells, as_pixels, fitted, with_cells, with_channels_last
 from robust_tcav.inputs.components import Cover
 from robust_tcav.inputs.decoding import (
@@ -39,6 +40,18 @@ class Photo:
     def pixels(self, framing: Framing, edit: Cover | tuple[Stamp, Image.Image] | None = None) -> NDArray[Any]:
         """With its further inputs. A stamp comes with its picture."""
         return with_cells(self._pixels(framing, edit), framing, self.cells, self._title)
+
+    @property
+    def has_known_scale(self) -> bool:
+        """An image or a scan runs from 0 to 255, however dark it is."""
+        if isinstance(self.content, Path):
+            return not self.content.name.lower().endswith(ARRAY_SUFFIXES)
+        return self.is_image or self.content.dtype == np.uint8
+
+    def values(self, framing: Framing) -> NDArray[Any]:
+        """Of an array or a scan, at its own size."""
+        values = self._as_array(framing)
+        return np.asarray(self.content if values is None else values)
 
     @property
     def _title(self) -> str:

@@ -1,6 +1,7 @@
 """Bringing an image to the size that a network takes."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +37,9 @@ def resized(image: Image.Image, framing: Framing) -> Pixels:
 
 def _by_pillow(image: Image.Image, framing: Framing) -> Image.Image:
     size, method = (framing.width, framing.height), Image.Resampling[framing.interpolation.upper()]
-    if framing.resize == "crop" and framing.crop_share < 1:
+    if framing.resize == "pad" and (framing.crop_share < 1 or framing.fill):
+        return _with_border(image, framing, method)
+    if framing.crop_share < 1:
         return _middle(image, framing, method)
     if framing.resize == "crop":
         return ImageOps.fit(image, size, method)
@@ -48,29 +51,43 @@ def _by_pillow(image: Image.Image, framing: Framing) -> Image.Image:
 def _middle(image: Image.Image, framing: Framing, method: Image.Resampling) -> Image.Image:
     """Where torchvision's Resize and CenterCrop would cut it. Only that part is resampled."""
     size = np.array([framing.width, framing.height])
-    scale = (np.floor(size / framing.crop_share + 1e-6) / image.size).max()
+    scales = np.floor(size / framing.crop_share + 1e-6) / image.size
+    scale = scales.max() if framing.resize == "crop" else scales
     whole = np.floor(scale * np.array(image.size) + 1e-6)
     corner = np.round((whole - size) / 2)
     left, top, right, bottom = np.ravel([corner, corner + size] / whole * image.size)
     return image.resize((framing.width, framing.height), method, (left, top, right, bottom))
 
 
-def resampled(values: NDArray[np.generic], framing: Framing) -> Values:
+def _with_border(image: Image.Image, framing: Framing, method: Image.Resampling) -> Image.Image:
+    """As timm does it: the whole image fits the larger size, and is then cropped or padded to the model's."""
+    size = np.array([framing.width, framing.height])
+    scale = (np.floor(size / framing.crop_share + 1e-6) / image.size).min()
+    whole = np.maximum(1, np.round(scale * np.array(image.size))).astype(int)
+    corner = np.where(whole > size, -np.round((whole - size) / 2), (size - whole) // 2).astype(int)
+    canvas = Image.new(image.mode, (framing.width, framing.height), framing.fill[: framing.channels] or 0)
+    canvas.paste(image.resize((whole[0], whole[1]), method), (corner[0], corner[1]))
+    return canvas
+
+
+def resampled(values: NDArray[Any], framing: Framing) -> Values:
     """As keras.ops.image.resize does it. The channels are the last axis."""
     own, wanted = np.array(values.shape[:-1]), np.array(framing.sides)
     scales = own / wanted
-    scale = {"crop": scales.min() * framing.crop_share, "pad": scales.max()}.get(framing.resize, scales)
+    scale = {"crop": scales.min(), "pad": scales.max()}.get(framing.resize, scales) * framing.crop_share
     seen = np.maximum(1, (wanted * scale + 1e-6).astype(int))
+    fill = np.array(framing.fill or 0, np.float32)
+    values = values - fill if framing.fill else values
     for axis in np.argsort(-scales):
         margin = abs(own[axis] - seen[axis]) // 2
-        if seen[axis] > own[axis]:  # black on either side
+        if seen[axis] > own[axis]:  # padded on either side
             weights = _weights(own[axis] + 2 * margin, wanted[axis], framing)[:, margin : margin + own[axis]]
         else:
             weights = np.pad(_weights(seen[axis], wanted[axis], framing), [(0, 0), (margin, 0)])
         used = np.flatnonzero(weights.any(axis=0))
         taken = values.take(used, axis).astype(np.float32)
         values = np.moveaxis(np.tensordot(weights[:, used], taken, (1, axis)), 0, axis)
-    return np.ascontiguousarray(values, np.float32)
+    return np.ascontiguousarray(values + fill, np.float32)
 
 
 def _weights(size: int, wanted: int, framing: Framing) -> Values:

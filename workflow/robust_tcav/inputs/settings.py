@@ -22,7 +22,7 @@ from pydantic import (
     model_validator,
 )
 
-from robust_tcav.core.messages import listed
+from robust_tcav.core.messages import listed, without_secrets
 from robust_tcav.core.settings import Columns, Count, Section, Seed, StudyPath, as_list, beside_study
 
 SEPARATORS = {"tab": "\t", "\\t": "\t", "spaces": r"\s+"}
@@ -229,7 +229,10 @@ class Images(TableKeys):
         """A name for a set that the study gives without one."""
         if self.generator:
             return self.generator.title()
-        return PurePath(self.path or self.folder or self.archive or self.table or "").name or "photos"
+        return (
+            PurePath(self.path or self.folder or without_secrets(self.archive or "") or self.table or "").name
+            or "photos"
+        )
 
 
 ImageSets = Annotated[list[Images], BeforeValidator(as_list)]

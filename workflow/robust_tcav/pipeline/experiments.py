@@ -23,12 +23,13 @@ class ExperimentPlan:
         """`state` is all that could change its results, besides its settings and code."""
         self.name, self.experiment, self._methods = name, experiment, study.cavs.methods
         self._arguments = {"name": name, "settings": experiment.model_dump(by_alias=True)}
+        self.shows_scans = study.report.shows_scans
         self._code = code_digest(f"experiments.{name}.experiment")
         self.stage = self.own_stage or ("run_inspection" if isinstance(experiment, Inspection) else "run_experiment")
         self.needs_models = isinstance(experiment, ModelExperiment)
         stages = [self.stage, self.gathering, "reliance_analysis" if self.own_stage else "experiment_inputs"]
         code = [self._code, code_digest(*(f"stages.{stage}" for stage in stages))]
-        digest = digest_of([self._arguments, code, state if self.needs_models else self._methods])
+        digest = digest_of([self._arguments, self.shows_scans, code, state if self.needs_models else self._methods])
         self.results_name = f"{slug(study.name)}-{name}-{digest[:16]}"
         self.results = paths.output(self.gathering, self.results_name)
 
@@ -43,7 +44,8 @@ class ExperimentPlan:
         else:
             needs.append(self._job("the simulation", self._methods))
             parts.append({"files": [needs[0].output]})
-        return Job("gather_experiment", self.results_name, self._arguments | {"parts": parts}, needs)
+        arguments = self._arguments | {"parts": parts, "shows_scans": self.shows_scans}
+        return Job("gather_experiment", self.results_name, arguments, needs)
 
     def _model_jobs(self, experiment: ModelExperiment, scoring: ScoringPlan, permutations: int) -> Iterator[Job]:
         model, saved = scoring.model, (outputs_of(scoring.concepts), outputs_of(scoring.controls))

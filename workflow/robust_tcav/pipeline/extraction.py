@@ -22,7 +22,7 @@ from robust_tcav.inputs.noise import Noise
 from robust_tcav.inputs.settings import Images
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
-from robust_tcav.pipeline.identity import request_for
+from robust_tcav.pipeline.identity import ModelIdentity
 from robust_tcav.pipeline.jobs import Job, plan_job
 from robust_tcav.scores.outputs import target_of
 from robust_tcav.store.required_rows import ExtractionSettings, Receipt
@@ -34,7 +34,9 @@ MOST_SHARDS = 200
 
 
 class ModelPlan:
-    def __init__(self, study: Study, name: str) -> None:
+    def __init__(self, study: Study, name: str, renews: bool = False) -> None:
+        """Unless it `renews` the model's identity, it plans for the model as the last run found it."""
+        self._renews = renews
         self.study, self.name, self.spec, self.question = study, name, study.models[name], study.question(name)
         self.providers: list[Job] = []  # of archives and drawn pictures
         finder, search = SourceFinder(study, name, self._provide), study.experiments_on(self.question).get("search")
@@ -80,8 +82,12 @@ class ModelPlan:
                 raise StudyError(f"models.{self.name}: {UNKNOWN_SCALING}")
 
     @cached_property
+    def identity(self) -> ModelIdentity:
+        return ModelIdentity(self.name, self.spec, self.training, self.spec.store_bits, self._renews)
+
+    @cached_property
     def request(self) -> ModelRequest:
-        request = request_for(self.name, self.spec, self.training, self.spec.store_bits)
+        request = self.identity.request()
         request.layers = self.spec.layers
         request.class_names = self.spec.labels or (self.spec.train.class_names if self.spec.train else None)
         request.labels = {name: target.label_for(self.name, name) for name, target in self.question.classes.items()}
@@ -158,6 +164,11 @@ class ModelPlan:
         for file in self.spec.local_files().values():
             title = title.replace(str(file), file.name)
         return title
+
+    def unconfirmed_revision(self) -> str | None:
+        """The model's, if the hub could not be asked for a newer one."""
+        found = self.identity.fingerprint
+        return None if found.is_current else found.revision
 
     def state(self) -> list[Any]:
         """All that this model's tables depend on, besides the study's seed, CAV settings and code."""

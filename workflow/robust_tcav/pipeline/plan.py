@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from robust_tcav.core.files import digest_of
+from robust_tcav.core.messages import without_secrets
 from robust_tcav.core.settings import read_text
 from robust_tcav.experiments.base import Experiment
 from robust_tcav.experiments.discover.experiment import Discover
@@ -32,11 +33,12 @@ from robust_tcav.study.schema import Study
 
 
 class Plan:
-    def __init__(self, study_file: Path, overrides: Mapping[str, Any]) -> None:
+    def __init__(self, study_file: Path, overrides: Mapping[str, Any], renews: bool = False) -> None:
+        """Unless it `renews` the models' identities, it plans for the models as the last run found them."""
         text = read_text(study_file)  # once, so that the report shows the study that was run
         study = read_study(study_file, overrides, text)
         self.title = slug(study.name)
-        self.models = {name: ModelPlan(study, name) for name in study.models}
+        self.models = {name: ModelPlan(study, name, renews) for name in study.models}
         self.networks = {name: model.training.output for name, model in self.models.items() if model.training}
         # Named by all that could change a table, and known before any extraction. Snakemake does not check a job
         # that waits on a checkpoint, so the tables are a copy of this folder and not that job's own output.
@@ -51,12 +53,14 @@ class Plan:
         self.settings = Settings(
             name=study.name,
             study_file=study_file.name,
-            study_text=text,
+            study_text=without_secrets(text),
             versions={name: version(name) for name in ("robust-tcav", "snakemake")},
             overrides=as_shown(overrides),
             photos=study.report.photos,
+            scans=study.report.shows_scans,
             seed=study.seed,
             standards={name: study.standards(name) for name in study.models},
+            unconfirmed={name: model.unconfirmed_revision() for name, model in self.models.items()},
             **study.cavs.model_dump(),
         )
         further = {each.name: each.results for each in self.gathered}

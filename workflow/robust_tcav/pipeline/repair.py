@@ -77,6 +77,6 @@ class RepairPlan(ExperimentPlan):
 
 def _saved_as(model: ModelPlan) -> str:
     """Its path within the report."""
-    if not (backend := expected_backend(model.request.spec)):
-        raise StudyError(f"models.{model.name}: to repair it, say which it is: framework: keras, or framework: torch.")
+    backend = expected_backend(model.request.spec)
+    assert backend  # a function's framework is known from its fingerprint
     return f"{FOLDER}/{model.name}{backend.SUFFIX}"

@@ -36,14 +36,14 @@ class Run:
         self._jobs: dict[str, Job] = {}  # by name
         self._damaged: set[Path] = set()  # the jobs' tasks
         self._seen: set[Path] = set()
+        choose_interpreter(state.uses_conda, state.is_main_process)
         with _errors_as_messages():
             if len(state.study_files) != 1:
                 raise StudyError("Give one study with --configfile, and put any targets before that option.")
-            self.plan = Plan(state.study_files[0], state.overrides)
+            self.plan = Plan(state.study_files[0], state.overrides, renews=state.is_main_process)
             models = self.plan.models.values()
             if not state.is_main_process and all(model.training or model.request.has_info for model in models):
                 os.environ.setdefault("HF_HUB_OFFLINE", "1")  # it would try for a minute before it turned to its cache
-        choose_interpreter(state.uses_conda, state.is_main_process)
 
     def task_of(self, job: Job | str | None = None) -> InputFunction:
         """The task file of a job, which is given, or named, or else named by the rule's wildcard."""
@@ -85,6 +85,8 @@ class Run:
             if self._writes:
                 atexit.register(lock_folders(_say).close)
                 register(self._state.study_files[0], self._state.overrides, self.plan.report.name)
+                for model in self.plan.models.values():
+                    model.identity.save()
                 if self._state.uses_conda:
                     link_package()
             if self._state.is_main_process:

@@ -36,7 +36,12 @@ class SearchPlan(ExperimentPlan):
         jobs = {each.model.name: [*self._parts(each)] for each in models if each.model.searched}
         parts = {model: [job.output for job in own] for model, own in jobs.items()}
         arguments, needs = (
-            {"parts": parts, "notes": self._notes(), "shows_photos": self._shows_photos},
+            {
+                "parts": parts,
+                "notes": self._notes(),
+                "shows_photos": self._shows_photos,
+                "shows_scans": self.shows_scans,
+            },
             [*chain(*jobs.values())],
         )
         return Job(self.gathering, self.results_name, arguments, needs, locations={"folder": self._source.folder})

@@ -33,15 +33,19 @@ def as_seen(record: Record) -> list[tuple[list[str], Framing, list[SeenPhoto]]]:
         framing = each.model.info.framing
         if framing.rank < 2:
             continue
-        photos = [islice(_in_turn(sets, framing), MOST_PHOTOS) for sets in (each.photos.classes, each.photos.concepts)]
+        photos = [
+            islice(_in_turn(record, sets, framing), MOST_PHOTOS) for sets in (each.photos.classes, each.photos.concepts)
+        ]
         groups.setdefault((framing, (*photos[0], *photos[1])), []).append(name)
-    return [(names, framing, list(photos)) for (framing, photos), names in groups.items()]
+    return [(names, framing, list(photos)) for (framing, photos), names in groups.items() if photos]
 
 
-def _in_turn(sets: dict[str, PhotoSet], framing: Framing) -> Iterator[SeenPhoto]:
+def _in_turn(record: Record, sets: dict[str, PhotoSet], framing: Framing) -> Iterator[SeenPhoto]:
     for place in range(MOST_PHOTOS):
         for name, photos in sets.items():
             for photo, file in islice(photos.files.items(), place, place + 1):
+                if record.withholds(photos.file_of(photo)):
+                    continue
                 seen = as_image(decode(photos.file_of(photo), photo, framing)).convert("RGB")
                 # Enlarged without smoothing, so that a small input looks as coarse as it is.
                 method = Image.Resampling.NEAREST if seen.width < THUMBNAIL.width else Image.Resampling.BICUBIC

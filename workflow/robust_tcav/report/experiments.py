@@ -1,7 +1,7 @@
 """The report's section for each experiment."""
 
 import string
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import Any
 
@@ -9,9 +9,11 @@ import pandas as pd
 
 from robust_tcav.core.tables import Table, Tables, leading_series
 from robust_tcav.experiments.reporting import MOST_GALLERIES, Gallery, section_of
-from robust_tcav.inputs.stamps import PhotoFile
+from robust_tcav.inputs.decoding import as_image
+from robust_tcav.inputs.private_scans import stand_in
 from robust_tcav.report.as_seen import thumbnail
 from robust_tcav.report.catalogue import FIGURES, figures_for
+from robust_tcav.report.inlining import data_address
 from robust_tcav.report.record import Record
 
 PHOTOS_IN_A_ROW = 8
@@ -31,6 +33,10 @@ def _series(table: Table) -> str:
 def experiment_sections(record: Record, tables: Tables, notes: Mapping[str, list[str]]) -> list[dict[str, Any]]:
     """`notes` has an entry for each experiment that ran."""
     files = {photo: path for model in record.models.values() for photo, path in model.photos.paths().items()}
+
+    def source_of(photo: str) -> str:
+        return data_address(as_image(stand_in())) if record.withholds(files[photo]) else thumbnail(files[photo], photo)
+
     figures, sections = figures_for(tables, record.settings.photos), []
     for name, own_notes in notes.items():
         section = section_of(name)
@@ -42,15 +48,15 @@ def experiment_sections(record: Record, tables: Tables, notes: Mapping[str, list
         sections.append(
             {"name": name, "text": section, "notes": own_notes, "headings": list(columns), "rows": rows}
             | {"series": rows and _series(table), "figures": [key for key in figures if FIGURES[key].section == name]}
-            | {"galleries": [_with_thumbnails(each, files) for each in galleries] if record.settings.photos else []}
+            | {"galleries": [_with_thumbnails(each, source_of) for each in galleries] if record.settings.photos else []}
         )
     return sections
 
 
-def _with_thumbnails(gallery: Gallery, files: Mapping[str, PhotoFile]) -> dict[str, Any]:
+def _with_thumbnails(gallery: Gallery, source_of: Callable[[str], str]) -> dict[str, Any]:
     rows = {
         heading: [
-            row | {"source": thumbnail(files[row["sha256"]], row["sha256"]), "caption": caption.format_map(row)}
+            row | {"source": source_of(row["sha256"]), "caption": caption.format_map(row)}
             for row in table.drop_duplicates("sha256").head(PHOTOS_IN_A_ROW).to_dict("records")
         ]
         for heading, (table, caption) in gallery.rows.items()

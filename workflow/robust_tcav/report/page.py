@@ -11,6 +11,7 @@ from robust_tcav.demos import DEMOS
 from robust_tcav.demos.base import report_of
 from robust_tcav.experiments.reporting import MOST_GALLERIES
 from robust_tcav.inputs.selection import Selection
+from robust_tcav.inputs.stamps import PhotoFile
 from robust_tcav.report.advice import find_advice
 from robust_tcav.report.answers import find_answers
 from robust_tcav.report.as_seen import as_seen
@@ -62,6 +63,7 @@ def render_report(
         erased=erased,
         notes=short.notes,
         as_seen=as_seen(record) if record.settings.photos else [],
+        withholds_scans=record.settings.photos and any(map(record.withholds, _files_of(record))),
         expectations=side_by_side(tables),
         results=RESULTS,
         comparisons=_worth_showing(tables["comparisons"])[:MOST_ROWS].to_dict("records"),
@@ -85,6 +87,11 @@ def render_report(
         table_names=table_names,
     )
     return page, short.long_text(further)
+
+
+def _files_of(record: Record) -> Iterator[PhotoFile]:
+    for model in record.models.values():
+        yield from model.photos.paths().values()
 
 
 def _worth_showing(comparisons: Table) -> Table:

@@ -5,7 +5,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from robust_tcav.backends.request import ResolvedModel
+from robust_tcav.inputs.private_scans import may_show_text
 from robust_tcav.inputs.selection import Selection
+from robust_tcav.inputs.stamps import PhotoFile
 from robust_tcav.scores.standards import StandardsOf
 
 
@@ -16,11 +18,13 @@ class Settings(BaseModel):
     versions: dict[str, str]  # of what planned the jobs, which conda mode keeps apart from what ran them
     overrides: dict[str, Any]
     photos: bool  # whether they and their names may be shown
+    scans: bool = False  # whether those may be shown that may have text burned in
     seed: int
     methods: dict[str, dict[str, Any]]
     seeds: int
     test_fraction: float
     standards: StandardsOf
+    unconfirmed: dict[str, str | None] = {}  # by model: its revision, if the hub could not be asked for a newer one
 
 
 class ModelRecord(BaseModel):
@@ -40,3 +44,6 @@ class Origin(BaseModel):
 
 class Record(Origin):
     settings: Settings
+
+    def withholds(self, file: PhotoFile) -> bool:
+        return not self.settings.scans and may_show_text(file)

@@ -1,7 +1,7 @@
 """The release check: a model must work, and every rejected concept must be shown to be below its minimum."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from robust_tcav.core.messages import counted, listed
@@ -19,7 +19,7 @@ LUCK = 0.005  # how often a model that guesses may seem to do better
 @dataclass(frozen=True)
 class Check:
     model: str
-    kind: str  # rejected, expected, accuracy, chance, answers or minimum
+    kind: str  # rejected, expected, accuracy, chance, answers, minimum or revision
     demand: str
     result: str
     finding: str
@@ -65,7 +65,8 @@ class Release:
         return f"Release check passed: every rejected concept is shown to be below its minimum in {models}."
 
 
-def check_release(tables: Tables, standards: StandardsOf) -> Release:
+def check_release(tables: Tables, standards: StandardsOf, unconfirmed: Mapping[str, str | None]) -> Release:
+    """`unconfirmed` has the revisions of the models for which the hub could not be asked for a newer one."""
     checks, judgements = [], find_judgements(tables)
     failed = {
         (each.model, each.concept)
@@ -82,6 +83,10 @@ def check_release(tables: Tables, standards: StandardsOf) -> Release:
         classes = tables["classes"][tables["classes"]["model"] == model]
         checks += _works(model, classes, standards[model])
         checks += _beats_chance(model, classes.merge(tables["gaps"], on=["model", "class", "head"]), standards[model])
+        if revision := unconfirmed.get(model):
+            finding = f"The hub did not answer. Check the connection, or test this copy with revision: {revision}."
+            demand, failure = "should be the hub's current one", f"{model} may be outdated"
+            checks.append(Check(model, "revision", demand, INCONCLUSIVE, finding, failure))
     return Release(checks)
 
 

@@ -3,7 +3,7 @@
 import json
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import pandas as pd
@@ -56,10 +56,11 @@ class ShortAnswer:
     standards: StandardsOf
     notes: Sequence[Note]
     folder: str = ""  # of the report, as a study would name it
+    unconfirmed: Mapping[str, str | None] = field(default_factory=dict)  # as in the settings
 
     @cached_property
     def release(self) -> Release:
-        return check_release(self.tables, self.standards)
+        return check_release(self.tables, self.standards, self.unconfirmed)
 
     @cached_property
     def warnings(self) -> list[str]:

@@ -5,15 +5,17 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
 from robust_tcav.core.files import read_json, staged, write_json
 from robust_tcav.core.tables import write_table
 from robust_tcav.experiments.base import NOTES, Rows, experiment_class
-from robust_tcav.experiments.shared.pictures import PictureFolder
+from robust_tcav.experiments.shared.pictures import PictureFolder, packed
 from robust_tcav.inputs.components import Component
 from robust_tcav.inputs.folders import PhotoSet
+from robust_tcav.inputs.private_scans import may_show_text, stand_in
 from robust_tcav.inputs.selection import Selection
 from robust_tcav.scores.columns import Row
 from robust_tcav.store.required_rows import Receipt
@@ -26,7 +28,12 @@ class Part(BaseModel):
 
 
 def run(
-    output: Path, name: str, settings: dict[str, Any], parts: list[Part], copies: dict[str, Path] | None = None
+    output: Path,
+    name: str,
+    settings: dict[str, Any],
+    parts: list[Part],
+    shows_scans: bool,
+    copies: dict[str, Path] | None = None,
 ) -> None:
     """`copies` are further files for the report, by their path within it."""
     experiment = experiment_class(name).model_validate(settings)
@@ -37,7 +44,7 @@ def run(
             (folder / copy).parent.mkdir(exist_ok=True)
             shutil.copyfile(file, folder / copy)
         for part in parts:
-            for table, row in _rows(part, name, pictures):
+            for table, row in _rows(part, name, pictures, shows_scans):
                 rows[table].append(_with_saved_component(row, folder))
         tables = {table: pd.DataFrame(rows[table], columns=columns) for table, columns in experiment.tables.items()}
         write_json(folder / "notes.json", list(dict.fromkeys(row["text"] for row in rows[NOTES])))
@@ -45,7 +52,7 @@ def run(
             write_table(frame, folder / f"{table}.csv")
 
 
-def _rows(part: Part, experiment: str, pictures: PictureFolder) -> Rows:
+def _rows(part: Part, experiment: str, pictures: PictureFolder, shows_scans: bool) -> Rows:
     extraction = Receipt.model_validate(read_json(part.extraction_file)) if part.extraction_file else None
     paths = extraction.selection.paths() if extraction else {}
     for file in part.files:
@@ -53,11 +60,24 @@ def _rows(part: Part, experiment: str, pictures: PictureFolder) -> Rows:
             for row in found:
                 if extraction and (photo := row.get("sha256")):
                     row["file"] = extraction.selection.file_name(photo, _own_set(extraction.selection, experiment, row))
-                    wanted = row.get("photo")
-                    row["photo"] = pictures.add_photo(paths[photo], photo, extraction.info.framing) if wanted else None
+                    if not row.get("photo"):
+                        row["photo"] = None
+                    if not shows_scans and may_show_text(paths[photo]):
+                        row |= _stand_ins(row, pictures)
+                    elif row["photo"]:
+                        row["photo"] = pictures.add_photo(paths[photo], photo, extraction.info.framing)
                 if row.get("picture"):
                     row["picture"] = pictures.add(*row["picture"])
                 yield table, row | {"model": part.model}
+
+
+def _stand_ins(row: Row, pictures: PictureFolder) -> Row:
+    """For a scan and all that is made from it. Text can be read in a map of gradients too."""
+    replaced: Row = {"photo": pictures.add(*packed(stand_in()))} if row["photo"] else {}
+    if row.get("picture"):
+        is_map = row["picture"][0] == "npy"
+        replaced["picture"] = packed(np.zeros((1, 1), np.float32) if is_map else stand_in())
+    return replaced
 
 
 def _own_set(selection: Selection, experiment: str, row: Row) -> PhotoSet | None:

@@ -9,12 +9,15 @@ from robust_tcav.core.files import read_json, staged, write_json
 from robust_tcav.core.tables import Table, write_in_parts, write_table
 from robust_tcav.experiments.shared.pictures import PictureFolder, packed
 from robust_tcav.inputs.decoding import read_image
+from robust_tcav.inputs.private_scans import may_show_text, stand_in
 from robust_tcav.report.withholding import alias
 from robust_tcav.scores.columns import Row
 from robust_tcav.stages.search_tally import Tally, unread_note
 
 
-def run(output: Path, parts: dict[str, list[Path]], notes: list[str], shows_photos: bool, folder: Path) -> None:
+def run(
+    output: Path, parts: dict[str, list[Path]], notes: list[str], shows_photos: bool, shows_scans: bool, folder: Path
+) -> None:
     """`parts` are by model, and `folder` is that of the photos."""
     tally, unread = Tally(), dict[str, str]()
 
@@ -25,6 +28,8 @@ def run(output: Path, parts: dict[str, list[Path]], notes: list[str], shows_phot
                 yield tally.add(model, part["facts"], part["rows"])
 
     def image_of(row: Row) -> Image.Image:
+        if not shows_scans and may_show_text(folder / row["file"]):
+            return Image.fromarray(stand_in())
         return read_image(folder / row["file"], row["sha256"])
 
     with staged(output) as results:

@@ -32,7 +32,7 @@ def run(
     remove_all(leftovers)  # they would pass for results of the study as it now stands
     short_tables = {name: file for name, file in table_files.items() if name not in long_tables}
     record, short = read_answer(settings, record_file, short_tables, note_files)
-    photos = read_photos(short, reliance_results) if settings.photos and reliance_results else {}
+    photos = read_photos(record, short, reliance_results) if settings.photos and reliance_results else {}
     notes = {name: read_json(file) for name, file in note_files.items()}
     page, answers = render_report(record, short, photos, notes, figures, list(table_files))
     write_json(json_file, as_json(settings.name, short))
@@ -52,10 +52,13 @@ def read_answer(
     notes += (
         Caution(text) for name, file in note_files.items() if section_of(name).is_answer for text in read_json(file)
     )
-    return record, ShortAnswer(tables, record.models, settings.standards, notes, folder)
+    return record, ShortAnswer(tables, record.models, settings.standards, notes, folder, settings.unconfirmed)
 
 
-def read_photos(short: ShortAnswer, reliance_results: Path) -> FoundPhotos:
+def read_photos(record: Record, short: ShortAnswer, reliance_results: Path) -> FoundPhotos:
     files_of = cache(lambda model: short.records[model].photos.paths())
     examples = read_json(reliance_results / EXAMPLES)
+    for row in examples:
+        files = files_of(row["model"])
+        row["examples"] = [each for each in row["examples"] if not record.withholds(files[each["sha256"]])]
     return found_photos(short, examples, lambda model, photo, framing: decode(files_of(model)[photo], photo, framing))

@@ -16,6 +16,7 @@ from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.request import ModelRequest, ResolvedModel
 from robust_tcav.core.blocks import Pixels, Values
 from robust_tcav.core.messages import counted, ongoing, progress
+from robust_tcav.inputs.consistency import require_consistent, sets_of_files
 from robust_tcav.inputs.decoding import network_pixels
 from robust_tcav.inputs.near_duplicates import thumbnail
 from robust_tcav.inputs.noise import noise_pixels
@@ -48,8 +49,9 @@ def fill_store(
     thumbnails: dict[str, Values] = {}
     title = f"{request.name}, part {shard + 1} of {shards}" if shards > 1 else request.name
     model, files = request.resolve(), selection.paths()
+    require_consistent(sets_of_files(selection), model.info.framing)
     rows = settings.required_rows(selection, model)
-    if share_of(rows).missing() and request.load().info != model.info:  # its library or function has changed
+    if share_of(rows).missing() and request.load().info != model.info:  # its library has changed
         model = request.resolve()
         rows = settings.required_rows(selection, model)
     for shelf in rows.all_shelves():

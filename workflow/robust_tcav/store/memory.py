@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from robust_tcav.core.blocks import Matrix, Values
-from robust_tcav.store.packs import Shelf
+from robust_tcav.store.packs import DECODING, Shelf
 from robust_tcav.store.rounding import EXACT
 
 
@@ -15,7 +15,7 @@ class MemoryShelf(Shelf):
     def __init__(self, folder: Path) -> None:
         self.index: dict[str, Any] = {}  # each photo's row
 
-    def add(self, photos: Sequence[str], values: Values, is_early: bool = False, bits: int = EXACT) -> None:
+    def add(self, photos: Sequence[str], values: Values, decoding: int = DECODING, bits: int = EXACT) -> None:
         self.index.update(zip(photos, values.reshape(len(photos), -1), strict=True))
 
     def rows(self, photos: Sequence[str]) -> Matrix:

@@ -8,7 +8,7 @@ So jobs can share a shelf without locks.
 import math
 import uuid
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
@@ -27,6 +27,7 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.store.rounding import EXACT, RUN, restored, rounded, row_bytes, run_type
 
 FORMAT_VERSION = 2  # the newest that can be read; only a pack of fewer bits needs it, and other files say 1
+DECODING = 3  # the version of how files become pixels; required_rows.py says which files each one changed
 # At most this much waits, and as much is being written. A killed job loses both.
 WAITING_BYTES, WAITING_PHOTOS = 2**26, 128
 
@@ -47,14 +48,14 @@ class PackLayout(NamedTuple):
 
     start: int
     width: int
-    is_early: bool  # from a release that misread some TIFFs
+    decoding: int  # the version of that
     bits: int
 
 
 def _layout_of(pack: h5py.File) -> PackLayout:
     values = pack["values"]
     width, bits = int(values.attrs.get("width", values.shape[1])), int(values.attrs.get("bits", EXACT))
-    return PackLayout(values.id.get_offset(), width, "decoding" not in pack.attrs, bits)
+    return PackLayout(values.id.get_offset(), width, int(pack.attrs.get("decoding", 1)), bits)
 
 
 class Shelf:
@@ -71,7 +72,7 @@ class Shelf:
             if is_sound(path) or not record_of(path).exists():
                 with suppress(OSError, KeyError, ValueError, RuntimeError), open_hdf5(path) as pack:
                     photos_in[path], self._layouts[path] = pack["photos"].asstr()[:], _layout_of(pack)
-        packs = sorted(photos_in, key=lambda path: not self._layouts[path].is_early)
+        packs = sorted(photos_in, key=lambda path: self._layouts[path].decoding)
         return {photo: (path, row) for path in packs for row, photo in enumerate(photos_in[path])}
 
     def mend(self) -> None:
@@ -82,14 +83,16 @@ class Shelf:
             elif path not in self._layouts and record_of(path).exists() and not is_sound(path):
                 remove_sealed(path)
 
-    def forget_early(self, photo: str) -> None:
-        if photo in self.index and self._layouts[self.index[photo][0]].is_early:
+    def forget_outdated(self, photo: str, needed_decoding: Callable[[], int]) -> None:
+        """`needed_decoding` may open the photo's file, so it is asked only about the rows of earlier releases."""
+        decoding = self._layouts[self.index[photo][0]].decoding if photo in self.index else DECODING
+        if decoding < DECODING and decoding < needed_decoding():
             del self.index[photo]
 
-    def add(self, photos: Sequence[str], values: Values, is_early: bool = False, bits: int = EXACT) -> None:
+    def add(self, photos: Sequence[str], values: Values, decoding: int = DECODING, bits: int = EXACT) -> None:
         path = self.folder / f"{uuid.uuid4().hex[-16:]}.h5"  # so that no job writes over one that another has sealed
         with staged(path) as scratch, open_hdf5(scratch, "w") as pack:
-            pack.attrs.update({} if is_early else {"decoding": 2})
+            pack.attrs["decoding"] = decoding
             pack["photos"] = np.array(photos, dtype="S64")
             rows = values.reshape(len(photos), -1)
             pack["values"] = rows if bits == EXACT else rounded(rows, bits)
@@ -118,7 +121,7 @@ class Shelf:
                     freed += values.nbytes - values.nbytes * len(kept) // len(values)
                     if not dry_run:
                         rows = self.rows(kept)[:, :].reshape(len(kept), *values.attrs["shape"])
-                        self.add(kept, rows, self._layouts[path].is_early, self._layouts[path].bits)
+                        self.add(kept, rows, self._layouts[path].decoding, self._layouts[path].bits)
             if not dry_run:
                 remove_sealed(path)
         return freed

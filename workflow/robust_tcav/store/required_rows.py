@@ -2,12 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from pydantic import BaseModel
 
+from robust_tcav.backends.info import ModelInfo
 from robust_tcav.backends.request import ResolvedModel
 from robust_tcav.core.checksums import is_sound
+from robust_tcav.inputs.array_files import is_scan
+from robust_tcav.inputs.decoding import size_of
 from robust_tcav.inputs.image_files import has_unusual_levels
 from robust_tcav.inputs.noise import Noise
 from robust_tcav.inputs.selection import Selection
@@ -84,10 +88,17 @@ class ExtractionSettings(BaseModel):
         is_on_disk, store = store is None, store or Store(self.stores / model.info.key)
         rows = RequiredRows(store, model.layers, labels_of, self.target, predicted, self.bits)
         for photo, file in selection.paths().items() if is_on_disk else ():
-            if has_unusual_levels(original_of(file, photo)[0]):
-                for shelf in rows.shelves(photo):
-                    shelf.forget_early(photo)
+            needed = cache(partial(_needed_decoding, *original_of(file, photo), model.info))
+            for shelf in (*rows.shelves(photo), store.thumbnails()):
+                shelf.forget_outdated(photo, needed)
         return rows
+
+
+def _needed_decoding(path: Path, digest: str, info: ModelInfo) -> int:
+    """The first version that gave this file the pixels that it has now."""
+    if is_scan(path) or (info.has_new_resizing and size_of(path, digest) != (info.framing.width, info.framing.height)):
+        return 3
+    return 2 if has_unusual_levels(path) else 1
 
 
 def bytes_by_layer(model: ResolvedModel, bits: int = EXACT) -> dict[str, int]:

@@ -7,7 +7,8 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from robust_tcav.backends.spec import KERAS_SUFFIXES, is_torch_file, split_function
-from robust_tcav.core.messages import StudyError, suggest
+from robust_tcav.core.files import to_json
+from robust_tcav.core.messages import StudyError, suggest, without_secrets
 from robust_tcav.core.settings import checked
 from robust_tcav.demos.training import Training
 
@@ -44,9 +45,10 @@ def have_their_files(overrides: Mapping[str, Any]) -> bool:
 
 
 def as_shown(overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Without this machine's folders."""
+    """Without this machine's folders, or the secrets in an address."""
     keys, sources = _decoded(overrides)
-    return keys | {f"models.{name}": each if "://" in each else Path(each).name for name, each in sources.items()}
+    keys |= {f"models.{name}": each if "://" in each else Path(each).name for name, each in sources.items()}
+    return dict(json.loads(without_secrets(to_json(keys))))
 
 
 def overridden(keys: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:

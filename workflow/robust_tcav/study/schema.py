@@ -71,6 +71,11 @@ def _as_file_name(name: str, why: str) -> str:
 class ReportSettings(Section):
     photos: bool = True
 
+    @property
+    def shows_scans(self) -> bool:
+        """Those that may have text burned in are shown only if the study asks for its photos."""
+        return self.photos and "photos" in self.model_fields_set
+
 
 class Study(Minimums):
     name: str

@@ -17,7 +17,6 @@ RESHAPING = {"Identity", "IdentityN", "Cast", "Reshape", "Squeeze", "ExpandDims"
 SCALING = {"BiasAdd", "Add", "AddV2", "AddN", "Mul", "RealDiv"}
 WEIGHING = {"MatMul", "BatchMatMulV2", "Einsum", "Conv2D", "Conv3D", "Conv2DBackpropInput", "Conv3DBackpropInputV2"}
 RESIZING = {"Transpose", "ResizeBilinear", "ResizeBicubic", "ResizeNearestNeighbor"}
-MIXING = {"Pack", "ConcatV2", "Mean", "Sum", "Max", "Maximum", "Transpose", "StridedSlice"}
 SQUASHING = {"Softmax": "softmax", "LogSoftmax": "softmax", "Sigmoid": "sigmoid"}
 
 
@@ -93,14 +92,15 @@ def _chosen_output(model: Any, outputs: Any, asked: str | None) -> Any:
 
 def _origin_of(last: Any) -> Origin:
     operation = _before(last, RESHAPING | SCALING | RESIZING).op.type
-    return "squashing" if operation in SQUASHING else "weighing" if operation in WEIGHING else "other"
+    return "squashing" if operation in ("Softmax", "Sigmoid") else "weighing" if operation in WEIGHING else "other"
 
 
 def _squashings_behind(last: Any) -> set[str | None]:
-    """The kinds of those that it mixes, with None for anything else that depends on the images."""
+    """The kinds of those that it is made from, with None for any way back that first meets weights or the images."""
     kinds, waiting = set[str | None](), [last]
     for tensor in waiting:  # which grows on the way
-        if tensor.op.type in RESHAPING | SCALING | MIXING or (tensor is last and last.op.type in WEIGHING):
+        is_end = tensor.op.type in SQUASHING or not tensor.op.inputs or tensor.op.type in WEIGHING
+        if not is_end or (tensor is last and last.op.type in WEIGHING):
             parts = (each for each in tensor.op.inputs if each.dtype.is_floating and not each.shape.is_fully_defined())
             waiting += [each for each in parts if not any(each is seen for seen in waiting)]
         else:

@@ -37,6 +37,7 @@ class KerasNetwork:
         self._gpus = len(tf.config.list_physical_devices("GPU"))
         with tf.device(self._device() if self._gpus else "/CPU:0"):
             self.model, self.defaults = load_model(spec) if model is None else (model, defaults_of(model))
+        spec = spec.model_copy(update={"head": spec.head or self.defaults.head})
         if spec.named_preprocess:
             self.defaults = replace(self.defaults, scaling=named_scaling(spec.named_preprocess), has_preprocessor=False)
         self.name: str = self.model.name

@@ -6,8 +6,10 @@ from typing import Any
 
 import robust_tcav.backends.keras.environment  # noqa: F401  # isort: skip
 import keras
+from PIL import Image
 
-from robust_tcav.backends.hub_files import HUB, published, published_names, snapshot
+from robust_tcav.backends.heads import head_for
+from robust_tcav.backends.hub_files import published, published_names, snapshot
 from robust_tcav.backends.protocol import SourceDefaults
 from robust_tcav.backends.scaling import Scaling, described, normalizing
 from robust_tcav.backends.spec import APPLICATIONS, NO_HEAD, SOURCES, NetworkSpec
@@ -19,7 +21,7 @@ IMAGENET_CLASSES = 1000
 def load_preset(source: str, spec: NetworkSpec) -> tuple[Any, SourceDefaults]:
     if Path(source).is_file():
         raise StudyError(f"{source} is not a Keras model. {SOURCES}")
-    pinned = snapshot(source.removeprefix(HUB), spec.revision) if source.startswith(HUB) else None
+    pinned = snapshot(spec.repository, spec.asked_revision) if spec.repository else None
     import keras_hub  # two seconds that other sources need not pay
     from keras_hub.src.utils.preset_utils import check_file_exists
 
@@ -42,8 +44,14 @@ def load_preset(source: str, spec: NetworkSpec) -> tuple[Any, SourceDefaults]:
             f"KerasHub cannot load {source} ({cause_of(error)}). To load it in PyTorch, add framework: torch."
         ) from error
     names = published_names(config) or (imagenet_names() if model.num_classes == IMAGENET_CLASSES else None)
-    defaults = preprocessor_of(model) or SourceDefaults(_published_scaling(Path(preset)), pretrained=True)
-    return model, replace(defaults, class_names=names, revision=pinned and pinned.revision)
+    defaults = preprocessor_of(model) or _published_processor(Path(preset))
+    return model, replace(
+        defaults,
+        antialias=defaults.antialias or is_converted,  # timm and transformers resize with Pillow
+        class_names=names,
+        head=head_for(config.get("problem_type")),
+        snapshot=pinned,
+    )
 
 
 def preprocessor_of(model: Any) -> SourceDefaults | None:
@@ -56,12 +64,34 @@ def preprocessor_of(model: Any) -> SourceDefaults | None:
         converter.image_size,
         {"lanczos3": "lanczos"}.get(converter.interpolation, converter.interpolation),
         resize="crop" if converter.crop_to_aspect_ratio else "pad" if converter.pad_to_aspect_ratio else "stretch",
+        antialias=bool(converter.antialias),
         has_preprocessor=True,
     )
 
 
-def _published_scaling(folder: Path) -> Scaling | None:
+def _published_processor(folder: Path) -> SourceDefaults:
+    """KerasHub converts ViT, DeiT and Swin. Their processors stretch an image, and DeiT's then crops it."""
     config = published(folder, "preprocessor_config.json")
+    if not config:
+        return SourceDefaults(pretrained=True)
+    is_deit = published(folder, "config.json").get("model_type") == "deit"
+    crops = config.get("do_center_crop", is_deit)
+    side, cropped = (config.get(key, default) for key, default in (("size", 256), ("crop_size", 224)))
+    keeps_shape = isinstance(side, dict) and "shortest_edge" in side
+    return SourceDefaults(
+        _published_scaling(config),
+        interpolation=Image.Resampling(config.get("resample", 3 if is_deit else 2)).name.lower(),
+        pretrained=True,
+        resize="crop" if keeps_shape else "stretch",
+        crop_share=min(1, _height_in(cropped) / _height_in(side)) if crops else 1,
+    )
+
+
+def _height_in(size: int | dict[str, int]) -> int:
+    return size.get("height") or size["shortest_edge"] if isinstance(size, dict) else size
+
+
+def _published_scaling(config: dict[str, Any]) -> Scaling | None:
     if not (config.get("do_normalize") and "image_mean" in config and "image_std" in config):
         return None
     factor = config.get("rescale_factor", 1 / 255) if config.get("do_rescale", True) else 1

@@ -54,5 +54,5 @@ def load_model(spec: NetworkSpec) -> tuple[Any, SourceDefaults]:
 
 
 def defaults_of(model: Any) -> SourceDefaults:
-    """What the model itself tells."""
-    return preprocessor_of(model) or SourceDefaults()
+    """What the model itself tells. Keras's loaders do not antialias, so it was probably trained without."""
+    return preprocessor_of(model) or SourceDefaults(antialias=False)

@@ -59,7 +59,18 @@ def survey(
     rescalings = [layers[path] for path in traced["outputs"] if type(layers[path]).__name__ == "Rescaling"]
     rescales = any(np.max(np.abs(layer.scale)) < 0.02 for layer in rescalings)
     form, class_count = traced["form"], int(traced["logits"].shape[1])
-    return Structure(infos, class_count, form.head, rescales, bool(first), form.is_assumed), first
+    structure = Structure(
+        infos,
+        class_count,
+        form.head,
+        rescales,
+        is_transposed=bool(first),
+        head_is_assumed=form.is_assumed,
+        head_is_claimed=form.is_claimed,
+        are_probabilities=form.are_probabilities,
+        layer_types={type(layer) for layer in (model, *layers.values())},
+    )
+    return structure, first
 
 
 def _leaves_channels_first(layer: Any, was_first: bool) -> bool:

@@ -6,10 +6,12 @@ from robust_tcav.backends import keras
 from robust_tcav.backends.protocol import Network, Tuner
 from robust_tcav.backends.spec import TIMM, TORCHVISION, NetworkSpec, is_torch_file
 from robust_tcav.core.extras import required
+from robust_tcav.core.messages import StudyError
 
 PACKAGES: tuple[str, ...] = ("torch", "torchvision", "timm", "transformers", "lightning", "pytorch_lightning")
 LIBRARIES: tuple[str, ...] = ("torch", f"{__name__}.network")
 SUFFIX = ".pt2"
+OLDEST = "2.10"  # before it, a file could run code in spite of weights_only (CVE-2026-24747)
 
 
 def accepts(model: Any) -> bool:
@@ -19,7 +21,8 @@ def accepts(model: Any) -> bool:
 
 
 def load(spec: NetworkSpec, model: Any = None) -> Network:
-    required("torch")
+    if (found := required("torch").__version__) < OLDEST:  # it compares as a version
+        raise StudyError(f"PyTorch {found} cannot read a model's file safely. Run pip install 'torch>={OLDEST}'.")
     from robust_tcav.backends.torch.network import TorchNetwork
 
     return TorchNetwork(spec, model)

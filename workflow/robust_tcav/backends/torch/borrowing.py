@@ -1,8 +1,9 @@
 """Running a module in inference mode, in float32 and on the chosen device, and leaving it as it was found."""
 
+import inspect
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import torch
 from torch import nn
@@ -46,8 +47,11 @@ class BorrowedModule:
             if any(module.training for module in modules):
                 for module in modules:
                     undo.callback(setattr, module, "training", module.training)
-                undo.callback(self.module.train, self.module.training)  # a model's own train() may do more
-                self.module.eval()
+                for module in _with_usual_train(self.module):  # its own train() may do more than set the flags
+                    undo.callback(module.train, module.training)
+                    module.train(False)
+                for module in modules:
+                    module.training = False
             for tensor in tensors:
                 tensor.requires_grad_(False)
                 self._convert(undo, tensor, device)
@@ -60,9 +64,11 @@ class BorrowedModule:
         if "torch._dynamo" in sys.modules:  # else nothing is compiled, and its import is slow
             undo.enter_context(torch.compiler.set_stance("force_eager"))
         backends, on_gpu = torch.backends, "tf32" if self._tf32 else "ieee"
+        _allow_tf32_in_cudnn(undo, self._tf32)
         for holder, setting, value in (
             (backends.cuda.matmul, "fp32_precision", on_gpu),
             (backends.cudnn.conv, "fp32_precision", on_gpu),
+            (backends.cudnn.rnn, "fp32_precision", on_gpu),
             (backends.mkldnn.matmul, "fp32_precision", "ieee"),
             (backends.cudnn, "deterministic", True),
             (backends.cudnn, "benchmark", False),
@@ -78,6 +84,28 @@ class BorrowedModule:
                 self._copies[key] = tensor.data.to(device, dtype)
             undo.callback(setattr, tensor, "data", tensor.data)
             tensor.data = self._copies[key]
+
+
+def _allow_tf32_in_cudnn(undo: ExitStack, is_allowed: bool) -> None:
+    """cudnn.flags fails unless this older switch agrees with the newer ones, which setting it overwrites."""
+    cudnn = torch.backends.cudnn
+    for holder in (cudnn.conv, cudnn.rnn):
+        undo.callback(setattr, holder, "fp32_precision", holder.fp32_precision)
+    was_allowed = True  # its default, which cannot be read once the user has set the newer ones otherwise
+    with suppress(RuntimeError):
+        was_allowed = cudnn.allow_tf32
+    undo.callback(setattr, cudnn, "allow_tf32", was_allowed)
+    cudnn.allow_tf32 = is_allowed
+
+
+def _with_usual_train(module: nn.Module) -> Iterator[nn.Module]:
+    """The outermost modules in which every train() only takes a mode. That of a YOLO object starts a training run."""
+    methods = {type(inner).train for inner in module.modules()}
+    if all([*inspect.signature(method).parameters][1:2] == ["mode"] for method in methods):
+        yield module
+    else:
+        for child in module.children():
+            yield from _with_usual_train(child)
 
 
 def tensors_of(module: nn.Module) -> list[torch.Tensor]:

@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from robust_tcav.backends.spec import NetworkSpec
+from robust_tcav.backends.torch.libraries import under_current_names
 from robust_tcav.backends.torch.pickles import read_saved
 from robust_tcav.core.messages import StudyError, counted, listed, suggest
 
@@ -67,6 +68,8 @@ class Checkpoint:
     def load_into(self, model: nn.Module) -> None:
         own = model.state_dict(keep_vars=True)
         place, weights, beside = self._match(own)
+        if own.keys() - weights:
+            weights = under_current_names(model, weights)
         unfit = [key for key in own if key in weights and not _fits(weights[key], own[key])]
         missing, extra = model.load_state_dict({key: weights[key] for key in weights if key not in unfit}, strict=False)
         given = {id(own[key]) for key in weights if key in own}  # a tied weight may be saved under one of its keys

@@ -1,42 +1,18 @@
-"""A file of torch.export as a module whose layers have their old names.
+"""A file of torch.export as a module whose layers have their old names."""
 
-torch.export.load would unpickle parts of the file and evaluate others. So unless the study trusts the file, it gets a
-copy that holds only what is known to be data.
-"""
-
-import io
-import json
 import re
-import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import nn
+from torch.export.passes import move_to_device_pass
 
-from robust_tcav.backends.own_code import holds_code
 from robust_tcav.backends.protocol import SourceDefaults
 from robust_tcav.backends.spec import NetworkSpec
+from robust_tcav.backends.torch.plain_export import PATH, plain_copy
 from robust_tcav.core.messages import StudyError
-
-NAME = re.compile(r"[\w.@+ -]*")
-DATA = re.compile(r"data/(weights/weight|constants/tensor)_\d+|archive_(format|version)|byteorder|\.data/\w+")
-DESCRIPTIONS = re.compile(r"models/model\.json|data/(weights|constants)/model_\w+_config\.json")
-UNNEEDED = re.compile(r"extra/.*|data/sample_inputs/model\.pt")
-TEXTS = {
-    "target": re.compile(
-        r"torch\.ops\.aten\.(?!from_file|save|_print|_)\w+\.\w+|torch\.ops\.aten\._(assert|unsafe|to_copy|softmax|"
-        r"native_batch|adaptive|scaled_dot|native_multi|transformer|upsample|weight_norm|_and__|_or__)\w*\.\w+|"
-        r"_operator\.(getitem|add|sub|mul|floordiv|mod|eq|ne|[gl][et])"
-    ),
-    "expr_str": re.compile(
-        r"([\d (),=-]|'[su]\d+'|\b(True|positive|nonnegative|integer|Symbol|Integer|Add|Mul|FloorDiv|Mod|Max|Min)\b)*"
-    ),
-    "as_string": re.compile(r"[\w.,> -]*"),
-}
-CONTAINERS = (None, "builtins.tuple", "builtins.list", "builtins.dict")
 
 
 class LayerMark(nn.Module):  # type: ignore[misc]
@@ -47,7 +23,11 @@ class LayerMark(nn.Module):  # type: ignore[misc]
 
 
 def read_exported(path: Path, spec: NetworkSpec) -> tuple[nn.Module, SourceDefaults]:
-    program = torch.export.load(path if spec.trusted else _data_of(path))
+    program = torch.export.load(path if spec.trusted else plain_copy(path))
+    # The graph names a device wherever it makes a tensor, so moving the weights alone would not do.
+    gpus = torch.cuda.device_count()
+    number = spec.gpu_among(gpus, "PyTorch") if gpus else None
+    program = move_to_device_pass(program, "cpu" if number is None else f"cuda:{number}")
     inputs = [
         node.meta["val"].shape for node in program.graph.nodes if node.name in program.graph_signature.user_inputs
     ]
@@ -68,7 +48,7 @@ def _with_layers(flat: Any) -> nn.Module:
     graph, calls = flat.graph, defaultdict[tuple[str, str], list[Any]](list)
     for node in (node for node in graph.nodes if node.op == "call_function"):
         for call, (path, _) in reversed(node.meta.get("nn_module_stack", {}).items()):
-            if path and NAME.fullmatch(path) and not path.startswith("_empty_nn_module_stack"):
+            if path and re.fullmatch(PATH, path) and not path.startswith("_empty_nn_module_stack"):
                 calls[call, path].append(node)
     latest: dict[Any, Any] = {}  # by operation: its mark for the outermost module so far
     for (_, path), nodes in sorted(calls.items(), key=lambda call: (len(call[1]), -call[0][1].count("."))):
@@ -92,43 +72,3 @@ def _place_mark(module: nn.Module, path: str) -> None:
             module.add_module(name, nn.Module())
         module = getattr(module, name)
     module.__class__ = LayerMark
-
-
-def _data_of(path: Path) -> io.BytesIO:
-    with zipfile.ZipFile(path) as archive, zipfile.ZipFile(content := io.BytesIO(), "w") as copy:
-        for name in archive.namelist():
-            if DATA.fullmatch(inner := name.partition("/")[2]):
-                copy.writestr(f"model/{inner}", archive.read(name))
-            elif DESCRIPTIONS.fullmatch(inner):
-                description = json.loads(archive.read(name), object_hook=_without_notes)
-                if code := next(_code_in(description), None):
-                    raise StudyError(holds_code(path, code[:80]))
-                copy.writestr(f"model/{inner}", json.dumps(description))
-            elif not UNNEEDED.fullmatch(inner):
-                raise StudyError(holds_code(path, name))
-        copy.writestr("model/data/sample_inputs/model.pt", b"")
-    content.seek(0)
-    return content
-
-
-def _without_notes(keys: dict[str, Any]) -> dict[str, Any]:
-    if isinstance(notes := keys.get("metadata"), dict):
-        keys["metadata"] = {key: notes[key] for key in notes.keys() & {"nn_module_stack"}}
-    return keys | {"guards_code": []} if "guards_code" in keys else keys
-
-
-def _code_in(value: Any, key: str = "") -> Iterator[str]:
-    """Names reach the Python source that PyTorch writes for the graph, so they must be plain too."""
-    if isinstance(value, dict):
-        for name, part in value.items():
-            yield from _code_in(name)
-            yield from _code_in(part, name)
-        if value.get("use_pickle") or ("children_spec" in value and value.get("type") not in CONTAINERS):
-            yield value.get("type") or "a pickled object"
-    elif isinstance(value, list):
-        for part in value:
-            yield from _code_in(part, key)
-    elif isinstance(value, str) and key in ("in_spec", "out_spec", "context"):
-        yield from _code_in(json.loads(value))
-    elif isinstance(value, str) and key != "nn_module_stack" and not TEXTS.get(key, NAME).fullmatch(value):
-        yield value

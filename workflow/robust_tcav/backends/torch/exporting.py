@@ -3,9 +3,11 @@
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from torch import nn
+from torch.export.passes import move_to_device_pass
 from torch.fx import traceback
 
 from robust_tcav.backends.info import erasure_name
@@ -44,14 +46,17 @@ def export(
 
     with ExitStack() as hooks, traceback.preserve_node_meta():
         for key, array in buffers.items():
-            model.register_buffer(key, torch.tensor(array, dtype=images.dtype))
+            model.register_buffer(key, torch.tensor(array, dtype=images.dtype, device=images.device))
             hooks.callback(delattr, model, key)
         hooks.enter_context(model.register_forward_hook(_as_plain))
         for module in model.modules():
             if isinstance(module, nn.Identity | LayerMark):  # without an operation, it would vanish as a layer
                 hooks.enter_context(module.register_forward_hook(_with_operation))
         hooks.enter_context(tapped({tap.output.path: model.get_submodule(tap.output.path)}, erase))
+        # A block of no_grad would become a graph within the graph, which is no plain form and hides its layers.
+        hooks.enter_context(patch.object(torch._C, "_set_grad_enabled"))  # noqa: SLF001
         program = torch.export.export(model, (images,), dynamic_shapes=({0: torch.export.Dim.DYNAMIC},))
+    program = move_to_device_pass(program, "cpu")
     for node in program.graph.nodes:
         node.meta.pop("stack_trace", None)  # it has the paths of this machine
         if ERASING in node.meta.pop("custom", {}) and (modules := node.meta.get("nn_module_stack")):

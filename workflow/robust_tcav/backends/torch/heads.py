@@ -18,7 +18,6 @@ RESHAPING = COPYING | {"ReshapeAlias", "Select", "Squeeze", "UnsafeView", "Unsqu
 SCALING = {"Add", "Div", "Mul", "Sub"}
 POOLING = {"AdaptiveAvgPool2D", "AdaptiveAvgPool3D", "AvgPool2D", "Mean"}
 RESIZING = {"Permute", "UpsampleBicubic2D", "UpsampleBilinear2D", "UpsampleNearest2D", "UpsampleTrilinear3D"}
-MIXING = {"Amax", "Cat", "Flip", "Max", "Maximum", "Mean", "Stack", "Sum"}
 WEIGHING = {"Addmm", "Baddbmm", "Bmm", "Convolution", "Mm", "Mv"}
 
 
@@ -83,7 +82,7 @@ def find_ending(
     calls = dict(enumerate(reversed(squashings.calls), 1))
     ends = (place for place, call in calls.items() if call.node is last and call.entered.numel() == scores.numel())
     place = next(ends, None)
-    mixture = None if place else mixture_in(values.float().numpy(force=True), _mixes_sigmoids(last))
+    mixture = None if place else mixture_in(values.float().numpy(force=True), _comes_from_sigmoids(last))
     origin = "weighing" if is_classifier else _origin_of(last)
     form = form_of(values.shape[1:], sides, calls[place].kind if place else None, origin, mixture, spec)
     place = None if form.kind == "regression" else place
@@ -116,19 +115,20 @@ def inputs_of(node: Any) -> list[Any]:
 
 def _origin_of(last: Any) -> Origin:
     origin = _before(last, RESHAPING | SCALING | RESIZING)
-    if _name_of(origin) in ("Softmax", "LogSoftmax", "Sigmoid"):
+    if _name_of(origin) in ("Softmax", "Sigmoid"):
         return "squashing"
     is_convolutional = _name_of(_before(origin, RESHAPING | POOLING)) == "Convolution"  # a map for each class, pooled
     return "weighing" if is_convolutional or _name_of(origin) in WEIGHING else "other"
 
 
-def _mixes_sigmoids(last: Any) -> bool:
+def _comes_from_sigmoids(last: Any) -> bool:
+    """Whether every way back meets one before it meets any weights, as after averaging or shifting a threshold."""
     waiting = [last]
     for node in waiting:  # which grows on the way
-        if _name_of(node) in RESHAPING | SCALING | MIXING:
+        if _name_of(node) != "Sigmoid":
+            if _name_of(node) in WEIGHING or not inputs_of(node):
+                return False
             waiting += [each for each in inputs_of(node) if each not in waiting]
-        elif _name_of(node) != "Sigmoid":
-            return False
     return True
 
 

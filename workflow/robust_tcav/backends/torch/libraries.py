@@ -9,19 +9,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from PIL import Image
 from torch import nn
 
-from robust_tcav.backends.hub_files import snapshot
+from robust_tcav.backends.hub_files import Snapshot, snapshot
 from robust_tcav.backends.protocol import SourceDefaults
 from robust_tcav.backends.scaling import Scaling, from_colours, normalizing
 from robust_tcav.backends.spec import NO_HEAD, NetworkSpec
+from robust_tcav.core.blocks import Floats
 from robust_tcav.core.extras import required
 from robust_tcav.core.messages import StudyError, listed, suggest
 
 Loaded = tuple[nn.Module, SourceDefaults]
 # Their builders change the forward pass when they load published weights, and fine-tuning keeps that.
 TRANSFORMING_INPUT = ("googlenet", "inception_v3")
+PROBE = (1600, 1200)  # the width and height of the pictures that a processor is tried on
 
 
 def from_timm(name: str, spec: NetworkSpec, classes: int | None) -> Loaded:
@@ -40,20 +43,21 @@ def from_timm(name: str, spec: NetworkSpec, classes: int | None) -> Loaded:
         interpolation=config["interpolation"],
         class_names=None if classes else _timm_names(timm, model),
         pretrained=True,
-        revision=pinned,
+        snapshot=pinned,
         resize={"squash": "stretch", "border": "pad"}.get(config["crop_mode"]),
-        crop_share=config["crop_pct"] if config["crop_mode"] == "center" else 1,
+        crop_share=config["crop_pct"],
+        fill=tuple(round(255 * mean) for mean in config["mean"]) if config["crop_mode"] == "border" else (),
     )
 
 
-def _timm_weights(timm: Any, name: str, revision: str | None) -> tuple[str | None, Path | None]:
-    """The revision and the file, for a model that has a repository to itself."""
+def _timm_weights(timm: Any, name: str, revision: str | None) -> tuple[Snapshot | None, Path | None]:
+    """The snapshot and the file, for a model that has a repository to itself."""
     config = timm.models.get_pretrained_cfg(name)
     if not (config and config.hf_hub_id) or config.hf_hub_filename or config.custom_load:
         return None, None
     pinned = snapshot(config.hf_hub_id, revision)
     files = (pinned.folder / each for each in ("model.safetensors", "pytorch_model.bin"))
-    return pinned.revision, next(filter(Path.exists, files))
+    return pinned, next(filter(Path.exists, files))
 
 
 def _timm_names(timm: Any, model: nn.Module) -> list[str] | None:
@@ -109,13 +113,18 @@ def from_transformers(name: str, spec: NetworkSpec, classes: int | None) -> Load
         processor = transformers.AutoImageProcessor.from_pretrained(name, **trust)
     except OSError:  # it was saved without one, so the study must give the scaling and the size
         return model, defaults
-    return model, replace(defaults, scaling=_scaling_of(processor), **_framing_of(processor.to_dict()))
+    return model, replace(defaults, scaling=_scaling_of(processor), **_framing_of(processor))
 
 
-def stated_head(model: nn.Module) -> str | None:
-    """A model of transformers says what its logits were trained as."""
-    problem = getattr(getattr(model, "config", None), "problem_type", None)
-    return {"multi_label_classification": "sigmoid", "regression": "regression"}.get(str(problem))
+def under_current_names(model: nn.Module, weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """transformers saves a model's weights under the names of its older versions, and renames them as it loads them."""
+    if not any(kind.__name__ == "PreTrainedModel" for kind in type(model).__mro__):
+        return weights
+    copy, report = type(model).from_pretrained(
+        None, config=model.config, state_dict=dict(weights), output_loading_info=True, ignore_mismatched_sizes=True
+    )
+    has_faults = any(report[f"{fault}_keys"] for fault in ("missing", "unexpected", "mismatched"))
+    return weights if has_faults else dict(copy.state_dict())
 
 
 def versions_behind(model: nn.Module) -> dict[str, str]:
@@ -130,15 +139,23 @@ def _scaling_of(processor: Any) -> Scaling:
     return from_colours("the repository's own", scaled[:, :, scaled.shape[2] // 2, scaled.shape[3] // 2])
 
 
-def _framing_of(config: dict[str, Any]) -> dict[str, Any]:
-    size, crop = config.get("size") or {}, config.get("do_center_crop") and config.get("crop_size")
-    keys: dict[str, Any] = {"interpolation": Image.Resampling(config.get("resample", 2)).name.lower()}
-    if not (side := size.get("shortest_edge") or size.get("height")):
-        return keys
-    if crop:
-        return keys | {"size": (crop["height"], crop["width"]), "crop_share": min(1, crop["height"] / side)}
-    if "height" in size:
-        return keys | {"size": (size["height"], size["width"]), "resize": "stretch"}
-    if config.get("crop_pct") and side >= 384:  # as ConvNeXt's processor does
-        return keys | {"size": (side, side), "resize": "stretch"}
-    return keys | {"size": (side, side), "crop_share": config.get("crop_pct") or 1}
+def _framing_of(processor: Any) -> dict[str, Any]:
+    """Measured on ramps, since each processor reads the keys of its settings in its own way."""
+    across, down = np.meshgrid(np.linspace(0, 255, PROBE[0]), np.linspace(0, 255, PROBE[1]))
+    ramps = [Image.fromarray(ramp.round().astype(np.uint8)).convert("RGB") for ramp in (across, down)]
+    pictures = [*ramps, Image.new("RGB", PROBE, "black"), Image.new("RGB", PROBE, "white")]
+    *seen, black, white = np.asarray(processor(pictures, return_tensors="pt")["pixel_values"], np.float64)[:, 0]
+    height, width = black.shape
+    of_width = _share_seen(((seen[0] - black) / (white - black))[height // 2])
+    of_height = _share_seen(((seen[1] - black) / (white - black))[:, width // 2])
+    keys = {"interpolation": Image.Resampling(getattr(processor, "resample", 2)).name.lower()}
+    if abs(of_width - of_height) < 0.05:
+        keys["resize"] = "stretch"
+    # It resizes to a whole number of pixels before it crops.
+    return keys | {"size": (height, width), "crop_share": min(1, height / round(height / of_height))}
+
+
+def _share_seen(line: Floats) -> float:
+    """Of a ramp from 0 to 1."""
+    inner = line[len(line) // 8 : -len(line) // 8]  # resampling bends its ends
+    return float(np.polyfit(np.arange(len(inner)), inner, 1)[0] * len(line))

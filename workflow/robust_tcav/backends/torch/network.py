@@ -9,11 +9,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from robust_tcav.backends.heads import head_for
 from robust_tcav.backends.protocol import Pass, SourceDefaults, Structure
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.backends.torch.borrowing import CPU, tensors_of
 from robust_tcav.backends.torch.folding import Folding, folding_of
-from robust_tcav.backends.torch.libraries import stated_head, versions_behind
+from robust_tcav.backends.torch.libraries import versions_behind
 from robust_tcav.backends.torch.operations import Relus
 from robust_tcav.backends.torch.sources import load_model, unwrapped
 from robust_tcav.backends.torch.taps import Output, Visit, tapped
@@ -37,7 +38,8 @@ class TorchNetwork:
                 f"numbers of your Normalize, as in {IMAGENET_NUMBERS}."
             )
         self.model, self.defaults = load_model(spec) if model is None else (unwrapped(model), SourceDefaults())
-        self._spec = spec.model_copy(update={"head": spec.head or stated_head(self.model)})
+        problem = getattr(getattr(self.model, "config", None), "problem_type", None)
+        self._spec = spec.model_copy(update={"head": spec.head or head_for(problem)})
         self.name, self.versions = type(self.model).__name__, versions_behind(self.model)
         self.input_shape: tuple[Any, ...] = (None, None, 3)
         # A module declares no input, so its channels are found by trying.
@@ -51,12 +53,20 @@ class TorchNetwork:
         self._folds: dict[tuple[str, ...], bool] = {}  # by the layers that are asked for
 
     def uses_gpu(self) -> bool:
-        return bool(self._device.type == "cuda")
+        return bool(self.device.type == "cuda")
 
     def survey(self, input_shape: Sequence[int]) -> Structure:
         self._shape = input_shape
         form = self._survey.ending.form
-        return Structure(self._survey.layers, self._survey.logits.shape[1], form.head, head_is_assumed=form.is_assumed)
+        return Structure(
+            self._survey.layers,
+            self._survey.logits.shape[1],
+            form.head,
+            head_is_assumed=form.is_assumed,
+            head_is_claimed=form.is_claimed,
+            are_probabilities=form.are_probabilities,
+            layer_types={type(module) for module in self.model.modules()},
+        )
 
     def weights(self) -> Iterator[NDArray[Any]]:
         for tensor in tensors_of(self.model):
@@ -112,7 +122,7 @@ class TorchNetwork:
         with self.passing(with_gradients=True):
             images = self._images(inputs).requires_grad_()
             found, _ = self._activations(images.clone(), list(directions), to_the_end=False)
-            total = torch.zeros(len(images), device=self._device)
+            total = torch.zeros(len(images), device=self.device)
             for (layer, vectors), tensor in zip(directions.items(), found, strict=True):
                 flat = self._survey.taps[layer].arranged(tensor, len(images)).reshape(len(images), -1)
                 total = total + (flat * self._tensor(vectors)).sum(1)
@@ -206,14 +216,14 @@ class TorchNetwork:
     def _tensor(self, batch: NDArray[Any]) -> torch.Tensor:
         """A copy on the device. A lone image is doubled for a model that needs two."""
         batch = batch.repeat(2, axis=0) if len(batch) < self.trial.fewest_images else batch
-        return torch.tensor(np.ascontiguousarray(batch), device=self._device)
+        return torch.tensor(np.ascontiguousarray(batch), device=self.device)
 
     def _images(self, inputs: Values) -> torch.Tensor:
         images = self._tensor(inputs).movedim(-1, 1)
         return images.to(self.trial.borrowed.precision).clone(memory_format=self.trial.layout)
 
     @cached_property
-    def _device(self) -> torch.device:
+    def device(self) -> torch.device:
         own = next((tensor.device for tensor in tensors_of(self.model)), CPU)
         if self._spec.device in ("auto", "cuda") and own.type == "cuda":
             return own
@@ -222,7 +232,7 @@ class TorchNetwork:
 
     @contextmanager
     def passing(self, with_gradients: bool) -> Iterator[None]:
-        device = self._device
+        device = self.device
         try:
             with self.trial.borrowed.on(device, with_gradients):
                 yield

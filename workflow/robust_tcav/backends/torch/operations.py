@@ -10,6 +10,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakIdKeyDictionary
 
 SQUASHING = {"softmax": "softmax", "log_softmax": "softmax", "sigmoid": "sigmoid", "expit": "sigmoid"}
+RECURRENT = {"lstm", "gru", "rnn_tanh", "rnn_relu"}
 PERMUTING = {"permute", "transpose", "movedim", "moveaxis", "swapaxes", "swapdims"}
 
 
@@ -27,7 +28,13 @@ class GradientsOn(Watcher):
 
     def watch(self, name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         torch.set_grad_enabled(True)
-        return function(*args, **kwargs)
+        if name not in RECURRENT or not torch.backends.cudnn.enabled:
+            return function(*args, **kwargs)
+        torch.backends.cudnn.enabled = False  # it has no backward pass for these in eval mode
+        try:
+            return function(*args, **kwargs)
+        finally:
+            torch.backends.cudnn.enabled = True
 
 
 class Squashing(NamedTuple):

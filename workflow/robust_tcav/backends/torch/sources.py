@@ -50,9 +50,9 @@ def unwrapped(model: nn.Module) -> nn.Module:
 
 def _from_library(source: str, spec: NetworkSpec, classes: int | None = None) -> tuple[nn.Module, SourceDefaults]:
     if source == spec.source and spec.repository:
-        pinned = snapshot(spec.repository, spec.revision or source.partition("@")[2] or None)
+        pinned = snapshot(spec.repository, spec.asked_revision)
         model, defaults = _from_library(str(pinned.folder), spec, classes)
-        return model, replace(defaults, revision=pinned.revision)
+        return model, replace(defaults, snapshot=pinned)
     if source.startswith(TORCHVISION):
         return from_torchvision(source.removeprefix(TORCHVISION), spec, classes)
     if source.startswith(TIMM):

@@ -7,7 +7,6 @@ from pathlib import Path
 import torch
 
 from robust_tcav.backends.input_record import InputRecord
-from robust_tcav.backends.torch.borrowing import CPU
 from robust_tcav.backends.torch.exporting import export
 from robust_tcav.backends.torch.network import TorchNetwork
 from robust_tcav.core.blocks import Values
@@ -49,12 +48,9 @@ class TorchTuner:
 
     def save(self, path: Path, projection: Projection | None, record: InputRecord) -> None:
         trial, framing = self._network.trial, record.framing
-        images = torch.zeros(2, framing.channels, *framing.sides, dtype=trial.borrowed.precision)
-        with (
-            torch.inference_mode(False),
-            trial.borrowed.moved(CPU),
-            self._in_place([each.cpu() for each in self._weights]),
-        ):
+        device = self._network.device
+        images = torch.zeros(2, framing.channels, *framing.sides, dtype=trial.borrowed.precision, device=device)
+        with torch.inference_mode(False), trial.borrowed.moved(device), self._in_place(self._weights):
             export(self._network.model, images, self._layer, trial.survey.taps[self._layer], projection, path, record)
 
     @contextmanager

@@ -1,6 +1,7 @@
 """Reading a table of labels as text. Its separator and header are those under which it has the wanted columns."""
 
 import csv
+import io
 import itertools
 import re
 import zipfile
@@ -11,7 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TextIO
 
-from robust_tcav.core.files import encoding_of, stamp_of
+from robust_tcav.core.files import decoded, stamp_of
 from robust_tcav.core.messages import StudyError, listed, suggest
 from robust_tcav.core.tables import Table
 from robust_tcav.inputs.settings import SEPARATORS
@@ -25,7 +26,7 @@ WORKBOOKS = (".xlsx", ".xlsm")
 OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 USUAL_SEPARATORS = (",", ";", "tab", "|", "spaces")
 UNDECODED = "\ufffd"
-ENCODING = "Give its encoding: Excel's plain CSV is often encoding: cp1252."
+ENCODING = "Save it as UTF-8, or give its encoding, as in encoding: cp932."
 
 
 @dataclass(frozen=True)
@@ -141,8 +142,7 @@ class Sheet:
             ) from None
 
     def _text(self) -> TextIO:
-        """Letters that cannot be decoded do no harm in a column that is not used."""
-        return self.path.open(encoding=self.encoding or encoding_of(self.path), errors="replace")
+        return io.StringIO(_text_of(self.path, self.encoding, stamp_of(self.path)), newline=None)
 
     def _workbook(self) -> Workbook:
         return Workbook(self.path, self.sheet, stamp_of(self.path))
@@ -216,6 +216,15 @@ def _as_typed(separator: str) -> str:
 def _cells_of(lines: list[str], separator: str) -> Iterator[list[str]]:
     with suppress(csv.Error):  # a stray quote, which reading the table reports
         yield from csv.reader(lines, delimiter=_sign_of(separator), skipinitialspace=True)
+
+
+@lru_cache(maxsize=1)
+def _text_of(path: Path, encoding: str | None, stamp: str) -> str:
+    """Letters that the study's encoding cannot decode do no harm in a column that is not used."""
+    content = path.read_bytes()
+    if (text := content.decode(encoding, errors="replace") if encoding else decoded(content)) is None:
+        raise StudyError(f"{path} is not UTF-8 text. {ENCODING}")
+    return text
 
 
 @lru_cache(maxsize=4)
