@@ -184,13 +184,13 @@ def test_an_export_that_names_code_needs_trust(exported, tmp_path, member, old, 
 
 
 def test_an_export_imports_no_module_that_it_names(exported, tmp_path, monkeypatch):
-    (tmp_path / "marker.py").write_text("import enum\nKey = enum.Enum('Key', 'A')")
+    (tmp_path / "marker.py").touch()
     monkeypatch.syspath_prepend(tmp_path)
 
     def with_enum_as_key(content):
         program = json.loads(content)
         leaf = {"type": None, "context": None, "children_spec": []}
-        keys = json.dumps([{"__enum__": True, "fqn": "marker.Key", "name": "A"}]).replace("marker.", "marker:")
+        keys = json.dumps([{"__enum__": True, "fqn": "marker", "name": "A"}])
         tree = {"type": "builtins.dict", "context": keys, "children_spec": [leaf]}
         program["graph_module"]["module_call_graph"][0]["signature"]["out_spec"] = json.dumps([1, tree])
         return json.dumps(program)

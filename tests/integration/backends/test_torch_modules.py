@@ -301,7 +301,10 @@ def test_a_train_that_would_start_a_training_run_is_never_called():
         def train(self, trainer=None, **settings):
             runs.append(trainer)
 
-    net = Trainable(lambda net, x: net.body(x), body=nn.Sequential(nn.Flatten(), nn.Dropout(), nn.Linear(192, 3)))
+    net = Trainable(lambda net, x: net.body(x), body=nn.Sequential(nn.Flatten(), nn.Linear(192, 3)))
+    loaded(net)
+    assert runs == []
+    net.body.insert(1, nn.Dropout())
     logits = loaded(net).logits(INPUTS)
     assert (runs, net.training, net.body[1].training) == ([], True, True)
     np.testing.assert_allclose(logits, net.body.eval()(IMAGES).detach(), atol=1e-5)
