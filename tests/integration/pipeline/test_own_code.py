@@ -31,6 +31,17 @@ def build():
     "settings.txt": "",
     "unrelated.py": "",
 }
+CONSTANT = """
+from torch import nn
+from parts import last
+
+def build():
+    net = nn.Sequential(nn.Conv2d(3, 2, 1), nn.ReLU(), nn.Flatten(), last)
+    for weight in net.parameters():
+        nn.init.constant_(weight, 0.5)
+    return net
+"""
+EARLIER_KEY = "b986bdcc6b5411401a2d8a04"  # of that model, as ec5b154 named its folder in the store
 GATE = """
 import torch
 
@@ -87,3 +98,13 @@ def test_a_warm_run_fails_a_pickled_model_whose_class_now_uses_the_mark(project,
     assert "the network saw" not in run().output
     gate.write_text(GATE.format(1.0))
     assert run().code == 3
+
+
+def test_a_functions_store_from_an_earlier_release_is_kept(project):
+    (project.folder / "net.py").write_text(CONSTANT)
+    (project.folder / "parts.py").write_text("from torch import nn\nlast = nn.Linear(512, 2)")
+    project.study["models"]["net"] |= {"source": "net.py:build", "layers": "1"}
+    (earlier := project.folder / "data/store" / EARLIER_KEY).mkdir(parents=True)
+    (earlier / "rows").touch()
+    key = Plan(project.save(), {}).models["net"].request.load().info.key
+    assert [file.parent.name for file in project.folder.glob("data/store/*/rows")] == [key]

@@ -1,5 +1,6 @@
 """A model's layers and class names, kept on disk so that checking a study rarely has to load it."""
 
+import math
 import re
 import unicodedata
 from collections import defaultdict
@@ -27,6 +28,19 @@ class LayerInfo(BaseModel):
     shape: list[int]
     suggested: bool = False
     unusable: str | None = None  # why TCAV cannot use it
+
+
+def reaching_last_stage(chosen: Sequence[int], shapes: Sequence[Sequence[int]]) -> list[int]:
+    """The default layers, by their place among the blocks with these shapes.
+
+    Where the deepest comes before the last stage, the last block but one replaces it. ResNet-50 puts a zebra's stripes
+    together only there, and seems not to rely on them at any earlier block.
+    """
+    *earlier, deepest = chosen
+    late = len(shapes) - 2
+    if deepest < late and math.prod(shapes[late][:-1]) < math.prod(shapes[deepest][:-1]):
+        return [*earlier, late]
+    return [*chosen]
 
 
 class ModelInfo(BaseModel):

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from robust_tcav.backends.heads import OutputForm
-from robust_tcav.backends.info import NO_GRADIENT, SUGGESTED_DEPTHS, LayerInfo
+from robust_tcav.backends.info import NO_GRADIENT, SUGGESTED_DEPTHS, LayerInfo, reaching_last_stage
 from robust_tcav.backends.keras.taps import layers_by_path, tapped
 from robust_tcav.backends.protocol import Structure
 from robust_tcav.core.messages import StudyError, cause_of
@@ -140,6 +140,11 @@ def _suggest(infos: list[LayerInfo], block_ends: list[int], layers: list[Any]) -
         and not (position + 1 in block_ends and type(layers[position + 1]).__name__ in FINISHING_LAYERS)
     ]
     candidates = [position for position in finished if len(infos[position].shape) > 1] or finished
-    for depth in SUGGESTED_DEPTHS if candidates else ():
-        distances = {position: abs(position - depth * len(infos)) for position in candidates}
-        infos[min(distances, key=distances.__getitem__)].suggested = True
+    if not candidates:
+        return
+    chosen = [int(np.abs(np.array(candidates) - depth * len(infos)).argmin()) for depth in SUGGESTED_DEPTHS]
+    blocks = [infos[position] for position in candidates]
+    if len(blocks) > 1 and blocks[-2].path.startswith(f"{blocks[-1].path}/"):
+        blocks.pop()  # a backbone's output is that of its last block
+    for place in reaching_last_stage(chosen, [block.shape for block in blocks]):
+        infos[candidates[place]].suggested = True

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from torch import nn
 
-from robust_tcav.backends.info import SUGGESTED_DEPTHS
+from robust_tcav.backends.info import SUGGESTED_DEPTHS, reaching_last_stage
 from robust_tcav.backends.torch.taps import Tap
 
 # A layer is not over until the modules of these files of torch.nn have run.
@@ -20,7 +20,8 @@ def default_layers(taps: Mapping[str, Tap], modules: Mapping[str, nn.Module]) ->
     candidates = blocks if len(blocks) > 1 else _finished_layers(taps, modules)
     if len(candidates) <= len(SUGGESTED_DEPTHS):
         return set(candidates)
-    return {candidates[math.ceil(depth * len(candidates)) - 1] for depth in SUGGESTED_DEPTHS}
+    chosen = [math.ceil(depth * len(candidates)) - 1 for depth in SUGGESTED_DEPTHS]
+    return {candidates[place] for place in reaching_last_stage(chosen, [taps[name].shape for name in candidates])}
 
 
 def _blocks(taps: Mapping[str, Tap]) -> list[str]:
