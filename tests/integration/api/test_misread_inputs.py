@@ -43,6 +43,19 @@ def test_sets_on_one_scale_are_taken_also_if_one_is_dark():
     )
 
 
+def test_a_later_negative_set_and_a_deeper_one_are_checked_too():
+    for odd_one in (normalised("random"), PHOTOS["random"].astype(np.uint16) * 257):
+        with pytest.raises(StudyError, match="Give every set on one scale"):
+            negatives = [PHOTOS["random"], PHOTOS["plain"], odd_one]
+            robust_tcav.score(mark_module(32), {1: PHOTOS["sea"]}, {"cue": PHOTOS["marked"]}, negatives, preprocess=abs)
+
+
+def test_dark_floats_and_masks_are_not_taken_for_another_scale():
+    assert len(score_of(mark_module(32), PHOTOS["sea"] / 27, PHOTOS["marked"], PHOTOS["random"], pixels=(0, 1)).summary)
+    masks = (PHOTOS["marked"] > 128).astype(np.uint8)
+    assert len(score_of(mark_module(32), PHOTOS["sea"] / 255, masks, PHOTOS["random"] / 255, preprocess=abs).summary)
+
+
 def folders_of(folder, save, odd_one):
     """Three folders of 12 files, of which the concept's are saved as the odd one."""
     rng = np.random.default_rng(0)
@@ -65,6 +78,19 @@ def test_cts_with_different_windows_need_one_range(tmp_path):
     with pytest.raises(StudyError, match=r"has the window .* value_range"):
         score_of(mark_module(32), *folders, **keys)
     assert len(score_of(mark_module(32), *folders, value_range=(-160, 240), **keys).summary)
+
+
+def save_dark_scan(stem, rng, _):
+    scan, pixels = pydicom.dcmread(get_testdata_file("MR_small.dcm")), rng.integers(1000, size=(16, 16), dtype="u2")
+    pixels[0, 0] = 60_000
+    scan.set_pixel_data(pixels, "MONOCHROME2", 16)
+    del scan.WindowCenter, scan.WindowWidth
+    scan.save_as(stem.with_suffix(".dcm"))
+
+
+def test_scans_that_would_be_blank_but_for_a_marker_need_a_range(tmp_path):
+    with pytest.raises(StudyError, match="nearly blank"):
+        score_of(mark_module(32), *folders_of(tmp_path, save_dark_scan, False), pixels=(0, 1), size=16)
 
 
 def save_volume(stem, rng, is_odd):

@@ -7,7 +7,10 @@ import pytest
 import torch
 
 from marks import mark_module, mark_project
+from robust_tcav.backends.fingerprint import Fingerprint
+from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.plan import Plan
+from robust_tcav.study.reading import read_study
 
 CODE = {
     "net.py": """
@@ -108,3 +111,19 @@ def test_a_functions_store_from_an_earlier_release_is_kept(project):
     (earlier / "rows").touch()
     key = Plan(project.save(), {}).models["net"].request.load().info.key
     assert [file.parent.name for file in project.folder.glob("data/store/*/rows")] == [key]
+
+
+def test_two_copies_of_a_script_are_two_models(project):
+    for name in ("first", "second"):
+        (project.folder / name).mkdir()
+        (project.folder / name / "net.py").write_text(CONSTANT)
+    model = project.study["models"]["net"]
+    project.study["models"] = {name: model | {"source": f"{name}/net.py:build"} for name in ("first", "second")}
+    study = read_study(project.save())
+    assert len({ModelPlan(study, name).identity.record for name in study.models}) == 2
+
+
+def test_a_masked_class_hides_no_change_of_the_other_logits():
+    before = Fingerprint(logits=[-1e9, 2, 0.5] * 3)
+    assert Fingerprint(logits=[-1e9, 2.00001, 0.5] * 3).has_logits_of(before)
+    assert not Fingerprint(logits=[-1e9, 2.1, 0.5] * 3).has_logits_of(before)

@@ -30,6 +30,8 @@ def test_a_full_model_cache_has_another_cure():
         ("https://token@host/a.zip", "https://***@host/a.zip"),
         ('{"archive": "https://host/a.zip?sig=a%2F&se=1", "b": 1}', '{"archive": "https://host/a.zip?***", "b": 1}'),
         ("Get https://host:8080/a@b.zip?sig=1.", "Get https://host:8080/a@b.zip?***."),
+        ("http://ann:pw@host/a.zip?name=a@b&sig=1", "http://***@host/a.zip?***"),
+        ("http://ann:my p?w@host/my data.zip?sig=1", "http://***@host/my data.zip?***"),
         ("hf://owner/net@main", "hf://owner/net@main"),
     ],
 )

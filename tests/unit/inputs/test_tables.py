@@ -238,6 +238,10 @@ def test_a_concepts_own_keys_do_not_drop_the_studys_match(keys, matched):
     assert checked(Study, study).question("m").negatives_of["c"].match == matched
 
 
+def test_another_encoding_does_no_harm_in_a_column_that_is_not_used():
+    assert chosen(CLEAN.replace("ê", "、").encode("cp932"), where={"ruler": 1}) == chosen(CLEAN, where={"ruler": 1})
+
+
 AGES = "id;age;note\n0;39,5;é\n1;40;\n2;;\n3;59,9;\n4;60;\n5;NA;\n".encode("cp1252")
 
 

@@ -87,6 +87,13 @@ class Album:
         self._covered[cover.digest] = cover
         return cover.digest
 
+    def may_show_text(self, photo: str) -> bool:
+        if cover := self._covered.get(photo):
+            photo = cover.photo
+        elif photo in self._stamped:
+            photo = self._stamped[photo][0]
+        return self.photos[photo].may_show_text
+
     def size_of(self, photo: str) -> tuple[int, int]:
         return self.photos[photo].size
 

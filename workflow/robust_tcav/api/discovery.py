@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from robust_tcav.api.album import Album
@@ -21,6 +22,7 @@ from robust_tcav.core.settings import Seed, checked
 from robust_tcav.experiments.base import NOTES
 from robust_tcav.experiments.discover.experiment import MIN_RELIANCE, NEGATIVES, NOTHING_TO_COMPARE, Discover
 from robust_tcav.inputs.components import Component
+from robust_tcav.inputs.private_scans import stand_in
 from robust_tcav.report.discoveries import component_lines
 from robust_tcav.report.notes import warnings_of
 from robust_tcav.scores.columns import SCORE_TABLES, Row
@@ -84,6 +86,7 @@ def discover(
     components: int = Discover().components,
     min_reliance: float = MIN_RELIANCE,
     seed: int = 0,
+    show_scans: bool = False,
     **model_keys: Any,
 ) -> Discovery:
     """Find the components that each class uses, from its photos alone, and rank them by reliance.
@@ -120,6 +123,8 @@ def discover(
         for table, row in discovery_rows(photos, memory.stored, detectors):
             row |= {"file": selection.classes[name].files[row["sha256"]]} if "sha256" in row else {}
             row |= {"photo": memory.stored.picture(row["sha256"])} if "photo" in row else {}
+            if "picture" in row and not show_scans and album.may_show_text(row["sha256"]):
+                row |= {"photo": stand_in(), "picture": stand_in() if row["kind"] == "crop" else np.zeros((1, 1))}
             rows[table].append(row | {"model": model.name})
     tables = settings.finish({name: pd.DataFrame(rows[name], columns=own) for name, own in settings.tables.items()})
     doubts = [note.text for note in warnings_of(memory.records, as_tables(scored, SCORE_TABLES)) if note.serious]

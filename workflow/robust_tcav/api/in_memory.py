@@ -41,6 +41,7 @@ def score(
     seeds: int = 5,
     test_fraction: float = 0.33,
     seed: int = 0,
+    show_scans: bool = False,
     **model_keys: Any,
 ) -> Results:
     """Score a Keras or PyTorch model on photos: arrays or tensors from 0 to 255, files or folders.
@@ -71,7 +72,7 @@ def score(
     concepts_of = {name: list(selection.concepts) for name in chosen.labels}
     audited = [name for name in selection.concepts if any(name in each.expectations for each in stated.values())]
     analysis = Analysis(chosen, selection, concepts_of, audited, gradient, cavs, seed)
-    return MemoryRun(MemoryStore(model, album, analysis), erasing).results(standards)
+    return MemoryRun(MemoryStore(model, album, analysis), erasing).results(standards, show_scans)
 
 
 def _expectations(classes: list[str], concepts: list[str], given: dict[str, Any]) -> dict[str, Expectations]:

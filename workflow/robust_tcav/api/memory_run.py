@@ -30,7 +30,7 @@ class MemoryRun:
         self._store, self._erases = memory.store, bool(erasing)
         self._tested: dict[str, list[Row]] = {"gap": [], "layer_tests": [], "effects": []}
 
-    def results(self, standards: dict[str, Standards]) -> Results:
+    def results(self, standards: dict[str, Standards], shows_scans: bool) -> Results:
         analysis, model, name, models = self._analysis, self._model, self._model.name, self._memory.records
         concepts, tables = self._measure(models[name], standards)
         has_edits = any(photos.twins for photos in analysis.selection.concepts.values())
@@ -42,9 +42,10 @@ class MemoryRun:
             tables["expectations"] = expectations_table(tables, {name: standards})
         short = ShortAnswer(tables, models, {name: standards}, warnings_of(models, tables))
         cavs = {name: Fitted(model.info, analysis.model.layers, concepts, self._store, lambda: model)}
-        photos = found_photos(
-            short, examples_in(self._tested["layer_tests"]), lambda _, *photo: self._album.pixels(*photo)
-        )
+        examples = examples_in(self._tested["layer_tests"])
+        for row in examples if not shows_scans else ():
+            row["examples"] = [each for each in row["examples"] if not self._album.may_show_text(each["sha256"])]
+        photos = found_photos(short, examples, lambda _, *photo: self._album.pixels(*photo))
         return Results(short, short.long_text(), lambda: photos, cavs)
 
     def _measure(self, record: ModelRecord, standards: dict[str, Standards]) -> tuple[CavsAt, dict[str, Table]]:

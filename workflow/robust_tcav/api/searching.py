@@ -63,6 +63,7 @@ def search(
     *,
     layers: str | Sequence[str] | None = None,
     seed: int = 0,
+    show_scans: bool = False,
     **model_keys: Any,
 ) -> Search:
     """List the photos that show each concept, and where. Only a few photos are held at a time.
@@ -78,7 +79,7 @@ def search(
     part = [*islice(waiting, PHOTOS_AT_ONCE)]  # so that a wrong path is refused before the model is loaded
     selection = album.sources({}, concepts, album.some(negatives, NEGATIVES), {}).select(Path())
     model = argument.loaded(album)
-    check_and_group(selection, model, album, {"the searched images": [photo for photo, _ in part]})
+    check_and_group(selection, model, album, [("the searched images", [photo for photo, _ in part])])
     analysis = Analysis(resolved(model, layers, {}), selection, {}, [], "probability", CavSettings(), seed)
     memory, sought = MemoryStore(model, album, analysis), RelianceAnalysis(analysis).sought
     finders = [
@@ -93,7 +94,7 @@ def search(
         tables.append(tally.add(model.name, [each.facts for each in finders], rows))
         shown |= {photo.digest: photo for photo, _ in part}
         shown, part = {digest: shown[digest] for digest in tally.shown_photos}, [*islice(waiting, PHOTOS_AT_ONCE)]
-    examples = tally.examples(lambda row: shown[row["sha256"]].displayed())
+    examples = tally.examples(lambda row: shown[row["sha256"]].displayed(show_scans))
     found = {
         "search": pd.concat(tables, ignore_index=True),
         "search_shares": tally.shares(),

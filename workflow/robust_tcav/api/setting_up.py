@@ -16,9 +16,8 @@ from robust_tcav.backends.request import ResolvedModel
 from robust_tcav.core.blocks import Values
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import Names, checked
-from robust_tcav.inputs.consistency import require_consistent, sets_of
+from robust_tcav.inputs.consistency import Sets, require_consistent, sets_of
 from robust_tcav.inputs.near_duplicates import group_near_duplicates, thumbnail
-from robust_tcav.inputs.photo import Photo
 from robust_tcav.inputs.selection import Selection
 from robust_tcav.store.extraction import extract, leave_out_absent
 from robust_tcav.store.memory import MemoryShelf
@@ -68,13 +67,11 @@ def without_absent(selection: Selection, chosen: ResolvedModel, model: Model, al
         leave_out_absent(selection, chosen, rows.store)
 
 
-def check_and_group(
-    selection: Selection, model: Model, album: Album, further: Mapping[str, list[Photo]] | None = None
-) -> None:
+def check_and_group(selection: Selection, model: Model, album: Album, further: Sets = ()) -> None:
     """Refuse sets on different scales, the `further` ones too, and make one group of each set of near-duplicates."""
     framing = model.info.framing
-    sets = sets_of(selection, lambda photo, _: album.photos[photo]) | dict(further or {})
-    model.check_range([photo for photos in sets.values() for photo in photos])
+    sets = [*sets_of(selection, lambda photo, _: album.photos[photo]), *further]
+    model.check_range([photo for _, photos in sets for photo in photos])
     require_consistent(sets, framing)
 
     def thumbnails_of(photos: Sequence[str]) -> Values:

@@ -12,7 +12,7 @@ from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.files import digest_of_file
 
-ROUNDING = 1e-4  # of the largest logit: another machine's arithmetic may differ by so much
+ROUNDING = 1e-4  # of a logit: another machine's arithmetic may differ by so much
 
 
 class Fingerprint(BaseModel):
@@ -28,8 +28,9 @@ class Fingerprint(BaseModel):
     def has_logits_of(self, other: "Fingerprint") -> bool:
         if len(self.logits) != len(other.logits):
             return False
-        size = np.abs(other.logits).max(initial=0)
-        return np.allclose(self.logits, other.logits, rtol=0, atol=ROUNDING * size)
+        # Not the largest, since a class may be masked with −1e9.
+        usual = np.quantile(np.abs(other.logits or [0]), 0.25, method="lower")
+        return np.allclose(self.logits, other.logits, rtol=ROUNDING, atol=ROUNDING * usual)
 
 
 def take_fingerprint(spec: NetworkSpec) -> Fingerprint:

@@ -1,6 +1,7 @@
 """Loading a user's `file.py:function`."""
 
 import ast
+import re
 import runpy
 import sys
 from collections.abc import Callable, Iterator
@@ -89,7 +90,8 @@ def loading(source: str) -> Iterator[None]:
     except Exception as error:
         if is_disk_full(error):
             raise StudyError(f"the disk is full, so {source} could not be downloaded. {MODEL_CACHES}") from None
-        raise StudyError(
-            f"could not load {source} ({cause_of(error)}). Check the name or the file and, for a "
-            "first download, the connection."
-        ) from error
+        if re.search("CUDA|NVIDIA", str(error)):  # a run is planned on a machine that may lack the GPU
+            cure = "Build the model on the CPU, and choose the GPU with device."
+        else:
+            cure = "Check the name or the file and, for a first download, the connection."
+        raise StudyError(f"could not load {source} ({cause_of(error)}). {cure}") from error

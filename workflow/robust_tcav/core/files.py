@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
@@ -11,6 +12,8 @@ from typing import Any
 
 import charset_normalizer
 from pydantic_core import to_jsonable_python
+
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def to_json(value: Any) -> str:
@@ -63,9 +66,12 @@ def stamp_of(path: Path) -> str:
 
 
 def decoded(content: bytes) -> str | None:
-    """Text as editors and Excel save it. None if it is not text."""
-    match = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    return None if match is None else str(match)
+    """Text as editors and Excel save it, in the first encoding that fits. None if none does."""
+    # Left to choose, the library takes UTF-8 with many symbols for cp1252, and heeds an "encoding:" in the text.
+    matches = charset_normalizer.from_bytes(
+        content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    return str(min(matches, key=lambda match: ENCODINGS.index(match.encoding))) if matches else None
 
 
 def read_json(path: Path) -> Any:

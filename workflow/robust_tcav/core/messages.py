@@ -29,8 +29,8 @@ class StudyError(Exception):
 
 def without_secrets(text: str) -> str:
     """An address may hold a password, or a signature in its query."""
-    text = re.sub(r"(://)(?:[^\s/:@]*:(?!\d+/)\S*|[^\s/]*)@", r"\1***@", text)
-    return re.sub(r"(://[^\s?]*\?)\S*[^\s\"',.:\]}]", r"\1***", text)
+    text = re.sub(r'(://)(?:[^\s/:@]*:(?!\d+/)[^\n?"]*|[^\n/"]*)@', r"\1***@", text)
+    return re.sub(r"(://[^\n?]*\?)\S*[^\s\"',.:\]}]", r"\1***", text)
 
 
 def ongoing(text: str) -> None:

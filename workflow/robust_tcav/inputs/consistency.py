@@ -1,8 +1,9 @@
 """Refusing sets that would reach a model on different scales. It would tell them apart by that alone."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice, permutations
+from itertools import permutations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,10 @@ from robust_tcav.inputs.selection import Selection
 
 SAMPLE = 8  # images of a set whose values are looked at
 WIDE, TIMES_WIDER = 32, 20  # a span that no normalised set has, and how much less another must span to differ from it
+MOST_NORMALISED = 4  # a set without negative values that goes beyond this is only dark
+DEEP = 1024  # values of more than 8 bits
 FLAT = 16  # of 255 levels
+Sets = Sequence[tuple[str, list[Photo]]]  # each with its title
 
 
 class Extent(NamedTuple):
@@ -27,15 +31,15 @@ class Extent(NamedTuple):
     low: float
     high: float
     is_whole: bool  # so it may only be dark, however little it spans
+    is_bytes: bool
 
     @property
     def span(self) -> float:
         return self.high - self.low
 
 
-def require_consistent(sets: Mapping[str, list[Photo]], framing: Framing) -> None:
-    """`sets` are by their title."""
-    files = dict.fromkeys(photo.content for own in sets.values() for photo in own if isinstance(photo.content, Path))
+def require_consistent(sets: Sets, framing: Framing) -> None:
+    files = dict.fromkeys(photo.content for _, photos in sets for photo in photos if isinstance(photo.content, Path))
     if not framing.orientation:
         volumes = (file for file in files if file.name.lower().endswith(NIFTI_SUFFIXES))
         cure = "Give the model the one that it was trained on, as in orientation: RAS."
@@ -44,7 +48,7 @@ def require_consistent(sets: Mapping[str, list[Photo]], framing: Framing) -> Non
         cure = "Give the model the Hounsfield units that it was trained on, as in value_range: [-160, 240]."
         _require_same(scans, hounsfield_window, cure)
         _require_contrast(sets, framing)
-    extents = [_extent_of(title, photos[:SAMPLE], framing) for title, photos in sets.items() if photos]
+    extents = [_extent_of(title, _sample(photos), framing) for title, photos in sets if photos]
     for one, other in permutations(extents, 2):
         if _are_on_two_scales(one, other):
             raise StudyError(
@@ -54,19 +58,23 @@ def require_consistent(sets: Mapping[str, list[Photo]], framing: Framing) -> Non
             )
 
 
-def sets_of(selection: Selection, photo_of: Callable[[str, Path], Photo]) -> dict[str, list[Photo]]:
-    """By title, without the sets that are edited copies of others. `photo_of` takes a digest and a file."""
-    sets: dict[str, list[Photo]] = {}
+def sets_of(selection: Selection, photo_of: Callable[[str, Path], Photo]) -> Sets:
+    """Without the sets that are edited copies of others. `photo_of` takes a digest and a file."""
+    sets = []
     for role, name, _, _, photos in selection.photo_sets():
-        title = "the negatives" if role in ("negative", "background", "spare") else f"“{name}”"
+        title = "some negatives" if role in ("negative", "background", "spare") else f"“{name}”"
         title += " without its cue" if role == "without" else ""
         if not (photos.stamp or photos.covers):
-            sets.setdefault(title, []).extend(photo_of(key, photos.folder / file) for key, file in photos.files.items())
+            sets.append((title, [photo_of(digest, photos.folder / file) for digest, file in photos.files.items()]))
     return sets
 
 
-def sets_of_files(selection: Selection) -> dict[str, list[Photo]]:
+def sets_of_files(selection: Selection) -> Sets:
     return sets_of(selection, lambda digest, file: Photo(file.name, digest, file))
+
+
+def _sample(photos: list[Photo]) -> list[Photo]:
+    return photos[:: math.ceil(len(photos) / SAMPLE) or 1]
 
 
 def _require_same(files: Iterable[Path], describe: Callable[[Path], str | None], cure: str) -> None:
@@ -80,13 +88,14 @@ def _require_same(files: Iterable[Path], describe: Callable[[Path], str | None],
             raise StudyError(f"{one}, but {other}. {cure}")
 
 
-def _require_contrast(sets: Mapping[str, list[Photo]], framing: Framing) -> None:
+def _require_contrast(sets: Sets, framing: Framing) -> None:
     """Scanners often keep 12 bits in a field of 16, and without a window the model would see them as black."""
 
     def spans() -> Iterator[float]:
-        for photos in sets.values():
-            scans = (photo for photo in photos if isinstance(photo.content, Path) and is_dicom(photo.content))
-            yield from (float(np.ptp(photo.values(framing))) for photo in islice(scans, SAMPLE))
+        for _, photos in sets:
+            scans = [photo for photo in photos if isinstance(photo.content, Path) and is_dicom(photo.content)]
+            for scan in _sample(scans):
+                yield float(np.ptp(np.quantile(scan.values(framing), [0.01, 0.99])))  # without a bright marker
 
     if all(span < FLAT for span in spans()):
         raise StudyError(
@@ -98,13 +107,16 @@ def _require_contrast(sets: Mapping[str, list[Photo]], framing: Framing) -> None
 def _extent_of(title: str, photos: list[Photo], framing: Framing) -> Extent:
     arrays = [photo.values(framing) for photo in photos if not photo.has_known_scale]
     if not arrays:
-        return Extent(title, 0, 255, is_whole=True)
-    low, high = min(float(each.min()) for each in arrays), max(float(each.max()) for each in arrays)
-    return Extent(title, low, high, all(np.array_equal(each, each.round()) for each in arrays))
+        return Extent(title, 0, 255, is_whole=True, is_bytes=True)
+    low, high = min(float(array.min()) for array in arrays), max(float(array.max()) for array in arrays)
+    is_whole = all(np.array_equal(array, array.round()) for array in arrays)
+    return Extent(title, low, high, is_whole, is_bytes=all(array.dtype == np.uint8 for array in arrays))
 
 
 def _are_on_two_scales(one: Extent, other: Extent) -> bool:
-    if one.is_whole or not one.span:
+    if one.is_bytes:
+        return other.high >= DEEP
+    if one.is_whole or not one.span or (one.low >= 0 and one.high > MOST_NORMALISED):
         return False
     is_much_narrower = other.span >= max(WIDE, TIMES_WIDER * one.span)
     runs_from_0_to_1 = 0 <= one.low < 0.02 and 0.9 < one.high <= 1

@@ -25,6 +25,7 @@ from robust_tcav.inputs.decoding import (
     stamped,
 )
 from robust_tcav.inputs.framing import Framing
+from robust_tcav.inputs.private_scans import may_show_text, stand_in
 from robust_tcav.inputs.stamps import Stamp
 
 
@@ -46,7 +47,7 @@ class Photo:
         """An image or a scan runs from 0 to 255, however dark it is."""
         if isinstance(self.content, Path):
             return not self.content.name.lower().endswith(ARRAY_SUFFIXES)
-        return self.is_image or self.content.dtype == np.uint8
+        return self.is_image
 
     def values(self, framing: Framing) -> NDArray[Any]:
         """Of an array or a scan, at its own size."""
@@ -104,5 +105,11 @@ class Photo:
             else np.atleast_3d(self.content).shape[1::-1]
         )
 
-    def displayed(self) -> Image.Image:
+    @property
+    def may_show_text(self) -> bool:
+        return isinstance(self.content, Path) and may_show_text(self.content)
+
+    def displayed(self, shows_scans: bool) -> Image.Image:
+        if self.may_show_text and not shows_scans:
+            return Image.fromarray(stand_in())
         return self.image("shown") if isinstance(self.content, Path) else as_image(self.content)

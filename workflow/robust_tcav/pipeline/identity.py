@@ -1,5 +1,6 @@
 """A model is known by the content of its files, wherever they lie, and by what loading it reads and produces."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -36,7 +37,9 @@ class ModelIdentity:
             self._contents = {file: contents_of(file, cache) for file in spec.local_files().values()}
         except StudyError as error:
             raise StudyError(f"models.{name}: {error}") from None
-        self.record = paths.model_infos() / f"loaded-{digest_of([self._digest_with({}), spec.revision])[:16]}.json"
+        places = [os.path.relpath(file) for file in self._contents]  # two copies of a script may read different files
+        key = digest_of([self._digest_with({}), spec.revision, places])
+        self.record = paths.model_infos() / f"loaded-{key[:16]}.json"
 
     @cached_property
     def last_fingerprint(self) -> Fingerprint | None:

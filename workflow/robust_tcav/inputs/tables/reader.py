@@ -220,11 +220,9 @@ def _cells_of(lines: list[str], separator: str) -> Iterator[list[str]]:
 
 @lru_cache(maxsize=1)
 def _text_of(path: Path, encoding: str | None, stamp: str) -> str:
-    """Letters that the study's encoding cannot decode do no harm in a column that is not used."""
+    """Letters that cannot be decoded do no harm in a column that is not used."""
     content = path.read_bytes()
-    if (text := content.decode(encoding, errors="replace") if encoding else decoded(content)) is None:
-        raise StudyError(f"{path} is not UTF-8 text. {ENCODING}")
-    return text
+    return (not encoding and decoded(content)) or content.decode(encoding or "utf-8", errors="replace")
 
 
 @lru_cache(maxsize=4)
