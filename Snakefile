@@ -17,7 +17,7 @@ rule all:
         models=list(plan.saved_files.values()),
         results=RESULTS,
         checks=all_made_by("check_models"),
-        receipts=all_made_by("extract"),
+        manifests=all_made_by("extract"),
         cavs=all_made_by("fit_cavs"),
 
 

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from large_studies import large_report, many_concepts, thesis
-from timing import BIN, CORES, Ratio, Timed, in_turn, profile, timed
+from timing import BIN, CORES, Ratio, Timed, profile, serialised, timed
 
 from robust_tcav.core.files import write_json
 from robust_tcav.pipeline.paths import DATA_VARIABLE
@@ -82,7 +82,7 @@ class Benchmark:
             ("PyTorch with reliance", 9): {"models": {"resnet18": model}, "reliance": True},
             ("Keras with reliance", 9): {"reliance": True},
         }
-        theirs, rounds = in_turn(
+        theirs, rounds = serialised(
             baseline, lambda: [(self.cold(**keys), profile(self.scratch / "cold")) for keys in ours.values()], ROUNDS
         )
         for (name, target), runs in zip(ours, zip(*rounds, strict=True), strict=True):
@@ -108,7 +108,7 @@ class Benchmark:
 
     def grid(self) -> Iterator[Ratio]:
         grid = partial(self.cold, cavs={"methods": ["sgd", "svm", "logistic", "mean"], "seeds": 10})
-        yield Ratio("40 times the CAVs", *in_turn(grid, self.cold, ROUNDS), "at most 1.25")
+        yield Ratio("40 times the CAVs", *serialised(grid, self.cold, ROUNDS), "at most 1.25")
 
     def extraction(self) -> Iterator[Ratio]:
         """The small job's own, once more, as a process that imports its libraries itself."""
@@ -118,20 +118,20 @@ class Benchmark:
         def own() -> Timed:
             shutil.rmtree(folder / "data" / "store")
             (log := folder / "again.log").unlink(missing_ok=True)
-            run = timed([sys.executable, "-m", "robust_tcav.stages", task, log, "again.json"], folder)
+            run = timed([sys.executable, "-m", "robust_tcav.runner", task, log, "again.json"], folder)
             return run._replace(output=log.read_text())
 
         def loop_only(run: Timed) -> Timed:
             return run._replace(seconds=float(re.findall(r"batches took ([\d.]+)", run.output)[0]))
 
-        sides = in_turn(own, partial(timed, [sys.executable, HERE / "bare_loop.py", self.photos], folder), 2)
+        sides = serialised(own, partial(timed, [sys.executable, HERE / "bare_loop.py", self.photos], folder), 2)
         yield Ratio("extraction, against a bare loop", *sides, "at most 1.2")
         loops = ([loop_only(run) for run in runs] for runs in sides)
         yield Ratio("the same, without starting and loading", *loops, "at most 1.2")
 
     def more_photos(self) -> Iterator[Ratio]:
         many, few = (partial(self.cold, negatives=self.negatives(5, size)) for size in (500, 50))
-        yield Ratio("5 sets of 500, against 5 of 50", *in_turn(many, few, 1), "at most 12")
+        yield Ratio("5 sets of 500, against 5 of 50", *serialised(many, few, 1), "at most 12")
 
     def more_concepts(self) -> Iterator[Ratio]:
         """Each has 50 photos of its own, and the negatives come from the rest of the pool."""
@@ -144,7 +144,7 @@ class Benchmark:
         concepts = {name: self.scratch / "cut" / name for name in folders if name != "pool"}
         negatives = self.negatives(10, 50) | {"pool": self.scratch / "cut/pool"}
         many = partial(self.cold, concepts=concepts, negatives=negatives)
-        yield Ratio("30 concepts, against 3", *in_turn(many, self.cold, 1), "at most 12")
+        yield Ratio("30 concepts, against 3", *serialised(many, self.cold, 1), "at most 12")
 
     def idle(self) -> Iterator[Ratio]:
         def again() -> Timed:
@@ -153,7 +153,7 @@ class Benchmark:
         again()
         (empty := self.scratch / "empty").mkdir()
         (empty / "Snakefile").write_text("rule all:\n    input: 'Snakefile'\n")
-        sides = in_turn(again, partial(timed, [BIN / "snakemake", "--cores", str(CORES)], empty), 10)
+        sides = serialised(again, partial(timed, [BIN / "snakemake", "--cores", str(CORES)], empty), 10)
         yield Ratio("nothing to do, against an empty Snakemake run", *sides, "at most 2")
 
 

@@ -40,7 +40,7 @@ def _spread(runs: list[Timed]) -> str:
     return f" ({min(seconds):.1f} to {max(seconds):.1f})" if len(runs) > 1 else ""
 
 
-def in_turn(first: Callable[[], Any], second: Callable[[], Any], rounds: int) -> tuple[list[Any], list[Any]]:
+def serialised(first: Callable[[], Any], second: Callable[[], Any], rounds: int) -> tuple[list[Any], list[Any]]:
     """Each run of `first` lies between two of `second`, since a shared machine's speed drifts."""
     runs, other_runs = [], [second()]
     for _ in range(rounds):

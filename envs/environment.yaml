@@ -23,6 +23,7 @@ dependencies:
       - pynndescent==0.6.0
       - pyyaml==6.0.5
       - safetensors==0.8.0
+      - rich==15.0.0
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - seaborn==0.13.2

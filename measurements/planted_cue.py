@@ -12,7 +12,7 @@ import pandas as pd
 import yaml
 from linked_studies import run_for_tables
 
-from robust_tcav.report.notes import confounded
+from robust_tcav.audit.judgements import confounded
 
 SEEDS = 20
 

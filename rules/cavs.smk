@@ -1,8 +1,7 @@
 rule fit_cavs:
     """Fit one concept's CAVs, or the controls, over layers, negative sets, methods and seeds."""
     input:
-        task=task_of(),
-        activations=made_by("extract"),
+        **inputs_of("fit_cavs"),
     output:
         cavs=paths.output("fit_cavs"),
     log:
@@ -20,8 +19,7 @@ rule fit_cavs:
 rule compare_concepts:
     """Measure how nearly one model's concepts point the same way."""
     input:
-        task=task_of(),
-        activations=made_by("extract"),
+        **inputs_of("compare_concepts"),
     output:
         similarities=paths.output("compare_concepts"),
     log:

@@ -1,22 +1,23 @@
 # Reads the study, and gives the rules what they share.
 #
-# Each job has a task: a JSON file with its arguments. RUN_STAGE passes it to stages/<rule>.py. A job under data/ is
-# named by the digest of its task, so a rule asks for its inputs by the rule that makes them: made_by("fit_cavs").
+# Each job has a task: a JSON file with its arguments. RUN_STAGE passes it to pipeline/stages/<rule>.py. A job under data/
+# is named by the digest of its task, so inputs_of finds its inputs from the plan and from pipeline/graph.py.
 
 import os
 
 from robust_tcav.pipeline import paths
-from robust_tcav.pipeline.interpreter import RUN_STAGE, RUN_TRAINING
-from robust_tcav.pipeline.resources import JobResources
-from robust_tcav.pipeline.run import Run
-from robust_tcav.pipeline.snakemake_state import SnakemakeState
+from robust_tcav.runner.interpreter import RUN_STAGE, RUN_TRAINING
+from robust_tcav.runner.resources import JobResources
+from robust_tcav.runner.run import Run
+from robust_tcav.runner.snakemake_state import SnakemakeState
 from robust_tcav.report.catalogue import FIGURES
 
 # The study is read from its file and not from `config`: its paths are relative to that file, and Snakemake would
 # merge the default study's concepts into it.
 snakemake_state = SnakemakeState(workflow)
 this_run = Run(snakemake_state, checkpoints)
-plan, task_of, made_by, all_made_by = this_run.plan, this_run.task_of, this_run.made_by, this_run.all_made_by
+plan = this_run.plan
+task_of, inputs_of, all_made_by = this_run.task_of, this_run.inputs_of, this_run.all_made_by
 table = plan.report.table
 costs = JobResources(plan, snakemake_state, lambda name: this_run.job(name).is_parallel)
 

@@ -1,7 +1,7 @@
 rule draw_pictures:
     """Draw one set of a demo's pictures."""
     input:
-        task=task_of(),
+        **inputs_of("draw_pictures"),
     output:
         photos=directory(paths.output("draw_pictures")),
     log:
@@ -19,7 +19,7 @@ rule draw_pictures:
 rule train_network:
     """Train one of a demo's networks, on one thread so that its weights do not depend on --cores."""
     input:
-        task=task_of(),
+        **inputs_of("train_network"),
     output:
         network=directory(paths.output("train_network")),
     log:

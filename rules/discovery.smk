@@ -1,9 +1,7 @@
 rule discover_components:
     """Factorise each class of one model into components, and erase each from held-out photos."""
     input:
-        task=task_of(),
-        activations=made_by("extract"),
-        detectors=made_by("fit_detectors"),
+        **inputs_of("discover_components"),
     output:
         rows=paths.output("discover_components"),
     log:
@@ -20,9 +18,7 @@ rule discover_components:
 rule search_photos:
     """Pass one part of a large set through one model, and read each concept's detectors."""
     input:
-        task=task_of(),
-        activations=made_by("extract"),
-        detectors=made_by("fit_detectors"),
+        **inputs_of("search_photos"),
     output:
         rows=paths.output("search_photos"),
     log:
@@ -39,8 +35,7 @@ rule search_photos:
 rule gather_search:
     """Gather the parts of a search, and count the photos that show each concept."""
     input:
-        task=task_of(),
-        parts=made_by("search_photos"),
+        **inputs_of("gather_search"),
     output:
         results=directory(paths.output("gather_search")),
     log:

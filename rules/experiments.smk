@@ -1,9 +1,7 @@
 rule run_experiment:
     """Run one experiment on one concept, or on the concepts that share their negatives."""
     input:
-        task=task_of(),
-        activations=made_by("extract"),
-        cavs=made_by("fit_cavs"),
+        **inputs_of("run_experiment"),
     output:
         rows=paths.output("run_experiment"),
     log:
@@ -19,9 +17,7 @@ rule run_experiment:
 rule run_inspection:
     """Run one inspection on one model. It may load the network."""
     input:
-        task=task_of(),
-        activations=made_by("extract"),
-        cavs=made_by("fit_cavs"),
+        **inputs_of("run_inspection"),
     output:
         rows=paths.output("run_inspection"),
     log:
@@ -38,13 +34,7 @@ rule run_inspection:
 rule gather_experiment:
     """Gather one experiment's jobs into its tables."""
     input:
-        task=task_of(),
-        receipts=made_by("extract"),
-        sweeps=made_by("run_experiment"),
-        inspections=made_by("run_inspection"),
-        discoveries=made_by("discover_components"),
-        repairs=made_by("repair_model"),
-        assessments=made_by("assess_repair"),
+        **inputs_of("gather_experiment"),
     output:
         results=directory(paths.output("gather_experiment")),
     log:

@@ -1,7 +1,7 @@
 rule check_models:
     """Refuse an unknown layer or label, or too small a disk, before any slow work. All cores make it run first."""
     input:
-        task=task_of(),
+        **inputs_of("check_models"),
     output:
         checked=paths.output("check_models"),
     log:
@@ -18,13 +18,9 @@ rule check_models:
 rule extract_shard:
     """Put one part of a large study's missing activations and gradients in the store."""
     input:
-        task=task_of(),
-        selection=made_by("select_photos"),
-        archives=made_by("fetch_archive"),
-        pictures=made_by("draw_pictures"),
-        network=made_by("train_network"),
+        **inputs_of("extract_shard"),
     output:
-        receipt=paths.output("extract_shard"),
+        manifest=paths.output("extract_shard"),
     log:
         paths.log("extract_shard"),
     conda:
@@ -37,16 +33,11 @@ rule extract_shard:
 
 
 checkpoint extract:
-    """Put one model's missing activations and gradients in the store. Later jobs are planned from its receipt."""
+    """Put one model's missing activations and gradients in the store. Later jobs are planned from its manifest."""
     input:
-        task=task_of(),
-        selection=made_by("select_photos"),
-        archives=made_by("fetch_archive"),
-        pictures=made_by("draw_pictures"),
-        network=made_by("train_network"),
-        shards=made_by("extract_shard"),
+        **inputs_of("extract"),
     output:
-        receipt=paths.output("extract"),
+        manifest=paths.output("extract"),
     log:
         paths.log("extract"),
     conda:

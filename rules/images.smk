@@ -1,7 +1,7 @@
 rule fetch_archive:
     """Download an archive, check it and unpack it."""
     input:
-        task=task_of(),
+        **inputs_of("fetch_archive"),
     output:
         photos=directory(paths.output("fetch_archive")),
     log:
@@ -16,9 +16,7 @@ rule fetch_archive:
 rule select_photos:
     """Choose one model's class photos, concept photos and negative sets."""
     input:
-        task=task_of(),
-        archives=made_by("fetch_archive"),
-        pictures=made_by("draw_pictures"),
+        **inputs_of("select_photos"),
     output:
         selection=paths.output("select_photos"),
     log:

@@ -1,8 +1,7 @@
 rule describe_negatives:
     """Find the mean and covariance of the negatives at each layer."""
     input:
-        task=task_of(),
-        activations=made_by("extract"),
+        **inputs_of("describe_negatives"),
     output:
         background=paths.output("describe_negatives"),
     log:
@@ -19,9 +18,7 @@ rule describe_negatives:
 rule fit_detectors:
     """Fit the detectors that find one concept at any place of a layer, on its photos and on resamples of them."""
     input:
-        task=task_of(),
-        activations=made_by("extract"),
-        background=made_by("describe_negatives"),
+        **inputs_of("fit_detectors"),
     output:
         detectors=paths.output("fit_detectors"),
     log:
@@ -40,9 +37,7 @@ rule fit_detectors:
 rule erase_concepts:
     """Run one model with and without each concept: in its layers, and in the pixels where there is an edit."""
     input:
-        task=task_of(),
-        activations=made_by("extract"),
-        detectors=made_by("fit_detectors"),
+        **inputs_of("erase_concepts"),
     output:
         erasures=paths.output("erase_concepts"),
     log:
@@ -61,8 +56,7 @@ if plan.reliance:
     rule gather_reliance:
         """Gather all layer tests and pixel tests into tables."""
         input:
-            task=task_of(plan.reliance.results_name),
-            erasures=made_by("erase_concepts", plan.reliance.results_name),
+            **inputs_of("gather_reliance", plan.reliance.results_name),
         output:
             results=directory(plan.reliance.results),
         log:

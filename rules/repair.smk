@@ -1,9 +1,7 @@
 rule repair_model:
     """Take concepts out of one model, and tune its later layers on stored activations."""
     input:
-        task=task_of(),
-        activations=made_by("extract"),
-        detectors=made_by("fit_detectors"),
+        **inputs_of("repair_model"),
     output:
         model=directory(paths.output("repair_model")),
     log:
@@ -20,10 +18,7 @@ rule repair_model:
 rule assess_repair:
     """Run one repaired model and its original on photos that the repair never saw."""
     input:
-        task=task_of(),
-        model=made_by("repair_model"),
-        activations=made_by("extract"),
-        detectors=made_by("fit_detectors"),
+        **inputs_of("assess_repair"),
     output:
         rows=paths.output("assess_repair"),
     log:

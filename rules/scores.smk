@@ -1,9 +1,7 @@
 rule score_class:
     """Score and test one class against its concepts."""
     input:
-        task=task_of(),
-        gradients=made_by("extract"),
-        cavs=made_by("fit_cavs"),
+        **inputs_of("score_class"),
     output:
         scores=paths.output("score_class"),
     log:
@@ -22,10 +20,7 @@ rule score_class:
 rule gather_scores:
     """Gather all scores, correct for the number of tests and give the verdicts."""
     input:
-        task=task_of(plan.results_name),
-        receipts=made_by("extract", plan.results_name),
-        scores=made_by("score_class", plan.results_name),
-        similarities=made_by("compare_concepts", plan.results_name),
+        **inputs_of("gather_scores", plan.results_name),
     output:
         results=directory(plan.results),
     log:

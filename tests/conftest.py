@@ -5,8 +5,8 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import settings
 
-from robust_tcav.stages.warm import ADDRESS
-from robust_tcav.stages.warm.starting import warm_environment
+from robust_tcav.runner.fork_server import ADDRESS
+from robust_tcav.runner.fork_server.starting import fork_server_environment
 
 # A shell starts a background command with Ctrl-C ignored, and the runs that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -20,11 +20,11 @@ settings.load_profile("seeded")
 def pytest_configure(config):
     """One warm process for all the runs, which would otherwise each import TensorFlow. The workers inherit it."""
     from robust_tcav.backends import keras
-    from robust_tcav.stages.warm.server import AFTER_EXTRACTION
+    from robust_tcav.runner.fork_server.server import AFTER_EXTRACTION
 
     libraries = () if config.pluginmanager.has_plugin("without_frameworks") else (*keras.LIBRARIES, *AFTER_EXTRACTION)
     config.add_cleanup((running := ExitStack()).close)
-    os.environ.update(running.enter_context(warm_environment(libraries)))
+    os.environ.update(running.enter_context(fork_server_environment(libraries)))
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
 from projects import REPOSITORY, Project, command
-from robust_tcav.stages.warm import ADDRESS
+from robust_tcav.runner.fork_server import ADDRESS
 
 pytestmark = pytest.mark.acceptance
 

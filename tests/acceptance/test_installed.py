@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from projects import REPOSITORY, Project, execute
-from robust_tcav.stages.warm import ADDRESS
+from robust_tcav.runner.fork_server import ADDRESS
 from rows import some
 
 pytestmark = pytest.mark.acceptance

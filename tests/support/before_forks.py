@@ -5,17 +5,17 @@ import gc
 import snakemake.cli
 import snakemake.scheduling.job_scheduler
 
-import robust_tcav.api.launch
 import robust_tcav.backends.keras.network
 import robust_tcav.cli
-import robust_tcav.pipeline.resources
-import robust_tcav.pipeline.run  # noqa: F401
+import robust_tcav.runner.launch
+import robust_tcav.runner.resources
+import robust_tcav.runner.run  # noqa: F401
 from robust_tcav.pipeline.code import files_of
 from robust_tcav.pipeline.paths import PACKAGE
 from robust_tcav.study.schema import Study
 
 snakemake.cli.get_argument_parser()  # which imports the plugins
 Study.model_rebuild()
-files_of(*(f"stages.{file.stem}" for file in (PACKAGE / "stages").glob("*.py")))
+files_of(*(f"pipeline.stages.{file.stem}" for file in (PACKAGE / "pipeline/stages").glob("*.py")))
 gc.freeze()
 gc.set_threshold(10**5)

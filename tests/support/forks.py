@@ -5,12 +5,13 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(["before_forks"])
-LAUNCHED = "robust_tcav.api.snakemake_main"
+LAUNCHED = "robust_tcav.runner.snakemake_main"
 
 
 def run_forked(program, words, folder):
@@ -35,7 +36,7 @@ def robust_tcav(words):
     from robust_tcav.cli import app
 
     sys.argv = ["robust-tcav", *words]
-    with patch.object(subprocess, "Popen", _ForkingSnakemake):
+    with patch.object(subprocess, "Popen", partial(_start, subprocess.Popen)):
         app()
 
 
@@ -52,20 +53,50 @@ def _main(program, words, folder, environment, output):
     program(words)
 
 
-class _ForkingSnakemake(subprocess.Popen):
-    """Snakemake runs in the fork that would have started a new Python for it."""
+def _start(start_program, command, *arguments, **keys):
+    if isinstance(command, list) and LAUNCHED in command:
+        return _ForkedSnakemake(command, **keys)
+    return start_program(command, *arguments, **keys)
 
-    def __init__(self, command, *arguments, **keys):
-        def run_and_end():
-            os.closerange(3, 1024)  # Popen waits for one of these to close
-            try:
-                snakemake(command[command.index(LAUNCHED) + 1 :])
-            except SystemExit as end:
-                sys.stdout.flush()
-                os._exit(end.code or 0)
-            finally:
-                os._exit(1)
 
-        if isinstance(command, list) and LAUNCHED in command:
-            keys["preexec_fn"] = run_and_end
-        super().__init__(command, *arguments, **keys)
+class _ForkedSnakemake:
+    """As much of a Popen as the launcher uses."""
+
+    def __init__(self, command, env, cwd=".", stdout=None, **_):
+        reading, writing = os.pipe()
+        self.args, self.returncode, self.pid = command, None, os.fork()
+        if not self.pid:
+            for stream in (1, 2) if stdout else ():
+                os.dup2(writing, stream)
+            os.closerange(3, 1024)  # the fork server ends when its input is closed
+            self._run(env, cwd)
+        os.close(writing)
+        self.stdout = os.fdopen(reading, errors="replace")
+
+    def _run(self, environment, folder):
+        status = 1
+        try:
+            os.chdir(folder)
+            os.environ.update(environment)
+            snakemake(self.args[self.args.index(LAUNCHED) + 1 :])
+        except SystemExit as end:
+            status = end.code or 0
+            sys.stdout.flush()
+        finally:
+            os._exit(status)
+
+    def communicate(self, *_, **__):
+        self.poll()
+        return None, None
+
+    def poll(self):
+        if self.returncode is None:
+            self.returncode = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        return self.returncode
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stdout.close()
+        self.poll()

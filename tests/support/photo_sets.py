@@ -1,12 +1,12 @@
 from pathlib import Path
 
-from robust_tcav.inputs.folders import PhotoSet
+from robust_tcav.images.folders import ImageSet
 
 
 def photo_set(prefix, strata, photos_each=1):
     """`strata` has a letter for each patient."""
     patients = {f"{prefix}{number}-{shot}": number for number in range(len(strata)) for shot in range(photos_each)}
-    return PhotoSet(
+    return ImageSet(
         folder=Path(),
         files={photo: photo for photo in patients},
         groups={photo: f"{prefix}{number}" for photo, number in patients.items() if photos_each > 1},

@@ -14,7 +14,7 @@ import yaml
 from PIL import Image
 
 import forks
-from robust_tcav.stages.warm import ADDRESS
+from robust_tcav.runner.fork_server import ADDRESS
 
 REPOSITORY = Path(__file__).parents[2]
 COMMAND = Path(sys.executable).with_name("robust-tcav")

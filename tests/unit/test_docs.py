@@ -3,7 +3,7 @@ import re
 import pytest
 
 from projects import REPOSITORY
-from robust_tcav.inputs.settings import TableKeys
+from robust_tcav.images.settings import TableKeys
 from robust_tcav.report.catalogue import FIGURES
 from robust_tcav.study.experiments import KINDS
 from robust_tcav.study.reading import read_study

@@ -13,9 +13,7 @@ def test_the_conda_environment_has_the_pinned_versions():
 
 
 def test_planning_a_run_imports_no_heavy_library():
-    script = (
-        "import sys, robust_tcav.pipeline.run, robust_tcav.pipeline.resources, robust_tcav.cli; print(*sys.modules)"
-    )
+    script = "import sys, robust_tcav.runner.run, robust_tcav.runner.resources, robust_tcav.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"tensorflow", "keras", "torch", "sklearn", "scipy", "pandas", "matplotlib"} & set(loaded)
 

@@ -10,7 +10,7 @@ import robust_tcav
 from frameworks import FRAMEWORKS
 from marks import PHOTOS, SEA, SKY, TRAIN, mark_module, mark_network, marked, noise, plain_log_odds
 from robust_tcav import StudyError
-from robust_tcav.stages.repairing.search import Search
+from robust_tcav.repairing.tuning import TuningSearch
 
 KEYS = {"pixels": (0, 1), "labels": ["sky", "sea"], "size": 16}
 CONCEPTS = {
@@ -168,7 +168,7 @@ def branching():
     ],
 )
 def test_a_model_that_cannot_be_rebuilt_is_refused_before_any_training(build, cause, monkeypatch):
-    monkeypatch.delattr(Search, "run")
+    monkeypatch.delattr(TuningSearch, "run")
     with pytest.raises(StudyError, match=f"cannot be rebuilt.*{cause}"):
         repaired(build())
 

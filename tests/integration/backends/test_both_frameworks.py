@@ -9,7 +9,7 @@ import torch
 from frameworks import residual_torch
 from projects import REPOSITORY, command
 from residual import residual_project
-from robust_tcav.experiments.base import ModelExperiment
+from robust_tcav.steps.base import ModelStep
 from robust_tcav.study.experiments import KINDS
 from rows import some
 
@@ -51,7 +51,7 @@ def test_one_study_gives_the_same_tables_in_both_frameworks(project):
     keras = project.study["models"]["tiny"] | {"layers": ["stem", "branch"]}
     project.study["models"] = {"k": keras, "t": keras | {"source": "net.py:build", "weights": "best.pt", "size": 8}}
     # all_layers takes each framework's own layers, so its rows differ. repair is compared in its own tests.
-    chosen = [name for name, kind in KINDS.items() if issubclass(kind, ModelExperiment)]
+    chosen = [name for name, kind in KINDS.items() if issubclass(kind, ModelStep)]
     chosen = [name for name in chosen if name not in ("all_layers", "repair")]
     project.study |= {"experiments": {name: SETTINGS.get(name, {}) for name in chosen}, "cavs": {"seeds": 1}}
     names = ["scores", "summary", "reliance", "ranking", *(table for name in chosen for table in KINDS[name].tables)]

@@ -9,7 +9,7 @@ from scipy.special import expit
 from frameworks import FRAMEWORKS, residual_model, tiny_model
 from residual import LAYERS, ResidualNetwork
 from robust_tcav import Model, StudyError
-from robust_tcav.scores.outputs import target_values
+from robust_tcav.backends.outputs import target_values
 from rows import some
 from tiny_scores import TARGET, TINY, assert_scores, softmax_slopes, unit
 

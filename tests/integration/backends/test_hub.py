@@ -13,7 +13,7 @@ import pytest
 from robust_tcav.cli.fetch import fetch
 from robust_tcav.core.messages import StudyError
 from robust_tcav.pipeline.plan import Plan
-from robust_tcav.stages.warm import ADDRESS
+from robust_tcav.runner.fork_server import ADDRESS
 from tiny import tiny_project
 
 FIRST, SECOND = "1" * 40, "2" * 40

@@ -8,8 +8,8 @@ from PIL import Image
 from marks import mark_network
 from presets import small_classifier
 from robust_tcav import Model, StudyError
-from robust_tcav.inputs.decoding import framed
-from robust_tcav.inputs.framing import Framing
+from robust_tcav.images.decoding import framed
+from robust_tcav.images.framing import Framing
 
 PHOTO = np.random.default_rng(0).integers(256, size=(37, 53, 3), dtype=np.uint8)
 

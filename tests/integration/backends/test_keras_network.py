@@ -9,9 +9,9 @@ from keras import layers
 from scipy.special import log_softmax, softmax
 
 from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.backends.outputs import gradient_factors, target_of
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.messages import StudyError
-from robust_tcav.scores.outputs import gradient_factors, target_of
 
 OUTPUTS = {"logit": lambda z: z, "probability": lambda z: softmax(z, 1), "log_probability": lambda z: log_softmax(z, 1)}
 SHAPE = (6, 6, 3)

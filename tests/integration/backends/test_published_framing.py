@@ -6,7 +6,7 @@ import transformers
 from PIL import Image
 
 from robust_tcav import Model
-from robust_tcav.inputs.decoding import framed
+from robust_tcav.images.decoding import framed
 
 # Red grows to the right and green downwards, so the colours at the edges tell which part is seen.
 RAMPS = np.stack([*np.meshgrid(np.linspace(0, 255, 640), np.linspace(0, 255, 480)), np.zeros((480, 640))], axis=-1)

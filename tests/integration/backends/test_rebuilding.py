@@ -20,7 +20,7 @@ from marks import PHOTOS, mark_module
 from projects import REPOSITORY
 from robust_tcav import Model, StudyError
 from robust_tcav.backends.rebuilding import save_repaired, tuners_for
-from robust_tcav.scores.projections import fit_projection
+from robust_tcav.repairing.projections import fit_projection
 
 INPUTS = np.random.default_rng(0).random((5, 8, 8, 3), np.float32)
 

@@ -13,7 +13,7 @@ from PIL import Image
 from torch import nn
 
 from robust_tcav import Model, StudyError
-from robust_tcav.inputs.decoding import framed
+from robust_tcav.images.decoding import framed
 
 NET = """
 from torch import nn

@@ -7,7 +7,7 @@ from PIL import Image
 
 from projects import REPOSITORY, Project
 from robust_tcav import Model, StudyError
-from robust_tcav.inputs.decoding import framed
+from robust_tcav.images.decoding import framed
 
 pytestmark = pytest.mark.vision
 PHOTO = Image.fromarray(np.random.default_rng(0).integers(256, size=(375, 501, 3), dtype=np.uint8))

@@ -146,9 +146,6 @@ def test_compare_warns_where_the_question_changed(candidate):
     assert "Warning: min_reliance went from the default to 1" in said
     assert "Warning: gradient went from probability to logit" in said
 
-    candidate.table("classes").drop(columns="gradient").to_csv(candidate.report / "tables/classes.csv", index=False)
-    assert "gradient went" not in command(candidate.folder, "compare", "candidate", "melanoma").output
-
 
 @pytest.mark.parametrize("match", [None, ["clinic"]])
 def test_the_classs_column_is_matched_without_being_named(candidate, match):
@@ -226,4 +223,4 @@ def test_a_mistaken_command_is_an_error_not_a_verdict(clinic, options, told):
 def test_no_patient_or_file_is_named_in_the_shared_report(clinic):
     files = [file for file in clinic[0].report.rglob("*") if file.suffix not in ("", ".png")]
     assert len(files) > 10
-    assert [file.name for file in files if re.search(rb"PATIENT-\d|\.jpg|image/jpeg", file.read_bytes())] == []
+    assert [file.name for file in files if re.search(rb"PATIENT-\d|\.jpg|image/webp", file.read_bytes())] == []

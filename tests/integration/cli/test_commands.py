@@ -12,7 +12,7 @@ from PIL import Image
 from projects import command, read_photos, write_photos
 from robust_tcav.cli.init import start_study
 from robust_tcav.core.messages import StudyError
-from robust_tcav.store.packs import Shelf
+from robust_tcav.store.packs import RowStore
 from robust_tcav.study.reading import read_study
 from tiny import tiny_project
 
@@ -105,8 +105,8 @@ def test_clean_frees_only_what_no_study_uses(tmp_path):
     assert "Would free" in command(tmp_path, "clean", "--dry-run").output
     assert files() == before
     command(tmp_path, "clean")
-    [shelf] = tmp_path.glob("data/store/*/activations/*")
-    assert (shelf.name, len(Shelf(shelf).index), len(list(tmp_path.glob("data/cavs/*")))) == (
+    [row_store] = tmp_path.glob("data/store/*/activations/*")
+    assert (row_store.name, len(RowStore(row_store).index), len(list(tmp_path.glob("data/cavs/*")))) == (
         "first",
         24 + 20 + 60,
         2 * 2,

@@ -15,8 +15,8 @@ from projects import read_photos, write_photos
 from robust_tcav.cavs.split import split
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.experiments.base import ScoreExperiment, Simulation
-from robust_tcav.inputs.framing import Framing
-from robust_tcav.inputs.noise import Noise, noise_pixels
+from robust_tcav.images.framing import Framing
+from robust_tcav.images.noise import Noise, noise_pixels
 from robust_tcav.report.catalogue import FIGURES
 from robust_tcav.study.experiments import KINDS
 from rows import some
@@ -149,7 +149,7 @@ def test_planted_photos_are_pointed_out_by_name_and_as_text(project):
     assert set(fit["file"]) == set(PLANTED)
     page = page_of(project)
     gallery = page[page.index("red, in tiny (method mean)") : page.index("plain, in tiny (method mean)")]
-    assert set(re.findall(r'"flagged"><img src="data:image/jpeg.*?<code>(.*?)</code>', gallery)) == {
+    assert set(re.findall(r'"flagged"><img src="data:image/webp.*?<code>(.*?)</code>', gallery)) == {
         "&lt;b&gt;&amp;stray 1.png",
         PLANTED[1],
     }

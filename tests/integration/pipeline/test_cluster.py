@@ -9,7 +9,7 @@ import pytest
 from projects import Project, assert_same_tables, command, write_photos
 from robust_tcav.core.files import digest_of_file
 from robust_tcav.pipeline.plan import Plan
-from robust_tcav.pipeline.resources import JobResources
+from robust_tcav.runner.resources import JobResources
 from robust_tcav.store.packs import open_hdf5
 from tiny import tiny_project
 

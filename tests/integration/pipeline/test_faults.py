@@ -14,9 +14,9 @@ import pytest
 
 from projects import Outcome, Project, assert_same_tables, execute, write_photos
 from robust_tcav.core.messages import DISK_FULL, StudyError
-from robust_tcav.pipeline.lock import lock_folders
 from robust_tcav.pipeline.plan import Plan
-from robust_tcav.store.packs import Shelf
+from robust_tcav.runner.lock import lock_folders
+from robust_tcav.store.packs import RowStore
 from rows import some
 from tiny import tiny_project
 
@@ -78,7 +78,7 @@ def test_the_photos_extracted_before_a_fault_are_kept(project, undisturbed):
         assert stopped.code
         assert said in stopped.output
         assert "Traceback" not in stopped.output
-        stored.append(len(Shelf(next(project.folder.glob("data/store/*/activations/first"))).index))
+        stored.append(len(RowStore(next(project.folder.glob("data/store/*/activations/first"))).index))
         assert stored[-1] >= stored[-2] + 256
     assert project.make_tables().photos_seen == PHOTOS + 1000 - stored[-1]
     scores = project.table("scores").query("concept == 'red'").reset_index(drop=True)
@@ -143,7 +143,7 @@ def test_damaged_and_deleted_files_are_made_again(undisturbed):
 
 def test_a_log_that_cannot_be_written_is_reported_as_a_full_disk(tmp_path):
     outcome = execute(
-        [sys.executable, "-m", "robust_tcav.stages", "extract/m.json", "/dev/full", "out"], tmp_path, False
+        [sys.executable, "-m", "robust_tcav.runner", "extract/m.json", "/dev/full", "out"], tmp_path, False
     )
     assert (outcome.code, outcome.output) == (1, f"robust-tcav: Error: {DISK_FULL}\n")
 

@@ -10,7 +10,7 @@ from projects import REPOSITORY
 
 SNAKEFILE = """
 import json
-from robust_tcav.pipeline.snakemake_state import SnakemakeState
+from robust_tcav.runner.snakemake_state import SnakemakeState
 
 state = SnakemakeState(workflow)
 state.limit("turn", 1)

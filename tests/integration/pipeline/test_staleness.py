@@ -108,7 +108,7 @@ def test_edited_code_reruns_its_stage_onward_and_an_edited_comment_nothing(proje
             text = re.sub(r'(?m)^( *""")(?=\w)', r"\1Reworded. ", file.read_text(encoding="utf-8"))
             file.write_text(f"# A new comment.\n\n{text}", encoding="utf-8")
         assert project.make_tables().jobs == {}
-        with (copy / "scores" / "interval.py").open("a") as module:
+        with (copy / "tcav" / "interval.py").open("a") as module:
             module.write("EDITED = True\n")
         assert project.make_tables().jobs == TABLES | {"score_class": 2}
     project.make_tables()

@@ -14,7 +14,7 @@ from scipy import stats
 
 from projects import read_photos
 from robust_tcav.cavs.methods import METHODS
-from robust_tcav.stages.warm import ADDRESS
+from robust_tcav.runner.fork_server import ADDRESS
 from rows import some
 from tiny import TinyNetwork, tiny_project
 

@@ -7,7 +7,7 @@ from PIL import Image
 
 from residual import residual_project
 
-NAMED = re.compile(rb"patient-\d|image/jpeg")
+NAMED = re.compile(rb"patient-\d|image/webp")
 
 
 def leaks(project):

@@ -1,10 +1,10 @@
 import pandas as pd
 
 from drawing import drawn
-from robust_tcav.experiments.reporting import section_of
 from robust_tcav.pipeline.report import ALL_TABLES, EXPERIMENT_OF
 from robust_tcav.report.catalogue import FIGURES
 from robust_tcav.study.experiments import KINDS
+from robust_tcav.study.steps import section_of
 
 
 def test_a_push_is_drawn_beside_the_random_cavs_of_its_own_negatives():

@@ -19,8 +19,8 @@ def study_of(folder, copies):
         own = {f"{role} {patient} {copy}": f"{role} {patient}" for patient in range(count) for copy in range(copies)}
         groups, sets[role] = groups | own, list(own)
         values = rng.normal(0.3 * (role == "concept"), 1, (count, 30)).astype("f4").repeat(copies, axis=0)
-        for shelf in (store.activations("layer"), store.gradients("layer", 0, "logit"), store.logits()):
-            shelf.add(sets[role], values)
+        for row_store in (store.activations("layer"), store.gradients("layer", 0, "logit"), store.logits()):
+            row_store.add(sets[role], values)
     return ConceptData(
         **{"store": folder, "layers": ["layer"], "gradient": "logit", "head": "softmax", "control": "random"},
         **{"methods": {"mean": {}}, "seeds": 1, "test_fraction": 0, "permutations": 0, "seed": 0},

@@ -13,7 +13,7 @@ from robust_tcav.experiments.embedding.experiment import THUMBNAILS_ACROSS, spre
 from robust_tcav.experiments.perturb.experiment import takeover_alphas
 from robust_tcav.experiments.shared.ascent import ascend, colour_map
 from robust_tcav.experiments.shared.planes import Plane, components, principal_plane, sparse_plane
-from robust_tcav.scores.places import grid_of
+from robust_tcav.reliance.places import grid_of
 
 SEEDS = st.integers(0, 1000)
 

@@ -14,6 +14,6 @@ from robust_tcav.pipeline.code import files_of
 )
 def test_a_stage_knows_the_code_that_it_runs(file, stages):
     asked = ("select_photos", "extract", "fit_cavs", "score_class", "write_report")
-    found = {stage for stage in asked if file in files_of(f"stages.{stage}")}
+    found = {stage for stage in asked if file in files_of(f"pipeline.stages.{stage}")}
     assert stages <= found
     assert min(map(asked.index, found)) == min(map(asked.index, stages))

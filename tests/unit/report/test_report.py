@@ -7,9 +7,9 @@ from PIL import Image
 
 from drawing import clipped_or_overlapping, drawn, labels_of
 from robust_tcav.report import inlining
-from robust_tcav.report.answers import alignment_text, find_answers
 from robust_tcav.report.notes import _misclassified
-from robust_tcav.scores.significance import with_verdicts
+from robust_tcav.tcav.sentences import alignment_text, find_answers
+from robust_tcav.tcav.significance import with_verdicts
 
 KEYS = {"model": "m", "class": "zebra", "concept": "striped", "method": "mean", "negative_size": 50}
 

@@ -3,9 +3,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from robust_tcav.report.for_programs import as_junit
-from robust_tcav.report.release import Check, Release
-from robust_tcav.report.sentences import effect_text, finding_sentence, fold
+from robust_tcav.audit.junit import as_junit
+from robust_tcav.audit.release import Check, Release
+from robust_tcav.reliance.sentences import effect_text, finding_sentence, fold
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def test_the_shipped_studies_are_valid(file):
     "text", ["{remove: {}}", "\n  remove:\n", "{remove: true, variance: false}", "[remove]", "remove"]
 )
 def test_each_way_of_switching_an_experiment_on(read, text):
-    [(name, experiment)] = read(f"{STUDY}experiments: {text}").chosen_experiments().items()
+    [(name, experiment)] = read(f"{STUDY}experiments: {text}").chosen_steps().items()
     assert (name, experiment.n, experiment.trials) == ("remove", [10, 20, 30], 50)
 
 

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from robust_tcav.api.images import ImagesArgument, gather
 from robust_tcav.api.model import Model
-from robust_tcav.api.photos import Photos, gather
-from robust_tcav.api.turns import in_turn
+from robust_tcav.api.serialising import serialised
+from robust_tcav.backends.outputs import GradientKind, gradient_factors
 from robust_tcav.core.blocks import Floats
 from robust_tcav.core.files import digest_of, staged
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import checked
-from robust_tcav.scores.outputs import GradientKind, gradient_factors
 from robust_tcav.store.packs import open_hdf5
 
 TEXTS = ("concept", "layer", "method", "weights_sha256", "preprocessing")
@@ -47,13 +47,25 @@ class Cav:
         numbers = np.concatenate([self.vector, [self.bias], self.shape, self.scaled_colours], dtype="<f8")
         return digest_of([texts, hashlib.sha256(numbers.tobytes()).hexdigest()])
 
-    @in_turn
+    @serialised
     def apply(
-        self, model: Model, photos: Photos, label: int | str | None = None, gradient: GradientKind = "probability"
+        self,
+        model: Model,
+        photos: ImagesArgument,
+        label: int | str | None = None,
+        gradient: GradientKind = "probability",
     ) -> pd.DataFrame:
-        """A row per photo: its `margin` from the boundary, whether it `is_concept`, and its activations' `cosine`.
+        """Measure the concept in other images.
 
-        With a class's `label`, also the `sensitivity` of that class; the share above 0 is the TCAV score.
+        Args:
+            model: The model that this CAV was fitted for.
+            photos: The images, as for `score`.
+            label: A class's index or name, to get its sensitivity too.
+            gradient: The output that is differentiated for that.
+
+        Returns:
+            A row for each image: its `margin` from the boundary, whether it `is_concept`, and its activations'
+            `cosine`. With a `label`, it also has the `sensitivity`, whose share above 0 is the TCAV score.
         """
         self._check(model)
         gradient = checked(GradientKind, gradient, "gradient")

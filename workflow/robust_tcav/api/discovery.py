@@ -9,30 +9,31 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from robust_tcav.api.album import Album
+from robust_tcav.api.given_images import GivenImages
+from robust_tcav.api.images import ImagesArgument
 from robust_tcav.api.memory_store import MemoryStore
-from robust_tcav.api.photos import Photos
 from robust_tcav.api.results import one_of
+from robust_tcav.api.serialising import serialised
 from robust_tcav.api.setting_up import ModelArgument, check_and_group, resolved, without_absent
 from robust_tcav.api.shown import ShownResults
-from robust_tcav.api.turns import in_turn
+from robust_tcav.audit.settings import Minimums
 from robust_tcav.core.files import write_json
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import Seed, checked
-from robust_tcav.experiments.base import NOTES
-from robust_tcav.experiments.discover.experiment import MIN_RELIANCE, NEGATIVES, NOTHING_TO_COMPARE, Discover
-from robust_tcav.inputs.components import Component
-from robust_tcav.inputs.private_scans import stand_in
-from robust_tcav.report.discoveries import component_lines
+from robust_tcav.core.tables import Row
+from robust_tcav.discovery.analysis import classes_to_discover, default_layer
+from robust_tcav.discovery.rows import discovery_rows
+from robust_tcav.discovery.sentences import component_lines
+from robust_tcav.discovery.settings import MIN_RELIANCE, NEGATIVES, DiscoverSettings
+from robust_tcav.images.components import Component
+from robust_tcav.images.private_scans import stand_in
 from robust_tcav.report.notes import warnings_of
-from robust_tcav.scores.columns import SCORE_TABLES, Row
-from robust_tcav.stages.analysis import Analysis
-from robust_tcav.stages.discover_components import classes_to_discover, default_layer
-from robust_tcav.stages.discovery import discovery_rows
-from robust_tcav.stages.gather_scores import as_tables, class_rows
-from robust_tcav.stages.score_class import score_class
-from robust_tcav.study.cavs import CavSettings
-from robust_tcav.study.reliance import Minimums
+from robust_tcav.steps.base import NOTES, NOTHING_TO_COMPARE
+from robust_tcav.tcav.analysis import TcavAnalysis
+from robust_tcav.tcav.columns import SCORE_TABLES
+from robust_tcav.tcav.score import score_class
+from robust_tcav.tcav.settings import CavSettings
+from robust_tcav.tcav.tables import as_tables, class_rows
 
 if TYPE_CHECKING:
     from robust_tcav.plotting.page import NotebookFigure
@@ -41,14 +42,14 @@ if TYPE_CHECKING:
 class Discovery(ShownResults):
     """`components` has a row for each component, and `photos` one for each component and class photo."""
 
-    def __init__(self, tables: dict[str, pd.DataFrame], warnings: Sequence[str], album: Album) -> None:
-        self._album, self._found = album, tables["discover"]
+    def __init__(self, tables: dict[str, pd.DataFrame], warnings: Sequence[str], given_images: GivenImages) -> None:
+        self._album, self._found = given_images, tables["discover"]
         self.components, self.photos = self._found.drop(columns="concept_file"), tables["discover_photos"]
         super().__init__(tables | {"discover": self.components}, [*component_lines(self.components)], warnings)
 
     def plot(self) -> "NotebookFigure":
         """The sheet of crops and maps, as a Matplotlib figure."""
-        from robust_tcav.experiments.discover.figures import draw_discover
+        from robust_tcav.discovery.figures import draw_discover
         from robust_tcav.plotting.theme import themed
 
         with themed():
@@ -75,45 +76,59 @@ class Discovery(ShownResults):
         return [self.plot()]
 
 
-@in_turn
+@serialised
 def discover(
     model: Any,
-    classes: Mapping[Any, Photos],
-    negatives: Photos | Sequence[Photos] | None = None,
+    classes: Mapping[Any, ImagesArgument],
+    negatives: ImagesArgument | Sequence[ImagesArgument] | None = None,
     *,
-    concepts: Mapping[str, Photos | Mapping[str, Any]] | None = None,
+    concepts: Mapping[str, ImagesArgument | Mapping[str, Any]] | None = None,
     layers: str | Sequence[str] | None = None,
-    components: int = Discover().components,
+    components: int = DiscoverSettings().components,
     min_reliance: float = MIN_RELIANCE,
     seed: int = 0,
     show_scans: bool = False,
     **model_keys: Any,
 ) -> Discovery:
-    """Find the components that each class uses, from its photos alone, and rank them by reliance.
+    """Find the components that each class uses, from its images alone, and rank them by reliance.
 
-    The arguments are those of `score`. Without `negatives`, a class is compared with the other classes. `concepts`
-    only help to name the components. By default it looks at the middle one of the model's default layers.
+    Args:
+        model: A `Model`, or anything that makes one with `model_keys`.
+        classes: The images of each class, as for `score`.
+        negatives: Other images to compare a class with. By default, those of the other classes.
+        concepts: By name, as for `score`. They only help to name the components.
+        layers: The layers to look at. By default, the middle one of the model's default layers.
+        components: How many to find in each class and layer.
+        min_reliance: The smallest effect that matters, in log-odds.
+        seed: It decides every random choice.
+        show_scans: Also show the DICOM scans that may have text burned in.
+        **model_keys: The keywords of `Model`, such as `pixels=(0, 1)`.
+
+    Returns:
+        The components, each of which can become a concept.
     """
     argument = ModelArgument(discover, model, model_keys)
-    settings, seed = checked(Discover, {"components": components}), checked(Seed, seed, "seed")
+    settings, seed = checked(DiscoverSettings, {"components": components}), checked(Seed, seed, "seed")
     minimum = checked(Minimums, {"min_reliance": min_reliance}).min_reliance or MIN_RELIANCE
     if not (classes and isinstance(classes, Mapping) and isinstance(concepts or {}, Mapping)):
         raise StudyError('Give classes and concepts by name, as in {"zebra": photos}.')
     if negatives is None and (concepts or len(classes) == 1):
         need = "concepts need negatives, as in" if concepts else NOTHING_TO_COMPARE
         raise StudyError(f'discover: {need} negatives="photos/random".')
-    album = Album(seed, argument.array_shape)
-    sources = album.sources(
-        classes, concepts or {}, None if negatives is None else album.some(negatives, NEGATIVES), {}
-    )
+    given_images = GivenImages(seed, argument.array_shape)
+    if negatives is not None:
+        negatives = given_images.some(negatives) if concepts else given_images.some(negatives, NEGATIVES)
+    sources = given_images.sources(classes, concepts or {}, negatives, {})
     sources.shown = {"discover": {"negatives": sources.negatives[0].folders[0]}} if sources.negatives else {}
-    selection, model = sources.select(Path()), argument.loaded(album)
+    selection, model = sources.select(Path()), argument.loaded(given_images)
     chosen = resolved(model, layers or default_layer(resolved(model, None, {})), classes)
-    without_absent(selection, chosen, model, album)
-    check_and_group(selection, model, album)
-    analysis = Analysis(chosen, selection, {name: [] for name in chosen.labels}, [], "probability", CavSettings(), seed)
+    without_absent(selection, chosen, model, given_images)
+    check_and_group(selection, model, given_images)
+    analysis = TcavAnalysis(
+        chosen, selection, {name: [] for name in chosen.labels}, [], "probability", seed, CavSettings()
+    )
     asked = classes_to_discover(analysis, dict.fromkeys(chosen.labels, minimum), chosen.layers, settings.components)
-    memory = MemoryStore(model, album, analysis)
+    memory = MemoryStore(model, given_images, analysis)
     memory.keep(photo for photos in asked for photo in photos.negatives)
     rows, scored = defaultdict[str, list[Row]](list), list[tuple[str, Row]]()
     detectors = memory.detectors()
@@ -123,9 +138,9 @@ def discover(
         for table, row in discovery_rows(photos, memory.stored, detectors):
             row |= {"file": selection.classes[name].files[row["sha256"]]} if "sha256" in row else {}
             row |= {"photo": memory.stored.picture(row["sha256"])} if "photo" in row else {}
-            if "picture" in row and not show_scans and album.may_show_text(row["sha256"]):
+            if "picture" in row and not show_scans and given_images.may_show_text(row["sha256"]):
                 row |= {"photo": stand_in(), "picture": stand_in() if row["kind"] == "crop" else np.zeros((1, 1))}
             rows[table].append(row | {"model": model.name})
     tables = settings.finish({name: pd.DataFrame(rows[name], columns=own) for name, own in settings.tables.items()})
     doubts = [note.text for note in warnings_of(memory.records, as_tables(scored, SCORE_TABLES)) if note.serious]
-    return Discovery(tables, [*doubts, *dict.fromkeys(row["text"] for row in rows[NOTES])], album)
+    return Discovery(tables, [*doubts, *dict.fromkeys(row["text"] for row in rows[NOTES])], given_images)

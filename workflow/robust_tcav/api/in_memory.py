@@ -4,29 +4,30 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.api.album import Album
+from robust_tcav.api.given_images import GivenImages
+from robust_tcav.api.images import ImagesArgument
 from robust_tcav.api.memory_run import MemoryRun
 from robust_tcav.api.memory_store import MemoryStore
-from robust_tcav.api.photos import Photos
 from robust_tcav.api.results import Results
+from robust_tcav.api.serialising import serialised
 from robust_tcav.api.setting_up import ModelArgument, check_and_group, resolved, without_absent
-from robust_tcav.api.turns import in_turn
+from robust_tcav.audit.settings import Expectations, Minimums, thresholds_of
+from robust_tcav.backends.outputs import GradientKind
 from robust_tcav.core.messages import StudyError, suggest
 from robust_tcav.core.settings import Seed, checked
-from robust_tcav.scores.outputs import GradientKind
-from robust_tcav.stages.analysis import Analysis
-from robust_tcav.study.cavs import CavSettings
-from robust_tcav.study.reliance import Expectations, Minimums, Reliance, standards_of
+from robust_tcav.reliance.settings import Reliance
+from robust_tcav.tcav.analysis import TcavAnalysis
+from robust_tcav.tcav.settings import CavSettings
 
 Concepts = str | Sequence[str]
 
 
-@in_turn
+@serialised
 def score(
     model: Any,
-    classes: Mapping[Any, Photos],
-    concepts: Mapping[str, Photos | Mapping[str, Any]],
-    negatives: Photos | Sequence[Photos],
+    classes: Mapping[Any, ImagesArgument],
+    concepts: Mapping[str, ImagesArgument | Mapping[str, Any]],
+    negatives: ImagesArgument | Sequence[ImagesArgument],
     *,
     layers: str | Sequence[str] | None = None,
     expects: Concepts | Mapping[Any, Concepts] | None = None,
@@ -44,12 +45,32 @@ def score(
     show_scans: bool = False,
     **model_keys: Any,
 ) -> Results:
-    """Score a Keras or PyTorch model on photos: arrays or tensors from 0 to 255, files or folders.
+    """Measure how far each class relies on each concept, and give the TCAV scores. Nothing is written to disk.
 
-    `model` is a `Model`, or what makes one with `model_keys`, such as `pixels=(0, 1)`. The keys of `classes` are
-    labels: indices or names. A concept may also be `{"stamp": picture}`, `{"with": photos, "without": photos}` or
-    `{"component": file}`. `negatives` is a pool, cut into `sets` of `sizes`, or a list of ready-made sets. `expects`
-    and `rejects` name concepts, for all classes or by class. The rest is as in a study.
+    Args:
+        model: A `Model`, or anything that makes one with `model_keys`.
+        classes: The images of each class, by its index or name. Images are arrays or tensors from 0 to 255, Pillow
+            images, files or a folder.
+        concepts: By name: images, `{"stamp": image}`, `{"with": images, "without": images}` or `{"component": file}`.
+        negatives: A pool of images without the concepts, or a list of ready-made sets.
+        layers: The layers to test. By default, up to three that the model suggests.
+        expects: The concepts that should raise a class, for all classes or by class.
+        rejects: The concepts that a class must not use, in the same form. They make the release check.
+        reliance: `False` turns it off, and `{"photos": N}` limits the images of a class.
+        min_reliance: The smallest effect that matters, in log-odds. By default, it is 15% of the class's gap.
+        min_accuracy: The share of each class that the model must get right in the release check.
+        gradient: The output that TCAV differentiates.
+        sets: How many negative sets are drawn from the pool.
+        sizes: The images in each of them.
+        methods: The ways to fit a CAV, as in a study's `cavs`.
+        seeds: How many times each CAV is fitted.
+        test_fraction: The share of the images that is held out to measure a CAV's accuracy.
+        seed: It decides every random choice.
+        show_scans: Also show the DICOM scans that may have text burned in.
+        **model_keys: The keywords of `Model`, such as `pixels=(0, 1)`.
+
+    Returns:
+        The tables, the release check and the CAVs. Printing them gives the short answer.
     """
     argument = ModelArgument(score, model, model_keys)
     cavs = checked(CavSettings, {"methods": methods, "seeds": seeds, "test_fraction": test_fraction})
@@ -59,20 +80,20 @@ def score(
     if not (classes and concepts and isinstance(classes, Mapping) and isinstance(concepts, Mapping)):
         raise StudyError('Give classes and concepts by name, as in {"zebra": photos}.')
     stated = _expectations([*map(str, classes)], [*map(str, concepts)], {"expects": expects, "rejects": rejects})
-    album = Album(seed, argument.array_shape)
-    selection = album.sources(classes, concepts, negatives, {"sets": sets, "sizes": sizes}).select(Path())
-    model = argument.loaded(album)
+    given_images = GivenImages(seed, argument.array_shape)
+    selection = given_images.sources(classes, concepts, negatives, {"sets": sets, "sizes": sizes}).select(Path())
+    model = argument.loaded(given_images)
     chosen = resolved(model, layers, classes)
-    without_absent(selection, chosen, model, album)
-    check_and_group(selection, model, album)
+    without_absent(selection, chosen, model, given_images)
+    check_and_group(selection, model, given_images)
     try:
-        standards = standards_of(stated, [defaults], erasing)
+        thresholds = thresholds_of(stated, [defaults], erasing)
     except ValueError as error:
         raise StudyError(str(error)) from None
     concepts_of = {name: list(selection.concepts) for name in chosen.labels}
     audited = [name for name in selection.concepts if any(name in each.expectations for each in stated.values())]
-    analysis = Analysis(chosen, selection, concepts_of, audited, gradient, cavs, seed)
-    return MemoryRun(MemoryStore(model, album, analysis), erasing).results(standards, show_scans)
+    analysis = TcavAnalysis(chosen, selection, concepts_of, audited, gradient, seed, cavs)
+    return MemoryRun(MemoryStore(model, given_images, analysis), analysis, erasing).results(thresholds, show_scans)
 
 
 def _expectations(classes: list[str], concepts: list[str], given: dict[str, Any]) -> dict[str, Expectations]:

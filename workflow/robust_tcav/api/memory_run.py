@@ -1,54 +1,55 @@
 """A study's stages in turn, on a store in memory."""
 
 from robust_tcav.api.memory_store import MemoryStore
-from robust_tcav.api.results import Fitted, Results
+from robust_tcav.api.results import ModelCavs, Results
+from robust_tcav.audit.expectations import expectations_table
 from robust_tcav.cavs.fitting import CavsAt
-from robust_tcav.core.tables import Table
-from robust_tcav.inputs.comparisons import COMPARISON_COLUMNS
+from robust_tcav.core.tables import Row, Table
+from robust_tcav.images.comparisons import COMPARISON_COLUMNS
+from robust_tcav.reliance.analysis import RelianceAnalysis, rows_of
+from robust_tcav.reliance.columns import reliance_table_names
+from robust_tcav.reliance.concept_detectors import DetectorsAt
+from robust_tcav.reliance.findings import ranked
+from robust_tcav.reliance.settings import RelianceSettings
+from robust_tcav.reliance.tables import examples_in, reliance_tables, with_keys
+from robust_tcav.reliance.thresholds import Thresholds
 from robust_tcav.report.found_photos import found_photos
 from robust_tcav.report.notes import warnings_of
-from robust_tcav.report.record import ModelRecord
 from robust_tcav.report.short_answer import ShortAnswer
-from robust_tcav.scores.columns import SCORE_TABLES, Row, reliance_table_names
-from robust_tcav.scores.design import permutations_for
-from robust_tcav.scores.expectations import expectations_table
-from robust_tcav.scores.findings import ranked
-from robust_tcav.scores.standards import Standards
-from robust_tcav.stages.fit_cavs import Fitting
-from robust_tcav.stages.fit_detectors import DetectorsAt
-from robust_tcav.stages.gather_reliance import examples_in, reliance_tables, with_keys
-from robust_tcav.stages.gather_scores import as_tables, class_rows
-from robust_tcav.stages.reliance_analysis import RelianceAnalysis, rows_of
-from robust_tcav.stages.score_class import score_class
-from robust_tcav.study.reliance import RelianceSettings
+from robust_tcav.steps.record import ModelRecord
+from robust_tcav.tcav.analysis import TcavAnalysis, permutations_for
+from robust_tcav.tcav.columns import SCORE_TABLES
+from robust_tcav.tcav.fitting import Fitting
+from robust_tcav.tcav.score import score_class
+from robust_tcav.tcav.tables import as_tables, class_rows
 
 
 class MemoryRun:
-    def __init__(self, memory: MemoryStore, erasing: RelianceSettings | None) -> None:
-        self._memory, self._model, self._album, self._analysis = memory, memory.model, memory.album, memory.analysis
+    def __init__(self, memory: MemoryStore, analysis: TcavAnalysis, erasing: RelianceSettings | None) -> None:
+        self._memory, self._model, self._album, self._analysis = memory, memory.model, memory.given_images, analysis
         self._reliance = RelianceAnalysis(memory.analysis, (erasing or RelianceSettings()).photos)
         self._store, self._erases = memory.store, bool(erasing)
         self._tested: dict[str, list[Row]] = {"gap": [], "layer_tests": [], "effects": []}
 
-    def results(self, standards: dict[str, Standards], shows_scans: bool) -> Results:
+    def results(self, thresholds: dict[str, Thresholds], shows_scans: bool) -> Results:
         analysis, model, name, models = self._analysis, self._model, self._model.name, self._memory.records
-        concepts, tables = self._measure(models[name], standards)
+        concepts, tables = self._measure(models[name], thresholds)
         has_edits = any(photos.twins for photos in analysis.selection.concepts.values())
         names = reliance_table_names(self._erases, has_edits, bool(self._reliance.stamps()))
         tables |= {key: table for key, table in reliance_tables(self._tested).items() if key in names}
         if self._erases:
-            tables["ranking"] = ranked(tables, {name: standards})
-        if any(each.expectations for each in standards.values()):
-            tables["expectations"] = expectations_table(tables, {name: standards})
-        short = ShortAnswer(tables, models, {name: standards}, warnings_of(models, tables))
-        cavs = {name: Fitted(model.info, analysis.model.layers, concepts, self._store, lambda: model)}
+            tables["ranking"] = ranked(tables, {name: thresholds})
+        if any(each.expectations for each in thresholds.values()):
+            tables["expectations"] = expectations_table(tables, {name: thresholds})
+        short = ShortAnswer(tables, models, {name: thresholds}, warnings_of(models, tables))
+        cavs = {name: ModelCavs(model.info, analysis.model.layers, concepts, self._store, lambda: model)}
         examples = examples_in(self._tested["layer_tests"])
         for row in examples if not shows_scans else ():
             row["examples"] = [each for each in row["examples"] if not self._album.may_show_text(each["sha256"])]
         photos = found_photos(short, examples, lambda _, *photo: self._album.pixels(*photo))
         return Results(short, short.long_text(), lambda: photos, cavs)
 
-    def _measure(self, record: ModelRecord, standards: dict[str, Standards]) -> tuple[CavsAt, dict[str, Table]]:
+    def _measure(self, record: ModelRecord, thresholds: dict[str, Thresholds]) -> tuple[CavsAt, dict[str, Table]]:
         analysis = self._analysis
         concepts, controls = self._cavs(analysis.concept_fittings()), self._cavs(analysis.control_fittings())
         detectors = self._memory.detectors() if self._erases or analysis.selection.twins else {}
@@ -58,7 +59,7 @@ class MemoryRun:
         for name in self._memory.classes():
             scored = score_class(self._store, analysis.scoring(name, permutations), concepts, controls)
             rows += class_rows(self._model.name, record, name, scored)
-            self._test(name, standards[name], detectors)
+            self._test(name, thresholds[name], detectors)
         return concepts, as_tables(rows, SCORE_TABLES | {"comparisons": COMPARISON_COLUMNS})
 
     def _cavs(self, fittings: dict[str, Fitting]) -> CavsAt:
@@ -67,8 +68,8 @@ class MemoryRun:
             for name, each in fittings.items()
         }
 
-    def _test(self, name: str, standards: Standards, detectors: dict[str, DetectorsAt]) -> None:
-        rejected = [concept for concept, kind in standards.expectations.items() if kind == "rejects"]
+    def _test(self, name: str, thresholds: Thresholds, detectors: dict[str, DetectorsAt]) -> None:
+        rejected = [concept for concept, kind in thresholds.expectations.items() if kind == "rejects"]
         for kind, concept, task in self._reliance.parts(name, rejected, self._erases):
             rows = rows_of(task, self._memory.stored, detectors.get(concept or ""), self._reliance.stamps())
             self._tested[kind] += with_keys(rows, self._model.name, name, concept)

@@ -3,39 +3,39 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from robust_tcav.api.album import Album
+from robust_tcav.api.given_images import GivenImages
 from robust_tcav.api.model import Model
-from robust_tcav.inputs.folders import PhotoSet
-from robust_tcav.report.record import ModelRecord
-from robust_tcav.scores.outputs import target_of
-from robust_tcav.stages.analysis import Analysis
-from robust_tcav.stages.describe_negatives import background_of
-from robust_tcav.stages.fit_detectors import DetectorsAt
-from robust_tcav.stages.reliance_analysis import RelianceAnalysis
-from robust_tcav.stages.stored_model import StoredModel
+from robust_tcav.backends.outputs import target_of
+from robust_tcav.images.folders import ImageSet
+from robust_tcav.reliance.analysis import RelianceAnalysis
+from robust_tcav.reliance.concept_detectors import DetectorsAt
+from robust_tcav.reliance.negatives import background_of
+from robust_tcav.steps.analysis import Analysis
+from robust_tcav.steps.record import ModelRecord
 from robust_tcav.store.extraction import extract
-from robust_tcav.store.memory import MemoryShelf
+from robust_tcav.store.memory import MemoryRowStore
 from robust_tcav.store.packs import Store
 from robust_tcav.store.required_rows import ExtractionSettings, RequiredRows
+from robust_tcav.store.stored_model import StoredModel
 
 
 class MemoryStore:
     """It starts with the concepts' photos and the negatives."""
 
-    def __init__(self, model: Model, album: Album, analysis: Analysis) -> None:
-        self.model, self.album, self.analysis = model, album, analysis
-        self.store = Store(Path(), MemoryShelf)
-        self.stored = StoredModel(model.loaded, self.store, album)
+    def __init__(self, model: Model, given_images: GivenImages, analysis: Analysis) -> None:
+        self.model, self.given_images, self.analysis = model, given_images, analysis
+        self.store = Store(Path(), MemoryRowStore)
+        self.stored = StoredModel(model.loaded, self.store, given_images)
         keys = {"gradient": analysis.gradient, "model": analysis.model, "photos": analysis.selection}
         self.records = {model.name: ModelRecord.model_validate({"source": model.name} | keys)}
         for photos in (*analysis.selection.concepts.values(), *analysis.selection.twins.values()):
-            album.add_edited(photos)
+            given_images.add_edited(photos)
         self._kept = set(self._extracted({}).labels_of)
 
     def keep(self, photos: Iterable[str]) -> None:
         """Hold the activations of these images too, while the classes come and go."""
         added = [photo for photo in dict.fromkeys(photos) if photo not in self._kept]
-        self.model.check_range([self.album.photos[photo] for photo in added])
+        self.model.check_range([self.given_images.photos[photo] for photo in added])
         self.stored.fill(added, self.analysis.model.layers, with_logits=True)
         self._kept.update(added)
 
@@ -45,8 +45,8 @@ class MemoryStore:
             required = self._extracted({name: own})
             yield name
             for photo in own.files.keys() - self._kept:
-                for shelf in required.shelves(photo):
-                    del shelf.index[photo]
+                for row_store in required.row_stores(photo):
+                    del row_store.index[photo]
 
     def detectors(self) -> dict[str, DetectorsAt]:
         """By concept."""
@@ -62,8 +62,8 @@ class MemoryStore:
                 }.__getitem__
         return {name: detectors[name] for name in reliance.background_of}
 
-    def _extracted(self, classes: dict[str, PhotoSet]) -> RequiredRows:
-        analysis, given = self.analysis, self.album.photos
+    def _extracted(self, classes: dict[str, ImageSet]) -> RequiredRows:
+        analysis, given = self.analysis, self.given_images.photos
         settings = ExtractionSettings(target=target_of(analysis.gradient), stores=Path(), audited=analysis.audited)
         selection = analysis.selection.model_copy(update={"classes": classes})
         rows = settings.required_rows(selection, analysis.model, self.store)

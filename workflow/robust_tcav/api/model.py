@@ -11,15 +11,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from robust_tcav.api.turns import in_turn
+from robust_tcav.api.serialising import serialised
 from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.backends.outputs import GradientKind, target_of
 from robust_tcav.backends.protocol import Pass
 from robust_tcav.backends.scaling import Scaling
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import REMOVED_KEYS, checked
-from robust_tcav.inputs.photo import Photo
-from robust_tcav.scores.outputs import GradientKind, target_of
+from robust_tcav.images.image import InputImage
 from robust_tcav.study.labels import class_names_of
 
 MODEL_KEYS = ["labels", *(key for key in NetworkSpec.known_keys() if key != "source")]
@@ -51,11 +51,15 @@ def own_random_states() -> Iterator[None]:
 
 
 class Model:
-    """`source` is a Keras model or a PyTorch module in memory, or any source that a study takes.
+    """A model, with how images are fed to it. Images run from 0 to 255.
 
-    Photos run from 0 to 255. Give `pixels`, the range that the model expects, or `preprocess`: `{"mean": ..., "std":
-    ...}`, the name of a Keras application's, or a function of a float32 batch with channels last. `labels` names the
-    classes. `keys` are those of a study's model, such as size, resize, output, head and device.
+    Args:
+        source: A Keras model or a PyTorch module in memory, or any source that a study takes.
+        pixels: The range that the model expects, such as `(0, 1)`.
+        preprocess: Instead of `pixels`: `{"mean": ..., "std": ...}`, the name of a Keras application, or a function of
+            a float32 batch with channels last.
+        labels: The class names in order, or a file of them.
+        **keys: The other keys of a study's model, such as `size`, `resize`, `output`, `head` and `device`.
     """
 
     def __init__(
@@ -89,7 +93,7 @@ class Model:
         )
         self.name: str = self.loaded.network.name
 
-    @in_turn
+    @serialised
     def _load(self) -> None:
         with own_random_states():
             self.loaded = LoadedModel(*self._arguments)
@@ -111,7 +115,7 @@ class Model:
         """What it takes, unless that is a grey or colour image."""
         return None if self.info.framing.is_picture else self.info.framing.shape
 
-    def check_range(self, photos: Sequence[Photo]) -> None:
+    def check_range(self, photos: Sequence[InputImage]) -> None:
         framing = self.info.framing
         arrays = [photo.content for photo in photos if isinstance(photo.content, np.ndarray)]
         if arrays and self._scales_itself and framing.is_picture and framing.has_scaling and not framing.value_range:
@@ -123,7 +127,7 @@ class Model:
                 )
 
     def passes(
-        self, photos: Sequence[Photo], layers: Sequence[str], label: int | None, gradient: GradientKind
+        self, photos: Sequence[InputImage], layers: Sequence[str], label: int | None, gradient: GradientKind
     ) -> Iterator[Pass]:
         """Batch by batch, with one label's gradients if it is given."""
         self.check_range(photos)

@@ -10,35 +10,33 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from robust_tcav.api.album import Album
+from robust_tcav.api.given_images import GivenImages
+from robust_tcav.api.images import ImagesArgument
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.model import Model, own_random_states
-from robust_tcav.api.photos import Photos
+from robust_tcav.api.serialising import serialised
 from robust_tcav.api.setting_up import ModelArgument, check_and_group, resolved
 from robust_tcav.api.shown import ShownResults
-from robust_tcav.api.turns import in_turn
 from robust_tcav.backends import backend_behind
 from robust_tcav.core.files import staged
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import Seed, checked
-from robust_tcav.experiments.base import NOTES
-from robust_tcav.experiments.repair.experiment import Repair as Settings
-from robust_tcav.report.repairs import repair_lines
-from robust_tcav.scores.columns import Row
-from robust_tcav.stages.analysis import Analysis
-from robust_tcav.stages.reliance_analysis import RelianceAnalysis
-from robust_tcav.stages.repair_analysis import RepairAnalysis, assessed, editors_for, trial_rows
-from robust_tcav.stages.repairing.search import Search
-from robust_tcav.store.memory import MemoryShelf
+from robust_tcav.core.tables import Row
+from robust_tcav.reliance.analysis import RelianceAnalysis
+from robust_tcav.repairing.analysis import RepairAnalysis, assessed, editors_for, trial_rows
+from robust_tcav.repairing.sentences import repair_lines
+from robust_tcav.repairing.settings import RepairSettings
+from robust_tcav.repairing.tuning import TuningSearch
+from robust_tcav.steps.analysis import Analysis
+from robust_tcav.steps.base import NOTES
+from robust_tcav.store.memory import MemoryRowStore
 from robust_tcav.store.packs import Store
-from robust_tcav.study.cavs import CavSettings
 
 if TYPE_CHECKING:
     from robust_tcav.plotting.page import NotebookFigure
 
-NEGATIVES = 200
-DEFAULTS = Settings()
-Concepts = Mapping[str, Photos | Mapping[str, Any]]
+DEFAULTS = RepairSettings()
+Concepts = Mapping[str, ImagesArgument | Mapping[str, Any]]
 
 
 class Repair(ShownResults):
@@ -63,8 +61,8 @@ class Repair(ShownResults):
 
     def plot(self) -> "NotebookFigure":
         """Before and after, as a Matplotlib figure."""
-        from robust_tcav.experiments.repair.figures import draw_repair
         from robust_tcav.plotting.theme import themed
+        from robust_tcav.repairing.figures import draw_repair
 
         with themed():
             return draw_repair(self.table)
@@ -73,14 +71,14 @@ class Repair(ShownResults):
         return [self.plot()]
 
 
-@in_turn
+@serialised
 def repair(
     model: Any,
-    train: Mapping[Any, Photos],
+    train: Mapping[Any, ImagesArgument],
     concepts: Concepts,
-    negatives: Photos | Sequence[Photos],
+    negatives: ImagesArgument | Sequence[ImagesArgument],
     *,
-    classes: Mapping[Any, Photos] | None = None,
+    classes: Mapping[Any, ImagesArgument] | None = None,
     keep: Concepts | None = None,
     method: str = DEFAULTS.method,
     layers: str | Sequence[str] | None = None,
@@ -95,39 +93,63 @@ def repair(
 ) -> Repair:
     """Make a copy of the model that does without the concepts. The model itself is not changed.
 
-    `train` has training photos by label. `classes` has other photos, to test the repair on; without it, some training
-    photos are held out. The reliance on the concepts in `keep` should survive. The rest is as for `score`, or as in a
-    study's `repair`.
+    Args:
+        model: A `Model`, or anything that makes one with `model_keys`.
+        train: Training images, for at least two labels.
+        concepts: Those to take out, as for `score`.
+        negatives: Images without the concepts. At most 500 are used.
+        classes: Other images by label, to test the repair on. Without them, some training images are held out.
+        keep: Concepts whose reliance should survive.
+        method: `erase` puts a projection into the model, and `constrain` only tunes its weights.
+        layers: The layers to choose among.
+        rank: How many directions to take out. By default, held-out images choose it.
+        learning_rate: As a share of a weight's usual size. By default, held-out images choose it.
+        max_steps: The most steps of tuning.
+        batch_size: The images in each step.
+        photos: The most training images of one label.
+        reliance: `False` skips measuring reliance before and after.
+        seed: It decides every random choice.
+        **model_keys: The keywords of `Model`, such as `pixels=(0, 1)`.
+
+    Returns:
+        The repaired model, and each measure before and after.
     """
     argument = ModelArgument(repair, model, model_keys)
     keys = {"method": method, "rank": rank, "learning_rate": learning_rate, "max_steps": max_steps}
-    settings, seed = checked(Settings, keys | {"batch_size": batch_size, "photos": photos}), checked(Seed, seed, "seed")
+    settings, seed = (
+        checked(RepairSettings, keys | {"batch_size": batch_size, "photos": photos}),
+        checked(Seed, seed, "seed"),
+    )
     if not (concepts and all(isinstance(each, Mapping) for each in (train, concepts, classes or {}, keep or {}))):
         raise StudyError('Give train, concepts, classes and keep by name, as in {"sea": photos}.')
     if len(train) < 2:
         raise StudyError("train: give training photos for at least two labels.")
     if both := concepts.keys() & (keep or {}).keys():
         raise StudyError(f"'{min(both)}' is under both concepts and keep. Remove it from one.")
-    album = Album(seed, argument.array_shape)
-    training = {str(label): album.training(own, f"train.{label}", settings.photos) for label, own in train.items()}
-    sources = album.sources(classes or {}, {**concepts, **(keep or {})}, album.some(negatives, NEGATIVES), {}, training)
+    given_images = GivenImages(seed, argument.array_shape)
+    training = {
+        str(label): given_images.training(own, f"train.{label}", settings.photos) for label, own in train.items()
+    }
+    sources = given_images.sources(
+        classes or {}, {**concepts, **(keep or {})}, given_images.some(negatives), {}, training
+    )
     sources.shown = {"repair": training}
-    selection, model = sources.select(Path()), argument.loaded(album)
+    selection, model = sources.select(Path()), argument.loaded(given_images)
     chosen, asked = resolved(model, layers, classes or train), list(selection.concepts)
-    check_and_group(selection, model, album)
-    analysis = Analysis(chosen, selection, dict.fromkeys(chosen.labels, asked), [], "probability", CavSettings(), seed)
+    check_and_group(selection, model, given_images)
+    analysis = Analysis(chosen, selection, dict.fromkeys(chosen.labels, asked), [], "probability", seed)
     steps = RepairAnalysis(RelianceAnalysis(analysis), settings, [*map(str, concepts)])
-    memory, tuning = MemoryStore(model, album, analysis), steps.tuning([])
+    memory, tuning = MemoryStore(model, given_images, analysis), steps.tuning([])
     original, detectors = memory.stored, memory.detectors()
     assessment = steps.assessment(analysis.concepts_of, reliance)
     editors, rows = editors_for(tuning.concepts, detectors, steps.stamps, original), defaultdict[str, list[Row]](list)
     with tempfile.TemporaryDirectory() as folder, own_random_states():
-        search = Search(tuning, original, editors)
+        search = TuningSearch(tuning, original, editors)
         file = Path(folder, f"model{backend_behind(model.loaded.network).SUFFIX}")
         trials = trial_rows(search.run(), file.name)
         repaired, content = search.save(file), file.read_bytes()
-    for table, row in chain(assessed(assessment, original, editors, repaired, Store(Path(), MemoryShelf)), trials):
-        row |= {"file": str(album.photos[row["sha256"]].name)} if "sha256" in row else {}
+    for table, row in chain(assessed(assessment, original, editors, repaired, Store(Path(), MemoryRowStore)), trials):
+        row |= {"file": str(given_images.photos[row["sha256"]].name)} if "sha256" in row else {}
         rows[table].append(row | {"model": model.name})
     tables = {name: pd.DataFrame(rows[name], columns=own) for name, own in settings.tables.items()}
     return Repair(tables, [*dict.fromkeys(row["text"] for row in rows[NOTES])], model, repaired.network.model, content)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Fitted:
+class ModelCavs:
     """One model's CAVs, wherever they are kept."""
 
     info: ModelInfo
@@ -43,7 +43,7 @@ class Results:
         short: ShortAnswer,
         answers: str,
         photos: Callable[[], FoundPhotos],
-        fitted: Mapping[str, Fitted],
+        fitted: Mapping[str, ModelCavs],
         report: Path | None = None,
     ) -> None:
         self.tables, self.answers, self.report = dict(short.tables), answers, report
@@ -75,11 +75,11 @@ class Results:
 
     def plot(self) -> "NotebookFigure":
         """The ranked chart, as a Matplotlib figure."""
-        from robust_tcav.plotting.ranking import ranked_bars
         from robust_tcav.plotting.theme import themed
+        from robust_tcav.reliance.figures import draw_ranking
 
         with themed():
-            return ranked_bars(self.ranking)
+            return draw_ranking(self.ranking)
 
     def model(self, name: str | None = None) -> Model:
         """The model as it was scored, for `Cav.apply`."""
@@ -94,7 +94,15 @@ class Results:
         method: str | None = None,
         negative_size: int | None = None,
     ) -> Cav:
-        """The mean of a concept's runs: by default those of the method `mean`, at the largest negative size."""
+        """The mean of a concept's runs.
+
+        Args:
+            concept: The concept's name.
+            layer: Needed if several were tested.
+            model: Needed if the study has several.
+            method: By default `mean`, or else the first.
+            negative_size: By default, the largest.
+        """
         fitted = self._fitted[one_of(model, self._fitted, "model")]
         concept, layer = one_of(concept, fitted.concepts, "concept"), one_of(layer, fitted.layers, "layer")
         contrasts = list(fitted.concepts[concept](layer))

@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from robust_tcav.api.album import Album
+from robust_tcav.api.given_images import GivenImages
 from robust_tcav.api.model import MODEL_KEYS, Model, refuse_unknown_keywords
 from robust_tcav.backends.loaded import UnknownSizeError
 from robust_tcav.backends.request import ResolvedModel
 from robust_tcav.core.blocks import Values
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import Names, checked
-from robust_tcav.inputs.consistency import Sets, require_consistent, sets_of
-from robust_tcav.inputs.near_duplicates import group_near_duplicates, thumbnail
-from robust_tcav.inputs.selection import Selection
+from robust_tcav.images.consistency import Sets, require_consistent, sets_of
+from robust_tcav.images.near_duplicates import group_near_duplicates, thumbnail
+from robust_tcav.images.selection import Selection
 from robust_tcav.store.extraction import extract, leave_out_absent
-from robust_tcav.store.memory import MemoryShelf
+from robust_tcav.store.memory import MemoryRowStore
 from robust_tcav.store.packs import Store
 from robust_tcav.store.required_rows import RequiredRows
 
@@ -46,9 +46,9 @@ class ModelArgument:
     def array_shape(self) -> tuple[int, ...] | None:
         return self._with_own_size.array_shape if self._with_own_size else None
 
-    def loaded(self, album: Album) -> Model:
+    def loaded(self, given_images: GivenImages) -> Model:
         """One without a size takes that of the arrays."""
-        keys: dict[str, Any] = self._keys | {"size": album.common_size()}
+        keys: dict[str, Any] = self._keys | {"size": given_images.common_size()}
         return self._with_own_size or Model(self._source, **keys)
 
 
@@ -58,23 +58,23 @@ def resolved(model: Model, layers: str | Sequence[str] | None, classes: Mapping[
     return ResolvedModel(info=model.info, layers=chosen, labels=labels, class_names=model.labels)
 
 
-def without_absent(selection: Selection, chosen: ResolvedModel, model: Model, album: Album) -> None:
+def without_absent(selection: Selection, chosen: ResolvedModel, model: Model, given_images: GivenImages) -> None:
     """Leave out the class photos in which a segmentation finds no pixel of their class."""
     if model.info.head == "segmentation":
         photos = {photo: list[int]() for each in selection.classes.values() for photo in each.files}
-        rows = RequiredRows(Store(Path(), MemoryShelf), [], photos, "logit", frozenset(photos))
-        extract(model.loaded, model.name, rows, partial(album.pixels, framing=model.info.framing))
+        rows = RequiredRows(Store(Path(), MemoryRowStore), [], photos, "logit", frozenset(photos))
+        extract(model.loaded, model.name, rows, partial(given_images.pixels, framing=model.info.framing))
         leave_out_absent(selection, chosen, rows.store)
 
 
-def check_and_group(selection: Selection, model: Model, album: Album, further: Sets = ()) -> None:
+def check_and_group(selection: Selection, model: Model, given_images: GivenImages, further: Sets = ()) -> None:
     """Refuse sets on different scales, the `further` ones too, and make one group of each set of near-duplicates."""
     framing = model.info.framing
-    sets = [*sets_of(selection, lambda photo, _: album.photos[photo]), *further]
+    sets = [*sets_of(selection, lambda photo, _: given_images.photos[photo]), *further]
     model.check_range([photo for _, photos in sets for photo in photos])
     require_consistent(sets, framing)
 
     def thumbnails_of(photos: Sequence[str]) -> Values:
-        return np.stack([thumbnail(album.pixels(photo, framing), framing) for photo in photos])
+        return np.stack([thumbnail(given_images.pixels(photo, framing), framing) for photo in photos])
 
     group_near_duplicates(selection, thumbnails_of)

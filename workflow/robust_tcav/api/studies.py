@@ -7,16 +7,16 @@ from contextlib import chdir
 from functools import cache, partial
 from pathlib import Path
 
-from robust_tcav.api.launch import run_quietly, snakemake_command
 from robust_tcav.api.model import Model
-from robust_tcav.api.results import Fitted, Results
-from robust_tcav.api.turns import TURN
+from robust_tcav.api.results import ModelCavs, Results
+from robust_tcav.api.serialising import CALL_LOCK
 from robust_tcav.core.messages import StudyError
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.plan import Plan
 from robust_tcav.pipeline.scoring import ScoringPlan
+from robust_tcav.pipeline.stages.write_report import read_answer, read_photos
 from robust_tcav.report.found_photos import FoundPhotos
-from robust_tcav.stages.write_report import read_answer, read_photos
+from robust_tcav.runner.launch import run_quietly, snakemake_command
 from robust_tcav.store.cav_files import load_contrasts
 from robust_tcav.store.packs import Store
 from robust_tcav.study.reading import read_study
@@ -29,18 +29,28 @@ def run(
     folder: str | os.PathLike[str] = ".",
     quiet: bool = False,
 ) -> Results:
-    """Do what `robust-tcav run` does, with data/ and reports/ in `folder`. Only stale stages run."""
-    with TURN:
+    """Do what `robust-tcav run` does. Only stale stages run.
+
+    Args:
+        study: The study file.
+        cores: How many to use. By default, all.
+        folder: Where data/ and reports/ go.
+        quiet: Show no progress.
+
+    Returns:
+        The tables, the release check, the CAVs and the report's path.
+    """
+    with CALL_LOCK:
         file, folder = Path(study).expanduser().absolute(), Path(folder).expanduser().absolute()
     name, command = (
         read_study(file).name,
         snakemake_command(file, None if cores is None else str(cores), [], [], folder),
     )
     folder.mkdir(parents=True, exist_ok=True)
-    with TURN, chdir(folder):
+    with CALL_LOCK, chdir(folder):
         log = folder / paths.log("snakemake", name)
     run_quietly(command, log, io.StringIO() if quiet else sys.stderr, folder=folder)
-    with TURN, chdir(folder):
+    with CALL_LOCK, chdir(folder):
         plan = Plan(file, {})
         if not (report := plan.report).page_job().has_current_task():
             raise StudyError(f"{file} or its files changed during the run. Run it again.")
@@ -50,7 +60,7 @@ def run(
         answers = Path(report.answers).read_text(encoding="utf-8")
 
     def photos() -> FoundPhotos:
-        with TURN, chdir(folder):
+        with CALL_LOCK, chdir(folder):
             if not (plan.reliance and plan.settings.photos):
                 return {}
             return read_photos(record, short, Path(plan.reliance.results))
@@ -58,9 +68,9 @@ def run(
     return Results(short, answers, photos, fitted, folder / report.page)
 
 
-def _fitted(jobs: ScoringPlan, folder: Path) -> Fitted:
-    receipt, keys = jobs.receipt, jobs.model.request.spec.model_dump(exclude_defaults=True)
+def _fitted(jobs: ScoringPlan, folder: Path) -> ModelCavs:
+    manifest, keys = jobs.manifest, jobs.model.request.spec.model_dump(exclude_defaults=True)
     concepts = {name: partial(load_contrasts, folder / job.output) for name, job in jobs.concepts.items()}
-    keys |= {"revision": receipt.info.revision}
-    load = cache(lambda: Model(**keys, labels=receipt.class_names))
-    return Fitted(receipt.info, receipt.layers, concepts, Store(folder / receipt.store), load)
+    keys |= {"revision": manifest.info.revision}
+    load = cache(lambda: Model(**keys, labels=manifest.class_names))
+    return ModelCavs(manifest.info, manifest.layers, concepts, Store(folder / manifest.store), load)

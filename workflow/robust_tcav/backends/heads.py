@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robust_tcav.backends.info import NO_LOGITS
+from robust_tcav.backends.outputs import Head
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.messages import StudyError, listed, suggest
-from robust_tcav.scores.outputs import Head
 
 Origin = Literal["weighing", "squashing", "other"]  # what an output comes from, before any scaling or shift
 COARSEST = 8  # pixels to a side of a segmentation's own; a backbone's feature map is coarser

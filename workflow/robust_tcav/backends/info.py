@@ -8,9 +8,9 @@ from collections.abc import Collection, Sequence
 
 from pydantic import BaseModel
 
+from robust_tcav.backends.outputs import Head
 from robust_tcav.core.messages import StudyError, counted, listed, suggest
-from robust_tcav.inputs.framing import Framing
-from robust_tcav.scores.outputs import Head
+from robust_tcav.images.framing import Framing
 
 SUGGESTED_DEPTHS = (0.4, 0.6, 0.8)
 ERASED = "_erased"  # after a layer's name: the projection that a repair put behind it

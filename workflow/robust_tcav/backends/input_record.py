@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from robust_tcav.core.messages import StudyError
-from robust_tcav.inputs.framing import Framing
+from robust_tcav.images.framing import Framing
 
 MEMBER = "robust-tcav.json"  # of the file's zip archive, which the frameworks pass over
 

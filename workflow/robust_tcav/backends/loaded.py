@@ -15,16 +15,16 @@ from numpy.typing import NDArray
 from robust_tcav.backends import load_network
 from robust_tcav.backends.info import ERASED, ModelInfo
 from robust_tcav.backends.input_record import InputRecord, read_record
+from robust_tcav.backends.outputs import Target
 from robust_tcav.backends.protocol import Network, Pass, SourceDefaults
 from robust_tcav.backends.scaling import AS_THEY_ARE, Scaling, choose_scaling, from_colours
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.blocks import Floats, Values
 from robust_tcav.core.files import digest_of
 from robust_tcav.core.messages import StudyError, counted, progress
-from robust_tcav.inputs.arrays import with_usual_cells
-from robust_tcav.inputs.framing import NOT_RESIZED, Framing
-from robust_tcav.inputs.further_inputs import columns_of
-from robust_tcav.scores.outputs import Target
+from robust_tcav.images.arrays import with_usual_cells
+from robust_tcav.images.framing import NOT_RESIZED, Framing
+from robust_tcav.images.further_inputs import columns_of
 
 # Part of the store's key. Raise it with any change to the numbers that a photo gives, from decoding onward.
 EXTRACTION_VERSION = 1

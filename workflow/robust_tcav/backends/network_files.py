@@ -6,15 +6,15 @@ from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.request import ModelRequest
 from robust_tcav.core.blocks import Pixels
 from robust_tcav.core.messages import StudyError
-from robust_tcav.inputs.components import Cover, CoveredPhoto
-from robust_tcav.inputs.decoding import network_pixels, size_of
-from robust_tcav.inputs.framing import Framing
-from robust_tcav.inputs.stamps import PhotoFile, Stamp, StampedPhoto, original_of
+from robust_tcav.images.components import Cover, CoveredFile
+from robust_tcav.images.decoding import network_pixels, size_of
+from robust_tcav.images.framing import Framing
+from robust_tcav.images.stamps import SourceFile, Stamp, StampedFile, original_of
 
 
 class NetworkFiles(BaseModel):
     request: ModelRequest
-    photos: dict[str, PhotoFile]
+    photos: dict[str, SourceFile]
     cells: dict[str, dict[str, float]] = {}  # by photo
 
     def load(self, key: str) -> LoadedModel:
@@ -30,11 +30,11 @@ class NetworkFiles(BaseModel):
         return network_pixels(self.photos[photo], photo, framing, self.cells)
 
     def add_stamped(self, photo: str, stamp: Stamp) -> str:
-        self.photos[digest := stamp.digest_on(photo)] = StampedPhoto(file=self.photos[photo], digest=photo, stamp=stamp)
+        self.photos[digest := stamp.digest_on(photo)] = StampedFile(file=self.photos[photo], digest=photo, stamp=stamp)
         return digest
 
     def add_covered(self, cover: Cover) -> str:
-        self.photos[cover.digest] = CoveredPhoto(file=self.photos[cover.photo], cover=cover)
+        self.photos[cover.digest] = CoveredFile(file=self.photos[cover.photo], cover=cover)
         return cover.digest
 
     def size_of(self, photo: str) -> tuple[int, int]:

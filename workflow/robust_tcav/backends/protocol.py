@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from robust_tcav.backends.hub_files import Snapshot
 from robust_tcav.backends.info import LayerInfo
 from robust_tcav.backends.input_record import InputRecord
+from robust_tcav.backends.outputs import Head, Target
+from robust_tcav.backends.projection import Projection
 from robust_tcav.backends.scaling import Scaling
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.blocks import Values
-from robust_tcav.scores.outputs import Head, Target
-from robust_tcav.scores.projections import Projection
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Network(Protocol):
     ) -> Pass:
         """One forward pass for all layers, and one backward pass for each column of `labels` (images × any).
 
-        `scores/outputs.py` defines the logits and the target. The logits are needed only if `to_the_end`.
+        `outputs.py` defines the logits and the target. The logits are needed only if `to_the_end`.
         """
 
     def continue_from(self, layer: str, activations: Values, inputs: Values) -> Values:

@@ -10,10 +10,10 @@ import numpy as np
 from robust_tcav.backends import backend_behind
 from robust_tcav.backends.input_record import InputRecord
 from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.backends.projection import Projection
 from robust_tcav.backends.protocol import Tuner
 from robust_tcav.core.blocks import Values
 from robust_tcav.core.messages import StudyError, cause_of, progress
-from robust_tcav.scores.projections import Projection
 
 TOLERANCE = 0.02  # of the logits' size: far above rounding, even in half precision
 

@@ -10,7 +10,7 @@ from robust_tcav.backends.identity import ModelFiles
 from robust_tcav.backends.info import ModelInfo
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.spec import NetworkSpec
-from robust_tcav.core.checksums import is_sound, write_sealed
+from robust_tcav.core.checksums import verify_checksum, write_with_checksum
 from robust_tcav.core.files import digest_of, read_json
 from robust_tcav.core.messages import StudyError, ongoing
 
@@ -56,7 +56,7 @@ class ModelRequest(BaseModel):
             if self.spec.repository and self.revision:
                 note_in_cache(self.spec.repository, self.spec.asked_revision, self.revision)
             loaded.info.key = self._store_key(loaded)
-            write_sealed(self.info_file, loaded.info)
+            write_with_checksum(self.info_file, loaded.info)
             self._loaded = loaded
         return self._loaded
 
@@ -72,7 +72,7 @@ class ModelRequest(BaseModel):
 
     @property
     def has_info(self) -> bool:
-        return is_sound(self.info_file)
+        return verify_checksum(self.info_file)
 
     def info(self) -> ModelInfo:
         if self._loaded or not self.has_info:

@@ -13,7 +13,7 @@ from robust_tcav.backends.hub_files import HUB
 from robust_tcav.backends.input_record import read_record
 from robust_tcav.core.messages import StudyError, counted, listed, suggest
 from robust_tcav.core.settings import Section, as_list, beside_study
-from robust_tcav.inputs.further_inputs import FurtherInputs
+from robust_tcav.images.further_inputs import FurtherInputs
 
 APPLICATIONS, TIMM, TORCHVISION = "keras.applications.", "timm:", "torchvision.models."
 KERAS_SUFFIXES = (".keras", ".h5", ".hdf5", ".json")

@@ -7,16 +7,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from rich import filesize
+
 from robust_tcav.backends.request import ModelRequest, ResolvedModel
 from robust_tcav.core.digests import save_digests
-from robust_tcav.core.messages import StudyError, counted, in_units, listed, progress
-from robust_tcav.inputs.array_files import is_array_file
-from robust_tcav.inputs.consistency import require_consistent, sets_of_files
-from robust_tcav.inputs.decoding import decode, require_pictures, shown
-from robust_tcav.inputs.folders import UNREAD
-from robust_tcav.inputs.framing import Framing
-from robust_tcav.inputs.selection import Selection, Sources
-from robust_tcav.inputs.stamps import PhotoFile, original_of
+from robust_tcav.core.messages import StudyError, counted, listed, progress
+from robust_tcav.images.array_files import is_array_file
+from robust_tcav.images.consistency import require_consistent, sets_of_files
+from robust_tcav.images.decoding import decode, require_pictures, shown
+from robust_tcav.images.folders import UNREAD
+from robust_tcav.images.framing import Framing
+from robust_tcav.images.selection import Selection, Sources
+from robust_tcav.images.stamps import SourceFile, original_of
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.search import left_out_notes
@@ -30,9 +32,9 @@ class Findings:
     lines: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    photos: dict[str, PhotoFile] = field(default_factory=dict)
+    photos: dict[str, SourceFile] = field(default_factory=dict)
     framings: dict[str, set[Framing]] = field(default_factory=lambda: defaultdict(set))  # by photo
-    missing: dict[tuple[Path, str], int] = field(default_factory=dict)  # bytes, by shelf and photo
+    missing: dict[tuple[Path, str], int] = field(default_factory=dict)  # bytes, by row store and photo
     is_exact: bool = True
 
     @contextmanager
@@ -56,7 +58,7 @@ def check_study(path: Path) -> Findings:
     findings.problems += _damaged(findings.photos, findings.framings)
     needed, free = sum(findings.missing.values()), free_bytes(paths.stores())
     bound = "about" if findings.is_exact else "at least"
-    space = f"{in_units(needed)} to {paths.stores()}; {in_units(free)} are free"
+    space = f"{filesize.decimal(needed)} to {paths.stores()}; {filesize.decimal(free)} are free"
     findings.lines.append(f"The run will add {bound} {space}.")
     if needed > free:
         findings.problems.append(f"Too little disk space. {MORE_SPACE}")
@@ -71,10 +73,10 @@ def _check_model(plan: ModelPlan, findings: Findings) -> None:
     with findings.collecting():
         plan.require_scaling()
     with findings.collecting():
-        if plan.searched and not plan.searched.is_pending:
-            count = len((photos := plan.searched.read(paths.digest_cache())).files)
-            findings.warnings += (f"{plan.searched.place}: {text}" for text in left_out_notes(photos, True))
-            findings.lines.append(f"  {plan.searched.place}: {counted(count, 'photo')}, which are not stored")
+        for source in (source for source in plan.streamed.values() if not source.is_pending):
+            count = len((photos := source.read(paths.digest_cache())).files)
+            findings.warnings += (f"{source.place}: {text}" for text in left_out_notes(photos, True))
+            findings.lines.append(f"  {source.place}: {counted(count, 'photo')}, which are not stored")
     if not plan.training or Path(plan.training.output).exists():
         with findings.collecting():
             model = _resolve(plan.request, findings)
@@ -149,7 +151,7 @@ def _check_photos(sources: Sources, findings: Findings) -> Selection | None:
     return None
 
 
-def _damaged(photos: dict[str, PhotoFile], framings: dict[str, set[Framing]]) -> list[str]:
+def _damaged(photos: dict[str, SourceFile], framings: dict[str, set[Framing]]) -> list[str]:
     def problem(photo: str) -> str | None:
         try:
             if not (is_array_file(original_of(photos[photo], photo)[0]) and photo in framings):

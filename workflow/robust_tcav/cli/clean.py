@@ -9,26 +9,23 @@ from contextlib import chdir, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from robust_tcav.core.checksums import record_of, write_sealed
+from robust_tcav.core.checksums import checksum_file, write_with_checksum
 from robust_tcav.core.files import read_json
 from robust_tcav.core.messages import StudyError, progress
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.extraction import ModelPlan
+from robust_tcav.pipeline.graph import STAGES
 from robust_tcav.pipeline.jobs import Job, with_all_needed
-from robust_tcav.pipeline.lock import lock_folders
+from robust_tcav.pipeline.paths import LOCATIONS
 from robust_tcav.pipeline.plan import Plan
 from robust_tcav.pipeline.register import Registered, registered_studies
-from robust_tcav.stages import LOCATIONS
-from robust_tcav.store.packs import Shelf
-from robust_tcav.store.required_rows import Receipt
+from robust_tcav.runner.lock import lock_folders
+from robust_tcav.store.packs import RowStore
+from robust_tcav.store.required_rows import Manifest
 
 # The user's own files may lie under data/ too.
 OUR_NAME = re.compile(
     r"([\w-]+-)?([0-9a-f]{16}|[0-9a-f]{24})(\.locations)?(\.json|\.h5|\.log)?(\.checksum)?|\.partial-\w+"
-)
-EARLIER_FOLDERS = (  # that only earlier releases fill
-    *("clinics", "tasks/draw_clinic", "logs/draw_clinic"),
-    *("stamps", "tasks/paste_stamp", "logs/paste_stamp"),
 )
 
 
@@ -37,12 +34,12 @@ class Use:
     """Its paths are whole and without links, since each study may spell the data folder in its own way."""
 
     files: set[Path] = field(default_factory=set)  # and folders, which are kept whole
-    photos: dict[Path, set[str]] = field(default_factory=lambda: defaultdict(set))  # by shelf
+    photos: dict[Path, set[str]] = field(default_factory=lambda: defaultdict(set))  # by row store
     unknown_stages: set[str] = field(default_factory=set)  # all their files are kept
-    receipts: list[tuple[Path, Path]] = field(default_factory=list)  # each with the folder that its paths start from
+    manifests: list[tuple[Path, Path]] = field(default_factory=list)  # each with the folder that its paths start from
 
     def add_files(self, *paths: str | Path) -> None:
-        self.files.update(each for path in map(_whole, paths) for each in (path, record_of(path)))
+        self.files.update(each for path in map(_whole, paths) for each in (path, checksum_file(path)))
 
     def add_jobs(self, jobs: Iterable[Job]) -> None:
         for job in with_all_needed(jobs):
@@ -89,9 +86,9 @@ def _clean(further: Sequence[Path], dry_run: bool) -> tuple[list[Path], dict[str
             shutil.rmtree(path) if path.is_dir() else path.unlink()
     for folder, photos in use.photos.items():
         if not use.files.intersection(folder.parents):
-            freed["store"] += Shelf(folder).keep_only(photos, dry_run)
+            freed["store"] += RowStore(folder).keep_only(photos, dry_run)
     if not dry_run:
-        _renew_receipts(use)
+        _renew_manifests(use)
     return list(dict.fromkeys(each.file for each in studies)), {name: size for name, size in freed.items() if size}
 
 
@@ -103,7 +100,7 @@ def _add_study(plan: Plan, use: Use) -> None:
         use.add_jobs(plan.late_jobs())
     else:  # it was edited since it ran, and may want much of them again
         use.add_jobs(plan.stand_ins())
-        use.unknown_stages.update(paths.PLANNED_LATE)
+        use.unknown_stages.update(name for name, stage in STAGES.items() if stage.is_late)
 
 
 def _add_store(plan: ModelPlan, use: Use) -> None:
@@ -111,25 +108,25 @@ def _add_store(plan: ModelPlan, use: Use) -> None:
         return
     model = plan.request.resolve()
     use.add_files(plan.request.info_file, plan.identity.record)
-    if plan.is_extracted and plan.receipt().is_intact():
-        use.receipts.append((_whole(plan.extraction.output), Path.cwd()))
+    if plan.is_extracted and plan.manifest().is_intact():
+        use.manifests.append((_whole(plan.extraction.output), Path.cwd()))
     if any(source.is_pending for source in plan.sources.folders()):
         use.add_files(paths.stores() / model.info.key)
         return
     rows = plan.settings.required_rows(plan.sources.select(paths.digest_cache()), model)
     for photo in rows.labels_of:
-        for shelf in (*rows.shelves(photo), rows.store.thumbnails()):
-            use.photos[_whole(shelf.folder)].add(photo)
+        for row_store in (*rows.row_stores(photo), rows.store.thumbnails()):
+            use.photos[_whole(row_store.folder)].add(photo)
 
 
 def _unused(use: Use) -> Iterator[Path]:
-    folders = [paths.model_infos(), *(paths.data() / name for name in EARLIER_FOLDERS)]
-    for stage in paths.OUTPUTS.keys() - use.unknown_stages:
+    folders = [paths.model_infos()]
+    for stage in STAGES.keys() - use.unknown_stages:
         folders += [Path(each(stage, "job")).parent for each in (paths.output, paths.task, paths.log)]
     for path in (path for folder in folders for path in sorted(_whole(folder).glob("*"))):
         if OUR_NAME.fullmatch(path.name) and path not in use.files:
             yield path
-    needed = {parent for shelf in use.photos for parent in shelf.parents}
+    needed = {parent for row_store in use.photos for parent in row_store.parents}
     waiting = [path for path in _whole(paths.stores()).glob("*") if OUR_NAME.fullmatch(path.name)]
     for path in waiting:  # which grows on the way
         if path in use.files or path in use.photos:
@@ -144,13 +141,13 @@ def _size(path: Path) -> int:
     return sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
 
 
-def _renew_receipts(use: Use) -> None:
+def _renew_manifests(use: Use) -> None:
     """Point them at the packs that replaced theirs, so that the next run still has nothing to do."""
-    for file, folder in use.receipts:
+    for file, folder in use.manifests:
         with chdir(folder):
-            dates, receipt = file.stat(), Receipt.model_validate(read_json(file))
-            if not receipt.is_intact():
-                shelves = {pack.parent for pack in receipt.packs}
-                receipt.packs = sorted(pack for each in shelves for pack in each.glob("*.h5"))
-                write_sealed(file, receipt)
+            dates, manifest = file.stat(), Manifest.model_validate(read_json(file))
+            if not manifest.is_intact():
+                row_stores = {pack.parent for pack in manifest.packs}
+                manifest.packs = sorted(pack for each in row_stores for pack in each.glob("*.h5"))
+                write_with_checksum(file, manifest)
                 os.utime(file, ns=(dates.st_atime_ns, dates.st_mtime_ns))

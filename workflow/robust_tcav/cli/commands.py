@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from rich import filesize
 
 from robust_tcav.core.logs import logged_to
-from robust_tcav.core.messages import StudyError, counted, explained, in_units
+from robust_tcav.core.messages import StudyError, counted, explained
 from robust_tcav.pipeline import paths
 
 app = typer.Typer(
@@ -171,10 +172,10 @@ def run(
     """Run the stages of a study that are stale."""
     gc.disable()  # this process only imports and waits
     atexit.register(gc.freeze)
-    from robust_tcav.api import launch
     from robust_tcav.cli.release import FAILED, PARTIAL_RUN, clear_junit, finish_check, prepare_check
     from robust_tcav.cli.targets import check_targets
     from robust_tcav.core.files import read_json
+    from robust_tcav.runner import launch
     from robust_tcav.study.overrides import as_overrides
     from robust_tcav.study.reading import read_study
 
@@ -220,7 +221,7 @@ def compare(
     table: Annotated[Path | None, typer.Option(help="Also write every answer's change to this CSV file.")] = None,
 ) -> None:
     """Show which answers changed by more than their uncertainty."""
-    from robust_tcav.cli.compare import compare_reports
+    from robust_tcav.audit.compare import compare_reports
     from robust_tcav.core.tables import write_table
 
     with _errors_as_messages():
@@ -255,8 +256,8 @@ def clean(
         studies, freed = clean(keep or [], dry_run)
     typer.echo(f"In use: {', '.join(map(str, studies)) or 'no study'}")
     for name, size in freed.items():
-        typer.echo(f"  {paths.data() / name}: {in_units(size)}")
-    typer.echo(f"{'Would free' if dry_run else 'Freed'} {in_units(sum(freed.values()))}.")
+        typer.echo(f"  {paths.data() / name}: {filesize.decimal(size)}")
+    typer.echo(f"{'Would free' if dry_run else 'Freed'} {filesize.decimal(sum(freed.values()))}.")
 
 
 @app.command()

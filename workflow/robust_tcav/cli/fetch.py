@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from robust_tcav.core.checksums import seal
+from robust_tcav.core.checksums import write_checksum
 from robust_tcav.core.digests import save_digests
 from robust_tcav.core.messages import progress
-from robust_tcav.inputs.archives import fetch_archive
+from robust_tcav.images.archives import fetch_archive
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.jobs import with_all_needed
-from robust_tcav.pipeline.lock import lock_folders
 from robust_tcav.pipeline.plan import Plan
 from robust_tcav.pipeline.register import register
+from robust_tcav.runner.lock import lock_folders
 
 
 def fetch(study: Path) -> tuple[int, int]:
@@ -27,7 +27,7 @@ def fetch(study: Path) -> tuple[int, int]:
         for job in jobs:
             if job.has_damaged_output() or not Path(job.output).exists():
                 fetch_archive(**job.arguments, destination=Path(job.output))
-                seal(Path(job.output))
+                write_checksum(Path(job.output))
         save_digests(paths.digest_cache())
         plan.require_space()
     return len(models), len(jobs)

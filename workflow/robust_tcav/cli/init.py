@@ -16,8 +16,8 @@ from robust_tcav.backends.info import indices_of
 from robust_tcav.backends.spec import NetworkSpec, Normalization
 from robust_tcav.core.messages import StudyError, counted, listed, suggest
 from robust_tcav.core.settings import checked
-from robust_tcav.inputs.array_files import ARRAY_SUFFIXES
-from robust_tcav.inputs.folders import SYSTEM_FOLDERS, list_files, photos_among
+from robust_tcav.images.array_files import ARRAY_SUFFIXES
+from robust_tcav.images.folders import SYSTEM_FOLDERS, list_files, photos_among
 from robust_tcav.pipeline.identity import ModelIdentity
 from robust_tcav.study.editor_schema import study_schema
 from robust_tcav.study.images import Negatives

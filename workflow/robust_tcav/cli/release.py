@@ -9,7 +9,7 @@ from robust_tcav.pipeline.paths import ReportPaths
 from robust_tcav.study.schema import Study
 
 if TYPE_CHECKING:
-    from robust_tcav.report.release import Release
+    from robust_tcav.audit.release import Release
 
 FAILED = 3  # as an exit status: 1 is an error in the run, and 2 one in the command
 PARTIAL_RUN = "The release check needs a whole run. Leave out the options that only ask or stop early."
@@ -34,18 +34,18 @@ def prepare_check(study: Study, must_reject: bool) -> None:
 
 
 def finish_check(study: Study, junit: Path | None) -> "Release":
+    from robust_tcav.audit.junit import as_junit
+    from robust_tcav.audit.release import TABLES, check_release
     from robust_tcav.core.tables import read_table
     from robust_tcav.pipeline.extraction import ModelPlan
-    from robust_tcav.report.for_programs import as_junit
-    from robust_tcav.report.release import TABLES, check_release
 
     files = {name: Path(ReportPaths(study.name).table(name)) for name in TABLES}
     if not files["expectations"].exists():
         raise StudyError(PARTIAL_RUN)
     tables = {name: read_table(file) for name, file in files.items() if file.exists()}
-    standards = {name: study.standards(name) for name in study.models}
+    thresholds = {name: study.thresholds(name) for name in study.models}
     unconfirmed = {name: ModelPlan(study, name).unconfirmed_revision() for name in study.models}
-    release = check_release(tables, standards, unconfirmed)
+    release = check_release(tables, thresholds, unconfirmed)
     if junit:
         write_text(junit, as_junit(study.name, release))
     return release

@@ -44,18 +44,19 @@ def check_targets(targets: Sequence[str], study: Study, has_own_rules: bool) -> 
         if is_figure and FIGURES[name].has_photos and not photos:
             raise StudyError(f"{target} shows photos, which the study withholds. Remove report: {{photos: false}}.")
         for owner in filter(None, map(EXPERIMENT_OF.get, needs.get(str(Path(target)), []))):
-            if owner == "repair" and not study.repair:
-                raise StudyError(f"{target} needs a repair. Add the section repair to the study.")
-            if owner not in study.chosen_experiments():
-                raise StudyError(f"{target} needs an experiment. Add experiments: {{{owner}: {{}}}} to the study.")
+            if owner in study.chosen_steps():
+                continue
+            if KINDS[owner].is_own_section:
+                raise StudyError(f"{target} needs a {owner}. Add the section {owner} to the study.")
+            raise StudyError(f"{target} needs an experiment. Add experiments: {{{owner}: {{}}}} to the study.")
 
 
 def list_figures(study: Study) -> str:
-    report, chosen = paths.ReportPaths(study.name), study.chosen_experiments()
+    report, chosen = paths.ReportPaths(study.name), study.chosen_steps()
     titles = {report.figure(name, "png"): FIGURES[name].title for name in figures_of(study)}
     width = max(map(len, titles), default=0)
     lines = [f"{target:{width}}  {title}" for target, title in titles.items()]
     lines += ["", "Give one to `robust-tcav run` after the study, also as .svg or .pdf."] if titles else [NO_FIGURES]
-    if off := [name for name in KINDS if name not in (*chosen, "repair")]:
+    if off := [name for name, kind in KINDS.items() if name not in chosen and not kind.is_own_section]:
         lines.append(f"More come with the experiments {', '.join(off)}.")
     return "\n".join(lines)

@@ -20,43 +20,43 @@ Record = dict[str, dict[str, list[str]]]  # by file or folder, and then by the f
 _renewed: dict[Path, Record] = {}
 
 
-def record_of(path: Path) -> Path:
+def checksum_file(path: Path) -> Path:
     return path.with_name(path.name + SUFFIX)
 
 
-def seal(path: Path) -> None:
+def write_checksum(path: Path) -> None:
     """Of a file or a folder, in a record beside it."""
-    seal_all([Path(path.name)], record_of(path), path.parent)
+    write_checksums([Path(path.name)], checksum_file(path), path.parent)
 
 
-def seal_all(paths: Iterable[Path], record: Path, base: Path = Path()) -> None:
+def write_checksums(paths: Iterable[Path], record: Path, base: Path = Path()) -> None:
     _renewed.pop(record.absolute(), None)
     write_json(record, {str(path): _entries(base / path) for path in paths})
 
 
-def write_sealed(path: Path, value: Any) -> None:
+def write_with_checksum(path: Path, value: Any) -> None:
     write_json(path, value)
-    seal(path)
+    write_checksum(path)
 
 
-def remove_sealed(path: Path) -> None:
-    remove_all([path, record_of(path)])
+def remove_with_checksum(path: Path) -> None:
+    remove_all([path, checksum_file(path)])
 
 
-def is_sound(path: Path) -> bool:
+def verify_checksum(path: Path) -> bool:
     """Whether it is there, as it was sealed."""
-    return path.exists() and are_sound(record_of(path), path.parent, [path.name])
+    return path.exists() and verify_checksums(checksum_file(path), path.parent, [path.name])
 
 
-def are_sound(record: Path, base: Path = Path(), names: Iterable[str] | None = None) -> bool:
+def verify_checksums(record: Path, base: Path = Path(), names: Iterable[str] | None = None) -> bool:
     """Without `names`, of all the record's files and folders that are still there. This writes nothing."""
     try:
-        status, sealed = record.stat(), read_json(record)
+        status, recorded = record.stat(), read_json(record)
         has_restarted = status.st_mtime < time.time() - time.monotonic()
-        known = _renewed.get(record.absolute(), {} if has_restarted else sealed)
-        names, is_renewed = names or [name for name in sealed if (base / name).exists()], False
+        known = _renewed.get(record.absolute(), {} if has_restarted else recorded)
+        names, is_renewed = names or [name for name in recorded if (base / name).exists()], False
         for name in names:
-            for inner, entry in sealed[name].items():
+            for inner, entry in recorded[name].items():
                 current = [stamp_of(file := base / name / inner), entry[1]]
                 if current != known.get(name, {}).get(inner):
                     if _checksum(file) != entry[1]:
@@ -66,16 +66,16 @@ def are_sound(record: Path, base: Path = Path(), names: Iterable[str] | None = N
     except (OSError, ValueError, LookupError, TypeError, AttributeError):  # the record may be damaged too
         return False
     if is_renewed:
-        _renewed[record.absolute()] = sealed
+        _renewed[record.absolute()] = recorded
     return True
 
 
 def save_checksums() -> None:
     """Keep the stamps of the files that had to be read, so that the next run need not."""
     while _renewed:
-        record, sealed = _renewed.popitem()
-        if record.exists() and _checksums_in(read_json(record)) == _checksums_in(sealed):  # a job may have remade it
-            write_json(record, sealed)
+        record, recorded = _renewed.popitem()
+        if record.exists() and _checksums_in(read_json(record)) == _checksums_in(recorded):  # a job may have remade it
+            write_json(record, recorded)
 
 
 def _checksums_in(record: Record) -> list[str]:

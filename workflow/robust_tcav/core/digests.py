@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.core.checksums import is_sound, write_sealed
+from robust_tcav.core.checksums import verify_checksum, write_with_checksum
 from robust_tcav.core.files import digest_of, digest_of_file, read_json, stamp_of
 
 # A file changed this recently could change again without its clock moving on.
@@ -25,7 +25,7 @@ def digests_in(
     """Each kind of `digest` needs a cache folder of its own."""
     cache_file = cache_folder.absolute() / f"{digest_of(folder)[:16]}.json"
     if cache_file not in _known:
-        _known[cache_file] = read_json(cache_file) if is_sound(cache_file) else {}
+        _known[cache_file] = read_json(cache_file) if verify_checksum(cache_file) else {}
     known, digests = _known[cache_file], []
     for name in names:
         stamp = stamp_of(folder / name)
@@ -40,5 +40,5 @@ def digests_in(
 
 def save_digests(cache_folder: Path) -> None:
     for cache_file in [file for file in _unsaved if file.is_relative_to(cache_folder.absolute())]:
-        write_sealed(cache_file, _known[cache_file])
+        write_with_checksum(cache_file, _known[cache_file])
         _unsaved.remove(cache_file)

@@ -5,11 +5,13 @@ import errno
 import logging
 import os
 import re
+import time
 from collections.abc import Iterable, Sequence
 
 # Marks the lines meant for the user among Snakemake's own output.
 PREFIX = "robust-tcav: "
 EVENT = "robust-tcav event: "  # and those of our logger plugin
+PAUSE = 5  # seconds
 ONGOING = " ..."
 PATH_VARIABLE = r"<[a-z][a-z0-9_]*>"  # Snakemake replaces these in a file's name
 DISK_FULL = (
@@ -36,6 +38,18 @@ def without_secrets(text: str) -> str:
 def ongoing(text: str) -> None:
     """Progress that is of no interest once the work has moved on."""
     progress.info("%s%s", text, ONGOING)
+
+
+class OngoingCount:
+    """For a loop that may be long. It says nothing for the first few seconds, and as long after each line."""
+
+    def __init__(self) -> None:
+        self._silent_until = time.monotonic() + PAUSE
+
+    def show(self, text: str) -> None:
+        if time.monotonic() > self._silent_until:
+            ongoing(text)
+            self._silent_until = time.monotonic() + PAUSE
 
 
 def cause_of(error: Exception) -> str:
@@ -76,12 +90,6 @@ def listed(names: Sequence[str], most: int = 8, last: str = "and") -> str:
     """'a', 'a and b', 'a, b and c', or the first few and a count."""
     shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most else list(names)
     return f" {last} ".join([", ".join(shown[:-1]), shown[-1]]) if len(shown) > 1 else "".join(shown)
-
-
-def in_units(size: float) -> str:
-    """Of bytes."""
-    power = min(4, max(0, (len(str(int(size))) - 1) // 3))
-    return f"{size / 1000**power:.{int(power > 0)}f} {('bytes', 'kB', 'MB', 'GB', 'TB')[power]}"
 
 
 def counted(count: int, noun: str) -> str:

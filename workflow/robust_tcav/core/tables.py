@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from robust_tcav.core.files import staged
 
@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 # Planning a run imports this module, and would be a second slower with pandas.
 Table: TypeAlias = "pd.DataFrame"
 Tables = Mapping[str, Table]
+Row = dict[str, Any]
+QUESTION = ["model", "class", "concept"]
+ENDS = ("", "_low", "_high")
 
 NAME_COLUMNS = {
     *("model", "class", "concept", "other", "layer", "method", "control"),

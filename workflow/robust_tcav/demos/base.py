@@ -8,8 +8,8 @@ from typing import Any
 
 from robust_tcav.core.tables import Tables
 from robust_tcav.demos.training import Training
-from robust_tcav.experiments.reporting import FigureInfo
-from robust_tcav.inputs.settings import Images, PhotoGenerator
+from robust_tcav.images.settings import Images, PhotoGenerator
+from robust_tcav.steps.section import FigureInfo
 
 Asked = Mapping[str, tuple[Images, Mapping[str, Images]]]  # by class: its images, and its concepts' by name
 

@@ -1,15 +1,12 @@
-"""One folder per key under `experiments` in a study, and one for `repair`. docs/extending.md shows how to add one.
+"""The diagnostics of the thesis, each in one folder. docs/extending.md shows how to add one.
 
 experiment.py  its settings and computation: a class named after the folder (see base.py)
 figures.py     a function draw_<figure> for each figure
-report.py      SECTION: its text, figures and advice in the report (see reporting.py)
+report.py      SECTION: its text, figures and advice in the report (see steps/section.py)
 """
 
 # In the order of the report.
 EXPERIMENTS = [
-    "discover",
-    "search",
-    "repair",
     "variance",
     "classifiers",
     "leave_one_out",

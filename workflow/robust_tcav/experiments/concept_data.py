@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import BaseModel
 
+from robust_tcav.backends.outputs import GradientKind, Head, gradient_factors, target_of
 from robust_tcav.cavs.fitting import Contrast, Fitter
 from robust_tcav.core.blocks import Floats, Matrix, products
-from robust_tcav.scores.design import INDEPENDENT, Design
-from robust_tcav.scores.gradients import ClassGradients
-from robust_tcav.scores.outputs import GradientKind, Head, gradient_factors, target_of
+from robust_tcav.images.design import INDEPENDENT, Design
+from robust_tcav.tcav.gradients import ClassGradients
 
 if TYPE_CHECKING:
     from robust_tcav.store.packs import Store

@@ -6,12 +6,12 @@ from pydantic import BaseModel
 
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.network_files import NetworkFiles
+from robust_tcav.backends.outputs import GradientKind, Head
 from robust_tcav.core.blocks import Pixels
 from robust_tcav.experiments.averaged_cav import AveragedCav, averaged_cav
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.inputs.framing import Framing
-from robust_tcav.scores.design import INDEPENDENT, Design
-from robust_tcav.scores.outputs import GradientKind, Head
+from robust_tcav.images.design import INDEPENDENT, Design
+from robust_tcav.images.framing import Framing
 
 NOT_PICTURES = "Skipped a model that takes arrays, or inputs from a table: there is no plain picture to change."
 

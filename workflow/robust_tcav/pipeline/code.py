@@ -20,6 +20,10 @@ def code_digest(*modules: str) -> str:
     return digest_of([_outline(file)[0] for file in files_of(*modules)])
 
 
+def stage_code(*stages: str) -> str:
+    return code_digest(*(f"pipeline.stages.{stage}" for stage in stages))
+
+
 def files_of(*modules: str) -> list[str]:
     """Within the package: the modules' files, and those of all that they import from it."""
     found: set[str] = set()

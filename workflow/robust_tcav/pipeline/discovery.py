@@ -1,30 +1,34 @@
 """The jobs that discover each class's components."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from robust_tcav.experiments.base import ModelExperiment
-from robust_tcav.experiments.discover.experiment import MIN_RELIANCE, Discover
+from robust_tcav.discovery.analysis import classes_to_discover
+from robust_tcav.discovery.settings import MIN_RELIANCE, DiscoverSettings
 from robust_tcav.pipeline.experiments import ExperimentPlan
+from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.jobs import Job, outputs_of
 from robust_tcav.pipeline.reliance import detector_jobs, network_job
 from robust_tcav.pipeline.scoring import ScoringPlan, fitting_code
-from robust_tcav.stages.discover_components import classes_to_discover
-from robust_tcav.stages.reliance_analysis import RelianceAnalysis
+from robust_tcav.reliance.analysis import RelianceAnalysis
+from robust_tcav.steps.base import ModelStep
 from robust_tcav.study.schema import Study
 
 
 class DiscoverPlan(ExperimentPlan):
     own_stage = "discover_components"
+    planned_by = ("reliance.analysis", "discovery.analysis")
 
-    def __init__(self, study: Study, discover: Discover, state: str) -> None:
+    def __init__(
+        self, study: Study, name: str, discover: DiscoverSettings, state: str, models: Collection[ModelPlan]
+    ) -> None:
         self._components = discover.components
         self._minimums = {
-            model: {name: each.min_reliance or MIN_RELIANCE for name, each in study.standards(model).items()}
+            model: {name: each.min_reliance or MIN_RELIANCE for name, each in study.thresholds(model).items()}
             for model in study.models
         }
-        super().__init__(study, "discover", discover, [state, self._minimums])
+        super().__init__(study, name, discover, [state, self._minimums], models)
 
-    def _model_jobs(self, experiment: ModelExperiment, scoring: ScoringPlan, permutations: int) -> Iterator[Job]:
+    def _model_jobs(self, experiment: ModelStep, scoring: ScoringPlan, permutations: int) -> Iterator[Job]:
         model, question = scoring.model, scoring.model.question
         if not (minimums := {name: self._minimums[model.name][name] for name in question.covered_by(experiment)}):
             return
@@ -32,9 +36,9 @@ class DiscoverPlan(ExperimentPlan):
         every = detector_jobs(scoring, RelianceAnalysis(scoring.analysis))
         detectors = {name: every[name] for name in question.concepts_in(experiment)}
         files = {
-            photo: file for name in minimums for photo, file in scoring.receipt.selection.classes[name].paths().items()
+            photo: file for name in minimums for photo, file in scoring.manifest.selection.classes[name].paths().items()
         }
-        arguments = {"store": scoring.receipt.store, "classes": classes, "concepts": outputs_of(detectors)}
+        arguments = {"store": scoring.manifest.store, "classes": classes, "concepts": outputs_of(detectors)}
         yield network_job(
             scoring, self.stage, "discover", arguments, files, key=fitting_code(), needs=[*detectors.values()]
         )

@@ -1,41 +1,44 @@
 """The jobs of one experiment."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from robust_tcav.core.files import digest_of
-from robust_tcav.experiments.base import Experiment, Inspection, ModelExperiment, ScoreExperiment
+from robust_tcav.experiments.base import Inspection, ScoreExperiment
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.pipeline import paths
-from robust_tcav.pipeline.code import code_digest
+from robust_tcav.pipeline.code import code_digest, stage_code
+from robust_tcav.pipeline.experiment_inputs import ExperimentInputs
+from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.jobs import Job, outputs_of, plan_job, slug
 from robust_tcav.pipeline.scoring import ScoringPlan
-from robust_tcav.stages.experiment_inputs import ExperimentInputs
+from robust_tcav.steps.base import ModelStep, Step
 from robust_tcav.study.schema import Study
+from robust_tcav.study.steps import STEPS
 
 
 class ExperimentPlan:
     gathering = "gather_experiment"
     own_stage: str | None = None  # for an experiment that is not run by its `run`; its jobs need detectors, not CAVs
+    planned_by: tuple[str, ...] = ("pipeline.experiment_inputs",)  # the modules that work out its jobs' arguments
     saved: Mapping[str, str] = {}  # by model: a further file that it puts in the report
 
-    def __init__(self, study: Study, name: str, experiment: Experiment, state: Any) -> None:
+    def __init__(self, study: Study, name: str, experiment: Step, state: Any, models: Collection[ModelPlan]) -> None:
         """`state` is all that could change its results, besides its settings and code."""
         self.name, self.experiment, self._methods = name, experiment, study.cavs.methods
         self._arguments = {"name": name, "settings": experiment.model_dump(by_alias=True)}
         self.shows_scans = study.report.shows_scans
-        self._code = code_digest(f"experiments.{name}.experiment")
+        self._code = code_digest(STEPS[name].settings_module)
         self.stage = self.own_stage or ("run_inspection" if isinstance(experiment, Inspection) else "run_experiment")
-        self.needs_models = isinstance(experiment, ModelExperiment)
-        stages = [self.stage, self.gathering, "reliance_analysis" if self.own_stage else "experiment_inputs"]
-        code = [self._code, code_digest(*(f"stages.{stage}" for stage in stages))]
+        self.needs_models = isinstance(experiment, ModelStep)
+        code = [self._code, code_digest(*self.planned_by), stage_code(self.stage, self.gathering)]
         digest = digest_of([self._arguments, self.shows_scans, code, state if self.needs_models else self._methods])
         self.results_name = f"{slug(study.name)}-{name}-{digest[:16]}"
         self.results = paths.output(self.gathering, self.results_name)
 
     def gathering_job(self, models: Iterable[ScoringPlan] = (), permutations: int = 0) -> Job:
         parts, needs = list[dict[str, Any]](), list[Job]()
-        if isinstance(self.experiment, ModelExperiment):
+        if isinstance(self.experiment, ModelStep):
             for each in models:
                 jobs, extraction = [*self._model_jobs(self.experiment, each, permutations)], each.model.extraction
                 files = [job.output for job in jobs]
@@ -47,10 +50,10 @@ class ExperimentPlan:
         arguments = self._arguments | {"parts": parts, "shows_scans": self.shows_scans}
         return Job("gather_experiment", self.results_name, arguments, needs)
 
-    def _model_jobs(self, experiment: ModelExperiment, scoring: ScoringPlan, permutations: int) -> Iterator[Job]:
+    def _model_jobs(self, experiment: ModelStep, scoring: ScoringPlan, permutations: int) -> Iterator[Job]:
         model, saved = scoring.model, (outputs_of(scoring.concepts), outputs_of(scoring.controls))
         given = ExperimentInputs(
-            self.name, experiment, model.question, scoring.analysis, scoring.receipt.store, *saved, permutations
+            self.name, experiment, model.question, scoring.analysis, scoring.manifest.store, *saved, permutations
         )
 
         def cavs_of(parts: list[ConceptData]) -> list[Job]:
@@ -62,7 +65,7 @@ class ExperimentPlan:
                 title = f"“{key}” in {model.name}" if experiment.scope == "concept" else model.name
                 yield self._job(title, data, needs=cavs_of([data]), after=[model.extraction])
         elif isinstance(experiment, Inspection) and model.question.covered_by(experiment):
-            whole, files = given.model_data(experiment), scoring.receipt.selection.paths()
+            whole, files = given.model_data(experiment), scoring.manifest.selection.paths()
             shown = {photo: files[photo] for each in whole.sets.values() for photo in each.photos}
             locations = {"network": scoring.network_files(shown)}
             network = {"locations": locations, "is_parallel": model.gains_from_cores}

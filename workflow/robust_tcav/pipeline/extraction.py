@@ -6,26 +6,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from robust_tcav.backends.outputs import target_of
 from robust_tcav.backends.request import ModelRequest
 from robust_tcav.backends.spec import is_torch_file
-from robust_tcav.core.checksums import is_sound
+from robust_tcav.core.checksums import verify_checksum
 from robust_tcav.core.files import digest_of, read_json
 from robust_tcav.core.messages import StudyError
 from robust_tcav.demos import DEMOS
 from robust_tcav.demos.base import demo_of
 from robust_tcav.demos.training import Training
 from robust_tcav.experiments.base import PhotoInspection
-from robust_tcav.experiments.search.experiment import Search
-from robust_tcav.inputs.array_files import ARRAY_SUFFIXES
-from robust_tcav.inputs.arrays import UNKNOWN_SCALING
-from robust_tcav.inputs.noise import Noise
-from robust_tcav.inputs.settings import Images
+from robust_tcav.images.array_files import ARRAY_SUFFIXES
+from robust_tcav.images.arrays import UNKNOWN_SCALING
+from robust_tcav.images.noise import Noise
+from robust_tcav.images.settings import Images
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.identity import ModelIdentity
 from robust_tcav.pipeline.jobs import Job, plan_job
-from robust_tcav.scores.outputs import target_of
-from robust_tcav.store.required_rows import ExtractionSettings, Receipt
+from robust_tcav.store.required_rows import ExtractionSettings, Manifest
 from robust_tcav.store.space import PlannedExtraction
 from robust_tcav.study.schema import Study
 from robust_tcav.study.sources import SourceFinder
@@ -39,9 +38,8 @@ class ModelPlan:
         self._renews = renews
         self.study, self.name, self.spec, self.question = study, name, study.models[name], study.question(name)
         self.providers: list[Job] = []  # of archives and drawn pictures
-        finder, search = SourceFinder(study, name, self._provide), study.experiments_on(self.question).get("search")
-        self.sources = finder.sources()
-        self.searched = finder.searched(search) if isinstance(search, Search) else None
+        finder = SourceFinder(study, name, self._provide)
+        self.sources, self.streamed = finder.sources(), finder.streamed()
         self.training = self._training(self.spec.train) if self.spec.train else None
 
     def _provide(self, images: Images, seed: int) -> Path:
@@ -52,7 +50,7 @@ class ModelPlan:
         else:
             # New code is no reason to download it again. A new address is: the checksum may have been copied.
             archive = {"address": images.archive, "sha256": images.sha256}
-            job = Job("fetch_archive", digest_of({"arguments": archive, "inputs": []})[:16], archive)
+            job = Job("fetch_archive", digest_of(archive)[:16], archive)
         self.providers.append(job)
         return Path(job.output)
 
@@ -95,7 +93,7 @@ class ModelPlan:
 
     @cached_property
     def settings(self) -> ExtractionSettings:
-        experiments, covered = self.study.experiments_on(self.question), self.question.covered_by
+        experiments, covered = self.study.steps_on(self.question), self.question.covered_by
         noisy = [each for each in experiments.values() if each.noise_needed()]
         classes = list(dict.fromkeys(name for each in noisy for name in covered(each)))
         count = max((each.noise_needed() for each in noisy), default=0)
@@ -152,10 +150,10 @@ class ModelPlan:
 
     @property
     def is_extracted(self) -> bool:
-        return is_sound(Path(self.extraction.output))
+        return verify_checksum(Path(self.extraction.output))
 
-    def receipt(self) -> Receipt:
-        return Receipt.model_validate(read_json(Path(self.extraction.output)))
+    def manifest(self) -> Manifest:
+        return Manifest.model_validate(read_json(Path(self.extraction.output)))
 
     def source_title(self) -> str:
         """The source as a report names it, without this machine's folders."""

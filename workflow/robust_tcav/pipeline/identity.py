@@ -13,7 +13,7 @@ from robust_tcav.backends.hub_files import current_commit
 from robust_tcav.backends.identity import ModelFiles, contents_of
 from robust_tcav.backends.request import ModelRequest
 from robust_tcav.backends.spec import NetworkSpec
-from robust_tcav.core.checksums import is_sound, write_sealed
+from robust_tcav.core.checksums import verify_checksum, write_with_checksum
 from robust_tcav.core.files import digest_of, read_json, write_json
 from robust_tcav.core.messages import PREFIX, StudyError
 from robust_tcav.pipeline import paths
@@ -43,7 +43,7 @@ class ModelIdentity:
 
     @cached_property
     def last_fingerprint(self) -> Fingerprint | None:
-        return Fingerprint.model_validate(read_json(self.record)) if is_sound(self.record) else None
+        return Fingerprint.model_validate(read_json(self.record)) if verify_checksum(self.record) else None
 
     @cached_property
     def fingerprint(self) -> Fingerprint:
@@ -69,7 +69,7 @@ class ModelIdentity:
 
     def save(self) -> None:
         if self.fingerprint not in (self.last_fingerprint, Fingerprint()):
-            write_sealed(self.record, self.fingerprint)
+            write_with_checksum(self.record, self.fingerprint)
 
     def request(self) -> ModelRequest:
         """One that asks for no layers or labels yet."""
@@ -116,7 +116,7 @@ def _fingerprint_from_another_process(spec: NetworkSpec) -> Fingerprint:
         task = Path(scratch, "tasks", "identify_model", "task.json")
         log, output = Path(scratch, "log"), Path(scratch, "fingerprint.json")
         write_json(task, {"arguments": {"spec": spec}})
-        command = [sys.executable, "-P", "-m", "robust_tcav.stages", str(task), str(log), str(output)]
+        command = [sys.executable, "-P", "-m", "robust_tcav.runner", str(task), str(log), str(output)]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if done.returncode:
             said = done.stderr.replace(PREFIX, "").partition("Error: ")[2].strip()

@@ -12,12 +12,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.core.checksums import are_sound, is_sound, record_of
+from robust_tcav.core.checksums import checksum_file, verify_checksum, verify_checksums
 from robust_tcav.core.files import digest_of, read_json, to_json, write_text
 from robust_tcav.core.messages import StudyError
 from robust_tcav.pipeline import paths
-from robust_tcav.pipeline.code import code_digest
-from robust_tcav.stages import LOCATIONS
+from robust_tcav.pipeline.code import code_digest, stage_code
+from robust_tcav.pipeline.graph import STAGES
+from robust_tcav.pipeline.paths import LOCATIONS
 
 
 @dataclass(eq=False)
@@ -31,6 +32,10 @@ class Job:
     locations: dict[str, Any] | None = None  # not in the task, so that moving those files reruns nothing
     code: Any = None  # where its name does not change with the code, its task does
     parts: Sequence[str] = ()  # files that it keeps beside its output, for the next job of its stage
+
+    def __post_init__(self) -> None:
+        for job in (*self.needs, *self.after):
+            assert job.stage in STAGES[self.stage].after, f"graph.py does not put {job.stage} before {self.stage}"
 
     @property
     def output(self) -> str:
@@ -61,31 +66,31 @@ class Job:
 
     def has_damaged_output(self) -> bool:
         """A job leaves all of its output or none, but a power cut, a failing disk or a bad copy can change it."""
-        if self.stage not in paths.OUTPUTS:  # its files are in the report
-            return not are_sound(record_of(self.task))
-        return Path(self.output).exists() and not (self.has_earlier_output() or is_sound(Path(self.output)))
-
-    def has_earlier_output(self) -> bool:
-        """An earlier release's archive has no checksums, and is not worth a second download."""
-        output = Path(self.output)
-        return self.stage == "fetch_archive" and output.exists() and not record_of(output).exists()
+        if self.stage not in STAGES:  # its files are in the report
+            return not verify_checksums(checksum_file(self.task))
+        return Path(self.output).exists() and not verify_checksum(Path(self.output))
 
 
 def plan_job(stage: str, title: str, arguments: dict[str, Any], key: Any = None, **fields: Any) -> Job:
     """`key` is anything else that should make the job stale, and `fields` are those of a Job."""
     job = Job(stage, "", arguments, **fields)
-    job.name = f"{slug(title)}-{digest_of([job.task_text, code_digest(f'stages.{stage}'), key])[:16]}"
+    job.name = f"{slug(title)}-{digest_of([job.task_text, stage_code(stage), key])[:16]}"
     return job
 
 
 def plan_report_job(stage: str, title: str, arguments: dict[str, Any], *modules: str) -> Job:
     """Its output under reports/ has a fixed name. So has its task, which a change rewrites."""
-    return Job(stage, f"{slug(title)}-{digest_of(title)[:8]}", arguments, code=code_digest(f"stages.{stage}", *modules))
+    return Job(
+        stage,
+        f"{slug(title)}-{digest_of(title)[:8]}",
+        arguments,
+        code=code_digest(f"pipeline.stages.{stage}", *modules),
+    )
 
 
 def stored_job(name: str) -> Job:
     """As its task describes it. A cluster's node, which plans again, may find that the study has been edited."""
-    for stage in paths.OUTPUTS:
+    for stage in STAGES:
         if (file := Job(stage, name).task).exists():
             task = read_json(file)
             return Job(stage, name, needs=[Job(*keys) for keys in task["needs"]], is_parallel=task["is_parallel"])

@@ -5,42 +5,14 @@ import re
 from pathlib import Path
 
 from robust_tcav.core.messages import PATH_VARIABLE, StudyError
+from robust_tcav.pipeline.graph import STAGES
 
 DATA_VARIABLE = "ROBUST_TCAV_DATA_DIR"
 PACKAGE = Path(__file__).parents[1]
 WORKFLOW = PACKAGE / "workflow_files" if (PACKAGE / "workflow_files").exists() else PACKAGE.parents[1]  # or a checkout
 SNAKEFILE = str(WORKFLOW / "Snakefile")
 
-OUTPUTS = {
-    "fetch_archive": "archives/{job}",
-    "draw_pictures": "pictures/{job}",
-    "train_network": "networks/{job}",
-    "select_photos": "selections/{job}.json",
-    "check_models": "checks/{job}.json",
-    "extract_shard": "shards/{job}.json",
-    "extract": "extractions/{job}.json",
-    "fit_cavs": "cavs/{job}.h5",
-    "compare_concepts": "similarities/{job}.json",
-    "score_class": "scores/{job}.json",
-    "gather_scores": "results/{job}",
-    "describe_negatives": "backgrounds/{job}.h5",
-    "fit_detectors": "detectors/{job}.h5",
-    "erase_concepts": "erasures/{job}.json",
-    "gather_reliance": "reliance/{job}",
-    "discover_components": "discoveries/{job}.json",
-    "search_photos": "searches/{job}.json",
-    "gather_search": "search_results/{job}",
-    "repair_model": "repairs/{job}",
-    "assess_repair": "assessments/{job}.json",
-    "run_experiment": "sweeps/{job}.json",
-    "run_inspection": "inspections/{job}.json",
-    "gather_experiment": "experiments/{job}",
-}
-PLANNED_LATE = (
-    *("fit_cavs", "compare_concepts", "score_class", "run_experiment", "run_inspection"),
-    *("describe_negatives", "fit_detectors", "erase_concepts", "discover_components", "search_photos"),
-    *("repair_model", "assess_repair"),
-)
+LOCATIONS = ".locations.json"  # beside a task: further arguments, which only say where files now lie
 FIGURE_SUFFIXES = ("png", "svg", "pdf")
 CORE_TABLES = ("scores", "controls", "summary", "sensitivities", "classes", "photos", "similarity", "comparisons")
 
@@ -76,7 +48,7 @@ def studies() -> Path:
 
 
 def output(stage: str, job: str = "{job}") -> str:
-    return str(data() / OUTPUTS[stage].format(job=job))
+    return str(data() / STAGES[stage].output.format(job=job))
 
 
 def task(stage: str, job: str = "{job}") -> str:

@@ -9,27 +9,34 @@ from typing import Any
 from robust_tcav.core.files import digest_of
 from robust_tcav.core.messages import without_secrets
 from robust_tcav.core.settings import read_text
-from robust_tcav.experiments.base import Experiment
-from robust_tcav.experiments.discover.experiment import Discover
-from robust_tcav.experiments.repair.experiment import Repair
-from robust_tcav.experiments.search.experiment import Search
+from robust_tcav.discovery.search.settings import SearchSettings
+from robust_tcav.discovery.settings import DiscoverSettings
 from robust_tcav.pipeline import paths
-from robust_tcav.pipeline.code import code_digest
+from robust_tcav.pipeline.code import code_digest, stage_code
 from robust_tcav.pipeline.discovery import DiscoverPlan
 from robust_tcav.pipeline.experiments import ExperimentPlan
 from robust_tcav.pipeline.extraction import ModelPlan
+from robust_tcav.pipeline.graph import STAGES
 from robust_tcav.pipeline.jobs import Job, plan_job, slug
 from robust_tcav.pipeline.reliance import ReliancePlan
 from robust_tcav.pipeline.repair import RepairPlan
 from robust_tcav.pipeline.report import ReportPlan
 from robust_tcav.pipeline.scoring import ScoringPlan, fitting_code
 from robust_tcav.pipeline.search import SearchPlan
+from robust_tcav.repairing.settings import RepairSettings
 from robust_tcav.report.record import Settings
-from robust_tcav.scores.design import permutations_for
+from robust_tcav.steps.base import Step
 from robust_tcav.store.space import require_space_for
 from robust_tcav.study.overrides import as_shown
 from robust_tcav.study.reading import read_study
-from robust_tcav.study.schema import Study
+from robust_tcav.tcav.analysis import permutations_for
+
+# The steps that have stages of their own.
+PLANS: dict[type[Step], type[ExperimentPlan]] = {
+    DiscoverSettings: DiscoverPlan,
+    SearchSettings: SearchPlan,
+    RepairSettings: RepairPlan,
+}
 
 
 class Plan:
@@ -42,12 +49,18 @@ class Plan:
         self.networks = {name: model.training.output for name, model in self.models.items() if model.training}
         # Named by all that could change a table, and known before any extraction. Snakemake does not check a job
         # that waits on a checkpoint, so the tables are a copy of this folder and not that job's own output.
-        later_stages = ("analysis", "compare_concepts", "score_class", "gather_scores")
-        code = [fitting_code(), code_digest(*(f"stages.{stage}" for stage in later_stages))]
+        code = [
+            fitting_code(),
+            code_digest("tcav.analysis"),
+            stage_code("compare_concepts", "score_class", "gather_scores"),
+        ]
         state = digest_of([study.seed, study.cavs, [model.state() for model in self.models.values()], code])
         self.results_name = f"{self.title}-{state[:16]}"
         self.results = paths.output("gather_scores", self.results_name)
-        self.experiments = [self._experiment(study, *chosen, state) for chosen in study.chosen_experiments().items()]
+        self.experiments = [
+            PLANS.get(type(step), ExperimentPlan)(study, name, step, state, self.models.values())
+            for name, step in study.chosen_steps().items()
+        ]
         self.reliance = ReliancePlan(study, self.models.values()) if study.reliance_tables() else None
         self.gathered: list[ExperimentPlan | ReliancePlan] = [*self.experiments, *filter(None, [self.reliance])]
         self.settings = Settings(
@@ -59,7 +72,7 @@ class Plan:
             photos=study.report.photos,
             scans=study.report.shows_scans,
             seed=study.seed,
-            standards={name: study.standards(name) for name in study.models},
+            thresholds={name: study.thresholds(name) for name in study.models},
             unconfirmed={name: model.unconfirmed_revision() for name, model in self.models.items()},
             **study.cavs.model_dump(),
         )
@@ -68,15 +81,6 @@ class Plan:
         self.saved_files = {
             each.name: [str(self.report.folder / file) for file in each.saved.values()] for each in self.experiments
         }
-
-    def _experiment(self, study: Study, name: str, experiment: Experiment, state: str) -> ExperimentPlan:
-        if isinstance(experiment, Discover):
-            return DiscoverPlan(study, experiment, state)
-        if isinstance(experiment, Search):
-            return SearchPlan(study, experiment, state, self.models.values())
-        if isinstance(experiment, Repair):
-            return RepairPlan(study, experiment, state, self.models.values())
-        return ExperimentPlan(study, name, experiment, state)
 
     def require_space(self) -> None:
         """As far as can be told without loading a model."""
@@ -109,7 +113,7 @@ class Plan:
         return {name: ScoringPlan(model) for name, model in self.models.items()}
 
     def late_jobs(self) -> list[Job]:
-        """With all that they need, these are the jobs that are planned from the extractions' receipts."""
+        """With all that they need, these are the jobs that are planned from the extractions' manifests."""
         permutations = permutations_for(sum(each.analysis.test_count() for each in self.scoring.values()))
         models, needs = {}, []
         for name, each in self.scoring.items():
@@ -123,22 +127,22 @@ class Plan:
     def stand_ins(self) -> list[Job]:
         """One for each rule of the late jobs, so that a dry run can show what follows the extractions."""
         extractions = [model.extraction for model in self.models.values()]
+        concepts = max(len(model.question.concepts) for model in self.models.values())
 
-        def stand_in(stage: str, title: str, *needs: Job) -> Job:
-            return Job(stage, f"{title}-after-extraction", needs=needs, after=extractions)
+        def jobs_before(stage: str) -> list[Job]:
+            names = [name for name in STAGES[stage].after if STAGES[name].is_late]
+            return [stand_in(name, name) for name in names if concepts >= STAGES[name].least_concepts]
 
-        has_concepts = any(model.question.concepts for model in self.models.values())
-        cavs = [stand_in("fit_cavs", "cavs")] * has_concepts
-        detectors = [stand_in("fit_detectors", "detectors", stand_in("describe_negatives", "negatives"))] * has_concepts
-        needs = [*extractions, stand_in("score_class", "scores", *cavs)]
-        if any(len(model.question.concepts) > 1 for model in self.models.values()):
-            needs.append(stand_in("compare_concepts", "similarities"))
-        jobs = [Job("gather_scores", self.results_name, needs=needs)]
-        for each in (each for each in self.experiments if each.needs_models):
-            earlier = [stand_in("repair_model", "model", *detectors)] * isinstance(each, RepairPlan)
-            needs = [*extractions, stand_in(each.stage, each.name, *earlier, *(detectors if each.own_stage else cavs))]
-            jobs.append(Job(each.gathering, each.results_name, needs=needs))
+        def stand_in(stage: str, title: str) -> Job:
+            return Job(stage, f"{title}-after-extraction", needs=jobs_before(stage), after=extractions)
+
+        def gathering(stage: str, name: str, needs: list[Job]) -> Job:
+            return Job(stage, name, needs=[*extractions, *needs] if "extract" in STAGES[stage].after else needs)
+
+        jobs = [gathering("gather_scores", self.results_name, jobs_before("gather_scores"))]
+        for step in self.experiments:
+            if step.needs_models:
+                jobs.append(gathering(step.gathering, step.results_name, [stand_in(step.stage, step.name)]))
         if self.reliance:
-            needs = [stand_in("erase_concepts", "erasures", *detectors)]
-            jobs.append(Job("gather_reliance", self.reliance.results_name, needs=needs))
+            jobs.append(gathering("gather_reliance", self.reliance.results_name, jobs_before("gather_reliance")))
         return jobs

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from robust_tcav.core.checksums import is_sound, record_of, write_sealed
+from robust_tcav.core.checksums import verify_checksum, write_with_checksum
 from robust_tcav.core.files import digest_of, read_json, to_json
 from robust_tcav.core.messages import StudyError
 from robust_tcav.pipeline import paths
@@ -23,8 +23,8 @@ def register(study: Path, overrides: Mapping[str, Any], name: str) -> None:
     # A report holds one variant at a time, so the next release's model takes the place of the last one's.
     path = paths.studies() / f"{digest_of(entry | {'overrides': {'variant': True} if overrides else {}})[:16]}.json"
     entry["folder"] = located(Path.cwd())
-    if not is_sound(path) or to_json(read_json(path)) != to_json(entry):
-        write_sealed(path, entry)
+    if not verify_checksum(path) or to_json(read_json(path)) != to_json(entry):
+        write_with_checksum(path, entry)
 
 
 class Registered(NamedTuple):
@@ -41,12 +41,12 @@ def registered_studies() -> Iterator[Registered]:
 
     for path in sorted(paths.studies().glob("*.json")):
         try:
-            if record_of(path).exists() and not is_sound(path):  # an earlier release's has no checksum
+            if not verify_checksum(path):
                 raise ValueError("its checksum is wrong")
             entry = read_json(path)
         except ValueError:
             raise StudyError(f"{path} is damaged. Run your studies again to mend it, or delete it.") from None
         file, report, overrides = found(entry["file"]), found(entry["report"]), entry["overrides"]
-        folder = found(entry["folder"]) if "folder" in entry else report.parents[1]
+        folder = found(entry["folder"])
         if file.is_file() and (not overrides or report.exists()) and have_their_files(overrides):
             yield Registered(file, overrides, folder if folder.is_dir() else Path.cwd())

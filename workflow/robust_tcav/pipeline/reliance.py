@@ -5,15 +5,13 @@ from typing import Any
 
 from robust_tcav.core.files import digest_of
 from robust_tcav.pipeline import paths
-from robust_tcav.pipeline.code import code_digest
+from robust_tcav.pipeline.code import code_digest, stage_code
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.jobs import Job, plan_job, slug
 from robust_tcav.pipeline.scoring import ScoringPlan, fitting_code
-from robust_tcav.stages.reliance_analysis import RelianceAnalysis
-from robust_tcav.study.reliance import RelianceSettings
+from robust_tcav.reliance.analysis import RelianceAnalysis
+from robust_tcav.reliance.settings import RelianceSettings
 from robust_tcav.study.schema import Study
-
-STAGES = ("reliance_analysis", "describe_negatives", "erase_concepts", "gather_reliance")
 
 
 class ReliancePlan:
@@ -25,7 +23,8 @@ class ReliancePlan:
             question.model: {name: target.rejects or [] for name, target in question.classes.items()}
             for question in study.questions()
         }
-        code = [fitting_code(), code_digest(*(f"stages.{stage}" for stage in STAGES))]
+        code = [fitting_code(), code_digest("reliance.analysis")]
+        code.append(stage_code("describe_negatives", "fit_detectors", "erase_concepts", "gather_reliance"))
         digest = digest_of([study.seed, study.reliance, self._rejected, [model.state() for model in models], code])
         self._tables, self.results_name = study.reliance_tables(), f"{slug(study.name)}-reliance-{digest[:16]}"
         self.results = paths.output("gather_reliance", self.results_name)
@@ -67,13 +66,13 @@ def _testing_job(
                 arguments["detector_file"] = detectors[concept].output
             # Without the model's key, two models could share a gap.
             file = plan_job(
-                "erase_concepts", f"{scoring.model.name}-{name}-part", arguments, scoring.receipt.store
+                "erase_concepts", f"{scoring.model.name}-{name}-part", arguments, scoring.manifest.store
             ).output
             arguments_by_file[file] = arguments
             parts.append({"kind": kind, "name": name, "concept": concept, "file": file})
-    arguments = {"store": scoring.receipt.store, "parts": arguments_by_file}
+    arguments = {"store": scoring.manifest.store, "parts": arguments_by_file}
     fields = {"needs": [*used.values()], "parts": [*arguments_by_file], "locations": {"stamps": analysis.stamps()}}
-    return network_job(scoring, "erase_concepts", "", arguments, scoring.receipt.selection.paths(), **fields), parts
+    return network_job(scoring, "erase_concepts", "", arguments, scoring.manifest.selection.paths(), **fields), parts
 
 
 def network_job(
@@ -87,4 +86,4 @@ def network_job(
     model, locations = scoring.model, {"network": scoring.network_files(photos)}
     locations |= fields.get("locations", {})
     fields |= {"after": [model.extraction], "is_parallel": model.gains_from_cores, "locations": locations}
-    return plan_job(stage, f"{model.name}-{title}", arguments | {"model_key": scoring.receipt.info.key}, **fields)
+    return plan_job(stage, f"{model.name}-{title}", arguments | {"model_key": scoring.manifest.info.key}, **fields)

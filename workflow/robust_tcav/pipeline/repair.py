@@ -1,31 +1,33 @@
 """The jobs that repair each model, and measure the result."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from robust_tcav.backends import expected_backend
 from robust_tcav.core.messages import StudyError
-from robust_tcav.experiments.base import ModelExperiment
-from robust_tcav.experiments.repair.experiment import FOLDER, Repair
 from robust_tcav.pipeline import paths
-from robust_tcav.pipeline.code import code_digest
+from robust_tcav.pipeline.code import stage_code
 from robust_tcav.pipeline.experiments import ExperimentPlan
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.jobs import Job, outputs_of
 from robust_tcav.pipeline.reliance import detector_jobs, network_job
 from robust_tcav.pipeline.scoring import ScoringPlan, fitting_code
-from robust_tcav.stages.reliance_analysis import RelianceAnalysis
-from robust_tcav.stages.repair_analysis import RepairAnalysis
-from robust_tcav.study.reliance import RelianceSettings
+from robust_tcav.reliance.analysis import RelianceAnalysis
+from robust_tcav.reliance.settings import RelianceSettings
+from robust_tcav.repairing.analysis import RepairAnalysis
+from robust_tcav.repairing.settings import FOLDER, RepairSettings
+from robust_tcav.steps.base import ModelStep
 from robust_tcav.study.schema import Study
 
 
 class RepairPlan(ExperimentPlan):
     own_stage = "assess_repair"
+    planned_by = ("repairing.analysis",)
 
-    def __init__(self, study: Study, repair: Repair, state: str, models: Iterable[ModelPlan]) -> None:
+    def __init__(
+        self, study: Study, name: str, repair: RepairSettings, state: str, models: Collection[ModelPlan]
+    ) -> None:
         self._repair, self._reliance = repair, study.reliance
-        models = list(models)
         self.saved = {each.name: _saved_as(each) for each in models if each.question.covered_by(repair)}
         report = paths.ReportPaths(study.name).folder
         outputs = {(report / file).resolve() for file in self.saved.values()}
@@ -40,8 +42,8 @@ class RepairPlan(ExperimentPlan):
             model.name: {name: target.expects or [] for name, target in model.question.classes.items()}
             for model in models
         }
-        code = code_digest("stages.repair_model")
-        super().__init__(study, "repair", repair, [state, self._expected, study.reliance, self.saved, code])
+        code = stage_code("repair_model")
+        super().__init__(study, name, repair, [state, self._expected, study.reliance, self.saved, code], models)
 
     def gathering_job(self, models: Iterable[ScoringPlan] = (), permutations: int = 0) -> Job:
         job = super().gathering_job(models, permutations)
@@ -50,14 +52,14 @@ class RepairPlan(ExperimentPlan):
         job.needs = [*job.needs, *(each.needs[0] for each in tests)]
         return job
 
-    def _model_jobs(self, experiment: ModelExperiment, scoring: ScoringPlan, permutations: int) -> Iterator[Job]:
+    def _model_jobs(self, experiment: ModelStep, scoring: ScoringPlan, permutations: int) -> Iterator[Job]:
         if not (saved_as := self.saved.get(scoring.model.name)):
             return
         reliance = RelianceAnalysis(scoring.analysis, (self._reliance or RelianceSettings()).photos)
         analysis = RepairAnalysis(reliance, self._repair, concepts := scoring.model.question.concepts_in(experiment))
         every = detector_jobs(scoring, reliance)
         detectors, suffix = {name: every[name] for name in concepts}, Path(saved_as).suffix
-        shared = {"store": scoring.receipt.store, "detector_files": outputs_of(detectors)}
+        shared = {"store": scoring.manifest.store, "detector_files": outputs_of(detectors)}
 
         def job(stage: str, arguments: dict[str, object], *earlier: Job) -> Job:
             fields = {
@@ -66,7 +68,7 @@ class RepairPlan(ExperimentPlan):
                 "locations": {"stamps": analysis.stamps},
             }
             return network_job(
-                scoring, stage, "repair", shared | arguments, scoring.receipt.selection.paths(), **fields
+                scoring, stage, "repair", shared | arguments, scoring.manifest.selection.paths(), **fields
             )
 
         tuned = job("repair_model", {"tuning": analysis.tuning(scoring.layers_of(experiment)), "suffix": suffix})

@@ -7,11 +7,12 @@ from robust_tcav.demos import DEMOS
 from robust_tcav.demos.base import demo_of
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.jobs import Job, plan_report_job
+from robust_tcav.reliance.columns import RELIANCE_TABLES
 from robust_tcav.report.catalogue import DRAWN_IN, FIGURES, figures_for
 from robust_tcav.report.record import Settings
-from robust_tcav.scores.columns import RELIANCE_TABLES
 from robust_tcav.study.experiments import KINDS
 from robust_tcav.study.schema import Study
+from robust_tcav.study.steps import STEPS
 
 DEMO_TABLES = {table: (name, entry) for name in DEMOS for table, entry in demo_of(name).tables.items()}
 EXPERIMENT_OF = {table: name for name, kind in KINDS.items() for table in kind.tables}
@@ -29,7 +30,7 @@ ALL_TABLES = [
 def tables_of(study: Study) -> list[str]:
     questions = study.questions()
     tables = [*["ranking"] * ("reliance" in study.reliance_tables()), *study.reliance_tables(), *paths.CORE_TABLES]
-    tables += (table for each in study.chosen_experiments().values() for table in each.tables)
+    tables += (table for each in study.chosen_steps().values() for table in each.tables)
     if any(question.categories for question in questions):
         tables.append("accuracy_by_category")
     for table, (demo, entry) in DEMO_TABLES.items():
@@ -97,11 +98,11 @@ class ReportPlan(paths.ReportPaths):
         return plan_report_job("group_accuracy", self.name, files | {"categories": categories})
 
     def ranking_job(self) -> Job:
-        arguments = {"table_files": self.ranking_inputs, "standards": self._settings.standards}
+        arguments = {"table_files": self.ranking_inputs, "thresholds": self._settings.thresholds}
         return plan_report_job("rank_concepts", self.name, arguments)
 
     def expectations_job(self) -> Job:
-        arguments = {"table_files": self.judging_inputs, "standards": self._settings.standards}
+        arguments = {"table_files": self.judging_inputs, "thresholds": self._settings.thresholds}
         return plan_report_job("judge_expectations", self.name, arguments)
 
     def demo_job(self, table: str, networks: dict[str, str]) -> Job:
@@ -141,7 +142,7 @@ class ReportPlan(paths.ReportPaths):
             "figures": self.figures,
         }
         texts = [f"report.{template.stem}" for template in paths.PACKAGE.glob("report/*.html")]
-        texts += [f"experiments.{name}.report" for name in self._experiments]
+        texts += [f"{STEPS[name].package}.report" for name in self._experiments]
         texts += [f"demos.{name}.report" for name in DEMOS]
         return plan_report_job("write_report", self.name, arguments, *texts)
 

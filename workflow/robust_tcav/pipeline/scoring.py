@@ -6,27 +6,27 @@ from importlib.metadata import version
 from typing import Any
 
 from robust_tcav.backends.network_files import NetworkFiles
-from robust_tcav.experiments.base import ModelExperiment
-from robust_tcav.pipeline.code import code_digest
+from robust_tcav.pipeline.code import stage_code
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.jobs import Job, outputs_of, plan_job
-from robust_tcav.stages.analysis import Analysis
-from robust_tcav.stages.fit_cavs import Fitting
+from robust_tcav.steps.base import ModelStep
 from robust_tcav.study.questions import narrowed
+from robust_tcav.tcav.analysis import TcavAnalysis
+from robust_tcav.tcav.fitting import Fitting
 
 
 @cache
 def fitting_code() -> list[str]:
     """What CAVs depend on besides their own stage."""
-    return [code_digest("stages.extract"), version("scikit-learn")]
+    return [stage_code("extract"), version("scikit-learn")]
 
 
 class ScoringPlan:
     def __init__(self, model: ModelPlan) -> None:
-        self.model, self.receipt = model, model.receipt()
-        question, study, selection = model.question, model.study, self.receipt.selection
+        self.model, self.manifest = model, model.manifest()
+        question, study, selection = model.question, model.study, self.manifest.selection
         asked = question.concepts_of, question.audited, model.spec.gradient
-        self.analysis = Analysis(self.receipt, selection, *asked, study.cavs, study.seed)
+        self.analysis = TcavAnalysis(self.manifest, selection, *asked, study.seed, study.cavs)
         self.concepts = self._fit_jobs(self.analysis.concept_fittings())
         self.controls = self._fit_jobs(self.analysis.control_fittings())
 
@@ -34,16 +34,16 @@ class ScoringPlan:
         return {name: self.job("fit_cavs", name, {"fitting": each}, fitting_code()) for name, each in fittings.items()}
 
     def job(self, stage: str, title: str, arguments: dict[str, Any], key: Any, needs: Sequence[Job] = ()) -> Job:
-        title, arguments = f"{self.model.name}-{title}", {"store": self.receipt.store, **arguments}
+        title, arguments = f"{self.model.name}-{title}", {"store": self.manifest.store, **arguments}
         return plan_job(stage, title, arguments, key, needs=needs, after=[self.model.extraction])
 
     def network_files(self, photos: dict[str, Any]) -> NetworkFiles:
-        return NetworkFiles(request=self.model.request, photos=photos, cells=self.receipt.selection.cells)
+        return NetworkFiles(request=self.model.request, photos=photos, cells=self.manifest.selection.cells)
 
-    def layers_of(self, experiment: ModelExperiment) -> list[str]:
+    def layers_of(self, experiment: ModelStep) -> list[str]:
         """Those that it names, by the model's own names for them."""
         asked = narrowed(self.model.question.layers, experiment.layers or ())
-        return self.receipt.info.choose_layers(asked, "layers") if asked else []
+        return self.manifest.info.choose_layers(asked, "layers") if asked else []
 
     def score_job(self, name: str, permutations: int) -> Job:
         scoring = self.analysis.scoring(name, permutations)
@@ -53,9 +53,9 @@ class ScoringPlan:
         return self.job("score_class", name, arguments, None, [*concepts.values(), *controls.values()])
 
     def similarity_job(self) -> Job | None:
-        selection = self.receipt.selection
+        selection = self.manifest.selection
         arguments = {
-            "layers": self.receipt.layers,
+            "layers": self.manifest.layers,
             "concepts": {name: list(photos.files) for name, photos in selection.concepts.items()},
             "negatives": {control: selection.pooled(control) for control in selection.negatives},
             "control_of": selection.control_of,

@@ -3,57 +3,55 @@
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 from robust_tcav.core.files import digest_of
 from robust_tcav.core.messages import counted, listed
-from robust_tcav.experiments.search.experiment import Search
-from robust_tcav.inputs.folders import UNREAD, PhotoSet, list_files
+from robust_tcav.discovery.search.rows import NO_SUBFOLDER, subfolder_of
+from robust_tcav.discovery.search.settings import SearchSettings
+from robust_tcav.images.folders import UNREAD, ImageSet, list_files
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.experiments import ExperimentPlan
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.jobs import Job
 from robust_tcav.pipeline.reliance import detector_jobs, network_job
 from robust_tcav.pipeline.scoring import ScoringPlan
-from robust_tcav.stages.reliance_analysis import RelianceAnalysis
-from robust_tcav.stages.searching import NO_SUBFOLDER, subfolder_of
+from robust_tcav.reliance.analysis import RelianceAnalysis
 from robust_tcav.study.schema import Study
 
 
 class SearchPlan(ExperimentPlan):
     own_stage, gathering = "search_photos", "gather_search"
+    planned_by = ("reliance.analysis",)
 
-    def __init__(self, study: Study, search: Search, state: str, models: Collection[ModelPlan]) -> None:
+    def __init__(
+        self, study: Study, name: str, search: SearchSettings, state: str, models: Collection[ModelPlan]
+    ) -> None:
         self._search, self._shows_photos = search, study.report.photos
-        self._source = next(model.searched for model in models if model.searched)
+        self._source = next(model.streamed[name] for model in models if name in model.streamed)
         self._class_names = sorted(
             {name for model in models for name in (*model.question.classes, *(model.request.class_names or ()))}
         )
         # Photos that a job provides are named by their folder.
         photos = self._source if self._source.is_provided else digest_of([self._photos, self._notes()])
-        super().__init__(study, "search", search, [state, photos, self._shows_photos])
+        super().__init__(study, name, search, [state, photos, self._shows_photos], models)
 
     def gathering_job(self, models: Iterable[ScoringPlan] = (), permutations: int = 0) -> Job:
-        jobs = {each.model.name: [*self._parts(each)] for each in models if each.model.searched}
+        jobs = {each.model.name: [*self._parts(each)] for each in models if self.name in each.model.streamed}
         parts = {model: [job.output for job in own] for model, own in jobs.items()}
-        arguments, needs = (
-            {
-                "parts": parts,
-                "notes": self._notes(),
-                "shows_photos": self._shows_photos,
-                "shows_scans": self.shows_scans,
-            },
-            [*chain(*jobs.values())],
-        )
+        arguments: dict[str, Any] = {"parts": parts, "notes": self._notes()}
+        arguments |= {"shows_photos": self._shows_photos, "shows_scans": self.shows_scans}
+        needs = [*chain(*jobs.values())]
         return Job(self.gathering, self.results_name, arguments, needs, locations={"folder": self._source.folder})
 
     def _parts(self, scoring: ScoringPlan) -> Iterator[Job]:
         analysis, photos, size = RelianceAnalysis(scoring.analysis), self._photos, scoring.model.spec.shard_size
         every = detector_jobs(scoring, analysis)
         detectors = {name: every[name] for name in scoring.model.question.concepts_in(self._search)}
-        layers = scoring.layers_of(self._search) or scoring.receipt.layers
+        layers = scoring.layers_of(self._search) or scoring.manifest.layers
         concepts = [(job.output, analysis.sought(name, layers)) for name, job in detectors.items()]
         for start in range(0, len(photos), size):
-            arguments = {"store": scoring.receipt.store, "concepts": concepts, "photos": photos[start : start + size]}
+            arguments = {"store": scoring.manifest.store, "concepts": concepts, "photos": photos[start : start + size]}
             known = self._source.cells
             cells = {photo: known[photo] for _, photo, _ in photos[start : start + size] if photo in known}
             locations = {"folder": self._source.folder, "cells": cells}
@@ -79,7 +77,7 @@ class SearchPlan(ExperimentPlan):
         return [(name, digest, titles[subfolder_of(name)]) for name, digest in digests]
 
 
-def left_out_notes(photos: PhotoSet, with_names: bool) -> list[str]:
+def left_out_notes(photos: ImageSet, with_names: bool) -> list[str]:
     reasons = {UNREAD: photos.unread, "The table lists them, and the folder lacks them.": photos.missing}
     return [
         f"The search leaves out {counted(len(names), 'file')}{f': {listed(names)}' * with_names}. {reason}"

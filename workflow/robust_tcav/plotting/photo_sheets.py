@@ -11,7 +11,7 @@ import pandas as pd
 from PIL import Image
 
 from robust_tcav.core.blocks import Pixels, Values
-from robust_tcav.inputs.decoding import as_image
+from robust_tcav.images.decoding import as_image
 from robust_tcav.plotting.page import NotebookFigure, Page, blank_figure, in_lines
 from robust_tcav.plotting.theme import DPI, wrapped
 

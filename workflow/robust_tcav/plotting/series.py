@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -80,19 +79,3 @@ class Series:
 
     def _marker(self, size: int) -> str:
         return SIZE_MARKERS[self._sizes.index(size) % len(SIZE_MARKERS)]
-
-
-def draw_scores(summary: Table, scores: Table, controls: Table, measure: str = "score") -> Figure:
-    """A panel per class and layer, with every concept's runs, their means and their verdicts."""
-    series, (label, chance) = Series(summary), ("TCAV score", 0.5) if measure == "score" else (measure, 0)
-    layout, table = RowLayout("title", "layer", "concept", label, chance), runs_and_means(summary, scores, controls)
-    hollow = legend_key("no evidence of an effect", color=INK, markerfacecolor="white")
-    figure, panels = series.lay_out(layout, table, hollow)
-    for panel in panels:
-        series.draw_runs(panel, measure, verdicts=True)
-        if measure == "score":
-            share_axis(panel)
-    return figure
-
-
-draw_alignment = partial(draw_scores, measure="alignment")

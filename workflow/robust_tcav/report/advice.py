@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from robust_tcav.core.messages import counted, listed
-from robust_tcav.core.tables import Table, Tables, leading_series
-from robust_tcav.experiments import EXPERIMENTS
-from robust_tcav.experiments.reporting import PLACE, UNSTABLE, Advice, advice_on, places, section_of
+from robust_tcav.core.tables import QUESTION, Table, Tables, leading_series
+from robust_tcav.experiments.reporting import PLACE, UNSTABLE, advice_on
 from robust_tcav.report.record import Record
-from robust_tcav.scores.columns import QUESTION, SERIES
-from robust_tcav.scores.variance import variance_shares
+from robust_tcav.steps.section import Advice, places
+from robust_tcav.study.steps import STEPS, section_of
+from robust_tcav.tcav.columns import SERIES
+from robust_tcav.tcav.variance import variance_shares
 
 NEAR_CHANCE = 0.6  # accuracy: about one standard error above chance, with the usual 33 held-out photos
 SAME_WAY = 0.8  # a cosine; on ResNet-18 even striped and banded stay below 0.6
@@ -38,7 +39,7 @@ def find_advice(record: Record, tables: Tables) -> list[Advice]:
         *_same_way(tables["similarity"]),
         *_concept_and_negative(record),
     ]
-    for name in EXPERIMENTS:
+    for name in STEPS:
         for table, advise in section_of(name).advice.items():
             found = advise(leading_series(tables[table])) if table in tables else ()
             advice += (replace(each, section=f"{name}-section") for each in found)

@@ -7,10 +7,10 @@ from itertools import islice
 
 from PIL import Image, ImageOps
 
-from robust_tcav.inputs.decoding import as_image, decode, framed, shown
-from robust_tcav.inputs.folders import PhotoSet
-from robust_tcav.inputs.framing import Framing
-from robust_tcav.inputs.stamps import PhotoFile
+from robust_tcav.images.decoding import as_image, decode, framed, shown
+from robust_tcav.images.folders import ImageSet
+from robust_tcav.images.framing import Framing
+from robust_tcav.images.stamps import SourceFile
 from robust_tcav.report.inlining import data_address
 from robust_tcav.report.record import Record
 
@@ -40,7 +40,7 @@ def as_seen(record: Record) -> list[tuple[list[str], Framing, list[SeenPhoto]]]:
     return [(names, framing, list(photos)) for (framing, photos), names in groups.items() if photos]
 
 
-def _in_turn(record: Record, sets: dict[str, PhotoSet], framing: Framing) -> Iterator[SeenPhoto]:
+def _in_turn(record: Record, sets: dict[str, ImageSet], framing: Framing) -> Iterator[SeenPhoto]:
     for place in range(MOST_PHOTOS):
         for name, photos in sets.items():
             for photo, file in islice(photos.files.items(), place, place + 1):
@@ -50,9 +50,9 @@ def _in_turn(record: Record, sets: dict[str, PhotoSet], framing: Framing) -> Ite
                 # Enlarged without smoothing, so that a small input looks as coarse as it is.
                 method = Image.Resampling.NEAREST if seen.width < THUMBNAIL.width else Image.Resampling.BICUBIC
                 seen = ImageOps.pad(seen, (THUMBNAIL.width, THUMBNAIL.height), method, color="white")
-                yield SeenPhoto(name, file, thumbnail(photos.file_of(photo), photo), data_address(seen, "jpeg"))
+                yield SeenPhoto(name, file, thumbnail(photos.file_of(photo), photo), data_address(seen))
 
 
 @cache
-def thumbnail(path: PhotoFile, photo: str) -> str:
-    return data_address(Image.fromarray(framed(shown(path, photo), THUMBNAIL)), "jpeg")
+def thumbnail(path: SourceFile, photo: str) -> str:
+    return data_address(Image.fromarray(framed(shown(path, photo), THUMBNAIL)))

@@ -8,13 +8,15 @@ from typing import Any
 import pandas as pd
 
 from robust_tcav.core.tables import Table, Tables, leading_series
-from robust_tcav.experiments.reporting import MOST_GALLERIES, Gallery, section_of
-from robust_tcav.inputs.decoding import as_image
-from robust_tcav.inputs.private_scans import stand_in
+from robust_tcav.experiments.reporting import MOST_GALLERIES
+from robust_tcav.images.decoding import as_image
+from robust_tcav.images.private_scans import stand_in
 from robust_tcav.report.as_seen import thumbnail
 from robust_tcav.report.catalogue import FIGURES, figures_for
 from robust_tcav.report.inlining import data_address
 from robust_tcav.report.record import Record
+from robust_tcav.steps.section import Gallery
+from robust_tcav.study.steps import section_of
 
 PHOTOS_IN_A_ROW = 8
 

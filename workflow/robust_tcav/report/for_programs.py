@@ -1,16 +1,13 @@
-"""The answers for programs: answers.json, and the release check as JUnit XML."""
+"""The answers for programs, as in answers.json."""
 
 import json
-import re
 from dataclasses import asdict
 from typing import Any
-from xml.etree import ElementTree
 
-from robust_tcav.report.release import PASS, Release
 from robust_tcav.report.short_answer import ShortAnswer
+from robust_tcav.study.steps import STEPS, section_of
 
 FORMAT_VERSION = 1
-NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 def as_json(study: str, answer: ShortAnswer) -> dict[str, Any]:
@@ -29,25 +26,11 @@ def as_json(study: str, answer: ShortAnswer) -> dict[str, Any]:
         "ranking": rows_of("ranking"),
         "effects": rows_of("effects"),
         "stamps": rows_of("stamp"),
-        "components": rows_of("discover"),
-        "search": rows_of("search_shares"),
-        "repair": rows_of("repair"),
+        **{
+            section.answer.json_key: rows_of(section.table or "")
+            for section in map(section_of, STEPS)
+            if section.answer
+        },
         "warnings": answer.warnings,
         "release_check": {"result": release.result, "passed": release.result and release.passed, "checks": checks},
     }
-
-
-def as_junit(study: str, release: Release) -> str:
-    """An expected concept does not decide the check, so one that does not pass is marked as skipped."""
-    root = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(root, "testsuite", name=study, tests=str(len(release.checks)), errors="0")
-    for check in release.checks:
-        case = ElementTree.SubElement(suite, "testcase", classname=f"{study}.{check.model}", name=check.demand)
-        if check.result != PASS:
-            tag = "failure" if check.decides else "skipped"
-            ElementTree.SubElement(case, tag, message=check.line, type=check.result)
-        ElementTree.SubElement(case, "system-out").text = check.line
-    for count, tag in (("failures", "failure"), ("skipped", "skipped")):
-        suite.set(count, str(len(suite.findall(f"testcase/{tag}"))))
-    ElementTree.indent(root)
-    return NOT_XML.sub("\ufffd", ElementTree.tostring(root, "utf-8", xml_declaration=True).decode()) + "\n"

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
 from robust_tcav.core.blocks import Floats
-from robust_tcav.inputs.arrays import displayable
-from robust_tcav.inputs.framing import Framing
+from robust_tcav.core.tables import QUESTION, Row
+from robust_tcav.images.arrays import displayable
+from robust_tcav.images.framing import Framing
+from robust_tcav.reliance.places import grid_of
 from robust_tcav.report.inlining import data_address
 from robust_tcav.report.short_answer import ShortAnswer
-from robust_tcav.scores.columns import QUESTION, Row
-from robust_tcav.scores.places import grid_of
 
 MOST_FINDINGS = 24  # that get photos, so that the report can be mailed
 SIDE = 150
@@ -48,9 +48,7 @@ def found_photos(answer: ShortAnswer, examples: Iterable[Row], pixels_of: Pixels
             peaks = [max(other["presence"]) for other in own if other["role"] == each["role"]]
             share = np.array(each["presence"]) / (np.median(peaks) or 1)
             image = _lit(pixels, share[-math.prod(grid) :].reshape(grid) if grid else None)
-            shown = FoundPhoto(
-                data_address(image, "jpeg", quality=85), each["role"], files[each["sha256"]], each.get("fall")
-            )
+            shown = FoundPhoto(data_address(image), each["role"], files[each["sha256"]], each.get("fall"))
             found.setdefault(finding.question, []).append(shown)
     return found
 

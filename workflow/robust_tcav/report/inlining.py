@@ -24,8 +24,8 @@ class InlineFigure:
     share: float  # of its height, from the top
 
 
-def data_address(image: Image.Image, kind: str = "png", **settings: int) -> str:
-    image.save(content := io.BytesIO(), kind, **settings)
+def data_address(image: Image.Image, kind: str = "webp") -> str:
+    image.save(content := io.BytesIO(), kind, quality=85, method=2)
     return f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"
 
 
@@ -49,10 +49,8 @@ def _inline(name: str, path: Path, share: float = 1) -> InlineFigure:
     if height < whole:
         blank = np.flatnonzero((np.asarray(image) == 255).all(axis=(1, 2)))
         image = image.crop((0, 0, image.width, int(max(blank[blank > height / 2], default=height))))
-    if FIGURES[name].has_photos:
-        source = data_address(image, "jpeg", quality=85, subsampling=0)
-    else:  # a palette makes a plot about a third of the size
-        source = data_address(_with_palette(image))
+    # With a palette, a plot is smaller than as WebP, and stays sharp.
+    source = data_address(image) if FIGURES[name].has_photos else data_address(_with_palette(image), "png")
     return InlineFigure(source, round(image.width / PIXELS_PER_CSS_PIXEL), image.height / whole)
 
 

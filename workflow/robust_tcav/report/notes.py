@@ -5,19 +5,20 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import product
 
-import pandas as pd
-
+from robust_tcav.audit.judgements import confounded
 from robust_tcav.backends.info import ModelInfo
 from robust_tcav.core.messages import counted, listed
-from robust_tcav.core.tables import Table, Tables
-from robust_tcav.experiments.reporting import PLACE, places
-from robust_tcav.inputs.folders import UNREAD
-from robust_tcav.inputs.overlaps import related
-from robust_tcav.inputs.selection import Selection
-from robust_tcav.report.record import ModelRecord, Record
-from robust_tcav.scores.columns import QUESTION, SERIES
-from robust_tcav.scores.design import FEWEST_SCORED
-from robust_tcav.scores.findings import RELIES
+from robust_tcav.core.tables import QUESTION, Table, Tables
+from robust_tcav.experiments.reporting import PLACE
+from robust_tcav.images.design import FEWEST_SCORED
+from robust_tcav.images.folders import UNREAD
+from robust_tcav.images.overlaps import related
+from robust_tcav.images.selection import Selection
+from robust_tcav.reliance.findings import RELIES
+from robust_tcav.report.record import Record
+from robust_tcav.steps.record import ModelRecord
+from robust_tcav.steps.section import places
+from robust_tcav.tcav.columns import SERIES
 
 SAME_GRADIENT = 1 - 1e-6
 WHERE = {
@@ -57,11 +58,6 @@ def warnings_of(models: Mapping[str, ModelRecord], tables: Tables) -> list[Note]
     for name, each in models.items():
         notes += [*_set_up(name, each.model.info), *_photos_not_used(each.photos), *_class_photos_in_cavs(each.photos)]
     return list(dict.fromkeys([*notes, *_like_the_class(tables)]))
-
-
-def confounded(comparisons: Table) -> pd.Series:
-    """Once matched on the class, a difference in predictions is what the audit is looking for."""
-    return comparisons["predictions_differ"].eq(True) & ~comparisons["matched_on_class"]
 
 
 def _misclassified(classes: Table) -> Iterator[Note]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from robust_tcav.report.answers import Answer
+from robust_tcav.tcav.sentences import Answer
 
 MOST_READ_IN_TURN = 24
 SIGNS = {"raises": "▲", "lowers": "▼", "mixed": "◆", "no evidence": "·"}

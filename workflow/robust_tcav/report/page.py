@@ -6,17 +6,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from robust_tcav.core.tables import Table, leading_series
+from robust_tcav.audit.judgements import RESULTS, side_by_side
+from robust_tcav.core.tables import QUESTION, Table, leading_series
 from robust_tcav.demos import DEMOS
 from robust_tcav.demos.base import report_of
 from robust_tcav.experiments.reporting import MOST_GALLERIES
-from robust_tcav.inputs.selection import Selection
-from robust_tcav.inputs.stamps import PhotoFile
+from robust_tcav.images.selection import Selection
+from robust_tcav.images.stamps import SourceFile
 from robust_tcav.report.advice import find_advice
-from robust_tcav.report.answers import find_answers
 from robust_tcav.report.as_seen import as_seen
 from robust_tcav.report.catalogue import FIGURES
-from robust_tcav.report.expectations import RESULTS, side_by_side
 from robust_tcav.report.experiments import experiment_sections
 from robust_tcav.report.found_photos import FoundPhotos
 from robust_tcav.report.inlining import inline_figures
@@ -24,7 +23,7 @@ from robust_tcav.report.overview import overviews
 from robust_tcav.report.record import Record
 from robust_tcav.report.short_answer import ShortAnswer
 from robust_tcav.report.templates import templates
-from robust_tcav.scores.columns import QUESTION
+from robust_tcav.tcav.sentences import find_answers
 
 MOST_ROWS = 4000  # of one table in the page
 
@@ -89,7 +88,7 @@ def render_report(
     return page, short.long_text(further)
 
 
-def _files_of(record: Record) -> Iterator[PhotoFile]:
+def _files_of(record: Record) -> Iterator[SourceFile]:
     for model in record.models.values():
         yield from model.photos.paths().values()
 

@@ -4,11 +4,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from robust_tcav.backends.request import ResolvedModel
-from robust_tcav.inputs.private_scans import may_show_text
-from robust_tcav.inputs.selection import Selection
-from robust_tcav.inputs.stamps import PhotoFile
-from robust_tcav.scores.standards import StandardsOf
+from robust_tcav.images.private_scans import may_show_text
+from robust_tcav.images.stamps import SourceFile
+from robust_tcav.reliance.thresholds import ThresholdsByModel
+from robust_tcav.steps.record import ModelRecord
 
 
 class Settings(BaseModel):
@@ -23,15 +22,8 @@ class Settings(BaseModel):
     methods: dict[str, dict[str, Any]]
     seeds: int
     test_fraction: float
-    standards: StandardsOf
+    thresholds: ThresholdsByModel
     unconfirmed: dict[str, str | None] = {}  # by model: its revision, if the hub could not be asked for a newer one
-
-
-class ModelRecord(BaseModel):
-    source: str
-    gradient: str
-    model: ResolvedModel
-    photos: Selection
 
 
 class Origin(BaseModel):
@@ -45,5 +37,5 @@ class Origin(BaseModel):
 class Record(Origin):
     settings: Settings
 
-    def withholds(self, file: PhotoFile) -> bool:
+    def withholds(self, file: SourceFile) -> bool:
         return not self.settings.scans and may_show_text(file)

@@ -1,6 +1,5 @@
 """A study's answer in a screenful. The terminal, the report, answers.json and a notebook all start from it."""
 
-import json
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,19 +7,18 @@ from functools import cached_property
 
 import pandas as pd
 
+from robust_tcav.audit.judgements import find_judgements
+from robust_tcav.audit.release import Release, check_release
 from robust_tcav.core.messages import counted, listed
-from robust_tcav.core.tables import Table, Tables, leading_series
-from robust_tcav.report.answers import by_layer, find_answers
-from robust_tcav.report.discoveries import component_lines, search_lines
-from robust_tcav.report.expectations import find_judgements
+from robust_tcav.core.tables import QUESTION, Row, Table, Tables, leading_series
+from robust_tcav.reliance.findings import COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE, LARGE, RELIES
+from robust_tcav.reliance.sentences import advice_for, finding_sentence, stamp_sentence
+from robust_tcav.reliance.thresholds import ThresholdsByModel
 from robust_tcav.report.notes import Note
-from robust_tcav.report.record import ModelRecord
-from robust_tcav.report.release import Release, check_release
-from robust_tcav.report.repairs import repair_lines
-from robust_tcav.report.sentences import advice_for, finding_sentence, stamp_sentence
-from robust_tcav.scores.columns import QUESTION, Row
-from robust_tcav.scores.findings import COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE, LARGE, RELIES
-from robust_tcav.scores.standards import StandardsOf
+from robust_tcav.steps.record import ModelRecord
+from robust_tcav.steps.section import AnswerPart
+from robust_tcav.study.steps import STEPS, section_of, settings_class
+from robust_tcav.tcav.sentences import by_layer, find_answers
 
 MOST_LINES = 20  # of each kind, in the terminal
 WIDTH = 120
@@ -44,23 +42,21 @@ class ModelAnswer:
     findings: list[Finding]
     others: list[str]  # a line for the concepts that do not matter, and some for the inconclusive
     stamps: list[str]  # only where there are no findings to tell of them
-    components: list[str]
-    searches: list[str]
-    repairs: list[str]
+    steps: dict[str, list[str]]  # the lines of each step that has some
 
 
 @dataclass(frozen=True)
 class ShortAnswer:
     tables: Tables
     records: Mapping[str, ModelRecord]
-    standards: StandardsOf
+    thresholds: ThresholdsByModel
     notes: Sequence[Note]
     folder: str = ""  # of the report, as a study would name it
     unconfirmed: Mapping[str, str | None] = field(default_factory=dict)  # as in the settings
 
     @cached_property
     def release(self) -> Release:
-        return check_release(self.tables, self.standards, self.unconfirmed)
+        return check_release(self.tables, self.thresholds, self.unconfirmed)
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -75,24 +71,24 @@ class ShortAnswer:
             shown = [Finding(row, finding_sentence(row)) for row in told]
             concepts, pasted = record.photos.concepts, [] if rows else self._rows("stamp", name)
             stamps = [stamp_sentence(row, stamp) for row in pasted if (stamp := concepts[row["concept"]].stamp)]
-            components, searches = (
-                [*lines(self._of_model(table, name))] if table in self.tables else []
-                for table, lines in (("discover", component_lines), ("search_shares", search_lines))
-            )
-            repairs = self._repair_lines(name)
-            if rows or stamps or components or searches or repairs:
-                answers.append(ModelAnswer(name, shown, list(_others(rows)), stamps, components, searches, repairs))
+            steps = self._lines_of_steps(name)
+            if rows or stamps or steps:
+                answers.append(ModelAnswer(name, shown, list(_others(rows)), stamps, steps))
         return answers
 
     @cached_property
-    def next_step(self) -> str | None:
-        """How to test a component: by preference one that has the sign of an artefact."""
-        rows = self.tables.get("discover")
-        if rows is None or (rows := rows[rows["finding"] == RELIES]).empty:
-            return None
-        row = rows.iloc[rows["sign"].notna().argmax()]
-        file = json.dumps(f"{self.folder}/{row['concept_file']}", ensure_ascii=False)
-        return f"To test component {row['component']} of {row['class']}, add a concept with {{component: {file}}}."
+    def parts(self) -> dict[str, AnswerPart]:
+        """By step, for those that ran and that add to the short answer."""
+        sections = {name: section_of(name) for name in STEPS}
+        return {
+            name: section.answer
+            for name, section in sections.items()
+            if section.answer and section.table in self.tables
+        }
+
+    @cached_property
+    def next_steps(self) -> list[str]:
+        return [line for part in self.parts.values() if (line := part.next_step(self.tables, self.folder))]
 
     @cached_property
     def largest(self) -> list[Finding]:
@@ -126,13 +122,13 @@ class ShortAnswer:
             own = [each.sentence for each in model.findings if each.question in kept]
             own += _more(len(model.findings) - len(own), "finding")
             lines = [*own, *_first(model.stamps, most, "stamp test"), *model.others]
-            lines += [*_first(model.components, most, "line"), *_first(model.searches, most, "search result")]
-            lines += _first(model.repairs, most, "line")
+            for step, step_lines in model.steps.items():
+                lines += _first(step_lines, most, self.parts[step].noun)
             blocks += [f"{model.name}:", *(wrapped_line(line, "  ") for line in lines)]
         told = " ".join(self.release.lines)
         blocks += (wrapped_line(cure) for cure in self.cures if cure.partition(": ")[2] not in told)
         blocks += [self.disagreement] if self.disagreement else []
-        blocks += [self.next_step] if self.next_step else []
+        blocks += self.next_steps
         blocks += _first(self.verdicts, most, "TCAV verdict")
         blocks += (wrapped_line(f"Warning: {text}") for text in self.warnings)
         return "\n".join([*blocks, *map(wrapped_line, _first(self.release.lines, most, "check"))]) + "\n"
@@ -150,10 +146,13 @@ class ShortAnswer:
         answers = [] if "ranking" in self.tables else find_answers(self.tables["summary"])
         return [f"TCAV on {answer.model}: {answer.sentence}" for answer in answers]
 
-    def _repair_lines(self, model: str) -> list[str]:
-        if not self._rows("repair", model):
-            return []
-        return [*repair_lines(self._of_model("repair", model), self._of_model("repair_trials", model), self.folder)]
+    def _lines_of_steps(self, model: str) -> dict[str, list[str]]:
+        lines = {}
+        for step, part in self.parts.items():
+            tables = {name: self._of_model(name, model) for name in settings_class(step).tables if name in self.tables}
+            if any(len(table) for table in tables.values()):
+                lines[step] = list(part.lines(tables, self.folder))
+        return lines
 
     def _rows(self, table: str, model: str) -> list[Row]:
         return list(self._of_model(table, model).to_dict("records")) if table in self.tables else []

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import jinja2
 
-from robust_tcav.report.answers import alignment_text, score_text
+from robust_tcav.reliance.sentences import reliance_text
 from robust_tcav.report.inlining import data_address
-from robust_tcav.report.sentences import reliance_text
+from robust_tcav.tcav.sentences import alignment_text, score_text
 
 
 def templates() -> jinja2.Environment:

@@ -1,7 +1,7 @@
 """What stands in for photos and their names under `report: {photos: false}`."""
 
 from robust_tcav.core.tables import PICTURE_COLUMNS, Table
-from robust_tcav.inputs.selection import Selection
+from robust_tcav.images.selection import Selection
 
 NO_NAME = "(name withheld)"
 

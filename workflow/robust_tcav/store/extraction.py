@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.request import ModelRequest, ResolvedModel
 from robust_tcav.core.blocks import Pixels, Values
-from robust_tcav.core.messages import counted, ongoing, progress
-from robust_tcav.inputs.consistency import require_consistent, sets_of_files
-from robust_tcav.inputs.decoding import network_pixels
-from robust_tcav.inputs.near_duplicates import thumbnail
-from robust_tcav.inputs.noise import noise_pixels
-from robust_tcav.inputs.selection import Selection
+from robust_tcav.core.messages import OngoingCount, counted, progress
+from robust_tcav.images.consistency import require_consistent, sets_of_files
+from robust_tcav.images.decoding import network_pixels
+from robust_tcav.images.near_duplicates import thumbnail
+from robust_tcav.images.noise import noise_pixels
+from robust_tcav.images.selection import Selection
 from robust_tcav.store.packs import PackWriter, Store
 from robust_tcav.store.required_rows import ExtractionSettings, RequiredRows
 from robust_tcav.store.rounding import EXACT
@@ -54,19 +54,19 @@ def fill_store(
     if share_of(rows).missing() and request.load().info != model.info:  # its library has changed
         model = request.resolve()
         rows = settings.required_rows(selection, model)
-    for shelf in rows.all_shelves():
-        shelf.mend()
+    for row_store in rows.all_shelves():
+        row_store.mend()
     if missing := (share := share_of(rows)).missing():
         require_space(sum(rows.missing_bytes(model).values()), settings.stores)
         start = time.monotonic()
         extract(request.load(), title, share, pixels, settings.batch_size)
         print(f"the batches took {time.monotonic() - start:.1f} s")  # for the log
-    shelf = rows.store.thumbnails()
-    shelf.mend()
-    if lacking := [photo for photo in share.labels_of if photo in files and photo not in shelf.index]:
+    row_store = rows.store.thumbnails()
+    row_store.mend()
+    if lacking := [photo for photo in share.labels_of if photo in files and photo not in row_store.index]:
         for photo in (photo for photo in lacking if photo not in thumbnails):  # its activations were stored before
             pixels(photo)
-        shelf.add(lacking, np.stack([thumbnails[photo] for photo in lacking]))
+        row_store.add(lacking, np.stack([thumbnails[photo] for photo in lacking]))
     seen, stored = counted(len(missing), "photo"), len(share.labels_of) - len(missing)
     progress.info("%s: the network saw %s; %s came from the store", title, seen, f"{stored:,}")
     return model, rows
@@ -82,7 +82,8 @@ def leave_out_absent(selection: Selection, model: ResolvedModel, store: Store) -
 def extract(model: LoadedModel, name: str, rows: RequiredRows, pixels: PixelsOf, batch_size: int | None = None) -> None:
     """Put the missing rows in their store."""
     batches = _batches(rows, batch_size or model.batch_size())
-    done, total, next_line = 0, sum(map(len, batches)), time.monotonic() + 5
+    done, total = 0, sum(map(len, batches))
+    count = OngoingCount()
     with PackWriter() as writer:
         for batch, inputs in prepared(model, batches, pixels):
             labels = np.array([rows.labels_of[photo] for photo in batch], np.int32)
@@ -90,13 +91,11 @@ def extract(model: LoadedModel, name: str, rows: RequiredRows, pixels: PixelsOf,
             arrays = [by_layer[layer] for by_layer in (result.activations, *result.gradients) for layer in rows.layers]
             arrays += [] if result.logits is None else [result.logits]
             for row, photo in enumerate(batch):
-                for shelf, values in zip(rows.shelves(photo), arrays, strict=True):
-                    writer.add(shelf, photo, values[row], EXACT if values is result.logits else rows.bits)
+                for row_store, values in zip(rows.row_stores(photo), arrays, strict=True):
+                    writer.add(row_store, photo, values[row], EXACT if values is result.logits else rows.bits)
             writer.flush_if_full()
             done += len(batch)
-            if time.monotonic() > next_line:
-                ongoing(f"{name}: {done:,} of {total:,} photos")
-                next_line = time.monotonic() + 10
+            count.show(f"{name}: {done:,} of {total:,} photos")
 
 
 def _batches(rows: RequiredRows, size: int) -> list[list[str]]:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from robust_tcav.core.blocks import Matrix, Values
-from robust_tcav.store.packs import DECODING, Shelf
+from robust_tcav.store.packs import DECODING, RowStore
 from robust_tcav.store.rounding import EXACT
 
 
-class MemoryShelf(Shelf):
+class MemoryRowStore(RowStore):
     def __init__(self, folder: Path) -> None:
         self.index: dict[str, Any] = {}  # each photo's row
 

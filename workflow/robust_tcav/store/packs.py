@@ -1,8 +1,8 @@
 """The HDF5 store of activations, gradients and logits, keyed by content.
 
-A shelf is a folder that holds one quantity of one model. It is made of packs: HDF5 files that are written
+A row store is a folder that holds one quantity of one model. It is made of packs: HDF5 files that are written
 once, under a scratch name, and never changed. Each has its checksum beside it.
-So jobs can share a shelf without locks.
+So jobs can share a row store without locks.
 """
 
 import math
@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robust_tcav.core.blocks import Matrix, Values
-from robust_tcav.core.checksums import is_sound, record_of, remove_sealed, seal
+from robust_tcav.core.checksums import checksum_file, remove_with_checksum, verify_checksum, write_checksum
 from robust_tcav.core.files import staged
 from robust_tcav.core.messages import StudyError
 from robust_tcav.store.rounding import EXACT, RUN, restored, rounded, row_bytes, run_type
@@ -58,7 +58,7 @@ def _layout_of(pack: h5py.File) -> PackLayout:
     return PackLayout(values.id.get_offset(), width, int(pack.attrs.get("decoding", 1)), bits)
 
 
-class Shelf:
+class RowStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._layouts: dict[Path, PackLayout] = {}
@@ -69,7 +69,7 @@ class Shelf:
         photos_in = {}
         for path in sorted(self.folder.glob("*.h5")):
             # One without a checksum is from an earlier release, or from a job that is just writing that.
-            if is_sound(path) or not record_of(path).exists():
+            if verify_checksum(path) or not checksum_file(path).exists():
                 with suppress(OSError, KeyError, ValueError, RuntimeError), open_hdf5(path) as pack:
                     photos_in[path], self._layouts[path] = pack["photos"].asstr()[:], _layout_of(pack)
         packs = sorted(photos_in, key=lambda path: self._layouts[path].decoding)
@@ -78,10 +78,10 @@ class Shelf:
     def mend(self) -> None:
         """Remove its damaged packs, and give a checksum to those that have none."""
         for path in sorted(self.folder.glob("*.h5")):
-            if self.index and path in self._layouts and not record_of(path).exists():
-                seal(path)
-            elif path not in self._layouts and record_of(path).exists() and not is_sound(path):
-                remove_sealed(path)
+            if self.index and path in self._layouts and not checksum_file(path).exists():
+                write_checksum(path)
+            elif path not in self._layouts and checksum_file(path).exists() and not verify_checksum(path):
+                remove_with_checksum(path)
 
     def forget_outdated(self, photo: str, needed_decoding: Callable[[], int]) -> None:
         """`needed_decoding` may open the photo's file, so it is asked only about the rows of earlier releases."""
@@ -101,7 +101,7 @@ class Shelf:
                 pack["values"].attrs.update(width=rows.shape[1], bits=bits)
                 pack.attrs["format_version"] = 2
             self._layouts[path] = _layout_of(pack)
-        seal(path)
+        write_checksum(path)
         self.index.update({photo: (path, row) for row, photo in enumerate(photos)})
 
     def keep_only(self, photos: Collection[str], dry_run: bool) -> int:
@@ -123,7 +123,7 @@ class Shelf:
                         rows = self.rows(kept)[:, :].reshape(len(kept), *values.attrs["shape"])
                         self.add(kept, rows, self._layouts[path].decoding, self._layouts[path].bits)
             if not dry_run:
-                remove_sealed(path)
+                remove_with_checksum(path)
         return freed
 
     def rows(self, photos: Sequence[str]) -> Matrix:
@@ -137,14 +137,14 @@ class PackWriter:
 
     def __init__(self) -> None:
         self._writer, self._writing = ThreadPoolExecutor(1), list[Future[None]]()
-        self._bits: dict[Shelf, int] = {}
-        self._waiting: dict[Shelf, dict[str, Values]] = defaultdict(dict)
+        self._bits: dict[RowStore, int] = {}
+        self._waiting: dict[RowStore, dict[str, Values]] = defaultdict(dict)
         self._bytes = 0
 
-    def add(self, shelf: Shelf, photo: str, values: Values, bits: int = EXACT) -> None:
-        if photo not in shelf.index:
-            self._bits[shelf] = bits
-            self._waiting[shelf][photo] = values.copy()  # a view would keep its whole batch alive
+    def add(self, row_store: RowStore, photo: str, values: Values, bits: int = EXACT) -> None:
+        if photo not in row_store.index:
+            self._bits[row_store] = bits
+            self._waiting[row_store][photo] = values.copy()  # a view would keep its whole batch alive
             self._bytes += values.nbytes
 
     def flush_if_full(self) -> None:
@@ -158,8 +158,8 @@ class PackWriter:
             self._writing.append(self._writer.submit(self._write, *self._waiting.popitem()))
         self._bytes = 0
 
-    def _write(self, shelf: Shelf, rows: dict[str, Values]) -> None:
-        shelf.add(list(rows), np.stack(list(rows.values())), bits=self._bits[shelf])
+    def _write(self, row_store: RowStore, rows: dict[str, Values]) -> None:
+        row_store.add(list(rows), np.stack(list(rows.values())), bits=self._bits[row_store])
 
     def _finish(self) -> None:
         while self._writing:
@@ -217,25 +217,25 @@ def _read_into(path: str, rows: Iterable[tuple[NDArray[Any], int]]) -> None:
 
 
 class Store:
-    """The shelves of one network with one preprocessing."""
+    """The row stores of one network with one preprocessing."""
 
-    def __init__(self, folder: Path, kind: type[Shelf] = Shelf) -> None:
+    def __init__(self, folder: Path, kind: type[RowStore] = RowStore) -> None:
         self.folder, self._kind = folder, kind
-        self._shelves: dict[tuple[str, ...], Shelf] = {}
+        self._shelves: dict[tuple[str, ...], RowStore] = {}
 
-    def activations(self, layer: str) -> Shelf:
+    def activations(self, layer: str) -> RowStore:
         return self._shelf("activations", layer)
 
-    def gradients(self, layer: str, label: int, target: str) -> Shelf:
+    def gradients(self, layer: str, label: int, target: str) -> RowStore:
         return self._shelf("gradients", layer, f"{target}-{label}")
 
-    def logits(self) -> Shelf:
+    def logits(self) -> RowStore:
         return self._shelf("logits")
 
-    def thumbnails(self) -> Shelf:
+    def thumbnails(self) -> RowStore:
         return self._shelf("thumbnails")
 
-    def _shelf(self, *parts: str) -> Shelf:
+    def _shelf(self, *parts: str) -> RowStore:
         if parts not in self._shelves:
             self._shelves[parts] = self._kind(self.folder.joinpath(*(quote(part, safe="") for part in parts)))
         return self._shelves[parts]

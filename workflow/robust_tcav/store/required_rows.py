@@ -8,16 +8,16 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from robust_tcav.backends.info import ModelInfo
+from robust_tcav.backends.outputs import Target
 from robust_tcav.backends.request import ResolvedModel
-from robust_tcav.core.checksums import is_sound
-from robust_tcav.inputs.array_files import is_scan
-from robust_tcav.inputs.decoding import size_of
-from robust_tcav.inputs.image_files import has_unusual_levels
-from robust_tcav.inputs.noise import Noise
-from robust_tcav.inputs.selection import Selection
-from robust_tcav.inputs.stamps import original_of
-from robust_tcav.scores.outputs import Target
-from robust_tcav.store.packs import Shelf, Store
+from robust_tcav.core.checksums import verify_checksum
+from robust_tcav.images.array_files import is_scan
+from robust_tcav.images.decoding import size_of
+from robust_tcav.images.image_files import has_unusual_levels
+from robust_tcav.images.noise import Noise
+from robust_tcav.images.selection import Selection
+from robust_tcav.images.stamps import original_of
+from robust_tcav.store.packs import RowStore, Store
 from robust_tcav.store.rounding import EXACT, row_bytes
 
 
@@ -33,7 +33,7 @@ class RequiredRows:
     def needs_logits(self, photo: str) -> bool:
         return bool(self.labels_of[photo]) or photo in self.predicted
 
-    def shelves(self, photo: str) -> list[Shelf]:
+    def row_stores(self, photo: str) -> list[RowStore]:
         labels = self.labels_of[photo]
         return [
             *(self.store.activations(layer) for layer in self.layers),
@@ -42,24 +42,28 @@ class RequiredRows:
         ]
 
     def missing(self) -> list[str]:
-        return [photo for photo in self.labels_of if any(photo not in shelf.index for shelf in self.shelves(photo))]
+        return [
+            photo
+            for photo in self.labels_of
+            if any(photo not in row_store.index for row_store in self.row_stores(photo))
+        ]
 
     def missing_bytes(self, model: ResolvedModel) -> dict[tuple[Path, str], int]:
-        """By shelf and photo, since two models of a study may share a store."""
+        """By row store and photo, since two models of a study may share a store."""
         sizes = [*bytes_by_layer(model, self.bits).values()]
         missing: dict[tuple[Path, str], int] = {}
         for photo, labels in self.labels_of.items():
             # Each layer's activations, then its gradients for each label. The logits, last, are too small to count.
-            rows = zip(self.shelves(photo), sizes * (1 + len(labels)), strict=False)
-            missing |= {(shelf.folder, photo): size for shelf, size in rows if photo not in shelf.index}
+            rows = zip(self.row_stores(photo), sizes * (1 + len(labels)), strict=False)
+            missing |= {(row_store.folder, photo): size for row_store, size in rows if photo not in row_store.index}
         return missing
 
-    def all_shelves(self) -> set[Shelf]:
-        return {shelf for photo in self.labels_of for shelf in self.shelves(photo)}
+    def all_shelves(self) -> set[RowStore]:
+        return {row_store for photo in self.labels_of for row_store in self.row_stores(photo)}
 
     def packs(self) -> list[Path]:
         """The files that hold its photos."""
-        return sorted({shelf.index[photo][0] for photo in self.labels_of for shelf in self.shelves(photo)})
+        return sorted({row_store.index[photo][0] for photo in self.labels_of for row_store in self.row_stores(photo)})
 
 
 class ExtractionSettings(BaseModel):
@@ -89,8 +93,8 @@ class ExtractionSettings(BaseModel):
         rows = RequiredRows(store, model.layers, labels_of, self.target, predicted, self.bits)
         for photo, file in selection.paths().items() if is_on_disk else ():
             needed = cache(partial(_needed_decoding, *original_of(file, photo), model.info))
-            for shelf in (*rows.shelves(photo), store.thumbnails()):
-                shelf.forget_outdated(photo, needed)
+            for row_store in (*rows.row_stores(photo), store.thumbnails()):
+                row_store.forget_outdated(photo, needed)
         return rows
 
 
@@ -110,7 +114,7 @@ def bytes_by_layer(model: ResolvedModel, bits: int = EXACT) -> dict[str, int]:
     }
 
 
-class Receipt(ResolvedModel):
+class Manifest(ResolvedModel):
     """What a finished extraction leaves."""
 
     selection: Selection
@@ -118,4 +122,4 @@ class Receipt(ResolvedModel):
     packs: list[Path]  # the files that hold the study's photos
 
     def is_intact(self) -> bool:
-        return all(map(is_sound, self.packs))
+        return all(map(verify_checksum, self.packs))

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import BaseModel
+from rich import filesize
 
 from robust_tcav.backends.request import ModelRequest, ResolvedModel
-from robust_tcav.core.messages import StudyError, in_units
-from robust_tcav.inputs.selection import Sources
+from robust_tcav.core.messages import StudyError
+from robust_tcav.images.selection import Sources
 from robust_tcav.store.required_rows import ExtractionSettings, bytes_by_layer
 
 MORE_SPACE = (
@@ -47,9 +48,9 @@ def require_space_for(extractions: Iterable[PlannedExtraction], folder: Path) ->
 
 def require_space(needed: int, folder: Path) -> None:
     if needed > (free := free_bytes(folder)):
+        added, left = filesize.decimal(needed), filesize.decimal(free)
         raise StudyError(
-            f"Too little disk space: the run would add {in_units(needed)} to {folder}, where {in_units(free)} are "
-            f"free. {MORE_SPACE}"
+            f"Too little disk space: the run would add {added} to {folder}, where {left} are free. {MORE_SPACE}"
         )
 
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from robust_tcav.core.settings import StudyPath
-from robust_tcav.inputs.settings import Images, Matching, Range
-from robust_tcav.inputs.stamps import DEFAULT_SIZE, Place
-from robust_tcav.inputs.tables.cells import plain_text
+from robust_tcav.images.settings import Images, Matching, Range
+from robust_tcav.images.stamps import DEFAULT_SIZE, Place
+from robust_tcav.images.tables.cells import plain_text
 from robust_tcav.study.images import Negatives
 
 

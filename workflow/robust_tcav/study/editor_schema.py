@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from robust_tcav.cavs.methods import METHODS
-from robust_tcav.inputs.settings import GENERATORS
-from robust_tcav.inputs.stamps import PLACES
+from robust_tcav.images.settings import GENERATORS
+from robust_tcav.images.stamps import PLACES
 from robust_tcav.study.schema import Study
 
 Schema = dict[str, Any]

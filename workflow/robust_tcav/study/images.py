@@ -4,19 +4,21 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from robust_tcav.audit.settings import Expectations
 from robust_tcav.core.settings import Counts, Names, as_list
 from robust_tcav.demos import DEMOS
 from robust_tcav.demos.base import demo_of
-from robust_tcav.inputs.settings import GENERATORS, Images, Matching
-from robust_tcav.study.reliance import Expectations
+from robust_tcav.images.settings import GENERATORS, Images, Matching
+
+SETS, SET_SIZE = 10, 50  # of negatives, by default
 
 GENERATORS.update({demo.key: demo.generator for demo in map(demo_of, DEMOS)})
 
 
 class Negatives(Matching):
     pool: Images | None = None
-    sets: Annotated[int, Field(ge=1, le=1000)] = 10
-    sizes: Counts = Field(default_factory=lambda: [50])
+    sets: Annotated[int, Field(ge=1, le=1000)] = SETS
+    sizes: Counts = Field(default_factory=lambda: [SET_SIZE])
     folders: Annotated[list[Images], Field(min_length=1), BeforeValidator(as_list)] | None = None
 
     @model_validator(mode="before")

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from itertools import chain
 
 from robust_tcav.core.messages import listed, suggest
-from robust_tcav.experiments.base import ModelExperiment, Sweep
-from robust_tcav.study.cavs import CavSettings
+from robust_tcav.experiments.base import Sweep
+from robust_tcav.steps.base import ModelStep
 from robust_tcav.study.concepts import Concept
 from robust_tcav.study.images import Negatives, TargetClass
+from robust_tcav.tcav.settings import CavSettings
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Question:
         judged = {name for target in self.classes.values() for name in target.expectations}
         return [name for name, concept in self.concepts.items() if concept.has_rows or name in judged]
 
-    def covered_by(self, experiment: ModelExperiment) -> dict[str, list[str]]:
+    def covered_by(self, experiment: ModelStep) -> dict[str, list[str]]:
         """The concepts that it takes, by class. Empty where it passes this model over."""
         has_layers = not experiment.layers or narrowed(self.layers, experiment.layers)
         if not (has_layers and narrowed([self.model], experiment.models)):
@@ -44,7 +45,7 @@ class Question:
         concepts = {name: narrowed(self.concepts_of[name], experiment.concepts) for name in classes}
         return {name: own for name, own in concepts.items() if own or not experiment.needs_concepts}
 
-    def concepts_in(self, experiment: ModelExperiment) -> list[str]:
+    def concepts_in(self, experiment: ModelStep) -> list[str]:
         return list(dict.fromkeys(chain(*self.covered_by(experiment).values())))
 
 
@@ -52,7 +53,7 @@ def narrowed(names: Iterable[str], chosen: Collection[str] | None) -> list[str]:
     return [name for name in names if chosen is None or name in chosen]
 
 
-def check_experiment(experiment: ModelExperiment, place: str, questions: list[Question], cavs: CavSettings) -> None:
+def check_experiment(experiment: ModelStep, place: str, questions: list[Question], cavs: CavSettings) -> None:
     _require_known(f"{place}.models", "model", experiment.models, [each.model for each in questions])
     questions = [each for each in questions if narrowed([each.model], experiment.models)]
     concepts = [name for each in questions for name in each.concepts]

@@ -5,23 +5,23 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from robust_tcav.audit.settings import Minimums, thresholds_of
+from robust_tcav.backends.outputs import GradientKind
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.messages import PATH_VARIABLE, StudyError, suggest
 from robust_tcav.core.settings import Names, Section, Seed, as_list, beside_study
 from robust_tcav.demos.training import Training
-from robust_tcav.experiments.base import Experiment, ModelExperiment
-from robust_tcav.experiments.discover.experiment import NOTHING_TO_COMPARE
-from robust_tcav.experiments.repair.experiment import Repair
-from robust_tcav.scores.columns import reliance_table_names
-from robust_tcav.scores.outputs import GradientKind
-from robust_tcav.scores.standards import Standards
-from robust_tcav.study.cavs import CavSettings
+from robust_tcav.reliance.columns import reliance_table_names
+from robust_tcav.reliance.settings import Reliance, RelianceSettings
+from robust_tcav.reliance.thresholds import Thresholds
+from robust_tcav.repairing.settings import RepairSettings
+from robust_tcav.steps.base import NOTHING_TO_COMPARE, ModelStep, Step
 from robust_tcav.study.concepts import Concept
-from robust_tcav.study.experiments import KINDS, Experiments
+from robust_tcav.study.experiments import KINDS, Experiments, place_of
 from robust_tcav.study.images import Negatives, TargetClass
 from robust_tcav.study.labels import class_names_of
 from robust_tcav.study.questions import Question, check_experiment, narrowed
-from robust_tcav.study.reliance import Minimums, Reliance, RelianceSettings, standards_of
+from robust_tcav.tcav.settings import CavSettings
 
 
 class Model(Minimums, NetworkSpec):
@@ -88,7 +88,7 @@ class Study(Minimums):
     cavs: CavSettings = Field(default_factory=CavSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
     experiments: Experiments = Field(default_factory=Experiments)
-    repair: Repair | None = None
+    repair: RepairSettings | None = None
 
     @field_validator("name")
     @classmethod
@@ -102,24 +102,22 @@ class Study(Minimums):
                 for key in target.label if isinstance(target.label, dict) else ():
                     if key not in self.models:
                         raise ValueError(f"classes.{name}.label: unknown model '{key}'. {suggest(key, self.models)}")
-            self.standards(model)
-        if self.repair:
-            self.repair.require_complete()
-            for model in narrowed(self.models, self.repair.models):
-                _as_file_name(model, f"models.{model}: the name becomes that of the repaired model's file.")
-        for name, experiment in self.chosen_experiments().items():
-            if isinstance(experiment, ModelExperiment):
-                place = name if experiment is self.repair else f"experiments.{name}"
-                check_experiment(experiment, place, self.questions(), self.cavs)
+            self.thresholds(model)
+        for name, step in self.chosen_steps().items():
+            if isinstance(step, ModelStep):
+                step.require_complete()
+                for model in narrowed(self.models, step.models) if step.saves_models else ():
+                    _as_file_name(model, f"models.{model}: the name becomes that of the saved model's file.")
+                check_experiment(step, place_of(name), self.questions(), self.cavs)
         return self
 
-    def chosen_experiments(self) -> dict[str, Experiment]:
-        given = {name: self.repair if name == "repair" else getattr(self.experiments, name) for name in KINDS}
-        return {name: experiment for name, experiment in given.items() if experiment}
+    def chosen_steps(self) -> dict[str, Step]:
+        given = {name: getattr(self if kind.is_own_section else self.experiments, name) for name, kind in KINDS.items()}
+        return {name: step for name, step in given.items() if step}
 
-    def experiments_on(self, question: Question) -> dict[str, ModelExperiment]:
-        chosen = self.chosen_experiments().items()
-        return {name: each for name, each in chosen if isinstance(each, ModelExperiment) and question.covered_by(each)}
+    def steps_on(self, question: Question) -> dict[str, ModelStep]:
+        chosen = self.chosen_steps().items()
+        return {name: each for name, each in chosen if isinstance(each, ModelStep) and question.covered_by(each)}
 
     def questions(self) -> list[Question]:
         return [self.question(model) for model in self.models]
@@ -127,17 +125,21 @@ class Study(Minimums):
     def question(self, model: str) -> Question:
         own = self.models[model]
         classes, concepts = own.classes or self.classes, own.concepts or self.concepts or {}
-        discover = self.chosen_experiments().get("discover")
-        discovers = isinstance(discover, ModelExperiment) and narrowed([model], discover.models)
+        steps = {
+            name: step
+            for name, step in self.chosen_steps().items()
+            if isinstance(step, ModelStep) and narrowed([model], step.models)
+        }
         if not classes:
             raise ValueError(f"model '{model}' has no classes. Add some, such as classes: {{zebra: photos/zebra}}")
-        if not (concepts or discovers):
+        if not concepts and all(step.needs_concepts for step in steps.values()):
             raise ValueError(
                 f"model '{model}' has no concepts. Add some, such as concepts: {{striped: photos/striped}}, or find "
                 "them with experiments: [discover]"
             )
-        if discovers and len(classes) == 1 and not (own.negatives or self.negatives):
-            raise ValueError(f"experiments.discover: {NOTHING_TO_COMPARE} negatives: photos/random")
+        for name, step in steps.items():
+            if step.negatives_needed and len(classes) == 1 and not (own.negatives or self.negatives):
+                raise ValueError(f"{place_of(name)}: {NOTHING_TO_COMPARE} negatives: photos/random")
         concepts_of = {}
         for name, target in classes.items():
             named = dict.fromkeys(target.concepts or concepts, "concepts") | target.expectations
@@ -170,7 +172,7 @@ class Study(Minimums):
         has_edits, has_stamps = any(each.is_paired for each in concepts), any(each.stamp for each in concepts)
         return reliance_table_names(bool(self.reliance and concepts), has_edits, has_stamps)
 
-    def standards(self, model: str) -> dict[str, Standards]:
+    def thresholds(self, model: str) -> dict[str, Thresholds]:
         """By class."""
         own = self.models[model]
-        return standards_of(self.question(model).classes, [own, self], self.reliance)
+        return thresholds_of(self.question(model).classes, [own, self], self.reliance)

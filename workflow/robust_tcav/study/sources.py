@@ -5,22 +5,21 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from robust_tcav.core.messages import StudyError
-from robust_tcav.experiments.base import Inspection, ModelExperiment, PhotoInspection
-from robust_tcav.experiments.discover.experiment import NEGATIVES, Discover
-from robust_tcav.experiments.repair.experiment import Repair
-from robust_tcav.experiments.search.experiment import MOST_PHOTOS, Search
-from robust_tcav.inputs.components import Component, no_photos_of, read_component
-from robust_tcav.inputs.folders import PhotoSource
-from robust_tcav.inputs.further_inputs import columns_of
-from robust_tcav.inputs.negatives import NegativeSource
-from robust_tcav.inputs.pairs import Pairing
-from robust_tcav.inputs.selection import Sources
-from robust_tcav.inputs.settings import Images, Matching
-from robust_tcav.inputs.stamps import Stamp, stamp_digest
-from robust_tcav.inputs.tables.cells import plain_text
-from robust_tcav.inputs.tables.listings import Listing
-from robust_tcav.inputs.tables.reader import Sheet
+from robust_tcav.experiments.base import Inspection, PhotoInspection
+from robust_tcav.images.components import Component, no_photos_of, read_component
+from robust_tcav.images.folders import ImageSource
+from robust_tcav.images.further_inputs import columns_of
+from robust_tcav.images.negatives import NegativeSource
+from robust_tcav.images.pairs import Pairing
+from robust_tcav.images.selection import Sources
+from robust_tcav.images.settings import Images, Matching
+from robust_tcav.images.stamps import Stamp, stamp_digest
+from robust_tcav.images.tables.cells import plain_text
+from robust_tcav.images.tables.listings import Listing
+from robust_tcav.images.tables.reader import Sheet
+from robust_tcav.steps.base import ModelStep
 from robust_tcav.study.concepts import Concept
+from robust_tcav.study.experiments import place_of
 from robust_tcav.study.images import Negatives
 from robust_tcav.study.schema import Study
 
@@ -31,7 +30,7 @@ class SourceFinder:
     def __init__(self, study: Study, model: str, provide: Provide) -> None:
         self._study, self._provide, self._question = study, provide, study.question(model)
         self._columns = columns_of(study.models[model].inputs)
-        self._experiments = study.experiments_on(self._question)
+        self._experiments = study.steps_on(self._question)
 
     def sources(self) -> Sources:
         question, negatives = self._question, list[Negatives]()
@@ -91,16 +90,21 @@ class SourceFinder:
             plain = self._covered(read_component(spec.component, place), spec.found_in, place)
         return Pairing(place=place, stamp=stamp, plain=plain, count=spec.count or spec.sample, seed=seed)
 
-    def _covered(self, component: Component, found_in: Images | None, place: str) -> PhotoSource:
+    def _covered(self, component: Component, found_in: Images | None, place: str) -> ImageSource:
         if not (images := found_in or self._question.classes.get(component.of_class)):
             raise StudyError(f"{place}: {no_photos_of(component)}")
         source = self._source(images, place)
         return source.model_copy(update={"component": component, "count": None, "sample": None})
 
-    def searched(self, search: Search) -> PhotoSource:
-        """These photos never reach the store."""
-        by = Matching(match=[search.by] if search.by else None)
-        return self._source(search.photos, "experiments.search.photos", files=True, most=MOST_PHOTOS, matching=by)
+    def streamed(self) -> dict[str, ImageSource]:
+        """By step. These images never reach the store."""
+        sources = {}
+        for name, step in self._experiments.items():
+            if asked := step.streamed_images():
+                place = f"{place_of(name)}.{asked.key}"
+                by_label = Matching(match=[asked.label_column] if asked.label_column else None)
+                sources[name] = self._source(asked.images, place, files=True, most=asked.limit, matching=by_label)
+        return sources
 
     def _negatives(self, spec: Negatives, place: str) -> NegativeSource:
         if not spec.pool:
@@ -110,15 +114,15 @@ class SourceFinder:
         spare = max((each.spare_needed(spec.sets, spec.sizes) for each in self._experiments.values()), default=0)
         return NegativeSource(place=place, folders=[pool], sizes=spec.sizes, sets=spec.sets, seed=seed, spare=spare)
 
-    def _added(self, name: str, experiment: ModelExperiment) -> dict[str, list[PhotoSource]]:
+    def _added(self, name: str, experiment: ModelStep) -> dict[str, list[ImageSource]]:
         return {
             concept: [self._source(spec, f"experiments.{name}.{key}", files=True) for key, spec in named]
             for concept in self._question.concepts_in(experiment)
             if (named := experiment.photos_to_add(concept))
         }
 
-    def _shown(self, name: str, experiment: ModelExperiment) -> dict[str, PhotoSource]:
-        sets: dict[str, PhotoSource] = {}
+    def _shown(self, name: str, experiment: ModelStep) -> dict[str, ImageSource]:
+        sets: dict[str, ImageSource] = {}
         if isinstance(experiment, PhotoInspection):
             for number, spec in enumerate(experiment.photos, 1):
                 title = spec.title() if self._study.report.photos else "photos"  # it may be a file's name
@@ -129,24 +133,23 @@ class SourceFinder:
             for concept, spec in self._question.untested.items():
                 if spec.shown and categories & {None, spec.category}:
                     sets[concept] = self._source(spec.shown, f"{self._place('concepts')}.{concept}")
-        elif isinstance(experiment, Repair):
-            for label, spec in experiment.train.items():
-                sets[label] = source = self._source(spec, f"repair.train.{label}")
-                source.up_to = None if spec.count or spec.sample else experiment.photos
-        elif isinstance(experiment, Discover) and (
-            given := self._study.models[self._question.model].negatives or self._study.negatives
-        ):
-            for number, spec in enumerate(folders := given.folders or [*filter(None, [given.pool])], 1):
+        for label, request in experiment.labelled_images().items():
+            sets[label] = self._source(request.images, f"{place_of(name)}.{request.key}")
+            sets[label].up_to = None if request.images.count or request.images.sample else request.most
+        negatives = self._study.models[self._question.model].negatives or self._study.negatives
+        if experiment.negatives_needed and negatives:
+            folders = [negatives.pool] if negatives.pool else negatives.folders or []
+            for number, spec in enumerate(folders, 1):
                 sets[f"negatives {number}"] = source = self._source(spec, self._place("negatives"))
-                source.up_to = math.ceil(NEGATIVES / len(folders))
+                source.up_to = math.ceil(experiment.negatives_needed / len(folders))
         return sets
 
     def _source(
         self, spec: Images, place: str, files: bool = False, most: int | None = None, matching: Matching | None = None
-    ) -> PhotoSource:
+    ) -> ImageSource:
         """With `files`, a path may be that of a single photo."""
         seed = self._study.seed if spec.seed is None else spec.seed
-        source = PhotoSource(place=place, folder=spec.path or Path(), count=spec.count, sample=spec.sample, seed=seed)
+        source = ImageSource(place=place, folder=spec.path or Path(), count=spec.count, sample=spec.sample, seed=seed)
         source.most, source.is_provided = most, not (spec.path or spec.table)
         keys = spec.model_dump(include={"where", "group", "skip_missing"}) | {"inputs": self._columns}
         keys |= {"match": matching.match, "bands": matching.bands} if matching and matching.match else {}
@@ -172,7 +175,7 @@ class SourceFinder:
         return source
 
 
-def _share_groups(sources: Sequence[PhotoSource]) -> None:
+def _share_groups(sources: Sequence[ImageSource]) -> None:
     """A table's patients are the same in every set that it gives, so naming their column once is enough."""
     listings = [(source.place, source.listing) for source in sources if source.listing]
     columns = {listing.sheet.path: listing.group for _, listing in listings if listing.group}

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.messages import StudyError, counted
-from robust_tcav.inputs.further_inputs import sources_of
+from robust_tcav.images.further_inputs import sources_of
 
 
 def channels_last(tensor: Any) -> Any:

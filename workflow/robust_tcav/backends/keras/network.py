@@ -22,11 +22,11 @@ from robust_tcav.backends.keras.rebuilding import copy_of
 from robust_tcav.backends.keras.sources import defaults_of, load_model
 from robust_tcav.backends.keras.survey import operations_behind, survey
 from robust_tcav.backends.keras.taps import layers_by_path, tapped
+from robust_tcav.backends.outputs import Target
 from robust_tcav.backends.protocol import Pass, Structure
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.blocks import Values
 from robust_tcav.core.messages import StudyError
-from robust_tcav.scores.outputs import Target
 
 PARTS = 4
 

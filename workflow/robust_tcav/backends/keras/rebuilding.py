@@ -12,8 +12,8 @@ from robust_tcav.backends.info import erasure_name
 from robust_tcav.backends.input_record import MEMBER, InputRecord
 from robust_tcav.backends.keras import is_model
 from robust_tcav.backends.keras.upgrading import in_keras_3
+from robust_tcav.backends.projection import Projection
 from robust_tcav.core.messages import StudyError, listed
-from robust_tcav.scores.projections import Projection
 
 # Plain load_model imports classes only from these.
 OWN_PACKAGES = ("keras", "keras_hub")

@@ -13,8 +13,8 @@ from robust_tcav.backends.input_record import InputRecord
 from robust_tcav.backends.keras.network import KerasNetwork
 from robust_tcav.backends.keras.rebuilding import copy_of, save_plainly
 from robust_tcav.backends.keras.taps import layers_by_path
+from robust_tcav.backends.projection import Projection
 from robust_tcav.core.blocks import Values
-from robust_tcav.scores.projections import Projection
 
 DECAYS, EPSILON = (0.9, 0.999), 1e-8  # PyTorch's defaults for Adam
 

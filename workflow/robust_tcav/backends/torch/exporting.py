@@ -12,10 +12,10 @@ from torch.fx import traceback
 
 from robust_tcav.backends.info import erasure_name
 from robust_tcav.backends.input_record import MEMBER, InputRecord
+from robust_tcav.backends.projection import Projection
 from robust_tcav.backends.torch.exported import LayerMark
 from robust_tcav.backends.torch.heads import as_plain
 from robust_tcav.backends.torch.taps import Output, Tap, tapped
-from robust_tcav.scores.projections import Projection
 
 ERASING = "robust_tcav_erasing"  # marks the projection's operations
 

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from robust_tcav.backends.spec import NetworkSpec
-from robust_tcav.inputs.further_inputs import sources_of
+from robust_tcav.images.further_inputs import sources_of
 
 
 @dataclass(frozen=True)

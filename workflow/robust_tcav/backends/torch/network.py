@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from robust_tcav.backends.heads import head_for
+from robust_tcav.backends.outputs import Target
 from robust_tcav.backends.protocol import Pass, SourceDefaults, Structure
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.backends.torch.borrowing import CPU, tensors_of
@@ -21,9 +22,8 @@ from robust_tcav.backends.torch.taps import Output, Visit, tapped
 from robust_tcav.backends.torch.trial import try_out
 from robust_tcav.core.blocks import Values
 from robust_tcav.core.messages import StudyError, cause_of
-from robust_tcav.inputs.arrays import IMAGENET_NUMBERS
-from robust_tcav.inputs.further_inputs import columns_of
-from robust_tcav.scores.outputs import Target
+from robust_tcav.images.arrays import IMAGENET_NUMBERS
+from robust_tcav.images.further_inputs import columns_of
 
 
 class _FarEnough(BaseException):

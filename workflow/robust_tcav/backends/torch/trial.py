@@ -13,7 +13,7 @@ from robust_tcav.backends.torch.borrowing import CPU, BorrowedModule, tensors_of
 from robust_tcav.backends.torch.feeding import Feeder, image_parameter
 from robust_tcav.backends.torch.survey import Survey, survey
 from robust_tcav.core.messages import StudyError, cause_of
-from robust_tcav.inputs.further_inputs import columns_of
+from robust_tcav.images.further_inputs import columns_of
 
 # Convolutions are about a third faster with the channels last in memory, but a model that calls view() may fail.
 LAYOUTS = (torch.channels_last, torch.contiguous_format)

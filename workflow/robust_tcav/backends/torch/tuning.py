@@ -7,10 +7,10 @@ from pathlib import Path
 import torch
 
 from robust_tcav.backends.input_record import InputRecord
+from robust_tcav.backends.projection import Projection
 from robust_tcav.backends.torch.exporting import export
 from robust_tcav.backends.torch.network import TorchNetwork
 from robust_tcav.core.blocks import Values
-from robust_tcav.scores.projections import Projection
 
 
 class TorchTuner:

@@ -8,7 +8,7 @@ from robust_tcav.core.files import digest_of
 from robust_tcav.demos.base import Asked, Demo, DemoTable
 from robust_tcav.demos.captions.pictures import draw_set
 from robust_tcav.demos.training import Training
-from robust_tcav.inputs.settings import PhotoGenerator
+from robust_tcav.images.settings import PhotoGenerator
 
 
 class Drawing(PhotoGenerator):

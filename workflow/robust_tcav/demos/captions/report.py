@@ -7,7 +7,7 @@ from PIL import Image
 from robust_tcav.core.tables import Table, Tables, leading_series
 from robust_tcav.demos.base import DemoReport
 from robust_tcav.demos.captions.pictures import draw_labelled
-from robust_tcav.experiments.reporting import FigureInfo
+from robust_tcav.steps.section import FigureInfo
 
 
 def _example_pictures(wrong_captions: float) -> Image.Image:

@@ -12,7 +12,7 @@ from robust_tcav.core.blocks import Pixels
 from robust_tcav.core.settings import Seed
 from robust_tcav.demos.base import Demo
 from robust_tcav.demos.clinic.lesions import choose_lesion, draw_lesion
-from robust_tcav.inputs.settings import PhotoGenerator
+from robust_tcav.images.settings import PhotoGenerator
 
 TABLE, FILE = "labels.csv", "photos/{id}.png"
 RULER_WITH_CLASS = 0.8

@@ -9,7 +9,7 @@ from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.shared.original_run import ORIGINAL, OUTCOME, SCORED, OriginalPhotos
 from robust_tcav.experiments.shared.trials import TRIAL_SUMMARY, drawn, most_to_draw, trial_rows
 from robust_tcav.experiments.shared.views import VIEW
-from robust_tcav.scores.design import first_groups
+from robust_tcav.images.design import first_groups
 
 # Trials draw from this many times the largest n, so that they share few photos and one Gram matrix serves them all.
 RESERVE = 4
@@ -60,7 +60,7 @@ class AddNoise(Sweep):
 
 def _baselines(data: ConceptData, layer: str, size: int) -> dict[tuple[str, str], float]:
     """The controls' mean score, by class and method: where a concept drowned in noise would end."""
-    from robust_tcav.scores.rows import score_contrasts
+    from robust_tcav.tcav.rows import score_contrasts
 
     baselines = {}
     for name in data.classes:

@@ -1,14 +1,6 @@
 from robust_tcav.core.tables import Table
-from robust_tcav.experiments.reporting import (
-    PLACE,
-    UNSTABLE,
-    Advice,
-    FigureInfo,
-    ReportSection,
-    advice_on,
-    view_figure,
-)
-from robust_tcav.scores.columns import SERIES
+from robust_tcav.experiments.reporting import PLACE, UNSTABLE, Advice, FigureInfo, ReportSection, advice_on, view_figure
+from robust_tcav.tcav.columns import SERIES
 
 
 def _stray_photos(summary: Table) -> list[Advice]:

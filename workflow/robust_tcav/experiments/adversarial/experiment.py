@@ -5,17 +5,17 @@ import numpy as np
 from pydantic import Field
 
 from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.backends.outputs import NUMBERS, is_predicted, target_of, target_values
 from robust_tcav.core.blocks import Floats, Matrix, Pixels, products, row_lengths
 from robust_tcav.core.messages import counted, ongoing
 from robust_tcav.core.settings import Count
 from robust_tcav.core.shuffling import shuffled
+from robust_tcav.core.tables import Row
 from robust_tcav.experiments.adversarial.nudging import nudged
 from robust_tcav.experiments.adversarial.separation import FOLDS, auc_row, held_out_realness
 from robust_tcav.experiments.averaged_cav import AveragedCav
 from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import NOT_PICTURES, ModelData
-from robust_tcav.scores.columns import Row
-from robust_tcav.scores.outputs import NUMBERS, is_predicted, target_of, target_values
 
 MEASURES = ("presence", "alignment")
 TOGETHER, CONFIDENCE = "all together", "the model's confidence"

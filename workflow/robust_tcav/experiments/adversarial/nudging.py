@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.backends.outputs import is_predicted, target_values
 from robust_tcav.core.blocks import Floats, Pixels
 from robust_tcav.experiments.shared.ascent import colour_map
-from robust_tcav.scores.outputs import is_predicted, target_values
 
 
 @dataclass(frozen=True)

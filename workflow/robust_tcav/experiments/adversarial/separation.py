@@ -3,8 +3,8 @@
 import numpy as np
 
 from robust_tcav.core.blocks import Floats
-from robust_tcav.scores.columns import Row
-from robust_tcav.scores.design import Codes
+from robust_tcav.core.tables import Row
+from robust_tcav.images.design import Codes
 
 FOLDS = 5
 Z = 1.96

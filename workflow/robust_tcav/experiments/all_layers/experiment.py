@@ -9,8 +9,8 @@ from robust_tcav.core.blocks import Floats, Matrix, mean_and_variance
 from robust_tcav.core.tables import Table
 from robust_tcav.experiments.base import Rows, ScoreExperiment
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.scores.columns import RUN_COLUMNS, SUMMARY_COLUMNS
-from robust_tcav.scores.gradients import ClassGradients
+from robust_tcav.tcav.columns import RUN_COLUMNS, SUMMARY_COLUMNS
+from robust_tcav.tcav.gradients import ClassGradients
 
 LAYER = "all layers"
 
@@ -30,7 +30,7 @@ class AllLayers(ScoreExperiment):
     }
 
     def run(self, data: ConceptData) -> Rows:
-        from robust_tcav.scores.rows import run_rows, score_contrasts, summary_rows
+        from robust_tcav.tcav.rows import run_rows, score_contrasts, summary_rows
 
         pooled = [data.activations(layer, data.pooled_negatives()) for layer in data.layers]
         scales = layer_scales(np.sqrt([mean_and_variance(matrix)[1] for matrix in pooled]))
@@ -61,7 +61,7 @@ class AllLayers(ScoreExperiment):
                 yield from (("all_layers", row) for row in rows)
 
     def finish(self, tables: dict[str, Table]) -> dict[str, Table]:
-        from robust_tcav.scores.significance import with_verdicts
+        from robust_tcav.tcav.significance import with_verdicts
 
         return tables | {"all_layers": with_verdicts(tables["all_layers"])}
 

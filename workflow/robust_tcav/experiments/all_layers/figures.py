@@ -1,3 +1,3 @@
-from robust_tcav.plotting.series import draw_scores
+from robust_tcav.tcav.figures import draw_scores
 
 draw_all_layers = draw_scores

@@ -8,11 +8,11 @@ from pydantic import Field
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.core.blocks import Floats
 from robust_tcav.core.messages import ongoing
+from robust_tcav.core.tables import Row
 from robust_tcav.experiments.averaged_cav import AveragedCav
 from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import NOT_PICTURES, ModelData
 from robust_tcav.experiments.shared.ascent import Pictures, ascend, colour_map
-from robust_tcav.scores.columns import Row
 
 TOGETHER = "layers together"
 NOISE = 0.1  # around grey, on pixels in −1 to 1

@@ -9,7 +9,7 @@ from robust_tcav.experiments.base import PHOTO, Inspection, Rows, note
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.latent.space import latent_space
 from robust_tcav.experiments.model_data import ModelData
-from robust_tcav.scores.places import Places
+from robust_tcav.reliance.places import Places
 
 FEWEST, MOST = 20, 1000  # groups of photos, and photos
 AXIS = ["model", "class", "concept", "layer", "axis"]

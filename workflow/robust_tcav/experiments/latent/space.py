@@ -6,7 +6,7 @@ import numpy as np
 
 from robust_tcav.core.blocks import Floats
 from robust_tcav.experiments.latent.vae import Vae, linear_start, oriented, trained
-from robust_tcav.scores.design import Codes
+from robust_tcav.images.design import Codes
 
 COMPONENTS = 16  # that the VAE sees, at most: a few dozen photos cannot fix more
 FOLDS = 5  # one of them tests, and one says when to stop

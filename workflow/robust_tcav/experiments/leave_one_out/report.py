@@ -13,7 +13,7 @@ from robust_tcav.experiments.reporting import (
     advice_on,
     view_figure,
 )
-from robust_tcav.scores.columns import SERIES
+from robust_tcav.tcav.columns import SERIES
 
 
 def _misfits(fit: Table) -> Iterator[Advice]:

@@ -6,8 +6,8 @@ from robust_tcav.core.settings import Count
 from robust_tcav.experiments.averaged_cav import AveragedCav
 from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import ModelData
-from robust_tcav.scores.locations import peaks
-from robust_tcav.scores.places import grid_of
+from robust_tcav.reliance.locations import peaks
+from robust_tcav.reliance.places import grid_of
 
 
 class Maps(PhotoInspection):

@@ -7,16 +7,16 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.backends.outputs import NUMBERS, is_predicted, output_values
 from robust_tcav.core.blocks import Floats, gram, mean_and_variance
 from robust_tcav.core.messages import counted, ongoing
 from robust_tcav.core.settings import Count, as_list
 from robust_tcav.core.shuffling import shuffled
+from robust_tcav.core.tables import Row
 from robust_tcav.experiments.averaged_cav import AveragedCav, random_cavs
 from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import ModelData
 from robust_tcav.experiments.shared.planes import components, principal_plane
-from robust_tcav.scores.columns import Row
-from robust_tcav.scores.outputs import NUMBERS, is_predicted, output_values
 
 PUSHED = [*CAV, "is_control", "control", "set"]
 LIMIT_STEPS = [0.1, 0.01, 0.001]  # smaller ones drown in the rounding of float32

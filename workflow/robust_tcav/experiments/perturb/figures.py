@@ -12,7 +12,7 @@ MEAN: Style = {"color": PALETTE[0], "linewidth": 2.2, "marker": "o", "markersize
 CONTROL: Style = {"color": INK, "linewidth": 1.1, "linestyle": "--", "zorder": 3}
 SAME_PUSH = ["model", "set", "class", "layer", "method", "control"]
 FIRST: Style = MEAN | {"color": PALETTE[3], "linewidth": 1.4, "marker": "s"}
-TURN: Style = {"color": INK, "linestyle": ":", "linewidth": 1.2}
+CALL_LOCK: Style = {"color": INK, "linestyle": ":", "linewidth": 1.2}
 START: Style = {"color": PALETTE[3], "marker": "o", "markersize": 3}
 PATH: Style = {"color": PALETTE[0], "linewidth": 0.6, "alpha": 0.45, "marker": "|", "markersize": 2.5}
 STEPS: list[Style] = [
@@ -46,14 +46,14 @@ def draw_perturb_winner(curves: pd.DataFrame, takeover: pd.DataFrame) -> Figure:
     table = with_titles(table.assign(concept=marked_controls(table)), "{set} pushed along {concept}, in {model}")
     change = (table["taken"] > table["already"]).map({True: " → ", False: ": still "}).astype(str)
     table["name"] = table["layer"] + change + table["winner"].str.split(",").str[0]
-    keys = {"the class that takes over": MEAN, "each photo's first class": FIRST, "mean α of takeover": TURN}
+    keys = {"the class that takes over": MEAN, "each photo's first class": FIRST, "mean α of takeover": CALL_LOCK}
     figure, panels = Grid("title", "name", ALPHA, "mean probability").build(table, line_keys(keys))
     for panel in panels:
         rows = panel.table
         panel.axes.plot(rows["alpha"], rows["first_probability"], **FIRST)
         panel.axes.plot(rows["alpha"], rows["winner_probability"], **MEAN)
         for alpha in rows["mean_alpha"].dropna().unique():
-            panel.axes.axvline(alpha, **TURN)
+            panel.axes.axvline(alpha, **CALL_LOCK)
         panel.axes.set_ylim(-0.04, 1.04)
     return figure
 

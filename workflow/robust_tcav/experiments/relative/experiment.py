@@ -10,7 +10,7 @@ from robust_tcav.core.tables import Table
 from robust_tcav.experiments.base import CAV, Inspection, Rows, note
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.model_data import ModelData
-from robust_tcav.scores.columns import RUN_COLUMNS, SUMMARY_COLUMNS
+from robust_tcav.tcav.columns import RUN_COLUMNS, SUMMARY_COLUMNS
 
 
 class Relative(Inspection):
@@ -48,7 +48,7 @@ class Relative(Inspection):
                     yield "relative_cosines", first.keys | {"other": second.concept, "cosine": cosine}
 
     def finish(self, tables: dict[str, Table]) -> dict[str, Table]:
-        from robust_tcav.scores.significance import with_verdicts
+        from robust_tcav.tcav.significance import with_verdicts
 
         return tables | ({"relative": with_verdicts(tables["relative"])} if len(tables["relative"]) else {})
 
@@ -59,7 +59,7 @@ def _rivals(model: ModelData, concept: str) -> list[str]:
 
 
 def _score_rows(model: ModelData, data: ConceptData, layer: str, negatives: dict[str, list[str]]) -> Rows:
-    from robust_tcav.scores.rows import run_rows, score_contrasts, summary_rows
+    from robust_tcav.tcav.rows import run_rows, score_contrasts, summary_rows
 
     photos = sorted({photo for concept, others in negatives.items() for photo in data.concepts[concept] + others})
     gram, contrasts = blocks.gram(data.activations(layer, photos)), {}

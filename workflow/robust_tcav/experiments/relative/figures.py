@@ -5,8 +5,8 @@ from matplotlib.figure import Figure
 from robust_tcav.plotting.page import CHARACTER, Page, blank_figure
 from robust_tcav.plotting.panels import MOST_ROWS
 from robust_tcav.plotting.photo_sheets import with_titles
-from robust_tcav.plotting.series import draw_alignment
 from robust_tcav.plotting.theme import INK, wrapped
+from robust_tcav.tcav.figures import draw_alignment
 
 CELL, NUMBERS = 0.4, 0.3  # inches
 MOST_NUMBERS = 1600

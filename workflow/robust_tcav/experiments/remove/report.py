@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from robust_tcav.core.tables import Table
 from robust_tcav.experiments.reporting import STEADY, Advice, FigureInfo, ReportSection, advice_on, view_figure
-from robust_tcav.scores.columns import SERIES
+from robust_tcav.tcav.columns import SERIES
 
 
 def _more_photos(summary: Table) -> Iterator[Advice]:

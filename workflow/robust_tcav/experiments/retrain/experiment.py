@@ -7,13 +7,13 @@ from pydantic import Field
 
 from robust_tcav.cavs.fitting import balanced_accuracy
 from robust_tcav.core.messages import counted
+from robust_tcav.core.tables import Row
 from robust_tcav.experiments.base import Rows, Sweep, note
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.shared.original_run import OUTCOME, SCORED, OriginalPhotos, OriginalRun, Outcomes
 from robust_tcav.experiments.shared.refits import Sides
 from robust_tcav.experiments.shared.views import VIEW, point_rows, roles_of
-from robust_tcav.inputs.settings import Images, ImageSets
-from robust_tcav.scores.columns import Row
+from robust_tcav.images.settings import Images, ImageSets
 
 COUNTS = ["added", "photos", "original_taken", "taken", "original_accuracy", "accuracy"]
 

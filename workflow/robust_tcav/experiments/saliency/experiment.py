@@ -5,12 +5,12 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
 from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.backends.outputs import NUMBERS, Target, output_values, target_of, target_values
 from robust_tcav.core.blocks import Floats, Pixels
 from robust_tcav.core.settings import Count, as_list
+from robust_tcav.core.tables import Row
 from robust_tcav.experiments.base import PHOTO, PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import ModelData
-from robust_tcav.scores.columns import Row
-from robust_tcav.scores.outputs import NUMBERS, Target, output_values, target_of, target_values
 
 Technique = Literal["gradient", "guided", "integrated", "smoothgrad"]
 TECHNIQUES: list[Technique] = ["gradient", "guided", "integrated", "smoothgrad"]

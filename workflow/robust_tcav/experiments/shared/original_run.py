@@ -9,11 +9,11 @@ import numpy as np
 from robust_tcav.cavs.fitting import Cavs
 from robust_tcav.cavs.split import split
 from robust_tcav.core.blocks import Floats
+from robust_tcav.core.tables import Row
 from robust_tcav.experiments.base import Sweep
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.shared.refits import Refits, Sides
-from robust_tcav.scores.columns import Row
-from robust_tcav.scores.gradients import ClassGradients
+from robust_tcav.tcav.gradients import ClassGradients
 
 ORIGINAL = ["model", "concept", "layer", "method", "negative_size", "negative_set", "seed"]
 SCORED = ["model", "class", *ORIGINAL[1:]]

@@ -10,7 +10,7 @@ from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.shared.original_run import OriginalRun
 from robust_tcav.experiments.shared.refits import Sides
 from robust_tcav.experiments.shared.views import view_rows
-from robust_tcav.scores.design import first_groups
+from robust_tcav.images.design import first_groups
 
 TRIAL_SUMMARY = ["trials", "original_score", "score_mean", "score_sd", "score_change", "cosine_mean", "cosine_min"]
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from robust_tcav.core.blocks import Floats
+from robust_tcav.core.tables import Row
 from robust_tcav.experiments.shared.original_run import OriginalRun, Outcomes
 from robust_tcav.experiments.shared.refits import Sides
-from robust_tcav.scores.columns import Row
 
 VIEW = ["role", "file", "sha256", "x", "y", "cosine", "offset"]
 SAME_DIRECTION = 1e-3  # a sine; below it, the second axis would be rounding error

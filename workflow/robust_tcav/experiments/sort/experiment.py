@@ -5,10 +5,10 @@ from pydantic import Field
 
 from robust_tcav.core.blocks import Floats, products, row_lengths
 from robust_tcav.core.settings import Count
+from robust_tcav.core.tables import Row
 from robust_tcav.experiments.averaged_cav import AveragedCav
 from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Rows
 from robust_tcav.experiments.model_data import ModelData
-from robust_tcav.scores.columns import Row
 
 NEARNESS = ["cosine", "cosine_rank", "distance", "distance_rank"]
 

@@ -7,11 +7,12 @@ from pydantic import Field
 
 from robust_tcav.cavs.fitting import Contrast, Fitter, Pair
 from robust_tcav.core.blocks import Floats
+from robust_tcav.core.tables import Row
 from robust_tcav.experiments.base import Rows, ScoreExperiment, note
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.scores.columns import SERIES, Row
-from robust_tcav.scores.design import first_groups
-from robust_tcav.scores.gradients import ClassGradients
+from robust_tcav.images.design import first_groups
+from robust_tcav.tcav.columns import SERIES
+from robust_tcav.tcav.gradients import ClassGradients
 
 SCORES = ["score", "score_lambda", "score_lambda_cosine"]
 QUANTILES = {"q025": 0.025, "q25": 0.25, "median": 0.5, "q75": 0.75, "q975": 0.975}

@@ -6,12 +6,12 @@ import numpy as np
 
 from robust_tcav.cavs.fitting import Contrast
 from robust_tcav.core import blocks
-from robust_tcav.core.tables import Table
+from robust_tcav.core.tables import Row, Table
 from robust_tcav.experiments.base import Rows, ScoreExperiment, note
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.scores.columns import SERIES, Row
-from robust_tcav.scores.gradients import ClassGradients
-from robust_tcav.scores.variance import CAUSES, SetRuns, score_interval, variance_shares
+from robust_tcav.tcav.columns import SERIES
+from robust_tcav.tcav.gradients import ClassGradients
+from robust_tcav.tcav.variance import CAUSES, SetRuns, score_interval, variance_shares
 
 QUESTION = SERIES[:4]
 SPREAD = ["runs", "score_mean", "score_sd"]

@@ -9,7 +9,7 @@ from robust_tcav.plotting.grid import Grid, by_question
 from robust_tcav.plotting.panels import RowLayout
 from robust_tcav.plotting.series import Series, share_axis, titled
 from robust_tcav.plotting.theme import CHANCE, INK, METHOD_COLOURS, SIZE_MARKERS, Style, legend_key, method_keys
-from robust_tcav.scores.columns import SERIES
+from robust_tcav.tcav.columns import SERIES
 
 # Colours that no method has.
 CAUSES = {

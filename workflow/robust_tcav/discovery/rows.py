@@ -1,0 +1,104 @@
+"""The rows of one class's components, which are found in some of its photos and measured on the others."""
+
+from collections.abc import Mapping
+from functools import cache
+
+import numpy as np
+
+from robust_tcav.core.blocks import Floats
+from robust_tcav.core.tables import Row
+from robust_tcav.discovery.artefacts import artefact_sign
+from robust_tcav.discovery.component_images import InPhoto, as_concept, example_rows
+from robust_tcav.discovery.component_maps import ClassImages, ComponentMaps
+from robust_tcav.discovery.factorisation import SHOWN, correlations
+from robust_tcav.discovery.settings import FEWEST_CASES
+from robust_tcav.images.design import FEWEST_SCORED, FEWEST_TESTED
+from robust_tcav.reliance.concept_detectors import DetectorsAt
+from robust_tcav.reliance.effects import Outcomes
+from robust_tcav.reliance.resampling import mean_intervals
+from robust_tcav.steps.base import Rows, note
+from robust_tcav.store.stored_model import StoredModel
+
+MOST_ERASED = 30  # photos, for each component
+NEAR = 0.3  # a correlation over places: below it, a concept is no help in naming a component
+USUAL = 0.5  # of the negatives: what lies in one place of most photos is the network's own padding
+
+
+def discovery_rows(of: ClassImages, stored: StoredModel, concepts: Mapping[str, DetectorsAt]) -> Rows:
+    def in_photo(photo: str, points: Floats) -> Floats:
+        return stored.model.framing.in_photo(points, sizes(photo))
+
+    sizes = cache(stored.photos.size_of)
+    if len(of.photos) < FEWEST_SCORED or not of.factorised[1:]:
+        need = f"at least {FEWEST_SCORED} photos, and several groups if they have any"
+        yield note(f"Skipped “{of.name}”: it needs {need}. About 150 photos is usual.")
+        return
+    if not of.negatives:
+        yield note(f"Skipped “{of.name}”: there are no other photos to compare it with. Add negatives.")
+        return
+    for layer, grid in of.grids.items():
+        if not grid:
+            yield note(f"Skipped {layer}: it has no grid of positions. Choose a feature map or a layer of tokens.")
+        elif not len((found := ComponentMaps(of, layer, grid, stored.store)).components.patterns):
+            yield note(f"Skipped “{of.name}” at {layer}: its photos do not differ from the negatives there.")
+        else:
+            for table, row in _layer_rows(found, stored, in_photo, concepts):
+                yield table, {"class": of.name, "layer": layer} | row
+
+
+def _layer_rows(
+    found: ComponentMaps, stored: StoredModel, in_photo: InPhoto, concepts: Mapping[str, DetectorsAt]
+) -> Rows:
+    of, stability, held_out = found.of, found.components.stability, set(found.of.held_out)
+    erased, nearest = [_erasure(found, index, stored) for index in range(len(stability))], _nearest(found, concepts)
+    elsewhere = np.concatenate([each.max(axis=(2, 3)) >= SHOWN for each in found.in_blocks(of.negatives)]).mean(axis=0)
+    # A number from very few photos may be large by accident, so it ranks as if it were at most the minimum.
+    limits = [np.inf if each["cases"] >= FEWEST_CASES else of.min_reliance for each in erased]
+    reliances = np.array([each["reliance"] for each in erased])
+    for number, index in enumerate(np.lexsort((-reliances, -np.minimum(reliances, limits))), 1):
+        keys = {"component": number}
+        row = keys | erased[index] | nearest[index] | {"rank": number, "min_reliance": of.min_reliance}
+        row |= {"share": len(found.showing(index, of.photos)) / len(of.photos), "negatives_share": elsewhere[index]}
+        row |= {"stability": stability[index], "sign": _sign(found, index) if elsewhere[index] < USUAL else None}
+        yield "discover", row | {"concept_file": as_concept(found, index, number, in_photo)}
+        yield from (("discover_examples", keys | each) for each in example_rows(found, index, stored.picture))
+        for photo, peak in found.peaks.items():
+            presence, (x, y) = peak[index, 0], in_photo(photo, peak[index, 1:])
+            own = {"sha256": photo, "presence": presence, "shows": presence >= SHOWN, "x": x, "y": y}
+            yield "discover_photos", keys | own | {"held_out": photo in held_out}
+
+
+def _erasure(found: ComponentMaps, index: int, stored: StoredModel) -> Row:
+    """From the held-out photos that show the component, or else from the few that come nearest."""
+    of, model = found.of, stored.model
+    showing = found.showing(index, of.held_out)[:MOST_ERASED]
+    photos = showing if len(showing) >= FEWEST_TESTED else found.strongest(index, of.held_out)[:FEWEST_TESTED]
+    inputs = model.preprocess(np.stack([*map(stored.pixels, photos)]))
+    after = model.continue_from(found.layer, found.erased(index, photos), inputs)
+    before, after = np.stack([stored.store.logits().rows(photos)[:, :], after])
+    outcomes = Outcomes(before, after, of.label, model.info.head)
+    falls = outcomes.differences()[0]
+    [low], [high] = mean_intervals(falls[None], photos, of.design, of.seed)
+    row = {"reliance": falls.mean(), "reliance_low": low, "reliance_high": high, "photos": len(photos)}
+    row |= outcomes.counts()
+    return row | {"cases": len(set(map(of.group_of, showing)))}
+
+
+def _sign(found: ComponentMaps, index: int) -> str | None:
+    places = [found.peaks[photo][index, 1:] for photo in found.showing(index, found.one_a_group(index))]
+    return artefact_sign(*np.reshape(places, (-1, 2)).T)
+
+
+def _nearest(found: ComponentMaps, concepts: Mapping[str, DetectorsAt]) -> list[Row]:
+    """For each component, the concept whose detector is high at the same places."""
+    if not concepts:
+        return [{}] * len(found.components.patterns)
+    names, detectors, ours, theirs = [*concepts], [at(found.layer) for at in concepts.values()], [], []
+    for _, block in found.patches(found.of.factorised).blocks():
+        ours.append(found.components.presence(block))
+        theirs.append(np.stack([each.presence(block, np.zeros(len(block), np.intp)) for each in detectors], axis=2))
+    likeness = correlations(*(np.concatenate(each).reshape(-1, each[0].shape[2]) for each in (ours, theirs)))
+    return [
+        {"nearest_concept": names[row.argmax()], "nearest_correlation": row.max()} if row.max() >= NEAR else {}
+        for row in likeness
+    ]

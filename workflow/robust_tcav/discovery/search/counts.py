@@ -1,0 +1,76 @@
+"""What is kept of a search's rows as they go by: the counts, and a few photos to show."""
+
+import math
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageDraw
+
+from robust_tcav.core.blocks import Pixels
+from robust_tcav.core.messages import counted, listed
+from robust_tcav.core.tables import Row, Table
+from robust_tcav.discovery.search.settings import DETECTOR, SearchSettings
+from robust_tcav.images.decoding import framed
+from robust_tcav.steps.pictures import LONGEST_SIDE
+
+IN_A_ROW = 8
+RING, RING_RADIUS = (255, 214, 0), 0.17
+
+
+class SearchCounts:
+    def __init__(self) -> None:
+        self._counts: list[Table] = []
+        self._examples: list[Table] = []
+        self._facts: dict[tuple[str, ...], Row] = {}
+
+    def add(self, model: str, facts: Iterable[Row], rows: Iterable[Row]) -> Table:
+        """`facts` are those of the finders. It returns the rows as a part of the search's table."""
+        self._facts |= {(model, each["concept"], each["layer"]): each | {"model": model} for each in facts}
+        table = pd.DataFrame(rows, columns=SearchSettings.tables["search"]).assign(model=model)
+        if len(table):
+            keys, deciding = [*DETECTOR, "subset"], [key for key, each in self._facts.items() if each["decides"]]
+            counts = table[keys].assign(photos=1, showing=table["shows"].astype(int))
+            self._counts = [pd.concat([*self._counts, counts]).groupby(keys, sort=False, as_index=False).sum()]
+            candidates = table.merge(pd.DataFrame(deciding, columns=DETECTOR))
+            self._examples = [_examples_among(pd.concat([*self._examples, candidates]))]
+        return table
+
+    @property
+    def shown_photos(self) -> set[str]:
+        return {photo for table in self._examples for photo in table["sha256"]}
+
+    def shares(self) -> Table:
+        rows = [counts.merge(pd.DataFrame(self._facts.values())) for counts in self._counts]
+        table = rows[0].assign(share=rows[0]["showing"] / rows[0]["photos"]) if rows else pd.DataFrame()
+        return table.reindex(columns=SearchSettings.tables["search_shares"])
+
+    def examples(self, image_of: Callable[[Row], Image.Image] | None) -> Table:
+        """Without `image_of`, they have no pictures."""
+        rows = [row for table in self._examples for row in table.to_dict("records")]
+        rows = [row | {"picture": _ringed(image_of(row), row["x"], row["y"])} if image_of else row for row in rows]
+        return pd.DataFrame(rows, columns=SearchSettings.tables["search_examples"])
+
+
+def unread_note(names: list[str]) -> str:
+    return f"The search leaves out {counted(len(names), 'file')} that cannot be read as a photo: {listed(names)}."
+
+
+def _examples_among(rows: Table) -> Table:
+    kept: list[Table] = []
+    for _, own in rows.groupby(DETECTOR, sort=False):
+        own = own.drop_duplicates("sha256").sort_values(["presence", "sha256"], ascending=False)
+        above, below = own[own["shows"]], own[~own["shows"]]
+        kinds = {"strongest": above[:IN_A_ROW], "weakest found": above[IN_A_ROW:][-IN_A_ROW:]}
+        kept += (each.assign(kind=kind) for kind, each in (kinds | {"nearly found": below[:IN_A_ROW]}).items())
+    return pd.concat(kept)
+
+
+def _ringed(photo: Image.Image, x: float, y: float) -> Pixels:
+    image = Image.fromarray(framed(photo, None))
+    scale = LONGEST_SIDE / max(image.size)
+    image = image.resize((max(1, round(image.width * scale)), max(1, round(image.height * scale))))
+    if not math.isnan(x):
+        centre = x * image.width, y * image.height
+        ImageDraw.Draw(image).circle(centre, RING_RADIUS * min(image.size), outline=RING, width=3)
+    return np.asarray(image)

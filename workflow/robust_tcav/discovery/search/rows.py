@@ -1,0 +1,55 @@
+"""Looking for concepts in photos as they pass the network. Nothing of a photo is kept but its rows."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.core.messages import StudyError
+from robust_tcav.core.tables import Row
+from robust_tcav.images.arrays import with_usual_cells
+from robust_tcav.images.image import InputImage
+from robust_tcav.reliance.finder import Finder
+from robust_tcav.store.extraction import prepared
+
+NO_SUBFOLDER = "no subfolder"
+
+
+def subfolder_of(name: str) -> str:
+    first, is_nested, _ = name.partition("/")
+    return first if is_nested else NO_SUBFOLDER
+
+
+def search_rows(
+    model: LoadedModel, finders: Sequence[Finder], photos: Sequence[tuple[InputImage, str]], unread: list[InputImage]
+) -> Iterator[Row]:
+    """Each photo comes with its subset. One that cannot be read joins `unread`, and the search goes on."""
+    framing, size, sizes = model.framing, model.batch_size(), dict[int, tuple[int, int]]()
+
+    def pixels(number: int) -> NDArray[Any]:
+        photo = photos[number][0]
+        with suppress(*[] if isinstance(photo.content, np.ndarray) else (StudyError, OSError)):
+            decoded, sizes[number] = photo.pixels(framing), photo.size
+            return decoded
+        return with_usual_cells(np.zeros(framing.shape, np.uint8), framing)
+
+    layers = list(dict.fromkeys(each.facts["layer"] for each in finders))
+    batches = [list(range(len(photos))[start : start + size]) for start in range(0, len(photos), size)]
+    for batch, inputs in prepared(model, batches, pixels):
+        activations = model.run(inputs, layers, np.empty((len(batch), 0), np.int32), "logit").activations
+        readings = [each.read(activations[each.facts["layer"]]) for each in finders]
+        for place, number in enumerate(batch):
+            photo, subset = photos[number]
+            if number not in sizes:
+                unread.append(photo)
+                continue
+            for finder, (presence, points) in zip(finders, readings, strict=True):
+                x, y = framing.in_photo(points[place], sizes[number]) if presence[place] else (np.nan, np.nan)
+                yield (
+                    {key: finder.facts[key] for key in ("concept", "layer")}
+                    | {"file": str(photo.name), "sha256": photo.digest, "subset": subset, "x": x, "y": y}
+                    | {"presence": presence[place], "shows": presence[place] > finder.facts["threshold"]}
+                )

@@ -1,0 +1,61 @@
+"""Whether two sets of images differ in their pixels, whatever a model sees in them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robust_tcav.core.blocks import Floats
+from robust_tcav.images.design import Codes
+
+PERCENTILES = (1, 25, 50, 75, 99)
+STEPS = (1, 2, 4)  # pixels between those that are compared
+ORDERS = (1, 2, 3)  # of differences between neighbours: the higher, the finer the detail
+MOST_VALUES = 5000  # that a percentile is taken from
+MOST_LOOKED_AT = 100  # images of each set
+FOLDS = 5
+OPPONENTS = np.array([[1, 1, 1], [1, -1, 0], [1, 1, -2]]).T / [3, 2, 4]  # brightness, red to green, yellow to blue
+
+
+def appearance(pixels: NDArray[np.generic]) -> Floats:
+    """How an image's colours are spread, and its contrast along each axis at a few scales. The channels come last."""
+    values = pixels[..., :3].astype(np.float32)
+    values = values @ OPPONENTS.astype(np.float32) if values.shape[-1] == 3 else values
+    features = [_percentiles(values)]
+    floor = 0.01 * float(np.ptp(values)) or 1  # so that a blank region has a logarithm
+    for axis, side in enumerate(values.shape[:-1]):
+        along = np.moveaxis(values, axis, 0)
+        features += (np.log(floor + _percentiles(abs(along[step:] - along[:-step]))) for step in STEPS if step < side)
+        if side > ORDERS[-1]:
+            features += _contrast_ratios(along, floor / 10)
+    return np.concatenate(features, axis=None)
+
+
+def _contrast_ratios(along: NDArray[np.float32], floor: float) -> list[Floats]:
+    """Fine detail against coarser, and colour against brightness. Blur and fading show here whatever the subject."""
+    details = [abs(np.diff(along, order, axis=0)).reshape(-1, along.shape[-1]).mean(axis=0) for order in ORDERS]
+    logs = np.log(floor + np.array(details, np.float64))
+    return [np.diff(logs, axis=0), logs[0, 1:] - logs[0, 0]]
+
+
+def held_out_separation(first: Floats, second: Floats, units: Codes) -> float:
+    """The area under the ROC curve of a linear classifier, on groups that it left out. `units` are of both sets."""
+    from sklearn.covariance import ledoit_wolf
+    from sklearn.metrics import roc_auc_score
+
+    features, is_first = np.vstack([first, second]), np.arange(len(units)) < len(first)
+    features = (features - features.mean(axis=0)) / np.maximum(features.std(axis=0), 1e-9)
+    scores = np.zeros(len(units))
+    for is_held_out in (units % FOLDS == fold for fold in range(FOLDS)):
+        sides = [features[~is_held_out & (is_first == side)] for side in (True, False)]
+        if min(map(len, sides)) < 2:
+            return 0.5
+        covariance, _ = ledoit_wolf(np.vstack([side - side.mean(axis=0) for side in sides]))
+        weights = np.linalg.lstsq(covariance, sides[0].mean(axis=0) - sides[1].mean(axis=0))[0]
+        scores[is_held_out] = features[is_held_out] @ weights
+    return float(roc_auc_score(is_first, scores))
+
+
+def _percentiles(values: NDArray[np.float32]) -> Floats:
+    """Of each channel."""
+    rows = values.reshape(-1, values.shape[-1])
+    step = (len(rows) // MOST_VALUES) | 1  # odd, so that it does not keep to every other row or column
+    return np.asarray(np.percentile(rows[::step], PERCENTILES, axis=0), np.float64)

@@ -1,0 +1,251 @@
+"""Which photos a folder gives, or a table of those in it."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path, PurePath
+from typing import NoReturn, Self
+
+from pydantic import BaseModel
+
+from robust_tcav.core.digests import digests_in
+from robust_tcav.core.messages import StudyError, counted, listed, suggest
+from robust_tcav.core.shuffling import shuffled
+from robust_tcav.images.array_files import ARRAY_SUFFIXES, DICOM_SUFFIXES, PHOTO_SUFFIXES, is_array_file
+from robust_tcav.images.components import Component, Cover, CoveredFile
+from robust_tcav.images.further_inputs import digest_with
+from robust_tcav.images.stamps import SourceFile, Stamp, StampedFile
+from robust_tcav.images.tables.listings import Entry, Listing
+
+MOST_BYTES = 10**9
+CLEAR_MAJORITY = 3  # a folder of images and scans needs so many times as many of the one kind
+SYSTEM_FILES = {"thumbs.db", "desktop.ini", "ehthumbs.db", "icon\r"}
+SYSTEM_FOLDERS = {"__MACOSX", "@eaDir"}  # they hold thumbnails
+NOTE_SUFFIXES = {"", ".txt", ".md", ".rtf", ".doc", ".docx", ".odt", ".pdf", ".html", ".log", ".ini", ".py", ".ipynb"}
+NOTE_SUFFIXES |= {".csv", ".tsv", ".xls", ".xlsx", ".json", ".xml", ".yaml", ".yml", ".xmp", ".aae", ".mat"}
+UNREAD = "Their format cannot be read, or is not that of most files there. Convert any photos to PNG or JPEG."
+ENDINGS = f"Photos end in {', '.join(PHOTO_SUFFIXES + ARRAY_SUFFIXES + DICOM_SUFFIXES[:1])}."
+
+
+class ImageSet(BaseModel):
+    folder: Path
+    files: dict[str, str]  # name within the folder by SHA-256, in order of SHA-256
+    repeats: list[str] = []  # copies of a photo that is already in the set
+    passed_over: list[str] = []  # files that are not photos
+    missing: list[str] = []  # listed in its table, but not there
+    groups: dict[str, str] = {}  # by photo, such as its patient
+    strata: dict[str, str] = {}  # by photo, its values in the matched columns
+    twins: dict[str, str] = {}  # by photo, the same one without the cue
+    stamp: Stamp | None = None  # then `files` are those of the twins, on which it is pasted
+    covers: dict[str, Cover] = {}  # by photo, where each is one of `files` with a component covered
+    found_in: list[str] = []  # the photos in which that component was found, and their groups
+    without_class: int = 0  # photos that were left out, since the model finds no pixel of their class
+
+    @property
+    def unread(self) -> list[str]:
+        """The files passed over that are not plainly notes, and so may be photos."""
+        return [
+            name
+            for name in self.passed_over
+            if PurePath(name).suffix.lower() not in NOTE_SUFFIXES or is_array_file(self.folder / name)
+        ]
+
+    def only(self, photos: Iterable[str]) -> Self:
+        kept, fields = sorted(photos), {"files": self.files, "groups": self.groups, "strata": self.strata}
+        chosen = {name: {photo: own[photo] for photo in kept if photo in own} for name, own in fields.items()}
+        return self.model_copy(update=chosen)
+
+    def file_of(self, photo: str) -> SourceFile:
+        file = self.folder / self.files[photo]
+        if self.covers:
+            return CoveredFile(file=file, cover=self.covers[photo])
+        return StampedFile(file=file, digest=self.twins[photo], stamp=self.stamp) if self.stamp else file
+
+    def paths(self) -> dict[str, SourceFile]:
+        return {photo: self.file_of(photo) for photo in self.files}
+
+    def digests_by_name(self, cache: Path) -> dict[str, str]:
+        """With the copies."""
+        copies = zip(self.repeats, digests_in(self.folder, self.repeats, cache), strict=True)
+        names = {name: photo for photo, name in self.files.items()}
+        return names | {name: photo for name, photo in copies if photo in self.files}
+
+    def covered(self, component: Component, place: str) -> "ImageSet":
+        if missing := [cover for cover in component.covers if cover.photo not in self.files]:
+            raise StudyError(
+                f"{place}: the component is made from {counted(len(component.covers), 'photo')} of "
+                f"“{component.of_class}”, of which {len(missing)} cannot be found there. Give found_in: the photos "
+                "that discover ran on, unedited."
+            )
+        covers = dict(sorted((cover.digest, cover) for cover in component.covers))
+        files, groups, found = (
+            {photo: self.files[cover.photo] for photo, cover in covers.items()},
+            {photo: self.group_of(cover.photo) for photo, cover in covers.items()},
+            sorted({*component.found_in, *map(self.group_of, component.found_in)}),
+        )
+        return ImageSet(folder=self.folder, files=files, groups=groups, covers=covers, found_in=found)
+
+    def group_of(self, photo: str) -> str:
+        """A photo without a group is one of its own."""
+        return self.groups.get(photo, photo)
+
+    @property
+    def group_count(self) -> int:
+        return len(set(map(self.group_of, self.files)))
+
+
+class ImageSource(BaseModel):
+    """A folder and the part of it to use. `photos` is set once the folder has been read."""
+
+    place: str  # where the study names it, for messages
+    folder: Path
+    file: str | None = None  # the one photo to take from it
+    listing: Listing | None = None  # the table that chooses among its photos
+    is_provided: bool = False  # by a job, which draws or unpacks it
+    archive_root: Path | None = None
+    count: int | None = None
+    sample: int | None = None
+    most: int | None = None  # more photos than this are refused
+    up_to: int | None = None  # more photos than this are passed over, in the order in which negatives are drawn
+    component: Component | None = None  # to take its photos, with it covered
+    seed: int = 0
+    photos: ImageSet | None = None
+    not_taken: list[str] = []  # files that its table chose, and `count` or `sample` did not
+    cells: dict[str, dict[str, float]] = {}  # by photo: its values for the model's further inputs
+
+    @property
+    def is_pending(self) -> bool:
+        return self.is_provided and not (self.archive_root or self.folder).exists()
+
+    @property
+    def is_isolated(self) -> bool:
+        """As a concept: it is matched to its negatives, or drawn to differ from them in one thing."""
+        return bool(self.listing.match) if self.listing else self.is_provided and not self.archive_root
+
+    @property
+    def promised(self) -> int:
+        """How many photos it has, or the study says that it will have. 0 where neither is known."""
+        return len(self.photos.files) if self.photos else self.up_to or self.sample or self.count or 0
+
+    def read(self, digest_cache: Path) -> ImageSet:
+        if self.photos is None:
+            self.photos = self._choose(digest_cache)
+        return self.photos
+
+    def list_photos(self) -> tuple[list[str], list[str]]:
+        """The names of its photos, and of its other files."""
+        self._require_folder()
+        names = [self.file] if self.file else list_files(self.folder)
+        photos = photos_among(names, self.folder)
+        others = sorted(set(names).difference(photos))
+        strays = photos_among(others, self.folder)
+        if len(strays) * CLEAR_MAJORITY > len(photos):
+            raise StudyError(
+                f"{self.place}: {self._shown(self.folder)} has {counted(len(photos), 'file')} like {photos[0]} and "
+                f"{len(strays):,} like {strays[0]}, so either kind could be meant. Move one kind to another folder."
+            )
+        if broken := [name for name in photos if not (self.folder / name).exists()]:
+            raise StudyError(f"{self.place}: these links lead to no file: {listed(broken)}. Repair or remove them.")
+        if not photos and self.file:
+            raise StudyError(f"{self.place}: {self.file} is not a photo. {ENDINGS}")
+        if not photos:
+            beside = f" It holds only {listed(others, 3)}." if others else ""
+            raise StudyError(f"{self.place}: {self._shown(self.folder)} has no photos.{beside} {ENDINGS}")
+        return photos, others
+
+    def _require_folder(self) -> None:
+        if not self.folder.is_dir():
+            raise StudyError(f"{self.place}: {self._why_missing()}")
+
+    def _listed(self, listing: Listing) -> tuple[dict[str, Entry], list[str]]:
+        self._require_folder()
+        try:
+            entries, missing = listing.entries(self.folder, list_files)
+        except StudyError as error:
+            raise StudyError(f"{self.place}: {error}") from None
+        unusual = (name for name in entries if not name.lower().endswith(PHOTO_SUFFIXES))
+        if others := [name for name in unusual if not is_array_file(self.folder / name)]:
+            raise StudyError(f"{self.place}: {listed(others, 3)} cannot be read. Convert the photos to PNG or JPEG.")
+        return entries, missing
+
+    def _choose(self, digest_cache: Path) -> ImageSet:
+        entries, missing = self._listed(self.listing) if self.listing else ({}, [])
+        photos, others = (list(entries), []) if self.listing else self.list_photos()
+        self._require("count", self.count, len(photos))
+        photos = photos[: self.count]
+        if self.most and (self.sample or len(photos)) > self.most:
+            raise StudyError(
+                f"{self.place}: {self._shown(self.folder)} gives {self.sample or len(photos):,} photos, and this "
+                f"experiment takes at most {self.most:,} a set. Choose some with count or sample."
+            )
+        self._refuse_oversized(photos)
+        files: dict[str, str] = {}
+        repeats = []
+        for name, digest in zip(photos, digests_in(self.folder, photos, digest_cache), strict=True):
+            if cells := entries[name].cells if entries else {}:
+                self.cells[digest := digest_with(digest, cells)] = cells
+            if files.setdefault(digest, name) != name:
+                repeats.append(name)
+        self._require("sample", self.sample, len(files))
+        found = ImageSet(folder=self.folder, files=files, repeats=repeats, passed_over=others, missing=missing)
+        if entries:
+            found.groups = {photo: group for photo, name in files.items() if (group := entries[name].group)}
+            found.strata = {photo: stratum for photo, name in files.items() if (stratum := entries[name].stratum)}
+        # In one order for all, a concept's sample would be the very photos that its class's sample starts with.
+        purpose = "sample" + (self.listing.conditions if self.listing else "")
+        found = found.only(shuffled(files, self.seed, purpose)[: self.sample])
+        self.not_taken = sorted(entries.keys() - found.files.values())
+        found = found.only(shuffled(found.files, self.seed, "negatives")[: self.up_to]) if self.up_to else found
+        return found.covered(self.component, self.place) if self.component else found
+
+    def _refuse_oversized(self, photos: list[str]) -> None:
+        if large := [name for name in photos if (self.folder / name).stat().st_size > MOST_BYTES]:
+            raise StudyError(
+                f"{self.place}: a photo's file may have at most {MOST_BYTES // 10**9} GB. Scale down or remove "
+                f"{listed(large)} in {self._shown(self.folder)}."
+            )
+
+    def _require(self, key: str, needed: int | None, found: int) -> None:
+        if needed and needed > found:
+            holder = f"{self.listing.sheet.path.name} gives" if self.listing else f"{self._shown(self.folder)} has"
+            raise StudyError(
+                f"{self.place}: {key} needs {needed:,} photos, but {holder} "
+                f"{counted(found, 'photo')}. Lower {key}, or add photos."
+            )
+
+    def _why_missing(self) -> str:
+        if self.folder.exists():
+            return f"{self._shown(self.folder)} is a file. Give a folder of photos, or an archive with its sha256."
+        parent = next(parent for parent in self.folder.parents if parent.is_dir())
+        missing = self.folder.relative_to(parent).parts[0]
+        folders = sorted(child.name for child in parent.iterdir() if child.is_dir() and child.name[0] != ".")
+        if missing.lower().endswith(PHOTO_SUFFIXES):
+            folders = sorted(child.name for child in parent.iterdir() if child.name[0] != ".")
+        cure = suggest(missing, folders) if folders else "Create it, or correct the path."
+        base = "" if self.archive_root else " Paths are relative to the study file."
+        return f"{self._shown(self.folder)} does not exist: '{missing}' is not in {self._shown(parent)}. {cure}{base}"
+
+    def _shown(self, path: Path) -> str:
+        if self.archive_root is None:
+            return str(path)
+        return "the archive" if path == self.archive_root else f"the archive's {path.relative_to(self.archive_root)}"
+
+
+def photos_among(names: list[str], folder: Path) -> list[str]:
+    """Of images and of arrays or scans, the more common kind. The others are likely masks, previews or originals."""
+    images = [name for name in names if name.lower().endswith(PHOTO_SUFFIXES)]
+    arrays = [name for name in names if is_array_file(folder / name)]
+    return max(images, arrays, key=len)
+
+
+def list_files(folder: Path) -> list[str]:
+    """All files below a folder, in order of name, without hidden ones and those that file managers leave."""
+
+    def fail(error: OSError) -> NoReturn:
+        raise error
+
+    names: list[str] = []
+    for parent, subfolders, files in os.walk(folder, onerror=fail, followlinks=True):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".") and name not in SYSTEM_FOLDERS]
+        prefix = "".join(f"{part}/" for part in PurePath(parent).relative_to(folder).parts)
+        names += [prefix + name for name in files if not name.startswith(".") and name.lower() not in SYSTEM_FILES]
+    return sorted(names)

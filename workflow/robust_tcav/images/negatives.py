@@ -1,0 +1,68 @@
+"""Negative sets: drawn from a pool, or taken from ready-made folders."""
+
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+from statistics import median
+
+from pydantic import BaseModel
+
+from robust_tcav.core.messages import StudyError, counted
+from robust_tcav.images.drawing_order import drawing_order
+from robust_tcav.images.folders import ImageSet, ImageSource
+
+ON_CLASS = "The columns that choose the classes are matched unless the concept has match: []."
+NegativeSets = dict[int, list[ImageSet]]  # by negative size
+
+
+class NegativeSource(BaseModel):
+    place: str
+    folders: list[ImageSource]
+    sizes: list[int] | None = None  # given where `folders` is one pool
+    sets: int = 0
+    seed: int = 0
+    spare: int = 0  # how many further photos of the pool to take, if it has them
+
+    @property
+    def promised(self) -> int:
+        return self.sets * max(self.sizes) if self.sizes else sum(folder.promised for folder in self.folders)
+
+    def choose(self, barred: Collection[str], digest_cache: Path, concept: ImageSet | None = None) -> NegativeSets:
+        """The sets for one concept. They hold no photo that is `barred`."""
+        found = [folder.read(digest_cache) for folder in self.folders]
+        usable = [photos.only(photos.files.keys() - barred) for photos in found]
+        if self.sizes is None:
+            return {int(median(len(photos.files) for photos in usable)): usable}
+        pool, size = usable[0], max(self.sizes)
+        # All sizes cut the same order, so the small sets cost no further passes through the network.
+        order = drawing_order(pool, concept, self.seed)
+        if len(order) < self.sets * size:
+            shared = len(found[0].files) - len(pool.files)
+            has = "or its groups have" if pool.groups else "has"
+            caveats = f", not counting {shared:,} that the concept {has} too" if shared else ""
+            caveats += f", not counting {counted(len(pool.repeats), 'exact duplicate')}" if pool.repeats else ""
+            cure = "Add photos to the pool, or lower sets or sizes."
+            raise StudyError(
+                f"{self.place}: too few photos. {counted(self.sets, 'disjoint set')} of {size} need "
+                f"{self.sets * size:,} photos, but the pool has {len(pool.files):,}{caveats}. "
+                + (_scarcest(pool, concept, len(order)) if concept and concept.strata else cure)
+            )
+        return {
+            size: [pool.only(order[start : start + size]) for start in range(0, self.sets * size, size)]
+            for size in sorted(self.sizes)
+        }
+
+    def choose_spare(self, barred: Collection[str], digest_cache: Path, concept: ImageSet | None = None) -> ImageSet:
+        """The pool's next photos after those of the sets."""
+        pool, used = self.folders[0].read(digest_cache), self.sets * max(self.sizes or [0])
+        return pool.only(drawing_order(pool.only(pool.files.keys() - barred), concept, self.seed)[used:][: self.spare])
+
+
+def _scarcest(pool: ImageSet, concept: ImageSet, most: int) -> str:
+    mix, held = Counter(concept.strata.values()), Counter(pool.strata.values())
+    stratum = min(mix, key=lambda each: held[each] / mix[each])
+    share = f"{mix[stratum]:,} of the concept's {len(concept.files):,} photos have {stratum}"
+    if not held[stratum]:
+        cure = "Leave those out of the concept, or match on other columns."
+        return f"{share}, and none of the pool's has. {cure} {ON_CLASS}"
+    return f"{share}, and only {held[stratum]:,} of the pool's. Lower sets × sizes to at most {most:,} for that mix."

@@ -1,0 +1,30 @@
+"""Keeping scans out of a report: a patient's name is often burned into their pixels."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from robust_tcav.images.array_files import is_dicom
+from robust_tcav.images.dicom import is_free_of_text
+from robust_tcav.images.stamps import SourceFile, original_of
+
+SIDE = 112
+
+
+def may_show_text(file: SourceFile) -> bool:
+    """Whether it is made from a DICOM file that does not rule that out."""
+    return _may_show_text(original_of(file, "")[0])
+
+
+@cache
+def _may_show_text(path: Path) -> bool:
+    return is_dicom(path) and not is_free_of_text(path)
+
+
+def stand_in() -> NDArray[np.uint8]:
+    image = Image.new("RGB", (SIDE, SIDE), "#ccc")
+    ImageDraw.Draw(image).text((SIDE / 2, SIDE / 2), "scan withheld", "#333", anchor="mm", font_size=14)
+    return np.asarray(image)

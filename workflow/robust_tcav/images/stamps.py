@@ -1,0 +1,83 @@
+"""A picture that is pasted on photos. A stamped photo is never stored: it is made whenever it is decoded."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from robust_tcav.core.files import digest_of, digest_of_file
+from robust_tcav.core.messages import StudyError, suggest
+from robust_tcav.images.components import CoveredFile
+
+DEFAULT_SIZE = 0.3
+MOST_BYTES = 10**8
+# The stamp's centre, as shares of the photo's width and height. It is moved in until the stamp fits.
+PLACES = {
+    f"{row} {column}".strip() or "centre": (x, y)
+    for y, row in ((0, "top"), (0.5, ""), (1, "bottom"))
+    for x, column in ((0, "left"), (0.5, ""), (1, "right"))
+}
+
+
+def _as_shares(place: Any) -> Any:
+    if not isinstance(place, str):
+        return place
+    words = " ".join(re.sub(r"[_-]|centre|center|middle", " ", place.lower()).split()) or "centre"
+    if words not in (known := {"random": None, **PLACES}):
+        raise ValueError(f"unknown place '{place}'. {suggest(words, known)} [x, y] gives shares of the photo.")
+    return known[words]
+
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Place = Annotated[tuple[Share, Share] | None, BeforeValidator(_as_shares)]  # None is another place on each photo
+
+
+class Stamp(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    file: Path
+    digest: str
+    size: float  # its width, as a share of the photo's
+    place: tuple[float, float] | None
+    seed: int
+
+    def digest_on(self, photo: str) -> str:
+        """It names the stamped photo, as a file's SHA-256 names any other."""
+        return digest_of(["stamp", self.digest, self.size, self.place or self.seed, photo])
+
+    def position_on(self, photo: str, size: tuple[int, int], own: tuple[int, int]) -> tuple[int, int]:
+        """Of its top left corner, where the photo and the stamp have these widths and heights."""
+        room = [whole - part for whole, part in zip(size, own, strict=True)]
+        if self.place is None:
+            x, y = (int(digest_of([self.seed, photo, axis]), 16) % (room[axis] + 1) for axis in (0, 1))
+        else:
+            x, y = (min(room[axis], max(0, round(self.place[axis] * size[axis] - own[axis] / 2))) for axis in (0, 1))
+        return x, y
+
+
+class StampedFile(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    file: Path
+    digest: str  # of that file
+    stamp: Stamp
+
+
+SourceFile = Path | StampedFile | CoveredFile
+
+
+def original_of(file: SourceFile, digest: str) -> tuple[Path, str]:
+    """The file and digest of the photo before any stamp or cover."""
+    if isinstance(file, Path):
+        return file, digest
+    return file.file, file.cover.photo if isinstance(file, CoveredFile) else file.digest
+
+
+def stamp_digest(file: Path, place: str) -> str:
+    if not file.is_file():
+        cure = "Give one picture, such as a PNG." if file.is_dir() else "Correct the path."
+        raise StudyError(f"{place}.stamp: there is no file at {file}. {cure}")
+    if file.stat().st_size > MOST_BYTES:
+        raise StudyError(f"{place}.stamp: {file} is larger than the limit of {MOST_BYTES // 10**6} MB. Scale it down.")
+    return digest_of_file(file)

@@ -1,0 +1,37 @@
+"""Gather the layer tests and pixel tests of all models into the study's tables."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from robust_tcav.core.files import read_json, staged, write_json
+from robust_tcav.core.tables import Row, write_table
+from robust_tcav.reliance.columns import EXAMPLES
+from robust_tcav.reliance.tables import examples_in, reliance_tables, with_keys
+
+
+class PartFile(BaseModel):
+    """What one part of a model's tests is about."""
+
+    kind: str  # gap, layer_tests, or effects for all others
+    name: str  # of the class
+    concept: str | None
+    file: str
+
+
+class ModelResults(BaseModel):
+    test_file: Path
+    parts: list[PartFile]
+
+
+def run(output: Path, models: dict[str, ModelResults], tables: list[str]) -> None:
+    rows: dict[str, list[Row]] = {"gap": [], "layer_tests": [], "effects": []}
+    for model, results in models.items():
+        by_file = read_json(results.test_file)
+        for part in results.parts:
+            rows[part.kind] += with_keys(by_file[part.file], model, part.name, part.concept)
+    with staged(output) as folder:
+        write_json(folder / EXAMPLES, examples_in(rows["layer_tests"]))
+        for name, table in reliance_tables(rows).items():
+            if name in tables:
+                write_table(table, folder / f"{name}.csv")

@@ -1,0 +1,45 @@
+"""Search one part of a large set of photos with one model."""
+
+from functools import partial
+from pathlib import Path
+
+from robust_tcav.backends.network_files import NetworkFiles
+from robust_tcav.core.files import write_json
+from robust_tcav.core.messages import OngoingCount
+from robust_tcav.core.tables import Row
+from robust_tcav.discovery.search.rows import search_rows
+from robust_tcav.images.image import InputImage
+from robust_tcav.reliance.concept_detectors import FittedDetectors
+from robust_tcav.reliance.finder import SoughtConcept
+from robust_tcav.store.detector_files import load_at_layer
+from robust_tcav.store.packs import Store
+
+
+def run(
+    output: Path,
+    store: Path,
+    model_key: str,
+    concepts: list[tuple[Path, SoughtConcept]],
+    photos: list[tuple[str, str, str]],
+    network: NetworkFiles,
+    folder: Path,
+    cells: dict[str, dict[str, float]],
+) -> None:
+    """A concept comes with its file of detectors, and a photo is its name within `folder`, digest and subset."""
+    model = network.load(model_key)
+    finders = [
+        finder
+        for file, concept in concepts
+        for finder in concept.finders(Store(store), partial(load_at_layer, FittedDetectors, file), model.framing)
+    ]
+    searched = [
+        (InputImage(name, digest, folder / name, cells.get(digest, {})), subset) for name, digest, subset in photos
+    ]
+    unread: list[InputImage] = []
+    rows: list[Row] = []
+    count = OngoingCount()
+    for row in search_rows(model, finders, searched, unread):
+        rows.append(row)
+        count.show(f"{network.request.name}: searched {len(rows) // len(finders):,} of {len(photos):,} photos")
+    unread_photos = [(photo.name, photo.digest) for photo in unread]
+    write_json(output, {"facts": [each.facts for each in finders], "rows": rows, "unread": unread_photos})

@@ -1,0 +1,22 @@
+"""Reliance: how far a class's output moves when a concept is put into an image or taken out of it.
+
+Read it in this order:
+
+analysis.py           which tests each class and concept gets, and on which images
+pixel_test.py         a concept with an edit: the same images with and without it (edits.py makes them)
+layer_tests.py        a concept that is only images: erase its pattern at a layer, or add it (readings.py says how much)
+set_comparison.py     the outputs for the concept's images, beside those for its negatives
+effects.py            what every test measures, with its confidence interval (resampling.py)
+class_gap.py          how far apart the model puts a class and other images, which effects are measured against
+tables.py             the rows of all tests as tables (columns.py)
+findings.py           the rule from those tables to one finding (thresholds.py, and settings.py for a study's keys)
+sentences.py          findings in words (figures.py and report.py draw them)
+
+The tests find a concept by its detector:
+
+places.py             a layer's output as a vector of channels at each position
+negatives.py          what is usual among the negatives (background.py has the mathematics)
+concept_detectors.py  a concept's pattern, fitted to all its images and to resamples (detectors.py has the mathematics)
+finder.py             whether an image shows the concept (presence.py), and where (locations.py)
+likeness.py           whether a concept's images are just more images of the class
+"""

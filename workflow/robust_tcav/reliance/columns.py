@@ -1,0 +1,37 @@
+"""The names of the tests, and the columns of the tables of reliance."""
+
+from robust_tcav.core.tables import ENDS, QUESTION
+
+INTERVAL = ["reliance", "reliance_low", "reliance_high"]
+COUNTS = ["photos", "right_before", "right_after"]
+STAMP, COVER, PAIR = PIXEL_TESTS = "stamp", "cover", "pair"
+ERASE, ADD = "erase", "add"  # the layer tests
+COMPARE = "compare"  # the concept's images with its negatives
+OWN, OTHER = "class", "other"  # the images that a test is run on
+RELIANCE_TABLES = {
+    "reliance": [
+        *(*QUESTION, "layer", *INTERVAL, *COUNTS),
+        *("detector_auc", "detected", "class_level", "class_likeness", "is_the_class", "isolated", "repaired"),
+    ],
+    "effects": [
+        *(*QUESTION, "test", "images", "layer", "head", *INTERVAL),
+        *(f"{measure}{end}" for measure in ("share", "changed") for end in ENDS),
+        *(*COUNTS, "unseen", "visible", "apart_from_classes"),
+    ],
+    "gaps": ["model", "class", "head", "gap", "chance", "other_photos", "two_classes", "repaired_model"],
+    "stamp": [
+        *(*QUESTION, "photos", "taken_before", "taken_after"),
+        *(f"{change}{end}" for change in ("log_odds_change", "taken_change") for end in ENDS),
+    ],
+}
+RANKING_COLUMNS = [
+    *(*QUESTION, "rank", "finding", "evidence", "test", "images", "layer", *INTERVAL, "share", *COUNTS),
+    *("min_reliance", "minimum_is_given", "obstacle", "mirrored", "stamp_changes_answers"),
+]
+EXAMPLES = "examples.json"  # beside those tables: the photos in which each concept was found
+
+
+def reliance_table_names(erases: bool, has_edits: bool, has_stamps: bool) -> list[str]:
+    """A concept that has an edit is tested in the pixels even where nothing is erased."""
+    wanted = {"reliance": erases, "effects": erases or has_edits, "gaps": erases or has_edits, "stamp": has_stamps}
+    return [name for name, is_wanted in wanted.items() if is_wanted]

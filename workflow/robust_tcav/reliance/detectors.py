@@ -1,0 +1,131 @@
+"""A concept's pattern in a layer's channels, and the detector that finds it at any place.
+
+Several are fitted in one pass over the photos: each row of `counts` says how often a fit takes each photo.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_tcav.core.blocks import Floats, Values
+from robust_tcav.images.design import Codes
+from robust_tcav.reliance.background import Background
+from robust_tcav.reliance.places import Places
+
+REFITS = 3
+PERCENTILE = 0.99  # of the negatives' places: a concept's place above it is taken to show the concept
+LEAST_AUC = 0.75
+CHANGED = 0.5  # of the largest change within a pair: a place that changes more is taken to show the cue
+
+
+@dataclass(frozen=True)
+class Detectors:
+    """Each array has a row for each fit, and a column for each channel."""
+
+    centres: Values
+    patterns: Values
+    weights: Values  # scaled so that one pattern reads 1
+    is_rectified: bool
+
+    def presence(self, places: Values, fits: Codes) -> Values:
+        """Photos × places, where each photo has its own fit."""
+        weights = self.weights[fits]
+        offsets = np.sum(self.centres[fits] * weights, axis=1, keepdims=True)
+        presence: Values = np.maximum(0, (places @ weights[:, :, None])[..., 0] - offsets)
+        return presence
+
+    def without(self, places: Values, amounts: Values, fits: Codes) -> Values:
+        """With so many patterns taken from each place. A negative amount adds the pattern."""
+        return without_pattern(places, amounts, self.patterns[fits, None], self.is_rectified)
+
+    def at_each_place(self, places: Places) -> Values:
+        """Fits × photos × places: the presence, though not cut off at 0."""
+        offsets = np.sum(self.centres * self.weights, axis=1)[:, None, None]
+        parts = [np.tensordot(self.weights, block, (1, 2)) - offsets for _, block in places.blocks()]
+        return np.concatenate(parts, axis=1)
+
+    def peaks(self, places: Places) -> Values:
+        """Fits × photos: the highest presence, though not cut off at 0."""
+        peaks: Values = self.readings(places)[0] - np.sum(self.centres * self.weights, axis=1, keepdims=True)
+        return peaks
+
+    def readings(self, places: Places) -> Values:
+        """2 × fits × photos: the strongest reading, which suits a mark, and the mean, which suits a texture."""
+        blocks = (block @ self.weights.T for _, block in places.blocks())
+        return np.concatenate([(each.max(axis=1).T, each.mean(axis=1).T) for each in blocks], axis=2)
+
+
+def without_pattern(places: Values, presence: Values, patterns: Values, is_rectified: bool) -> Values:
+    erased: Values = places - presence[..., None] * patterns
+    return np.maximum(erased, np.minimum(places, 0), out=erased) if is_rectified else erased
+
+
+def fit_detectors(concept: Places, counts: Values, negatives: Places, background: Background) -> Detectors:
+    """A cue fills few of a photo's places, so the pattern is narrowed to those where it shows."""
+    centres = background.centres[: len(counts)]
+    patterns = concept.weighted_means(counts) - centres
+    for _ in range(REFITS):
+        weights = _scaled(patterns, negatives, background)
+        limits, sums, kept = _percentiles(negatives, weights), np.zeros(patterns.shape), np.zeros(len(counts))
+        for photos, block in concept.blocks():
+            places = block.reshape(-1, concept.channels)
+            shows = (weights @ places.T > limits[:, None]) * counts[:, photos].repeat(concept.per_photo, axis=1)
+            sums += shows @ places
+            kept += shows.sum(axis=1)
+        patterns[kept > 0] = sums[kept > 0] / kept[kept > 0, None] - centres[kept > 0]
+    return Detectors(centres, patterns, _scaled(patterns, negatives, background), background.is_rectified)
+
+
+def fit_to_pairs(shown: Places, plain: Places, counts: Values, negatives: Places, background: Background) -> Detectors:
+    """`plain` has each photo of `shown` without the cue."""
+    sums, kept = np.zeros((len(counts), shown.channels)), np.zeros(len(counts))
+    for photos, block in shown.blocks():
+        changes = block - plain.of(photos)
+        sizes = np.linalg.norm(changes, axis=2)
+        is_cue = sizes >= CHANGED * sizes.max(axis=1, keepdims=True)
+        sums += counts[:, photos] @ np.einsum("np,npc->nc", is_cue, changes)
+        kept += counts[:, photos] @ is_cue.sum(axis=1)
+    patterns = (sums / kept[:, None]).astype(np.float32)
+    weights = _scaled(patterns, negatives, background)
+    return Detectors(background.centres[: len(counts)], patterns, weights, background.is_rectified)
+
+
+def held_out_auc(shown: Values, others: Values, counts: Values) -> float:
+    """How often a concept photo that a fit left out reads higher than a photo without the concept.
+
+    `shown` and `others` are fits × photos. Where no fit left a photo out, it is 0.5.
+    """
+    wins = np.array(
+        [
+            (np.searchsorted(row, own, "left") + np.searchsorted(row, own, "right")) / (2 * len(row))
+            for own, row in zip(shown, np.sort(others, axis=1), strict=True)
+        ]
+    )
+    times = (is_held_out := counts == 0).sum(axis=0)
+    return float(np.mean((wins * is_held_out).sum(axis=0)[times > 0] / times[times > 0])) if times.any() else 0.5
+
+
+def finds_concept(auc: float, cases: int) -> bool:
+    """It must also be two standard errors above chance, which matters for a concept of few photos or groups."""
+    return bool(auc >= max(LEAST_AUC, 0.5 + 2 * math.sqrt((1 / cases + 1 / 100) / 12)))
+
+
+def _scaled(patterns: Values, negatives: Places, background: Background) -> Values:
+    weights = background.whitened(patterns, negatives)
+    readings = np.sum(weights * patterns, axis=1, keepdims=True)
+    return np.asarray(np.divide(weights, readings, out=np.zeros_like(weights), where=readings > 0), np.float32)
+
+
+def _percentiles(negatives: Places, weights: Values) -> Floats:
+    """Exactly as `np.quantile` gives them, though only the highest readings are held."""
+    below, share = divmod(PERCENTILE * (len(negatives) - 1), 1)
+    needed = len(negatives) - math.floor(below)
+    highest: list[Values] = []
+    for _, block in negatives.blocks():
+        highest.append(weights @ block.reshape(-1, negatives.channels).T)
+        if sum(part.shape[1] for part in highest) > 4 * needed:
+            highest = [np.partition(np.hstack(highest), -needed, axis=1)[:, -needed:]]
+    ordered = np.sort(np.hstack(highest), axis=1)[:, -needed:].astype(np.float64)
+    limits: Floats = ordered[:, 0] + share * (ordered[:, min(1, needed - 1)] - ordered[:, 0])
+    return limits

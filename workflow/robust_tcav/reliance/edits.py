@@ -1,0 +1,130 @@
+"""The user's own images with and without a concept, for the pixel test and for a repair.
+
+A stamp is pasted on the images that lack it. But a stamp is only a likeness of the real cue, so where the concept's
+detector finds that cue, it is covered with another part of the same image.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from robust_tcav.core.blocks import Floats, Values
+from robust_tcav.images.components import Cover
+from robust_tcav.images.stamps import Stamp
+from robust_tcav.reliance.concept_detectors import DetectorsAt
+from robust_tcav.reliance.finder import Finder, SoughtConcept
+from robust_tcav.reliance.locations import patch_for
+from robust_tcav.store.stored_model import StoredModel
+
+HIDDEN = 0.6  # of an image's presence: a cover that leaves more has failed
+SAME_PATTERN = 0.5  # a cosine: a cover that takes away something less like the concept has hit something else
+AT_ONCE = 16  # images
+
+Pair = tuple[str, str]  # with the concept, and without it
+
+
+@dataclass(frozen=True)
+class Edits:
+    """One concept among some images."""
+
+    shows: set[str]  # by the detector
+    stamped: dict[str, str]  # by image: its copy with the concept
+    covers: list[Cover]  # those that hide it
+
+    @property
+    def covered(self) -> dict[str, str]:
+        """By image: its copy without the concept."""
+        return {cover.photo: cover.digest for cover in self.covers}
+
+    @property
+    def pairs(self) -> list[Pair]:
+        return [*((copy, photo) for photo, copy in self.stamped.items()), *self.covered.items()]
+
+    def groups(self, photos: Sequence[str]) -> dict[str, list[str]]:
+        """These images and their copies, by whether they show the concept."""
+        shown = [photo for photo in photos if photo in self.shows]
+        plain = [photo for photo in photos if photo not in self.shows]
+        covered = self.covered
+        return {
+            "with": [*shown, *(self.stamped[photo] for photo in plain if photo in self.stamped)],
+            "without": [*plain, *(covered[photo] for photo in shown if photo in covered)],
+        }
+
+
+class Editor:
+    def __init__(self, concept: SoughtConcept, detectors_at: DetectorsAt, stamp: Stamp | None, of: StoredModel) -> None:
+        self.concept, self.stamp, self._of = concept, stamp, of
+        finders = concept.finders(of.store, detectors_at, of.model.framing)
+        found = [finder for finder in finders if finder.facts["detected"]]
+        found.sort(key=lambda finder: not finder.facts["decides"])
+        self._finder = next(iter(found), None)
+        self._locator = next((finder for finder in found if finder.grid and of.model.framing.rank == 2), None)
+
+    @property
+    def is_found(self) -> bool:
+        return bool(self._finder)
+
+    @property
+    def hit_rate(self) -> float:
+        return float(self._finder.facts["hit_rate"]) if self._finder else 0
+
+    def edits(self, photos: Sequence[str], most: int | None = None) -> Edits:
+        """At most so many images get a copy."""
+        shows = self._showing(photos)
+        chosen = [photo for photo in photos if (self._locator if photo in shows else self.stamp)][:most]
+        stamped = self.stamped([photo for photo in chosen if photo not in shows])
+        covers = list(self._covers([photo for photo in chosen if photo in shows]))
+        return Edits(shows, stamped, self.that_hide(covers))
+
+    def stamped(self, photos: Sequence[str]) -> dict[str, str]:
+        """By image: its copy with the stamp, if the concept has one."""
+        return {photo: self._of.photos.add_stamped(photo, self.stamp) for photo in photos if self.stamp}
+
+    def cover_pairs(self, covers: Sequence[Cover]) -> dict[str, Pair]:
+        """By image. A cover does damage whatever it hides, so the copy with the concept is covered at another place."""
+        add = self._of.photos.add_covered
+        return {cover.photo: (add(cover.elsewhere()), add(cover)) for cover in covers}
+
+    def that_hide(self, covers: Sequence[Cover]) -> list[Cover]:
+        """None where most of them fail, as they do for a concept that fills the image."""
+        if not (finder := self._locator):
+            return []
+        hiding = []
+        for start in range(0, len(covers), AT_ONCE):
+            part = covers[start : start + AT_ONCE]
+            before = self._activations(finder, [cover.photo for cover in part])
+            after = self._activations(finder, [self._of.photos.add_covered(cover) for cover in part])
+            is_hidden = finder.read(after)[0] < HIDDEN * finder.read(before)[0]
+            is_concept = finder.likeness_of_change(before, after) >= SAME_PATTERN
+            hiding += [cover for cover, hides in zip(part, is_hidden & is_concept, strict=True) if hides]
+        return hiding if 2 * len(hiding) > len(covers) else []
+
+    def _showing(self, photos: Sequence[str]) -> set[str]:
+        if not (finder := self._finder):
+            return set()
+        return {photo for photo, heat in self._maps(finder, photos) if heat.max() > finder.facts["threshold"]}
+
+    def _covers(self, photos: Sequence[str]) -> Iterator[Cover]:
+        for photo, heat in self._maps(self._locator, photos) if self._locator else ():
+            in_photo = partial(self._of.model.framing.in_photo, size=self._of.photos.size_of(photo))
+            yield cover_for(photo, heat, in_photo)[0]
+
+    def _maps(self, finder: Finder, photos: Sequence[str]) -> Iterator[tuple[str, Values]]:
+        for start in range(0, len(photos), AT_ONCE):
+            part = photos[start : start + AT_ONCE]
+            yield from zip(part, finder.maps(self._activations(finder, part)), strict=True)
+
+    def _activations(self, finder: Finder, photos: Sequence[str]) -> Values:
+        return np.asarray(self._of.activations(finder.facts["layer"], photos))
+
+
+def cover_for(photo: str, heat: Values, in_photo: Callable[[Floats], Floats]) -> tuple[Cover, float]:
+    """What hides the peak of this map, and how much presence that takes away."""
+    rows, columns = heat.shape
+    centres = np.stack(np.meshgrid((np.arange(columns) + 0.5) / columns, (np.arange(rows) + 0.5) / rows), axis=2)
+    is_padding = np.isin(in_photo(centres), [0, 1]).any(axis=2)
+    box, source, gain = patch_for(heat, np.asarray(~is_padding))
+    box, source = (in_photo(each).round(4).tolist() for each in (box, source))
+    return Cover(photo=photo, box=box, source=source[0]), gain

@@ -1,0 +1,97 @@
+"""Whether an image shows a concept, and where, by its detector and a threshold."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from robust_tcav.core.blocks import Values
+from robust_tcav.core.shuffling import shuffled
+from robust_tcav.core.tables import Row
+from robust_tcav.images.framing import Framing
+from robust_tcav.reliance.concept_detectors import ConceptImages, DetectorsAt
+from robust_tcav.reliance.detectors import Detectors, finds_concept, held_out_auc
+from robust_tcav.reliance.locations import peaks
+from robust_tcav.reliance.negatives import LayerImages
+from robust_tcav.reliance.places import Places, grid_of
+from robust_tcav.reliance.presence import best_threshold
+from robust_tcav.store.packs import Store
+
+MOST_NEGATIVES = 500  # that set a threshold
+
+
+@dataclass(frozen=True)
+class Finder:
+    """One concept's detector at one layer."""
+
+    detectors: Detectors
+    shape: Sequence[int]
+    grid: tuple[int, int] | None
+    facts: Row  # its concept, layer, threshold and rates
+
+    def maps(self, activations: Values) -> Values:
+        """Each photo's presence at every place, on the grid if there is one."""
+        presence = self.detectors.presence(self._places(activations), np.zeros(len(activations), np.intp))
+        return presence.reshape(-1, *self.grid) if self.grid else presence
+
+    def likeness_of_change(self, before: Values, after: Values) -> Values:
+        """For each photo, the cosine between the concept's pattern and what an edit took from the highest place."""
+        highest = self.maps(before).reshape(len(before), -1).argmax(axis=1)
+        taken = (self._places(before) - self._places(after))[np.arange(len(before)), highest]
+        pattern = self.detectors.patterns[0]
+        lengths = np.linalg.norm(taken, axis=1) * np.linalg.norm(pattern)
+        cosines: Values = taken @ pattern / np.where(lengths > 0, lengths, 1)
+        return cosines
+
+    def _places(self, activations: Values) -> Values:
+        patches = self.grid and math.prod(self.grid)
+        return Places(activations.reshape(len(activations), -1), self.shape, patches).of(slice(None))
+
+    def read(self, activations: Values) -> tuple[Values, NDArray[Any]]:
+        """Each photo's highest presence, and its x and y. A layer without a grid has no such place."""
+        presence = self.maps(activations)
+        if not self.grid:
+            return presence.max(axis=1), np.full((len(presence), 2), np.nan)
+        highest, *place = peaks(presence)
+        return highest, np.stack(place, axis=1)
+
+
+class SoughtConcept(BaseModel):
+    name: str
+    photos: ConceptImages
+    negatives: LayerImages
+    layers: list[str]
+
+    def finders(self, store: Store, detectors_at: DetectorsAt, framing: Framing) -> list[Finder]:
+        finders = [self._finder(store, layer, detectors_at(layer), framing) for layer in self.layers]
+        best = max(finders, key=lambda each: (round(each.facts["detector_auc"], 2), each.facts["separation"]))
+        for each in finders:
+            each.facts["decides"] = each is best
+        return finders
+
+    def margins(self, store: Store, detectors_at: DetectorsAt, framing: Framing, photos: list[str]) -> Values:
+        """How far each of these stored photos is above the threshold, at the layer that decides."""
+        [best] = [each for each in self.finders(store, detectors_at, framing) if each.facts["decides"]]
+        highest = best.detectors.peaks(_patches(store, best.facts["layer"], photos, best.shape, best.grid))
+        margins: Values = highest[0] - best.facts["threshold"]
+        return margins
+
+    def _finder(self, store: Store, layer: str, detectors: Detectors, framing: Framing) -> Finder:
+        """A concept photo is read only by the fits that left it out."""
+        own, counts = self.photos, self.photos.counts()
+        grid = grid_of(shape := own.shapes[layer], framing.height, framing.width)
+        others = sorted({*shuffled(self.negatives.photos, own.seed, "search")[:MOST_NEGATIVES], *own.twins})
+        shown, usual = (detectors.peaks(_patches(store, layer, photos, shape, grid)) for photos in (own.photos, others))
+        held_out = np.ma.masked_array(shown, counts > 0).mean(axis=0).compressed()
+        facts = best_threshold(held_out.clip(0), usual[0].clip(0).astype(np.float64))
+        facts["detector_auc"] = held_out_auc(shown, usual, counts)
+        facts["detected"] = finds_concept(facts["detector_auc"], int(own.design.units(own.photos).max()) + 1)
+        return Finder(detectors, shape, grid, facts | {"concept": self.name, "layer": layer})
+
+
+def _patches(store: Store, layer: str, photos: list[str], shape: Sequence[int], grid: tuple[int, int] | None) -> Places:
+    return Places(store.activations(layer).rows(photos), shape, grid and math.prod(grid))

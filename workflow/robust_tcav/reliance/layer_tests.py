@@ -1,0 +1,178 @@
+"""The layer tests: take a concept's pattern out of a layer, or add it there, and let the network go on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_tcav.core.blocks import Floats, Values
+from robust_tcav.core.tables import Row
+from robust_tcav.images.appearance import MOST_LOOKED_AT
+from robust_tcav.images.design import FEWEST_TESTED, Codes
+from robust_tcav.reliance.columns import ADD, ERASE, OWN
+from robust_tcav.reliance.concept_detectors import DetectorsAt, FittedDetectors
+from robust_tcav.reliance.detectors import finds_concept
+from robust_tcav.reliance.effects import MEASURES, Outcomes, effect_row, leads
+from robust_tcav.reliance.finder import SoughtConcept
+from robust_tcav.reliance.likeness import IN_LAYERS, IN_OUTPUT, LEAST_IN_PIXELS, likeness, share_beyond
+from robust_tcav.reliance.negatives import LayerImages
+from robust_tcav.reliance.readings import excess, ranks_of, shortfall
+from robust_tcav.reliance.resampling import REFITTED, refit_errors
+from robust_tcav.store.stored_model import StoredModel
+
+PHOTOS_PER_REFIT = 3  # every trial is a pass through the rest of the network, so only the full fit gets all images
+SHOWN_PHOTOS = {"class": 4, "concept": 2}
+
+
+@dataclass(frozen=True)
+class Trials:
+    """The passes of one test: each image with the full fit, and then a few with each refit."""
+
+    test: str
+    photos: list[str]
+    numbers: Codes  # of each pass's image
+    fits: Codes
+
+    @classmethod
+    def on(cls, test: str, photos: list[str]) -> "Trials":
+        refits = np.repeat(np.arange(1, 1 + REFITTED), min(PHOTOS_PER_REFIT, len(photos)))
+        # The refits' images are spread evenly, since the class's own come before the others.
+        spread = np.linspace(0, len(photos), len(refits), endpoint=False).astype(np.intp).reshape(-1, REFITTED).T
+        numbers = np.concatenate([np.arange(len(photos)), spread.ravel()])
+        return cls(test, photos, numbers, np.concatenate([np.zeros(len(photos), np.intp), refits]))
+
+
+class LayerTests(LayerImages):
+    """Of one class and one concept. Its own images are the class's, in a random order."""
+
+    label: int
+    others: list[str]
+    concept_photos: list[str]
+    negatives: list[str]  # a sample
+    adds: bool = False
+    is_isolated: bool = False  # the concept differs from its negatives in the cue alone
+    # A component is erased only where it is found, since a mean over the whole class would hide a rare cue.
+    component: SoughtConcept | None = None
+    most_photos: int
+
+    def rows(self, of: StoredModel, detectors_at: DetectorsAt) -> Iterator[Row]:
+        """One for each layer. It has the erasure's effect, and every test's under `effects`."""
+        erased = self._erased_photos(of, detectors_at)
+        is_the_class = self._is_the_class(of, detectors_at, erased)
+        for layer in self.shapes:
+            detectors = detectors_at(layer)
+            effects, falls = self._test(Trials.on(ERASE, erased), of, layer, detectors)
+            if self.adds:
+                effects += self._test(Trials.on(ADD, self._added_photos(of)), of, layer, detectors)[0]
+            facts = self._facts(of, layer, detectors, erased) | {"is_the_class": is_the_class}
+            yield effects[0] | facts | {"effects": effects, "examples": self._examples(of, layer, detectors, falls)}
+
+    def _erased_photos(self, of: StoredModel, detectors_at: DetectorsAt) -> list[str]:
+        photos = self.photos
+        if self.component:
+            margins = self.component.margins(of.store, detectors_at, of.model.framing, photos)
+            limit = min(0, np.sort(margins)[-FEWEST_TESTED:][0])  # if fewer show it, the nearest are taken
+            photos = [photo for photo, margin in zip(photos, margins, strict=True) if margin >= limit]
+        return photos[: self.most_photos]
+
+    def _added_photos(self, of: StoredModel) -> list[str]:
+        """As many of the class's as of the others. A concept that only hides what an image shows then moves the two
+        sides towards each other, and cancels out.
+        """
+        has_output = ~np.isnan(of.logits(self.others)[:, self.label])
+        others = [photo for photo, is_kept in zip(self.others, has_output, strict=True) if is_kept]
+        count = min(len(self.photos), len(others) or self.most_photos, max(1, self.most_photos // 2))
+        return [*self.photos[:count], *others[:count]]
+
+    def _test(
+        self, trials: Trials, of: StoredModel, layer: str, detectors: FittedDetectors
+    ) -> tuple[list[Row], dict[str, float]]:
+        """A row for each head, and each image's change in log-odds."""
+        as_they_are = of.logits(trials.photos)[trials.numbers]
+        changed = self._changed_logits(trials, of, layer, detectors)
+        with_cue, without = (changed, as_they_are) if trials.test == ADD else (as_they_are, changed)
+        count, rows = len(trials.photos), []
+        is_counted = np.ones(count, bool)
+        if trials.test == ADD and self.others:  # a class image that loses its answer may only have been hidden
+            is_counted = np.isin(trials.photos, self.others)
+        for head in of.model.info.possible_heads:
+            differences = Outcomes(with_cue, without, self.label, head).differences()
+            differences[MEASURES.index("changed")] *= is_counted[trials.numbers]
+            shifts = (differences - differences[:, trials.numbers])[:, count:].reshape(len(MEASURES), REFITTED, -1)
+            errors = refit_errors(shifts, self.concept_photos, self.design, self.seed)
+            row: Row = {"test": trials.test, "images": OWN if trials.test == ERASE else None, "layer": layer}
+            row |= effect_row(differences[:, :count], trials.photos, self.design, self.seed, errors)
+            row |= Outcomes(with_cue[:count], without[:count], self.label, head).counts()
+            rows.append(row | {"head": head})
+        log_odds = Outcomes(with_cue[:count], without[:count], self.label, of.model.info.head).differences()[0]
+        return rows, dict(zip(trials.photos, log_odds.tolist(), strict=True))
+
+    def _changed_logits(self, trials: Trials, of: StoredModel, layer: str, detectors: FittedDetectors) -> Floats:
+        amounts = self._amounts(trials, of, layer, detectors)
+        logits = of.logits(trials.photos)[trials.numbers]
+        moved = np.flatnonzero(amounts.any(axis=1))
+        step = 4 * of.model.batch_size()  # late layers are small, and their weights are read once a batch
+        for batch in (moved[start : start + step] for start in range(0, len(moved), step)):
+            photos = [trials.photos[number] for number in trials.numbers[batch]]
+            inputs = of.model.preprocess(np.stack([of.pixels(photo) for photo in photos]))
+            places = self.places(of.store, layer, photos).of(slice(None))
+            edited = detectors.without(places, amounts[batch], trials.fits[batch])
+            logits[batch] = of.model.continue_from(layer, edited.reshape(len(photos), -1), inputs)
+        return logits
+
+    def _amounts(self, trials: Trials, of: StoredModel, layer: str, detectors: FittedDetectors) -> Values:
+        """Passes × places: how many patterns to take away."""
+        rng, amounts = np.random.default_rng([self.seed, 3]), []
+        is_other = np.isin(trials.photos, self.others)
+        for fit, readings in enumerate(detectors.at_each_place(self.places(of.store, layer, trials.photos))):
+            numbers = trials.numbers[trials.fits == fit]
+            tried, ranks = readings[numbers], np.empty(readings[numbers].shape)
+            for side in np.unique(is_other[numbers]):  # ranked together, a side with the cue would take the top ranks
+                rows = is_other[numbers] == side
+                ranks[rows] = ranks_of(tried[rows], np.sort(readings[is_other == side], axis=None), rng)
+            profiles = detectors.concept_profiles[fit], detectors.negative_profiles[fit]
+            amounts.append(
+                -shortfall(tried, ranks, *profiles) if trials.test == ADD else excess(tried, ranks, *profiles)
+            )
+        return np.concatenate(amounts, dtype=np.float32)
+
+    def _is_the_class(self, of: StoredModel, detectors_at: DetectorsAt, photos: list[str]) -> bool:
+        """Whether the concept's images are like the class's own in the layers, in the output and in the pixels."""
+        if self.is_isolated or min(len(self.others), len(photos)) < FEWEST_TESTED:
+            return False
+        shares = []
+        for layer in self.shapes:
+            own, others = (self.places(of.store, layer, side).means() for side in (photos, self.others))
+            shares.append(share_beyond(detectors_at(layer).means.astype(np.float64), own, others))
+        if not IN_LAYERS[0] <= np.mean(shares) <= IN_LAYERS[1]:
+            return False
+        sides = (self.concept_photos, photos, self.others)
+        outputs = [leads(of.logits(side), self.label, of.model.info.head) for side in sides]
+        concept, own, others = (np.nan_to_num(side)[:, None] for side in outputs)
+        if not IN_OUTPUT[0] <= share_beyond(concept, own, others) <= IN_OUTPUT[1]:
+            return False
+        sides = (self.concept_photos, photos, self.negatives)
+        return share_beyond(*(of.appearances(side[:MOST_LOOKED_AT]) for side in sides)) >= LEAST_IN_PIXELS
+
+    def _facts(self, of: StoredModel, layer: str, detectors: FittedDetectors, photos: list[str]) -> Row:
+        """Whether the tests at this layer are about the concept."""
+        own, concept = self.places(of.store, layer, photos).means(), detectors.means.astype(np.float64)
+        centre, weights = detectors.centres[0], detectors.weights[0]
+        return {
+            "detector_auc": detectors.auc,
+            "detected": finds_concept(detectors.auc, int(self.design.units(self.concept_photos).max()) + 1),
+            "class_level": (own.mean(axis=0) - centre) @ weights / ((concept.mean(axis=0) - centre) @ weights or 1),
+            "class_likeness": likeness(concept, own, centre),
+            "isolated": self.is_isolated,
+            "repaired": layer in of.model.info.repaired_layers,
+        }
+
+    def _examples(self, of: StoredModel, layer: str, detectors: FittedDetectors, falls: dict[str, float]) -> list[Row]:
+        """The class images that erasing changes most and some of the concept's, with where it is found in each."""
+        direction = np.sign(sum(falls.values()))
+        most = sorted(falls, key=lambda photo: -direction * falls[photo])[: SHOWN_PHOTOS["class"]]
+        examples: list[Row] = [{"role": "class", "sha256": photo, "fall": falls[photo]} for photo in most]
+        examples += [{"role": "concept", "sha256": photo} for photo in self.concept_photos[: SHOWN_PHOTOS["concept"]]]
+        places = self.places(of.store, layer, [example["sha256"] for example in examples]).of(slice(None))
+        maps = detectors.presence(places, np.zeros(len(places), np.intp)).astype(np.float64).round(2)
+        return [example | {"presence": presence} for example, presence in zip(examples, maps, strict=True)]

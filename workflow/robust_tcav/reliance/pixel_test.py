@@ -1,0 +1,90 @@
+"""The pixel test: show the model the same images with and without a cue, and compare its answers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from pydantic import BaseModel
+
+from robust_tcav.backends.outputs import NUMBERS
+from robust_tcav.core.tables import Row
+from robust_tcav.images.components import Cover
+from robust_tcav.images.design import FEWEST_SCORED, FEWEST_TESTED, Design
+from robust_tcav.images.stamps import Stamp
+from robust_tcav.reliance.columns import COVER, OTHER, OWN, PAIR, STAMP
+from robust_tcav.reliance.concept_detectors import DetectorsAt
+from robust_tcav.reliance.edits import Editor, Edits, Pair
+from robust_tcav.reliance.effects import Outcomes, effect_row, leads
+from robust_tcav.reliance.finder import SoughtConcept
+from robust_tcav.store.stored_model import StoredModel
+
+Pairs = dict[str, Pair]  # by the image that each was made from
+
+
+def pairs_by_test(editor: Editor, edits: Edits, photos: Sequence[str]) -> dict[str, Pairs]:
+    """The stamp test and the cover test on these images. Where nearly all show the cue, they all get the stamp."""
+    lacking = [photo for photo in photos if photo not in edits.shows]
+    stamped = editor.stamped(lacking if len(lacking) >= FEWEST_SCORED else photos)
+    covers = [cover for cover in edits.covers if cover.photo in photos]
+    return {
+        STAMP: {photo: (copy, photo) for photo, copy in stamped.items()},
+        COVER: editor.cover_pairs(covers) if len(covers) >= FEWEST_TESTED else {},
+    }
+
+
+def outcomes_of(pairs: Sequence[Pair], of: StoredModel, label: int) -> Outcomes:
+    with_cue = of.logits([pair[0] for pair in pairs])
+    without = of.logits([pair[1] for pair in pairs])
+    return Outcomes(with_cue, without, label, of.model.info.head)
+
+
+class PixelTest(BaseModel):
+    """Of one class and one concept that has an edit."""
+
+    label: int
+    own: list[str]
+    others: list[str]
+    concept: SoughtConcept
+    pairs: list[Pair]  # that the user gave
+    covers: list[Cover]  # of a component
+    design: Design
+    seed: int
+
+    def rows(self, of: StoredModel, detectors_at: DetectorsAt, stamp: Stamp | None) -> Iterator[Row]:
+        """One for each test, side and head. A cue can move the class's images and the others differently."""
+        editor = Editor(self.concept, detectors_at, stamp, of)
+        edits = editor.edits([*self.own, *self.others])
+        for side, photos in {OWN: self.own, OTHER: self.others}.items():
+            for test, pairs in pairs_by_test(editor, edits, photos).items():
+                yield from self._measured(test, side, pairs, of)
+        given = {pair[0]: pair for pair in self.pairs} | editor.cover_pairs(editor.that_hide(self.covers))
+        for answer, pairs in self._by_side(given, of).items():
+            yield from self._measured(PAIR, answer, pairs, of)
+
+    def _by_side(self, pairs: Pairs, of: StoredModel) -> Mapping[str | None, Pairs]:
+        """Pairs have no labels, so the model sorts them. Going by one image of each would bias the effect."""
+        outcomes = outcomes_of(list(pairs.values()), of, self.label)
+        is_own = leads(outcomes.with_cue + outcomes.without, self.label, outcomes.head) > 0
+        if outcomes.head in NUMBERS or min(is_own.sum(), (~is_own).sum()) < FEWEST_SCORED:
+            return {None: pairs}
+        sides: dict[str | None, Pairs] = {OWN: {}, OTHER: {}}
+        for (photo, pair), is_of_class in zip(pairs.items(), is_own, strict=True):
+            sides[OWN if is_of_class else OTHER][photo] = pair
+        return sides
+
+    def _measured(self, test: str, side: str | None, pairs: Pairs, of: StoredModel) -> Iterator[Row]:
+        """It leaves out a pair that reaches the model as one image, or in which a segmentation lacks the class."""
+        seen = {photo: pair for photo, pair in pairs.items() if not _are_same(pair, of)}
+        has_output = ~np.isnan(outcomes_of(list(seen.values()), of, self.label).differences()[0])
+        photos = [photo for photo, is_kept in zip(seen, has_output, strict=True) if is_kept]
+        outcomes = outcomes_of([seen[photo] for photo in photos], of, self.label)
+        for head in of.model.info.possible_heads if pairs else ():
+            row: Row = {"test": test, "images": side, "head": head, "photos": 0, "unseen": len(pairs) - len(seen)}
+            if photos:
+                read = outcomes.under(head)
+                differences = read.differences(is_contender=read.wins_once())
+                row |= read.counts() | effect_row(differences, photos, self.design, self.seed)
+            yield row
+
+
+def _are_same(pair: Pair, of: StoredModel) -> bool:
+    return np.array_equal(of.pixels(pair[0]), of.pixels(pair[1]))

@@ -1,0 +1,107 @@
+"""Findings in words."""
+
+import math
+
+from robust_tcav.core.messages import counted
+from robust_tcav.core.tables import Row
+from robust_tcav.images.design import FEWEST_SCORED
+from robust_tcav.images.stamps import Stamp
+from robust_tcav.reliance.columns import ADD, COMPARE, COVER, ERASE, OWN, PAIR, STAMP
+from robust_tcav.reliance.findings import RELIES
+
+MOST_FOLD = 10**6
+# By the obstacle that leaves a finding inconclusive: one fact and one action.
+OBSTACLES = {
+    "not detected": "No layer tells the concept's images from the negatives. Give pairs, or clearer images of it.",
+    "wide interval": "The effect may be above or below the minimum. {more}",
+    "few class photos": f"Fewer than {FEWEST_SCORED} images could be tested. {{more}}",
+    "cropped out": "The crop or the resizing removes the cue before the model sees it. {uncropped}",
+    "just the class": "The model treats the concept's images as it treats the class's own, so they may just show the "
+    "class. Give the cue as a stamp or as pairs, or on images of the other classes.",
+    "unlike negatives": "The concept and its negatives may differ in more than the cue. Give pairs, or use one source.",
+    "repaired layer": "A repair erased directions at every tested layer, so reliance can be 0 there by construction. "
+    "Add a later layer.",
+    "repaired model": "A repair may have tuned the model to ignore this stamp but not the real cue. Give pairs of "
+    "images with and without the real cue.",
+    "unknown head": "The effect is small if the model's outputs go into a softmax, but perhaps not if they go into "
+    "sigmoids. Say which with head: softmax or head: sigmoid.",
+    "both directions": "The concept raises the class in one test and lowers it in another. Split it into narrower "
+    "concepts.",
+}
+# By test: what would narrow its interval.
+MORE_IMAGES = {
+    STAMP: "Add images to the classes, and raise reliance.photos if they have over 100.",
+    COVER: "Add class images that show the cue.",
+    PAIR: "Add pairs.",
+}
+MORE_FOR_LAYERS = "Add images of the concept and the class, or give the concept as pairs."
+REMOVALS = {ERASE: "erasing it", COVER: "covering it"}
+
+
+def fold(log_odds: float) -> str:
+    """By how much the odds change, to two significant digits."""
+    if abs(log_odds) > math.log(MOST_FOLD):
+        return "more than a million-fold"
+    times = float(f"{math.exp(abs(log_odds)):.2g}")
+    return f"{times:,.{int(times < 10)}f}-fold"
+
+
+def reliance_text(row: Row, key: str = "reliance") -> str:
+    if math.isnan(row[key]):
+        return "–"
+    value, low, high = (f"{row[key + end]:+.2f}" for end in ("", "_low", "_high"))
+    return f"{value} ({low} to {high})".replace("-", "−")
+
+
+def advice_for(obstacle: str, test: str) -> str:
+    uncropped = "Move the stamp inwards with place." if test == STAMP else "Check the model's resize."
+    return OBSTACLES[obstacle].format(more=MORE_IMAGES.get(test, MORE_FOR_LAYERS), uncropped=uncropped)
+
+
+def effect_text(row: Row, with_counts: bool = True) -> str:
+    """What the deciding test did. `row` is one of the ranking, or a component's."""
+    test = row.get("test", ERASE)
+    sign = -1 if test in REMOVALS else 1  # so that both changes are those that the edit makes
+    change, gained = sign * row["reliance"], sign * (row["right_before"] - row["right_after"])
+    edit = REMOVALS.get(test) or _addition(row)
+    ending = "" if test == COMPARE else "s"  # its subject is plural
+    if math.isnan(gained):  # a regression
+        return f"{edit} {'raise' if change > 0 else 'lower'}{ending} the prediction by {abs(change):.3g}"
+    odds = f"{edit} {'raise' if change > 0 else 'cut'}{ending} the odds {fold(change)}"
+    if not with_counts:
+        return odds
+    if gained * change <= 0:
+        return f"{odds}, though no {'more' if change > 0 else 'fewer'} images are taken for {row['class']}"
+    count, images = int(abs(gained)), counted(int(row["photos"]), "image")
+    verb = "is" if count == 1 else "are"
+    if gained > 0:
+        return f"{odds}, and {count} more of {images} {verb} taken for {row['class']}"
+    return f"{odds}, and {count} of {images} {verb} no longer taken for {row['class']}"
+
+
+def _addition(row: Row) -> str:
+    if row["test"] == ADD:
+        return "adding it"
+    if row["test"] == COMPARE:
+        return "its images"
+    if row["test"] == PAIR:
+        return "in its pairs, it"
+    return f"pasting it on {'images of ' + row['class'] if row['images'] == OWN else 'other images'}"
+
+
+def finding_sentence(row: Row) -> str:
+    """Of a concept that the class relies on, or that counts against it."""
+    claim = "{class} relies on {concept}" if row["finding"] == RELIES else "{concept} counts against {class}"
+    return f"{claim.format_map(row)}: {effect_text(row)}."
+
+
+def stamp_sentence(row: Row, stamp: Stamp) -> str:
+    """`row` is one of the stamp table."""
+    pasting = f"Pasting {row['concept']} ({stamp.size:.0%} of the width) on {counted(row['photos'], 'other image')}"
+    if not row["photos"]:
+        return f"Pasting {row['concept']} could not be tested for {row['class']} on any other image."
+    if math.isnan(row["taken_before"]):
+        return f"{pasting} changes {row['class']} by {row['log_odds_change']:+.3g}."
+    return (
+        f"{pasting}: {row['taken_after']:.0f} taken for {row['class']}, against {row['taken_before']:.0f} without it."
+    )

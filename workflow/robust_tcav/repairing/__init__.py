@@ -1,0 +1,15 @@
+"""Repair: a copy of a model that does without some concepts. The name `repair` is that of the public function.
+
+Read it in this order:
+
+settings.py         a study's keys, and the tables
+analysis.py         the two parts of the step, tuning and testing, and what each is given
+split.py            which images train it, choose its settings and test it
+subspaces.py        the directions that a layer loses (projections.py has the mathematics)
+tuning.py           training the later layers (losses.py), and choosing the layer, rank, learning rate and when to stop
+measures.py         the original and the copy on the test images (before_after.py has the intervals)
+reliance_change.py  the same for reliance
+sentences.py        the result in words (figures.py and report.py draw it)
+
+Each back end changes and saves the model itself: see backends/rebuilding.py.
+"""

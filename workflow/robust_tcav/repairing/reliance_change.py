@@ -1,0 +1,86 @@
+"""Reliance before and after a repair, with detectors that are fitted afresh to each model."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+
+import numpy as np
+from pydantic import BaseModel
+
+from robust_tcav.core.tables import ENDS, Row
+from robust_tcav.reliance.background import Background
+from robust_tcav.reliance.concept_detectors import FittedDetectors
+from robust_tcav.reliance.finder import SoughtConcept
+from robust_tcav.reliance.layer_tests import LayerTests
+from robust_tcav.reliance.negatives import background_of
+from robust_tcav.repairing.settings import EXPECTED, REMOVED
+from robust_tcav.steps.base import Rows, note
+from robust_tcav.store.stored_model import StoredModel
+
+
+class RelianceQuestion(BaseModel):
+    name: str  # of the class
+    concept: SoughtConcept
+    erasure: LayerTests
+    is_expected: bool  # or else removed
+
+
+def reliance_rows(questions: Sequence[RelianceQuestion], original: StoredModel, repaired: StoredModel) -> Rows:
+    """Where a concept was erased, its reliance is 0 by construction. So that layer is left out, for both models."""
+    info, kept = repaired.model.info, []
+    for each in questions:
+        usable = [layer for layer, shape in each.erasure.shapes.items() if info.shape_of(layer) == tuple(shape)]
+        if layers := [layer for layer in usable if each.is_expected or layer not in info.repaired_layers]:
+            kept.append((each, layers))
+        else:
+            yield note(
+                f"The reliance on “{each.concept.name}” after the repair is not given: at the erased layer it is 0 by "
+                "construction. Add a later layer to the model."
+            )
+    for (question, _), before, after in zip(kept, _largest(kept, original), _largest(kept, repaired), strict=True):
+        if not (before["detected"] and (after["detected"] or question.is_expected)):
+            model = "repaired" if before["detected"] else "original"
+            yield note(f"No layer of the {model} model finds “{question.concept.name}”, so its reliance is left out.")
+            continue
+        row = {"measure": EXPECTED if question.is_expected else REMOVED, "class": question.name}
+        row |= {"concept": question.concept.name, "layer": after["layer"], "photos": after["photos"]}
+        row |= {
+            side + end: own[f"reliance{end}"] for side, own in (("before", before), ("after", after)) for end in ENDS
+        }
+        yield "repair", row | _change(before, after)
+
+
+def _largest(questions: Sequence[tuple[RelianceQuestion, list[str]]], of: StoredModel) -> Iterator[Row]:
+    """For each question, the row of the layer where the reliance is largest."""
+    concepts = {each.concept.name: each.concept for each, _ in questions}
+    backgrounds: dict[tuple[str, ...], Background] = {}
+
+    @cache
+    def detectors(name: str, layer: str) -> FittedDetectors:
+        concept = concepts[name]
+        if (key := (layer, *concept.negatives.photos)) not in backgrounds:
+            backgrounds[key] = background_of(of.store, concept.negatives, layer)
+        return concept.photos.detectors(of.store, layer, concept.negatives, backgrounds[key])
+
+    for question, layers in questions:
+        own, erasure = question.concept, question.erasure
+        of.fill([*own.photos.photos, *own.photos.twins, *own.negatives.photos], layers)
+        of.fill(erasure.photos, layers, with_logits=True)
+        component = erasure.component and erasure.component.model_copy(update={"layers": layers})
+        narrowed = erasure.model_copy(
+            update={"shapes": {key: erasure.shapes[key] for key in layers}, "component": component}
+        )
+        rows = narrowed.rows(of, partial(detectors, own.name))
+        yield max(
+            rows, key=lambda row: (row["detected"], row["reliance"] if question.is_expected else abs(row["reliance"]))
+        )
+
+
+def _change(before: Row, after: Row) -> Row:
+    """The two intervals are joined as if they were independent. On the same photos, that is cautious."""
+
+    def arm(row: Row, end: str) -> float:
+        return float(row[f"reliance_{end}"] - row["reliance"])
+
+    change = after["reliance"] - before["reliance"]
+    down, up = np.hypot(arm(after, "low"), arm(before, "high")), np.hypot(arm(after, "high"), arm(before, "low"))
+    return {"change": change, "change_low": change - down, "change_high": change + up}

@@ -1,0 +1,36 @@
+from collections.abc import Iterable
+
+from robust_tcav.core.tables import Tables
+from robust_tcav.steps.section import AnswerPart, FigureInfo, ReportSection
+
+
+def _lines(tables: Tables, folder: str) -> Iterable[str]:
+    from robust_tcav.repairing.sentences import repair_lines
+
+    return repair_lines(tables["repair"], tables["repair_trials"], folder)
+
+
+SECTION = ReportSection(
+    "What did the repair change?",
+    "The saved file and the original were run on photos that the repair neither trained on nor chose its settings on. "
+    "The original's detector sorts them into those with and without the concept. Copies with a stamp pasted on, or "
+    "with the concept covered, fill the rare groups. The table repair_photos.csv has every answer.",
+    "repair",
+    {
+        "measure": "{measure}",
+        "shows it": "{shows}",
+        "photos": "{photos:.0f}",
+        "before": "{before:.2f}",
+        "after": "{after:.2f}",
+        "change (95% interval)": "{change:+.2f} ({change_low:+.2f} to {change_high:+.2f})",
+    },
+    {
+        "repair": FigureInfo(
+            "Before and after the repair",
+            "Each row shows the original and the repaired model, with 95% confidence intervals. After a good repair, "
+            "a class is as accurate with the concept as without it, the concept's effect is near 0, and the reliance "
+            "on expected concepts remains.",
+        ),
+    },
+    answer=AnswerPart(_lines, "See the repair", "repair", starts_with_verdict=True),
+)

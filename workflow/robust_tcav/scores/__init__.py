@@ -1,1 +1,0 @@
-"""From CAVs and gradients to scores and their uncertainty. Arrays in, numbers out."""

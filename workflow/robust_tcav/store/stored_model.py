@@ -1,0 +1,89 @@
+"""A loaded model, with its store and the images that it can be shown."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.backends.network_files import NetworkFiles
+from robust_tcav.core.blocks import Floats, Values
+from robust_tcav.images.appearance import appearance
+from robust_tcav.images.arrays import displayable
+from robust_tcav.images.components import Cover
+from robust_tcav.images.framing import Framing
+from robust_tcav.images.stamps import Stamp
+from robust_tcav.store.extraction import PixelsOf, extract, prepared
+from robust_tcav.store.packs import Store
+from robust_tcav.store.required_rows import RequiredRows
+
+DECODED_BYTES = 2**27  # a class's images are used again for each concept
+
+
+class EditableImages(Protocol):
+    """By digest. An edit is made whenever its photo is decoded, and adding one returns its digest."""
+
+    def pixels(self, photo: str, framing: Framing) -> NDArray[Any]: ...
+
+    def size_of(self, photo: str) -> tuple[int, int]: ...
+
+    def add_stamped(self, photo: str, stamp: Stamp) -> str: ...
+
+    def add_covered(self, cover: Cover) -> str: ...
+
+
+class StoredModel:
+    def __init__(self, model: LoadedModel, store: Store, photos: EditableImages) -> None:
+        self.model, self.store, self.photos = model, store, photos
+        framing = model.framing
+        image_bytes = math.prod(framing.shape) * (1 if framing.is_picture else 4)
+        self.pixels: PixelsOf = lru_cache(DECODED_BYTES // image_bytes)(partial(photos.pixels, framing=framing))
+        self._logits: dict[str, Values] = {}
+
+    @classmethod
+    def of_files(cls, store: Path, model_key: str, network: NetworkFiles) -> Self:
+        return cls(network.load(model_key), Store(store), network)
+
+    def picture(self, photo: str) -> NDArray[np.uint8]:
+        return displayable(self.pixels(photo)[..., : self.model.framing.channels])
+
+    def appearances(self, photos: Sequence[str]) -> Floats:
+        """A row for each image, which describes its pixels without the model."""
+        return np.stack([appearance(self.pixels(photo)[..., : self.model.framing.channels]) for photo in photos])
+
+    def fill(self, photos: Iterable[str], layers: Iterable[str], with_logits: bool = False) -> None:
+        """Put what it lacks of these images in the store."""
+        labels_of = {photo: list[int]() for photo in photos}
+        rows = RequiredRows(self.store, list(layers), labels_of, "logit", frozenset(labels_of if with_logits else ()))
+        extract(self.model, self.model.network.name, rows, self.pixels)
+
+    def logits(self, photos: Sequence[str]) -> Floats:
+        """Images × classes. Those that the store lacks come from the network, and are kept only in memory."""
+        row_store = self.store.logits()
+        unknown = [photo for photo in dict.fromkeys(photos) if photo not in self._logits]
+        if stored := [photo for photo in unknown if photo in row_store.index]:
+            self._logits.update(zip(stored, row_store.rows(stored)[:, :], strict=True))
+        for batch, inputs in self._batches([photo for photo in unknown if photo not in row_store.index]):
+            self._logits.update(zip(batch, self.model.logits(inputs), strict=True))
+        rows = [self._logits[photo] for photo in photos]
+        return np.array(rows, np.float64).reshape(len(photos), self.model.info.class_count)
+
+    def activations(self, layer: str, photos: Sequence[str]) -> Values:
+        """A flat row for each of a few images, from the store or else from the network."""
+        row_store = self.store.activations(layer)
+        if all(photo in row_store.index for photo in photos):
+            return row_store.rows(photos)[:, :]
+        parts = [
+            self.model.run(inputs, [layer], np.empty((len(batch), 0), np.int32), "logit").activations[layer]
+            for batch, inputs in self._batches(photos)
+        ]
+        return np.concatenate(parts).reshape(len(photos), -1)
+
+    def _batches(self, photos: Sequence[str]) -> Iterator[tuple[list[str], Values]]:
+        size = self.model.batch_size()
+        batches = [list(photos[start : start + size]) for start in range(0, len(photos), size)]
+        return prepared(self.model, batches, self.pixels)
