@@ -70,10 +70,12 @@ class Cav:
         self._check(model)
         gradient = checked(GradientKind, gradient, "gradient")
         index = None if label is None else model.info.find_label(label, model.labels, "label")
-        found, parts = gather(photos, "photos", lambda: model.array_shape), []
+        found = gather(photos, "photos", lambda: model.array_shape)
+        parts = []
         for result in model.passes(found, [self.layer], index, gradient):
             activations = result.activations[self.layer].reshape(-1, len(self.vector)).astype(np.float64)
-            along, lengths = activations @ self.vector, np.linalg.norm(activations, axis=1)
+            along = activations @ self.vector
+            lengths = np.linalg.norm(activations, axis=1)
             part = pd.DataFrame({"margin": along + self.bias, "is_concept": along + self.bias > 0})
             part["cosine"] = along / np.where(lengths > 0, lengths, 1)
             if index is not None and result.logits is not None:

@@ -43,8 +43,10 @@ class Discovery(ShownResults):
     """`components` has a row for each component, and `photos` one for each component and class photo."""
 
     def __init__(self, tables: dict[str, pd.DataFrame], warnings: Sequence[str], given_images: GivenImages) -> None:
-        self._album, self._found = given_images, tables["discover"]
-        self.components, self.photos = self._found.drop(columns="concept_file"), tables["discover_photos"]
+        self._album = given_images
+        self._found = tables["discover"]
+        self.components = self._found.drop(columns="concept_file")
+        self.photos = tables["discover_photos"]
         super().__init__(tables | {"discover": self.components}, [*component_lines(self.components)], warnings)
 
     def plot(self) -> "NotebookFigure":
@@ -108,7 +110,8 @@ def discover(
         The components, each of which can become a concept.
     """
     argument = ModelArgument(discover, model, model_keys)
-    settings, seed = checked(DiscoverSettings, {"components": components}), checked(Seed, seed, "seed")
+    settings = checked(DiscoverSettings, {"components": components})
+    seed = checked(Seed, seed, "seed")
     minimum = checked(Minimums, {"min_reliance": min_reliance}).min_reliance or MIN_RELIANCE
     if not (classes and isinstance(classes, Mapping) and isinstance(concepts or {}, Mapping)):
         raise StudyError('Give classes and concepts by name, as in {"zebra": photos}.')
@@ -120,7 +123,8 @@ def discover(
         negatives = given_images.some(negatives) if concepts else given_images.some(negatives, NEGATIVES)
     sources = given_images.sources(classes, concepts or {}, negatives, {})
     sources.shown = {"discover": {"negatives": sources.negatives[0].folders[0]}} if sources.negatives else {}
-    selection, model = sources.select(Path()), argument.loaded(given_images)
+    selection = sources.select(Path())
+    model = argument.loaded(given_images)
     chosen = resolved(model, layers or default_layer(resolved(model, None, {})), classes)
     without_absent(selection, chosen, model, given_images)
     check_and_group(selection, model, given_images)
@@ -130,7 +134,8 @@ def discover(
     asked = classes_to_discover(analysis, dict.fromkeys(chosen.labels, minimum), chosen.layers, settings.components)
     memory = MemoryStore(model, given_images, analysis)
     memory.keep(photo for photos in asked for photo in photos.negatives)
-    rows, scored = defaultdict[str, list[Row]](list), list[tuple[str, Row]]()
+    rows = defaultdict[str, list[Row]](list)
+    scored: list[tuple[str, Row]] = []
     detectors = memory.detectors()
     for name, photos in zip(memory.classes(), asked, strict=True):
         predictions = score_class(memory.store, analysis.scoring(name, 0), {}, {})
@@ -141,6 +146,8 @@ def discover(
             if "picture" in row and not show_scans and given_images.may_show_text(row["sha256"]):
                 row |= {"photo": stand_in(), "picture": stand_in() if row["kind"] == "crop" else np.zeros((1, 1))}
             rows[table].append(row | {"model": model.name})
-    tables = settings.finish({name: pd.DataFrame(rows[name], columns=own) for name, own in settings.tables.items()})
+    tables = settings.finish(
+        {name: pd.DataFrame(rows[name], columns=columns) for name, columns in settings.tables.items()}
+    )
     doubts = [note.text for note in warnings_of(memory.records, as_tables(scored, SCORE_TABLES)) if note.serious]
     return Discovery(tables, [*doubts, *dict.fromkeys(row["text"] for row in rows[NOTES])], given_images)

@@ -48,25 +48,31 @@ class GivenImages:
         stand_ins: dict[str, ImageSource] | None = None,
     ) -> Sources:
         """`sizes` has the keys that cut a pool into sets. `stand_ins` are the classes if none is given."""
-        own = {str(name): self._add(photos, f"classes.{name}") for name, photos in classes.items()} or stand_ins or {}
+        class_sources = (
+            {str(name): self._add(photos, f"classes.{name}") for name, photos in classes.items()} or stand_ins or {}
+        )
         shared = [] if negatives is None and not concepts else [self._negatives(negatives, sizes)]
-        sources = Sources(classes=own, concepts={}, negatives=shared, negatives_of={})
+        sources = Sources(classes=class_sources, concepts={}, negatives=shared, negatives_of={})
         for name, given in ((str(name), given) for name, given in concepts.items()):
-            sources.negatives_of[name], place = 0, f"concepts.{name}"
+            sources.negatives_of[name] = 0
+            place = f"concepts.{name}"
             shown, pairing = (
-                self._pairs(given, place, own) if isinstance(given, Mapping) else (self._add(given, place), None)
+                self._pairs(given, place, class_sources)
+                if isinstance(given, Mapping)
+                else (self._add(given, place), None)
             )
             sources.concepts |= {name: shown} if shown else {}
             sources.pairings |= {name: pairing} if pairing else {}
             if pairing and pairing.plain:
-                sources.negatives_of[name], sources.background_of[name] = len(sources.negatives), 0
+                sources.negatives_of[name] = len(sources.negatives)
+                sources.background_of[name] = 0
                 sources.negatives.append(NegativeSource(place=place, folders=[pairing.plain]))
         return sources
 
     def some(self, negatives: Any, count: int = SETS * SET_SIZE) -> list[list[InputImage]]:
         """As one ready-made set: those that a study would draw first."""
         sets = negatives if _are_sets(negatives, self._shape_of) else [negatives]
-        photos = {photo.digest: photo for each in sets for photo in self._gather(each, "negatives")}
+        photos = {photo.digest: photo for image_set in sets for photo in self._gather(image_set, "negatives")}
         return [[photos[digest] for digest in shuffled(photos, self._seed, "negatives")[:count]]]
 
     def training(self, given: ImagesArgument, place: str, most: int) -> ImageSource:
@@ -126,15 +132,16 @@ class GivenImages:
         keys = {key: value for key, value in keys.items() if value is not None}
         if _are_sets(given, self._shape_of):
             checked(Negatives, {"folders": "ready-made"} | keys, "negatives")
-            return NegativeSource(place="negatives", folders=[self._add(each, "negatives") for each in given])
-        spec, pool = checked(Negatives, {"pool": "pool"} | keys, "negatives"), self._add(given, "negatives")
+            return NegativeSource(place="negatives", folders=[self._add(image_set, "negatives") for image_set in given])
+        spec = checked(Negatives, {"pool": "pool"} | keys, "negatives")
+        pool = self._add(given, "negatives")
         return NegativeSource(place="negatives", folders=[pool], sizes=spec.sizes, sets=spec.sets, seed=self._seed)
 
     def _pairs(
         self, given: Mapping[str, Any], place: str, classes: Mapping[str, ImageSource]
     ) -> tuple[ImageSource | None, Pairing]:
         """The photos with the cue, unless they are stamped or a component's."""
-        if unknown := [key for key in given if key not in PAIR_KEYS] or ["(none)"] * (not given):
+        if unknown := [key for key in given if key not in PAIR_KEYS] or (["(none)"] if not given else []):
             raise StudyError(
                 f"{place}: unknown key '{unknown[0]}'. A stamp, pairs or a component take {', '.join(PAIR_KEYS)}."
             )
@@ -154,7 +161,8 @@ class GivenImages:
             return None, Pairing(place=place, plain=self._with_covers(given, place, classes))
         shown, plain = (self._gather(given[key], f"{place}.{key}") for key in ("with", "without"))
         source = self._as_source(shown[: spec.count], place)
-        source.count, pairing = spec.count, Pairing(place=place, plain=self._as_source(plain, place))
+        source.count = spec.count
+        pairing = Pairing(place=place, plain=self._as_source(plain, place))
         pairing.names = [
             {_pairing_name(photo): photo.digest for photo in side} for side in (shown[: spec.count], plain)
         ]

@@ -41,8 +41,8 @@ def one_by_one(photos: ImagesArgument, place: str, shape_of: ShapeOf) -> Iterato
     if not (is_one_photo(photos, shape_of) or isinstance(photos, Iterable) or hasattr(photos, "__getitem__")):
         raise StudyError(f"{place}: give photos, such as a folder or an array, not {photos!r}.")
     number = None
-    for number, each in enumerate([photos] if is_one_photo(photos, shape_of) else photos):
-        yield each if isinstance(each, InputImage) else _photo(each, number, place)
+    for number, image in enumerate([photos] if is_one_photo(photos, shape_of) else photos):
+        yield image if isinstance(image, InputImage) else _photo(image, number, place)
     if number is None:
         raise StudyError(f"{place}: there are no photos.")
 
@@ -51,9 +51,9 @@ def is_one_photo(given: Any, shape_of: ShapeOf) -> bool:
     """An array that ends in 1, 3 or 4 has channels there: no batch of grey photos is so narrow."""
     if _has_cells(given):
         return True
-    if (shape := list(getattr(given, "shape", ()))) and (own := shape_of()):
-        is_batch_without_channels = len(own) > 1 and own[-1] == 1 and 1 not in (shape[0], shape[-1])
-        return len(shape) < len(own) or (len(shape) == len(own) and not is_batch_without_channels)
+    if (shape := list(getattr(given, "shape", ()))) and (model_shape := shape_of()):
+        is_batch_without_channels = len(model_shape) > 1 and model_shape[-1] == 1 and 1 not in (shape[0], shape[-1])
+        return len(shape) < len(model_shape) or (len(shape) == len(model_shape) and not is_batch_without_channels)
     shape = list(_channels_last(given).shape) if len(shape) == 3 else shape
     return isinstance(given, Image.Image) or len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4))
 
@@ -82,7 +82,8 @@ def _in_folder(path: Path, place: str) -> Iterable[InputImage]:
 
 def _photo(given: Any, number: int, place: str) -> InputImage:
     if _has_cells(given):
-        photo, cells = _photo(given[0], number, place), checked(dict[str, FiniteFloat], dict(given[1]), place)
+        photo = _photo(given[0], number, place)
+        cells = checked(dict[str, FiniteFloat], dict(given[1]), place)
         return replace(photo, digest=digest_with(photo.digest, cells), cells=cells)
     if isinstance(given, str | os.PathLike):
         if not (file := Path(given).expanduser()).is_file():

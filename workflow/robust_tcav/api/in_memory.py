@@ -74,7 +74,8 @@ def score(
     """
     argument = ModelArgument(score, model, model_keys)
     cavs = checked(CavSettings, {"methods": methods, "seeds": seeds, "test_fraction": test_fraction})
-    gradient, seed = checked(GradientKind, gradient, "gradient"), checked(Seed, seed, "seed")
+    gradient = checked(GradientKind, gradient, "gradient")
+    seed = checked(Seed, seed, "seed")
     erasing = checked(Reliance, reliance, "reliance")
     defaults = checked(Minimums, {"min_reliance": min_reliance, "min_accuracy": min_accuracy})
     if not (classes and concepts and isinstance(classes, Mapping) and isinstance(concepts, Mapping)):
@@ -91,7 +92,11 @@ def score(
     except ValueError as error:
         raise StudyError(str(error)) from None
     concepts_of = {name: list(selection.concepts) for name in chosen.labels}
-    audited = [name for name in selection.concepts if any(name in each.expectations for each in stated.values())]
+    audited = [
+        name
+        for name in selection.concepts
+        if any(name in expectations.expectations for expectations in stated.values())
+    ]
     analysis = TcavAnalysis(chosen, selection, concepts_of, audited, gradient, seed, cavs)
     return MemoryRun(MemoryStore(model, given_images, analysis), analysis, erasing).results(thresholds, show_scans)
 
@@ -103,8 +108,8 @@ def _expectations(classes: list[str], concepts: list[str], given: dict[str, Any]
             if str(name) not in keys:
                 raise StudyError(f"{kind}: unknown class '{name}'. {suggest(str(name), classes)}")
             keys[str(name)][kind] = named or None
-    expectations = {name: checked(Expectations, own, f"classes.{name}") for name, own in keys.items()}
-    for concept, kind in (pair for each in expectations.values() for pair in each.expectations.items()):
+    expectations = {name: checked(Expectations, class_keys, f"classes.{name}") for name, class_keys in keys.items()}
+    for concept, kind in (pair for expectation in expectations.values() for pair in expectation.expectations.items()):
         if concept not in concepts:
             raise StudyError(f"{kind}: unknown concept '{concept}'. {suggest(concept, concepts)}")
     return expectations

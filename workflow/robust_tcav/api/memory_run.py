@@ -26,36 +26,47 @@ from robust_tcav.tcav.tables import as_tables, class_rows
 
 class MemoryRun:
     def __init__(self, memory: MemoryStore, analysis: TcavAnalysis, erasing: RelianceSettings | None) -> None:
-        self._memory, self._model, self._album, self._analysis = memory, memory.model, memory.given_images, analysis
+        self._memory = memory
+        self._model = memory.model
+        self._album = memory.given_images
+        self._analysis = analysis
         self._reliance = RelianceAnalysis(memory.analysis, (erasing or RelianceSettings()).photos)
-        self._store, self._erases = memory.store, bool(erasing)
+        self._store = memory.store
+        self._erases = bool(erasing)
         self._tested: dict[str, list[Row]] = {"gap": [], "layer_tests": [], "effects": []}
 
     def results(self, thresholds: dict[str, Thresholds], shows_scans: bool) -> Results:
-        analysis, model, name, models = self._analysis, self._model, self._model.name, self._memory.records
+        analysis = self._analysis
+        model = self._model
+        name = self._model.name
+        models = self._memory.records
         concepts, tables = self._measure(models[name], thresholds)
         has_edits = any(photos.twins for photos in analysis.selection.concepts.values())
         names = reliance_table_names(self._erases, has_edits, bool(self._reliance.stamps()))
         tables |= {key: table for key, table in reliance_tables(self._tested).items() if key in names}
         if self._erases:
             tables["ranking"] = ranked(tables, {name: thresholds})
-        if any(each.expectations for each in thresholds.values()):
+        if any(class_thresholds.expectations for class_thresholds in thresholds.values()):
             tables["expectations"] = expectations_table(tables, {name: thresholds})
         short = ShortAnswer(tables, models, {name: thresholds}, warnings_of(models, tables))
         cavs = {name: ModelCavs(model.info, analysis.model.layers, concepts, self._store, lambda: model)}
         examples = examples_in(self._tested["layer_tests"])
         for row in examples if not shows_scans else ():
-            row["examples"] = [each for each in row["examples"] if not self._album.may_show_text(each["sha256"])]
+            row["examples"] = [
+                example for example in row["examples"] if not self._album.may_show_text(example["sha256"])
+            ]
         photos = found_photos(short, examples, lambda _, *photo: self._album.pixels(*photo))
         return Results(short, short.long_text(), lambda: photos, cavs)
 
     def _measure(self, record: ModelRecord, thresholds: dict[str, Thresholds]) -> tuple[CavsAt, dict[str, Table]]:
         analysis = self._analysis
-        concepts, controls = self._cavs(analysis.concept_fittings()), self._cavs(analysis.control_fittings())
+        concepts = self._cavs(analysis.concept_fittings())
+        controls = self._cavs(analysis.control_fittings())
         detectors = self._memory.detectors() if self._erases or analysis.selection.twins else {}
         for name in analysis.concepts_of if detectors else ():
             self._memory.keep(self._reliance.other_classes(name))
-        permutations, rows = permutations_for(analysis.test_count()), list[tuple[str, Row]]()
+        permutations = permutations_for(analysis.test_count())
+        rows: list[tuple[str, Row]] = []
         for name in self._memory.classes():
             scored = score_class(self._store, analysis.scoring(name, permutations), concepts, controls)
             rows += class_rows(self._model.name, record, name, scored)
@@ -64,8 +75,8 @@ class MemoryRun:
 
     def _cavs(self, fittings: dict[str, Fitting]) -> CavsAt:
         return {
-            name: {layer: [*each.contrasts(self._store, layer)] for layer in each.layers}.__getitem__
-            for name, each in fittings.items()
+            name: {layer: [*fitting.contrasts(self._store, layer)] for layer in fitting.layers}.__getitem__
+            for name, fitting in fittings.items()
         }
 
     def _test(self, name: str, thresholds: Thresholds, detectors: dict[str, DetectorsAt]) -> None:

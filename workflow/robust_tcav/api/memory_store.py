@@ -23,7 +23,9 @@ class MemoryStore:
     """It starts with the concepts' photos and the negatives."""
 
     def __init__(self, model: Model, given_images: GivenImages, analysis: Analysis) -> None:
-        self.model, self.given_images, self.analysis = model, given_images, analysis
+        self.model = model
+        self.given_images = given_images
+        self.analysis = analysis
         self.store = Store(Path(), MemoryRowStore)
         self.stored = StoredModel(model.loaded, self.store, given_images)
         keys = {"gradient": analysis.gradient, "model": analysis.model, "photos": analysis.selection}
@@ -41,16 +43,17 @@ class MemoryStore:
 
     def classes(self) -> Iterator[str]:
         """Each in turn, with its photos in the store, so that memory holds one class at a time."""
-        for name, own in self.analysis.selection.classes.items():
-            required = self._extracted({name: own})
+        for name, class_images in self.analysis.selection.classes.items():
+            required = self._extracted({name: class_images})
             yield name
-            for photo in own.files.keys() - self._kept:
+            for photo in class_images.files.keys() - self._kept:
                 for row_store in required.row_stores(photo):
                     del row_store.index[photo]
 
     def detectors(self) -> dict[str, DetectorsAt]:
         """By concept."""
-        reliance, detectors = RelianceAnalysis(self.analysis), dict[str, DetectorsAt]()
+        reliance = RelianceAnalysis(self.analysis)
+        detectors: dict[str, DetectorsAt] = {}
         for first in dict.fromkeys(reliance.background_of.values()):
             negatives = reliance.negatives(first)
             backgrounds = {layer: background_of(self.store, negatives, layer) for layer in negatives.shapes}
@@ -63,7 +66,8 @@ class MemoryStore:
         return {name: detectors[name] for name in reliance.background_of}
 
     def _extracted(self, classes: dict[str, ImageSet]) -> RequiredRows:
-        analysis, given = self.analysis, self.given_images.photos
+        analysis = self.analysis
+        given = self.given_images.photos
         settings = ExtractionSettings(target=target_of(analysis.gradient), stores=Path(), audited=analysis.audited)
         selection = analysis.selection.model_copy(update={"classes": classes})
         rows = settings.required_rows(selection, analysis.model, self.store)

@@ -35,7 +35,7 @@ def refuse_unknown_keywords(given: Iterable[str], known: Sequence[str]) -> None:
         if key in REMOVED_KEYS:
             raise StudyError(REMOVED_KEYS[key])
         if key not in known:
-            offer = "".join(f"Did you mean '{each}'? " for each in difflib.get_close_matches(key, known, n=1))
+            offer = "".join(f"Did you mean '{match}'? " for match in difflib.get_close_matches(key, known, n=1))
             raise StudyError(f"unknown keyword '{key}'. {offer}The keywords are: {', '.join(known)}.")
 
 
@@ -86,7 +86,8 @@ class Model:
         scaling = (
             Scaling(getattr(preprocess, "__name__", "a function"), preprocess, None) if callable(preprocess) else None
         )
-        self._arguments, self._scales_itself = (spec, "in memory", None if is_named else source, scaling), not scaling
+        self._arguments = (spec, "in memory", None if is_named else source, scaling)
+        self._scales_itself = not scaling
         self._load()
         self.labels = self.info.names_of_classes(
             None if labels is None else [*map(str, class_names_of(labels, Path()))], "labels"
@@ -119,7 +120,8 @@ class Model:
         framing = self.info.framing
         arrays = [photo.content for photo in photos if isinstance(photo.content, np.ndarray)]
         if arrays and self._scales_itself and framing.is_picture and framing.has_scaling and not framing.value_range:
-            low, high = min(each.min() for each in arrays), max(each.max() for each in arrays)
+            low = min(array.min() for array in arrays)
+            high = max(array.max() for array in arrays)
             if low < 0 or high > 255 or (0 < high <= 1 and arrays[0].dtype.kind == "f"):
                 raise StudyError(
                     f"These photos run from {low:g} to {high:g}, but pixels from 0 to 255 are expected. Multiply "

@@ -45,7 +45,10 @@ class Repair(ShownResults):
     def __init__(
         self, tables: dict[str, pd.DataFrame], warnings: Sequence[str], original: Model, model: Any, content: bytes
     ) -> None:
-        self.table, self.model, self._original, self._content = tables["repair"], model, original, content
+        self.table = tables["repair"]
+        self.model = model
+        self._original = original
+        self._content = content
         self._suffix = backend_behind(original.loaded.network).SUFFIX
         super().__init__(tables, [*repair_lines(self.table, tables["repair_trials"])], warnings)
 
@@ -54,7 +57,7 @@ class Repair(ShownResults):
         path = Path(file).expanduser()
         if path.suffix != self._suffix:
             raise StudyError(f"This model is saved as a {self._suffix} file. Give a name that ends in that.")
-        if path.resolve() in {each.resolve() for each in self._original.loaded.spec.local_files().values()}:
+        if path.resolve() in {path.resolve() for path in self._original.loaded.spec.local_files().values()}:
             raise StudyError(f"{path} is the original model. Give another name.")
         with staged(path) as scratch:
             scratch.write_bytes(self._content)
@@ -116,11 +119,9 @@ def repair(
     """
     argument = ModelArgument(repair, model, model_keys)
     keys = {"method": method, "rank": rank, "learning_rate": learning_rate, "max_steps": max_steps}
-    settings, seed = (
-        checked(RepairSettings, keys | {"batch_size": batch_size, "photos": photos}),
-        checked(Seed, seed, "seed"),
-    )
-    if not (concepts and all(isinstance(each, Mapping) for each in (train, concepts, classes or {}, keep or {}))):
+    settings = checked(RepairSettings, keys | {"batch_size": batch_size, "photos": photos})
+    seed = checked(Seed, seed, "seed")
+    if not (concepts and all(isinstance(given, Mapping) for given in (train, concepts, classes or {}, keep or {}))):
         raise StudyError('Give train, concepts, classes and keep by name, as in {"sea": photos}.')
     if len(train) < 2:
         raise StudyError("train: give training photos for at least two labels.")
@@ -128,28 +129,34 @@ def repair(
         raise StudyError(f"'{min(both)}' is under both concepts and keep. Remove it from one.")
     given_images = GivenImages(seed, argument.array_shape)
     training = {
-        str(label): given_images.training(own, f"train.{label}", settings.photos) for label, own in train.items()
+        str(label): given_images.training(images, f"train.{label}", settings.photos) for label, images in train.items()
     }
     sources = given_images.sources(
         classes or {}, {**concepts, **(keep or {})}, given_images.some(negatives), {}, training
     )
     sources.shown = {"repair": training}
-    selection, model = sources.select(Path()), argument.loaded(given_images)
-    chosen, asked = resolved(model, layers, classes or train), list(selection.concepts)
+    selection = sources.select(Path())
+    model = argument.loaded(given_images)
+    chosen = resolved(model, layers, classes or train)
+    asked = list(selection.concepts)
     check_and_group(selection, model, given_images)
     analysis = Analysis(chosen, selection, dict.fromkeys(chosen.labels, asked), [], "probability", seed)
     steps = RepairAnalysis(RelianceAnalysis(analysis), settings, [*map(str, concepts)])
-    memory, tuning = MemoryStore(model, given_images, analysis), steps.tuning([])
-    original, detectors = memory.stored, memory.detectors()
+    memory = MemoryStore(model, given_images, analysis)
+    tuning = steps.tuning([])
+    original = memory.stored
+    detectors = memory.detectors()
     assessment = steps.assessment(analysis.concepts_of, reliance)
-    editors, rows = editors_for(tuning.concepts, detectors, steps.stamps, original), defaultdict[str, list[Row]](list)
+    editors = editors_for(tuning.concepts, detectors, steps.stamps, original)
+    rows = defaultdict[str, list[Row]](list)
     with tempfile.TemporaryDirectory() as folder, own_random_states():
         search = TuningSearch(tuning, original, editors)
         file = Path(folder, f"model{backend_behind(model.loaded.network).SUFFIX}")
         trials = trial_rows(search.run(), file.name)
-        repaired, content = search.save(file), file.read_bytes()
+        repaired = search.save(file)
+        content = file.read_bytes()
     for table, row in chain(assessed(assessment, original, editors, repaired, Store(Path(), MemoryRowStore)), trials):
         row |= {"file": str(given_images.photos[row["sha256"]].name)} if "sha256" in row else {}
         rows[table].append(row | {"model": model.name})
-    tables = {name: pd.DataFrame(rows[name], columns=own) for name, own in settings.tables.items()}
+    tables = {name: pd.DataFrame(rows[name], columns=columns) for name, columns in settings.tables.items()}
     return Repair(tables, [*dict.fromkeys(row["text"] for row in rows[NOTES])], model, repaired.network.model, content)

@@ -46,9 +46,13 @@ class Results:
         fitted: Mapping[str, ModelCavs],
         report: Path | None = None,
     ) -> None:
-        self.tables, self.answers, self.report = dict(short.tables), answers, report
+        self.tables = dict(short.tables)
+        self.answers = answers
+        self.report = report
         self.summary, self.scores, self.controls = (self.tables[name] for name in ("summary", "scores", "controls"))
-        self._short, self._photos, self._fitted = short, photos, fitted
+        self._short = short
+        self._photos = photos
+        self._fitted = fitted
 
     def __repr__(self) -> str:
         return self._short.text() + (f"\nReport: {self.report}" if self.report else "")
@@ -104,9 +108,11 @@ class Results:
             negative_size: By default, the largest.
         """
         fitted = self._fitted[one_of(model, self._fitted, "model")]
-        concept, layer = one_of(concept, fitted.concepts, "concept"), one_of(layer, fitted.layers, "layer")
+        concept = one_of(concept, fitted.concepts, "concept")
+        layer = one_of(layer, fitted.layers, "layer")
         contrasts = list(fitted.concepts[concept](layer))
-        methods, sizes = contrasts[0].cavs, sorted({contrast.negative_size for contrast in contrasts})
+        methods = contrasts[0].cavs
+        sizes = sorted({contrast.negative_size for contrast in contrasts})
         method = one_of(method or ("mean" if "mean" in methods else next(iter(methods))), methods, "method")
         size = int(one_of(str(negative_size or sizes[-1]), map(str, sizes), "negative_size"))
         runs = [contrast for contrast in contrasts if contrast.negative_size == size]

@@ -33,7 +33,8 @@ class Search(ShownResults):
     """`photos` has a row for each concept, layer and photo, and `shares` one for each subfolder or label."""
 
     def __init__(self, tables: dict[str, pd.DataFrame], warnings: Sequence[str]) -> None:
-        self.photos, self.shares = tables["search"], tables["search_shares"]
+        self.photos = tables["search"]
+        self.shares = tables["search_shares"]
         super().__init__(tables, [*search_lines(self.shares)], warnings)
 
     def plot(self) -> "NotebookFigure":
@@ -90,22 +91,24 @@ def search(
     model = argument.loaded(given_images)
     check_and_group(selection, model, given_images, [("the searched images", [photo for photo, _ in part])])
     analysis = Analysis(resolved(model, layers, {}), selection, {}, [], "probability", seed)
-    memory, sought = MemoryStore(model, given_images, analysis), RelianceAnalysis(analysis).sought
+    memory = MemoryStore(model, given_images, analysis)
+    sought = RelianceAnalysis(analysis).sought
     finders = [
         finder
         for name, detectors in memory.detectors().items()
         for finder in sought(name, analysis.model.layers).finders(memory.store, detectors, model.info.framing)
     ]
-    search_counts, tables, unread, shown = SearchCounts(), [], list[InputImage](), dict[str, InputImage]()
+    search_counts = SearchCounts()
+    tables = []
+    unread: list[InputImage] = []
+    shown: dict[str, InputImage] = {}
     while part:
         model.check_range([photo for photo, _ in part])
         rows = search_rows(model.loaded, finders, part, unread)
-        tables.append(search_counts.add(model.name, [each.facts for each in finders], rows))
+        tables.append(search_counts.add(model.name, [finder.facts for finder in finders], rows))
         shown |= {photo.digest: photo for photo, _ in part}
-        shown, part = (
-            {digest: shown[digest] for digest in search_counts.shown_photos},
-            [*islice(waiting, PHOTOS_AT_ONCE)],
-        )
+        shown = {digest: shown[digest] for digest in search_counts.shown_photos}
+        part = [*islice(waiting, PHOTOS_AT_ONCE)]
     examples = search_counts.examples(lambda row: shown[row["sha256"]].displayed(show_scans))
     found = {
         "search": pd.concat(tables, ignore_index=True),
@@ -119,8 +122,8 @@ def _with_subsets(
     photos: ImagesArgument | Mapping[Any, ImagesArgument], shape_of: ShapeOf
 ) -> Iterator[tuple[InputImage, str]]:
     if isinstance(photos, Mapping) and photos:
-        for label, own in photos.items():
-            yield from ((photo, str(label)) for photo in one_by_one(own, f"photos.{label}", shape_of))
+        for label, images in photos.items():
+            yield from ((photo, str(label)) for photo in one_by_one(images, f"photos.{label}", shape_of))
     else:
         is_folder = isinstance(photos, str | os.PathLike) and Path(photos).expanduser().is_dir()
         for photo in one_by_one(photos, "photos", shape_of):

@@ -31,7 +31,7 @@ class ModelArgument:
     def __init__(self, function: Callable[..., Any], source: Any, keys: dict[str, Any]) -> None:
         parameters = inspect.signature(function).parameters.items()
         refuse_unknown_keywords(
-            keys, [*(name for name, each in parameters if each.kind is each.KEYWORD_ONLY), *MODEL_KEYS]
+            keys, [*(name for name, parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY), *MODEL_KEYS]
         )
         if isinstance(source, Model) and keys:
             raise StudyError(f"{', '.join(keys)} cannot be changed here. Give it to Model.")
@@ -61,7 +61,7 @@ def resolved(model: Model, layers: str | Sequence[str] | None, classes: Mapping[
 def without_absent(selection: Selection, chosen: ResolvedModel, model: Model, given_images: GivenImages) -> None:
     """Leave out the class photos in which a segmentation finds no pixel of their class."""
     if model.info.head == "segmentation":
-        photos = {photo: list[int]() for each in selection.classes.values() for photo in each.files}
+        photos = {photo: list[int]() for image_set in selection.classes.values() for photo in image_set.files}
         rows = RequiredRows(Store(Path(), MemoryRowStore), [], photos, "logit", frozenset(photos))
         extract(model.loaded, model.name, rows, partial(given_images.pixels, framing=model.info.framing))
         leave_out_absent(selection, chosen, rows.store)

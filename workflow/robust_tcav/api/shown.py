@@ -18,7 +18,8 @@ class ShownResults(ABC):
     """`tables` has every table by name. Printing the results gives the short answer."""
 
     def __init__(self, tables: dict[str, pd.DataFrame], lines: Sequence[str], warnings: Sequence[str]) -> None:
-        self.tables, self.warnings = tables, list(warnings)
+        self.tables = tables
+        self.warnings = list(warnings)
         self._lines = [*lines, *(f"Warning: {text}" for text in warnings)]
 
     def __repr__(self) -> str:

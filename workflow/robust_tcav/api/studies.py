@@ -41,11 +41,10 @@ def run(
         The tables, the release check, the CAVs and the report's path.
     """
     with CALL_LOCK:
-        file, folder = Path(study).expanduser().absolute(), Path(folder).expanduser().absolute()
-    name, command = (
-        read_study(file).name,
-        snakemake_command(file, None if cores is None else str(cores), [], [], folder),
-    )
+        file = Path(study).expanduser().absolute()
+        folder = Path(folder).expanduser().absolute()
+    name = read_study(file).name
+    command = snakemake_command(file, None if cores is None else str(cores), [], [], folder)
     folder.mkdir(parents=True, exist_ok=True)
     with CALL_LOCK, chdir(folder):
         log = folder / paths.log("snakemake", name)
@@ -69,7 +68,8 @@ def run(
 
 
 def _fitted(jobs: ScoringPlan, folder: Path) -> ModelCavs:
-    manifest, keys = jobs.manifest, jobs.model.request.spec.model_dump(exclude_defaults=True)
+    manifest = jobs.manifest
+    keys = jobs.model.request.spec.model_dump(exclude_defaults=True)
     concepts = {name: partial(load_contrasts, folder / job.output) for name, job in jobs.concepts.items()}
     keys |= {"revision": manifest.info.revision}
     load = cache(lambda: Model(**keys, labels=manifest.class_names))

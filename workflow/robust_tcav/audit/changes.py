@@ -35,7 +35,7 @@ def reliance_changes(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
 
 
 def _side_by_side(old: pd.DataFrame, new: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
-    sides = [each.reindex(columns=[*ANSWER, *measures]) for each in (old, new)]
+    sides = [table.reindex(columns=[*ANSWER, *measures]) for table in (old, new)]
     answers = pd.concat([side[ANSWER] for side in reversed(sides)]).drop_duplicates()
     for prefix, side in zip(("old", "new"), sides, strict=True):
         answers = answers.merge(side.rename(columns={key: f"{prefix}_{key}" for key in measures}), how="left")

@@ -42,7 +42,9 @@ def compare_reports(old_path: Path, new_path: Path) -> tuple[Table, str]:
         old = old.renamed(new.answers["model"].iloc[0])
     table = alignment_changes(old.answers, new.answers).merge(reliance_changes(old.answers, new.answers))
     if table["status"].str.startswith("only").all():
-        known = [listed(sorted(set(each.answers["model"] + " at " + each.answers["layer"]))) for each in (old, new)]
+        known = [
+            listed(sorted(set(report.answers["model"] + " at " + report.answers["layer"]))) for report in (old, new)
+        ]
         both = f"the old has {known[0]}, and the new {known[1]}"
         raise StudyError(f"The reports share no model, class, concept and layer: {both}.")
     paragraphs = [*_reliances(table), *_alignments(table), *_results(table, old, new), *_caveats(table, old, new)]
@@ -53,7 +55,7 @@ def compare_reports(old_path: Path, new_path: Path) -> tuple[Table, str]:
 def _read(path: Path) -> Report:
     """From a report's folder, a file in it, or its name."""
     folders = [path, Path("reports", path), *(path.parents[:2] if path.exists() else ())]
-    if not (found := [each / "tables" for each in folders if (each / "tables" / "summary.csv").is_file()]):
+    if not (found := [path / "tables" for path in folders if (path / "tables" / "summary.csv").is_file()]):
         names = [str(file.parents[1]) for file in sorted(Path("reports").glob("*/tables/summary.csv"))]
         offer = suggest(str(path), names) if names else ""
         raise StudyError(f"{path} is not a report: give a folder that has tables/summary.csv. {offer}".strip())
@@ -93,14 +95,16 @@ def _reliances(table: Table) -> Iterator[str]:
         return
     order = compared.assign(steady=compared["reliance_status"] != "changed", size=-compared["reliance_change"].abs())
     questions = order.sort_values(["steady", "size"]).drop_duplicates(ANSWER[:3])
-    changed, total = questions[~questions["steady"]], counted(len(questions), "question")
+    changed = questions[~questions["steady"]]
+    total = counted(len(questions), "question")
     lines = [f"Reliance changed by more than its uncertainty in {len(changed)} of {total}."]
     for row in changed.to_dict("records"):
         where = "in the pixels" if row["new_evidence"] == PIXELS else f"most at {row['layer']}"
         lines.append(f"  {QUESTION.format_map(row)}, {where}")
         lines += _old_and_new(row, reliance_text, "reliance", "finding", "reliance_change")
     yield "\n".join(lines)
-    flips, layout = questions.query("steady and old_finding != new_finding"), ": from {old_finding} to {new_finding}"
+    flips = questions.query("steady and old_finding != new_finding")
+    layout = ": from {old_finding} to {new_finding}"
     yield from _block("These have another finding, but a change within the uncertainty:", flips, QUESTION + layout)
 
 
@@ -132,7 +136,7 @@ def _caveats(table: Table, old: Report, new: Report) -> Iterator[str]:
         "not comparable": "These have another method in each report, or no alignment in one:",
     }.items():
         yield from _block(heading, table[table["status"] == status], QUESTION + " at {layer}")
-    before, after = (each.photos.groupby(["model", "role", "set"])["sha256"].agg(frozenset) for each in (old, new))
+    before, after = (report.photos.groupby(["model", "role", "set"])["sha256"].agg(frozenset) for report in (old, new))
     shared = before.index.intersection(after.index)
     if sets := list(dict.fromkeys(f"the {key[1]} set “{key[2]}”" for key in shared if before[key] != after[key])):
         yield f"Warning: the reports have different photos in {listed(sets)}, so a change may not be the model's."

@@ -35,13 +35,17 @@ JUDGEMENTS = {
 def expectations_table(tables: Tables, thresholds: ThresholdsByModel) -> Table:
     """A row for each layer of each expected or rejected concept. Its reliance is that of erasing there."""
     effects = judged_effects(tables, thresholds).dropna(subset="expectation")
-    ranking, rows = tables["ranking"].set_index(QUESTION), []
+    ranking = tables["ranking"].set_index(QUESTION)
+    rows = []
     for question, table in effects.groupby(QUESTION, sort=False):
         tests = table[table["head"] == table["head"].iloc[0]].to_dict("records")
-        expectation, decided = tests[0]["expectation"], ranking.loc[question]
-        outcome, obstacle = OUTCOMES[expectation][decided["finding"]], decided["obstacle"]
+        expectation = tests[0]["expectation"]
+        decided = ranking.loc[question]
+        outcome = OUTCOMES[expectation][decided["finding"]]
+        obstacle = decided["obstacle"]
         if expectation == "expects" and {test["finding"] for test in deciding_tests(tests)}.issuperset(LARGE):
-            outcome, obstacle = "inconclusive", "both directions"
+            outcome = "inconclusive"
+            obstacle = "both directions"
         keys = {"outcome": outcome, "judgement": JUDGEMENTS[expectation][outcome], "obstacle": obstacle}
         for test in tests:
             if test["test"] == ERASE:

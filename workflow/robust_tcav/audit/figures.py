@@ -22,13 +22,14 @@ def draw_expectations(expectations: Table, ranking: Table) -> Figure:
     band = Patch(color=BAND, label="too small to matter")
     figure, panels = RowLayout("class", "model", "row", "reliance", chance=0).build(table, [*legend, band])
     for panel in panels:
-        rows, minimum = panel.table, panel.table["min_reliance"].iloc[0]
+        rows = panel.table
+        minimum = panel.table["min_reliance"].iloc[0]
         of_class = table[table["class"] == rows["class"].iloc[0]]  # on one scale, so that models can be compared
         ends = pd.concat([of_class["reliance_low"], of_class["reliance_high"]]).dropna()
         panel.axes.update_datalim([(end, 0) for end in [0, *ends]], updatey=False)
         panel.axes.axvspan(-minimum, minimum, color=BAND, linewidth=0, zorder=0)
         panel.axes.hlines(rows["y"], rows["reliance_low"], rows["reliance_high"], INK, linewidth=1.2, zorder=3)
-        for outcome, own in rows.groupby("outcome"):
+        for outcome, with_outcome in rows.groupby("outcome"):
             _, marker, face = OUTCOMES[outcome]
-            panel.draw_marks(own["reliance"], own["y"], marker, face)
+            panel.draw_marks(with_outcome["reliance"], with_outcome["y"], marker, face)
     return figure

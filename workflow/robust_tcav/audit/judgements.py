@@ -47,8 +47,10 @@ def find_judgements(tables: Tables) -> list[Judgement]:
     ranking = {tuple(row[key] for key in QUESTION): row for row in tables["ranking"].to_dict("records")}
     judgements = []
     for (model, name, concept), table in tables["expectations"].groupby(QUESTION, sort=False):
-        layers, decided = table.to_dict("records"), ranking[model, name, concept]
-        kind, word = KINDS[layers[0]["expectation"]], layers[0]["judgement"]
+        layers = table.to_dict("records")
+        decided = ranking[model, name, concept]
+        kind = KINDS[layers[0]["expectation"]]
+        word = layers[0]["judgement"]
         finding = advice_for(layers[0]["obstacle"], decided["test"]) if word == "inconclusive" else _finding(decided)
         doubts = [UNMATCHED] if comparisons.loc[(model, name, concept), "confounded"] else []
         measurements = [f"by erasing at {row['layer']} {reliance_text(row)}" for row in layers]
@@ -76,10 +78,10 @@ def side_by_side(tables: Tables) -> dict[str, dict[str, Any]]:
     """By class: each model's row of `classes`, and the judgements by concept and model."""
     classes = tables["classes"].set_index(["class", "model"])
     found: dict[str, dict[str, Any]] = {}
-    for each in find_judgements(tables):
-        own = found.setdefault(each.target_class, {"models": {}, "concepts": {}})
-        own["models"][each.model] = classes.loc[each.target_class, each.model].to_dict()
-        own["concepts"].setdefault((each.concept, each.kind), {})[each.model] = each
+    for judgement in find_judgements(tables):
+        of_class = found.setdefault(judgement.target_class, {"models": {}, "concepts": {}})
+        of_class["models"][judgement.model] = classes.loc[judgement.target_class, judgement.model].to_dict()
+        of_class["concepts"].setdefault((judgement.concept, judgement.kind), {})[judgement.model] = judgement
     return found
 
 

@@ -43,7 +43,7 @@ class Release:
     def result(self) -> str | None:
         """None where no concept is rejected, since a check of nothing would always pass."""
         results = {check.result for check in self.checks if check.decides}
-        return next((each for each in (FAIL, INCONCLUSIVE, PASS) if each in results), None)
+        return next((result for result in (FAIL, INCONCLUSIVE, PASS) if result in results), None)
 
     @property
     def passed(self) -> bool:
@@ -52,39 +52,47 @@ class Release:
     @property
     def lines(self) -> list[str]:
         """Those that did not pass come first. That a model works goes without saying."""
-        checks = [each for each in self.checks if each.result != PASS or each.kind in ("expected", "rejected")]
-        return [each.line for each in sorted(checks, key=lambda each: each.result == PASS) if not each.is_repeat]
+        checks = [check for check in self.checks if check.result != PASS or check.kind in ("expected", "rejected")]
+        return [check.line for check in sorted(checks, key=lambda check: check.result == PASS) if not check.is_repeat]
 
     @property
     def text(self) -> str:
         deciding = [check for check in self.checks if check.decides and not check.is_repeat]
         if not self.passed:
-            return f"Release check failed: {listed([each.failure for each in deciding if each.result != PASS], 20)}."
+            return f"Release check failed: {listed([check.failure for check in deciding if check.result != PASS], 20)}."
         models = listed(list(dict.fromkeys(check.model for check in deciding)))
         return f"Release check passed: every rejected concept is shown to be below its minimum in {models}."
 
 
 def check_release(tables: Tables, thresholds: ThresholdsByModel, unconfirmed: Mapping[str, str | None]) -> Release:
     """`unconfirmed` has the revisions of the models for which the hub could not be asked for a newer one."""
-    checks, judgements = [], find_judgements(tables)
+    checks = []
+    judgements = find_judgements(tables)
     failed = {
-        (each.model, each.concept)
-        for each in judgements
-        if (each.kind, each.word, each.is_mirrored) == ("rejected", "disagrees", False)
+        (judgement.model, judgement.concept)
+        for judgement in judgements
+        if (judgement.kind, judgement.word, judgement.is_mirrored) == ("rejected", "disagrees", False)
     }
-    for each in judgements:
-        result = RESULTS[each.word]
-        failure = f"{each.question} is {'above the minimum' if result == FAIL else 'inconclusive'}"
-        is_repeat = each.kind == "rejected" and each.is_mirrored and (each.model, each.concept) in failed
-        doubts = tuple(each.doubts)
-        checks.append(Check(each.model, each.kind, each.demand, result, each.finding, failure, doubts, is_repeat))
+    for judgement in judgements:
+        result = RESULTS[judgement.word]
+        failure = f"{judgement.question} is {'above the minimum' if result == FAIL else 'inconclusive'}"
+        is_repeat = (
+            judgement.kind == "rejected" and judgement.is_mirrored and (judgement.model, judgement.concept) in failed
+        )
+        doubts = tuple(judgement.doubts)
+        checks.append(
+            Check(
+                judgement.model, judgement.kind, judgement.demand, result, judgement.finding, failure, doubts, is_repeat
+            )
+        )
     for model in dict.fromkeys(check.model for check in checks if check.decides):
         classes = tables["classes"][tables["classes"]["model"] == model]
         checks += _works(model, classes, thresholds[model])
         checks += _beats_chance(model, classes.merge(tables["gaps"], on=["model", "class", "head"]), thresholds[model])
         if revision := unconfirmed.get(model):
             finding = f"The hub did not answer. Check the connection, or test this copy with revision: {revision}."
-            demand, failure = "should be the hub's current one", f"{model} may be outdated"
+            demand = "should be the hub's current one"
+            failure = f"{model} may be outdated"
             checks.append(Check(model, "revision", demand, INCONCLUSIVE, finding, failure))
     return Release(checks)
 
@@ -92,14 +100,16 @@ def check_release(tables: Tables, thresholds: ThresholdsByModel, unconfirmed: Ma
 def _works(model: str, classes: Table, thresholds: dict[str, Thresholds]) -> Iterator[Check]:
     """A broken model relies on nothing, and so would pass."""
     rejecting = classes[["rejects" in thresholds[name].expectations.values() for name in classes["class"]]]
-    head, answers = classes["head"].iloc[0], classes["only_answer"]
+    head = classes["head"].iloc[0]
+    answers = classes["only_answer"]
     if head in ("sigmoids", *NUMBERS):  # one output can be dead while another varies
         stuck = rejecting["only_answer"].dropna()
     else:
         stuck = answers if answers.nunique(dropna=False) == 1 and answers.notna().all() else answers[:0]
     for name in rejecting["class"] if head == "regression" else ():
         if thresholds[name].min_reliance is None:
-            demand, finding = f"should have a minimum for “{name}”", "It is a number, so set min_reliance in its units."
+            demand = f"should have a minimum for “{name}”"
+            finding = "It is a number, so set min_reliance in its units."
             yield Check(model, "minimum", demand, INCONCLUSIVE, finding, f"“{name}” in {model} needs min_reliance")
     if len(stuck):
         fact = f"answers “{stuck.iloc[0]}” to every photo"
@@ -139,7 +149,8 @@ def _chance_of_guessing(row: Row) -> float:
     """Chance is how often the other classes' images are taken for this one, if the study has any."""
     from scipy import stats
 
-    right, photos = int(row["correct"]), int(row["photos"])
+    right = int(row["correct"])
+    photos = int(row["photos"])
     if math.isnan(row["other_photos"]):
         return float(stats.binomtest(right, photos, row["chance"], "greater").pvalue)
     taken = round(row["chance"] * row["other_photos"])

@@ -45,7 +45,7 @@ def thresholds_of(
     """By class of one model. The first of `defaults` that sets a minimum gives it."""
 
     def given(target: Expectations, key: str) -> Any:
-        return next((value for each in (target, *defaults) if (value := getattr(each, key)) is not None), None)
+        return next((value for minimums in (target, *defaults) if (value := getattr(minimums, key)) is not None), None)
 
     thresholds = {}
     for name, target in classes.items():

@@ -18,7 +18,8 @@ def load_network(spec: NetworkSpec, model: Any = None) -> Network:
     """From `spec.source`, unless the model is given."""
     if model is not None:
         return _backend_of(model, spec, f"The model must be {MODELS}, or a source's name").load(spec, model)
-    source, demand = spec.source or "", f"{spec.source} must return {MODELS}"
+    source = spec.source or ""
+    demand = f"{spec.source} must return {MODELS}"
     if not (backend := expected_backend(spec)):
         os.environ["KERAS_BACKEND"] = "tensorflow"  # in case the function imports Keras
         backend = _backend_of(build_model(source), spec, demand)

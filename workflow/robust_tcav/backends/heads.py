@@ -58,8 +58,8 @@ def _is_mask(shape: Sequence[int | None], image: Sequence[int]) -> bool:
     """A map of one class may lack the axis for classes."""
     if not (len(shape) == len(image) > 1 and is_map(shape)):
         return False
-    sides = sorted(own or side for own, side in zip(shape, image, strict=True))
-    return len({side / own for own, side in zip(sides, sorted(image), strict=True)}) == 1
+    sides = sorted(size or side for size, side in zip(shape, image, strict=True))
+    return len({side / size for size, side in zip(sides, sorted(image), strict=True)}) == 1
 
 
 def form_of(
@@ -75,7 +75,7 @@ def form_of(
     units = 1 if _is_mask(shape, image) else units
     is_stated = bool(ending or mixture or spec.head)
     is_fine = len(shape) == len(image) + 1 and all(
-        (own or side) * COARSEST >= side for own, side in zip(shape, image, strict=False)
+        (size or side) * COARSEST >= side for size, side in zip(shape, image, strict=False)
     )
     if not units or (
         is_map(shape) and (spec.head == "regression" or not (is_stated or (is_fine and origin == "weighing")))

@@ -13,7 +13,7 @@ PATIENCE = 4  # seconds, after which a cached copy is used
 COMMIT = re.compile(r"[0-9a-f]{40}")
 DESCRIPTIONS = re.compile(r"[^/]+\.(json|py)")
 # A repository may hold its weights in several formats. The first that it has is taken.
-WEIGHTS = [re.compile(each) for each in (r"[^/]+\.weights\.h5", r"model[^/]*\.safetensors", r"[^/]+\.(bin|pth)")]
+WEIGHTS = [re.compile(pattern) for pattern in (r"[^/]+\.weights\.h5", r"model[^/]*\.safetensors", r"[^/]+\.(bin|pth)")]
 
 
 class Commit(NamedTuple):
@@ -67,7 +67,7 @@ def snapshot(repository: str, revision: str | None) -> Snapshot:
         note_in_cache(repository, revision, commit.sha)
         return cached._replace(is_current=commit.is_current)
     info = _ask_hub(repository, commit.sha, has_other_way=False)
-    names = [each.rfilename for each in info.siblings or ()]
+    names = [sibling.rfilename for sibling in info.siblings or ()]
     weights = next(filter(None, ([*filter(kind.fullmatch, names)] for kind in WEIGHTS)), [])
     if "config.json" not in names or not weights:
         raise StudyError(f"{repository} has no config.json with weights beside it, so it is not a model's repository.")

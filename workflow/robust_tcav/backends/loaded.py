@@ -54,31 +54,36 @@ class LoadedModel:
         """`model` and `scaling` are given where they are already in memory."""
         self._record = record = read_record(spec.source)
         if record:
-            own: dict[str, Any] = {"size": [*record.framing.sides] or None, "head": record.head}
-            own |= {
+            recorded: dict[str, Any] = {"size": [*record.framing.sides] or None, "head": record.head}
+            recorded |= {
                 "output": record.output,
                 "antialias": record.framing.antialias,
                 "value_range": record.framing.value_range,
                 "orientation": record.framing.orientation,
             }
-            spec = spec.model_copy(update={key: value for key, value in own.items() if getattr(spec, key) is None})
-        self.spec, self.network = spec, load_network(spec, model)
+            spec = spec.model_copy(update={key: value for key, value in recorded.items() if getattr(spec, key) is None})
+        self.spec = spec
+        self.network = load_network(spec, model)
         if record:
             self.network.defaults = _recorded_defaults(record, self.network.defaults)
             setattr(self.network.model, REPAIRED, True)
         self._was_repaired = bool(record) or hasattr(model, REPAIRED)
-        self._most_at_once, defaults = sys.maxsize, self.network.defaults
+        self._most_at_once = sys.maxsize
+        defaults = self.network.defaults
         self._scaling = scaling or choose_scaling(spec, defaults.scaling, defaults.has_preprocessor)
         self.framing = _framing(spec, self.network, self._scaling)
         self.info = self._describe(identity)
 
     def _describe(self, identity: str) -> ModelInfo:
         shape = [*self.framing.shape]
-        structure, weights, defaults = self.network.survey(shape), self.weights_digest(), self.network.defaults
+        structure = self.network.survey(shape)
+        weights = self.weights_digest()
+        defaults = self.network.defaults
         self.layer_packages = {kind.__module__.partition(".")[0] for kind in structure.layer_types}
         for layer in structure.layers if self._record else ():
             layer.suggested = bool(self._record and layer.name in self._record.layers and not layer.unusable)
-        self._head_is_claimed, self._within_unit = structure.head_is_claimed, 0
+        self._head_is_claimed = structure.head_is_claimed
+        self._within_unit = 0
         # Earlier releases antialiased by default. The key stays theirs, and the store renews the resized images.
         as_keyed = replace(self.framing, antialias=self.spec.antialias is not False)
         colours = self._plain(self._colours)
@@ -103,7 +108,7 @@ class LoadedModel:
             versions=self.network.versions | {"pillow": version("pillow")},
             # A library that names the classes also knows the head.
             head_is_assumed=structure.head_is_assumed and not defaults.class_names,
-            is_repaired=self._was_repaired or any(each.path.endswith(ERASED) for each in structure.layers),
+            is_repaired=self._was_repaired or any(layer_info.path.endswith(ERASED) for layer_info in structure.layers),
         )
 
     def _preprocessing(self, framing: Framing) -> str:
@@ -114,8 +119,8 @@ class LoadedModel:
         if rescales and colours.max() < 100:
             yield RESCALES_TWICE
         if (defaults := self.network.defaults).has_preprocessor and defaults.scaling:
-            own = defaults.scaling.apply(self._colours)
-            if np.abs(own - colours).max() > 0.01 * np.ptp(own):
+            as_published = defaults.scaling.apply(self._colours)
+            if np.abs(as_published - colours).max() > 0.01 * np.ptp(as_published):
                 yield OTHER_SCALING
 
     @property
@@ -161,10 +166,10 @@ class LoadedModel:
 
     def preprocess(self, pixels: NDArray[Any]) -> Values:
         """Any further inputs, which follow the channels, stay as they are."""
-        own, cells = np.split(pixels, [self.framing.channels], axis=-1)
+        image, cells = np.split(pixels, [self.framing.channels], axis=-1)
         if not cells.size:
-            return with_usual_cells(self._scaled(own), self.framing)
-        return np.concatenate([self._scaled(own), cells], -1, dtype=np.float32)
+            return with_usual_cells(self._scaled(image), self.framing)
+        return np.concatenate([self._scaled(image), cells], -1, dtype=np.float32)
 
     def _scaled(self, pixels: NDArray[Any]) -> Values:
         try:
@@ -231,7 +236,9 @@ class LoadedModel:
 
     def layer_gradients(self, inputs: Values, directions: Mapping[str, Values]) -> tuple[Values, Values]:
         def of(part: slice) -> tuple[Values, Values]:
-            return self.network.layer_gradients(inputs[part], {layer: each[part] for layer, each in directions.items()})
+            return self.network.layer_gradients(
+                inputs[part], {layer: direction[part] for layer, direction in directions.items()}
+            )
 
         totals, gradients = self._in_parts(len(inputs), of)
         return totals, gradients
@@ -271,8 +278,8 @@ def _are_probabilities(scores: Values) -> bool:
     return bool((scores >= 0).all() and np.allclose(scores.sum(axis=1), 1, atol=1e-5))
 
 
-def _recorded_defaults(record: InputRecord, own: SourceDefaults) -> SourceDefaults:
-    scaling = own.scaling or (from_colours("the original's", record.colours) if record.colours else None)
+def _recorded_defaults(record: InputRecord, of_source: SourceDefaults) -> SourceDefaults:
+    scaling = of_source.scaling or (from_colours("the original's", record.colours) if record.colours else None)
     scaling = (
         (scaling and replace(scaling, usual_range=record.framing.usual_range)) if record.framing.has_scaling else None
     )
@@ -281,21 +288,24 @@ def _recorded_defaults(record: InputRecord, own: SourceDefaults) -> SourceDefaul
 
 
 def _framing(spec: NetworkSpec, network: Network, scaling: Scaling) -> Framing:
-    (*own, channels), defaults = network.input_shape, network.defaults
-    sides = (spec.sides(len(own)) or defaults.size or own) if own else ()
+    (*model_sides, channels) = network.input_shape
+    defaults = network.defaults
+    sides = (spec.sides(len(model_sides)) or defaults.size or model_sides) if model_sides else ()
     if None in sides:
         raise UnknownSizeError(
             "the model does not say what size of photo it takes. Give size: [height, width]. A volume has three "
             "numbers, and a vector of features one."
         )
-    if len(sides) != len(own) or (spec.size and any(a not in (None, b) for a, b in zip(own, sides, strict=True))):
-        raise StudyError(f"size is {list(sides)}, but the model takes only {own}. Remove size.")
+    if len(sides) != len(model_sides) or (
+        spec.size and any(a not in (None, b) for a, b in zip(model_sides, sides, strict=True))
+    ):
+        raise StudyError(f"size is {list(sides)}, but the model takes only {model_sides}. Remove size.")
     depth, height, width = (1, 1, 1, *sides)[-3:]
-    framing = Framing(height, width, channels, NOT_RESIZED, depth=depth, rank=len(own))
+    framing = Framing(height, width, channels, NOT_RESIZED, depth=depth, rank=len(model_sides))
     usual = ("crop" if defaults.pretrained else "stretch") if framing.is_picture else NOT_RESIZED
     return replace(
         framing,
-        resize=(own and spec.resize) or defaults.resize or usual,
+        resize=(model_sides and spec.resize) or defaults.resize or usual,
         interpolation=spec.interpolation or defaults.interpolation,
         crop_share=1 if spec.resize else defaults.crop_share,
         fill=() if spec.resize else defaults.fill,

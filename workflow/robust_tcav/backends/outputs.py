@@ -47,7 +47,8 @@ def gradient_factors(logits: Floats, label: int, kind: GradientKind, head: Head)
     if kind == "logit" or head in NUMBERS:
         return np.ones(len(logits))
     log_odds = target_values(logits, label, "log_odds", head)
-    log_own, log_others = -np.logaddexp(0, -log_odds), -np.logaddexp(0, log_odds)
+    log_own = -np.logaddexp(0, -log_odds)
+    log_others = -np.logaddexp(0, log_odds)
     factors: Floats = np.exp(log_others + log_own if kind == "probability" else log_others)
     return factors
 

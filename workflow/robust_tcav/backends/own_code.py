@@ -48,15 +48,16 @@ _folders: list[str] = []  # that were put on the path for other models
 
 def import_from(folder: Path) -> None:
     """Let a model's code import its neighbours, and not another model's modules of the same names."""
-    others = [each for each in _folders if each != str(folder)]
+    others = [entry for entry in _folders if entry != str(folder)]
     for name, module in list(sys.modules.items()) if others else ():
-        top, file = name.partition(".")[0], vars(module).get("__file__") if module else None
+        top = name.partition(".")[0]
+        file = vars(module).get("__file__") if module else None
         has_namesake = file and ((folder / top).is_dir() or (folder / f"{top}.py").is_file())
         if has_namesake and any(
-            Path(str(file)).is_relative_to(f"{each}/{top}{end}") for each in others for end in ("", ".py")
+            Path(str(file)).is_relative_to(f"{other}/{top}{end}") for other in others for end in ("", ".py")
         ):
             del sys.modules[name]
-    sys.path[:] = [*(each for each in sys.path if each not in _folders), str(folder), *others]
+    sys.path[:] = [*(entry for entry in sys.path if entry not in _folders), str(folder), *others]
     _folders[:] = [str(folder), *others]
 
 

@@ -22,7 +22,9 @@ def tuners_for(model: LoadedModel, layers: Sequence[str], erases: bool, record: 
     """By layer, for those at which the model can be rebuilt. If there are none, it raises the first reason."""
     if model.spec.inputs:
         raise StudyError("a model with further inputs cannot be saved as a repaired copy. Remove repair.")
-    backend, tuners, reasons = backend_behind(model.network), dict[str, Tuner](), []
+    backend = backend_behind(model.network)
+    tuners: dict[str, Tuner] = {}
+    reasons = []
     for layer in layers:
         try:
             with _rebuilding(), tempfile.TemporaryDirectory() as folder:

@@ -21,7 +21,8 @@ AS_THEY_ARE = Scaling("arrays as they are", lambda values: values, None)
 
 
 def affine(description: str, scale: Any, offset: Any) -> Scaling:
-    scale, offset = np.asarray(scale, np.float32), np.asarray(offset, np.float32)
+    scale = np.asarray(scale, np.float32)
+    offset = np.asarray(offset, np.float32)
 
     def apply(pixels: Any) -> Any:
         """NumPy is slow over rows of three values, so the numbers are repeated along the image's width."""

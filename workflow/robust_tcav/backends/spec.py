@@ -188,10 +188,10 @@ class NetworkSpec(Section):
         """`size`, where one number stands for so many equal ones."""
         return tuple(self.size * (rank if len(self.size) == 1 else 1) if self.size else ())
 
-    def check_inputs(self, own: Sequence[str], needed: Sequence[str]) -> str:
+    def check_inputs(self, model_inputs: Sequence[str], needed: Sequence[str]) -> str:
         """Of a model with these inputs, the name of the one that takes the image."""
-        for name in (name for name in self.inputs if name not in own):
-            raise StudyError(f"inputs: the model has no input '{name}'. {suggest(name, own)}")
+        for name in (name for name in self.inputs if name not in model_inputs):
+            raise StudyError(f"inputs: the model has no input '{name}'. {suggest(name, model_inputs)}")
         if len(left := [name for name in needed if name not in self.inputs]) != 1:
             raise StudyError(
                 f"the model has the inputs {listed(needed)}. Give all but the image under inputs, each as a number or "

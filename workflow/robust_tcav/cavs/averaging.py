@@ -24,10 +24,13 @@ def mean_cav(contrasts: Iterable[Contrast], method: str, activations: Callable[[
     """None where no run has a direction."""
     # By photo: its coefficient, and whether it is of the concept and of the negatives.
     weights: dict[str, Floats] = defaultdict(lambda: np.zeros(3))
-    bias, runs, vectors = 0.0, 0, []
+    bias = 0.0
+    runs = 0
+    vectors = []
     for contrast in contrasts:
         cavs = contrast.cavs[method]
-        bias, runs = bias + np.nansum(cavs.bias), runs + np.isfinite(cavs.bias).sum()
+        bias = bias + np.nansum(cavs.bias)
+        runs = runs + np.isfinite(cavs.bias).sum()
         vectors += [] if cavs.vectors is None else [np.nansum(cavs.vectors[:, :], axis=0, dtype=np.float64)]
         totals = np.nansum(cavs.coefficients, axis=0)
         for row, photo in enumerate(contrast.concept + contrast.negatives):

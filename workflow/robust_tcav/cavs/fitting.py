@@ -78,7 +78,9 @@ class Fitter(BaseModel):
     ) -> Contrast:
         """`activations` has a row for each photo of the concept, then for each negative."""
         gram = blocks.gram(activations) if gram is None else gram
-        is_concept, seeds, fitted = np.arange(len(gram)) < len(pair.concept), range(self.seeds), {}
+        is_concept = np.arange(len(gram)) < len(pair.concept)
+        seeds = range(self.seeds)
+        fitted = {}
         splits = [split(pair.concept, pair.negatives, self.test_fraction, seed, groups) for seed in seeds]
         trainings = [TrainingSet(activations, rows, is_concept[rows], gram[np.ix_(rows, rows)]) for rows, _ in splits]
         for name in self.methods:
@@ -91,7 +93,8 @@ class Fitter(BaseModel):
 def unit_cavs(method: Method, trainings: Sequence[TrainingSet], seeds: Sequence[int]) -> Cavs:
     """A row for each training set and its seed. Their accuracy is not measured."""
     photos, width = trainings[0].activations.shape
-    coefficients, bias = np.full((len(trainings), photos), np.nan), np.full(len(trainings), np.nan)
+    coefficients = np.full((len(trainings), photos), np.nan)
+    bias = np.full(len(trainings), np.nan)
     vectors = None
     for row, (training, seed) in enumerate(zip(trainings, seeds, strict=True)):
         if not training.gram.any():

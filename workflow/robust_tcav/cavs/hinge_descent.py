@@ -18,7 +18,9 @@ PATIENCE = 5  # epochs without a gain
 @lru_cache(maxsize=2000)
 def shuffle_of(seed: int, photos: int) -> NDArray[np.intp]:
     """The reordering that scikit-learn applies before each epoch: Fisher and Yates's, from a 32-bit xorshift."""
-    draws, most, order = np.random.RandomState(seed), 2**31 - 1, list(range(photos))
+    draws = np.random.RandomState(seed)
+    most = 2**31 - 1
+    order = list(range(photos))
     draws.randint(1, most)  # for a use of its own
     state = int(draws.randint(most)) or 1
     for place in range(photos - 1):
@@ -37,7 +39,12 @@ def descend(
     """Each photo's coefficient, and the bias. `pulls` are the photos' class weights, and negative for negatives."""
     photos = len(pulls)
     order, sums, products = shuffle, np.zeros(photos), np.zeros(photos)  # `products` is gram @ sums
-    time, rate, square, bias, best, waited = alpha**-0.75, 0.0, 0.0, 0.0, np.inf, 0
+    time = alpha**-0.75
+    rate = 0.0
+    square = 0.0
+    bias = 0.0
+    best = np.inf
+    waited = 0
     for _ in range(epochs):
         objective = 0.0
         for photo in order:
@@ -54,5 +61,6 @@ def descend(
         waited = waited + 1 if objective / photos > best - tol else 0
         if waited == PATIENCE:
             break
-        order, best = order[shuffle], min(best, objective / photos)
+        order = order[shuffle]
+        best = min(best, objective / photos)
     return rate * sums, bias

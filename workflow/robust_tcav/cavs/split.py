@@ -34,7 +34,8 @@ def split(
         rows_of = defaultdict(list)
         for row, photo in enumerate(photos, offset):
             rows_of[groups.get(photo, photo) if groups else photo].append(row)
-        order, wanted = shuffled(rows_of, seed, "split"), max(share, 1) if test_fraction else 0
+        order = shuffled(rows_of, seed, "split")
+        wanted = max(share, 1) if test_fraction else 0
         settled = {group: is_held[group] for group in order if group in is_held} if groups else {}
         if all(settled.get(group) for group in order):  # a side must keep something to train on
             settled = {}

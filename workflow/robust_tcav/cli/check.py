@@ -56,7 +56,8 @@ def check_study(path: Path) -> Findings:
             _check_model(ModelPlan(study, name, renews=True), findings)
     save_digests(paths.digest_cache())
     findings.problems += _damaged(findings.photos, findings.framings)
-    needed, free = sum(findings.missing.values()), free_bytes(paths.stores())
+    needed = sum(findings.missing.values())
+    free = free_bytes(paths.stores())
     bound = "about" if findings.is_exact else "at least"
     space = f"{filesize.decimal(needed)} to {paths.stores()}; {filesize.decimal(free)} are free"
     findings.lines.append(f"The run will add {bound} {space}.")
@@ -69,7 +70,8 @@ def check_study(path: Path) -> Findings:
 
 def _check_model(plan: ModelPlan, findings: Findings) -> None:
     findings.lines.append(f"{plan.name}:")
-    model, selection = None, _check_photos(plan.sources, findings)
+    model = None
+    selection = _check_photos(plan.sources, findings)
     with findings.collecting():
         plan.require_scaling()
     with findings.collecting():
@@ -123,7 +125,7 @@ def _resolve(request: ModelRequest, findings: Findings) -> ResolvedModel:
 
 def _check_photos(sources: Sources, findings: Findings) -> Selection | None:
     pools = [source.folders[0] for source in sources.negatives if source.sizes]
-    for source in {id(each): each for each in sources.folders()}.values():  # a component's serves twice
+    for source in {id(source): source for source in sources.folders()}.values():  # a component's serves twice
         with findings.collecting():
             if source.is_pending:
                 findings.lines.append(f"  {source.place}: drawn or unpacked during the run")

@@ -39,7 +39,7 @@ class Use:
     manifests: list[tuple[Path, Path]] = field(default_factory=list)  # each with the folder that its paths start from
 
     def add_files(self, *paths: str | Path) -> None:
-        self.files.update(each for path in map(_whole, paths) for each in (path, checksum_file(path)))
+        self.files.update(file for path in map(_whole, paths) for file in (path, checksum_file(path)))
 
     def add_jobs(self, jobs: Iterable[Job]) -> None:
         for job in with_all_needed(jobs):
@@ -72,7 +72,8 @@ def clean(further: Sequence[Path], dry_run: bool) -> tuple[list[Path], dict[str,
 
 
 def _clean(further: Sequence[Path], dry_run: bool) -> tuple[list[Path], dict[str, int]]:
-    studies, use = [*registered_studies(), *(Registered(file.absolute(), {}, Path.cwd()) for file in further)], Use()
+    studies = [*registered_studies(), *(Registered(file.absolute(), {}, Path.cwd()) for file in further)]
+    use = Use()
     for file, overrides, folder in studies:
         try:
             with _working_in(folder):
@@ -89,7 +90,7 @@ def _clean(further: Sequence[Path], dry_run: bool) -> tuple[list[Path], dict[str
             freed["store"] += RowStore(folder).keep_only(photos, dry_run)
     if not dry_run:
         _renew_manifests(use)
-    return list(dict.fromkeys(each.file for each in studies)), {name: size for name, size in freed.items() if size}
+    return list(dict.fromkeys(study.file for study in studies)), {name: size for name, size in freed.items() if size}
 
 
 def _add_study(plan: Plan, use: Use) -> None:
@@ -122,7 +123,7 @@ def _add_store(plan: ModelPlan, use: Use) -> None:
 def _unused(use: Use) -> Iterator[Path]:
     folders = [paths.model_infos()]
     for stage in STAGES.keys() - use.unknown_stages:
-        folders += [Path(each(stage, "job")).parent for each in (paths.output, paths.task, paths.log)]
+        folders += [Path(path_of(stage, "job")).parent for path_of in (paths.output, paths.task, paths.log)]
     for path in (path for folder in folders for path in sorted(_whole(folder).glob("*"))):
         if OUR_NAME.fullmatch(path.name) and path not in use.files:
             yield path
@@ -145,9 +146,10 @@ def _renew_manifests(use: Use) -> None:
     """Point them at the packs that replaced theirs, so that the next run still has nothing to do."""
     for file, folder in use.manifests:
         with chdir(folder):
-            dates, manifest = file.stat(), Manifest.model_validate(read_json(file))
+            dates = file.stat()
+            manifest = Manifest.model_validate(read_json(file))
             if not manifest.is_intact():
                 row_stores = {pack.parent for pack in manifest.packs}
-                manifest.packs = sorted(pack for each in row_stores for pack in each.glob("*.h5"))
+                manifest.packs = sorted(pack for path in row_stores for pack in path.glob("*.h5"))
                 write_with_checksum(file, manifest)
                 os.utime(file, ns=(dates.st_atime_ns, dates.st_mtime_ns))

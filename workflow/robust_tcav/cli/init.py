@@ -48,8 +48,10 @@ def start_study(folder: Path, file: Path, source: str, class_names: Sequence[str
         raise StudyError(f"There is no folder {folder}. Give one with a folder of photos for each class and concept.")
     keys = {key: value for key, value in keys.items() if value}
     spec = checked(NetworkSpec, {"source": source} | {key: keys[key] for key in keys if key != "labels"})
-    is_own, is_torch = bool(spec.local_files().get("source")), _is_torch(spec)
-    roles, names = _survey(folder), keys.get("labels") and class_names_of(keys["labels"], Path())
+    is_own = bool(spec.local_files().get("source"))
+    is_torch = _is_torch(spec)
+    roles = _survey(folder)
+    names = keys.get("labels") and class_names_of(keys["labels"], Path())
     _choose_classes(roles, class_names, lambda: names or ([] if is_own else _published_names(spec)))
 
     def relative(path: str | Path) -> str:
@@ -58,7 +60,8 @@ def start_study(folder: Path, file: Path, source: str, class_names: Sequence[str
     keys |= {"labels": relative(keys["labels"])} if isinstance(keys.get("labels"), str) else {}
     keys |= {"weights": relative(spec.weights_file)} if spec.weights_file else {}
     keys |= {"preprocess": spec.preprocess.model_dump()} if isinstance(spec.preprocess, Normalization) else {}
-    pool, named = next(iter(roles.pools), None), keys.get("labels") or not (is_own or spec.weights_file)
+    pool = next(iter(roles.pools), None)
+    named = keys.get("labels") or not (is_own or spec.weights_file)
     first = next(iter(roles.counts))
     has_images = not photos_among(list_files(first), first)[0].lower().endswith(ARRAY_SUFFIXES)
     undone = {
@@ -90,18 +93,19 @@ def start_study(folder: Path, file: Path, source: str, class_names: Sequence[str
     file.with_name(SCHEMA_FILE).write_text(study_schema(), encoding="utf-8")
     by_role = {"classes": roles.classes, "concepts": roles.concepts, "negatives": roles.ready_made or roles.pools[:1]}
     lines = [f"Wrote {file}, for the model {source}."]
-    lines += [f"  {role}: {listed([each.name for each in folders]) or 'none'}" for role, folders in by_role.items()]
+    lines += [f"  {role}: {listed([path.name for path in folders]) or 'none'}" for role, folders in by_role.items()]
     return lines + [f"To do in it: {task}." for task in undone.values() if task]
 
 
 def _survey(root: Path) -> FolderRoles:
-    roles, waiting = FolderRoles(), [(folder, "concepts") for folder in _subfolders(root)]
+    roles = FolderRoles()
+    waiting = [(folder, "concepts") for folder in _subfolders(root)]
     for folder, role in waiting:  # which grows on the way
         inner = _subfolders(folder)
         if folder.name in OUR_FOLDERS and folder.parent.resolve() == Path.cwd() and Path("data/tasks").is_dir():
             continue
-        if inner and (folder.name.lower() in ROLES or all(READY_MADE.fullmatch(each.name) for each in inner)):
-            waiting += [(each, ROLES.get(folder.name.lower(), role)) for each in inner]
+        if inner and (folder.name.lower() in ROLES or all(READY_MADE.fullmatch(path.name) for path in inner)):
+            waiting += [(path, ROLES.get(folder.name.lower(), role)) for path in inner]
         elif count := len(photos_among(list_files(folder), folder)):
             roles.counts[folder] = count
             negatives = "ready_made" if READY_MADE.fullmatch(folder.name) else POOL.fullmatch(folder.name) and "pools"
@@ -109,7 +113,8 @@ def _survey(root: Path) -> FolderRoles:
     if not roles.counts:
         raise StudyError(f"{root} has no folders of photos. Give the folder that holds one for each class and concept.")
     if len(roles.ready_made) == 1:  # one set gives no controls
-        roles.pools, roles.ready_made = [*roles.pools, *roles.ready_made], []
+        roles.pools = [*roles.pools, *roles.ready_made]
+        roles.ready_made = []
     roles.pools.sort(key=lambda pool: -roles.counts[pool])
     names = [folder.name for folder in roles.concepts]
     if repeated := [name for name in names if names.count(name) > 1]:
@@ -119,9 +124,9 @@ def _survey(root: Path) -> FolderRoles:
 
 def _subfolders(folder: Path) -> list[Path]:
     """With random500_2 before random500_10."""
-    inner = [each for each in folder.iterdir() if each.is_dir() and each.name[0] != "."]
-    inner = [each for each in inner if each.name not in SYSTEM_FOLDERS]
-    return sorted(inner, key=lambda each: re.sub(r"\d+", lambda digits: digits[0].zfill(9), each.name))
+    inner = [path for path in folder.iterdir() if path.is_dir() and path.name[0] != "."]
+    inner = [path for path in inner if path.name not in SYSTEM_FOLDERS]
+    return sorted(inner, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(9), path.name))
 
 
 def _choose_classes(roles: FolderRoles, asked: Sequence[str], known_names: Callable[[], list[str]]) -> None:

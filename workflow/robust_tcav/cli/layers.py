@@ -22,9 +22,11 @@ HEADS = {
 
 def list_layers(given: str, model: str | None, overrides: dict[str, Any]) -> str:
     """`given` is a source, or a study, of which only the models need be right."""
-    folder, entries = Path(), {Path(given).name: given}
+    folder = Path()
+    entries = {Path(given).name: given}
     if given.lower().endswith((".yaml", ".yml")):
-        folder, entries = Path(given).parent, read_keys(Path(given)).get("models") or {}
+        folder = Path(given).parent
+        entries = read_keys(Path(given)).get("models") or {}
         if not isinstance(entries, dict) or not entries:
             raise StudyError(f"{given} has no models. Add one, or give a model's source instead of the study.")
         if model is not None and model not in entries:

@@ -23,7 +23,8 @@ NEEDS = {
 
 def check_targets(targets: Sequence[str], study: Study, has_own_rules: bool) -> None:
     """Catch a slip in the name of a report's file. Other targets, such as rules, are Snakemake's to judge."""
-    report, photos = paths.ReportPaths(study.name), study.report.photos
+    report = paths.ReportPaths(study.name)
+    photos = study.report.photos
     needs: dict[str, list[str]] = {report.page: [], report.answers: [], report.answers_json: []}
     needs |= {report.table(table): [table] for table in sorted(ALL_TABLES)}
     for name, figure in FIGURES.items():
@@ -35,7 +36,7 @@ def check_targets(targets: Sequence[str], study: Study, has_own_rules: bool) -> 
             raise StudyError(f"unknown target '{target}'. {suggest(target, needs)}")
         name = Path(target).stem
         is_figure = Path(target).parent.name == "figures" and name in FIGURES
-        if not any(each.concepts for each in study.questions()) and (
+        if not any(question.concepts for question in study.questions()) and (
             name in NEEDS or (is_figure and not FIGURES[name].section)
         ):
             raise StudyError(f"{target} needs a concept. Add one to the study.")
@@ -52,7 +53,8 @@ def check_targets(targets: Sequence[str], study: Study, has_own_rules: bool) -> 
 
 
 def list_figures(study: Study) -> str:
-    report, chosen = paths.ReportPaths(study.name), study.chosen_steps()
+    report = paths.ReportPaths(study.name)
+    chosen = study.chosen_steps()
     titles = {report.figure(name, "png"): FIGURES[name].title for name in figures_of(study)}
     width = max(map(len, titles), default=0)
     lines = [f"{target:{width}}  {title}" for target, title in titles.items()]

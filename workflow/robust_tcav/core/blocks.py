@@ -45,9 +45,10 @@ def grams(pairs: Sequence[tuple[Key, Key]], matrix_of: Callable[[Key], Matrix]) 
     """That of each pair of matrices, one above the other. One that the next pair shares is read and squared once."""
     matrices = {key: matrix_of(key) for pair in pairs for key in pair}
     sums: dict[tuple[Key, Key], Any] = dict.fromkeys([*pairs, *zip(matrices, matrices, strict=True)], 0)
-    height = 2 * max((each.shape[0] for each in matrices.values()), default=1)
-    for columns in column_blocks(height, max((each.shape[1] for each in matrices.values()), default=0)):
-        blocks, done = dict[Key, Floats](), set[tuple[Key, Key]]()
+    height = 2 * max((matrix.shape[0] for matrix in matrices.values()), default=1)
+    for columns in column_blocks(height, max((matrix.shape[1] for matrix in matrices.values()), default=0)):
+        blocks: dict[Key, Floats] = {}
+        done: set[tuple[Key, Key]] = set()
         for pair in pairs:
             blocks = {
                 key: blocks[key] if key in blocks else matrices[key][:, columns].astype(np.float64) for key in pair

@@ -51,10 +51,12 @@ def verify_checksum(path: Path) -> bool:
 def verify_checksums(record: Path, base: Path = Path(), names: Iterable[str] | None = None) -> bool:
     """Without `names`, of all the record's files and folders that are still there. This writes nothing."""
     try:
-        status, recorded = record.stat(), read_json(record)
+        status = record.stat()
+        recorded = read_json(record)
         has_restarted = status.st_mtime < time.time() - time.monotonic()
         known = _renewed.get(record.absolute(), {} if has_restarted else recorded)
-        names, is_renewed = names or [name for name in recorded if (base / name).exists()], False
+        names = names or [name for name in recorded if (base / name).exists()]
+        is_renewed = False
         for name in names:
             for inner, entry in recorded[name].items():
                 current = [stamp_of(file := base / name / inner), entry[1]]

@@ -11,7 +11,7 @@ def required(package: str, needed_by: str = "this model", extra: str = "torch") 
         return importlib.import_module(package)
     except ModuleNotFoundError as error:
         missing = (error.name or package).partition(".")[0]
-        other = f", or install robust-tcav[{extra}]" * (missing in ("torch", "pydicom", "nibabel"))
+        other = f", or install robust-tcav[{extra}]" if missing in ("torch", "pydicom", "nibabel") else ""
         raise StudyError(
             f"{needed_by} needs {missing}, which is not installed. Run pip install {missing}{other}."
         ) from None

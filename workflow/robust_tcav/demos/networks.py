@@ -19,10 +19,12 @@ def train(
     rng = np.random.default_rng(seed)
     if ruler_with_class is None:
         draw = partial(captions.draw_labelled, wrong_captions=wrong_captions, rng=rng)
-        trial, without_cue = "accuracy_without_captions", partial(draw, wrong_captions=None)
+        trial = "accuracy_without_captions"
+        without_cue = partial(draw, wrong_captions=None)
     else:
         draw = partial(lesions.draw_labelled, ruler_with_class=ruler_with_class, rng=rng)
-        trial, without_cue = "accuracy_with_random_rulers", partial(draw, ruler_with_class=0.5)
+        trial = "accuracy_with_random_rulers"
+        without_cue = partial(draw, ruler_with_class=0.5)
     pixels, labels = draw(pictures)
     network = SmallClassifier(pixels.shape[1], int(labels.max()) + 1, seed)
     network.train(pixels, labels, epochs)

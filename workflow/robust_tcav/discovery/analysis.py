@@ -26,13 +26,15 @@ def classes_to_discover(
     analysis: Analysis, minimums: Mapping[str, float], layers: Iterable[str] | None, components: int
 ) -> list[ClassImages]:
     """`minimums` has the least reliance of each class to take."""
-    selection, model, seed = analysis.selection, analysis.model, analysis.seed
+    selection = analysis.selection
+    model = analysis.model
+    seed = analysis.seed
     grids = {layer: _grid(model, layer) for layer in layers or [default_layer(model)]}
 
     def negatives(name: str) -> list[str]:
         others = [photos for key, photos in selection.classes.items() if model.labels[key] != model.labels[name]]
         sets = selection.shown["discover"].values() if "discover" in selection.shown else others
-        photos = {photo for each in sets for photo in each.files} - selection.classes[name].files.keys()
+        photos = {photo for image_set in sets for photo in image_set.files} - selection.classes[name].files.keys()
         return sorted(shuffled(photos, seed, "negatives")[:NEGATIVES])
 
     keys = {"shapes": {layer: list(model.info.shape_of(layer)) for layer in grids}, "grids": grids, "seed": seed}

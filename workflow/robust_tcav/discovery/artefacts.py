@@ -15,7 +15,8 @@ def artefact_sign(x: Floats, y: Floats) -> str | None:
         return None
     middle = np.median(x), np.median(y)
     if np.mean((np.abs(x - middle[0]) <= NEAR) & (np.abs(y - middle[1]) <= NEAR)) >= MOST_OF_THEM:
-        across, down = ("left", "", "right")[int(3 * middle[0])], ("top", "", "bottom")[int(3 * middle[1])]
+        across = ("left", "", "right")[int(3 * middle[0])]
+        down = ("top", "", "bottom")[int(3 * middle[1])]
         if across or down:
             return f"in the {down} {across} corner" if across and down else f"at the {across or down}"
     return "along the edge" if np.mean(np.minimum.reduce([x, y, 1 - x, 1 - y]) < EDGE) >= MOST_OF_THEM else None

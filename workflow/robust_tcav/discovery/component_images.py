@@ -25,7 +25,8 @@ def example_rows(found: ComponentMaps, index: int, pixels_of: PixelsOf) -> Itera
     """Its strongest crops, and then maps on other photos that show it."""
     photos = found.one_a_group(index)
     for photo in photos[:CROPS]:
-        pixels, (presence, x, y) = pixels_of(photo), found.peaks[photo][index]
+        pixels = pixels_of(photo)
+        (presence, x, y) = found.peaks[photo][index]
         shape = np.array(pixels.shape[:2])
         side = int(min(shape.min(), max(CROP_SIDE * shape.min(), *(2 * shape / found.grid))))
         top, left = np.clip(np.round(shape * [y, x] - side / 2).astype(int), 0, shape - side)
@@ -43,5 +44,5 @@ def as_concept(found: ComponentMaps, index: int, number: int, in_photo: InPhoto)
     photos = found.strongest(index, of.factorised)[: min(count, 2 * MOST_PAIRS)]
     maps = zip(photos, found.maps(index, photos), strict=True)
     gains = dict(cover_for(photo, heat, partial(in_photo, photo)) for photo, heat in maps)
-    covers = sorted(sorted(gains, key=lambda each: -gains[each])[:MOST_PAIRS], key=lambda each: each.photo)
+    covers = sorted(sorted(gains, key=lambda cover: -gains[cover])[:MOST_PAIRS], key=lambda cover: cover.photo)
     return Component(of_class=of.name, number=number, layer=found.layer, covers=covers, found_in=of.factorised)

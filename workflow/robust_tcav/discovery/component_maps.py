@@ -70,7 +70,7 @@ class ComponentMaps:
     @cached_property
     def peaks(self) -> dict[str, Floats]:
         """By class photo: components × (presence, x, y)."""
-        found = np.concatenate([np.stack(peaks(each), axis=2) for each in self.in_blocks(self.of.photos)])
+        found = np.concatenate([np.stack(peaks(block), axis=2) for block in self.in_blocks(self.of.photos)])
         return dict(zip(self.of.photos, found, strict=True))
 
     def showing(self, index: int, photos: list[str], least: float = SHOWN) -> list[str]:
@@ -86,7 +86,7 @@ class ComponentMaps:
         return [photo for photo in photos if firsts.setdefault(self.of.group_of(photo), photo) == photo]
 
     def maps(self, index: int, photos: list[str]) -> Values:
-        return np.concatenate([each[:, index] for each in self.in_blocks(photos)])
+        return np.concatenate([block[:, index] for block in self.in_blocks(photos)])
 
     def in_blocks(self, photos: list[str]) -> Iterator[Values]:
         """Photos × components × rows × columns."""

@@ -33,7 +33,8 @@ class Factors:
         would make one photo's numbers depend on its neighbours.
         """
         targets = self.parts @ _sides(places.reshape(-1, len(self.centre)) - self.centre).T
-        gram, amounts = self.parts @ self.parts.T, np.zeros_like(targets)
+        gram = self.parts @ self.parts.T
+        amounts = np.zeros_like(targets)
         for _ in range(SWEEPS):
             for part, row in enumerate(gram):
                 amounts[part] = np.maximum(0, amounts[part] + (targets[part] - row @ amounts) / row[part])
@@ -63,18 +64,20 @@ def find_components(
     places: Places, gradients: Places, centre: Values, counts: Values, most: int, seed: int
 ) -> Components:
     """`centre` is the negatives' mean. The first row of `counts` takes each photo once; the rest are resamples."""
-    rng, own = np.random.default_rng([seed, 3]), describe_background(places, counts[:1])
-    weights = _weights(places, gradients, centre, own.centres[0], own.inverse.astype(np.float32))
-    samples = _sampled(places, [weights * each[:, None] for each in counts], rng)
+    rng = np.random.default_rng([seed, 3])
+    of_class = describe_background(places, counts[:1])
+    weights = _weights(places, gradients, centre, of_class.centres[0], of_class.inverse.astype(np.float32))
+    samples = _sampled(places, [weights * count[:, None] for count in counts], rng)
     factors, *refits = (_factorised(sample, centre, most, int(rng.integers(2**32))) for sample in samples)
     amounts = factors.amounts(samples[0][0])
-    likeness = [correlations(amounts, each.amounts(samples[0][0])).max(axis=1, initial=0) for each in refits]
+    likeness = [correlations(amounts, factors.amounts(samples[0][0])).max(axis=1, initial=0) for factors in refits]
     floors, levels, patterns = _contrasts(places, factors)
     kept = levels > floors
     if not kept.all():  # the others would take over a dropped part's share
-        factors, likeness = Factors(centre, factors.parts[kept]), [each[kept] for each in likeness]
+        factors = Factors(centre, factors.parts[kept])
+        likeness = [row[kept] for row in likeness]
         floors, levels, patterns = _contrasts(places, factors)
-    return Components(factors, floors, levels, patterns, np.mean(likeness, axis=0), own.is_rectified)
+    return Components(factors, floors, levels, patterns, np.mean(likeness, axis=0), of_class.is_rectified)
 
 
 def correlations(first: Values, second: Values) -> Floats:
@@ -101,7 +104,8 @@ def _weights(places: Places, gradients: Places, centre: Values, own_mean: Values
     """
     blocks = []
     for photos, block in places.blocks():
-        raises, centred = np.sum((block - centre) * gradients.of(photos), axis=2), block - own_mean
+        raises = np.sum((block - centre) * gradients.of(photos), axis=2)
+        centred = block - own_mean
         blocks.append(np.maximum(0, raises) * np.maximum(0, np.sum(centred @ inverse * centred, axis=2)))
     weights = np.concatenate(blocks, dtype=np.float64)
     return weights / (weights.sum() or 1) + EVENLY / weights.size
@@ -109,10 +113,13 @@ def _weights(places: Places, gradients: Places, centre: Values, own_mean: Values
 
 def _sampled(places: Places, weights: list[Floats], rng: np.random.Generator) -> list[tuple[Values, Values]]:
     """For each array of weights: the places that were drawn, and how often each was."""
-    draws = [rng.multinomial(SAMPLED_PLACES, each.ravel() / each.sum()).reshape(each.shape) for each in weights]
-    found = [[block[each[photos] > 0] for each in draws] for photos, block in places.blocks()]
+    draws = [rng.multinomial(SAMPLED_PLACES, weight.ravel() / weight.sum()).reshape(weight.shape) for weight in weights]
+    found = [[block[draw[photos] > 0] for draw in draws] for photos, block in places.blocks()]
     drawn = map(np.concatenate, zip(*found, strict=True))
-    return [(own, each[each > 0].astype(np.float32)) for own, each in zip(drawn, draws, strict=True)]
+    return [
+        (photo, counts_drawn[counts_drawn > 0].astype(np.float32))
+        for photo, counts_drawn in zip(drawn, draws, strict=True)
+    ]
 
 
 def _factorised(sample: tuple[Values, Values], centre: Values, most: int, seed: int) -> Factors:
@@ -145,5 +152,6 @@ def _contrasts(places: Places, factors: Factors) -> tuple[Values, Values, Values
         np.tensordot(masks[:, photos], block - factors.centre, ([1, 2], [0, 1])) for photos, block in places.blocks()
     )
     sizes = masks.sum(axis=(1, 2)) + np.array([[BORROWED * len(places)], [0]], np.float32)
-    (floors, levels), (absent, strong) = (masks * amounts).sum(axis=(1, 2)) / sizes, sums / sizes[..., None]
+    (floors, levels) = (masks * amounts).sum(axis=(1, 2)) / sizes
+    (absent, strong) = sums / sizes[..., None]
     return floors, levels, strong - absent

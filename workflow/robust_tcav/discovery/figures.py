@@ -17,9 +17,10 @@ def draw_discover(components: pd.DataFrame, examples: pd.DataFrame) -> NotebookF
     by_component = dict(iter(examples.groupby(COMPONENT)))
 
     def block(title: str, rows: pd.DataFrame) -> Block:
-        title += f": the first {most} of {len(rows)} components" * (len(rows) > most)
+        if len(rows) > most:
+            title += f": the first {most} of {len(rows)} components"
         shown = [(_label(row), by_component[*map(row.get, COMPONENT)]) for row in rows[:most].to_dict("records")]
-        return Block(title, [(label, [*map(_cell, own.to_dict("records"))]) for label, own in shown])
+        return Block(title, [(label, [*map(_cell, pictures.to_dict("records"))]) for label, pictures in shown])
 
     return draw_sheet(table, block)
 

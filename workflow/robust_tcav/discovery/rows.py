@@ -49,23 +49,31 @@ def discovery_rows(of: ClassImages, stored: StoredModel, concepts: Mapping[str, 
 def _layer_rows(
     found: ComponentMaps, stored: StoredModel, in_photo: InPhoto, concepts: Mapping[str, DetectorsAt]
 ) -> Rows:
-    of, stability, held_out = found.of, found.components.stability, set(found.of.held_out)
-    erased, nearest = [_erasure(found, index, stored) for index in range(len(stability))], _nearest(found, concepts)
-    elsewhere = np.concatenate([each.max(axis=(2, 3)) >= SHOWN for each in found.in_blocks(of.negatives)]).mean(axis=0)
+    of = found.of
+    stability = found.components.stability
+    held_out = set(found.of.held_out)
+    erased = [_erasure(found, index, stored) for index in range(len(stability))]
+    nearest = _nearest(found, concepts)
+    elsewhere = np.concatenate([block.max(axis=(2, 3)) >= SHOWN for block in found.in_blocks(of.negatives)]).mean(
+        axis=0
+    )
     # A number from very few photos may be large by accident, so it ranks as if it were at most the minimum.
-    limits = [np.inf if each["cases"] >= FEWEST_CASES else of.min_reliance for each in erased]
-    reliances = np.array([each["reliance"] for each in erased])
+    limits = [np.inf if erasure["cases"] >= FEWEST_CASES else of.min_reliance for erasure in erased]
+    reliances = np.array([erasure["reliance"] for erasure in erased])
     for number, index in enumerate(np.lexsort((-reliances, -np.minimum(reliances, limits))), 1):
         keys = {"component": number}
         row = keys | erased[index] | nearest[index] | {"rank": number, "min_reliance": of.min_reliance}
         row |= {"share": len(found.showing(index, of.photos)) / len(of.photos), "negatives_share": elsewhere[index]}
         row |= {"stability": stability[index], "sign": _sign(found, index) if elsewhere[index] < USUAL else None}
         yield "discover", row | {"concept_file": as_concept(found, index, number, in_photo)}
-        yield from (("discover_examples", keys | each) for each in example_rows(found, index, stored.picture))
+        yield from (
+            ("discover_examples", keys | example_row) for example_row in example_rows(found, index, stored.picture)
+        )
         for photo, peak in found.peaks.items():
-            presence, (x, y) = peak[index, 0], in_photo(photo, peak[index, 1:])
-            own = {"sha256": photo, "presence": presence, "shows": presence >= SHOWN, "x": x, "y": y}
-            yield "discover_photos", keys | own | {"held_out": photo in held_out}
+            presence = peak[index, 0]
+            (x, y) = in_photo(photo, peak[index, 1:])
+            location = {"sha256": photo, "presence": presence, "shows": presence >= SHOWN, "x": x, "y": y}
+            yield "discover_photos", keys | location | {"held_out": photo in held_out}
 
 
 def _erasure(found: ComponentMaps, index: int, stored: StoredModel) -> Row:
@@ -93,11 +101,16 @@ def _nearest(found: ComponentMaps, concepts: Mapping[str, DetectorsAt]) -> list[
     """For each component, the concept whose detector is high at the same places."""
     if not concepts:
         return [{}] * len(found.components.patterns)
-    names, detectors, ours, theirs = [*concepts], [at(found.layer) for at in concepts.values()], [], []
+    names = [*concepts]
+    detectors = [at(found.layer) for at in concepts.values()]
+    ours = []
+    theirs = []
     for _, block in found.patches(found.of.factorised).blocks():
         ours.append(found.components.presence(block))
-        theirs.append(np.stack([each.presence(block, np.zeros(len(block), np.intp)) for each in detectors], axis=2))
-    likeness = correlations(*(np.concatenate(each).reshape(-1, each[0].shape[2]) for each in (ours, theirs)))
+        theirs.append(
+            np.stack([detector.presence(block, np.zeros(len(block), np.intp)) for detector in detectors], axis=2)
+        )
+    likeness = correlations(*(np.concatenate(blocks).reshape(-1, blocks[0].shape[2]) for blocks in (ours, theirs)))
     return [
         {"nearest_concept": names[row.argmax()], "nearest_correlation": row.max()} if row.max() >= NEAR else {}
         for row in likeness

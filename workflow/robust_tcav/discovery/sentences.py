@@ -16,7 +16,8 @@ MOST_COMPONENTS = 3  # of a class, besides those that have the sign of an artefa
 def component_lines(components: Table) -> Iterator[str]:
     """`components` are one model's rows of the discover table."""
     for (name, layer), rows in components.groupby(["class", "layer"], sort=False):
-        at, relied = f" at {layer}" * (components["layer"].nunique() > 1), rows[rows["finding"] == RELIES]
+        at = f" at {layer}" if components["layer"].nunique() > 1 else ""
+        relied = rows[rows["finding"] == RELIES]
         is_told = (relied["rank"] <= relied["rank"][:MOST_COMPONENTS].max()) | relied["sign"].notna()
         yield from (_component_sentence(row, at) for row in relied[is_told].to_dict("records"))
         if rest := [*map(str, relied.loc[~is_told, "component"])]:

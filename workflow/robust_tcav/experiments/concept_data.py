@@ -55,8 +55,8 @@ class ConceptData(Fitter):
         return sorted({photo for size in sizes or self.negatives for group in self.negatives[size] for photo in group})
 
     def cav_photos(self, concepts: Iterable[str], sizes: Iterable[int] | None = None) -> list[str]:
-        own = (photo for concept in concepts for photo in self.concepts[concept])
-        return list(dict.fromkeys([*own, *self.pooled_negatives(sizes)]))
+        concept_images = (photo for concept in concepts for photo in self.concepts[concept])
+        return list(dict.fromkeys([*concept_images, *self.pooled_negatives(sizes)]))
 
     def activations(self, layer: str, photos: Sequence[str]) -> Matrix:
         return self._shelves.activations(layer).rows(photos)
@@ -80,7 +80,8 @@ class ConceptData(Fitter):
         self, layer: str, name: str, cav_photos: Sequence[str], photos: Sequence[str] | None = None
     ) -> ClassGradients:
         photos = photos or self.classes[name].photos
-        gradients, factors = self.gradients(layer, name, photos), self.factors(name, photos)
+        gradients = self.gradients(layer, name, photos)
+        factors = self.factors(name, photos)
         return ClassGradients(gradients, factors, self.activations(layer, cav_photos), cav_photos, photos)
 
     def saved_cavs(self, layer: str, concept: str | None, size: int | None = None) -> Iterator[Contrast]:

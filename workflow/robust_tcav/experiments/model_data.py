@@ -65,13 +65,13 @@ class ModelData(BaseModel):
     def asked(self, cav: AveragedCav) -> Iterator[tuple[str, list[str], list[str]]]:
         """The name and photos of each set that goes with a CAV, and the classes that it is tested for there."""
         for name, shown in self.sets.items():
-            if classes := [each for each in shown.classes if each in cav.classes]:
+            if classes := [class_name for class_name in shown.classes if class_name in cav.classes]:
                 yield name, shown.photos, classes
 
     def class_name(self, label: int) -> str:
         """The study's name for it, or else the model's."""
-        own = [name for name, each in self.labels.items() if each == label]
-        return own[0] if own else self.class_names[label] if self.class_names else str(label)
+        class_names = [name for name, index in self.labels.items() if index == label]
+        return class_names[0] if class_names else self.class_names[label] if self.class_names else str(label)
 
     def load(self) -> LoadedModel:
         assert self.network, "set needs_network on the inspection"

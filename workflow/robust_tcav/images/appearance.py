@@ -41,7 +41,8 @@ def held_out_separation(first: Floats, second: Floats, units: Codes) -> float:
     from sklearn.covariance import ledoit_wolf
     from sklearn.metrics import roc_auc_score
 
-    features, is_first = np.vstack([first, second]), np.arange(len(units)) < len(first)
+    features = np.vstack([first, second])
+    is_first = np.arange(len(units)) < len(first)
     features = (features - features.mean(axis=0)) / np.maximum(features.std(axis=0), 1e-9)
     scores = np.zeros(len(units))
     for is_held_out in (units % FOLDS == fold for fold in range(FOLDS)):

@@ -19,19 +19,26 @@ MUCH = 0.15  # between two shares of photos
 
 def comparison_row(selection: Selection, name: str, concept: str, shares: Sequence[float] | None) -> dict[str, Any]:
     """`shares` are those of the concept's photos, and of its negatives, that the model takes for the class."""
-    own, photos, control = selection.concepts[concept], selection.classes[name], selection.control_of[concept]
-    negatives, unscored = selection.negative_sets(control), set(selection.unscored[control][name])
-    groups = own.group_count, len({each.group_of(photo) for each in negatives for photo in each.files})
-    for_concept = len(unscored & related(photos, [own]))
-    matched, of_class = selection.matched.get(concept, []), set(map(plain_text, selection.chosen_by.get(name, [])))
+    concept_images = selection.concepts[concept]
+    photos = selection.classes[name]
+    control = selection.control_of[concept]
+    negatives = selection.negative_sets(control)
+    unscored = set(selection.unscored[control][name])
+    groups = (
+        concept_images.group_count,
+        len({image_set.group_of(photo) for image_set in negatives for photo in image_set.files}),
+    )
+    for_concept = len(unscored & related(photos, [concept_images]))
+    matched = selection.matched.get(concept, [])
+    of_class = set(map(plain_text, selection.chosen_by.get(name, [])))
     # Where the class is not chosen by a column, any matched one may hold it.
     is_matched = any(not of_class or plain_text(column) in of_class for column in matched)
     row: dict[str, Any] = {
         "concept": concept,
         "match": ", ".join(matched),
-        "matched_on_class": is_matched or bool(own.twins),  # a pair is matched on everything
+        "matched_on_class": is_matched or bool(concept_images.twins),  # a pair is matched on everything
         "group": selection.grouped.get(concept),
-        "concept_photos": len(own.files),
+        "concept_photos": len(concept_images.files),
         "concept_groups": groups[0],
         "negatives": len(selection.pooled(control)),
         "negative_groups": groups[1],

@@ -34,7 +34,8 @@ class Cover(BaseModel):
 
     def elsewhere(self) -> "Cover":
         """The same damage beside the cue: the source is covered with the nearest part that overlaps neither box."""
-        cue, start = np.array(self.box[0]), np.array(self.source)
+        cue = np.array(self.box[0])
+        start = np.array(self.source)
         size = np.array(self.box[1]) - cue
         steps = np.linspace(0, 1, 17)
         corners = np.stack(np.meshgrid(steps, steps), axis=2).reshape(-1, 2) * (1 - size)

@@ -108,7 +108,8 @@ def _extent_of(title: str, photos: list[InputImage], framing: Framing) -> Extent
     arrays = [photo.values(framing) for photo in photos if not photo.has_known_scale]
     if not arrays:
         return Extent(title, 0, 255, is_whole=True, is_bytes=True)
-    low, high = min(float(array.min()) for array in arrays), max(float(array.max()) for array in arrays)
+    low = min(float(array.min()) for array in arrays)
+    high = max(float(array.max()) for array in arrays)
     is_whole = all(np.array_equal(array, array.round()) for array in arrays)
     return Extent(title, low, high, is_whole, is_bytes=all(array.dtype == np.uint8 for array in arrays))
 

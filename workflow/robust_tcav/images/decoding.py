@@ -141,7 +141,8 @@ def stamped(photo: Image.Image, digest: str, name: str, stamp: Stamp, picture: I
         )
     if not picture.getchannel("A").getbbox():
         raise StudyError(f"The stamp {stamp.file.name} is wholly transparent. Give a picture of the cue.")
-    photo, picture = _opaque(photo).convert("RGB"), picture.resize(size, Image.Resampling.LANCZOS)
+    photo = _opaque(photo).convert("RGB")
+    picture = picture.resize(size, Image.Resampling.LANCZOS)
     photo.paste(picture, stamp.position_on(digest, photo.size, size), picture)
     return photo
 
@@ -172,7 +173,8 @@ def edited(
 
 def _patch(cover: Cover, size: tuple[int, int]) -> tuple[tuple[int, int], Image.Image]:
     """How far the photo is shifted, and where that shows."""
-    mask, (start, end, source) = Image.new("L", size), (np.array([*cover.box, cover.source]) * size).round().astype(int)
+    mask = Image.new("L", size)
+    (start, end, source) = (np.array([*cover.box, cover.source]) * size).round().astype(int)
     mask.paste(255, (*start, *end))
     right, down = start - source
     return (right, down), mask.filter(ImageFilter.BoxBlur(float(FEATHER * (end - start).min())))

@@ -57,7 +57,8 @@ def first_groups(groups: Sequence[list[str]], count: int) -> list[str]:
     """The photos of as many whole groups as it takes to reach this count."""
     photos: list[str] = []
     for group in groups:
-        photos += group * (len(photos) < count)
+        if len(photos) < count:
+            photos += group
     return photos
 
 

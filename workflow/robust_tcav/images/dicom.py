@@ -69,20 +69,25 @@ def _take_shared_fields(scan: Any) -> None:
     for frames in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"):
         for fields in ("PixelValueTransformationSequence", "FrameVOILUTSequence"):
             for group in scan.get(frames, [])[:1]:
-                for own in group.get(fields, [])[:1]:
-                    scan.update(own)
+                for entry in group.get(fields, [])[:1]:
+                    scan.update(entry)
 
 
 def _from_black_to_white(scan: Any, value_range: Range | None, is_only_shown: bool) -> Floats:
-    stored, kind = scan.pixel_array, scan.PhotometricInterpretation
+    stored = scan.pixel_array
+    kind = scan.PhotometricInterpretation
     if kind == "PALETTE COLOR":
         colours = required("pydicom").pixels.apply_color_lut(stored, scan)[..., :3]
         return np.asarray(colours / (255 if colours.max() < 256 else 65535))
     if scan.SamplesPerPixel > 1:
         return np.asarray(stored / (2**scan.BitsStored - 1))
-    frames = [each.get("PixelValueTransformationSequence") for each in scan.get("PerFrameFunctionalGroupsSequence", [])]
+    frames = [
+        frame.get("PixelValueTransformationSequence") for frame in scan.get("PerFrameFunctionalGroupsSequence", [])
+    ]
     if len(frames) > 1 and all(frames):  # each has a rescale of its own
-        values = np.stack([_rescaled(own, fields[0]) for own, fields in zip(stored, frames, strict=True)])
+        values = np.stack(
+            [_rescaled(frame_pixels, fields[0]) for frame_pixels, fields in zip(stored, frames, strict=True)]
+        )
     else:
         values = _rescaled(stored, scan)
     is_padding = _padding(stored, scan)
@@ -109,7 +114,8 @@ def _first_number(fields: Any, name: str) -> float | None:
 def _rescaled(stored: Any, fields: Any) -> Floats:
     if tables := fields.get("ModalityLUTSequence"):
         return _looked_up(stored, tables[0])
-    slope, intercept = _first_number(fields, "RescaleSlope"), _first_number(fields, "RescaleIntercept")
+    slope = _first_number(fields, "RescaleSlope")
+    intercept = _first_number(fields, "RescaleIntercept")
     return np.asarray(stored.astype(np.float64) * (slope or 1) + (intercept or 0))
 
 
@@ -136,7 +142,8 @@ def _padding(stored: Any, scan: Any) -> Any:
 
 def _window_of(scan: Any) -> Range | None:
     """Its centre and width."""
-    centre, width = _first_number(scan, "WindowCenter"), _first_number(scan, "WindowWidth")
+    centre = _first_number(scan, "WindowCenter")
+    width = _first_number(scan, "WindowWidth")
     return (centre, width) if centre is not None and width else None
 
 

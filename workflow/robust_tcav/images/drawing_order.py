@@ -46,7 +46,8 @@ def _evenly(strata: Sequence[str], seed: int, columns: int = 1) -> list[str]:
     """
     if len(set(strata)) == 1:
         return list(strata)
-    branches, by_size = defaultdict(list), defaultdict(list)
+    branches = defaultdict(list)
+    by_size = defaultdict(list)
     for stratum in strata:
         branches[BETWEEN_COLUMNS.join(stratum.split(BETWEEN_COLUMNS)[:columns])].append(stratum)
     for values in shuffled(branches, seed, "strata"):

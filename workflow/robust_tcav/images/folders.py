@@ -50,8 +50,11 @@ class ImageSet(BaseModel):
         ]
 
     def only(self, photos: Iterable[str]) -> Self:
-        kept, fields = sorted(photos), {"files": self.files, "groups": self.groups, "strata": self.strata}
-        chosen = {name: {photo: own[photo] for photo in kept if photo in own} for name, own in fields.items()}
+        kept = sorted(photos)
+        fields = {"files": self.files, "groups": self.groups, "strata": self.strata}
+        chosen = {
+            name: {photo: by_image[photo] for photo in kept if photo in by_image} for name, by_image in fields.items()
+        }
         return self.model_copy(update=chosen)
 
     def file_of(self, photo: str) -> SourceFile:
@@ -77,11 +80,9 @@ class ImageSet(BaseModel):
                 "that discover ran on, unedited."
             )
         covers = dict(sorted((cover.digest, cover) for cover in component.covers))
-        files, groups, found = (
-            {photo: self.files[cover.photo] for photo, cover in covers.items()},
-            {photo: self.group_of(cover.photo) for photo, cover in covers.items()},
-            sorted({*component.found_in, *map(self.group_of, component.found_in)}),
-        )
+        files = {photo: self.files[cover.photo] for photo, cover in covers.items()}
+        groups = {photo: self.group_of(cover.photo) for photo, cover in covers.items()}
+        found = sorted({*component.found_in, *map(self.group_of, component.found_in)})
         return ImageSet(folder=self.folder, files=files, groups=groups, covers=covers, found_in=found)
 
     def group_of(self, photo: str) -> str:

@@ -35,7 +35,12 @@ FurtherInputs = dict[str, Annotated[list[Value], Field(min_length=1), BeforeVali
 def columns_of(inputs: FurtherInputs) -> tuple[tuple[str, float | None], ...]:
     """Each with its default."""
     return tuple(
-        {(each.column, each.default): 0 for own in inputs.values() for each in own if isinstance(each, Column)}
+        {
+            (value.column, value.default): 0
+            for values in inputs.values()
+            for value in values
+            if isinstance(value, Column)
+        }
     )
 
 
@@ -44,10 +49,10 @@ def sources_of(inputs: FurtherInputs) -> dict[str, list[float | int]]:
     columns = columns_of(inputs)
     return {
         name: [
-            columns.index((each.column, each.default)) - len(columns) if isinstance(each, Column) else each
-            for each in own
+            columns.index((value.column, value.default)) - len(columns) if isinstance(value, Column) else value
+            for value in values
         ]
-        for name, own in inputs.items()
+        for name, values in inputs.items()
     }
 
 

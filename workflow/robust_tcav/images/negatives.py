@@ -54,13 +54,15 @@ class NegativeSource(BaseModel):
 
     def choose_spare(self, barred: Collection[str], digest_cache: Path, concept: ImageSet | None = None) -> ImageSet:
         """The pool's next photos after those of the sets."""
-        pool, used = self.folders[0].read(digest_cache), self.sets * max(self.sizes or [0])
+        pool = self.folders[0].read(digest_cache)
+        used = self.sets * max(self.sizes or [0])
         return pool.only(drawing_order(pool.only(pool.files.keys() - barred), concept, self.seed)[used:][: self.spare])
 
 
 def _scarcest(pool: ImageSet, concept: ImageSet, most: int) -> str:
-    mix, held = Counter(concept.strata.values()), Counter(pool.strata.values())
-    stratum = min(mix, key=lambda each: held[each] / mix[each])
+    mix = Counter(concept.strata.values())
+    held = Counter(pool.strata.values())
+    stratum = min(mix, key=lambda candidate: held[candidate] / mix[candidate])
     share = f"{mix[stratum]:,} of the concept's {len(concept.files):,} photos have {stratum}"
     if not held[stratum]:
         cure = "Leave those out of the concept, or match on other columns."

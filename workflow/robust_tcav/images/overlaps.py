@@ -10,7 +10,11 @@ from robust_tcav.images.further_inputs import OF_THE_FILE
 
 def related(photos: ImageSet, others: Iterable[ImageSet]) -> set[str]:
     """Those of `photos` that are among the others, or in a group with one that is."""
-    taken = {key[:OF_THE_FILE] for each in others for key in (*each.files, *each.groups.values(), *each.found_in)}
+    taken = {
+        key[:OF_THE_FILE]
+        for image_set in others
+        for key in (*image_set.files, *image_set.groups.values(), *image_set.found_in)
+    }
     return {
         photo for photo in photos.files if {photo[:OF_THE_FILE], photos.groups.get(photo, "")[:OF_THE_FILE]} & taken
     }
@@ -21,7 +25,9 @@ def barred_from_negatives(concept: ImageSource, offered: Sequence[ImageSet]) -> 
     assert concept.photos
     barred = {photo for photos in offered for photo in related(photos, [concept.photos])}
     if passed_over := {os.path.normpath(f"{concept.folder}/{name}") for name in concept.not_taken}:
-        files = ((photo, f"{each.folder}/{name}") for each in offered for photo, name in each.files.items())
+        files = (
+            (photo, f"{image_set.folder}/{name}") for image_set in offered for photo, name in image_set.files.items()
+        )
         barred |= {photo for photo, file in files if os.path.normpath(file) in passed_over}
     return barred
 

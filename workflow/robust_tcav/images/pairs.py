@@ -41,9 +41,10 @@ class Pairing(BaseModel):
         assert self.plain
         if not shown:
             return _uncovered(self.plain.read(cache)), self.plain.read(cache)
-        photos, plain = shown.read(cache), self.plain.read(cache)
-        own, names = self.names or [side.digests_by_name(cache) for side in (photos, plain)]
-        twins = self._by_name(own, names, is_whole=not (shown.count or shown.sample or shown.listing))
+        photos = shown.read(cache)
+        plain = self.plain.read(cache)
+        with_cue, names = self.names or [side.digests_by_name(cache) for side in (photos, plain)]
+        twins = self._by_name(with_cue, names, is_whole=not (shown.count or shown.sample or shown.listing))
         if same := [photos.files[photo] for photo, twin in twins.items() if photo == twin]:
             raise StudyError(
                 f"{self.place}: {listed(same)} cannot show the cue, being the same under with and without. Edit or "
@@ -53,22 +54,23 @@ class Pairing(BaseModel):
 
     def _some_of(self, negatives: NegativeSource, cache: Path) -> ImageSet:
         """They are in the store anyway. Ready-made sets lie in several folders, so the first of those is taken."""
-        offered, sets = negatives.folders[0].read(cache), max(negatives.choose((), cache).items())[1]
-        drawn = {photo for each in sets for photo in each.files} & offered.files.keys()
+        offered = negatives.folders[0].read(cache)
+        sets = max(negatives.choose((), cache).items())[1]
+        drawn = {photo for image_set in sets for photo in image_set.files} & offered.files.keys()
         return offered.only(shuffled(drawn, self.seed, "stamp")[: self.promised])
 
-    def _by_name(self, own: dict[str, str], names: dict[str, str], is_whole: bool) -> dict[str, str]:
+    def _by_name(self, with_cue: dict[str, str], names: dict[str, str], is_whole: bool) -> dict[str, str]:
         """An edited photo is often saved in another format, so a name also matches with another ending or case."""
         by_stem = defaultdict(list)
         for name in names:
             by_stem[_stem(name)].append(name)
-        found = {name: [name] if name in names else by_stem[_stem(name)] for name in own}
+        found = {name: [name] if name in names else by_stem[_stem(name)] for name in with_cue}
         for name, twins in found.items():
             if len(twins) > 1:
                 raise StudyError(f"{self.place}: the pair of {name} could be {' or '.join(twins)}. Keep one of those.")
         unpaired = {
             ("with", "without"): [name for name, twins in found.items() if not twins],
-            ("without", "with"): sorted(names.keys() - {name for each in found.values() for name in each}) * is_whole,
+            ("without", "with"): sorted(names.keys() - {name for group in found.values() for name in group}) * is_whole,
         }
         for (side, other), files in unpaired.items():
             if files:
@@ -76,7 +78,7 @@ class Pairing(BaseModel):
                     f"{self.place}: '{side}' has {listed(files)}, but '{other}' has no photo of that name. Pairs go by "
                     "file name. Add the missing photos, or remove these."
                 )
-        return {photo: names[found[name][0]] for name, photo in sorted(own.items())}
+        return {photo: names[found[name][0]] for name, photo in sorted(with_cue.items())}
 
 
 def with_stamp(plain: ImageSet, stamp: Stamp) -> ImageSet:

@@ -36,7 +36,8 @@ def resized(image: Image.Image, framing: Framing) -> Pixels:
 
 
 def _by_pillow(image: Image.Image, framing: Framing) -> Image.Image:
-    size, method = (framing.width, framing.height), Image.Resampling[framing.interpolation.upper()]
+    size = (framing.width, framing.height)
+    method = Image.Resampling[framing.interpolation.upper()]
     if framing.resize == "pad" and (framing.crop_share < 1 or framing.fill):
         return _with_border(image, framing, method)
     if framing.crop_share < 1:
@@ -72,16 +73,17 @@ def _with_border(image: Image.Image, framing: Framing, method: Image.Resampling)
 
 def resampled(values: NDArray[Any], framing: Framing) -> Values:
     """As keras.ops.image.resize does it. The channels are the last axis."""
-    own, wanted = np.array(values.shape[:-1]), np.array(framing.sides)
-    scales = own / wanted
+    sides = np.array(values.shape[:-1])
+    wanted = np.array(framing.sides)
+    scales = sides / wanted
     scale = {"crop": scales.min(), "pad": scales.max()}.get(framing.resize, scales) * framing.crop_share
     seen = np.maximum(1, (wanted * scale + 1e-6).astype(int))
     fill = np.array(framing.fill or 0, np.float32)
     values = values - fill if framing.fill else values
     for axis in np.argsort(-scales):
-        margin = abs(own[axis] - seen[axis]) // 2
-        if seen[axis] > own[axis]:  # padded on either side
-            weights = _weights(own[axis] + 2 * margin, wanted[axis], framing)[:, margin : margin + own[axis]]
+        margin = abs(sides[axis] - seen[axis]) // 2
+        if seen[axis] > sides[axis]:  # padded on either side
+            weights = _weights(sides[axis] + 2 * margin, wanted[axis], framing)[:, margin : margin + sides[axis]]
         else:
             weights = np.pad(_weights(seen[axis], wanted[axis], framing), [(0, 0), (margin, 0)])
         used = np.flatnonzero(weights.any(axis=0))

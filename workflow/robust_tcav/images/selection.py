@@ -48,7 +48,9 @@ class Selection(BaseModel):
                 yield from (("negative", name, size, index, photos) for index, photos in enumerate(group))
         yield from (("without", name, None, None, photos) for name, photos in self.twins.items())
         for name, group in self.backgrounds.items():
-            yield from (("background", name, len(each.files), index, each) for index, each in enumerate(group))
+            yield from (
+                ("background", name, len(image_set.files), index, image_set) for index, image_set in enumerate(group)
+            )
         yield from (("spare", name, None, None, photos) for name, photos in self.spare.items())
         for added in self.added.values():
             yield from (("added", name, None, None, photos) for name, group in added.items() for photos in group)
@@ -82,8 +84,8 @@ class Selection(BaseModel):
         sets = [*self.negative_sets(control), *map(self.concepts.__getitem__, concepts)]
         grouped = [*map(self.classes.__getitem__, classes), *further, *sets]
         return Design(
-            groups={photo: group for each in grouped for photo, group in each.groups.items()},
-            strata={photo: stratum for each in sets for photo, stratum in each.strata.items()},
+            groups={photo: group for image_set in grouped for photo, group in image_set.groups.items()},
+            strata={photo: stratum for image_set in sets for photo, stratum in image_set.strata.items()},
         )
 
     def comparisons(self, name: str, concepts: Iterable[str]) -> dict[str, Comparison]:
@@ -92,8 +94,10 @@ class Selection(BaseModel):
         for concept in concepts:
             users[self.control_of[concept]].append(concept)
         return {
-            key: Comparison(concepts=own, class_photos=self.scored(name, key), design=self.design(key, own, [name]))
-            for key, own in users.items()
+            key: Comparison(
+                concepts=sharing, class_photos=self.scored(name, key), design=self.design(key, sharing, [name])
+            )
+            for key, sharing in users.items()
         }
 
     def file_name(self, photo: str, own_set: ImageSet | None) -> str:
@@ -102,12 +106,14 @@ class Selection(BaseModel):
 
     @cached_property
     def _names(self) -> dict[str, str]:
-        return {photo: name for *_, each in self.photo_sets() for photo, name in each.files.items()}
+        return {photo: name for *_, image_set in self.photo_sets() for photo, name in image_set.files.items()}
 
     def leave_out(self, name: str, photos: Collection[str]) -> None:
         """Those of a class in which a segmentation has no pixel of it."""
-        own = self.classes[name]
-        self.classes[name] = own.only(own.files.keys() - photos).model_copy(update={"without_class": len(photos)})
+        class_images = self.classes[name]
+        self.classes[name] = class_images.only(class_images.files.keys() - photos).model_copy(
+            update={"without_class": len(photos)}
+        )
         if not all(self.scored(name, control) for control in self.negatives or [CONTROL]):
             raise StudyError(
                 f"classes.{name}: the model finds no pixel of this class in its photos. Check its label, and the "
@@ -115,7 +121,7 @@ class Selection(BaseModel):
             )
 
     def paths(self) -> dict[str, SourceFile]:
-        return {photo: each.file_of(photo) for *_, each in self.photo_sets() for photo in each.files}
+        return {photo: image_set.file_of(photo) for *_, image_set in self.photo_sets() for photo in image_set.files}
 
 
 class Sources(BaseModel):
@@ -130,21 +136,21 @@ class Sources(BaseModel):
 
     def folders(self) -> list[ImageSource]:
         negatives = [folder for source in self.negatives for folder in source.folders]
-        twins = [each.plain for each in self.pairings.values() if each.plain]
+        twins = [pairing.plain for pairing in self.pairings.values() if pairing.plain]
         return [*self.classes.values(), *self.concepts.values(), *twins, *negatives, *self.of_experiments()]
 
     def concept_sizes(self) -> list[int]:
         """How many photos each concept promises, or 0 where that is not known yet."""
-        return [each.promised for each in (self.pairings | self.concepts).values()]
+        return [source.promised for source in (self.pairings | self.concepts).values()]
 
     def of_experiments(self) -> list[ImageSource]:
-        added = [folder for own in self.added.values() for group in own.values() for folder in group]
+        added = [folder for by_concept in self.added.values() for group in by_concept.values() for folder in group]
         return [*added, *(folder for sets in self.shown.values() for folder in sets.values())]
 
     def photos_promised(self) -> int:
         """Of its classes, concepts and negative sets, before any archive is unpacked."""
-        negatives = sum(each.promised for each in self.negatives)
-        return sum(self.concept_sizes()) + sum(each.promised for each in self.classes.values()) + negatives
+        negatives = sum(negatives.promised for negatives in self.negatives)
+        return sum(self.concept_sizes()) + sum(source.promised for source in self.classes.values()) + negatives
 
     def rows_promised(self) -> int:
         """A class photo has a gradient too."""
@@ -163,31 +169,40 @@ class Sources(BaseModel):
         classes = {name: source.read(digest_cache) for name, source in self.classes.items()}
         # Concepts share their controls where they have the same negatives, and are scored on the same class photos.
         groups: list[tuple[tuple[NegativeSets, dict[str, list[str]]], list[str]]] = []
-        concepts, twins, left_out, barred_counts, spare = {}, {}, {}, {}, {}
+        concepts = {}
+        twins = {}
+        left_out = {}
+        barred_counts = {}
+        spare = {}
         for name, index in self.negatives_of.items():
             source = self.negatives[index]
             if pairing := self.pairings.get(name):
                 photos, twins[name] = pairing.choose(self.concepts.get(name), source, digest_cache)
-                barred = set().union(*(each.read(digest_cache).files.keys() & photos.files for each in source.folders))
+                barred = set().union(
+                    *(folder.read(digest_cache).files.keys() & photos.files for folder in source.folders)
+                )
             else:
                 photos = self.concepts[name].read(digest_cache)
                 barred = barred_from_negatives(
-                    self.concepts[name], [each.read(digest_cache) for each in source.folders]
+                    self.concepts[name], [folder.read(digest_cache) for folder in source.folders]
                 )
             _require_enough((pairing or self.concepts[name]).place, photos)
             concepts[name] = photos
             sets = source.choose(barred, digest_cache, photos)
-            negatives = [each for group in sets.values() for each in group]
-            for each in negatives:
-                _require_enough(f"{source.place}, as a negative set of '{name}'", each)
+            negatives = [image_set for group in sets.values() for image_set in group]
+            for image_set in negatives:
+                _require_enough(f"{source.place}, as a negative set of '{name}'", image_set)
             # Folders that overlap are their owner's to tidy. Rows of one table overlap by design.
             from_table = any(folder.listing for folder in source.folders)
             left_out[name] = [] if from_table else sorted(photos.files[photo] for photo in barred & photos.files.keys())
             barred_counts[name] = len(barred)
             if source.spare:
                 spare[name] = source.choose_spare(barred, digest_cache, photos)
-            apart = {key: unscored(own, photos, negatives if from_table else []) for key, own in classes.items()}
-            for key in (key for key, own in classes.items() if len(apart[key]) == len(own.files)):
+            apart = {
+                key: unscored(class_images, photos, negatives if from_table else [])
+                for key, class_images in classes.items()
+            }
+            for key in (key for key, class_images in classes.items() if len(apart[key]) == len(class_images.files)):
                 raise StudyError(
                     f"concepts.{name}: the component was found in all the photos of “{key}”, or in their groups, so "
                     "none is left to score it on. Add other photos to the class."
@@ -208,7 +223,7 @@ class Sources(BaseModel):
             barred=barred_counts,
             unscored={control: apart for control, ((_, apart), _) in named.items()},
             matched={name: listing.match for name, listing in listings.items()},
-            chosen_by={name: list(each.listing.where) for name, each in self.classes.items() if each.listing},
+            chosen_by={name: list(source.listing.where) for name, source in self.classes.items() if source.listing},
             grouped={name: listing.group for name, listing in listings.items() if listing.group},
             twins=twins,
             isolated=[*self.pairings, *(name for name, source in self.concepts.items() if source.is_isolated)],
@@ -218,15 +233,17 @@ class Sources(BaseModel):
             },
             spare=spare,
             added={
-                experiment: {name: [source.read(digest_cache) for source in group] for name, group in own.items()}
-                for experiment, own in self.added.items()
+                experiment: {
+                    name: [source.read(digest_cache) for source in group] for name, group in by_concept.items()
+                }
+                for experiment, by_concept in self.added.items()
             },
             shown={
                 experiment: {name: source.read(digest_cache) for name, source in sets.items()}
                 for experiment, sets in self.shown.items()
             },
         )
-        if cells := {photo: own for source in self.folders() for photo, own in source.cells.items()}:
+        if cells := {photo: row for source in self.folders() for photo, row in source.cells.items()}:
             originals = (original_of(file, photo)[1] for photo, file in selection.paths().items())
             selection.cells = {photo: cells[photo] for photo in originals if photo in cells}
         self._require_cells()
@@ -234,9 +251,11 @@ class Sources(BaseModel):
 
     def _require_cells(self) -> None:
         """A default would otherwise hide a misspelt column."""
-        tables = [each.listing for each in self.folders() if each.listing and each.photos and not each.is_provided]
-        given = {column for each in self.folders() for cells in each.cells.values() for column in cells}
-        if absent := [column for each in tables for column, _ in each.inputs if column not in given]:
+        tables = [
+            source.listing for source in self.folders() if source.listing and source.photos and not source.is_provided
+        ]
+        given = {column for source in self.folders() for cells in source.cells.values() for column in cells}
+        if absent := [column for listing in tables for column, _ in listing.inputs if column not in given]:
             raise StudyError(
                 f"inputs: no table has a value under '{absent[0]}', so every photo would get the default. Correct the "
                 "column's name, or give that input a number."

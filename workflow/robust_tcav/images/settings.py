@@ -29,7 +29,9 @@ SEPARATORS = {"tab": "\t", "\\t": "\t", "spaces": r"\s+"}
 
 
 def _as_cells(values: Any) -> Any:
-    return ["" if each is None else str(each).lower() if isinstance(each, bool) else each for each in as_list(values)]
+    return [
+        "" if value is None else str(value).lower() if isinstance(value, bool) else value for value in as_list(values)
+    ]
 
 
 class Range(Section):
@@ -76,9 +78,11 @@ class Matching(Section):
     def _gather_bands(cls, keys: Any) -> Any:
         """A column's bands stand beside its name, as in match: [diagnosis, {age: 10}]."""
         entries = as_list(keys.get("match")) if isinstance(keys, dict) else []
-        if not (bands := {column: own for each in entries if isinstance(each, dict) for column, own in each.items()}):
+        if not (
+            bands := {column: edges for entry in entries if isinstance(entry, dict) for column, edges in entry.items()}
+        ):
             return keys
-        columns = [column for each in entries for column in (each if isinstance(each, dict) else [each])]
+        columns = [column for entry in entries for column in (entry if isinstance(entry, dict) else [entry])]
         return keys | {"match": columns, "bands": bands}
 
 

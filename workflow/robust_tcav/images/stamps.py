@@ -46,13 +46,15 @@ class Stamp(BaseModel):
         """It names the stamped photo, as a file's SHA-256 names any other."""
         return digest_of(["stamp", self.digest, self.size, self.place or self.seed, photo])
 
-    def position_on(self, photo: str, size: tuple[int, int], own: tuple[int, int]) -> tuple[int, int]:
+    def position_on(self, photo: str, size: tuple[int, int], stamp_size: tuple[int, int]) -> tuple[int, int]:
         """Of its top left corner, where the photo and the stamp have these widths and heights."""
-        room = [whole - part for whole, part in zip(size, own, strict=True)]
+        room = [whole - part for whole, part in zip(size, stamp_size, strict=True)]
         if self.place is None:
             x, y = (int(digest_of([self.seed, photo, axis]), 16) % (room[axis] + 1) for axis in (0, 1))
         else:
-            x, y = (min(room[axis], max(0, round(self.place[axis] * size[axis] - own[axis] / 2))) for axis in (0, 1))
+            x, y = (
+                min(room[axis], max(0, round(self.place[axis] * size[axis] - stamp_size[axis] / 2))) for axis in (0, 1)
+            )
         return x, y
 
 

@@ -84,6 +84,6 @@ class _CodeReader(ast.NodeTransformer):
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST:
         # A name in lower case may be a module. Others are not looked for, since a file system may ignore case.
-        self.imports += [f"{node.module}.{each.name}" for each in node.names if each.name.islower()]
+        self.imports += [f"{node.module}.{name.name}" for name in node.names if name.name.islower()]
         self.imports.append(f"{node.module}")
         return node

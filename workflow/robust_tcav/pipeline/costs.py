@@ -123,7 +123,8 @@ def assessing_repair(size: Size) -> Cost:
 
 
 def experimenting(size: Size) -> Cost:
-    fitted, scored = fitting_cavs(size), scoring(size)
+    fitted = fitting_cavs(size)
+    scored = scoring(size)
     return Cost(fitted.memory + scored.memory, 1800 + 2 * (fitted.seconds + scored.seconds))
 
 

@@ -23,13 +23,17 @@ class DiscoverPlan(ExperimentPlan):
     ) -> None:
         self._components = discover.components
         self._minimums = {
-            model: {name: each.min_reliance or MIN_RELIANCE for name, each in study.thresholds(model).items()}
+            model: {
+                name: class_thresholds.min_reliance or MIN_RELIANCE
+                for name, class_thresholds in study.thresholds(model).items()
+            }
             for model in study.models
         }
         super().__init__(study, name, discover, [state, self._minimums], models)
 
     def _model_jobs(self, experiment: ModelStep, scoring: ScoringPlan, permutations: int) -> Iterator[Job]:
-        model, question = scoring.model, scoring.model.question
+        model = scoring.model
+        question = scoring.model.question
         if not (minimums := {name: self._minimums[model.name][name] for name in question.covered_by(experiment)}):
             return
         classes = classes_to_discover(scoring.analysis, minimums, scoring.layers_of(experiment), self._components)

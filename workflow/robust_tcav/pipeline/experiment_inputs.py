@@ -29,22 +29,28 @@ class ExperimentInputs:
     def concept_data(self) -> dict[str, ConceptData]:
         """For each concept, or for each group of concepts that share their negatives, by that of their controls."""
         alone = isinstance(self.experiment, ScoreExperiment) and self.experiment.scope == "concept"
-        selection, groups = self.analysis.selection, defaultdict(list)
+        selection = self.analysis.selection
+        groups = defaultdict(list)
         for concept in narrowed(selection.concepts, self.question.concepts_in(self.experiment)):
             groups[concept if alone else selection.control_of[concept]].append(concept)
         return {key: self._concept_data(concepts) for key, concepts in groups.items()}
 
     def _concept_data(self, concepts: list[str]) -> ConceptData:
-        experiment, first = self.experiment, concepts[0]
-        selection, model, cavs = self.analysis.selection, self.analysis.model, self.analysis.cavs
-        control, negatives = selection.control_of[first], self.question.negatives_of[first]
+        experiment = self.experiment
+        first = concepts[0]
+        selection = self.analysis.selection
+        model = self.analysis.model
+        cavs = self.analysis.cavs
+        control = selection.control_of[first]
+        negatives = self.question.negatives_of[first]
         classes = {
-            name: TestedClass(label=model.labels[name], photos=selection.scored(name, control), concepts=own)
+            name: TestedClass(label=model.labels[name], photos=selection.scored(name, control), concepts=tested)
             for name, asked in self.question.covered_by(experiment).items()
-            if (own := narrowed(asked, concepts))
+            if (tested := narrowed(asked, concepts))
         }
         spare = selection.spare.get(first) if experiment.spare_needed(negatives.sets, negatives.sizes) else None
-        methods, added = experiment.methods, selection.added.get(self.name, {}).get(first, [])
+        methods = experiment.methods
+        added = selection.added.get(self.name, {}).get(first, [])
         if isinstance(experiment, Inspection) and not methods:
             methods = ["mean" if "mean" in cavs.methods else next(iter(cavs.methods))]
         noise = Noise(count=experiment.noise_needed(), seed=self.analysis.seed, classes=[])
@@ -58,7 +64,7 @@ class ExperimentInputs:
             control=control,
             negatives=selection.by_size(control),
             spare=list(spare.files) if spare else [],
-            added=sorted({photo for each in added for photo in each.files}),
+            added=sorted({photo for image_set in added for photo in image_set.files}),
             noise=noise.photos() if model.info.framing.has_scaling else [],
             concept_files={name: self.concept_files[name] for name in concepts},
             control_file=self.control_files.get(control),
@@ -76,13 +82,18 @@ class ExperimentInputs:
         return {name: self.analysis.model.info.choose_layers([name], self.name)[0] for name in asked}
 
     def model_data(self, inspection: Inspection) -> ModelData:
-        selection, model, seed = self.analysis.selection, self.analysis.model, self.analysis.seed
-        labels, sets = {name: model.labels[name] for name in self.question.covered_by(inspection)}, {}
+        selection = self.analysis.selection
+        model = self.analysis.model
+        seed = self.analysis.seed
+        labels = {name: model.labels[name] for name in self.question.covered_by(inspection)}
+        sets = {}
         if isinstance(inspection, PhotoInspection) and (named := selection.shown.get(self.name)):
-            sets = {name: ShownSet(photos=list(each.files), classes=list(labels)) for name, each in named.items()}
+            sets = {
+                name: ShownSet(photos=list(image_set.files), classes=list(labels)) for name, image_set in named.items()
+            }
         elif isinstance(inspection, PhotoInspection) and inspection.takes_random_photos:
             first = self.question.concepts_in(inspection)[0]
-            negatives = {photo for each in selection.background(first) for photo in each.files}
+            negatives = {photo for image_set in selection.background(first) for photo in image_set.files}
             spare = selection.spare[first].files if first in selection.spare else ()
             photos = [*spare, *shuffled(negatives, seed, "shown")][: inspection.count]
             sets["random photos"] = ShownSet(photos=photos, classes=list(labels))
@@ -102,11 +113,14 @@ class ExperimentInputs:
             categories=self.question.categories if inspection.needs_categories else {},
         )
         if inspection.needs_cavs:
-            data.concept_data, data.layer_names = list(self.concept_data().values()), self._layers()
+            data.concept_data = list(self.concept_data().values())
+            data.layer_names = self._layers()
             data.shapes = {layer.name: layer.shape for layer in model.info.layers if layer.name in data.layers}
         if inspection.needs_rivals:
             concepts = selection.concepts | selection.shown.get(self.name, {})
             data.all_concepts = {name: list(photos.files) for name, photos in concepts.items()}
             grouped = [*selection.classes.values(), *concepts.values()]
-            data.design = Design(groups={photo: group for each in grouped for photo, group in each.groups.items()})
+            data.design = Design(
+                groups={photo: group for image_set in grouped for photo, group in image_set.groups.items()}
+            )
         return data

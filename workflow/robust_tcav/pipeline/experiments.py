@@ -25,7 +25,9 @@ class ExperimentPlan:
 
     def __init__(self, study: Study, name: str, experiment: Step, state: Any, models: Collection[ModelPlan]) -> None:
         """`state` is all that could change its results, besides its settings and code."""
-        self.name, self.experiment, self._methods = name, experiment, study.cavs.methods
+        self.name = name
+        self.experiment = experiment
+        self._methods = study.cavs.methods
         self._arguments = {"name": name, "settings": experiment.model_dump(by_alias=True)}
         self.shows_scans = study.report.shows_scans
         self._code = code_digest(STEPS[name].settings_module)
@@ -37,12 +39,14 @@ class ExperimentPlan:
         self.results = paths.output(self.gathering, self.results_name)
 
     def gathering_job(self, models: Iterable[ScoringPlan] = (), permutations: int = 0) -> Job:
-        parts, needs = list[dict[str, Any]](), list[Job]()
+        parts: list[dict[str, Any]] = []
+        needs: list[Job] = []
         if isinstance(self.experiment, ModelStep):
-            for each in models:
-                jobs, extraction = [*self._model_jobs(self.experiment, each, permutations)], each.model.extraction
+            for scoring in models:
+                jobs = [*self._model_jobs(self.experiment, scoring, permutations)]
+                extraction = scoring.model.extraction
                 files = [job.output for job in jobs]
-                parts.append({"files": files, "model": each.model.name, "extraction_file": extraction.output})
+                parts.append({"files": files, "model": scoring.model.name, "extraction_file": extraction.output})
                 needs += [*jobs, extraction]
         else:
             needs.append(self._job("the simulation", self._methods))
@@ -51,7 +55,8 @@ class ExperimentPlan:
         return Job("gather_experiment", self.results_name, arguments, needs)
 
     def _model_jobs(self, experiment: ModelStep, scoring: ScoringPlan, permutations: int) -> Iterator[Job]:
-        model, saved = scoring.model, (outputs_of(scoring.concepts), outputs_of(scoring.controls))
+        model = scoring.model
+        saved = (outputs_of(scoring.concepts), outputs_of(scoring.controls))
         given = ExperimentInputs(
             self.name, experiment, model.question, scoring.analysis, scoring.manifest.store, *saved, permutations
         )
@@ -65,8 +70,9 @@ class ExperimentPlan:
                 title = f"“{key}” in {model.name}" if experiment.scope == "concept" else model.name
                 yield self._job(title, data, needs=cavs_of([data]), after=[model.extraction])
         elif isinstance(experiment, Inspection) and model.question.covered_by(experiment):
-            whole, files = given.model_data(experiment), scoring.manifest.selection.paths()
-            shown = {photo: files[photo] for each in whole.sets.values() for photo in each.photos}
+            whole = given.model_data(experiment)
+            files = scoring.manifest.selection.paths()
+            shown = {photo: files[photo] for shown_set in whole.sets.values() for photo in shown_set.photos}
             locations = {"network": scoring.network_files(shown)}
             network = {"locations": locations, "is_parallel": model.gains_from_cores}
             fields = {"needs": cavs_of(whole.concept_data), "after": [model.extraction]}

@@ -36,10 +36,14 @@ class ModelPlan:
     def __init__(self, study: Study, name: str, renews: bool = False) -> None:
         """Unless it `renews` the model's identity, it plans for the model as the last run found it."""
         self._renews = renews
-        self.study, self.name, self.spec, self.question = study, name, study.models[name], study.question(name)
+        self.study = study
+        self.name = name
+        self.spec = study.models[name]
+        self.question = study.question(name)
         self.providers: list[Job] = []  # of archives and drawn pictures
         finder = SourceFinder(study, name, self._provide)
-        self.sources, self.streamed = finder.sources(), finder.streamed()
+        self.sources = finder.sources()
+        self.streamed = finder.streamed()
         self.training = self._training(self.spec.train) if self.spec.train else None
 
     def _provide(self, images: Images, seed: int) -> Path:
@@ -75,7 +79,9 @@ class ModelPlan:
     def require_scaling(self) -> None:
         """As far as the folders have been read. Arrays need none, and a PyTorch file may hold only weights."""
         if self.spec.lacks_scaling and not is_torch_file(self.spec.source):
-            names = (name for each in self.sources.folders() if each.photos for name in each.photos.files.values())
+            names = (
+                name for source in self.sources.folders() if source.photos for name in source.photos.files.values()
+            )
             if any(not name.lower().endswith(ARRAY_SUFFIXES) for name in names):
                 raise StudyError(f"models.{self.name}: {UNKNOWN_SCALING}")
 
@@ -93,18 +99,21 @@ class ModelPlan:
 
     @cached_property
     def settings(self) -> ExtractionSettings:
-        experiments, covered = self.study.steps_on(self.question), self.question.covered_by
-        noisy = [each for each in experiments.values() if each.noise_needed()]
-        classes = list(dict.fromkeys(name for each in noisy for name in covered(each)))
-        count = max((each.noise_needed() for each in noisy), default=0)
+        experiments = self.study.steps_on(self.question)
+        covered = self.question.covered_by
+        noisy = [step for step in experiments.values() if step.noise_needed()]
+        classes = list(dict.fromkeys(name for step in noisy for name in covered(step)))
+        count = max((step.noise_needed() for step in noisy), default=0)
         return ExtractionSettings(
             target=target_of(self.spec.gradient),
             stores=paths.stores(),
             noise=Noise(count=count, seed=self.study.seed, classes=classes) if count else None,
             shown_classes={
-                name: list(covered(each))
-                for name, each in experiments.items()
-                if isinstance(each, PhotoInspection) and each.needs_gradients and each.photos
+                name: list(covered(photo_inspection))
+                for name, photo_inspection in experiments.items()
+                if isinstance(photo_inspection, PhotoInspection)
+                and photo_inspection.needs_gradients
+                and photo_inspection.photos
             },
             batch_size=self.spec.batch_size,
             bits=self.spec.store_bits,
@@ -120,8 +129,8 @@ class ModelPlan:
     def photo_count(self) -> int:
         """About how many pass the network, the experiments' too. It is the same once the archives are unpacked."""
         _, sources = self.selection, self.sources  # planning the selection reads the local folders
-        further = sum(each.promised for each in sources.of_experiments())
-        further += sum(each.spare for each in sources.negatives)
+        further = sum(source.promised for source in sources.of_experiments())
+        further += sum(negatives.spare for negatives in sources.negatives)
         return sources.photos_promised() + further + (self.settings.noise.count if self.settings.noise else 0)
 
     @cached_property

@@ -30,7 +30,10 @@ class ModelIdentity:
     def __init__(
         self, name: str, spec: NetworkSpec, training: Job | None = None, bits: int = EXACT, renews: bool = True
     ) -> None:
-        self._name, self._training, self._bits, self._renews = name, training, bits, renews
+        self._name = name
+        self._training = training
+        self._bits = bits
+        self._renews = renews
         self._spec = NetworkSpec.model_validate(spec.model_dump(include=set(NetworkSpec.model_fields)))
         cache = paths.digest_cache()  # a data folder that cannot work is no model's fault
         try:
@@ -59,7 +62,8 @@ class ModelIdentity:
         return fingerprint
 
     def _new_fingerprint(self) -> Fingerprint:
-        spec, last = self._spec, self.last_fingerprint
+        spec = self._spec
+        last = self.last_fingerprint
         if spec.is_known_only_by_loading:
             return _fingerprint_from_another_process(spec)
         if not spec.repository:
@@ -73,7 +77,8 @@ class ModelIdentity:
 
     def request(self) -> ModelRequest:
         """One that asks for no layers or labels yet."""
-        found, training = self.fingerprint, self._training
+        found = self.fingerprint
+        training = self._training
         keys: dict[str, Any] = {"framework": found.framework or self._spec.framework}
         if training:
             keys |= {"source": f"{training.output}/network.keras", "pixels": [0, 255]}
@@ -114,7 +119,8 @@ def _fingerprint_from_another_process(spec: NetworkSpec) -> Fingerprint:
     """It writes nothing to the data folder, so a dry run can ask for it too."""
     with tempfile.TemporaryDirectory() as scratch:
         task = Path(scratch, "tasks", "identify_model", "task.json")
-        log, output = Path(scratch, "log"), Path(scratch, "fingerprint.json")
+        log = Path(scratch, "log")
+        output = Path(scratch, "fingerprint.json")
         write_json(task, {"arguments": {"spec": spec}})
         command = [sys.executable, "-P", "-m", "robust_tcav.runner", str(task), str(log), str(output)]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace")

@@ -101,7 +101,7 @@ def with_all_needed(jobs: Iterable[Job]) -> list[Job]:
     found, waiting = dict[str, Job](), list(jobs)
     for job in waiting:  # which grows on the way
         if found.setdefault(job.name, job) is job:
-            waiting += [each for each in (*job.needs, *job.after) if each.name not in found]
+            waiting += [earlier for earlier in (*job.needs, *job.after) if earlier.name not in found]
     return list(found.values())
 
 

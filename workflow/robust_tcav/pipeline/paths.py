@@ -61,8 +61,10 @@ def log(stage: str, job: str = "{job}") -> str:
 
 class ReportPaths:
     def __init__(self, name: str) -> None:
-        self.name, self.folder = name, Path("reports", name)
-        self.page, self.answers = str(self.folder / "index.html"), str(self.folder / "answers.txt")
+        self.name = name
+        self.folder = Path("reports", name)
+        self.page = str(self.folder / "index.html")
+        self.answers = str(self.folder / "answers.txt")
         self.answers_json = str(self.folder / "answers.json")
         # It is there only while the folder holds nothing from a run that showed photos.
         self.withheld = str(self.folder / "photos-withheld.txt")

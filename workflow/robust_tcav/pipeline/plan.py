@@ -76,10 +76,11 @@ class Plan:
             unconfirmed={name: model.unconfirmed_revision() for name, model in self.models.items()},
             **study.cavs.model_dump(),
         )
-        further = {each.name: each.results for each in self.gathered}
+        further = {step_plan.name: step_plan.results for step_plan in self.gathered}
         self.report = ReportPlan(study, self.settings, self.results, further)
         self.saved_files = {
-            each.name: [str(self.report.folder / file) for file in each.saved.values()] for each in self.experiments
+            step_plan.name: [str(self.report.folder / file) for file in step_plan.saved.values()]
+            for step_plan in self.experiments
         }
 
     def require_space(self) -> None:
@@ -89,12 +90,12 @@ class Plan:
 
     def early_jobs(self) -> list[Job]:
         """With all that they need, these are the jobs that do not wait for an extraction."""
-        simulations = [each.gathering_job() for each in self.experiments if not each.needs_models]
+        simulations = [step_plan.gathering_job() for step_plan in self.experiments if not step_plan.needs_models]
         return [*(model.extraction for model in self.models.values()), *self._checks(), *simulations]
 
     def gatherings(self) -> list[Job]:
         """The jobs whose results the report copies, by name alone."""
-        further = (Job(each.gathering, each.results_name) for each in self.gathered)
+        further = (Job(step_plan.gathering, step_plan.results_name) for step_plan in self.gathered)
         return [Job("gather_scores", self.results_name), *further]
 
     def _checks(self) -> list[Job]:
@@ -114,14 +115,14 @@ class Plan:
 
     def late_jobs(self) -> list[Job]:
         """With all that they need, these are the jobs that are planned from the extractions' manifests."""
-        permutations = permutations_for(sum(each.analysis.test_count() for each in self.scoring.values()))
+        permutations = permutations_for(sum(scoring.analysis.test_count() for scoring in self.scoring.values()))
         models, needs = {}, []
-        for name, each in self.scoring.items():
-            models[name], own = each.results(permutations)
-            needs += own
+        for name, scoring in self.scoring.items():
+            models[name], model_jobs = scoring.results(permutations)
+            needs += model_jobs
         scores = Job("gather_scores", self.results_name, {"models": models, "permutations": permutations}, needs)
-        experiments = (each for each in self.experiments if each.needs_models)
-        jobs = [scores, *(each.gathering_job(self.scoring.values(), permutations) for each in experiments)]
+        experiments = (step_plan for step_plan in self.experiments if step_plan.needs_models)
+        jobs = [scores, *(step_plan.gathering_job(self.scoring.values(), permutations) for step_plan in experiments)]
         return [*jobs, self.reliance.gathering_job(self.scoring.values())] if self.reliance else jobs
 
     def stand_ins(self) -> list[Job]:

@@ -46,7 +46,9 @@ def registered_studies() -> Iterator[Registered]:
             entry = read_json(path)
         except ValueError:
             raise StudyError(f"{path} is damaged. Run your studies again to mend it, or delete it.") from None
-        file, report, overrides = found(entry["file"]), found(entry["report"]), entry["overrides"]
+        file = found(entry["file"])
+        report = found(entry["report"])
+        overrides = entry["overrides"]
         folder = found(entry["folder"])
         if file.is_file() and (not overrides or report.exists()) and have_their_files(overrides):
             yield Registered(file, overrides, folder if folder.is_dir() else Path.cwd())

@@ -18,7 +18,8 @@ class ReliancePlan:
     name, gathering = "reliance", "gather_reliance"
 
     def __init__(self, study: Study, models: Iterable[ModelPlan]) -> None:
-        self._erases, self._photos = bool(study.reliance), (study.reliance or RelianceSettings()).photos
+        self._erases = bool(study.reliance)
+        self._photos = (study.reliance or RelianceSettings()).photos
         self._rejected = {
             question.model: {name: target.rejects or [] for name, target in question.classes.items()}
             for question in study.questions()
@@ -26,7 +27,8 @@ class ReliancePlan:
         code = [fitting_code(), code_digest("reliance.analysis")]
         code.append(stage_code("describe_negatives", "fit_detectors", "erase_concepts", "gather_reliance"))
         digest = digest_of([study.seed, study.reliance, self._rejected, [model.state() for model in models], code])
-        self._tables, self.results_name = study.reliance_tables(), f"{slug(study.name)}-reliance-{digest[:16]}"
+        self._tables = study.reliance_tables()
+        self.results_name = f"{slug(study.name)}-reliance-{digest[:16]}"
         self.results = paths.output("gather_reliance", self.results_name)
 
     def gathering_job(self, scorings: Iterable[ScoringPlan]) -> Job:
@@ -42,7 +44,8 @@ class ReliancePlan:
 
 def detector_jobs(scoring: ScoringPlan, analysis: RelianceAnalysis) -> dict[str, Job]:
     """By concept."""
-    backgrounds, detectors = dict[str, Job](), dict[str, Job]()
+    backgrounds: dict[str, Job] = {}
+    detectors: dict[str, Job] = {}
     for concept, first in analysis.background_of.items():
         shared = {"negatives": analysis.negatives(first)}
         if first not in backgrounds:
@@ -56,8 +59,10 @@ def _testing_job(
     scoring: ScoringPlan, analysis: RelianceAnalysis, rejected: Mapping[str, Collection[str]], erases: bool
 ) -> tuple[Job, list[dict[str, str | None]]]:
     """With what each part of its output is about."""
-    detectors, used = detector_jobs(scoring, analysis), dict[str, Job]()
-    arguments_by_file, parts = dict[str, dict[str, Any]](), list[dict[str, str | None]]()
+    detectors = detector_jobs(scoring, analysis)
+    used: dict[str, Job] = {}
+    arguments_by_file: dict[str, dict[str, Any]] = {}
+    parts: list[dict[str, str | None]] = []
     for name in scoring.analysis.concepts_of:
         for kind, concept, task in analysis.parts(name, rejected[name], erases):
             arguments: dict[str, Any] = {"task": task}
@@ -83,7 +88,8 @@ def network_job(
     photos: dict[str, Any],
     **fields: Any,
 ) -> Job:
-    model, locations = scoring.model, {"network": scoring.network_files(photos)}
+    model = scoring.model
+    locations = {"network": scoring.network_files(photos)}
     locations |= fields.get("locations", {})
     fields |= {"after": [model.extraction], "is_parallel": model.gains_from_cores, "locations": locations}
     return plan_job(stage, f"{model.name}-{title}", arguments | {"model_key": scoring.manifest.info.key}, **fields)

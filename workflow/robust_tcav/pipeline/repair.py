@@ -27,12 +27,17 @@ class RepairPlan(ExperimentPlan):
     def __init__(
         self, study: Study, name: str, repair: RepairSettings, state: str, models: Collection[ModelPlan]
     ) -> None:
-        self._repair, self._reliance = repair, study.reliance
-        self.saved = {each.name: _saved_as(each) for each in models if each.question.covered_by(repair)}
+        self._repair = repair
+        self._reliance = study.reliance
+        self.saved = {
+            model_plan.name: _saved_as(model_plan) for model_plan in models if model_plan.question.covered_by(repair)
+        }
         report = paths.ReportPaths(study.name).folder
         outputs = {(report / file).resolve() for file in self.saved.values()}
         for model in (
-            each for each in models if outputs & {file.resolve() for file in each.spec.local_files().values()}
+            model_plan
+            for model_plan in models
+            if outputs & {file.resolve() for file in model_plan.spec.local_files().values()}
         ):
             raise StudyError(
                 f"models.{model.name}: the repair would write over this model's own file. Remove repair from the "
@@ -47,9 +52,9 @@ class RepairPlan(ExperimentPlan):
 
     def gathering_job(self, models: Iterable[ScoringPlan] = (), permutations: int = 0) -> Job:
         job = super().gathering_job(models, permutations)
-        tests = [each for each in job.needs if each.stage == self.stage]
-        job.arguments["copies"] = {each.arguments["saved_as"]: each.arguments["model_file"] for each in tests}
-        job.needs = [*job.needs, *(each.needs[0] for each in tests)]
+        tests = [needed for needed in job.needs if needed.stage == self.stage]
+        job.arguments["copies"] = {job.arguments["saved_as"]: job.arguments["model_file"] for job in tests}
+        job.needs = [*job.needs, *(job.needs[0] for job in tests)]
         return job
 
     def _model_jobs(self, experiment: ModelStep, scoring: ScoringPlan, permutations: int) -> Iterator[Job]:
@@ -58,7 +63,8 @@ class RepairPlan(ExperimentPlan):
         reliance = RelianceAnalysis(scoring.analysis, (self._reliance or RelianceSettings()).photos)
         analysis = RepairAnalysis(reliance, self._repair, concepts := scoring.model.question.concepts_in(experiment))
         every = detector_jobs(scoring, reliance)
-        detectors, suffix = {name: every[name] for name in concepts}, Path(saved_as).suffix
+        detectors = {name: every[name] for name in concepts}
+        suffix = Path(saved_as).suffix
         shared = {"store": scoring.manifest.store, "detector_files": outputs_of(detectors)}
 
         def job(stage: str, arguments: dict[str, object], *earlier: Job) -> Job:

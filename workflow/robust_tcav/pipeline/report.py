@@ -29,8 +29,12 @@ ALL_TABLES = [
 
 def tables_of(study: Study) -> list[str]:
     questions = study.questions()
-    tables = [*["ranking"] * ("reliance" in study.reliance_tables()), *study.reliance_tables(), *paths.CORE_TABLES]
-    tables += (table for each in study.chosen_steps().values() for table in each.tables)
+    tables = [
+        *(["ranking"] if "reliance" in study.reliance_tables() else []),
+        *study.reliance_tables(),
+        *paths.CORE_TABLES,
+    ]
+    tables += (table for step in study.chosen_steps().values() for table in step.tables)
     if any(question.categories for question in questions):
         tables.append("accuracy_by_category")
     for table, (demo, entry) in DEMO_TABLES.items():
@@ -52,7 +56,7 @@ def _known_to(demo: str, study: Study) -> dict[str, dict[str, Any]]:
     """By trained network."""
     known = {}
     for question in study.questions():
-        concepts = {name: {key: question.concepts[key] for key in own} for name, own in question.concepts_of.items()}
+        concepts = {name: {key: question.concepts[key] for key in keys} for name, keys in question.concepts_of.items()}
         asked = {name: (target, concepts[name]) for name, target in question.classes.items()}
         if (train := study.models[question.model].train) and (facts := demo_of(demo).known_of(train, asked)):
             known[question.model] = facts
@@ -63,7 +67,10 @@ class ReportPlan(paths.ReportPaths):
     def __init__(self, study: Study, settings: Settings, results: str, further_results: dict[str, str]) -> None:
         """These are the folders under data/ that the tables are copied from: the further ones by experiment."""
         super().__init__(study.name)
-        self._study, self._settings, self._results, self._further = study, settings, results, further_results
+        self._study = study
+        self._settings = settings
+        self._results = results
+        self._further = further_results
         self._experiments = {name: folder for name, folder in further_results.items() if name in KINDS}
         self.note_files = {name: Path(results, "notes.json") for name, results in self._experiments.items()}
         self.record = f"{results}/record.json"

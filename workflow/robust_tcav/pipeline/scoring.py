@@ -23,18 +23,24 @@ def fitting_code() -> list[str]:
 
 class ScoringPlan:
     def __init__(self, model: ModelPlan) -> None:
-        self.model, self.manifest = model, model.manifest()
-        question, study, selection = model.question, model.study, self.manifest.selection
+        self.model = model
+        self.manifest = model.manifest()
+        question = model.question
+        study = model.study
+        selection = self.manifest.selection
         asked = question.concepts_of, question.audited, model.spec.gradient
         self.analysis = TcavAnalysis(self.manifest, selection, *asked, study.seed, study.cavs)
         self.concepts = self._fit_jobs(self.analysis.concept_fittings())
         self.controls = self._fit_jobs(self.analysis.control_fittings())
 
     def _fit_jobs(self, fittings: dict[str, Fitting]) -> dict[str, Job]:
-        return {name: self.job("fit_cavs", name, {"fitting": each}, fitting_code()) for name, each in fittings.items()}
+        return {
+            name: self.job("fit_cavs", name, {"fitting": fitting}, fitting_code()) for name, fitting in fittings.items()
+        }
 
     def job(self, stage: str, title: str, arguments: dict[str, Any], key: Any, needs: Sequence[Job] = ()) -> Job:
-        title, arguments = f"{self.model.name}-{title}", {"store": self.manifest.store, **arguments}
+        title = f"{self.model.name}-{title}"
+        arguments = {"store": self.manifest.store, **arguments}
         return plan_job(stage, title, arguments, key, needs=needs, after=[self.model.extraction])
 
     def network_files(self, photos: dict[str, Any]) -> NetworkFiles:
@@ -65,7 +71,8 @@ class ScoringPlan:
     def results(self, permutations: int) -> tuple[dict[str, Any], list[Job]]:
         """What gather_scores is told of this model, and the jobs that it waits for."""
         scores = {name: self.score_job(name, permutations) for name in self.analysis.concepts_of}
-        similarity, extraction = self.similarity_job(), self.model.extraction
+        similarity = self.similarity_job()
+        extraction = self.model.extraction
         keys = {"source": self.model.source_title(), "gradient": self.analysis.gradient}
         files = {"extraction_file": extraction.output, "similarity_file": similarity and similarity.output}
         needs = [extraction, *scores.values(), *filter(None, [similarity])]

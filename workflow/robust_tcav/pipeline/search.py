@@ -27,7 +27,8 @@ class SearchPlan(ExperimentPlan):
     def __init__(
         self, study: Study, name: str, search: SearchSettings, state: str, models: Collection[ModelPlan]
     ) -> None:
-        self._search, self._shows_photos = search, study.report.photos
+        self._search = search
+        self._shows_photos = study.report.photos
         self._source = next(model.streamed[name] for model in models if name in model.streamed)
         self._class_names = sorted(
             {name for model in models for name in (*model.question.classes, *(model.request.class_names or ()))}
@@ -37,15 +38,19 @@ class SearchPlan(ExperimentPlan):
         super().__init__(study, name, search, [state, photos, self._shows_photos], models)
 
     def gathering_job(self, models: Iterable[ScoringPlan] = (), permutations: int = 0) -> Job:
-        jobs = {each.model.name: [*self._parts(each)] for each in models if self.name in each.model.streamed}
-        parts = {model: [job.output for job in own] for model, own in jobs.items()}
+        jobs = {
+            scoring.model.name: [*self._parts(scoring)] for scoring in models if self.name in scoring.model.streamed
+        }
+        parts = {model: [job.output for job in model_jobs] for model, model_jobs in jobs.items()}
         arguments: dict[str, Any] = {"parts": parts, "notes": self._notes()}
         arguments |= {"shows_photos": self._shows_photos, "shows_scans": self.shows_scans}
         needs = [*chain(*jobs.values())]
         return Job(self.gathering, self.results_name, arguments, needs, locations={"folder": self._source.folder})
 
     def _parts(self, scoring: ScoringPlan) -> Iterator[Job]:
-        analysis, photos, size = RelianceAnalysis(scoring.analysis), self._photos, scoring.model.spec.shard_size
+        analysis = RelianceAnalysis(scoring.analysis)
+        photos = self._photos
+        size = scoring.model.spec.shard_size
         every = detector_jobs(scoring, analysis)
         detectors = {name: every[name] for name in scoring.model.question.concepts_in(self._search)}
         layers = scoring.layers_of(self._search) or scoring.manifest.layers
@@ -65,7 +70,8 @@ class SearchPlan(ExperimentPlan):
     @cached_property
     def _photos(self) -> list[tuple[str, str, str]]:
         """Each one's name, digest and subset, in order of name. Copies count, since training counts them too."""
-        source, cache = self._source, paths.digest_cache()
+        source = self._source
+        cache = paths.digest_cache()
         digests = sorted(source.read(cache).digests_by_name(cache).items())
         if source.listing and self._search.by:
             labels = source.listing.labels(source.folder, list_files)

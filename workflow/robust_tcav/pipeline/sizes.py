@@ -21,7 +21,9 @@ LARGE_NETWORK = NetworkSize(weights=60_000_000, pass_values=50_000_000, widths=[
 
 
 def size_of(plan: ModelPlan) -> Size:
-    study, sources, shard_size = plan.study, plan.sources, plan.spec.shard_size
+    study = plan.study
+    sources = plan.sources
+    shard_size = plan.spec.shard_size
     pools = [negatives.folders[0] for negatives in sources.negatives if negatives.sizes]
     uncounted = sum(not source.promised for source in sources.folders() if source not in pools)
     images = plan.photo_count + uncounted * UNCOUNTED_IMAGES

@@ -45,8 +45,10 @@ def draw_boundaries(axes: Axes, points: Table, boundaries: list[tuple[tuple[floa
     """A boundary is a unit CAV's x and y, and its bias. Both axes have one scale, so that angles are true."""
     for role, style in POINTS.items():
         axes.plot(*points.loc[points["role"] == role, ["x", "y"]].to_numpy().T, linestyle="", **style)
-    low, high = points[["x", "y"]].min().to_numpy(), points[["x", "y"]].max().to_numpy()
-    centre, reach = (low + high) / 2, 0.58 * (high - low).max() or 1
+    low = points[["x", "y"]].min().to_numpy()
+    high = points[["x", "y"]].max().to_numpy()
+    centre = (low + high) / 2
+    reach = 0.58 * (high - low).max() or 1
     for (*normal, bias), style in boundaries:
         cav = np.array(normal)
         foot = centre - (cav @ centre + bias) * cav

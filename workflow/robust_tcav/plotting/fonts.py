@@ -36,9 +36,9 @@ def _is_news(record: logging.LogRecord) -> bool:
 def telling_of_missing_fonts() -> Iterator[None]:
     with warnings.catch_warnings(record=True) as caught:
         yield
-    for each in caught:
-        warnings.showwarning(each.message, each.category, each.filename, each.lineno)
-    if any(re.match(r"Glyph \d+ .*missing", str(each.message)) for each in caught):
+    for warning in caught:
+        warnings.showwarning(warning.message, warning.category, warning.filename, warning.lineno)
+    if any(re.match(r"Glyph \d+ .*missing", str(warning.message)) for warning in caught):
         progress.info(
             "Warning: the figures show some characters of your names as boxes. Install a font that has them, such as "
             "Noto Sans CJK, and delete %s and the report's figures.",

@@ -32,8 +32,11 @@ class Grid:
             return blank_figure(), []
         blocks, left_over = blocks_that_fit(table, self.block, self.panel)
         columns = in_a_line(max(rows[self.panel].nunique() for rows in blocks.values()), self.most_columns)
-        left, step, characters = 0.8, self.width + self.gap, int(self.width * TITLE_CHARACTERS)
-        page, drawn = Page(left + columns * step - self.gap + 0.3, legend), []
+        left = 0.8
+        step = self.width + self.gap
+        characters = int(self.width * TITLE_CHARACTERS)
+        page = Page(left + columns * step - self.gap + 0.3, legend)
+        drawn = []
         for title, block in blocks.items():
             page.add_title(title)
             panels = [(wrapped(name, characters), rows) for name, rows in block.groupby(self.panel, sort=False)]

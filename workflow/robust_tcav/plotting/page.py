@@ -26,7 +26,8 @@ class NotebookFigure(Figure):
 
 class Page:
     def __init__(self, width: float, legend: Sequence[Artist] = ()) -> None:
-        self.figure, self.width = NotebookFigure(), max(LEAST_WIDTH, width)
+        self.figure = NotebookFigure()
+        self.width = max(LEAST_WIDTH, width)
         self._boxes: dict[Axes, tuple[float, float, float, float]] = {}
         # Given as labels, a name that starts with an underscore is not taken for a hidden one.
         if labels := [str(key.get_label()) for key in legend]:

@@ -54,7 +54,8 @@ class RowLayout:
         labels = [wrapped(name, ROW_LABEL_WIDTH) for rows in blocks.values() for name in rows[self.row].unique()]
         left = 0.3 + CHARACTER * max(len(line) for label in labels for line in label.split("\n"))
         columns = {title: in_a_line(rows[self.panel].nunique(), MOST_COLUMNS) for title, rows in blocks.items()}
-        page, drawn = Page(left + max(columns.values()) * (PANEL_WIDTH + PANEL_GAP), legend), []
+        page = Page(left + max(columns.values()) * (PANEL_WIDTH + PANEL_GAP), legend)
+        drawn = []
         step = (page.width - left) / max(columns.values())
         for title, block in blocks.items():
             page.add_title(title)

@@ -68,7 +68,8 @@ def draw_sheet(table: pd.DataFrame, block_of: Callable[[str, pd.DataFrame], Bloc
             page.add_text(LABELS - GAP, SIDE / 2, text, ha="right", va="center", size=8)
             for line in in_lines(cells, across):
                 for place, cell in enumerate(line):
-                    x, y = LABELS + place * (SIDE + GAP) + SIDE / 2, page.top + SIDE
+                    x = LABELS + place * (SIDE + GAP) + SIDE / 2
+                    y = page.top + SIDE
                     page.add_text(x, SIDE + 0.03, "\n".join(map(_shortened, cell.lines)), ha="center", size=7)
                     if cell.picture is not None:
                         down, wide = np.array(size := (pixels := cell.pixels()).shape[:2]) / max(size) * SIDE

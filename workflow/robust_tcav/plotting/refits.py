@@ -42,7 +42,8 @@ def draw_refits(
 
 
 def _draw_method(panel: Panel, rows: pd.DataFrame, colour: object, markers: dict[str, str], faint: bool) -> None:
-    original, means = rows["original_score"].iloc[0], rows[rows["is_mean"]]
+    original = rows["original_score"].iloc[0]
+    means = rows[rows["is_mean"]]
     marks: Style = {"linestyle": "", "color": colour, "markeredgewidth": 0, "markersize": 3}
     outlined: Style = marks | {"markeredgecolor": INK, "markeredgewidth": 0.6, "markersize": 5, "zorder": 4}
     marks["alpha"] = 0.3 if faint else 0.65

@@ -37,7 +37,7 @@ MOST_PIXELS = 30_000  # on a side; browsers refuse larger images
 
 @contextmanager
 def themed() -> Iterator[None]:
-    own = {
+    settings = {
         "text.parse_math": False,  # a $ in a concept's name is a $
         "axes.grid.axis": "x",
         "grid.color": GRID,
@@ -48,7 +48,7 @@ def themed() -> Iterator[None]:
         "pdf.fonttype": 42,
         "font.family": font_families(),
     }
-    with sns.axes_style("whitegrid"), sns.plotting_context("paper"), mpl.rc_context(own):  # type: ignore[arg-type]
+    with sns.axes_style("whitegrid"), sns.plotting_context("paper"), mpl.rc_context(settings):  # type: ignore[arg-type]
         yield
 
 

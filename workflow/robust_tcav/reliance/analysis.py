@@ -43,9 +43,10 @@ class RelianceAnalysis:
     @cached_property
     def background_of(self) -> dict[str, str]:
         """By concept: the first concept that has the same negatives, which names what they share."""
-        selection, first = self.analysis.selection, dict[frozenset[str], str]()
+        selection = self.analysis.selection
+        first: dict[frozenset[str], str] = {}
         photos = {name: frozenset(_pooled(selection.background(name))) for name in selection.concepts}
-        return {name: first.setdefault(own, name) for name, own in photos.items()}
+        return {name: first.setdefault(negatives, name) for name, negatives in photos.items()}
 
     def negatives(self, concept: str) -> LayerImages:
         sets = self.analysis.selection.background(concept)
@@ -80,7 +81,8 @@ class RelianceAnalysis:
         self, name: str, concept: str, is_rejected: bool = False, among: list[str] | None = None
     ) -> LayerTests:
         """`among` replaces the class's images, which are then compared with no others."""
-        selection, model = self.analysis.selection, self.analysis.model
+        selection = self.analysis.selection
+        model = self.analysis.model
         shown = selection.concepts[concept]
         photos = shuffled(
             among or selection.scored(name, selection.control_of[concept]), self.analysis.seed, "reliance"
@@ -112,7 +114,12 @@ class RelianceAnalysis:
         """Some images of the classes that have another label, each with its group."""
         labels = self.analysis.model.labels
         return self._not_of(
-            name, [own for key, own in self.analysis.selection.classes.items() if labels[key] != labels[name]]
+            name,
+            [
+                class_images
+                for key, class_images in self.analysis.selection.classes.items()
+                if labels[key] != labels[name]
+            ],
         )
 
     def _others(self, name: str, concept: str) -> dict[str, str]:
@@ -120,45 +127,52 @@ class RelianceAnalysis:
         return self.other_classes(name) or self._not_of(name, self.analysis.selection.background(concept))
 
     def _not_of(self, name: str, sets: list[ImageSet]) -> dict[str, str]:
-        labels, classes = self.analysis.model.labels, self.analysis.selection.classes
-        own = {photo for key, photos in classes.items() if labels[key] == labels[name] for photo in photos.files}
-        groups = {photo: photos.group_of(photo) for photos in sets for photo in photos.files if photo not in own}
+        labels = self.analysis.model.labels
+        classes = self.analysis.selection.classes
+        of_label = {photo for key, photos in classes.items() if labels[key] == labels[name] for photo in photos.files}
+        groups = {photo: photos.group_of(photo) for photos in sets for photo in photos.files if photo not in of_label}
         return {photo: groups[photo] for photo in self._some(groups)}
 
     def _gap(self, name: str, concept: str) -> ClassGap:
         return ClassGap(
             label=self.analysis.model.labels[name],
-            own=self._some(self.analysis.selection.classes[name].files),
+            class_images=self._some(self.analysis.selection.classes[name].files),
             others=list(self._others(name, concept)),
             others_are_labelled=bool(self.other_classes(name)),
         )
 
     def _comparison(self, name: str, concept: str) -> SetComparison:
-        shown, sets = self.analysis.selection.concepts[concept], self.analysis.selection.background(concept)
+        shown = self.analysis.selection.concepts[concept]
+        sets = self.analysis.selection.background(concept)
         gap = self._gap(name, concept)
         return SetComparison(
             label=self.analysis.model.labels[name],
             concept=list(shown.files),
             negatives=_pooled(sets),
-            sides=[gap.own, gap.others],
+            sides=[gap.class_images, gap.others],
             design=_design([shown, *sets]),
             seed=self.analysis.seed,
         )
 
     def _pixel_test(self, name: str, concept: str) -> PixelTest:
-        selection, model = self.analysis.selection, self.analysis.model
-        shown, of_class, others = selection.concepts[concept], selection.classes[name], self._others(name, concept)
-        own = self._some(selection.scored(name, selection.control_of[concept]) if shown.found_in else of_class.files)
+        selection = self.analysis.selection
+        model = self.analysis.model
+        shown = selection.concepts[concept]
+        of_class = selection.classes[name]
+        others = self._others(name, concept)
+        class_images = self._some(
+            selection.scored(name, selection.control_of[concept]) if shown.found_in else of_class.files
+        )
         covers = selection.twins[concept].covers
         pairs = [] if shown.stamp or covers else [(photo, shown.twins[photo]) for photo in shown.files]
         return PixelTest(
             label=model.labels[name],
-            own=own,
+            class_images=class_images,
             others=list(others),
             concept=self.sought(concept, model.layers),
             pairs=pairs,
             covers=list(covers.values()),
-            design=Design(groups=shown.groups | of_class.only(own).groups | others),
+            design=Design(groups=shown.groups | of_class.only(class_images).groups | others),
             seed=self.analysis.seed,
         )
 
@@ -172,11 +186,11 @@ class RelianceAnalysis:
 
 
 def _pooled(sets: Iterable[ImageSet]) -> list[str]:
-    return sorted({photo for each in sets for photo in each.files})
+    return sorted({photo for image_set in sets for photo in image_set.files})
 
 
 def _design(sets: list[ImageSet]) -> Design:
     return Design(
-        groups={photo: group for each in sets for photo, group in each.groups.items()},
-        strata={photo: stratum for each in sets for photo, stratum in each.strata.items()},
+        groups={photo: group for image_set in sets for photo, group in image_set.groups.items()},
+        strata={photo: stratum for image_set in sets for photo, stratum in image_set.strata.items()},
     )

@@ -29,9 +29,11 @@ class Background:
 
 def describe_background(negatives: Places, counts: Values) -> Background:
     """`counts` says how often each photo is drawn: once in its first row, and in the others as a resample does."""
-    centres, freedom = negatives.weighted_means(counts), max(1, len(negatives) - 1)
+    centres = negatives.weighted_means(counts)
+    freedom = max(1, len(negatives) - 1)
     size = negatives.photos if _is_wide(negatives) else negatives.channels
-    scatter, is_rectified = np.zeros((size, size)), True
+    scatter = np.zeros((size, size))
+    is_rectified = True
     for _, block in negatives.blocks():
         is_rectified &= bool(block.min() >= 0)
         if not _is_wide(negatives):

@@ -12,19 +12,20 @@ from robust_tcav.store.stored_model import StoredModel
 
 class ClassGap(BaseModel):
     label: int
-    own: list[str]
+    class_images: list[str]
     others: list[str]
     others_are_labelled: bool  # or else they are negatives, which may well be of the class
 
     def rows(self, of: StoredModel) -> Iterator[Row]:
         """One for each head."""
-        own, others = of.logits(self.own), of.logits(self.others)
+        of_class = of.logits(self.class_images)
+        others = of.logits(self.others)
         for head in of.model.info.possible_heads:
-            gap = gap_between(leads(own, self.label, head), leads(others, self.label, head))
+            gap = gap_between(leads(of_class, self.label, head), leads(others, self.label, head))
             row: Row = {"head": head, "gap": gap, "repaired_model": of.model.info.is_repaired}
-            row["two_classes"] = head in ("softmax", "binary") and own.shape[1] == 2
+            row["two_classes"] = head in ("softmax", "binary") and of_class.shape[1] == 2
             if head not in NUMBERS and self.others_are_labelled:
                 row |= {"chance": is_predicted(others, self.label, head).mean(), "other_photos": len(others)}
             elif head not in NUMBERS:
-                row |= {"chance": 1 / own.shape[1] if head == "softmax" else 0.5}
+                row |= {"chance": 1 / of_class.shape[1] if head == "softmax" else 0.5}
             yield row

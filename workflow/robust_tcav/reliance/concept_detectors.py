@@ -39,7 +39,8 @@ class ConceptImages(LayerImages):
 
     def detectors(self, store: Store, layer: str, negatives: LayerImages, background: Background) -> FittedDetectors:
         """The first is fitted to all the photos, and the others to resamples of them."""
-        shown, usual = self.places(store, layer), negatives.places(store, layer)
+        shown = self.places(store, layer)
+        usual = negatives.places(store, layer)
         counts = self.counts()
         others = self.places(store, layer, self.twins or shuffled(negatives.photos, self.seed, "")[:COMPARED_NEGATIVES])
         if self.twins:
@@ -63,4 +64,6 @@ def _profiles(detectors: Detectors, store: Store, layer: str, of: LayerImages, c
     most = max(FEWEST_SCORED, MOST_PLACES // of.places(store, layer).per_photo)
     readings = detectors.at_each_place(of.places(store, layer, of.photos[:most]))
     taken = np.where(counts[:, :most].any(axis=1, keepdims=True), counts[:, :most], 1).astype(np.intp)
-    return np.stack([reading_profile(own.repeat(times, axis=0)) for own, times in zip(readings, taken, strict=True)])
+    return np.stack(
+        [reading_profile(of_fit.repeat(times, axis=0)) for of_fit, times in zip(readings, taken, strict=True)]
+    )

@@ -53,7 +53,7 @@ class Detectors:
     def readings(self, places: Places) -> Values:
         """2 × fits × photos: the strongest reading, which suits a mark, and the mean, which suits a texture."""
         blocks = (block @ self.weights.T for _, block in places.blocks())
-        return np.concatenate([(each.max(axis=1).T, each.mean(axis=1).T) for each in blocks], axis=2)
+        return np.concatenate([(block.max(axis=1).T, block.mean(axis=1).T) for block in blocks], axis=2)
 
 
 def without_pattern(places: Values, presence: Values, patterns: Values, is_rectified: bool) -> Values:
@@ -67,7 +67,9 @@ def fit_detectors(concept: Places, counts: Values, negatives: Places, background
     patterns = concept.weighted_means(counts) - centres
     for _ in range(REFITS):
         weights = _scaled(patterns, negatives, background)
-        limits, sums, kept = _percentiles(negatives, weights), np.zeros(patterns.shape), np.zeros(len(counts))
+        limits = _percentiles(negatives, weights)
+        sums = np.zeros(patterns.shape)
+        kept = np.zeros(len(counts))
         for photos, block in concept.blocks():
             places = block.reshape(-1, concept.channels)
             shows = (weights @ places.T > limits[:, None]) * counts[:, photos].repeat(concept.per_photo, axis=1)
@@ -79,7 +81,8 @@ def fit_detectors(concept: Places, counts: Values, negatives: Places, background
 
 def fit_to_pairs(shown: Places, plain: Places, counts: Values, negatives: Places, background: Background) -> Detectors:
     """`plain` has each photo of `shown` without the cue."""
-    sums, kept = np.zeros((len(counts), shown.channels)), np.zeros(len(counts))
+    sums = np.zeros((len(counts), shown.channels))
+    kept = np.zeros(len(counts))
     for photos, block in shown.blocks():
         changes = block - plain.of(photos)
         sizes = np.linalg.norm(changes, axis=2)
@@ -98,8 +101,8 @@ def held_out_auc(shown: Values, others: Values, counts: Values) -> float:
     """
     wins = np.array(
         [
-            (np.searchsorted(row, own, "left") + np.searchsorted(row, own, "right")) / (2 * len(row))
-            for own, row in zip(shown, np.sort(others, axis=1), strict=True)
+            (np.searchsorted(row, of_concept, "left") + np.searchsorted(row, of_concept, "right")) / (2 * len(row))
+            for of_concept, row in zip(shown, np.sort(others, axis=1), strict=True)
         ]
     )
     times = (is_held_out := counts == 0).sum(axis=0)

@@ -55,7 +55,9 @@ class Edits:
 
 class Editor:
     def __init__(self, concept: SoughtConcept, detectors_at: DetectorsAt, stamp: Stamp | None, of: StoredModel) -> None:
-        self.concept, self.stamp, self._of = concept, stamp, of
+        self.concept = concept
+        self.stamp = stamp
+        self._of = of
         finders = concept.finders(of.store, detectors_at, of.model.framing)
         found = [finder for finder in finders if finder.facts["detected"]]
         found.sort(key=lambda finder: not finder.facts["decides"])
@@ -126,5 +128,5 @@ def cover_for(photo: str, heat: Values, in_photo: Callable[[Floats], Floats]) ->
     centres = np.stack(np.meshgrid((np.arange(columns) + 0.5) / columns, (np.arange(rows) + 0.5) / rows), axis=2)
     is_padding = np.isin(in_photo(centres), [0, 1]).any(axis=2)
     box, source, gain = patch_for(heat, np.asarray(~is_padding))
-    box, source = (in_photo(each).round(4).tolist() for each in (box, source))
+    box, source = (in_photo(corners).round(4).tolist() for corners in (box, source))
     return Cover(photo=photo, box=box, source=source[0]), gain

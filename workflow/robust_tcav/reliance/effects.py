@@ -45,13 +45,13 @@ def measures_of(logits: Floats, label: int, head: Head, is_contender: NDArray[np
     return np.stack([target_values(logits, label, "log_odds", head), lead, is_taken])
 
 
-def gap_between(own: Floats, others: Floats) -> float:
+def gap_between(of_class: Floats, others: Floats) -> float:
     """How far the leads of a class's images lie from those of other images.
 
     It is twice their standard deviation, with both sides counted equally. For tight sides, that is the distance between
     their means. Unlike that distance, it does not vanish for a model that tells them apart badly.
     """
-    sides = [side for side in (own[~np.isnan(own)], others[~np.isnan(others)]) if len(side)]
+    sides = [side for side in (of_class[~np.isnan(of_class)], others[~np.isnan(others)]) if len(side)]
     middle = np.mean([side.mean() for side in sides])
     variance = np.mean([np.mean((side - middle) ** 2) for side in sides])
     return float(max(2 * np.sqrt(variance), ROUNDING * abs(middle), np.finfo(np.float32).tiny))

@@ -24,7 +24,7 @@ def draw_ranking(ranking: pd.DataFrame) -> NotebookFigure:
     classes = [rows for _, rows in ranking.groupby(["model", "class"], sort=False)]
     largest = sorted(range(len(classes)), key=lambda place: -classes[place]["reliance"].abs().max())[:MOST_PANELS]
     table = pd.concat([classes[place] for place in sorted(largest)])
-    models = {name: [*own.groupby("class", sort=False)] for name, own in table.groupby("model", sort=False)}
+    models = {name: [*of_model.groupby("class", sort=False)] for name, of_model in table.groupby("model", sort=False)}
     columns = in_a_line(max(map(len, models.values())), MOST_COLUMNS)
     left = GAP + CHARACTER * max(
         len(line) for name in table["concept"] for line in wrapped(name, LABEL_WIDTH).split("\n")
@@ -40,7 +40,7 @@ def draw_ranking(ranking: pd.DataFrame) -> NotebookFigure:
             page.top += PANEL_TITLE
             for column, (name, rows) in enumerate(line):
                 axes = page.add_axes(left + column * step, step - left, ROW * min(MOST_BARS, len(rows)))
-                part = f" ({MOST_BARS} of {len(rows)} concepts)" * (len(rows) > MOST_BARS)
+                part = f" ({MOST_BARS} of {len(rows)} concepts)" if len(rows) > MOST_BARS else ""
                 title = wrapped(name + part, int((step - left) / CHARACTER)).replace("\n", " ")
                 axes.set(title=title, xlabel="reliance", xlim=(ends.min() - margin, ends.max() + margin))
                 _draw_bars(axes, rows)
@@ -54,8 +54,8 @@ def _draw_bars(axes: Axes, rows: pd.DataFrame) -> None:
     rows = order.sort_values(["is_shown", "size"], ascending=False)[:MOST_BARS].sort_values("rank", ignore_index=True)
     axes.axvspan(-rows["min_reliance"][0], rows["min_reliance"][0], color=BAND, linewidth=0, zorder=0)
     axes.axvline(0, **CHANCE)
-    for finding, own in rows.groupby("finding"):
-        axes.barh(own.index, own["reliance"], 0.6, zorder=2, **BARS[finding])
+    for finding, with_finding in rows.groupby("finding"):
+        axes.barh(with_finding.index, with_finding["reliance"], 0.6, zorder=2, **BARS[finding])
     axes.hlines(rows.index, rows["reliance_low"], rows["reliance_high"], INK, linewidth=1.2, zorder=3)
     axes.set_yticks(rows.index, [wrapped(name, LABEL_WIDTH) for name in rows["concept"]])
     axes.set_ylim(len(rows) - 0.5, -0.5)

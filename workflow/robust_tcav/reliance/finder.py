@@ -68,28 +68,31 @@ class SoughtConcept(BaseModel):
 
     def finders(self, store: Store, detectors_at: DetectorsAt, framing: Framing) -> list[Finder]:
         finders = [self._finder(store, layer, detectors_at(layer), framing) for layer in self.layers]
-        best = max(finders, key=lambda each: (round(each.facts["detector_auc"], 2), each.facts["separation"]))
-        for each in finders:
-            each.facts["decides"] = each is best
+        best = max(finders, key=lambda finder: (round(finder.facts["detector_auc"], 2), finder.facts["separation"]))
+        for finder in finders:
+            finder.facts["decides"] = finder is best
         return finders
 
     def margins(self, store: Store, detectors_at: DetectorsAt, framing: Framing, photos: list[str]) -> Values:
         """How far each of these stored photos is above the threshold, at the layer that decides."""
-        [best] = [each for each in self.finders(store, detectors_at, framing) if each.facts["decides"]]
+        [best] = [finder for finder in self.finders(store, detectors_at, framing) if finder.facts["decides"]]
         highest = best.detectors.peaks(_patches(store, best.facts["layer"], photos, best.shape, best.grid))
         margins: Values = highest[0] - best.facts["threshold"]
         return margins
 
     def _finder(self, store: Store, layer: str, detectors: Detectors, framing: Framing) -> Finder:
         """A concept photo is read only by the fits that left it out."""
-        own, counts = self.photos, self.photos.counts()
-        grid = grid_of(shape := own.shapes[layer], framing.height, framing.width)
-        others = sorted({*shuffled(self.negatives.photos, own.seed, "search")[:MOST_NEGATIVES], *own.twins})
-        shown, usual = (detectors.peaks(_patches(store, layer, photos, shape, grid)) for photos in (own.photos, others))
+        concept = self.photos
+        counts = self.photos.counts()
+        grid = grid_of(shape := concept.shapes[layer], framing.height, framing.width)
+        others = sorted({*shuffled(self.negatives.photos, concept.seed, "search")[:MOST_NEGATIVES], *concept.twins})
+        shown, usual = (
+            detectors.peaks(_patches(store, layer, photos, shape, grid)) for photos in (concept.photos, others)
+        )
         held_out = np.ma.masked_array(shown, counts > 0).mean(axis=0).compressed()
         facts = best_threshold(held_out.clip(0), usual[0].clip(0).astype(np.float64))
         facts["detector_auc"] = held_out_auc(shown, usual, counts)
-        facts["detected"] = finds_concept(facts["detector_auc"], int(own.design.units(own.photos).max()) + 1)
+        facts["detected"] = finds_concept(facts["detector_auc"], int(concept.design.units(concept.photos).max()) + 1)
         return Finder(detectors, shape, grid, facts | {"concept": self.name, "layer": layer})
 
 

@@ -36,7 +36,9 @@ def interval_findings(low: pd.Series, high: pd.Series, minimum: pd.Series | floa
 
 
 def _scale_free_findings(effects: Table, by_answers: pd.Series) -> pd.Series:
-    low, share, high = effects["share_low"], effects["share"], effects["share_high"]
+    low = effects["share_low"]
+    share = effects["share"]
+    high = effects["share_high"]
     may_be_chance = (effects["changed_low"] <= 0) & (effects["changed_high"] >= 0)
     most_changed = np.where(may_be_chance, CHANGED_BY_CHANCE, CHANGED_SHARE)
     is_small = (share.abs() <= GAP_SHARE) & (effects["changed"].abs() <= most_changed)
@@ -60,7 +62,7 @@ def judged_effects(tables: Tables, thresholds: ThresholdsByModel) -> Table:
     flags = [*LAYER_FACTS, "visible", "apart_from_classes"]
     effects[flags] = effects[flags].eq(True)
     limits = [thresholds[model][name] for model, name in zip(effects["model"], effects["class"], strict=True)]
-    given = pd.Series([each.min_reliance for each in limits], effects.index, float)
+    given = pd.Series([class_thresholds.min_reliance for class_thresholds in limits], effects.index, float)
     is_error = effects["test"].isin([ERASE, ADD]) & (effects["share"].abs() <= LAYER_ERROR)
     effects.loc[is_error, ["changed", "changed_low", "changed_high"]] = 0
     by_answers = interval_findings(effects["changed_low"], effects["changed_high"], CHANGED_SHARE)
@@ -71,7 +73,10 @@ def judged_effects(tables: Tables, thresholds: ThresholdsByModel) -> Table:
         changes_answers=by_answers.isin(LARGE),
         min_reliance=given.fillna(GAP_SHARE * effects["gap"]),
         minimum_is_given=given.notna(),
-        expectation=[each.expectations.get(name) for each, name in zip(limits, effects["concept"], strict=True)],
+        expectation=[
+            class_thresholds.expectations.get(name)
+            for class_thresholds, name in zip(limits, effects["concept"], strict=True)
+        ],
     )
 
 
@@ -127,7 +132,8 @@ def _decided(tests: list[Row]) -> Row:
     head = tests[0]["head"]  # the model's own comes first
     under_other_head = deciding_tests([test for test in tests if test["head"] != head])
     tests = [test for test in tests if test["head"] == head]
-    erasures, deciding = [test for test in tests if test["test"] == ERASE], deciding_tests(tests)
+    erasures = [test for test in tests if test["test"] == ERASE]
+    deciding = deciding_tests(tests)
     large = [test for test in deciding if test["finding"] in LARGE]
     unclear = [test for test in deciding if test["finding"] == INCONCLUSIVE and test["photos"]]
     direct = [test for test in large if test["test"] != COMPARE]

@@ -122,11 +122,13 @@ class LayerTests(LayerImages):
 
     def _amounts(self, trials: Trials, of: StoredModel, layer: str, detectors: FittedDetectors) -> Values:
         """Passes × places: how many patterns to take away."""
-        rng, amounts = np.random.default_rng([self.seed, 3]), []
+        rng = np.random.default_rng([self.seed, 3])
+        amounts = []
         is_other = np.isin(trials.photos, self.others)
         for fit, readings in enumerate(detectors.at_each_place(self.places(of.store, layer, trials.photos))):
             numbers = trials.numbers[trials.fits == fit]
-            tried, ranks = readings[numbers], np.empty(readings[numbers].shape)
+            tried = readings[numbers]
+            ranks = np.empty(readings[numbers].shape)
             for side in np.unique(is_other[numbers]):  # ranked together, a side with the cue would take the top ranks
                 rows = is_other[numbers] == side
                 ranks[rows] = ranks_of(tried[rows], np.sort(readings[is_other == side], axis=None), rng)
@@ -142,27 +144,31 @@ class LayerTests(LayerImages):
             return False
         shares = []
         for layer in self.shapes:
-            own, others = (self.places(of.store, layer, side).means() for side in (photos, self.others))
-            shares.append(share_beyond(detectors_at(layer).means.astype(np.float64), own, others))
+            of_class, others = (self.places(of.store, layer, side).means() for side in (photos, self.others))
+            shares.append(share_beyond(detectors_at(layer).means.astype(np.float64), of_class, others))
         if not IN_LAYERS[0] <= np.mean(shares) <= IN_LAYERS[1]:
             return False
         sides = (self.concept_photos, photos, self.others)
         outputs = [leads(of.logits(side), self.label, of.model.info.head) for side in sides]
-        concept, own, others = (np.nan_to_num(side)[:, None] for side in outputs)
-        if not IN_OUTPUT[0] <= share_beyond(concept, own, others) <= IN_OUTPUT[1]:
+        concept, of_class, others = (np.nan_to_num(side)[:, None] for side in outputs)
+        if not IN_OUTPUT[0] <= share_beyond(concept, of_class, others) <= IN_OUTPUT[1]:
             return False
         sides = (self.concept_photos, photos, self.negatives)
         return share_beyond(*(of.appearances(side[:MOST_LOOKED_AT]) for side in sides)) >= LEAST_IN_PIXELS
 
     def _facts(self, of: StoredModel, layer: str, detectors: FittedDetectors, photos: list[str]) -> Row:
         """Whether the tests at this layer are about the concept."""
-        own, concept = self.places(of.store, layer, photos).means(), detectors.means.astype(np.float64)
-        centre, weights = detectors.centres[0], detectors.weights[0]
+        of_class = self.places(of.store, layer, photos).means()
+        concept = detectors.means.astype(np.float64)
+        centre = detectors.centres[0]
+        weights = detectors.weights[0]
         return {
             "detector_auc": detectors.auc,
             "detected": finds_concept(detectors.auc, int(self.design.units(self.concept_photos).max()) + 1),
-            "class_level": (own.mean(axis=0) - centre) @ weights / ((concept.mean(axis=0) - centre) @ weights or 1),
-            "class_likeness": likeness(concept, own, centre),
+            "class_level": (of_class.mean(axis=0) - centre)
+            @ weights
+            / ((concept.mean(axis=0) - centre) @ weights or 1),
+            "class_likeness": likeness(concept, of_class, centre),
             "isolated": self.is_isolated,
             "repaired": layer in of.model.info.repaired_layers,
         }

@@ -12,18 +12,22 @@ LEAST_IN_PIXELS = 0.35
 SHRINKAGE = 0.3  # of the channels' mean spread, so that a quiet channel does not set the line
 
 
-def likeness(concept: Floats, own: Floats, centre: Floats) -> float:
+def likeness(concept: Floats, class_images: Floats, centre: Floats) -> float:
     """The cosine between the ways in which the concept's and the class's images differ from the negatives."""
-    of_concept, of_class = concept.mean(axis=0) - centre, own.mean(axis=0) - centre
+    of_concept = concept.mean(axis=0) - centre
+    of_class = class_images.mean(axis=0) - centre
     return float(of_concept @ of_class / (np.linalg.norm(of_concept) * np.linalg.norm(of_class) or 1))
 
 
-def share_beyond(concept: Floats, own: Floats, others: Floats) -> float:
+def share_beyond(concept: Floats, class_images: Floats, others: Floats) -> float:
     """How often a concept image lies beyond one of the class, on the line from the `others` to the class."""
-    spread = np.sqrt(own.var(axis=0) + others.var(axis=0))
+    spread = np.sqrt(class_images.var(axis=0) + others.var(axis=0))
     spread += SHRINKAGE * spread.mean() or 1
-    concept, own = (concept - others.mean(axis=0)) / spread, (own - others.mean(axis=0)) / spread
-    of_concept = concept @ own.mean(axis=0)
-    of_class = np.sum(own * (own.sum(axis=0) - own), axis=1) / (len(own) - 1)  # none is on its own line
+    concept = (concept - others.mean(axis=0)) / spread
+    class_images = (class_images - others.mean(axis=0)) / spread
+    of_concept = concept @ class_images.mean(axis=0)
+    of_class = np.sum(class_images * (class_images.sum(axis=0) - class_images), axis=1) / (
+        len(class_images) - 1
+    )  # none is on its own line
     is_tied = np.isclose(of_concept[:, None], of_class, atol=0)  # as the outputs of a saturated model are
     return float(np.where(is_tied, 0.5, of_concept[:, None] > of_class).mean())

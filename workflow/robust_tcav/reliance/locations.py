@@ -28,10 +28,13 @@ def patch_for(presence: Values, is_photo: NDArray[np.bool_]) -> tuple[Floats, Fl
     from scipy import ndimage, signal
 
     fine = presence.repeat(2, axis=0).repeat(2, axis=1) / (presence.max() or 1)  # so that a margin is half a place
-    shape, peak = np.array(fine.shape), np.array(np.unravel_index(fine.argmax(), fine.shape))
+    shape = np.array(fine.shape)
+    peak = np.array(np.unravel_index(fine.argmax(), fine.shape))
     regions, _ = ndimage.label(fine >= REACH * fine.max(), np.ones((3, 3)))
-    cue, margin = np.argwhere(regions == regions[*peak]), np.maximum(1, shape // 16)
-    start, end = np.maximum(0, cue.min(axis=0) - margin), np.minimum(shape, cue.max(axis=0) + 1 + margin)
+    cue = np.argwhere(regions == regions[*peak])
+    margin = np.maximum(1, shape // 16)
+    start = np.maximum(0, cue.min(axis=0) - margin)
+    end = np.minimum(shape, cue.max(axis=0) + 1 + margin)
     limits = np.roll([LONGER_SIDE, SHORTER_SIDE], np.argmax((end - start) / shape))
     size = np.minimum(end - start, np.maximum(1, (limits * shape).astype(int)))
     start = np.clip(peak + 1 - size // 2, start, end - size)

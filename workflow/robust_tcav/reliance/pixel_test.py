@@ -41,7 +41,7 @@ class PixelTest(BaseModel):
     """Of one class and one concept that has an edit."""
 
     label: int
-    own: list[str]
+    class_images: list[str]
     others: list[str]
     concept: SoughtConcept
     pairs: list[Pair]  # that the user gave
@@ -52,8 +52,8 @@ class PixelTest(BaseModel):
     def rows(self, of: StoredModel, detectors_at: DetectorsAt, stamp: Stamp | None) -> Iterator[Row]:
         """One for each test, side and head. A cue can move the class's images and the others differently."""
         editor = Editor(self.concept, detectors_at, stamp, of)
-        edits = editor.edits([*self.own, *self.others])
-        for side, photos in {OWN: self.own, OTHER: self.others}.items():
+        edits = editor.edits([*self.class_images, *self.others])
+        for side, photos in {OWN: self.class_images, OTHER: self.others}.items():
             for test, pairs in pairs_by_test(editor, edits, photos).items():
                 yield from self._measured(test, side, pairs, of)
         given = {pair[0]: pair for pair in self.pairs} | editor.cover_pairs(editor.that_hide(self.covers))

@@ -19,7 +19,8 @@ class Places:
 
         With the number of `patches`, the tokens that come before those are left out.
         """
-        self.rows, (self.photos, width) = rows, rows.shape
+        self.rows = rows
+        (self.photos, width) = rows.shape
         self.channels = shape[-1] if shape and shape[-1] > 0 else width
         self.per_photo = patches or width // self.channels
 

@@ -13,7 +13,7 @@ def best_threshold(shown: Floats, others: Floats) -> Row:
     """With how well it tells photos that show the concept from the others. It lies midway between two readings."""
     values = np.unique([*shown, *others])
     candidates = np.append((values[1:] + values[:-1]) / 2, values[-1] + 1)
-    hits, alarms = (1 - np.searchsorted(np.sort(each), candidates) / len(each) for each in (shown, others))
+    hits, alarms = (1 - np.searchsorted(np.sort(readings), candidates) / len(readings) for readings in (shown, others))
     best = np.argmax(hits - FALSE_ALARM_COST * alarms)
     return {
         "threshold": candidates[best],

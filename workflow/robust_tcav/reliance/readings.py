@@ -21,7 +21,8 @@ def reading_profile(readings: Values) -> Values:
 
 def ranks_of(readings: Values, ordered: Values, rng: np.random.Generator) -> Floats:
     """Among these sorted ones. Equal readings, as in a blank region, share out their ranks at random."""
-    below, not_above = np.searchsorted(ordered, readings, "left"), np.searchsorted(ordered, readings, "right")
+    below = np.searchsorted(ordered, readings, "left")
+    not_above = np.searchsorted(ordered, readings, "right")
     ranks: Floats = (below + rng.random(readings.shape) * (not_above - below)) / len(ordered)
     return ranks
 

@@ -14,7 +14,8 @@ FEWEST_IN_STRATUM = 5  # groups: resampling fewer would hide their spread, so su
 
 def refit_counts(photos: Sequence[str], design: Design, rng: np.random.Generator) -> Values:
     """How often each photo is taken: once in the first row, then by each resample of whole groups within strata."""
-    units, strata = design.units(photos), _strata(photos, design)
+    units = design.units(photos)
+    strata = _strata(photos, design)
     counts = np.ones((1 + REFITTED, len(strata)), np.float32)
     for stratum in range(strata.max() + 1):
         counts[1:, strata == stratum] = draw_counts(int(np.sum(strata == stratum)), rng, REFITTED)

@@ -62,7 +62,8 @@ def effect_text(row: Row, with_counts: bool = True) -> str:
     """What the deciding test did. `row` is one of the ranking, or a component's."""
     test = row.get("test", ERASE)
     sign = -1 if test in REMOVALS else 1  # so that both changes are those that the edit makes
-    change, gained = sign * row["reliance"], sign * (row["right_before"] - row["right_after"])
+    change = sign * row["reliance"]
+    gained = sign * (row["right_before"] - row["right_after"])
     edit = REMOVALS.get(test) or _addition(row)
     ending = "" if test == COMPARE else "s"  # its subject is plural
     if math.isnan(gained):  # a regression
@@ -72,7 +73,8 @@ def effect_text(row: Row, with_counts: bool = True) -> str:
         return odds
     if gained * change <= 0:
         return f"{odds}, though no {'more' if change > 0 else 'fewer'} images are taken for {row['class']}"
-    count, images = int(abs(gained)), counted(int(row["photos"]), "image")
+    count = int(abs(gained))
+    images = counted(int(row["photos"]), "image")
     verb = "is" if count == 1 else "are"
     if gained > 0:
         return f"{odds}, and {count} more of {images} {verb} taken for {row['class']}"

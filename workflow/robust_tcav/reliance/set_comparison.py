@@ -62,7 +62,8 @@ class SetComparison(BaseModel):
 
     def _is_visible(self, of: StoredModel) -> bool:
         """Whether the concept shows in the pixels. If no layer then detects it, the model is blind to it."""
-        concept, negatives = self.concept[:MOST_LOOKED_AT], self.negatives[:MOST_LOOKED_AT]
+        concept = self.concept[:MOST_LOOKED_AT]
+        negatives = self.negatives[:MOST_LOOKED_AT]
         units = self.design.units([*concept, *negatives])
         auc = held_out_separation(of.appearances(concept), of.appearances(negatives), units)
         return finds_concept(auc, int(self.design.units(concept).max()) + 1)

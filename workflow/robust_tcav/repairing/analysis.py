@@ -25,7 +25,10 @@ TESTED_PAIRS = 3  # one in so many of a concept's own pairs is held out, unless 
 
 class RepairAnalysis:
     def __init__(self, reliance: RelianceAnalysis, settings: RepairSettings, concepts: list[str]) -> None:
-        self._reliance, self._analysis, self._settings, self._concepts = reliance, reliance.analysis, settings, concepts
+        self._reliance = reliance
+        self._analysis = reliance.analysis
+        self._settings = settings
+        self._concepts = concepts
         self._split = split_photos(self._analysis, concepts)
 
     @property
@@ -34,7 +37,8 @@ class RepairAnalysis:
 
     def tuning(self, layers: list[str]) -> Tuning:
         """Without `layers`, it chooses among all of the model's."""
-        model, parts = self._analysis.model, self._split.parts
+        model = self._analysis.model
+        parts = self._split.parts
         return Tuning(
             settings=self._settings,
             layers=layers or model.layers,
@@ -75,7 +79,8 @@ class RepairAnalysis:
 
     def _questions(self, expected: Mapping[str, Sequence[str]]) -> Iterator[RelianceQuestion]:
         """Pixels tell more of a removed stamp than erasure could."""
-        testing, removed = self._split.parts[TESTING], [name for name in self._concepts if name not in self.stamps]
+        testing = self._split.parts[TESTING]
+        removed = [name for name in self._concepts if name not in self.stamps]
         for name, asked in self._analysis.concepts_of.items():
             for concept in asked if name in testing.photos else ():
                 if concept in removed or (concept in expected.get(name, ()) and concept not in self._concepts):
@@ -93,7 +98,10 @@ def editors_for(
     stamps: Mapping[str, Stamp],
     of: StoredModel,
 ) -> list[Editor]:
-    return [Editor(each.sought, detectors[each.sought.name], stamps.get(each.sought.name), of) for each in concepts]
+    return [
+        Editor(concept.sought, detectors[concept.sought.name], stamps.get(concept.sought.name), of)
+        for concept in concepts
+    ]
 
 
 def assessed(

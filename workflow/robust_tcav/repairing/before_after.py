@@ -25,7 +25,8 @@ class Resampler:
 
     def share(self, *samples: Sample) -> Row:
         """Of several, their mean. Resampling alone would be sure of 0 or 1, so each interval also spans Wilson's."""
-        row, cases = self._combined(samples, np.mean), len({group for _, groups in samples for group in groups})
+        row = self._combined(samples, np.mean)
+        cases = len({group for _, groups in samples for group in groups})
         for side in SIDES:
             reach = Z * np.sqrt(row[side] * (1 - row[side]) / cases + (Z / 2 / cases) ** 2)
             low, high = (row[side] + Z**2 / 2 / cases + np.array([-reach, reach])) / (1 + Z**2 / cases)
@@ -34,11 +35,12 @@ class Resampler:
         return row
 
     def least_share(self, *samples: Sample) -> Row:
-        shares, ends = [*map(self.share, samples)], [f"{side}_{end}" for side in SIDES for end in ("low", "high")]
-        return self._combined(samples, np.min) | {end: min(each[end] for each in shares) for end in ends}
+        shares = [*map(self.share, samples)]
+        ends = [f"{side}_{end}" for side in SIDES for end in ("low", "high")]
+        return self._combined(samples, np.min) | {end: min(share[end] for share in shares) for end in ends}
 
     def _combined(self, samples: Sequence[Sample], combine: Callable[..., Floats]) -> Row:
-        before, after = combine([self._means(*each) for each in samples], axis=0)
+        before, after = combine([self._means(*sample) for sample in samples], axis=0)
         wider = widening(np.unique(np.concatenate([groups for _, groups in samples]), return_inverse=True)[1], 1, True)
         row: Row = {"photos": sum(len(groups) for _, groups in samples)}
         for side, values in {"before": before, "after": after, "change": after - before}.items():

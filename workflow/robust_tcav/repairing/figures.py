@@ -39,7 +39,9 @@ def draw_repair(measures: pd.DataFrame) -> NotebookFigure:
             shown = rows[rows.index.isin(largest)].reset_index(drop=True)
             axes = page.add_axes(LEFT, page.width - LEFT - RIGHT, ROW * len(shown))
             _draw_rows(axes, shown)
-            axes.set_xlabel(axis + f" (the {MOST_ROWS} largest changes of {len(rows)})" * (len(rows) > MOST_ROWS))
+            axes.set_xlabel(
+                axis + (f" (the {MOST_ROWS} largest changes of {len(rows)})" if len(rows) > MOST_ROWS else "")
+            )
             if "log-odds" in axis:
                 axes.axvline(0, **CHANCE)
             else:

@@ -48,7 +48,10 @@ class Measures:
     def __init__(
         self, task: Assessment, original: StoredModel, repaired: StoredModel, editors: Sequence[Editor]
     ) -> None:
-        self._task, self._part, self._head, self._editors = task, task.testing, repaired.model.info.head, editors
+        self._task = task
+        self._part = task.testing
+        self._head = repaired.model.info.head
+        self._editors = editors
         self._models = original, repaired
         original.fill(photos := self._part.labelled, task.concepts[0].sought.layers, with_logits=True)
         self._edits = {editor.concept.name: editor.edits(photos) for editor in editors}
@@ -72,7 +75,8 @@ class Measures:
         yield from (("repair", row) for row in rows)
         yield from (("repair_photos", row) for row in self._answers())
         for editor in self._editors:
-            edits, name = self._edits[editor.concept.name], editor.concept.name
+            edits = self._edits[editor.concept.name]
+            name = editor.concept.name
             if not editor.concept.photos.twins:
                 yield note(
                     f"“{name}” has no stamp or pairs. Much of a strong cue can then survive the repair, unseen by "
@@ -89,8 +93,8 @@ class Measures:
                 )
             sizes = {
                 (key, side): len(group)
-                for key, own in self._part.photos.items()
-                for side, group in edits.groups(own).items()
+                for key, class_images in self._part.photos.items()
+                for side, group in edits.groups(class_images).items()
             }
             if editor.is_found and (
                 few := [f"“{key}” {side} it" for (key, side), size in sizes.items() if size < FEWEST_IN_GROUP]
@@ -115,9 +119,10 @@ class Measures:
         large = []
         for concept, edits in self._edits.items():
             for name, photos in self._part.photos.items() if edits.shows or edits.stamped else ():
-                for side, group in filter(lambda each: each[1], edits.groups(photos).items()):
+                for side, group in filter(lambda entry: entry[1], edits.groups(photos).items()):
                     sample = self._is_right(name, group)
-                    large += [sample] * (len(group) >= FEWEST_IN_GROUP)
+                    if len(group) >= FEWEST_IN_GROUP:
+                        large.append(sample)
                     keys = {"measure": GROUP, "class": name, "concept": concept, "shows": side}
                     yield keys | self._resampler.share(sample)
         if large:
@@ -133,7 +138,8 @@ class Measures:
     def _test(self, test: str, pairs: list[Pair]) -> Iterator[Row]:
         """How many answers the concept changes, and how far it moves the class that it raised most."""
         shown, plain = (list(side) for side in zip(*pairs, strict=True))
-        changed, units = (self._answers_to(shown) != self._answers_to(plain)).any(axis=2), self._units_of(shown)
+        changed = (self._answers_to(shown) != self._answers_to(plain)).any(axis=2)
+        units = self._units_of(shown)
         yield {"measure": f"{test} answers"} | self._resampler.share((changed, units))
         effects = {
             name: np.stack(
@@ -141,7 +147,7 @@ class Measures:
             )
             for name in self._part.photos
         }
-        name = max(effects, key=lambda each: effects[each][0].mean())
+        name = max(effects, key=lambda candidate: effects[candidate][0].mean())
         yield {"measure": f"{test} log-odds", "class": name} | self._resampler.mean((effects[name], units))
 
     def _answers(self) -> Iterator[Row]:
@@ -150,10 +156,11 @@ class Measures:
             versions += [({"edit": edit, "concept": concept}, getattr(edits, edit)) for edit in ("stamped", "covered")]
         for name, photos in self._part.photos.items():
             for keys, copies in versions:
-                own = {photo: copies[photo] for photo in photos if photo in copies}
-                logits, log_odds = self._logits_of([*own.values()]), self._log_odds(name, [*own.values()])
-                labels = [predictions(each, self._part.labels[name], self._head) for each in logits]
-                for place, photo in enumerate(own):
+                copy_of = {photo: copies[photo] for photo in photos if photo in copies}
+                logits = self._logits_of([*copy_of.values()])
+                log_odds = self._log_odds(name, [*copy_of.values()])
+                labels = [predictions(model_logits, self._part.labels[name], self._head) for model_logits in logits]
+                for place, photo in enumerate(copy_of):
                     row = keys | {"class": name, "sha256": photo, "label_before": labels[0][place]}
                     row |= {"label_after": labels[1][place], "log_odds_before": log_odds[0, place]}
                     yield row | {"log_odds_after": log_odds[1, place]}
@@ -174,7 +181,8 @@ class Measures:
 
     def _is_right(self, name: str, photos: list[str]) -> Sample:
         """A shortcut may turn on another class's independent sigmoid, and leave the photo's own on too."""
-        logits, labels = self._logits_of(photos), self._part.labels
+        logits = self._logits_of(photos)
+        labels = self._part.labels
         is_right = is_predicted(logits, labels[name], self._head)
         for other in (other for other in labels if labels[other] != labels[name] and self._head == "sigmoids"):
             is_of_both = np.isin([self._sources[photo] for photo in photos], self._part.photos[other])

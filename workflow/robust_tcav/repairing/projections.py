@@ -34,8 +34,8 @@ def fit_projection(changes: Iterable[Values], centre: Values, whitened: Whitenin
 
     The patterns are the directions in which those changes are largest against the negatives' own spread.
     """
-    rows = condensed(each / np.float32(np.sqrt(np.vdot(each, whitened(each))) or 1) for each in changes)
-    energies, mixtures = (each[..., ::-1] for each in np.linalg.eigh(rows @ whitened(rows).T))
+    rows = condensed(change / np.float32(np.sqrt(np.vdot(change, whitened(change))) or 1) for change in changes)
+    energies, mixtures = (array[..., ::-1] for array in np.linalg.eigh(rows @ whitened(rows).T))
     rank = min(most, int(np.sum(energies > NO_ENERGY * energies[0])))
     patterns = ((mixtures[:, :rank] / np.sqrt(energies[:rank])).T @ rows).astype(np.float32)
     return Projection(centre, patterns, whitened(patterns).astype(np.float32) if rank else patterns)

@@ -27,13 +27,13 @@ class RelianceQuestion(BaseModel):
 def reliance_rows(questions: Sequence[RelianceQuestion], original: StoredModel, repaired: StoredModel) -> Rows:
     """Where a concept was erased, its reliance is 0 by construction. So that layer is left out, for both models."""
     info, kept = repaired.model.info, []
-    for each in questions:
-        usable = [layer for layer, shape in each.erasure.shapes.items() if info.shape_of(layer) == tuple(shape)]
-        if layers := [layer for layer in usable if each.is_expected or layer not in info.repaired_layers]:
-            kept.append((each, layers))
+    for asked in questions:
+        usable = [layer for layer, shape in asked.erasure.shapes.items() if info.shape_of(layer) == tuple(shape)]
+        if layers := [layer for layer in usable if asked.is_expected or layer not in info.repaired_layers]:
+            kept.append((asked, layers))
         else:
             yield note(
-                f"The reliance on “{each.concept.name}” after the repair is not given: at the erased layer it is 0 by "
+                f"The reliance on “{asked.concept.name}” after the repair is not given: at the erased layer it is 0 by "
                 "construction. Add a later layer to the model."
             )
     for (question, _), before, after in zip(kept, _largest(kept, original), _largest(kept, repaired), strict=True):
@@ -44,14 +44,16 @@ def reliance_rows(questions: Sequence[RelianceQuestion], original: StoredModel, 
         row = {"measure": EXPECTED if question.is_expected else REMOVED, "class": question.name}
         row |= {"concept": question.concept.name, "layer": after["layer"], "photos": after["photos"]}
         row |= {
-            side + end: own[f"reliance{end}"] for side, own in (("before", before), ("after", after)) for end in ENDS
+            side + end: result[f"reliance{end}"]
+            for side, result in (("before", before), ("after", after))
+            for end in ENDS
         }
         yield "repair", row | _change(before, after)
 
 
 def _largest(questions: Sequence[tuple[RelianceQuestion, list[str]]], of: StoredModel) -> Iterator[Row]:
     """For each question, the row of the layer where the reliance is largest."""
-    concepts = {each.concept.name: each.concept for each, _ in questions}
+    concepts = {question.concept.name: question.concept for question, _ in questions}
     backgrounds: dict[tuple[str, ...], Background] = {}
 
     @cache
@@ -62,14 +64,15 @@ def _largest(questions: Sequence[tuple[RelianceQuestion, list[str]]], of: Stored
         return concept.photos.detectors(of.store, layer, concept.negatives, backgrounds[key])
 
     for question, layers in questions:
-        own, erasure = question.concept, question.erasure
-        of.fill([*own.photos.photos, *own.photos.twins, *own.negatives.photos], layers)
+        sought = question.concept
+        erasure = question.erasure
+        of.fill([*sought.photos.photos, *sought.photos.twins, *sought.negatives.photos], layers)
         of.fill(erasure.photos, layers, with_logits=True)
         component = erasure.component and erasure.component.model_copy(update={"layers": layers})
         narrowed = erasure.model_copy(
             update={"shapes": {key: erasure.shapes[key] for key in layers}, "component": component}
         )
-        rows = narrowed.rows(of, partial(detectors, own.name))
+        rows = narrowed.rows(of, partial(detectors, sought.name))
         yield max(
             rows, key=lambda row: (row["detected"], row["reliance"] if question.is_expected else abs(row["reliance"]))
         )
@@ -82,5 +85,6 @@ def _change(before: Row, after: Row) -> Row:
         return float(row[f"reliance_{end}"] - row["reliance"])
 
     change = after["reliance"] - before["reliance"]
-    down, up = np.hypot(arm(after, "low"), arm(before, "high")), np.hypot(arm(after, "high"), arm(before, "low"))
+    down = np.hypot(arm(after, "low"), arm(before, "high"))
+    up = np.hypot(arm(after, "high"), arm(before, "low"))
     return {"change": change, "change_low": change - down, "change_high": change + up}

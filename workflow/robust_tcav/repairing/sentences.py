@@ -17,13 +17,13 @@ News = tuple[bool, str]  # whether it is bad, and its text
 
 def repair_lines(table: Table, trials: Table, folder: str = "") -> Iterator[str]:
     """Both tables hold one model's rows. `folder` is the report's."""
-    rows = {measure: own.to_dict("records") for measure, own in table.groupby("measure", sort=False)}
+    rows = {measure: of_measure.to_dict("records") for measure, of_measure in table.groupby("measure", sort=False)}
     effects = [row for test in TESTS for row in rows.get(f"{test} log-odds", ())] + rows.get(measures.REMOVED, [])
     expected = rows.get(measures.EXPECTED, [])
     weakened = [row for row in expected if row["before"] > SMALL and row["after"] < KEPT * row["before"]]
     news = [_verdict(rows, effects), _accuracy(rows), *map(_other_answers, rows.get(measures.SAME_ANSWER, ()))]
     news += ((True, f"The repair weakened an expected concept: {_reliance(row)}.") for row in weakened)
-    yield from (line for _, line in sorted(news, key=lambda each: not each[0]))
+    yield from (line for _, line in sorted(news, key=lambda item: not item[0]))
     for test, edit in TESTS.items():
         for answers, effect in zip(rows.get(f"{test} answers", ()), rows.get(f"{test} log-odds", ()), strict=True):
             yield f"What is left: {edit.format(answers['concept'])} {_changes(answers, effect)}."
@@ -32,7 +32,7 @@ def repair_lines(table: Table, trials: Table, folder: str = "") -> Iterator[str]
         yield "What is left of the concepts could not be measured."
     yield from (f"Expected: {_reliance(row)}." for row in expected if row not in weakened)
     for chosen in trials.dropna(subset="saved_as").to_dict("records"):
-        yield _what_was_done(chosen) + f" The model is {folder}/{chosen['saved_as']}." * bool(folder)
+        yield _what_was_done(chosen) + (f" The model is {folder}/{chosen['saved_as']}." if folder else "")
 
 
 def _verdict(rows: dict[str, list[Row]], effects: list[Row]) -> News:
@@ -41,15 +41,14 @@ def _verdict(rows: dict[str, list[Row]], effects: list[Row]) -> News:
     accuracies = [*worst, *rows.get(measures.MEAN_GROUP, rows[measures.MEAN_ACCURACY])]
     halved = [row for row in effects if abs(row["before"]) > max(SMALL, 2 * abs(row["after"]))]
     halved = [row for row in halved if row["change_low"] > 0 or row["change_high"] < 0]
-    helped = "The repair helped" + " only in part" * any(
-        abs(row["after"]) > max(SMALL, abs(row["before"]) / 2) for row in effects
-    )
+    is_partial = any(abs(row["after"]) > max(SMALL, abs(row["before"]) / 2) for row in effects)
+    helped = "The repair helped only in part" if is_partial else "The repair helped"
     change = "".join(f" worst group's accuracy went {_shares(row)}." for row in worst)
     if any(row["change_low"] > 0 for row in worst):
         return False, f"{helped}: the{change}"
     if halved and not any(map(_fell, accuracies)):
         concepts = listed([*dict.fromkeys(row["concept"] for row in halved)])
-        return False, f"{helped}: most of the effect of {concepts} is gone." + f" The{change}" * bool(worst)
+        return False, f"{helped}: most of the effect of {concepts} is gone." + (f" The{change}" if worst else "")
     return True, "The repair did not help, as far as these photos show" + (f": the{change}" if worst else ".")
 
 
@@ -64,7 +63,8 @@ def _accuracy(rows: dict[str, list[Row]]) -> News:
 
 
 def _other_answers(row: Row) -> News:
-    changed, photos = round(-row["change"] * row["photos"]), counted(int(row["photos"]), "photo")
+    changed = round(-row["change"] * row["photos"])
+    photos = counted(int(row["photos"]), "photo")
     return _fell(row), f"The repair changed the answer for {changed} of {photos} of other things."
 
 
@@ -88,10 +88,8 @@ def _reliance(row: Row) -> str:
 
 
 def _what_was_done(trial: Row) -> str:
-    directions, steps = (
-        f"{counted(int(trial['rank']), 'direction')} at {trial['layer']}",
-        counted(int(trial["steps"]), "step"),
-    )
+    directions = f"{counted(int(trial['rank']), 'direction')} at {trial['layer']}"
+    steps = counted(int(trial["steps"]), "step")
     if trial["repair_method"] == "constrain":
         return f"The later layers were tuned for {steps} to ignore {directions}."
     return f"It erased {directions}" + (

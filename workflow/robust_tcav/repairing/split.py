@@ -39,32 +39,47 @@ class Split:
 
 def split_photos(analysis: Analysis, concepts: list[str]) -> Split:
     """The study's class photos test the repair. A label that has too few of those gives up training photos."""
-    selection, model, seed = analysis.selection, analysis.model, analysis.seed
+    selection = analysis.selection
+    model = analysis.model
+    seed = analysis.seed
     if model.info.head in NUMBERS:
         raise StudyError(
             "repair: the model predicts a number or segments, and a repair trains on labels. Give it a classifier."
         )
     train, labels = _training_sets(analysis)
-    own = [each for name in concepts for each in (selection.concepts[name], selection.twins.get(name)) if each]
-    sets = [*selection.classes.values(), *train.values(), *own]
-    design = Design(groups={photo: group for each in sets for photo, group in each.groups.items() if not each.twins})
+    concept_sets = [
+        image_set
+        for name in concepts
+        for image_set in (selection.concepts[name], selection.twins.get(name))
+        if image_set
+    ]
+    sets = [*selection.classes.values(), *train.values(), *concept_sets]
+    design = Design(
+        groups={photo: group for image_set in sets for photo, group in image_set.groups.items() if not image_set.twins}
+    )
 
     def groups(photos: Iterable[str]) -> set[str]:
         return {design.groups.get(photo, photo) for photo in photos}
 
-    seen = groups(photo for each in own if not each.stamp for photo in each.files)  # they shape the projection
-    trained = groups(photo for each in train.values() for photo in each.files)
-    used, in_training = seen | trained, {photo for each in own for photo in each.files if groups([photo]) & trained}
+    seen = groups(
+        photo for image_set in concept_sets if not image_set.stamp for photo in image_set.files
+    )  # they shape the projection
+    trained = groups(photo for image_set in train.values() for photo in image_set.files)
+    used = seen | trained
+    in_training = {photo for image_set in concept_sets for photo in image_set.files if groups([photo]) & trained}
     photos: dict[str, dict[str, list[str]]] = {part: {} for part in PARTS}
-    for name, each in selection.classes.items():
-        scored = set(each.files).intersection(*(selection.scored(name, selection.control_of[key]) for key in concepts))
-        photos[TESTING][name] = shuffled((photo for photo in scored if not groups([photo]) & used), seed, "repair")
-    part_of, notes = dict.fromkeys(seen, TUNING), []
-    for name, each in train.items():
-        lacks_test = (
-            sum(len(own) for key, own in photos[TESTING].items() if labels[key] == labels[name]) < FEWEST_TESTED
+    for name, image_set in selection.classes.items():
+        scored = set(image_set.files).intersection(
+            *(selection.scored(name, selection.control_of[key]) for key in concepts)
         )
-        shares = _shared_out(each.files, [CHOOSING, *[TESTING] * lacks_test], design, part_of, seed)
+        photos[TESTING][name] = shuffled((photo for photo in scored if not groups([photo]) & used), seed, "repair")
+    part_of = dict.fromkeys(seen, TUNING)
+    notes = []
+    for name, training_set in train.items():
+        lacks_test = (
+            sum(len(images) for key, images in photos[TESTING].items() if labels[key] == labels[name]) < FEWEST_TESTED
+        )
+        shares = _shared_out(training_set.files, [CHOOSING, *([TESTING] if lacks_test else [])], design, part_of, seed)
         if not all(shares.values()):
             raise StudyError(
                 f"repair.train.{name}: too few separate photos or groups to train on some and hold out others. Add "
@@ -79,20 +94,24 @@ def split_photos(analysis: Analysis, concepts: list[str]) -> Split:
             )
     others: dict[str, list[str]] = {part: [] for part in PARTS}
     if uncovered := model.info.class_count - len({labels[name] for name in train}):
-        negatives = {photo for each in selection.background(concepts[0]) for photo in each.files}
-        negatives -= {photo for each in (*selection.classes.values(), *train.values()) for photo in each.files}
+        negatives = {photo for image_set in selection.background(concepts[0]) for photo in image_set.files}
+        negatives -= {
+            photo for image_set in (*selection.classes.values(), *train.values()) for photo in image_set.files
+        }
         others = _shared_out(shuffled(negatives, seed, "repair")[:MOST_OTHERS], PARTS[1:], design, {}, seed)
         notes.append(
             f"The repair has no training photos for {counted(uncovered, 'label')} of the model. It holds those to "
             "their old answers on the negatives alone, so check them before a release."
         )
-    photos[TESTING] = {name: own[:MOST_TESTED] for name, own in photos[TESTING].items() if own}
+    photos[TESTING] = {name: images[:MOST_TESTED] for name, images in photos[TESTING].items() if images}
     return Split({part: _labelled(photos[part], others[part], labels, design) for part in PARTS}, notes, in_training)
 
 
 def _training_sets(analysis: Analysis) -> tuple[dict[str, ImageSet], dict[str, int]]:
     """Each under the study's name for its label, if it has one. And the labels of those and of the study's classes."""
-    model, train, labels = analysis.model, dict[str, ImageSet](), dict(analysis.model.labels)
+    model = analysis.model
+    train: dict[str, ImageSet] = {}
+    labels = dict(analysis.model.labels)
     for key, photos in analysis.selection.shown["repair"].items():
         place = f"repair.train.{key}"
         label = labels[key] if key in labels else model.info.find_label(key, model.class_names, place)
@@ -103,7 +122,7 @@ def _training_sets(analysis: Analysis) -> tuple[dict[str, ImageSet], dict[str, i
                 f"{place}: it has {counted(len(photos.files), 'photo')}, and a repair needs at least "
                 f"{FEWEST_TRAINING} of each label. A few hundred is usual."
             )
-        name = key if key in labels else next((name for name, own in labels.items() if own == label), key)
+        name = key if key in labels else next((name for name, index in labels.items() if index == label), key)
         train[name], labels[name] = photos, label
     return train, labels
 
@@ -115,9 +134,10 @@ def _shared_out(
     members: dict[str, list[str]] = {}
     for photo in shuffled(photos, seed, "repair"):
         members.setdefault(design.groups.get(photo, photo), []).append(photo)
-    shares, quota = {part: list[str]() for part in (*held_out, TUNING)}, min(MOST_HELD_OUT, HELD_OUT * len(photos))
+    shares = {part: list[str]() for part in (*held_out, TUNING)}
+    quota = min(MOST_HELD_OUT, HELD_OUT * len(photos))
     for group in sorted(shuffled(members, seed, "repair"), key=lambda group: group not in part_of):
-        wanting = next((part for part, own in shares.items() if len(own) < quota), TUNING)
+        wanting = next((part for part, images in shares.items() if len(images) < quota), TUNING)
         shares.setdefault(part_of.setdefault(group, wanting), []).extend(members[group])
     return shares
 
@@ -126,5 +146,5 @@ def _labelled(
     photos: Mapping[str, list[str]], others: list[str], labels: Mapping[str, int], design: Design
 ) -> LabelledImages:
     groups = {photo: design.groups[photo] for photo in chain(*photos.values()) if photo in design.groups}
-    own = {name: labels[name] for name in photos}
-    return LabelledImages(labels=own, photos=dict(photos), others=others, design=Design(groups=groups))
+    own_labels = {name: labels[name] for name in photos}
+    return LabelledImages(labels=own_labels, photos=dict(photos), others=others, design=Design(groups=groups))

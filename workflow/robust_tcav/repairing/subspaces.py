@@ -39,4 +39,4 @@ def projection_at(
         return (block - plain.of(photos) for photos, block in shown.blocks())
 
     whitened = partial(background.whitened, negatives=negatives.places(store, layer))
-    return fit_projection((condensed(changes(*each)) for each in concepts), background.centres[0], whitened, most)
+    return fit_projection((condensed(changes(*concept)) for concept in concepts), background.centres[0], whitened, most)

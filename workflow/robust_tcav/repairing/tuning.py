@@ -59,7 +59,10 @@ class Trial:
 
 class TuningSearch:
     def __init__(self, task: Tuning, of: StoredModel, editors: Sequence[Editor]) -> None:
-        self._task, self._settings, self._of, self._erases = task, task.settings, of, task.settings.method == "erase"
+        self._task = task
+        self._settings = task.settings
+        self._of = of
+        self._erases = task.settings.method == "erase"
         self._record = of.model.record(task.class_names)
         self._tuners = tuners_for(of.model, task.layers, self._erases, self._record)
         self._originals = {layer: tuner.weights() for layer, tuner in self._tuners.items()}
@@ -75,16 +78,17 @@ class TuningSearch:
             for concept, editor in zip(task.concepts, editors, strict=True)
         ]
         projections = {layer: projection_at(layer, pairs, of.store, self._most_rank(layer)) for layer in self._tuners}
-        self._projections = {layer: each for layer, each in projections.items() if each.rank}
+        self._projections = {layer: projection for layer, projection in projections.items() if projection.rank}
         if not self._projections:
             raise StudyError(f"the concepts change nothing at {listed(task.layers)}. Check their photos.")
         self._trials: list[Trial] = []
 
     def run(self) -> list[Row]:
         """The rows are its trials."""
-        settings, start = self._settings, self._settings.learning_rate or RATE
+        settings = self._settings
+        start = self._settings.learning_rate or RATE
         firsts = (Trial(layer, self._first_rank(layer), start) for layer in self._projections)
-        best = min(map(self._tuned, firsts), key=lambda each: each.error)
+        best = min(map(self._tuned, firsts), key=lambda trial: trial.error)
         best = best if settings.learning_rate else self._stepped(best, "rate", FACTOR)
         if not settings.rank:
             more = self._stepped(best, "rank", FACTOR)
@@ -101,9 +105,9 @@ class TuningSearch:
             raise StudyError("tuning gave NaN or infinite values. Give a lower learning_rate.")
         self._best = best
         return [
-            {"repair_method": settings.method, "layer": each.layer, "rank": each.rank, "learning_rate": each.rate}
-            | {"steps": each.steps, "error": each.error, "is_chosen": each == best}
-            for each in self._trials
+            {"repair_method": settings.method, "layer": trial.layer, "rank": trial.rank, "learning_rate": trial.rate}
+            | {"steps": trial.steps, "error": trial.error, "is_chosen": trial == best}
+            for trial in self._trials
         ]
 
     def save(self, file: Path) -> LoadedModel:
@@ -113,13 +117,15 @@ class TuningSearch:
         return save_repaired(self._of.model, best.layer, self._tuners[best.layer], projection, self._record, file)
 
     def _most_rank(self, layer: str) -> int:
-        channels, rank = self._of.model.info.shape_of(layer)[-1], self._settings.rank
+        channels = self._of.model.info.shape_of(layer)[-1]
+        rank = self._settings.rank
         if rank and rank >= channels:
             raise StudyError(f"rank is {rank}, but {layer} has only {channels} channels. Lower it.")
         return rank or max(1, min(channels // 2, FACTOR * RANK * len(self._task.concepts)))
 
     def _first_rank(self, layer: str) -> int:
-        concepts, channels = len(self._task.concepts), self._of.model.info.shape_of(layer)[-1]
+        concepts = len(self._task.concepts)
+        channels = self._of.model.info.shape_of(layer)[-1]
         usual = max(concepts, min(RANK * concepts, channels // FACTOR))
         return min(self._settings.rank or usual, self._projections[layer].rank)
 
@@ -139,8 +145,8 @@ class TuningSearch:
     def _start(self, trial: Trial) -> None:
         """A weight's rate goes by its size, so that one setting suits models of any scale."""
         originals = self._originals[trial.layer]
-        squares = np.array([np.square(each, dtype=np.float64).mean() for each in originals])
-        usual = np.average(squares, weights=[each.size for each in originals])
+        squares = np.array([np.square(original, dtype=np.float64).mean() for original in originals])
+        usual = np.average(squares, weights=[original.size for original in originals])
         rates = trial.rate * np.sqrt(np.maximum(squares, usual))
         self._tuners[trial.layer].start(trial.weights or originals, rates.tolist())
 
@@ -148,7 +154,8 @@ class TuningSearch:
         """After one more round."""
         ongoing(f"repair: trial {len(self._trials) + 1}, at {trial.layer}")
         self._start(trial)
-        tuner, head = self._tuners[trial.layer], self._of.model.info.head
+        tuner = self._tuners[trial.layer]
+        head = self._of.model.info.head
         size = self._settings.batch_size // (1 if self._erases else 2)
         gradient = cross_entropy_gradient if self._erases else constrained_gradient
         end = min(self._settings.max_steps, trial.steps + ROUND)
@@ -168,7 +175,8 @@ class TuningSearch:
         """Every trial sees the same batches, so that they differ in their settings alone."""
         epochs, places = np.divmod(np.arange(step * size, (step + 1) * size), len(self._trained))
         orders = {
-            each: np.random.default_rng([self._task.seed, each]).permutation(len(self._trained)) for each in {*epochs}
+            number: np.random.default_rng([self._task.seed, number]).permutation(len(self._trained))
+            for number in {*epochs}
         }
         return [orders[epoch][place] for epoch, place in zip(epochs, places, strict=True)]
 
@@ -177,8 +185,11 @@ class TuningSearch:
 
         While that model is confidently wrong, progress shows only in how far the concept sways it.
         """
-        photos, size = list(dict.fromkeys(chain(*self._groups))), self._settings.batch_size
-        head, errors, log_odds = self._of.model.info.head, dict[str, float](), dict[str, Floats]()
+        photos = list(dict.fromkeys(chain(*self._groups)))
+        size = self._settings.batch_size
+        head = self._of.model.info.head
+        errors: dict[str, float] = {}
+        log_odds: dict[str, Floats] = {}
         for batch in (photos[start : start + size] for start in range(0, len(photos), size)):
             activations, inputs = self._batch_at(trial.layer, batch)
             if self._erases:
@@ -197,21 +208,25 @@ class TuningSearch:
 
     def _batch_at(self, layer: str, photos: list[str]) -> tuple[Values, Values]:
         """The photos themselves are decoded only where a skip connection bypasses the layer."""
-        model, activations = self._of.model, self._of.store.activations(layer).rows(photos)[:, :]
+        model = self._of.model
+        activations = self._of.store.activations(layer).rows(photos)[:, :]
         if self._is_bypassed(layer):
             return activations, model.preprocess(np.stack([*map(self._of.pixels, photos)]))
         return activations, np.zeros((len(photos), *model.info.input_shape), np.float32)
 
     def _find_bypass(self, layer: str) -> bool:
-        model, photos = self._of.model, self._trained[:2]
+        model = self._of.model
+        photos = self._trained[:2]
         activations = self._of.store.activations(layer).rows(photos)[:, :]
         inputs = model.preprocess(np.stack([*map(self._of.pixels, photos)]))
-        seen, unseen = (self._tuners[layer].logits(activations, each) for each in (inputs, 0 * inputs))
+        seen, unseen = (self._tuners[layer].logits(activations, images) for images in (inputs, 0 * inputs))
         return not np.array_equal(seen, unseen, equal_nan=True)
 
     def _targets_of(self, part: LabelledImages) -> dict[str, Floats]:
         """An independent sigmoid that has no training photos keeps the original's answer."""
-        info, labelled, named = self._of.model.info, part.labelled, sorted({*self._task.tuning.labels.values()})
+        info = self._of.model.info
+        labelled = part.labelled
+        named = sorted({*self._task.tuning.labels.values()})
         kept = [*part.others, *(labelled if info.head == "sigmoids" and len(named) < info.class_count else [])]
         self._of.fill(kept, [], with_logits=True)
         old = probabilities(self._of.store.logits().rows(kept)[:, :].astype(np.float64), info.head) if kept else ()
@@ -221,7 +236,9 @@ class TuningSearch:
         for name, photos in part.photos.items():
             for photo in photos:
                 targets[photo][part.labels[name]] = 1
-        return targets if info.head == "sigmoids" else {photo: own / own.sum() for photo, own in targets.items()}
+        return (
+            targets if info.head == "sigmoids" else {photo: target / target.sum() for photo, target in targets.items()}
+        )
 
     def _stored_edits(self, editor: Editor, photos: list[str], most: int | None = None) -> Edits:
         edits = editor.edits(photos, most)
@@ -234,7 +251,9 @@ class TuningSearch:
             copies: Mapping[str, str] = edits.stamped | edits.covered
             self._targets |= {copy: self._targets[photo] for photo, copy in copies.items()}
             self._held_out_pairs += copies.items()
-            yield from filter(None, (group for own in part.photos.values() for group in edits.groups(own).values()))
+            yield from filter(
+                None, (group for class_images in part.photos.values() for group in edits.groups(class_images).values())
+            )
         yield from filter(None, [part.others])
 
 

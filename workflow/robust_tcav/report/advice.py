@@ -42,23 +42,26 @@ def find_advice(record: Record, tables: Tables) -> list[Advice]:
     for name in STEPS:
         for table, advise in section_of(name).advice.items():
             found = advise(leading_series(tables[table])) if table in tables else ()
-            advice += (replace(each, section=f"{name}-section") for each in found)
+            advice += (replace(advice, section=f"{name}-section") for advice in found)
     return list(dict.fromkeys(advice))
 
 
 def _unstable(summary: Table, scores: Table) -> Iterator[Advice]:
-    leading, runs, by_cause = leading_series(summary), scores.groupby(SERIES).indices, defaultdict(list)
+    leading = leading_series(summary)
+    runs = scores.groupby(SERIES).indices
+    by_cause = defaultdict(list)
     values = scores[["negative_set", "seed", "score"]].to_numpy(float)
     for row in leading[leading["score_sd"] >= UNSTABLE].to_dict("records"):
-        sets, seeds, own = values[runs[tuple(row[key] for key in SERIES)]].T
+        sets, seeds, run_scores = values[runs[tuple(row[key] for key in SERIES)]].T
         grid = np.full((int(sets.max()) + 1, int(seeds.max()) + 1), np.nan)
-        grid[sets.astype(int), seeds.astype(int)] = own
+        grid[sets.astype(int), seeds.astype(int)] = run_scores
         shares = variance_shares(grid)
         share = shares[cause := max(shares, key=shares.__getitem__)]
         row["share"] = "" if math.isnan(share) else f", {share:.0%} of its variance"
         by_cause[cause if row["share"] else "unknown"].append(row)
     for cause, rows in by_cause.items():
-        (reason, action), method = CURES[cause], rows[0]["method"]
+        (reason, action) = CURES[cause]
+        method = rows[0]["method"]
         action += "" if method == "mean" else f" The method mean is usually steadier than {method}."
         where = PLACE + " ({score_mean:.2f} ± {score_sd:.2f}{share})"
         yield from advice_on(pd.DataFrame(rows), where, f"The score is unstable{reason}", action, "scores")
@@ -77,9 +80,11 @@ def _no_better_than_chance(summary: Table) -> list[Advice]:
 
 
 def _layers_disagree(tables: Tables) -> list[Advice]:
-    leading, where = leading_series(tables["summary"]), "“{concept}” for “{class}” in {model}"
+    leading = leading_series(tables["summary"])
+    where = "“{concept}” for “{class}” in {model}"
     sides = leading[leading["verdict"] != "no evidence"].groupby(QUESTION, sort=False)["verdict"].nunique()
-    rows, overall = sides[sides > 1].reset_index()[QUESTION], "The experiment all_layers gives one score for them all."
+    rows = sides[sides > 1].reset_index()[QUESTION]
+    overall = "The experiment all_layers gives one score for them all."
     if "all_layers" in tables and len(together := leading_series(tables["all_layers"]).merge(rows)):
         overall = f"All layers together give: {places(together, where + ' ({verdict}, {score_mean:.2f})')}."
     action = f"Some layers raise the class and others lower it, so report them all. {overall}"

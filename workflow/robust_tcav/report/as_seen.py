@@ -29,12 +29,13 @@ class SeenPhoto:
 def as_seen(record: Record) -> list[tuple[list[str], Framing, list[SeenPhoto]]]:
     """Models that see the same photos in the same way come together."""
     groups: dict[tuple[Framing, tuple[SeenPhoto, ...]], list[str]] = {}
-    for name, each in record.models.items():
-        framing = each.model.info.framing
+    for name, model in record.models.items():
+        framing = model.model.info.framing
         if framing.rank < 2:
             continue
         photos = [
-            islice(_in_turn(record, sets, framing), MOST_PHOTOS) for sets in (each.photos.classes, each.photos.concepts)
+            islice(_in_turn(record, sets, framing), MOST_PHOTOS)
+            for sets in (model.photos.classes, model.photos.concepts)
         ]
         groups.setdefault((framing, (*photos[0], *photos[1])), []).append(name)
     return [(names, framing, list(photos)) for (framing, photos), names in groups.items() if photos]

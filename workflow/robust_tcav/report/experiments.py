@@ -39,7 +39,8 @@ def experiment_sections(record: Record, tables: Tables, notes: Mapping[str, list
     def source_of(photo: str) -> str:
         return data_address(as_image(stand_in())) if record.withholds(files[photo]) else thumbnail(files[photo], photo)
 
-    figures, sections = figures_for(tables, record.settings.photos), []
+    figures = figures_for(tables, record.settings.photos)
+    sections = []
     for name, own_notes in notes.items():
         section = section_of(name)
         galleries = islice(section.galleries(tables), MOST_GALLERIES + 1)  # one more tells that there are more
@@ -50,7 +51,11 @@ def experiment_sections(record: Record, tables: Tables, notes: Mapping[str, list
         sections.append(
             {"name": name, "text": section, "notes": own_notes, "headings": list(columns), "rows": rows}
             | {"series": rows and _series(table), "figures": [key for key in figures if FIGURES[key].section == name]}
-            | {"galleries": [_with_thumbnails(each, source_of) for each in galleries] if record.settings.photos else []}
+            | {
+                "galleries": [_with_thumbnails(gallery, source_of) for gallery in galleries]
+                if record.settings.photos
+                else []
+            }
         )
     return sections
 

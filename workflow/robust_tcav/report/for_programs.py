@@ -16,8 +16,8 @@ def as_json(study: str, answer: ShortAnswer) -> dict[str, Any]:
 
     release = answer.release
     checks = [
-        {key: value for key, value in asdict(each).items() if key not in ("failure", "is_repeat")}
-        for each in release.checks
+        {key: value for key, value in asdict(check).items() if key not in ("failure", "is_repeat")}
+        for check in release.checks
     ]
     return {
         "format_version": FORMAT_VERSION,

@@ -39,16 +39,19 @@ def found_photos(answer: ShortAnswer, examples: Iterable[Row], pixels_of: Pixels
     by_layer = {tuple(row[key] for key in (*QUESTION, "layer")): row["examples"] for row in examples}
     found: FoundPhotos = {}
     for finding in answer.largest[:MOST_FINDINGS]:
-        (model, name, concept), layer = finding.question, finding.row["layer"]
-        info, photos = answer.records[model].model.info, answer.records[model].photos
-        files, own = photos.classes[name].files | photos.concepts[concept].files, by_layer[model, name, concept, layer]
+        (model, name, concept) = finding.question
+        layer = finding.row["layer"]
+        info = answer.records[model].model.info
+        photos = answer.records[model].photos
+        files = photos.classes[name].files | photos.concepts[concept].files
+        at_layer = by_layer[model, name, concept, layer]
         grid = grid_of(info.shape_of(layer), info.framing.height, info.framing.width)
-        for each in own if info.framing.rank > 1 else ():
-            pixels = displayable(pixels_of(model, each["sha256"], info.framing)[..., : info.framing.channels])
-            peaks = [max(other["presence"]) for other in own if other["role"] == each["role"]]
-            share = np.array(each["presence"]) / (np.median(peaks) or 1)
+        for example in at_layer if info.framing.rank > 1 else ():
+            pixels = displayable(pixels_of(model, example["sha256"], info.framing)[..., : info.framing.channels])
+            peaks = [max(other["presence"]) for other in at_layer if other["role"] == example["role"]]
+            share = np.array(example["presence"]) / (np.median(peaks) or 1)
             image = _lit(pixels, share[-math.prod(grid) :].reshape(grid) if grid else None)
-            shown = FoundPhoto(data_address(image), each["role"], files[each["sha256"]], each.get("fall"))
+            shown = FoundPhoto(data_address(image), example["role"], files[example["sha256"]], example.get("fall"))
             found.setdefault(finding.question, []).append(shown)
     return found
 

@@ -45,7 +45,8 @@ def inline_figures(paths: Mapping[str, Path]) -> dict[str, InlineFigure]:
 def _inline(name: str, path: Path, share: float = 1) -> InlineFigure:
     with Image.open(path) as file:
         height = max(1, min(MOST_HEIGHT, int(share * file.height)))
-        image, whole = file.crop((0, 0, file.width, height)).convert("RGB"), file.height
+        image = file.crop((0, 0, file.width, height)).convert("RGB")
+        whole = file.height
     if height < whole:
         blank = np.flatnonzero((np.asarray(image) == 255).all(axis=(1, 2)))
         image = image.crop((0, 0, image.width, int(max(blank[blank > height / 2], default=height))))

@@ -55,13 +55,18 @@ def warnings_of(models: Mapping[str, ModelRecord], tables: Tables) -> list[Note]
     notes = [*_misclassified(tables["classes"])]
     notes += [*_degenerate_gradients(summary), *_disagreements(summary)] if len(summary) else []
     notes += _without_pixels(tables["classes"])
-    for name, each in models.items():
-        notes += [*_set_up(name, each.model.info), *_photos_not_used(each.photos), *_class_photos_in_cavs(each.photos)]
+    for name, record in models.items():
+        notes += [
+            *_set_up(name, record.model.info),
+            *_photos_not_used(record.photos),
+            *_class_photos_in_cavs(record.photos),
+        ]
     return list(dict.fromkeys([*notes, *_like_the_class(tables)]))
 
 
 def _misclassified(classes: Table) -> Iterator[Note]:
-    wrong, check = classes[classes["correct"] < classes["photos"] / 2], "Check the labels, and the scaling of pixels."
+    wrong = classes[classes["correct"] < classes["photos"] / 2]
+    check = "Check the labels, and the scaling of pixels."
     is_many = wrong.groupby("model")["class"].transform("size") > 2  # a warning each would bury the answers
     for model, rows in wrong[is_many].groupby("model", sort=False):
         yield Caution(f"{model} gets most photos of {len(rows)} classes wrong: {places(rows, '“{class}”')}. {check}")
@@ -133,7 +138,8 @@ def _disagreements(summary: Table) -> Iterator[Note]:
 def _empty_cells(record: Record, summary: Table, scores: Table) -> Iterator[Note]:
     if record.settings.test_fraction == 0:
         yield Note("CAV accuracy is left empty: test_fraction is 0, so no photos are held out.")
-    fitted, has_controls = summary["runs"] > 0, summary["control_score_mean"].notna()
+    fitted = summary["runs"] > 0
+    has_controls = summary["control_score_mean"].notna()
     if where := places(summary[fitted & ~has_controls], "“{concept}”"):
         yield Note(f"The t-test is left empty for {where}: controls need at least two different negative sets.")
     if where := places(summary[fitted & has_controls & summary["p_ttest"].isna()], "“{concept}” at {layer}"):

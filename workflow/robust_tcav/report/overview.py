@@ -32,11 +32,11 @@ def overviews(answers: Sequence[Answer]) -> list[Overview]:
     for number, answer in enumerate(answers if len(answers) > MOST_READ_IN_TURN else ()):
         by_model[answer.model].append((number, answer))
     tables = []
-    for model, own in by_model.items():
+    for model, model_answers in by_model.items():
         rows: dict[str, dict[str, Mark]] = defaultdict(dict)
-        for number, answer in own:
+        for number, answer in model_answers:
             middle = answer.layers[len(answer.layers) // 2]
             rows[answer.concept][answer.target_class] = Mark(answer, number, SIGNS[answer.outcome], middle["alignment"])
-        classes = list(dict.fromkeys(answer.target_class for _, answer in own))
+        classes = list(dict.fromkeys(answer.target_class for _, answer in model_answers))
         tables.append(Overview(model, middle["layer"], classes, dict(rows)))
     return tables

@@ -37,12 +37,14 @@ def render_report(
     table_names: list[str],
 ) -> tuple[str, str]:
     """The page, and the answers as plain text."""
-    tables, environment = short.tables, templates()
-    answers, advice = find_answers(tables["summary"]), find_advice(record, tables)
+    tables = short.tables
+    environment = templates()
+    answers = find_answers(tables["summary"])
+    advice = find_advice(record, tables)
     further = [
         f"{name}: {text}" for name, texts in experiment_notes.items() for text in texts if text not in short.warnings
     ]
-    further += (f"{each.title}. {each.text}" for each in advice)
+    further += (f"{item.title}. {item.text}" for item in advice)
     erased = tables["reliance"].set_index([*QUESTION, "layer"]).to_dict("index") if "reliance" in tables else {}
     by_class = defaultdict(list)
     for number, answer in enumerate(answers):

@@ -69,7 +69,8 @@ class ShortAnswer:
             rows = self._rows("ranking", name)
             told = [row for row in rows if row["finding"] in LARGE and not row["mirrored"]]
             shown = [Finding(row, finding_sentence(row)) for row in told]
-            concepts, pasted = record.photos.concepts, [] if rows else self._rows("stamp", name)
+            concepts = record.photos.concepts
+            pasted = [] if rows else self._rows("stamp", name)
             stamps = [stamp_sentence(row, stamp) for row in pasted if (stamp := concepts[row["concept"]].stamp)]
             steps = self._lines_of_steps(name)
             if rows or stamps or steps:
@@ -93,8 +94,8 @@ class ShortAnswer:
     @cached_property
     def largest(self) -> list[Finding]:
         """All the findings, from the largest down."""
-        findings = (each for model in self.models for each in model.findings)
-        return sorted(findings, key=lambda each: -abs(each.row["reliance"]))
+        findings = (finding for model in self.models for finding in model.findings)
+        return sorted(findings, key=lambda finding: -abs(finding.row["reliance"]))
 
     @cached_property
     def cures(self) -> list[str]:
@@ -117,11 +118,12 @@ class ShortAnswer:
 
     def text(self, most: int | None = MOST_LINES) -> str:
         """With at most so many findings, and as many lines of each other kind."""
-        kept, blocks = {each.question for each in self.largest[:most]}, []
+        kept = {finding.question for finding in self.largest[:most]}
+        blocks = []
         for model in self.models:
-            own = [each.sentence for each in model.findings if each.question in kept]
-            own += _more(len(model.findings) - len(own), "finding")
-            lines = [*own, *_first(model.stamps, most, "stamp test"), *model.others]
+            sentences = [finding.sentence for finding in model.findings if finding.question in kept]
+            sentences += _more(len(model.findings) - len(sentences), "finding")
+            lines = [*sentences, *_first(model.stamps, most, "stamp test"), *model.others]
             for step, step_lines in model.steps.items():
                 lines += _first(step_lines, most, self.parts[step].noun)
             blocks += [f"{model.name}:", *(wrapped_line(line, "  ") for line in lines)]
@@ -135,7 +137,7 @@ class ShortAnswer:
 
     def long_text(self, further: Sequence[str] = ()) -> str:
         """All of it, and then the evidence. `further` are paragraphs for the end."""
-        paragraphs = [f"{each.question}. {each.numbers}" for each in find_judgements(self.tables)]
+        paragraphs = [f"{judgement.question}. {judgement.numbers}" for judgement in find_judgements(self.tables)]
         answers = find_answers(self.tables["summary"])
         evidence = [f"TCAV's evidence, layer by layer:\n{by_layer(answers)}"] if answers else []
         return "\n\n".join([self.text(None).rstrip(), *map(wrapped_line, [*paragraphs, *further]), *evidence]) + "\n"
@@ -169,12 +171,12 @@ def _others(rows: list[Row]) -> Iterator[str]:
         return concepts
 
     def in_one_line(concepts: dict[str, list[str]]) -> str:
-        parts = [f"{name} on {listed(own, max(3, 12 // len(concepts)))}" for name, own in concepts.items()]
+        parts = [f"{name} on {listed(names, max(3, 12 // len(concepts)))}" for name, names in concepts.items()]
         return "; ".join([*parts[:6], *([f"and {len(parts) - 6} more"] if parts[6:] else [])])
 
     if len(unused := by_class(DOES_NOT_RELY, "{concept}")) == 1:
-        [(name, own)] = unused.items()
-        yield f"{name} does not rely on {listed(own, 12, 'or')}."
+        [(name, unused_concepts)] = unused.items()
+        yield f"{name} does not rely on {listed(unused_concepts, 12, 'or')}."
     elif unused:
         yield f"No reliance: {in_one_line(unused)}."
     if unclear := by_class(INCONCLUSIVE, "{concept} ({obstacle})"):

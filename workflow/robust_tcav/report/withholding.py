@@ -22,6 +22,7 @@ def without_names(table: Table) -> Table:
 def withhold_names(selection: Selection) -> None:
     for *_, photos in selection.photo_sets():
         photos.files = {photo: alias(photo) for photo in photos.files}
-        photos.repeats, photos.missing = [NO_NAME] * len(photos.repeats), [NO_NAME] * len(photos.missing)
+        photos.repeats = [NO_NAME] * len(photos.repeats)
+        photos.missing = [NO_NAME] * len(photos.missing)
         photos.passed_over = [f"{NO_NAME}.*"] * len(photos.unread)
     selection.left_out = {concept: [NO_NAME] * len(files) for concept, files in selection.left_out.items()}

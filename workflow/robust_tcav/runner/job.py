@@ -47,7 +47,9 @@ def _stop(*_: object) -> None:
 
 
 def _failure_of(task: Path, log: Path, outputs: Sequence[Path]) -> str | None:
-    stage, threads, start = task.parent.name, os.environ.get("OMP_NUM_THREADS"), time.monotonic()
+    stage = task.parent.name
+    threads = os.environ.get("OMP_NUM_THREADS")
+    start = time.monotonic()
     print(f"{stage}: making {outputs[0]} from {task}; threads: {threads}", flush=True)
     try:
         run = importlib.import_module(f"robust_tcav.pipeline.stages.{stage}").run

@@ -43,9 +43,9 @@ def snakemake_command(
     if not any(word.startswith("--workflow-profile") for word in words):
         # Left to itself, Snakemake would take any folder named default here in the place of ours.
         command += ["--workflow-profile", str(ours := paths.WORKFLOW / "profiles" / "default")]
-        for own in (folder / "profiles" / "default", folder / "default"):
-            if any(each for name in ("config", "profile") for each in own.glob(f"{name}*.yaml")):
-                command += [] if own.samefile(ours) else ["--profile", str(own)]
+        for profile in (folder / "profiles" / "default", folder / "default"):
+            if any(path for name in ("config", "profile") for path in profile.glob(f"{name}*.yaml")):
+                command += [] if profile.samefile(ours) else ["--profile", str(profile)]
     for name in profiles:
         is_ours = name.removeprefix("profiles/") in PROFILES and not any(Path(name).glob("config*.yaml"))
         command += ["--profile", str(paths.WORKFLOW / "profiles" / Path(name).name) if is_ours else name]
@@ -67,8 +67,11 @@ def libraries_needed(study: Study) -> list[str]:
     save_digests(paths.digest_cache())
     backends = filter(None, map(_backend_of, new))
     libraries = [library for backend in backends for library in backend.LIBRARIES]
-    libraries += ["robust_tcav.pipeline.stages.extract"] * bool(new)
-    return libraries + [TRAINING] * any(each.training and not Path(each.training.output).exists() for each in new)
+    if new:
+        libraries.append("robust_tcav.pipeline.stages.extract")
+    if any(plan.training and not Path(plan.training.output).exists() for plan in new):
+        libraries.append(TRAINING)
+    return libraries
 
 
 def _is_loaded(plan: ModelPlan) -> bool:
@@ -100,7 +103,10 @@ def run_quietly(
 ) -> None:
     log.parent.mkdir(parents=True, exist_ok=True)
     log.unlink(missing_ok=True)  # an earlier run may still be writing to it
-    shown, errors, failures, lines = set[str](), list[str](), list[Event](), deque[str](maxlen=100)
+    shown: set[str] = set()
+    errors: list[str] = []
+    failures: list[Event] = []
+    lines = deque[str](maxlen=100)
     command = [*command, "--logger", "robust-tcav"]
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with (

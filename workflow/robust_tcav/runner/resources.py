@@ -20,7 +20,9 @@ START_SECONDS = 90  # imports are slow on a busy shared file system
 class JobResources:
     def __init__(self, plan: Plan, state: SnakemakeState, is_parallel: Callable[[str], bool]) -> None:
         """`is_parallel` takes a job's name."""
-        self._plan, self._state, self._is_parallel = plan, state, is_parallel
+        self._plan = plan
+        self._state = state
+        self._is_parallel = is_parallel
 
     def threads(self, wildcards: Any) -> int:
         """For a rule that may run the network. A cluster starts a job sooner the fewer cores it asks for."""

@@ -33,7 +33,8 @@ InputFunction = Callable[[Any], Any]  # of a job's wildcards
 
 class Run:
     def __init__(self, state: SnakemakeState, checkpoints: Any) -> None:
-        self._state, self._checkpoints = state, checkpoints
+        self._state = state
+        self._checkpoints = checkpoints
         self._jobs: dict[str, Job] = {}  # by name
         self._damaged: set[Path] = set()  # the jobs' tasks
         self._seen: set[Path] = set()
@@ -59,8 +60,8 @@ class Run:
 
         def outputs(wildcards: Any) -> list[str]:
             job = self.job(name or wildcards.job)
-            earlier = [ancient(each.output) for each in job.after if each.stage == stage]
-            return [*dict.fromkeys(each.output for each in job.needs if each.stage == stage), *earlier]
+            earlier = [ancient(other.output) for other in job.after if other.stage == stage]
+            return [*dict.fromkeys(needed.output for needed in job.needs if needed.stage == stage), *earlier]
 
         return outputs
 
@@ -73,7 +74,7 @@ class Run:
 
     def job(self, name: str) -> Job:
         self._start()
-        late = [self.plan.results_name, *(each.results_name for each in self.plan.gathered)]
+        late = [self.plan.results_name, *(step_plan.results_name for step_plan in self.plan.gathered)]
         if name in late and name not in self._jobs:
             self._plan_late_jobs()
         return self._jobs.get(name) or stored_job(name)
@@ -135,7 +136,8 @@ class Run:
         self._start()
         is_planned = job.name in self._jobs or job.stage not in STAGES
         if job.stage not in STAGES and self._state.is_main_process and job.task not in self._seen:
-            self._damaged.update([job.task] * job.has_damaged_output())
+            if job.has_damaged_output():
+                self._damaged.add(job.task)
             if self._writes and job.task in self._damaged:
                 job.renew_task()
         if self._writes and is_planned and job.task not in self._seen:
@@ -143,7 +145,8 @@ class Run:
                 job.write_task()
                 save_digests(paths.digest_cache())
                 save_checksums()
-        self._seen.update([job.task] * is_planned)
+        if is_planned:
+            self._seen.add(job.task)
         is_inquiry = self._state.is_main_process and not self._state.runs_jobs
         is_stale = is_inquiry and is_planned and (job.task in self._damaged or not job.has_current_task())
         task: str = self._unwritten_task.name if is_stale else str(job.task)

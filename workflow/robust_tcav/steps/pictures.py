@@ -32,7 +32,8 @@ def packed(array: NDArray[Any]) -> tuple[str, str]:
 
 class PictureFolder:
     def __init__(self, report: Path, experiment: str) -> None:
-        self._report, self._folder = report, Path("pictures", experiment)
+        self._report = report
+        self._folder = Path("pictures", experiment)
         (report / self._folder).mkdir(parents=True)
         self._photos: dict[tuple[str, Framing], str] = {}
 

@@ -29,7 +29,10 @@ def load_contrasts(path: Path, layer: str) -> Iterator[Contrast]:
         for number in range(len(file)):
             group = file[str(number)]
             if group.attrs["layer"] == layer:
-                size, index = int(group.attrs["negative_size"]), int(group.attrs["negative_set"])
+                size = int(group.attrs["negative_size"])
+                index = int(group.attrs["negative_set"])
                 concept, negatives = (list(group[side].asstr()[:]) for side in ("concept", "negatives"))
-                cavs = {name: Cavs(**{key: own[key][:] for key in own}) for name, own in group["methods"].items()}
+                cavs = {
+                    name: Cavs(**{key: arrays[key][:] for key in arrays}) for name, arrays in group["methods"].items()
+                }
                 yield Contrast(layer, size, index, concept, negatives, cavs)

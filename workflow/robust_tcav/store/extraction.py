@@ -48,7 +48,8 @@ def fill_store(
 
     thumbnails: dict[str, Values] = {}
     title = f"{request.name}, part {shard + 1} of {shards}" if shards > 1 else request.name
-    model, files = request.resolve(), selection.paths()
+    model = request.resolve()
+    files = selection.paths()
     require_consistent(sets_of_files(selection), model.info.framing)
     rows = settings.required_rows(selection, model)
     if share_of(rows).missing() and request.load().info != model.info:  # its library has changed
@@ -67,7 +68,8 @@ def fill_store(
         for photo in (photo for photo in lacking if photo not in thumbnails):  # its activations were stored before
             pixels(photo)
         row_store.add(lacking, np.stack([thumbnails[photo] for photo in lacking]))
-    seen, stored = counted(len(missing), "photo"), len(share.labels_of) - len(missing)
+    seen = counted(len(missing), "photo")
+    stored = len(share.labels_of) - len(missing)
     progress.info("%s: the network saw %s; %s came from the store", title, seen, f"{stored:,}")
     return model, rows
 

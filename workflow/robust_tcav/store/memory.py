@@ -26,7 +26,8 @@ class _Stacked:
     """Rows that slice like a matrix, without a second copy of them all."""
 
     def __init__(self, rows: list[Values]) -> None:
-        self._rows, self.shape = rows, (len(rows), len(rows[0]))
+        self._rows = rows
+        self.shape = (len(rows), len(rows[0]))
 
     def __getitem__(self, key: tuple[slice, slice]) -> Values:
         return np.stack([row[key[1]] for row in self._rows[key[0]]])

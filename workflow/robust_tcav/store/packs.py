@@ -54,7 +54,8 @@ class PackLayout(NamedTuple):
 
 def _layout_of(pack: h5py.File) -> PackLayout:
     values = pack["values"]
-    width, bits = int(values.attrs.get("width", values.shape[1])), int(values.attrs.get("bits", EXACT))
+    width = int(values.attrs.get("width", values.shape[1]))
+    bits = int(values.attrs.get("bits", EXACT))
     return PackLayout(values.id.get_offset(), width, int(pack.attrs.get("decoding", 1)), bits)
 
 
@@ -71,7 +72,8 @@ class RowStore:
             # One without a checksum is from an earlier release, or from a job that is just writing that.
             if verify_checksum(path) or not checksum_file(path).exists():
                 with suppress(OSError, KeyError, ValueError, RuntimeError), open_hdf5(path) as pack:
-                    photos_in[path], self._layouts[path] = pack["photos"].asstr()[:], _layout_of(pack)
+                    photos_in[path] = pack["photos"].asstr()[:]
+                    self._layouts[path] = _layout_of(pack)
         packs = sorted(photos_in, key=lambda path: self._layouts[path].decoding)
         return {photo: (path, row) for path in packs for row, photo in enumerate(photos_in[path])}
 
@@ -136,7 +138,8 @@ class PackWriter:
     """Gathers rows into packs. What it has gathered is written even if the job then fails."""
 
     def __init__(self) -> None:
-        self._writer, self._writing = ThreadPoolExecutor(1), list[Future[None]]()
+        self._writer = ThreadPoolExecutor(1)
+        self._writing: list[Future[None]] = []
         self._bits: dict[RowStore, int] = {}
         self._waiting: dict[RowStore, dict[str, Values]] = defaultdict(dict)
         self._bytes = 0
@@ -188,7 +191,8 @@ class StoredRows:
         ]
 
     def __getitem__(self, key: tuple[slice, slice]) -> Values:
-        starts, columns = self._starts[key[0]], range(self.shape[1])[key[1]]
+        starts = self._starts[key[0]]
+        columns = range(self.shape[1])[key[1]]
         assert columns.step == 1
         block = np.empty((len(starts), len(columns)), np.float32)
         by_pack = defaultdict(list)

@@ -89,7 +89,8 @@ class ExtractionSettings(BaseModel):
         classes_of |= dict.fromkeys(self.noise.photos(), self.noise.classes) if self.noise else {}
         labels_of = {photo: sorted({model.labels[name] for name in classes}) for photo, classes in classes_of.items()}
         predicted = frozenset(photo for name in self.audited for side in selection.sides(name) for photo in side)
-        is_on_disk, store = store is None, store or Store(self.stores / model.info.key)
+        is_on_disk = store is None
+        store = store or Store(self.stores / model.info.key)
         rows = RequiredRows(store, model.layers, labels_of, self.target, predicted, self.bits)
         for photo, file in selection.paths().items() if is_on_disk else ():
             needed = cache(partial(_needed_decoding, *original_of(file, photo), model.info))

@@ -27,7 +27,8 @@ def rounded(rows: Values, bits: int) -> NDArray[Any]:
     values = np.pad(rows, [(0, 0), (0, -rows.shape[1] % RUN)]).reshape(len(rows), -1, RUN)
     runs = np.empty(values.shape[:2], run_type(bits))
     scales = np.maximum(np.abs(values).max(axis=2) / (2 ** (bits - 1) - 1), np.finfo(np.float32).tiny)
-    runs["scale"], runs["steps"] = scales, np.rint(values / scales[..., None])
+    runs["scale"] = scales
+    runs["steps"] = np.rint(values / scales[..., None])
     return runs
 
 

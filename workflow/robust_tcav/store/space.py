@@ -48,11 +48,12 @@ def require_space_for(extractions: Iterable[PlannedExtraction], folder: Path) ->
 
 def require_space(needed: int, folder: Path) -> None:
     if needed > (free := free_bytes(folder)):
-        added, left = filesize.decimal(needed), filesize.decimal(free)
+        added = filesize.decimal(needed)
+        left = filesize.decimal(free)
         raise StudyError(
             f"Too little disk space: the run would add {added} to {folder}, where {left} are free. {MORE_SPACE}"
         )
 
 
 def free_bytes(folder: Path) -> int:
-    return shutil.disk_usage(next(each for each in (folder, *folder.parents) if each.exists())).free
+    return shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free

@@ -38,7 +38,9 @@ class EditableImages(Protocol):
 
 class StoredModel:
     def __init__(self, model: LoadedModel, store: Store, photos: EditableImages) -> None:
-        self.model, self.store, self.photos = model, store, photos
+        self.model = model
+        self.store = store
+        self.photos = photos
         framing = model.framing
         image_bytes = math.prod(framing.shape) * (1 if framing.is_picture else 4)
         self.pixels: PixelsOf = lru_cache(DECODED_BYTES // image_bytes)(partial(photos.pixels, framing=framing))

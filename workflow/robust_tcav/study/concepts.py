@@ -70,7 +70,10 @@ class Concept(Matching, Images):
         if self.is_paired:
             return Matching()
         negatives = self.negatives or default
-        pools = [each.pool.rows_from if each and each.pool else None for each in (default, self.negatives)]
+        pools = [
+            negatives.pool.rows_from if negatives and negatives.pool else None
+            for negatives in (default, self.negatives)
+        ]
         givers = [default if not self.negatives or pools[0] == pools[1] else None, self.negatives, self]
         stated: list[Matching] = [giver for giver in givers if giver]
         if negatives and negatives.pool and all(giver.match != [] for giver in stated):
@@ -78,7 +81,7 @@ class Concept(Matching, Images):
         columns: dict[str, str] = {}  # however each is spelt
         for column in (column for giver in stated for column in giver.match or ()):
             columns[plain_text(column)] = column
-        bands = {column: own for giver in stated for column, own in giver.bands.items()}
+        bands = {column: edges for giver in stated for column, edges in giver.bands.items()}
         return Matching(match=list(columns.values()) or None, bands=bands)
 
     def _on_classes(self, pool: Images, classes: Iterable[Images]) -> Matching:
@@ -88,7 +91,8 @@ class Concept(Matching, Images):
         negatives is what sets those apart, and cannot be matched.
         """
         taken = {plain_text(column) for column in (*self.where, *pool.where)}
-        columns, limits = list[str](), dict[str, list[float]]()
+        columns: list[str] = []
+        limits: dict[str, list[float]] = {}
         for target in classes:
             if not (self.rows_from and self.rows_from == pool.rows_from == target.rows_from):
                 continue

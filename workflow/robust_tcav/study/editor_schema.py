@@ -17,7 +17,8 @@ def study_schema() -> str:
     sections = schema.pop("$defs")
     schema["required"].remove("name")
     schema["title"] = "A study of Robust TCAV"
-    experiments, cavs = sections["Experiments"], sections["CavSettings"]["properties"]
+    experiments = sections["Experiments"]
+    cavs = sections["CavSettings"]["properties"]
     for name, entry in experiments["properties"].items():
         experiments["properties"][name] = {"anyOf": [*entry["anyOf"], {"type": "boolean"}]}
     settings = {"type": "object", "properties": {name: kind.model_json_schema() for name, kind in METHODS.items()}}

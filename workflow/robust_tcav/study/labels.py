@@ -55,11 +55,11 @@ def _from_lines(lines: list[str], path: Path) -> list[str]:
         above = [*takewhile(lambda line: not form.fullmatch(line), lines)]  # noqa: B023
         rows = lines[len(above) :] if len(lines) > len(above) + 1 and re.search(r"[,;\t]", "".join(above)) else lines
         found = [*filter(None, map(form.fullmatch, rows))]
-        numbers = [int(each["index"]) for each in found]
+        numbers = [int(match["index"]) for match in found]
         if not rows or len(found) < len(rows):
             continue
         if sorted(numbers) == list(range(len(rows))) and not _are_sorted_folders(rows, numbers):
-            return [_bare(each["name"]) for each in sorted(found, key=lambda each: int(each["index"]))]
+            return [_bare(match["name"]) for match in sorted(found, key=lambda match: int(match["index"]))]
         if form is INDEX_LAST and numbers != sorted(numbers) == list(range(1, len(rows) + 1)):
             raise StudyError(_not_indices(numbers, path))
     return lines  # any numbers are a part of the names, as in "30 km/h"
@@ -78,7 +78,7 @@ def _from_data(data: Any, place: object) -> list[str]:
         return _from_mapping(data, place)
     if not isinstance(data, list):
         raise StudyError(f"{place} holds no list of names, and no mapping between names and indices.")
-    return [_name(each, place) for each in data]
+    return [_name(entry, place) for entry in data]
 
 
 def _from_mapping(mapping: Mapping[Any, Any], place: object) -> list[str]:
@@ -103,7 +103,7 @@ def _from_mapping(mapping: Mapping[Any, Any], place: object) -> list[str]:
 def _name(value: Any, place: object) -> str:
     """Several are synonyms, as in ["n02391049", "zebra"]."""
     parts = value if isinstance(value, list | tuple) else [value]
-    if not all(isinstance(each, str | int) for each in parts):
+    if not all(isinstance(part, str | int) for part in parts):
         raise StudyError(f"{place} has an entry that is not a name: {str(value)[:60]}. List the names alone.")
     return re.sub(r"^(n\d{8}), ", r"\1 ", ", ".join(map(str, parts)))
 

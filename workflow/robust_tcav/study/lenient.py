@@ -27,11 +27,13 @@ def read_leniently(path: Path) -> tuple[Study | None, list[str]]:
             return Study.model_validate(keys, context={"folder": path.parent}), problems
         except ValidationError as error:
             errors = error.errors()
-        own = [each for each in errors if not any(place[: len(each["loc"])] == each["loc"] for place in removed)]
-        problems += describe(each for each in errors if each in own or _unknown_keys(each))
+        remaining = [
+            error for error in errors if not any(place[: len(error["loc"])] == error["loc"] for place in removed)
+        ]
+        problems += describe(error for error in errors if error in remaining or _unknown_keys(error))
         before = json.dumps(keys)
-        for each in errors:
-            removed += _mend(keys, each)
+        for problem in errors:
+            removed += _mend(keys, problem)
         if json.dumps(keys) == before:
             return None, list(dict.fromkeys(problems))
 
@@ -52,15 +54,16 @@ def _mend(keys: dict[str, Any], error: ErrorDetails) -> list[Place]:
     if (cause := _unknown_keys(error)) and place == error["loc"] and isinstance(section := chain[-1], dict):
         dropped: list[Place] = []
         for key in cause.unknown:
-            value, nearest = section.pop(key, None), difflib.get_close_matches(key.lower(), cause.known, 1)
+            value = section.pop(key, None)
+            nearest = difflib.get_close_matches(key.lower(), cause.known, 1)
             if nearest and nearest[0] not in section and key not in REMOVED_KEYS:
                 section[nearest[0]] = value
             else:
                 dropped.append((*place, key))
         return dropped
     if len(place) == 2 and place[0] == "models":
-        own = chain[-1] if isinstance(chain[-1], dict) else {}
-        asked = {key: own[key] for key in ("classes", "concepts", "negatives") if key in own}
+        innermost = chain[-1] if isinstance(chain[-1], dict) else {}
+        asked = {key: innermost[key] for key in ("classes", "concepts", "negatives") if key in innermost}
         keys["models"][place[1]] = STAND_IN | asked
     elif place:
         del chain[-2][place[-1]]

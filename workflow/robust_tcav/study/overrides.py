@@ -47,7 +47,7 @@ def have_their_files(overrides: Mapping[str, Any]) -> bool:
 def as_shown(overrides: Mapping[str, Any]) -> dict[str, Any]:
     """Without this machine's folders, or the secrets in an address."""
     keys, sources = _decoded(overrides)
-    keys |= {f"models.{name}": each if "://" in each else Path(each).name for name, each in sources.items()}
+    keys |= {f"models.{name}": source if "://" in source else Path(source).name for name, source in sources.items()}
     return dict(json.loads(without_secrets(to_json(keys))))
 
 
@@ -60,22 +60,25 @@ def overridden(keys: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, 
             break  # for the study's own check to report
         if name not in models:
             raise StudyError(f"--model: the study has no model '{name}'. {suggest(name, models)}")
-        own = dict(models[name]) if isinstance(models[name], dict) else {"source": models[name]}
+        model_keys = dict(models[name]) if isinstance(models[name], dict) else {"source": models[name]}
         may_be_weights = is_torch_file(source) and not source.lower().endswith(".pt2")
-        is_architecture = str(own.get("source")).endswith(".json") and source.endswith((".h5", ".hdf5"))
+        is_architecture = str(model_keys.get("source")).endswith(".json") and source.endswith((".h5", ".hdf5"))
         if (
             source.endswith(".weights.h5")
             or is_architecture
-            or (may_be_weights and _takes_torch_weights(own.get("source")))
+            or (may_be_weights and _takes_torch_weights(model_keys.get("source")))
         ):
-            own["weights"] = source
+            model_keys["weights"] = source
         else:
-            if "train" in own:
-                own = {"pixels": [0, 255], "labels": checked(Training, own.pop("train")).class_names} | own
+            if "train" in model_keys:
+                model_keys = {
+                    "pixels": [0, 255],
+                    "labels": checked(Training, model_keys.pop("train")).class_names,
+                } | model_keys
             for key in ("weights", "weights_key", "revision"):  # they belong to the old source
-                own.pop(key, None)
-            own["source"] = source
-        keys["models"] = models | {name: own}
+                model_keys.pop(key, None)
+            model_keys["source"] = source
+        keys["models"] = models | {name: model_keys}
     return keys
 
 

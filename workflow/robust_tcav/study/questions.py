@@ -28,7 +28,7 @@ class Question:
     @property
     def categories(self) -> dict[str, str]:
         """By concept, for those that have one."""
-        return {name: each.category for name, each in (self.concepts | self.untested).items() if each.category}
+        return {name: concept.category for name, concept in (self.concepts | self.untested).items() if concept.category}
 
     @property
     def audited(self) -> list[str]:
@@ -43,7 +43,7 @@ class Question:
             return {}
         classes = narrowed(self.concepts_of, experiment.classes)
         concepts = {name: narrowed(self.concepts_of[name], experiment.concepts) for name in classes}
-        return {name: own for name, own in concepts.items() if own or not experiment.needs_concepts}
+        return {name: taken for name, taken in concepts.items() if taken or not experiment.needs_concepts}
 
     def concepts_in(self, experiment: ModelStep) -> list[str]:
         return list(dict.fromkeys(chain(*self.covered_by(experiment).values())))
@@ -54,19 +54,19 @@ def narrowed(names: Iterable[str], chosen: Collection[str] | None) -> list[str]:
 
 
 def check_experiment(experiment: ModelStep, place: str, questions: list[Question], cavs: CavSettings) -> None:
-    _require_known(f"{place}.models", "model", experiment.models, [each.model for each in questions])
-    questions = [each for each in questions if narrowed([each.model], experiment.models)]
-    concepts = [name for each in questions for name in each.concepts]
-    classes = [name for each in questions for name in each.classes]
-    layers = [name for each in questions for name in each.layers]
+    _require_known(f"{place}.models", "model", experiment.models, [question.model for question in questions])
+    questions = [question for question in questions if narrowed([question.model], experiment.models)]
+    concepts = [name for question in questions for name in question.concepts]
+    classes = [name for question in questions for name in question.classes]
+    layers = [name for question in questions for name in question.layers]
     _require_known(f"{place}.classes", "class", experiment.classes, classes)
     _require_known(f"{place}.concepts", "concept", experiment.concepts, concepts)
     _require_known(f"{place}.layers", "layer", experiment.layers, layers, "List it under its model's layers too.")
     _require_known(f"{place}.methods", "method", experiment.methods, cavs.methods, "List it under cavs too.")
-    taken = [(name, each.negatives_of[name]) for each in questions for name in each.concepts_in(experiment)]
+    taken = [(name, question.negatives_of[name]) for question in questions for name in question.concepts_in(experiment)]
     if experiment.needs_concepts and not concepts:
         raise ValueError(f"{place}: it needs a concept, and the study has none yet. Add one under concepts.")
-    if not any(each.covered_by(experiment) for each in questions):
+    if not any(question.covered_by(experiment) for question in questions):
         raise ValueError(f"{place}: the study tests none of these classes, concepts and layers together. Name others.")
     known = {"layer": narrowed(layers, experiment.layers), "concept": [name for name, _ in taken]}
     for key, noun in experiment.keyed_by.items():

@@ -117,14 +117,15 @@ class Study(Minimums):
 
     def steps_on(self, question: Question) -> dict[str, ModelStep]:
         chosen = self.chosen_steps().items()
-        return {name: each for name, each in chosen if isinstance(each, ModelStep) and question.covered_by(each)}
+        return {name: step for name, step in chosen if isinstance(step, ModelStep) and question.covered_by(step)}
 
     def questions(self) -> list[Question]:
         return [self.question(model) for model in self.models]
 
     def question(self, model: str) -> Question:
-        own = self.models[model]
-        classes, concepts = own.classes or self.classes, own.concepts or self.concepts or {}
+        spec = self.models[model]
+        classes = spec.classes or self.classes
+        concepts = spec.concepts or self.concepts or {}
         steps = {
             name: step
             for name, step in self.chosen_steps().items()
@@ -138,7 +139,7 @@ class Study(Minimums):
                 "them with experiments: [discover]"
             )
         for name, step in steps.items():
-            if step.negatives_needed and len(classes) == 1 and not (own.negatives or self.negatives):
+            if step.negatives_needed and len(classes) == 1 and not (spec.negatives or self.negatives):
                 raise ValueError(f"{place_of(name)}: {NOTHING_TO_COMPARE} negatives: photos/random")
         concepts_of = {}
         for name, target in classes.items():
@@ -148,16 +149,17 @@ class Study(Minimums):
                     raise ValueError(f"classes.{name}.{place}: unknown concept '{key}'. {suggest(key, concepts)}")
             concepts_of[name] = list(named)
         used = {key: value for key, value in concepts.items() if any(key in asked for asked in concepts_of.values())}
-        negatives_of, background_of = dict[str, Negatives](), dict[str, Negatives]()
+        negatives_of: dict[str, Negatives] = {}
+        background_of: dict[str, Negatives] = {}
         for name, concept in used.items():
-            negatives = concept.negatives or own.negatives or self.negatives
+            negatives = concept.negatives or spec.negatives or self.negatives
             if (concept.plain or concept.component) and not concept.negatives:  # its CAV then differs in the cue alone
                 background_of |= {name: negatives.model_copy(update={"match": None})} if negatives else {}
                 negatives = Negatives(folders=[concept.plain or concept])  # a component's are its covered photos
             if not negatives:
                 raise ValueError(f"concept '{name}' has no negatives. Add negatives: {{pool: photos/random}}")
             negatives_of[name] = negatives = negatives.model_copy(
-                update=dict(concept.matching(own.negatives or self.negatives, classes.values()))
+                update=dict(concept.matching(spec.negatives or self.negatives, classes.values()))
             )
             if negatives.match and not (concept.has_rows and negatives.pool and negatives.pool.has_rows):
                 raise ValueError(
@@ -165,14 +167,15 @@ class Study(Minimums):
                     "the tables, or set match only on the concepts that have them."
                 )
         untested = {key: value for key, value in concepts.items() if key not in used}
-        return Question(model, own.layers or [], classes, used, concepts_of, negatives_of, background_of, untested)
+        return Question(model, spec.layers or [], classes, used, concepts_of, negatives_of, background_of, untested)
 
     def reliance_tables(self) -> list[str]:
-        concepts = [concept for each in self.questions() for concept in each.concepts.values()]
-        has_edits, has_stamps = any(each.is_paired for each in concepts), any(each.stamp for each in concepts)
+        concepts = [concept for question in self.questions() for concept in question.concepts.values()]
+        has_edits = any(concept.is_paired for concept in concepts)
+        has_stamps = any(concept.stamp for concept in concepts)
         return reliance_table_names(bool(self.reliance and concepts), has_edits, has_stamps)
 
     def thresholds(self, model: str) -> dict[str, Thresholds]:
         """By class."""
-        own = self.models[model]
-        return thresholds_of(self.question(model).classes, [own, self], self.reliance)
+        spec = self.models[model]
+        return thresholds_of(self.question(model).classes, [spec, self], self.reliance)

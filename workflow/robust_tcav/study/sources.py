@@ -28,13 +28,17 @@ Provide = Callable[[Images, int], Path]  # the folder where a job will draw or u
 
 class SourceFinder:
     def __init__(self, study: Study, model: str, provide: Provide) -> None:
-        self._study, self._provide, self._question = study, provide, study.question(model)
+        self._study = study
+        self._provide = provide
+        self._question = study.question(model)
         self._columns = columns_of(study.models[model].inputs)
         self._experiments = study.steps_on(self._question)
 
     def sources(self) -> Sources:
-        question, negatives = self._question, list[Negatives]()
-        classes, concepts = self._place("classes"), self._place("concepts")
+        question = self._question
+        negatives: list[Negatives] = []
+        classes = self._place("classes")
+        concepts = self._place("concepts")
         negative_sources, pairings = [], {}
 
         def index_of(spec: Negatives, place: str) -> int:
@@ -43,7 +47,9 @@ class SourceFinder:
                 negative_sources.append(self._negatives(spec, place))
             return negatives.index(spec)
 
-        negatives_of, shared, backgrounds = {}, self._place("negatives"), dict(question.background_of)
+        negatives_of = {}
+        shared = self._place("negatives")
+        backgrounds = dict(question.background_of)
         for name, spec in question.concepts.items():
             place = f"{concepts}.{name}"
             if spec.is_paired:
@@ -52,7 +58,9 @@ class SourceFinder:
                 negatives_of[name] = len(negatives)
                 negatives.append(question.negatives_of[name])
                 negative_sources.append(NegativeSource(place=place, folders=[covered]))
-                others = [each for key, each in question.classes.items() if key != covered.component.of_class]
+                others = [
+                    target_class for key, target_class in question.classes.items() if key != covered.component.of_class
+                ]
                 if others:  # like discover, it can do without negatives
                     backgrounds.setdefault(name, Negatives(folders=[*others]))
                 continue
@@ -70,8 +78,8 @@ class SourceFinder:
             negatives_of=negatives_of,
             pairings=pairings,
             background_of=background_of,
-            added={name: own for name, each in self._experiments.items() if (own := self._added(name, each))},
-            shown={name: sets for name, each in self._experiments.items() if (sets := self._shown(name, each))},
+            added={name: added for name, step in self._experiments.items() if (added := self._added(name, step))},
+            shown={name: sets for name, step in self._experiments.items() if (sets := self._shown(name, step))},
         )
         _share_groups(sources.folders())
         return sources
@@ -81,7 +89,8 @@ class SourceFinder:
         return f"models.{model}.{key}" if getattr(self._study.models[model], key) else key
 
     def _pairing(self, spec: Concept, place: str) -> Pairing:
-        seed, stamp = self._study.seed if spec.seed is None else spec.seed, None
+        seed = self._study.seed if spec.seed is None else spec.seed
+        stamp = None
         if spec.stamp:
             digest = stamp_digest(spec.stamp, place)
             stamp = Stamp(file=spec.stamp, digest=digest, size=spec.size, place=spec.place, seed=seed)
@@ -110,8 +119,9 @@ class SourceFinder:
         if not spec.pool:
             folders = [self._source(folder, f"{place}.folders") for folder in spec.folders or ()]
             return NegativeSource(place=place, folders=folders)
-        pool, seed = self._source(spec.pool, f"{place}.pool", matching=spec), self._study.seed
-        spare = max((each.spare_needed(spec.sets, spec.sizes) for each in self._experiments.values()), default=0)
+        pool = self._source(spec.pool, f"{place}.pool", matching=spec)
+        seed = self._study.seed
+        spare = max((step.spare_needed(spec.sets, spec.sizes) for step in self._experiments.values()), default=0)
         return NegativeSource(place=place, folders=[pool], sizes=spec.sizes, sets=spec.sets, seed=seed, spare=spare)
 
     def _added(self, name: str, experiment: ModelStep) -> dict[str, list[ImageSource]]:
@@ -129,7 +139,7 @@ class SourceFinder:
                 source = self._source(spec, f"experiments.{name}.photos", files=True, most=experiment.most_photos)
                 sets[f"{title} ({number})" if title in sets else title] = source
         elif isinstance(experiment, Inspection) and experiment.needs_rivals:
-            categories = {self._question.concepts[each].category for each in self._question.concepts_in(experiment)}
+            categories = {self._question.concepts[tested].category for tested in self._question.concepts_in(experiment)}
             for concept, spec in self._question.untested.items():
                 if spec.shown and categories & {None, spec.category}:
                     sets[concept] = self._source(spec.shown, f"{self._place('concepts')}.{concept}")
@@ -150,7 +160,8 @@ class SourceFinder:
         """With `files`, a path may be that of a single photo."""
         seed = self._study.seed if spec.seed is None else spec.seed
         source = ImageSource(place=place, folder=spec.path or Path(), count=spec.count, sample=spec.sample, seed=seed)
-        source.most, source.is_provided = most, not (spec.path or spec.table)
+        source.most = most
+        source.is_provided = not (spec.path or spec.table)
         keys = spec.model_dump(include={"where", "group", "skip_missing"}) | {"inputs": self._columns}
         keys |= {"match": matching.match, "bands": matching.bands} if matching and matching.match else {}
         if not spec.has_rows and (needed := [column for column, default in self._columns if default is None]):

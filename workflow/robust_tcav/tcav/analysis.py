@@ -34,7 +34,8 @@ class TcavAnalysis(Analysis):
         return Fitting(layers=self.model.layers, pairs=pairs, groups=groups, **self.cavs.model_dump())
 
     def scoring(self, name: str, permutations: int) -> Scoring:
-        selection, concepts = self.selection, self.concepts_of[name]
+        selection = self.selection
+        concepts = self.concepts_of[name]
         comparisons = selection.comparisons(name, concepts)
         photo_sets = [selection.concepts[concept] for concept in concepts]
         photo_sets += [photos for control in comparisons for photos in selection.negative_sets(control)]

@@ -23,7 +23,8 @@ CAV = ["model", "concept", "layer", "method", "negative_size", "negative_set", "
 
 def draw_accuracy(summary: Table, scores: Table, controls: Table) -> Figure:
     table = runs_and_means(summary, scores, controls).drop_duplicates(CAV)  # a CAV is the same for every class
-    series, layout = Series(summary), RowLayout("model", "concept", "layer", "held-out balanced accuracy", chance=0.5)
+    series = Series(summary)
+    layout = RowLayout("model", "concept", "layer", "held-out balanced accuracy", chance=0.5)
     figure, panels = series.lay_out(layout, table)
     for panel in panels:
         series.draw_runs(panel, "accuracy")
@@ -37,7 +38,8 @@ def draw_accuracy(summary: Table, scores: Table, controls: Table) -> Figure:
 def draw_accuracy_by_category(accuracy: Table) -> Figure:
     table = leading_series(accuracy)
     table = table.assign(group=marked_controls(table), category=table["category"].fillna("no category"))
-    styles, concepts = group_styles(table), table[~table["is_control"]]
+    styles = group_styles(table)
+    concepts = table[~table["is_control"]]
     categories = concepts[["model", "control", "category"]].drop_duplicates()
     controls = table[table["is_control"]].drop(columns="category").merge(categories)
     legend = [Line2D([], [], label=wrapped(name, LEGEND_WIDTH), **style) for name, style in styles.items()]
@@ -53,7 +55,8 @@ def draw_accuracy_by_category(accuracy: Table) -> Figure:
 
 
 def draw_sensitivities(sensitivities: Table) -> Figure:
-    series, layout = Series(sensitivities), RowLayout("title", "layer", "concept", "sensitivity", chance=0)
+    series = Series(sensitivities)
+    layout = RowLayout("title", "layer", "concept", "sensitivity", chance=0)
     figure, panels = series.lay_out(layout, titled(strongest_first(sensitivities, "cosine")))
     for panel in panels:
         for rows, colour, marker in series.within(panel):
@@ -67,8 +70,10 @@ def draw_sensitivities(sensitivities: Table) -> Figure:
 
 def draw_scores(summary: Table, scores: Table, controls: Table, measure: str = "score") -> Figure:
     """A panel per class and layer, with every concept's runs, their means and their verdicts."""
-    series, (label, chance) = Series(summary), ("TCAV score", 0.5) if measure == "score" else (measure, 0)
-    layout, table = RowLayout("title", "layer", "concept", label, chance), runs_and_means(summary, scores, controls)
+    series = Series(summary)
+    (label, chance) = ("TCAV score", 0.5) if measure == "score" else (measure, 0)
+    layout = RowLayout("title", "layer", "concept", label, chance)
+    table = runs_and_means(summary, scores, controls)
     hollow = legend_key("no evidence of an effect", color=INK, markerfacecolor="white")
     figure, panels = series.lay_out(layout, table, hollow)
     for panel in panels:

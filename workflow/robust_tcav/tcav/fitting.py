@@ -13,9 +13,7 @@ class Fitting(Fitter):
     groups: dict[str, str]  # by photo
 
     def contrasts(self, store: Store, layer: str) -> Iterator[Contrast]:
-        rows, sides = (
-            store.activations(layer).rows,
-            [(tuple(each.concept), tuple(each.negatives)) for each in self.pairs],
-        )
+        rows = store.activations(layer).rows
+        sides = [(tuple(pair.concept), tuple(pair.negatives)) for pair in self.pairs]
         for pair, gram in zip(self.pairs, grams(sides, rows), strict=True):
             yield self.fit(layer, pair, rows(pair.concept + pair.negatives), self.groups, gram)

@@ -29,9 +29,12 @@ class ClassGradients:
         if list(class_photos) == self.class_photos:
             return self
         place = {photo: column for column, photo in enumerate(self.class_photos)}
-        part, columns = copy(self), [place[photo] for photo in class_photos]
-        part.class_photos, part.rows = list(class_photos), self.rows[columns]
-        part.all_projections, part.lengths = self.all_projections[:, columns], self.lengths[columns]
+        part = copy(self)
+        columns = [place[photo] for photo in class_photos]
+        part.class_photos = list(class_photos)
+        part.rows = self.rows[columns]
+        part.all_projections = self.all_projections[:, columns]
+        part.lengths = self.lengths[columns]
         return part
 
     def projections(self, photos: Photos) -> Floats:

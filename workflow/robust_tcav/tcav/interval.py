@@ -30,7 +30,8 @@ def alignment_interval(
     rng = np.random.default_rng(seed)
     resampled = np.tile(cosines, (RESAMPLES, 1))
     for photos, weights, projections in sides:
-        levels, units = design.levels(photos), design.units(photos)
+        levels = design.levels(photos)
+        units = design.units(photos)
         terms = weights[:, None] * (projections - means_by(levels, projections)[levels])
         terms = sums_by(units, terms) * widening(units, levels.max() + 1)
         for block in np.array_split(resampled, 1 + 4 * RESAMPLES * len(terms) // BLOCK_VALUES):

@@ -68,14 +68,13 @@ def layer_rows(
 ) -> Iterator[tuple[str, Row]]:
     """All rows of one class at one layer, each with the name of its table."""
     for control, comparison in scoring.comparisons.items():
-        own = slopes.only(comparison.class_photos)
-        scored, agreement = (
-            score_contrasts(controls[control](layer) if control in controls else (), own),
-            own.agreement(),
-        )
+        class_slopes = slopes.only(comparison.class_photos)
+        scored = score_contrasts(controls[control](layer) if control in controls else (), class_slopes)
+        agreement = class_slopes.agreement()
         yield from (("controls", row) for row in run_rows({"concept": control}, scored))
         for name in comparison.concepts:
-            keys, by_series = {"concept": name}, score_contrasts(concepts[name](layer), own)
+            keys = {"concept": name}
+            by_series = score_contrasts(concepts[name](layer), class_slopes)
             yield from (("scores", row) for row in run_rows(keys, by_series))
             yield from (("sensitivities", row) for row in photo_rows(keys, by_series))
             shared = keys | {"control": control, "gradient_agreement": agreement}

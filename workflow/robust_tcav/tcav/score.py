@@ -21,7 +21,10 @@ def score_class(store: Store, scoring: Scoring, concepts: CavsAt, controls: Cavs
     def logits_of(photos: list[str]) -> Floats:
         return store.logits().rows(photos)[:, :].astype(np.float64)
 
-    label, head, photos, cav_photos = scoring.label, scoring.head, scoring.class_photos, scoring.cav_photos
+    label = scoring.label
+    head = scoring.head
+    photos = scoring.class_photos
+    cav_photos = scoring.cav_photos
     logits = logits_of(photos)
     factors = gradient_factors(logits, label, scoring.gradient, head)
     tables: dict[str, list[Row]] = {"scores": [], "controls": [], "summary": [], "sensitivities": []}

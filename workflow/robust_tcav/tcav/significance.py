@@ -28,7 +28,8 @@ def fair_test(
 
     Each value is taken relative to its stratum's mean. A group counts once, by its mean, in its commonest stratum.
     """
-    levels, units = design.levels([*concept, *negatives]), design.units(concept)
+    levels = design.levels([*concept, *negatives])
+    units = design.units(concept)
     count = units.max() + 1
     units = np.concatenate([units, count + design.units(negatives)])
     means = means_by(units, values - means_by(levels, values)[levels] if design.strata else values)
@@ -66,12 +67,13 @@ def permutation_test(
 def _relabellings(strata: Strata, permutations: int, seed: int) -> Iterator[NDArray[np.int32]]:
     """Which values stand for the concept: a row per permutation, in blocks."""
     ends = np.cumsum([size for size, _ in strata])
-    rng, batch = np.random.default_rng(seed), max(1, BLOCK_VALUES // 8 // ends[-1])
+    rng = np.random.default_rng(seed)
+    batch = max(1, BLOCK_VALUES // 8 // ends[-1])
     for start in range(0, permutations, batch):
         parts = []
-        for (size, own), end in zip(strata, ends, strict=True):
+        for (size, members), end in zip(strata, ends, strict=True):
             rows = np.tile(np.arange(end - size, end), (min(batch, permutations - start), 1))
-            parts.append(rng.permuted(rows, axis=1, out=rows)[:, :own].astype(np.int32))
+            parts.append(rng.permuted(rows, axis=1, out=rows)[:, :members].astype(np.int32))
         yield np.hstack(parts)
 
 
@@ -83,7 +85,9 @@ def _remembered(strata: Strata, permutations: int, seed: int) -> list[NDArray[np
 
 def _welch(groups: Floats, values: Floats) -> Floats:
     """Welch's t of each row of `groups` against the rest of `values`."""
-    size, sums, squares = groups.shape[1], groups.sum(axis=1), np.square(groups).sum(axis=1)
+    size = groups.shape[1]
+    sums = groups.sum(axis=1)
+    squares = np.square(groups).sum(axis=1)
     sides = [(size, sums, squares), (len(values) - size, values.sum() - sums, values @ values - squares)]
     variance = sum((square - total**2 / count) / (count - 1) / count for count, total, square in sides)
     # The floor keeps t finite, and comparable, where neither side varies.

@@ -24,13 +24,14 @@ def similarities(concepts: list[tuple[Matrix, str]], pools: Mapping[str, Pool]) 
     own size would otherwise have a cosine of 0.5.
     """
     matrices = [*(matrix for matrix, _ in concepts), *(pool.activations for pool in pools.values())]
-    products, variances = np.zeros((len(concepts), len(concepts))), dict.fromkeys(pools, 0.0)
-    for columns in column_blocks(max(len(concepts), *(each.shape[0] for each in matrices)), matrices[0].shape[1]):
+    products = np.zeros((len(concepts), len(concepts)))
+    variances = dict.fromkeys(pools, 0.0)
+    for columns in column_blocks(max(len(concepts), *(matrix.shape[0] for matrix in matrices)), matrices[0].shape[1]):
         centres = {}
         for name, pool in pools.items():
             centres[name], variance = mean_and_variance(pool.activations[:, columns])
             variances[name] += variance
-        means = [each[:, columns].mean(axis=0, dtype=np.float64) for each, _ in concepts]
+        means = [rows[:, columns].mean(axis=0, dtype=np.float64) for rows, _ in concepts]
         directions = np.array(means) - [centres[name] for _, name in concepts]
         products += directions @ directions.T
     shared_noise = {}

@@ -14,14 +14,17 @@ from robust_tcav.tcav.significance import with_verdicts
 
 def class_rows(model: str, record: ModelRecord, name: str, scored: dict[str, Any]) -> Iterator[tuple[str, Row]]:
     """From what `score_class` gave, each row with the name of its table."""
-    keys, selection, resolved = {"model": model, "class": name}, record.photos, record.model
+    keys = {"model": model, "class": name}
+    selection = record.photos
+    resolved = record.model
     answers = scored.pop("predictions"), scored.pop("only_answer")
     counts = class_row(*answers, resolved.labels[name], resolved.class_names, resolved.info.head)
     yield (
         "classes",
         keys | counts | {"gradient": record.gradient, "without_pixels": selection.classes[name].without_class},
     )
-    shares, asked = scored.pop("shares"), {row["concept"] for row in scored["summary"]}
+    shares = scored.pop("shares")
+    asked = {row["concept"] for row in scored["summary"]}
     for concept in filter(asked.__contains__, selection.concepts):
         yield "comparisons", keys | comparison_row(selection, name, concept, shares.get(concept))
     order = {concept: place for place, concept in enumerate([*selection.concepts, *selection.negatives])}
@@ -30,5 +33,7 @@ def class_rows(model: str, record: ModelRecord, name: str, scored: dict[str, Any
 
 
 def as_tables(rows: list[tuple[str, Row]], columns: dict[str, list[str]]) -> dict[str, pd.DataFrame]:
-    tables = {name: pd.DataFrame([row for of, row in rows if of == name], columns=own) for name, own in columns.items()}
+    tables = {
+        name: pd.DataFrame([row for of, row in rows if of == name], columns=names) for name, names in columns.items()
+    }
     return tables | {"summary": with_verdicts(tables["summary"])}

@@ -21,7 +21,8 @@ def variance_shares(scores: Floats) -> dict[str, float]:
     sets, seeds = scores.shape
     if min(sets, seeds) < 2 or np.isnan(scores).any() or np.ptp(scores) == 0:
         return dict.fromkeys(CAUSES, np.nan)
-    by_set, by_seed = scores.mean(axis=1), scores.mean(axis=0)
+    by_set = scores.mean(axis=1)
+    by_seed = scores.mean(axis=0)
     residuals = scores - by_set[:, None] - by_seed + scores.mean()
     rest = np.square(residuals).sum() / ((sets - 1) * (seeds - 1))
     parts = np.clip([by_seed.var(ddof=1) - rest / sets, by_set.var(ddof=1) - rest / seeds, rest], 0, None)
@@ -64,7 +65,8 @@ def score_interval(
         sides.append((slice(concept_count, None), draw_groups(negative_units, rng) - 1))
     totals, weights = np.zeros((2, RESAMPLES))
     for index, run in np.argwhere(~np.isnan(scores)):
-        runs, weight = by_set[index], set_draws[:, index] * seed_draws[:, run]
+        runs = by_set[index]
+        weight = set_draws[:, index] * seed_draws[:, run]
         cosines = runs.cosines[run]
         for side, extra_draws in sides:
             centred = runs.projections[side] - runs.projections[side].mean(axis=0)

@@ -23,11 +23,13 @@ def load_application(name: str, spec: NetworkSpec) -> tuple[Any, SourceDefaults]
     if name not in builders:
         raise StudyError(f"unknown Keras application '{name}'. {suggest(name, builders)}")
     family = importlib.import_module(builders[name].__module__)
-    model, variant = builders[name](weights="imagenet" if spec.weights is None else None), ""
+    model = builders[name](weights="imagenet" if spec.weights is None else None)
+    variant = ""
     if spec.weights_file:
         model.load_weights(spec.weights)
         if re.fullmatch(r"EfficientNetB\d", name) and _began_with_imagenet(model, spec.weights_file):
-            model, variant = _rescaled_again(model), "with the Rescaling of ImageNet's weights"
+            model = _rescaled_again(model)
+            variant = "with the Rescaling of ImageNet's weights"
     return model, SourceDefaults(
         Scaling(f"Keras's {family.__name__.rpartition('.')[2]}", family.preprocess_input),
         size=None if model.input_shape[1] else (224, 224),  # MobileNetV3 leaves its size open
@@ -61,7 +63,8 @@ def _normalization_of(model: Any) -> Any:
 
 
 def _rescaled_again(model: Any) -> Any:
-    normalization, rescaling = _normalization_of(model), keras.layers.Rescaling((IMAGENET_STD**-0.5).tolist())
+    normalization = _normalization_of(model)
+    rescaling = keras.layers.Rescaling((IMAGENET_STD**-0.5).tolist())
 
     def call(layer: Any, *args: Any, **kwargs: Any) -> Any:
         output = layer(*args, **kwargs)

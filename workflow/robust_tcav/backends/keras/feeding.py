@@ -21,9 +21,10 @@ def channels_first(tensor: Any) -> Any:
 
 class Feeder:
     def __init__(self, model: Any, layers: list[Any], spec: NetworkSpec) -> None:
-        self._model, self._sources = model, sources_of(spec.inputs)
+        self._model = model
+        self._sources = sources_of(spec.inputs)
         tensors = getattr(model, "inputs", None) or ()  # a subclassed model declares none
-        names = getattr(model, "input_names", None) or [each.name for each in tensors]
+        names = getattr(model, "input_names", None) or [tensor.name for tensor in tensors]
         self._inputs = dict(zip(names, tensors, strict=False))
         image = spec.check_inputs([*self._inputs], [*self._inputs] or ["image"])
         shape = tuple(self._inputs[image].shape[1:]) if tensors else (None, None, 3)
@@ -50,12 +51,12 @@ class Feeder:
 
         def filled(name: str, like: Any) -> Any:
             values = [
-                tf.fill([count], each)
-                if isinstance(each, float)
-                else cells[:, each]
+                tf.fill([count], value)
+                if isinstance(value, float)
+                else cells[:, value]
                 if has_cells
                 else tf.zeros([count])
-                for each in self._sources[name]
+                for value in self._sources[name]
             ]
             return tf.cast(tf.reshape(tf.stack(values, 1), [-1, *(size or 1 for size in like.shape[1:])]), like.dtype)
 
@@ -65,8 +66,17 @@ class Feeder:
 
 def _has_channels_first(shape: tuple[int | None, ...], layers: list[Any]) -> bool:
     """By the first convolution, since a Permute may come before it."""
-    convolutions = (each for each in layers if hasattr(each, "kernel_size") and hasattr(each, "data_format"))
-    if not (first := next((each for each in convolutions if each.weights and len(each.weights[0].shape) > 2), None)):
+    convolutions = (layer for layer in layers if hasattr(layer, "kernel_size") and hasattr(layer, "data_format"))
+    if not (
+        first := next(
+            (
+                convolution
+                for convolution in convolutions
+                if convolution.weights and len(convolution.weights[0].shape) > 2
+            ),
+            None,
+        )
+    ):
         return False
     channels = first.weights[0].shape[-2] * (getattr(first, "groups", None) or 1)
     is_declared = bool(first.data_format == "channels_first")

@@ -28,7 +28,9 @@ class Logits:
     """What enters the softmax or sigmoid, whether that is a layer of its own or inside the last one."""
 
     def __init__(self, model: Any, feeder: Feeder, spec: NetworkSpec) -> None:
-        self._model, self._feeder, self._spec = model, feeder, spec
+        self._model = model
+        self._feeder = feeder
+        self._spec = spec
         self._sample: NDArray[Any] | None = None
 
     def try_on(self, inputs: Any) -> None:
@@ -55,9 +57,12 @@ class Logits:
     def _at_each_place(self, inputs: Any) -> tuple[Any, OutputForm]:
         """Images × places × classes."""
         scores = self._scores(inputs)
-        shape, mixture = scores.shape.as_list()[1:], None
+        shape = scores.shape.as_list()[1:]
+        mixture = None
         last = _before(scores, RESHAPING | {"Transpose"} if is_map(shape) else RESHAPING)
-        ending, origin, behind = SQUASHING.get(last.op.type), _origin_of(last), _squashings_behind(last)
+        ending = SQUASHING.get(last.op.type)
+        origin = _origin_of(last)
+        behind = _squashings_behind(last)
         if not ending and (origin != "weighing" or None not in behind):
             if self._sample is None:
                 raise UnclearOutputError
@@ -101,8 +106,12 @@ def _squashings_behind(last: Any) -> set[str | None]:
     for tensor in waiting:  # which grows on the way
         is_end = tensor.op.type in SQUASHING or not tensor.op.inputs or tensor.op.type in WEIGHING
         if not is_end or (tensor is last and last.op.type in WEIGHING):
-            parts = (each for each in tensor.op.inputs if each.dtype.is_floating and not each.shape.is_fully_defined())
-            waiting += [each for each in parts if not any(each is seen for seen in waiting)]
+            parts = (
+                operand
+                for operand in tensor.op.inputs
+                if operand.dtype.is_floating and not operand.shape.is_fully_defined()
+            )
+            waiting += [part for part in parts if not any(part is seen for seen in waiting)]
         else:
             kinds.add(SQUASHING.get(tensor.op.type))
     return kinds or {None}

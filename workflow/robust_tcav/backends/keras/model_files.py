@@ -78,9 +78,9 @@ def _application_layers(library: Any) -> dict[str, Any]:
     """Keras does not look among them for a file's layers, such as ConvNeXt's LayerScale."""
     start = f"{library.__name__}.src.applications."
     defined = (
-        each for name, module in [*sys.modules.items()] if name.startswith(start) for each in vars(module).values()
+        value for name, module in [*sys.modules.items()] if name.startswith(start) for value in vars(module).values()
     )
-    return {each.__name__: each for each in defined if isinstance(each, type) and each.__module__.startswith(start)}
+    return {kind.__name__: kind for kind in defined if isinstance(kind, type) and kind.__module__.startswith(start)}
 
 
 def _usual_names(library: Any) -> dict[str, Any]:
@@ -130,7 +130,8 @@ def _architecture_in(folder: Path) -> Any:
 
 def _code_in(config: Any, is_keras_2: bool) -> Iterator[str]:
     if isinstance(config, dict):
-        kind, settings = config.get("class_name"), config.get("config")
+        kind = config.get("class_name")
+        settings = config.get("config")
         if kind in CODE_CLASSES:
             yield f"a {str(kind).strip('_')} layer"
         function = settings.get("function") if isinstance(settings, dict) and str(kind).endswith("OpLambda") else None

@@ -42,7 +42,8 @@ class KerasNetwork:
             self.defaults = replace(self.defaults, scaling=named_scaling(spec.named_preprocess), has_preprocessor=False)
         self.name: str = self.model.name
         self._feeder = Feeder(self.model, [*layers_by_path(self.model).values()], spec)
-        self.input_shape, self._ending = self._feeder.shape, Logits(self.model, self._feeder, spec)
+        self.input_shape = self._feeder.shape
+        self._ending = Logits(self.model, self._feeder, spec)
         self.versions = {"tensorflow": tf.__version__} | {name: version(name) for name in ("keras", "keras-hub")}
         self._compiled: dict[Any, Any] = {}
 
@@ -68,7 +69,8 @@ class KerasNetwork:
         def forward_and_back(inputs: Any, labels: Any) -> Any:
             with self._tapped(layers) as outputs:
                 logits = self._logits(inputs)
-            activations, gradients = [outputs[name][0] for name in layers], []
+            activations = [outputs[name][0] for name in layers]
+            gradients = []
             for column in range(labels.shape[1]):
                 found = tf.gradients(logits, activations, self._target_gradient(logits, labels[:, column], target))
                 if cut_off := [name for name, gradient in zip(layers, found, strict=True) if gradient is None]:
@@ -146,10 +148,10 @@ class KerasNetwork:
 
     def _target_gradient(self, logits: Any, labels: Any, target: Target) -> Any:
         """The target's gradient with respect to the logits. Under a softmax, log-odds are logit − logsumexp(others)."""
-        own = tf.one_hot(labels, logits.shape[1], dtype=tf.float64)
+        direction = tf.one_hot(labels, logits.shape[1], dtype=tf.float64)
         if (target, self._structure.head) == ("log_odds", "softmax"):
-            own -= tf.nn.softmax(tf.where(own > 0, tf.float64.min, tf.cast(logits, tf.float64)))
-        return tf.cast(own, tf.float32)
+            direction -= tf.nn.softmax(tf.where(direction > 0, tf.float64.min, tf.cast(logits, tf.float64)))
+        return tf.cast(direction, tf.float32)
 
     def _tapped(self, names: Sequence[str], replacement: Any = None) -> AbstractContextManager[dict[str, list[Any]]]:
         by_path = layers_by_path(self.model)
@@ -162,9 +164,9 @@ class KerasNetwork:
         return self.compiled(key, function, *batches, parts=min(PARTS, len(batches[0])) if is_shared else 1)
 
     def compiled(self, key: Any, function: Callable[..., Any], *batches: Any, parts: int = 1) -> Any:
-        def passed(*own: Any) -> Any:
+        def passed(*arguments: Any) -> Any:
             with tf.device(self._device()):
-                return self._compiled[key](*own)
+                return self._compiled[key](*arguments)
 
         def joined(*tensors: Any) -> Any:
             return None if tensors[0] is None else np.concatenate(tensors) if parts > 1 else tensors[0].numpy()
@@ -193,4 +195,6 @@ class KerasNetwork:
 
 
 def _by_layer(layers: Sequence[str], tensors: list[Any]) -> dict[str, Any]:
-    return {name: tf.cast(tf.convert_to_tensor(each), tf.float32) for name, each in zip(layers, tensors, strict=True)}
+    return {
+        name: tf.cast(tf.convert_to_tensor(tensor), tf.float32) for name, tensor in zip(layers, tensors, strict=True)
+    }

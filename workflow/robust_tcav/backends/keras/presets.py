@@ -25,7 +25,8 @@ def load_preset(source: str, spec: NetworkSpec) -> tuple[Any, SourceDefaults]:
     import keras_hub  # two seconds that other sources need not pay
     from keras_hub.src.utils.preset_utils import check_file_exists
 
-    presets, preset = keras_hub.models.ImageClassifier.presets, str(pinned.folder) if pinned else source
+    presets = keras_hub.models.ImageClassifier.presets
+    preset = str(pinned.folder) if pinned else source
     if "://" not in source and source not in presets and not Path(source).is_absolute():
         known = [*presets, *(APPLICATIONS + name for name in vars(keras.applications) if name[0].isupper())]
         raise StudyError(f"unknown source '{source}'. {suggest(source, known)} {SOURCES}")

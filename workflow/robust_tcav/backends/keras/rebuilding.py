@@ -53,12 +53,14 @@ def _is_graph(layer: Any) -> bool:
 
 def _stays_whole(model: Any, path: str) -> bool:
     """Some of KerasHub's own layers, such as ViT's, can be made only by their backbone."""
-    is_own = [type(each).__module__.startswith("keras_hub.") for each in (model, *model.layers)]
+    is_own = [type(part).__module__.startswith("keras_hub.") for part in (model, *model.layers)]
     return is_own[0] and any(is_own[1:]) and path not in [layer.name for layer in model.layers]
 
 
 def _copied(model: Any, path: str, projection: Projection | None, placed: list[str]) -> Any:
-    pairs, called, names = list[tuple[Any, Any]](), list[Any](), [layer.name for layer in model.layers]
+    pairs: list[tuple[Any, Any]] = []
+    called: list[Any] = []
+    names = [layer.name for layer in model.layers]
 
     def clone(layer: Any) -> Any:
         inner = path.removeprefix(f"{layer.name}/") if path.startswith(f"{layer.name}/") else ""
@@ -77,8 +79,8 @@ def _copied(model: Any, path: str, projection: Projection | None, placed: list[s
         return called[-1](output)
 
     if isinstance(model, keras.Sequential):
-        own = model.inputs[0]
-        tensor = first = keras.Input(own.shape[1:], dtype=own.dtype, name=own.name)
+        image_input = model.inputs[0]
+        tensor = first = keras.Input(image_input.shape[1:], dtype=image_input.dtype, name=image_input.name)
         for layer in model.layers:
             tensor = call(clone(layer), tensor)
         copy = keras.Sequential([first, *called], name=model.name)
@@ -95,7 +97,8 @@ def _copied(model: Any, path: str, projection: Projection | None, placed: list[s
 
 def _erasure(projection: Projection, name: str, like: Any) -> Any:
     """Two Dense layers and a sum."""
-    places, keys = keras.Input(like.shape[1:], dtype=like.dtype), {"trainable": False, "dtype": like.dtype}
+    places = keras.Input(like.shape[1:], dtype=like.dtype)
+    keys = {"trainable": False, "dtype": like.dtype}
     read = keras.layers.Dense(projection.rank, name=f"{name}_presence", **keys)
     write = keras.layers.Dense(len(projection.centre), use_bias=False, name=f"{name}_change", **keys)
     erased = keras.layers.Add(name=f"{name}_sum", dtype=like.dtype)([places, write(read(places))])

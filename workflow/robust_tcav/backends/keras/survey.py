@@ -41,11 +41,16 @@ def survey(
     _refuse_randomness(traced["logits"])
     on_path, bottlenecks = _data_flow(traced["pixels"], traced["logits"])
     repeats = Counter(layers[path].name for path in traced["outputs"])
-    infos, block_ends, first = [], [], set()
+    infos = []
+    block_ends = []
+    first = set()
     # Otherwise a Permute only mixes tokens, or the like.
-    has_any_first = is_first or any(getattr(each, "data_format", None) == "channels_first" for each in layers.values())
+    has_any_first = is_first or any(
+        getattr(layer, "data_format", None) == "channels_first" for layer in layers.values()
+    )
     for position, (path, calls) in enumerate(traced["outputs"].items()):
-        output, own_name = calls[0], layers[path].name
+        output = calls[0]
+        own_name = layers[path].name
         unusable = _why_unusable(calls, on_path)
         shape = [] if unusable else [size or -1 for size in output.shape[1:]]
         infos.append(LayerInfo(name=own_name if repeats[own_name] == 1 else path, path=path, shape=shape))
@@ -58,7 +63,8 @@ def survey(
     _suggest(infos, block_ends, [layers[info.path] for info in infos])
     rescalings = [layers[path] for path in traced["outputs"] if type(layers[path]).__name__ == "Rescaling"]
     rescales = any(np.max(np.abs(layer.scale)) < 0.02 for layer in rescalings)
-    form, class_count = traced["form"], int(traced["logits"].shape[1])
+    form = traced["form"]
+    class_count = int(traced["logits"].shape[1])
     structure = Structure(
         infos,
         class_count,

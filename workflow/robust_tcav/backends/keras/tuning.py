@@ -21,20 +21,22 @@ DECAYS, EPSILON = (0.9, 0.999), 1e-8  # PyTorch's defaults for Adam
 
 class KerasTuner:
     def __init__(self, network: KerasNetwork, layer: str) -> None:
-        self._copy, self._layer = network.copy(), layer
+        self._copy = network.copy()
+        self._layer = layer
         before, every = self._copy.weights_behind(layer)
-        self._weights = [each for each in _learnable(self._copy.model) if id(each.handle) in every - before]
-        self._moments = [[tf.Variable(tf.zeros_like(each)) for _ in DECAYS] for each in self._weights]
-        self._rates, self._steps = tf.Variable(tf.zeros(len(self._weights))), tf.Variable(0.0)
+        self._weights = [weight for weight in _learnable(self._copy.model) if id(weight.handle) in every - before]
+        self._moments = [[tf.Variable(tf.zeros_like(weight)) for _ in DECAYS] for weight in self._weights]
+        self._rates = tf.Variable(tf.zeros(len(self._weights)))
+        self._steps = tf.Variable(0.0)
 
     def weights(self) -> list[Values]:
-        return [each.numpy() for each in self._weights]
+        return [weight.numpy() for weight in self._weights]
 
     def start(self, weights: Sequence[Values], rates: Sequence[float]) -> None:
-        for own, values, moments in zip(self._weights, weights, self._moments, strict=True):
-            own.assign(values)
+        for weight, values, moments in zip(self._weights, weights, self._moments, strict=True):
+            weight.assign(values)
             for moment in moments:
-                moment.assign(tf.zeros_like(own))
+                moment.assign(tf.zeros_like(weight))
         self._rates.assign(rates)
         self._steps.assign(0)
 
@@ -44,21 +46,21 @@ class KerasTuner:
             upstream = tf.numpy_function(lambda values: self._loss_gradient(values), [logits], tf.float32)
             gradients = tf.gradients(logits, self._weights, tf.reshape(upstream, tf.shape(logits)))
             steps = self._steps.assign_add(1)
-            for number, (own, gradient) in enumerate(zip(self._weights, gradients, strict=True)):
+            for number, (weight, gradient) in enumerate(zip(self._weights, gradients, strict=True)):
                 if gradient is not None:
-                    self._update(number, own, tf.convert_to_tensor(gradient), steps)
+                    self._update(number, weight, tf.convert_to_tensor(gradient), steps)
 
         self._loss_gradient = loss_gradient  # which the compiled step looks up on each call
         self._copy.compiled("step", forward_and_back, activations, inputs)
 
-    def _update(self, number: int, own: Any, gradient: Any, steps: Any) -> None:
+    def _update(self, number: int, weight: Any, gradient: Any, steps: Any) -> None:
         """Keras's own Adam has one rate for all weights."""
         first, second = DECAYS
         values = {"beta1_power": first**steps, "beta2_power": second**steps, "beta1": first, "beta2": second}
         values |= {"lr": self._rates[number], "epsilon": EPSILON}
         mean, square = (moment.handle for moment in self._moments[number])
-        keys = {key: tf.cast(value, own.dtype) for key, value in values.items()}
-        tf.raw_ops.ResourceApplyAdam(var=own.handle, m=mean, v=square, grad=gradient, **keys)
+        keys = {key: tf.cast(value, weight.dtype) for key, value in values.items()}
+        tf.raw_ops.ResourceApplyAdam(var=weight.handle, m=mean, v=square, grad=gradient, **keys)
 
     def logits(self, activations: Values, inputs: Values) -> Values:
         return self._copy.continue_from(self._layer, activations, inputs)
@@ -74,7 +76,11 @@ def _learnable(model: Any) -> list[Any]:
     model.trainable = True
     for layer in (layer for layer in layers.values() if isinstance(layer, keras.Model) and layer.name.endswith(ERASED)):
         layer.trainable = False
-    weights = [each.value for each in model.trainable_weights if np.issubdtype(each.dtype, np.floating)]
+    weights = [
+        trainable_weight.value
+        for trainable_weight in model.trainable_weights
+        if np.issubdtype(trainable_weight.dtype, np.floating)
+    ]
     for layer, flag in flags:  # from the outside in, since a layer passes its flag on
         layer.trainable = flag
     return weights

@@ -36,5 +36,5 @@ def _count_calls_from_zero(nodes: Any, nested: list[str]) -> None:
     if isinstance(nodes, list) and nodes and nodes[0] in nested:
         nodes[1] = max(0, nodes[1] - 1)
     elif isinstance(nodes, list):
-        for each in nodes:
-            _count_calls_from_zero(each, nested)
+        for node in nodes:
+            _count_calls_from_zero(node, nested)

@@ -23,7 +23,10 @@ class BorrowedModule:
             raise StudyError(
                 "a model built under torch.inference_mode() has no gradients. Build it outside that block."
             )
-        self.module, self.precision, self._tf32, self._feeder = module, precision, tf32, feeder
+        self.module = module
+        self.precision = precision
+        self._tf32 = tf32
+        self._feeder = feeder
         self._copies: dict[tuple[int, torch.device], torch.Tensor] = {}
 
     @contextmanager
@@ -41,7 +44,8 @@ class BorrowedModule:
     def moved(self, device: torch.device) -> Iterator[None]:
         """With PyTorch's arithmetic as it is, since torch.export fails under ours."""
         with ExitStack() as undo:
-            tensors, modules = tensors_of(self.module), list(self.module.modules())
+            tensors = tensors_of(self.module)
+            modules = list(self.module.modules())
             for tensor in tensors:
                 undo.callback(tensor.requires_grad_, tensor.requires_grad)
             if any(module.training for module in modules):
@@ -63,7 +67,8 @@ class BorrowedModule:
         undo.enter_context(torch.autocast(device.type, enabled=False))
         if "torch._dynamo" in sys.modules:  # else nothing is compiled, and its import is slow
             undo.enter_context(torch.compiler.set_stance("force_eager"))
-        backends, on_gpu = torch.backends, "tf32" if self._tf32 else "ieee"
+        backends = torch.backends
+        on_gpu = "tf32" if self._tf32 else "ieee"
         _allow_tf32_in_cudnn(undo, self._tf32)
         for holder, setting, value in (
             (backends.cuda.matmul, "fp32_precision", on_gpu),

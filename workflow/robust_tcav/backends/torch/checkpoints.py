@@ -60,26 +60,34 @@ class Checkpoint:
 
     def other_class_count(self, model: nn.Module) -> int | None:
         """Where the weights differ from the model's only in one number of rows."""
-        own = model.state_dict()
-        shapes = [(tensor.shape, own[key].shape) for key, tensor in self._match(own).weights.items() if key in own]
+        model_weights = model.state_dict()
+        shapes = [
+            (tensor.shape, model_weights[key].shape)
+            for key, tensor in self._match(model_weights).weights.items()
+            if key in model_weights
+        ]
         rows = {theirs[0] if theirs and theirs[1:] == ours[1:] else None for theirs, ours in shapes if theirs != ours}
         return rows.pop() if len(rows) == 1 else None
 
     def load_into(self, model: nn.Module) -> None:
-        own = model.state_dict(keep_vars=True)
-        place, weights, beside = self._match(own)
-        if own.keys() - weights:
+        model_weights = model.state_dict(keep_vars=True)
+        place, weights, beside = self._match(model_weights)
+        if model_weights.keys() - weights:
             weights = under_current_names(model, weights)
-        unfit = [key for key in own if key in weights and not _fits(weights[key], own[key])]
+        unfit = [key for key in model_weights if key in weights and not _fits(weights[key], model_weights[key])]
         missing, extra = model.load_state_dict({key: weights[key] for key in weights if key not in unfit}, strict=False)
-        given = {id(own[key]) for key in weights if key in own}  # a tied weight may be saved under one of its keys
+        given = {
+            id(model_weights[key]) for key in weights if key in model_weights
+        }  # a tied weight may be saved under one of its keys
         faults = {
-            "missing": [key for key in missing if id(own[key]) not in given],
+            "missing": [key for key in missing if id(model_weights[key]) not in given],
             "extra": [key for key in (*extra, *beside) if not TRAINING_ONLY.match(key)],
-            "wrongly shaped": [f"{key} ({list(weights[key].shape)}, not {list(own[key].shape)})" for key in unfit],
+            "wrongly shaped": [
+                f"{key} ({list(weights[key].shape)}, not {list(model_weights[key].shape)})" for key in unfit
+            ],
         }
         if found := [f"{counted(len(keys), f'{fault} key')}: {listed(keys)}" for fault, keys in faults.items() if keys]:
-            part = f", or load only one part with weights_key: {place}" * bool(beside and not (missing or extra))
+            part = f", or load only one part with weights_key: {place}" if beside and not (missing or extra) else ""
             raise StudyError(
                 f"{self._path.name} does not fit the model. It has {'; '.join(found)}. Build the model as it was "
                 f"trained{part}."
@@ -101,27 +109,29 @@ class Checkpoint:
         }
         self._dictionaries = {home: weights for home, weights in inside.items() if weights}
 
-    def _match(self, own: Weights) -> Match:
+    def _match(self, model_weights: Weights) -> Match:
         """By the dictionary and the prefix under which most of the model's keys are found."""
-        own_keys, votes = _by_plain_key(own), Counter[tuple[str, str]]()
+        own_keys = _by_plain_key(model_weights)
+        votes = Counter[tuple[str, str]]()
         for home, weights in self._dictionaries.items():
             for key, saved_key in _by_plain_key(weights).items():
                 for start in (0, *(dot.end() for dot in re.finditer(r"\.", key))):
                     if key[start:] in own_keys:
-                        votes[home, key[:start]] += 1 + _fits(weights[saved_key], own[own_keys[key[start:]]])
+                        votes[home, key[:start]] += 1 + _fits(weights[saved_key], model_weights[own_keys[key[start:]]])
         largest = max(self._dictionaries, key=lambda home: len(self._dictionaries[home]))
         best = [place for place, count in votes.items() if count == max(votes.values())] or [(largest, "")]
         first, *others = matches = [self._under(home, prefix, own_keys) for home, prefix in best]
-        is_whole = len(first.weights.keys() & own.keys()) > len(own) / 2
+        is_whole = len(first.weights.keys() & model_weights.keys()) > len(model_weights) / 2
         if is_whole and not all(_are_equal(first.weights, other.weights) for other in others):
             raise StudyError(
                 f"{self._path.name} holds several sets of weights for the model: "
-                f"{listed([each.place for each in matches])}. Choose one, as in weights_key: {first.place}."
+                f"{listed([match.place for match in matches])}. Choose one, as in weights_key: {first.place}."
             )
         return first
 
     def _under(self, home: str, prefix: str, own_keys: dict[str, str]) -> Match:
-        saved, match = self._dictionaries[home], Match(f"{home}{prefix}".rstrip("."), {}, [])
+        saved = self._dictionaries[home]
+        match = Match(f"{home}{prefix}".rstrip("."), {}, [])
         for key, saved_key in _by_plain_key(saved).items():
             if key.startswith(prefix):
                 match.weights[own_keys.get(key := key.removeprefix(prefix), key)] = saved[saved_key]
@@ -151,8 +161,8 @@ def _by_plain_key(keys: Collection[str]) -> dict[str, str]:
     return plain if len(plain) == len(keys) else {key: key for key in keys}
 
 
-def _fits(saved: torch.Tensor, own: torch.Tensor) -> bool:
-    return bool(nn.parameter.is_lazy(own) or saved.shape == own.shape)
+def _fits(saved: torch.Tensor, in_model: torch.Tensor) -> bool:
+    return bool(nn.parameter.is_lazy(in_model) or saved.shape == in_model.shape)
 
 
 def _are_equal(one: Weights, other: Weights) -> bool:

@@ -47,15 +47,15 @@ def _blocks(taps: Mapping[str, Tap]) -> list[str]:
 
 def _finished_layers(taps: Mapping[str, Tap], modules: Mapping[str, nn.Module]) -> list[str]:
     """For a plain chain of layers: those between its first weights and its last, once their activation has run."""
-    own = {name: modules[tap.output.path] for name, tap in taps.items()}
-    names = [name for name, tap in taps.items() if tap.is_bottleneck and not isinstance(own[name], IDLE)]
-    weighted = [place for place, name in enumerate(names) if any(True for _ in own[name].parameters())]
-    leaves = [place for place in weighted if not any(True for _ in own[names[place]].children())]
+    module_of = {name: modules[tap.output.path] for name, tap in taps.items()}
+    names = [name for name, tap in taps.items() if tap.is_bottleneck and not isinstance(module_of[name], IDLE)]
+    weighted = [place for place, name in enumerate(names) if any(True for _ in module_of[name].parameters())]
+    leaves = [place for place in weighted if not any(True for _ in module_of[names[place]].children())]
     finished = [
         name
         for name, following in pairwise(names[min(weighted, default=0) : max(leaves or weighted, default=-1) + 1])
         if taps[following].output.path not in _around(taps[name])
-        and not any(kind.__module__ in FINISHING for kind in type(own[following]).__mro__)
+        and not any(kind.__module__ in FINISHING for kind in type(module_of[following]).__mro__)
     ]
     return [name for name in finished if _has_places(taps[name])] or finished
 

@@ -37,15 +37,16 @@ def read_exported(path: Path, spec: NetworkSpec) -> tuple[nn.Module, SourceDefau
             "dynamic_shapes=({0: torch.export.Dim.DYNAMIC},), from an example of two images."
         )
     sides = tuple(inputs[0][2:] or inputs[0][1:])  # a vector's size is its length
-    own = sides if all(isinstance(side, int) for side in sides) else None
-    if own and (size := spec.sides(len(own))) not in ((), own):
-        raise StudyError(f"size is {list(size)}, but the model takes only {list(own)}. Remove size.")
-    return _with_layers(program.module(check_guards=False)), SourceDefaults(size=own)
+    fixed_sides = sides if all(isinstance(side, int) for side in sides) else None
+    if fixed_sides and (size := spec.sides(len(fixed_sides))) not in ((), fixed_sides):
+        raise StudyError(f"size is {list(size)}, but the model takes only {list(fixed_sides)}. Remove size.")
+    return _with_layers(program.module(check_guards=False)), SourceDefaults(size=fixed_sides)
 
 
 def _with_layers(flat: Any) -> nn.Module:
     """The file has one flat graph, but each operation notes the calls of modules that it ran in."""
-    graph, calls = flat.graph, defaultdict[tuple[str, str], list[Any]](list)
+    graph = flat.graph
+    calls = defaultdict[tuple[str, str], list[Any]](list)
     for node in (node for node in graph.nodes if node.op == "call_function"):
         for call, (path, _) in reversed(node.meta.get("nn_module_stack", {}).items()):
             if path and re.fullmatch(PATH, path) and not path.startswith("_empty_nn_module_stack"):

@@ -27,7 +27,8 @@ class Feeder:
         inputs = {self.image: batch[:, : self.channels].clone(memory_format=self.layout)}
         for name, sources in sources_of(self.spec.inputs).items():
             values = [
-                cells.new_full([len(batch)], each) if isinstance(each, float) else cells[:, each] for each in sources
+                cells.new_full([len(batch)], source) if isinstance(source, float) else cells[:, source]
+                for source in sources
             ]
             inputs[name] = torch.stack(values, 1) if self.keeps_axis or len(values) > 1 else values[0].clone()
         return (), inputs
@@ -35,6 +36,8 @@ class Feeder:
 
 def image_parameter(model: nn.Module, spec: NetworkSpec) -> str:
     parameters = inspect.signature(model.forward).parameters.values()
-    named = [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
-    needed = [each.name for each in named if each.default is each.empty or each is named[0]]
-    return spec.check_inputs([each.name for each in named], needed or ["image"])
+    named = [
+        parameter for parameter in parameters if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    ]
+    needed = [parameter.name for parameter in named if parameter.default is parameter.empty or parameter is named[0]]
+    return spec.check_inputs([parameter.name for parameter in named], needed or ["image"])

@@ -64,10 +64,12 @@ def folding_of(logits_of: Callable[[torch.Tensor], torch.Tensor], images: torch.
     """Of the convolutions whose result goes to a normalisation and nowhere else."""
     with _Calls() as calls:
         waiting = [logits_of(images.requires_grad_().clone()).grad_fn]
-    consumers, folding = Counter[Any](), Folding()
+    consumers = Counter[Any]()
+    folding = Folding()
     for node in waiting:  # which grows on the way
         for earlier in inputs_of(node):
-            waiting += [earlier] * (earlier not in consumers)
+            if earlier not in consumers:
+                waiting.append(earlier)
             consumers[earlier] += 1
     for node, norm in calls.norms:
         if consumers[node] == 1 and node in calls.convolutions and norm["running_mean"] is not None:

@@ -75,10 +75,8 @@ def find_ending(
     is_classifier: bool,
 ) -> tuple[Ending, torch.Tensor]:
     """From a pass that was watched, in which the scores had their channels on `axis`. It also gives the logits."""
-    values, last = (
-        (scores.movedim(axis, -1) if is_map(scores.shape[1:]) else scores),
-        _before(scores.grad_fn, RESHAPING),
-    )
+    values = scores.movedim(axis, -1) if is_map(scores.shape[1:]) else scores
+    last = _before(scores.grad_fn, RESHAPING)
     calls = dict(enumerate(reversed(squashings.calls), 1))
     ends = (place for place, call in calls.items() if call.node is last and call.entered.numel() == scores.numel())
     place = next(ends, None)
@@ -128,7 +126,7 @@ def _comes_from_sigmoids(last: Any) -> bool:
         if _name_of(node) != "Sigmoid":
             if _name_of(node) in WEIGHING or not inputs_of(node):
                 return False
-            waiting += [each for each in inputs_of(node) if each not in waiting]
+            waiting += [earlier for earlier in inputs_of(node) if earlier not in waiting]
     return True
 
 

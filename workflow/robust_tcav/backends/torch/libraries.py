@@ -56,7 +56,7 @@ def _timm_weights(timm: Any, name: str, revision: str | None) -> tuple[Snapshot 
     if not (config and config.hf_hub_id) or config.hf_hub_filename or config.custom_load:
         return None, None
     pinned = snapshot(config.hf_hub_id, revision)
-    files = (pinned.folder / each for each in ("model.safetensors", "pytorch_model.bin"))
+    files = (pinned.folder / file_name for file_name in ("model.safetensors", "pytorch_model.bin"))
     return pinned, next(filter(Path.exists, files))
 
 
@@ -81,19 +81,20 @@ def from_torchvision(name: str, spec: NetworkSpec, classes: int | None) -> Loade
     if name in TRANSFORMING_INPUT and not is_published:
         keys |= {"transform_input": True, "init_weights": False, "aux_logits": name == "inception_v3"}
     model = models.get_model(name, weights=choices[choice] if is_published else None, **keys)
-    own = choices[choice].transforms()
+    published = choices[choice].transforms()
     return model, SourceDefaults(
-        normalizing("torchvision's own", own.mean, own.std),
-        size=(own.crop_size[0], own.crop_size[-1]),
-        interpolation=own.interpolation.value,
+        normalizing("torchvision's own", published.mean, published.std),
+        size=(published.crop_size[0], published.crop_size[-1]),
+        interpolation=published.interpolation.value,
         class_names=None if classes else list(choices[choice].meta["categories"]),
         pretrained=True,
-        crop_share=own.crop_size[0] / own.resize_size[0],
+        crop_share=published.crop_size[0] / published.resize_size[0],
     )
 
 
 def from_transformers(name: str, spec: NetworkSpec, classes: int | None) -> Loaded:
-    transformers, trust = required("transformers"), {"trust_remote_code": spec.trusted}
+    transformers = required("transformers")
+    trust = {"trust_remote_code": spec.trusted}
     keys = {"num_labels": classes, "ignore_mismatched_sizes": True} if classes else {}
     try:
         model, report = transformers.AutoModelForImageClassification.from_pretrained(

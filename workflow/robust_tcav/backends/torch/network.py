@@ -40,15 +40,14 @@ class TorchNetwork:
         self.model, self.defaults = load_model(spec) if model is None else (unwrapped(model), SourceDefaults())
         problem = getattr(getattr(self.model, "config", None), "problem_type", None)
         self._spec = spec.model_copy(update={"head": spec.head or head_for(problem)})
-        self.name, self.versions = type(self.model).__name__, versions_behind(self.model)
+        self.name = type(self.model).__name__
+        self.versions = versions_behind(self.model)
         self.input_shape: tuple[Any, ...] = (None, None, 3)
         # A module declares no input, so its channels are found by trying.
         if size := spec.size or self.defaults.size:
             self.trial = try_out(self.model, size, self._spec, self.defaults.pretrained)
-            self._survey, self.input_shape = (
-                self.trial.survey,
-                (*[None] * (len(self.trial.shape) - 1), self.trial.shape[-1]),
-            )
+            self._survey = self.trial.survey
+            self.input_shape = (*[None] * (len(self.trial.shape) - 1), self.trial.shape[-1])
         self._skips_start: dict[str, bool] = {}
         self._folds: dict[tuple[str, ...], bool] = {}  # by the layers that are asked for
 
@@ -85,7 +84,7 @@ class TorchNetwork:
 
             def by_layer(tensors: Sequence[torch.Tensor]) -> dict[str, Values]:
                 taps = zip(layers, (self._survey.taps[layer] for layer in layers), tensors, strict=True)
-                return {layer: _array(tap.arranged(each, len(images)), inputs) for layer, tap, each in taps}
+                return {layer: _array(tap.arranged(tensor, len(images)), inputs) for layer, tap, tensor in taps}
 
             gradients = [
                 by_layer(_gradients(logits, found, self._target_gradient(logits, column, target), keeps_graph=True))
@@ -107,16 +106,20 @@ class TorchNetwork:
     def parameters_after(self, layer: str) -> list[torch.Tensor]:
         """Those that the logits depend on, and the layer does not."""
         with self.passing(with_gradients=True):
-            parameters = [each.requires_grad_() for each in self.model.parameters() if each.is_floating_point()]
+            parameters = [
+                parameter.requires_grad_() for parameter in self.model.parameters() if parameter.is_floating_point()
+            ]
             images = self._images(np.zeros((1, *self._shape), np.float32))
             [found], logits = self._activations(images, [layer], to_the_end=True)
             before, every = (
-                torch.autograd.grad(each.sum(), parameters, retain_graph=True, allow_unused=True) if parameters else ()
-                for each in (found, logits)
-                if each is not None
+                torch.autograd.grad(tensor.sum(), parameters, retain_graph=True, allow_unused=True)
+                if parameters
+                else ()
+                for tensor in (found, logits)
+                if tensor is not None
             )
         reached = zip(parameters, before, every, strict=True)
-        return [each for each, by_layer, by_logits in reached if by_layer is None and by_logits is not None]
+        return [name for name, by_layer, by_logits in reached if by_layer is None and by_logits is not None]
 
     def layer_gradients(self, inputs: Values, directions: Mapping[str, Values]) -> tuple[Values, Values]:
         with self.passing(with_gradients=True):
@@ -156,7 +159,9 @@ class TorchNetwork:
             with folding:
                 folded, own_logits = self._activations(self._sample(), layers, to_the_end=True)
         pairs: Any = zip([*plain, logits], [*folded, own_logits], strict=True)
-        return all((own - each).nan_to_num().norm() <= 1e-5 * each.nan_to_num().norm() for each, own in pairs)
+        return all(
+            (result - expected).nan_to_num().norm() <= 1e-5 * expected.nan_to_num().norm() for expected, result in pairs
+        )
 
     def _sample(self) -> torch.Tensor:
         shape = (1, *self._shape[:-1], self._shape[-1] + len(columns_of(self._spec.inputs)))
@@ -166,7 +171,9 @@ class TorchNetwork:
         self, images: torch.Tensor, layers: Sequence[str], to_the_end: bool
     ) -> tuple[list[torch.Tensor], torch.Tensor | None]:
         """The layers' outputs as their modules gave them, and the logits."""
-        wanted, found, logits = [self._survey.taps[layer].output for layer in layers], {}, None
+        wanted = [self._survey.taps[layer].output for layer in layers]
+        found = {}
+        logits = None
 
         def keep(output: Output, tensor: torch.Tensor) -> torch.Tensor:
             if output not in wanted:
@@ -208,10 +215,10 @@ class TorchNetwork:
 
     def _target_gradient(self, logits: torch.Tensor, labels: NDArray[Any], target: Target) -> torch.Tensor:
         """The target's gradient with respect to the logits. Under a softmax, log-odds are logit − logsumexp(others)."""
-        own = torch.nn.functional.one_hot(self._tensor(labels).long(), logits.shape[1]).double()
+        direction = torch.nn.functional.one_hot(self._tensor(labels).long(), logits.shape[1]).double()
         if (target, self._survey.ending.form.head) == ("log_odds", "softmax"):
-            own -= logits.detach().double().masked_fill(own > 0, -torch.inf).softmax(1)
-        return own.float()
+            direction -= logits.detach().double().masked_fill(direction > 0, -torch.inf).softmax(1)
+        return direction.float()
 
     def _tensor(self, batch: NDArray[Any]) -> torch.Tensor:
         """A copy on the device. A lone image is doubled for a model that needs two."""
@@ -224,9 +231,9 @@ class TorchNetwork:
 
     @cached_property
     def device(self) -> torch.device:
-        own = next((tensor.device for tensor in tensors_of(self.model)), CPU)
-        if self._spec.device in ("auto", "cuda") and own.type == "cuda":
-            return own
+        model_device = next((tensor.device for tensor in tensors_of(self.model)), CPU)
+        if self._spec.device in ("auto", "cuda") and model_device.type == "cuda":
+            return model_device
         number = self._spec.gpu_among(torch.cuda.device_count(), "PyTorch")
         return CPU if number is None else torch.device("cuda", number)
 

@@ -68,7 +68,8 @@ class Relus(Watcher):
         self.guided, self.found = guided, False
 
     def watch(self, name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-        result, name = function(*args, **kwargs), name.rstrip("_")
+        result = function(*args, **kwargs)
+        name = name.rstrip("_")
         is_relu6 = name == "hardtanh" and kwargs.get("min_val", next(iter(args[1:]), -1)) == 0
         if (name in ("relu", "relu6") or is_relu6) and result.requires_grad:
             self.found = True
@@ -91,15 +92,15 @@ class ChannelAxes(Watcher):
         result = function(*args, **kwargs)
         if not (torch.is_tensor(result) and result.ndim > 2):
             return result
-        given = [part for each in args for part in (each if isinstance(each, list | tuple) else [each])]
-        known = [each for each in given if torch.is_tensor(each) and each in self._axes]
+        given = [part for argument in args for part in (argument if isinstance(argument, list | tuple) else [argument])]
+        known = [value for value in given if torch.is_tensor(value) and value in self._axes]
         if re.fullmatch(r"conv(_transpose)?[123]d", name):
             axis = 1
         elif name in PERMUTING and known:
             marked = torch.empty([2 if axis == self._axes[known[0]] else 1 for axis in range(result.ndim)])
             axis = function(marked, *args[1:], **kwargs).shape.index(2)
         else:
-            inherited = (_kept_axis(each.shape, self._axes[each], result.shape) for each in known)
+            inherited = (_kept_axis(tensor.shape, self._axes[tensor], result.shape) for tensor in known)
             axis = next(filter(None, inherited), result.ndim - 1 if name in ("linear", "layer_norm") else 0)
         if axis:
             self._axes[result] = axis

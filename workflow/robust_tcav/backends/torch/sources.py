@@ -24,11 +24,13 @@ def load_model(spec: NetworkSpec) -> tuple[nn.Module, SourceDefaults]:
         checkpoint = Checkpoint(spec) if spec.weights_file else None
         torch.default_generator.manual_seed(0)
         if split_function(source):
-            model, defaults = unwrapped(build_model(source, is_module)), SourceDefaults()
+            model = unwrapped(build_model(source, is_module))
+            defaults = SourceDefaults()
         elif source.lower().endswith(".pt2"):
             model, defaults = read_exported(Path(source), spec)
         elif is_torch_file(source):
-            model, defaults = unwrapped(read_whole_model(Path(source), spec.trusted)), SourceDefaults()
+            model = unwrapped(read_whole_model(Path(source), spec.trusted))
+            defaults = SourceDefaults()
         else:
             model, defaults = _from_library(source, spec)
             if checkpoint and (classes := checkpoint.other_class_count(model)):  # it was fine-tuned

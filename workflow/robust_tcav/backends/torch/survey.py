@@ -42,15 +42,16 @@ class Seen(NamedTuple):
 
 def survey(model: nn.Module, images: torch.Tensor, spec: NetworkSpec, is_classifier: bool) -> Survey:
     """The model's own tensors must need no gradient, so that autograd's graph is the images' way through it."""
-    modules, calls = dict(list(model.named_modules())[1:]), defaultdict[tuple[str, int], list[Seen]](list)
+    modules = dict(list(model.named_modules())[1:])
+    calls = defaultdict[tuple[str, int], list[Seen]](list)
     larger_batch = torch.cat([images, images[:1]])  # made first, so that its pass builds no graph
     images = images.requires_grad_().clone()
 
     def note(output: Output, tensor: torch.Tensor) -> torch.Tensor:
         # A module that returns its input must not share that tensor's node with its other consumers.
-        own = tensor.clone()
-        calls[output.path, output.call].append(Seen(output, own.grad_fn, tuple(own.shape), axes.of(own)))
-        return own
+        copy = tensor.clone()
+        calls[output.path, output.call].append(Seen(output, copy.grad_fn, tuple(copy.shape), axes.of(copy)))
+        return copy
 
     with ChannelAxes(images) as axes, Squashings() as squashings, Relus(False) as relus, tapped(modules, note):
         scores = chosen_output(model(images), spec.output)
@@ -59,8 +60,11 @@ def survey(model: nn.Module, images: torch.Tensor, spec: NetworkSpec, is_classif
     if scores.shape[:1] != images.shape[:1]:  # no StudyError, so that another number of channels is tried
         raise RuntimeError(f"it turns {len(images)} images into the shape {list(scores.shape)}, not one row each")
     ending, logits = find_ending(scores, axes.of(scores), images.shape[2:], squashings, spec, is_classifier)
-    is_bottleneck, repeats = _data_flow(logits.grad_fn), Counter(path for path, _ in calls)
-    layers, taps, larger = [], {}, _shapes(model, modules, larger_batch)
+    is_bottleneck = _data_flow(logits.grad_fn)
+    repeats = Counter(path for path, _ in calls)
+    layers = []
+    taps = {}
+    larger = _shapes(model, modules, larger_batch)
     for (path, call), parts in calls.items():
         name = path if repeats[path] == 1 else f"{path}@{call}"
         on_path = [part for part in parts if part.node in is_bottleneck]

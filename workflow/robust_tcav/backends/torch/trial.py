@@ -36,9 +36,11 @@ class Trial:
 def try_out(model: nn.Module, size: Sequence[int], spec: NetworkSpec, is_classifier: bool) -> Trial:
     """On the device where the model is. It runs in its own precision only if it insists, as with x.half() inside."""
     floats = [tensor for tensor in tensors_of(model) if tensor.is_floating_point()]
-    device, errors = next((tensor.device for tensor in floats if tensor.is_cuda), CPU), []
-    precisions = dict.fromkeys([torch.float32, *(each.dtype for each in floats)])
-    image, columns = image_parameter(model, spec), len(columns_of(spec.inputs))
+    device = next((tensor.device for tensor in floats if tensor.is_cuda), CPU)
+    errors = []
+    precisions = dict.fromkeys([torch.float32, *(tensor.dtype for tensor in floats)])
+    image = image_parameter(model, spec)
+    columns = len(columns_of(spec.inputs))
     ways = product(precisions, _shapes(model, size), [True, False][: 1 + bool(spec.inputs)], LAYOUTS)
     for precision, (channels, *sides), keeps_axis, layout in ways:
         if layout == torch.channels_last and len(sides) != 2:
@@ -52,7 +54,8 @@ def try_out(model: nn.Module, size: Sequence[int], spec: NetworkSpec, is_classif
             except StudyError:
                 raise
             except Exception as error:  # it may be the user's own code
-                errors += [error] * (layout != torch.channels_last)
+                if layout != torch.channels_last:
+                    errors.append(error)
                 continue
             fewest = _fewest(model, images, found)
         return Trial(BorrowedModule(model, precision, spec.tf32, feeder), (*sides, channels), layout, fewest, found)
@@ -68,12 +71,18 @@ def _shapes(model: nn.Module, size: Sequence[int]) -> list[tuple[int, ...]]:
 
     One number is each side's, or else the length of a vector.
     """
-    weights = (each for name, each in model.named_parameters() if name.endswith("weight"))
-    kernels = [each.shape for each in weights if not nn.parameter.is_lazy(each) and each.ndim > 1][:FIRST_WEIGHTS]
+    weights = (weight for name, weight in model.named_parameters() if name.endswith("weight"))
+    kernels = [weight.shape for weight in weights if not nn.parameter.is_lazy(weight) and weight.ndim > 1][
+        :FIRST_WEIGHTS
+    ]
     if len(size) > 1:
-        return [*dict.fromkeys((channels, *size) for channels in (3, 1, *(own[1] for own in kernels if len(own) > 2)))]
-    vectors = [tuple(size) for own in kernels[:1] if own[1:] == tuple(size)]
-    suited = [(own[1], *[*size] * (len(own) - 2)) for own in kernels if len(own) > 2]
+        return [
+            *dict.fromkeys(
+                (channels, *size) for channels in (3, 1, *(kernel[1] for kernel in kernels if len(kernel) > 2))
+            )
+        ]
+    vectors = [tuple(size) for kernel in kernels[:1] if kernel[1:] == tuple(size)]
+    suited = [(kernel[1], *[*size] * (len(kernel) - 2)) for kernel in kernels if len(kernel) > 2]
     shapes = [*vectors, (3, *size, *size), (1, *size, *size), *suited, tuple(size)]
     return [shape for shape in dict.fromkeys(shapes) if math.prod(shape) <= MOST_VALUES]
 
@@ -81,9 +90,11 @@ def _shapes(model: nn.Module, size: Sequence[int]) -> list[tuple[int, ...]]:
 def _fewest(model: nn.Module, images: torch.Tensor, found: Survey) -> int:
     """The first image's logits must be the same in another batch."""
     try:
-        fewest, logits = 1, found.ending.logits(model, images[:1].clone())
+        fewest = 1
+        logits = found.ending.logits(model, images[:1].clone())
     except (RuntimeError, IndexError, ValueError):
-        fewest, logits = 2, found.ending.logits(model, images[[0, 0]])
+        fewest = 2
+        logits = found.ending.logits(model, images[[0, 0]])
     tolerance = max(1e-3, 8 * torch.finfo(images.dtype).eps) * found.logits[0].nan_to_num().abs().max()
     if (logits[0] - found.logits[0]).nan_to_num().abs().max() > tolerance + 1e-6:
         raise StudyError(NOT_REPEATABLE)

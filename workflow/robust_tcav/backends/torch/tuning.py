@@ -18,26 +18,26 @@ class TorchTuner:
         self._network, self._layer = network, layer
         self._parameters = network.parameters_after(layer)
         with network.passing(with_gradients=False):
-            self._weights = [each.detach().clone() for each in self._parameters]
+            self._weights = [parameter.detach().clone() for parameter in self._parameters]
 
     def weights(self) -> list[Values]:
-        return [each.float().numpy(force=True).copy() for each in self._weights]
+        return [weight.float().numpy(force=True).copy() for weight in self._weights]
 
     def start(self, weights: Sequence[Values], rates: Sequence[float]) -> None:
-        for own, values in zip(self._weights, weights, strict=True):
-            own.copy_(torch.from_numpy(values))
-        groups = [{"params": [own], "lr": rate} for own, rate in zip(self._weights, rates, strict=True)]
+        for weight, values in zip(self._weights, weights, strict=True):
+            weight.copy_(torch.from_numpy(values))
+        groups = [{"params": [weight], "lr": rate} for weight, rate in zip(self._weights, rates, strict=True)]
         self._optimiser = torch.optim.Adam(groups, fused=True)
 
     def step(self, activations: Values, inputs: Values, loss_gradient: Callable[[Values], Values]) -> None:
         with self._network.passing(with_gradients=True), self._in_place(self._weights):
-            for each in self._parameters:
-                each.requires_grad_()
+            for parameter in self._parameters:
+                parameter.requires_grad_()
             logits = self._network.continued(self._layer, activations, inputs)
             upstream = logits.new_tensor(loss_gradient(logits.numpy(force=True)))
             gradients = torch.autograd.grad(logits, self._parameters, upstream, materialize_grads=True)
-        for own, gradient in zip(self._weights, gradients, strict=True):
-            own.grad = torch.empty_like(own).copy_(gradient)  # the fused step needs one memory layout
+        for weight, gradient in zip(self._weights, gradients, strict=True):
+            weight.grad = torch.empty_like(weight).copy_(gradient)  # the fused step needs one memory layout
         self._optimiser.step()
 
     def logits(self, activations: Values, inputs: Values) -> Values:
@@ -47,7 +47,8 @@ class TorchTuner:
             return values
 
     def save(self, path: Path, projection: Projection | None, record: InputRecord) -> None:
-        trial, framing = self._network.trial, record.framing
+        trial = self._network.trial
+        framing = record.framing
         device = self._network.device
         images = torch.zeros(2, framing.channels, *framing.sides, dtype=trial.borrowed.precision, device=device)
         with torch.inference_mode(False), trial.borrowed.moved(device), self._in_place(self._weights):
@@ -56,7 +57,7 @@ class TorchTuner:
     @contextmanager
     def _in_place(self, weights: Sequence[torch.Tensor]) -> Iterator[None]:
         with ExitStack() as undo:
-            for parameter, own in zip(self._parameters, weights, strict=True):
+            for parameter, weight in zip(self._parameters, weights, strict=True):
                 undo.callback(setattr, parameter, "data", parameter.data)
-                parameter.data = own
+                parameter.data = weight
             yield

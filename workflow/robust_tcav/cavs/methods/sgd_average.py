@@ -15,9 +15,10 @@ class SgdAverage(Sgd):
     def fit(self, training: TrainingSet, seed: int) -> Boundary:
         from robust_tcav.cavs.hinge_descent import descend, shuffle_of  # which takes a second to compile
 
-        photos, own = len(training.rows), training.is_concept.sum()
-        pulls = np.where(training.is_concept, photos / (2 * own), -photos / (2 * (photos - own)))
+        photos = len(training.rows)
+        concept_count = training.is_concept.sum()
+        pulls = np.where(training.is_concept, photos / (2 * concept_count), -photos / (2 * (photos - concept_count)))
         shuffles = (shuffle_of(seed * self.count + repeat, photos) for repeat in range(self.count))
-        fits = [descend(training.gram, pulls, each, self.alpha, self.max_iter, self.tol) for each in shuffles]
-        coefficients, bias = (np.mean(each, axis=0) for each in zip(*fits, strict=True))
+        fits = [descend(training.gram, pulls, shuffle, self.alpha, self.max_iter, self.tol) for shuffle in shuffles]
+        coefficients, bias = (np.mean(values, axis=0) for values in zip(*fits, strict=True))
         return training.boundary(coefficients @ training.coordinates, bias)

@@ -37,9 +37,10 @@ def _known_of(training: Training, asked: Asked) -> dict[str, Any] | None:
     """Its `cues` are, by class, the concepts that stand for the class's own picture and caption."""
     cues = {}
     for name, (target, concepts) in asked.items():
-        if isinstance(own := target.generator, Drawing) and own.picture != "any":
-            by_drawing = {each.generator: concept for concept, each in concepts.items()}
-            picture, caption = Drawing(picture=own.picture), Drawing(caption=own.picture)
+        if isinstance(drawing := target.generator, Drawing) and drawing.picture != "any":
+            by_drawing = {images.generator: concept for concept, images in concepts.items()}
+            picture = Drawing(picture=drawing.picture)
+            caption = Drawing(caption=drawing.picture)
             if picture in by_drawing and caption in by_drawing:
                 cues[name] = {"picture": by_drawing[picture], "caption": by_drawing[caption]}
     return {"wrong_captions": training.recipe["wrong_captions"], "cues": cues} if cues else None

@@ -28,7 +28,8 @@ def draw_caption_truth(caption_truth: Table) -> Figure:
     figure, panels = RowLayout("title", "layer", "class", "alignment", chance=0).build(table, legend)
     for panel in panels:
         for cue, (_, _, offset) in CUES.items():
-            rows, y = panel.table, panel.table["y"] + offset
+            rows = panel.table
+            y = panel.table["y"] + offset
             panel.axes.hlines(y, rows[f"{cue}_alignment_low"], rows[f"{cue}_alignment_high"], INK, linewidth=1.2)
             panel.axes.plot(rows[f"{cue}_alignment"], y, **styles[cue])
     return figure
@@ -40,10 +41,10 @@ def draw_caption_saliency(maps: Table) -> Figure:
 
 def _network_block(title: str, rows: Table) -> Block:
     block = Block(title)
-    for name, own in rows.groupby("class", sort=False):
-        first = own.iloc[0]
+    for name, of_class in rows.groupby("class", sort=False):
+        first = of_class.iloc[0]
         cells = [Cell(first["photo"], [f"TCAV at {first['layer']}:", f"the {first['tcav_cue']}"])]
-        for _, row in own[own["sha256"] == first["sha256"]].iterrows():
+        for _, row in of_class[of_class["sha256"] == first["sha256"]].iterrows():
             cells.append(map_cell(row, f"{row['caption_share']:.0%} on the caption"))
         block.rows.append((name, cells))
     return block

@@ -52,7 +52,8 @@ def _draw(picture: str, caption: str, rng: np.random.Generator) -> Pixels:
 
 def _pattern(picture: str, rng: np.random.Generator) -> NDArray[np.bool_]:
     y, x = np.mgrid[: SIZE - CAPTION_HEIGHT, :SIZE]
-    angle, period = rng.uniform(0, np.pi), rng.uniform(7, 11)
+    angle = rng.uniform(0, np.pi)
+    period = rng.uniform(7, 11)
     across = np.sin(2 * np.pi * ((x * np.cos(angle) + y * np.sin(angle)) / period + rng.random()))
     down = np.sin(2 * np.pi * ((y * np.cos(angle) - x * np.sin(angle)) / period + rng.random()))
     patterns: dict[str, NDArray[np.bool_]] = {

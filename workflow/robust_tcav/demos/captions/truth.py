@@ -26,8 +26,8 @@ def compare_truth(networks: dict[str, dict[str, Any]], summary: Table) -> Table:
         training = {"wrong_captions": network["wrong_captions"]} | network["accuracies"]
         truth = true_cue(training["wrong_captions"], training["accuracy_without_captions"])
         for name, cues in network["cues"].items():
-            own = summary[(summary["model"] == model) & (summary["class"] == name)]
-            for (layer, method, size), series in own.groupby(["layer", "method", "negative_size"], sort=False):
+            of_class = summary[(summary["model"] == model) & (summary["class"] == name)]
+            for (layer, method, size), series in of_class.groupby(["layer", "method", "negative_size"], sort=False):
                 by_concept = series.set_index("concept")
                 if not set(cues.values()) <= set(by_concept.index):
                     continue

@@ -30,7 +30,8 @@ def draw_lesion(lesion: Lesion, count: int, rng: np.random.Generator) -> Pixels:
     y, x = np.mgrid[:SIZE, :SIZE]
     distance = np.hypot(y - rng.uniform(12, 15), x - rng.uniform(14, 18))
     inside = (rng.uniform(9, 12) - distance).clip(0, 1)[..., None]
-    angle, period = rng.uniform(0, np.pi), rng.uniform(4, 6)
+    angle = rng.uniform(0, np.pi)
+    period = rng.uniform(4, 6)
     across, down = (np.sin(2 * np.pi * (x * np.cos(a) + y * np.sin(a)) / period) for a in (angle, angle + np.pi / 2))
     colour = LESION + rng.normal(0, 5, 3) + lesion.veil * VEIL + lesion.mottled * 45 * (across * down)[..., None]
     picture = inside * colour + (1 - inside) * (SKIN + rng.normal(0, 12) + rng.normal(0, 4, 3))

@@ -26,10 +26,11 @@ class SearchCounts:
 
     def add(self, model: str, facts: Iterable[Row], rows: Iterable[Row]) -> Table:
         """`facts` are those of the finders. It returns the rows as a part of the search's table."""
-        self._facts |= {(model, each["concept"], each["layer"]): each | {"model": model} for each in facts}
+        self._facts |= {(model, finder["concept"], finder["layer"]): finder | {"model": model} for finder in facts}
         table = pd.DataFrame(rows, columns=SearchSettings.tables["search"]).assign(model=model)
         if len(table):
-            keys, deciding = [*DETECTOR, "subset"], [key for key, each in self._facts.items() if each["decides"]]
+            keys = [*DETECTOR, "subset"]
+            deciding = [key for key, facts in self._facts.items() if facts["decides"]]
             counts = table[keys].assign(photos=1, showing=table["shows"].astype(int))
             self._counts = [pd.concat([*self._counts, counts]).groupby(keys, sort=False, as_index=False).sum()]
             candidates = table.merge(pd.DataFrame(deciding, columns=DETECTOR))
@@ -58,11 +59,12 @@ def unread_note(names: list[str]) -> str:
 
 def _examples_among(rows: Table) -> Table:
     kept: list[Table] = []
-    for _, own in rows.groupby(DETECTOR, sort=False):
-        own = own.drop_duplicates("sha256").sort_values(["presence", "sha256"], ascending=False)
-        above, below = own[own["shows"]], own[~own["shows"]]
+    for _, of_detector in rows.groupby(DETECTOR, sort=False):
+        of_detector = of_detector.drop_duplicates("sha256").sort_values(["presence", "sha256"], ascending=False)
+        above = of_detector[of_detector["shows"]]
+        below = of_detector[~of_detector["shows"]]
         kinds = {"strongest": above[:IN_A_ROW], "weakest found": above[IN_A_ROW:][-IN_A_ROW:]}
-        kept += (each.assign(kind=kind) for kind, each in (kinds | {"nearly found": below[:IN_A_ROW]}).items())
+        kept += (part.assign(kind=kind) for kind, part in (kinds | {"nearly found": below[:IN_A_ROW]}).items())
     return pd.concat(kept)
 
 

@@ -21,7 +21,8 @@ def draw_search(shares: pd.DataFrame) -> NotebookFigure:
     left = 0.3 + CHARACTER * min(LABEL_WIDTH, shares["subset"].str.len().max())
     for title, every in panels[:MOST_PANELS]:
         rows = every.sort_values("share", ascending=False, kind="stable", ignore_index=True)[:MOST_BARS]
-        title += f": the {MOST_BARS} largest of {len(every):,} shares" * (len(every) > MOST_BARS)
+        if len(every) > MOST_BARS:
+            title += f": the {MOST_BARS} largest of {len(every):,} shares"
         page.add_title(title if rows["detected"][0] else f"{title} (not detected)")
         axes = page.add_axes(left, page.width - left - COUNTS, ROW * len(rows))
         axes.barh(rows.index, rows["share"], 0.6, color=PALETTE[0] if rows["detected"][0] else CONTROL_MARK, zorder=2)
@@ -40,7 +41,7 @@ def draw_search_examples(examples: pd.DataFrame) -> NotebookFigure:
 
 
 def _block(title: str, rows: pd.DataFrame) -> Block:
-    def cells(own: pd.DataFrame) -> list[Cell]:
-        return [Cell(row.picture, [f"presence {row.presence:.2f}", str(row.file)]) for row in own.itertuples()]
+    def cells(of_kind: pd.DataFrame) -> list[Cell]:
+        return [Cell(row.picture, [f"presence {row.presence:.2f}", str(row.file)]) for row in of_kind.itertuples()]
 
-    return Block(title, [(kind, cells(own)) for kind, own in rows.groupby("kind", sort=False)])
+    return Block(title, [(kind, cells(of_kind)) for kind, of_kind in rows.groupby("kind", sort=False)])

@@ -27,20 +27,23 @@ def search_rows(
     model: LoadedModel, finders: Sequence[Finder], photos: Sequence[tuple[InputImage, str]], unread: list[InputImage]
 ) -> Iterator[Row]:
     """Each photo comes with its subset. One that cannot be read joins `unread`, and the search goes on."""
-    framing, size, sizes = model.framing, model.batch_size(), dict[int, tuple[int, int]]()
+    framing = model.framing
+    size = model.batch_size()
+    sizes: dict[int, tuple[int, int]] = {}
 
     def pixels(number: int) -> NDArray[Any]:
         photo = photos[number][0]
         with suppress(*[] if isinstance(photo.content, np.ndarray) else (StudyError, OSError)):
-            decoded, sizes[number] = photo.pixels(framing), photo.size
+            decoded = photo.pixels(framing)
+            sizes[number] = photo.size
             return decoded
         return with_usual_cells(np.zeros(framing.shape, np.uint8), framing)
 
-    layers = list(dict.fromkeys(each.facts["layer"] for each in finders))
+    layers = list(dict.fromkeys(finder.facts["layer"] for finder in finders))
     batches = [list(range(len(photos))[start : start + size]) for start in range(0, len(photos), size)]
     for batch, inputs in prepared(model, batches, pixels):
         activations = model.run(inputs, layers, np.empty((len(batch), 0), np.int32), "logit").activations
-        readings = [each.read(activations[each.facts["layer"]]) for each in finders]
+        readings = [finder.read(activations[finder.facts["layer"]]) for finder in finders]
         for place, number in enumerate(batch):
             photo, subset = photos[number]
             if number not in sizes:

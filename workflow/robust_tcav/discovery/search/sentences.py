@@ -12,7 +12,8 @@ MOST_SUBSETS = 4
 def search_lines(shares: Table) -> Iterator[str]:
     """`shares` are one model's."""
     for concept, rows in shares[shares["decides"].eq(True)].groupby("concept", sort=False):
-        first, rows = rows.iloc[0], rows.sort_values("share", ascending=False, kind="stable")
+        first = rows.iloc[0]
+        rows = rows.sort_values("share", ascending=False, kind="stable")
         if not first["detected"]:
             yield f"The search for {concept} is inconclusive: no layer finds it in held-out photos of it."
             continue

@@ -49,7 +49,7 @@ class AddNoise(Sweep):
             if n <= most
         }
         before = len(start.training.concept)
-        added = {n: sum(len(each.concept) - before for each in own) / len(own) for n, own in choices.items()}
+        added = {n: sum(len(sides.concept) - before for sides in trials) / len(trials) for n, trials in choices.items()}
         for layer in data.layers if choices else ():
             baselines = _baselines(data, layer, start.size)
             for original in start.originals(layer, reserve):

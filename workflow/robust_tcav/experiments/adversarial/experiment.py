@@ -55,14 +55,15 @@ class Adversarial(PhotoInspection):
         if not model.takes_plain_pictures:
             yield note(NOT_PICTURES)
             return
-        loaded, cavs = model.load(), [cav for layer in model.layers for cav in model.cavs(layer)]
+        loaded = model.load()
+        cavs = [cav for layer in model.layers for cav in model.cavs(layer)]
         for cav in (cav for cav in cavs if cav.gap <= 0):
             yield note(f"“{cav.concept}” was skipped at {cav.layer}: its CAV by {cav.method} points away from it.")
         for name in model.labels:
-            own = [cav for cav in cavs if name in cav.classes and cav.gap > 0]
-            for title, shown in model.sets.items() if own else ():
+            class_cavs = [cav for cav in cavs if name in cav.classes and cav.gap > 0]
+            for title, shown in model.sets.items() if class_cavs else ():
                 ongoing(f"adversarial: nudging {title} into {name}")
-                rows = Comparison(model, loaded, name, own).rows(title, shown.photos, self.epsilon, self.steps)
+                rows = Comparison(model, loaded, name, class_cavs).rows(title, shown.photos, self.epsilon, self.steps)
                 yield from ((table, row | {"set": title, "class": name}) for table, row in rows)
 
 
@@ -70,7 +71,11 @@ class Comparison:
     """One class's real photos, as far as the model recognises them, beside nudged ones."""
 
     def __init__(self, model: ModelData, loaded: LoadedModel, name: str, cavs: list[AveragedCav]) -> None:
-        self._model, self._loaded, self._name, self._label, self._cavs = model, loaded, name, model.labels[name], cavs
+        self._model = model
+        self._loaded = loaded
+        self._name = name
+        self._label = model.labels[name]
+        self._cavs = cavs
         self._data = data = cavs[0].data
         photos = shuffled(data.classes[name].photos, model.seed, "adversarial")
         is_recognised = is_predicted(data.logits(photos), self._label, model.head)
@@ -83,7 +88,8 @@ class Comparison:
             return
         real_log_odds = self._log_odds(self._data.logits(self._real))
         goals = np.resize(real_log_odds, len(photos))  # so that confidence alone gives nothing away
-        nudges, taken = list(self._nudges(photos, goals, epsilon, steps)), list[Row]()
+        nudges = list(self._nudges(photos, goals, epsilon, steps))
+        taken: list[Row] = []
         for row, pixels in nudges:
             is_pictured = row["is_taken"] and len(taken) < PICTURED
             yield "adversarial_nudges", row | ({"photo": True, "picture": pixels} if is_pictured else {})
@@ -101,7 +107,9 @@ class Comparison:
 
     def _nudges(self, photos: list[str], goals: Floats, epsilon: int, steps: int) -> Iterator[tuple[Row, Pixels]]:
         """Photos that the model already takes for the class are left out."""
-        loaded, head, size = self._loaded, self._model.head, self._loaded.batch_size()
+        loaded = self._loaded
+        head = self._model.head
+        size = self._loaded.batch_size()
         for start in range(0, len(photos), size):
             pixels = np.stack([*map(self._model.pixels, photos[start : start + size])])
             logits = loaded.logits(loaded.preprocess(pixels)).astype(np.float64)
@@ -116,7 +124,8 @@ class Comparison:
                 yield row, result.pixels
 
     def _compared(self, taken: list[Row], real_log_odds: Floats) -> Rows:
-        others, cases = [row["sha256"] for row in taken], len(set(self._units))
+        others = [row["sha256"] for row in taken]
+        cases = len(set(self._units))
         stored = [
             _measured(
                 cav,
@@ -142,15 +151,22 @@ class Comparison:
             yield "adversarial", keys | {"measure": CONFIDENCE} | means | auc_row(real_log_odds, log_odds, cases)
         for number, cav in enumerate(self._cavs):
             for place, measure in enumerate(MEASURES):
-                own = {kind: values[kind][number, place] for kind in KINDS}
-                row = cav.keys | counts | {"measure": measure} | {kind: each.mean() for kind, each in own.items()}
+                by_kind = {kind: values[kind][number, place] for kind in KINDS}
+                row = (
+                    cav.keys
+                    | counts
+                    | {"measure": measure}
+                    | {kind: values_of_kind.mean() for kind, values_of_kind in by_kind.items()}
+                )
                 row |= {
-                    f"{kind}_score": np.mean(own[kind] > 0) for kind in ("real", "nudged") if measure == "alignment"
+                    f"{kind}_score": np.mean(by_kind[kind] > 0) for kind in ("real", "nudged") if measure == "alignment"
                 }
-                yield "adversarial", row | auc_row(own["real"], own["nudged"], cases)
+                yield "adversarial", row | auc_row(by_kind["real"], by_kind["nudged"], cases)
             for kind in KINDS:
-                for photo, own in zip(self._real if kind == "real" else others, values[kind][number].T, strict=True):
-                    row = {"kind": kind, "sha256": photo} | dict(zip(MEASURES, own, strict=True))
+                for photo, by_kind in zip(
+                    self._real if kind == "real" else others, values[kind][number].T, strict=True
+                ):
+                    row = {"kind": kind, "sha256": photo} | dict(zip(MEASURES, by_kind, strict=True))
                     yield "adversarial_photos", cav.keys | row
 
     def _through_network(self, photos: Sequence[Pixels]) -> Floats:
@@ -162,8 +178,8 @@ class Comparison:
                 inputs, self._model.layers, labels, target_of(self._model.gradient)
             )
             rows = [
-                {layer: each.reshape(len(inputs), -1) for layer, each in own.items()}
-                for own in (activations, gradients)
+                {layer: array.reshape(len(inputs), -1) for layer, array in by_layer_name.items()}
+                for by_layer_name in (activations, gradients)
             ]
             parts.append([_measured(cav, rows[0][cav.layer], rows[1][cav.layer]) for cav in self._cavs])
         return np.concatenate(parts, axis=2)
@@ -174,7 +190,7 @@ class Comparison:
 
 def _measured(cav: AveragedCav, activations: Matrix, gradients: Matrix) -> Floats:
     """Presence is 0 at the negatives' mean and 1 at the concept's. Alignment is the gradient's cosine with the CAV."""
-    along, slopes = (products(each, cav.vector[None])[:, 0] for each in (activations, gradients))
+    along, slopes = (products(array, cav.vector[None])[:, 0] for array in (activations, gradients))
     lengths = row_lengths(gradients)
     cosines = np.divide(slopes, lengths, out=np.zeros_like(slopes), where=lengths > 0)
     return np.stack([(along - cav.negative_mean @ cav.vector) / cav.gap, cosines])

@@ -22,17 +22,22 @@ def nudged(model: LoadedModel, photos: Pixels, label: int, goals: Floats, epsilo
 
     A photo stops once it is taken for the class, with the log-odds in `goals`.
     """
-    head, pixels, done = model.info.head, photos.astype(np.int16), dict[int, Nudged]()
+    head = model.info.head
+    pixels = photos.astype(np.int16)
+    done: dict[int, Nudged] = {}
     colours = colour_map(lambda pictures: model.preprocess((pictures + 1) * 127.5), photos.shape[1:])
     lowest, highest = ((pixels + side * epsilon).clip(0, 255) for side in (-1, 1))
     for step in range(steps + 1):
         if not (going := [number for number in range(len(photos)) if number not in done]):
             break
         logits, gradients = model.class_gradients(model.preprocess(pixels[going]), label, "log_odds", guided=False)
-        for number, own, gradient in zip(going, logits.astype(np.float64), gradients, strict=True):
-            is_there = is_predicted(own, label, head) and target_values(own, label, "log_odds", head) >= goals[number]
+        for number, image_logits, gradient in zip(going, logits.astype(np.float64), gradients, strict=True):
+            is_there = (
+                is_predicted(image_logits, label, head)
+                and target_values(image_logits, label, "log_odds", head) >= goals[number]
+            )
             if is_there or step == steps:
-                done[number] = Nudged(pixels[number].astype(np.uint8), step, own)
+                done[number] = Nudged(pixels[number].astype(np.uint8), step, image_logits)
             else:
                 pixels[number] = (pixels[number] + np.sign(gradient @ colours.T)).clip(lowest[number], highest[number])
     return [done[number] for number in range(len(photos))]

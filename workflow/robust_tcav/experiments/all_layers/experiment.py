@@ -49,7 +49,7 @@ class AllLayers(ScoreExperiment):
         for name, by_series in scored_controls.items():
             keys = {"class": name, "concept": data.control, "layer": LAYER}
             yield from (("all_layers_controls", row) for row in run_rows(keys, by_series))
-        agreement = {name: each.agreement() for name, each in slopes.items()}
+        agreement = {name: gradients.agreement() for name, gradients in slopes.items()}
         for concept, photos in data.concepts.items():
             contrasts = list(_contrasts(data, scales, photos))
             for name in (name for name, tested in data.classes.items() if concept in tested.concepts):

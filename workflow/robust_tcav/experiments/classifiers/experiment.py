@@ -27,8 +27,10 @@ class Classifiers(Simulation):
 
     def run(self, methods: dict[str, dict[str, Any]]) -> Rows:
         points = np.random.default_rng(self.seed).normal(size=(2, self.points, 2)) + np.array([[CENTRE], [-CENTRE]])
-        points, names = points.reshape(-1, 2), [str(number) for number in range(2 * self.points)]
-        refits, whole = Refits(points, names), Sides(names[: self.points], names[self.points :])
+        points = points.reshape(-1, 2)
+        names = [str(number) for number in range(2 * self.points)]
+        refits = Refits(points, names)
+        whole = Sides(names[: self.points], names[self.points :])
         choices = [whole, *(whole.without([point]) for point in whole.concept)]
         for name in self.methods:
             cavs = refits.fit(METHODS[name].model_validate(methods.get(name, {})), choices, seed=0)

@@ -53,16 +53,18 @@ class Dream(PhotoInspection):
             yield note(NOT_PICTURES)
             return
         cavs = {layer: list(model.cavs(layer)) for layer in model.layers}
-        for cav in (cav for own in cavs.values() for cav in own if cav.gap <= 0):
+        for cav in (cav for layer_cavs in cavs.values() for cav in layer_cavs if cav.gap <= 0):
             yield note(f"“{cav.concept}” was skipped at {cav.layer}: its CAV by {cav.method} points away from it.")
-        cavs = {layer: [cav for cav in own if cav.gap > 0] for layer, own in cavs.items()}
+        cavs = {layer: [cav for cav in layer_cavs if cav.gap > 0] for layer, layer_cavs in cavs.items()}
         mixtures = [(layer, {layer: 1.0}) for layer in model.layers]
         weights = self._own_weights(model) if self.weights else dict.fromkeys(model.layers, 1 / len(model.layers))
         mixtures += [(TOGETHER, weights)] if len(weights) > (0 if self.weights else 1) else []
         loaded = model.load()
         for name, mixture in mixtures:
             ongoing(f"dream: at {name}")
-            dreams = [(each, start) for each in self._objectives(model, cavs, mixture) for start in each.starts]
+            dreams = [
+                (objective, start) for objective in self._objectives(model, cavs, mixture) for start in objective.starts
+            ]
             for first in range(0, len(dreams), BATCH):
                 for row in self._dream(model, loaded, dreams[first : first + BATCH]):
                     yield "dream", row | {"layer": name}
@@ -77,8 +79,8 @@ class Dream(PhotoInspection):
         """A layer's term is 0 at the negatives' mean, and 1 at the concept's. Plain, it is the mean activation."""
         by_layer = [{(cav.concept, cav.method): cav for cav in cavs[layer]} for layer in weights]
         for key, first in by_layer[0].items():
-            if all(key in own for own in by_layer):
-                used = [own[key] for own in by_layer]
+            if all(key in layer_cavs for layer_cavs in by_layer):
+                used = [layer_cavs[key] for layer_cavs in by_layer]
                 directions = {cav.layer: weights[cav.layer] * cav.vector / cav.gap for cav in used}
                 zero = sum(float(directions[cav.layer] @ cav.negative_mean) for cav in used)
                 starts = _starts({name: photos for name, photos, _ in model.asked(first)})
@@ -107,7 +109,8 @@ class Dream(PhotoInspection):
             gradients = loaded.layer_gradients(preprocess(pictures), directions)[1] @ colours.T
             return gradients - np.float32(2 * self.pixel_penalty / pictures[0].size) * pictures
 
-        colours, first = colour_map(preprocess, shape), np.array(starts, np.float32)
+        colours = colour_map(preprocess, shape)
+        first = np.array(starts, np.float32)
         scales = [self.octave_scale**-octave for octave in reversed(range(self.octaves))]
         last = ascend(first, slopes, scales, self.steps, self.step_size, model.seed)
         pixels = ((last + 1) * 127.5).round().astype(np.uint8)
@@ -122,4 +125,4 @@ class Dream(PhotoInspection):
 
 def _starts(sets: dict[str, list[str]]) -> list[Row]:
     """The first is empty, and stands for noise."""
-    return [{}, *({"set": name, "sha256": photo, "photo": True} for name, own in sets.items() for photo in own)]
+    return [{}, *({"set": name, "sha256": photo, "photo": True} for name, images in sets.items() for photo in images)]

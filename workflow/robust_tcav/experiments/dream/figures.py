@@ -12,10 +12,10 @@ def draw_dream(dreams: pd.DataFrame) -> Figure:
 
 def _block(title: str, rows: pd.DataFrame) -> Block:
     block = Block(title)
-    for (name, _), own in rows.fillna({"set": "noise", "sha256": ""}).groupby(["set", "sha256"], sort=False):
-        start = own.iloc[0]
+    for (name, _), of_image in rows.fillna({"set": "noise", "sha256": ""}).groupby(["set", "sha256"], sort=False):
+        start = of_image.iloc[0]
         cells = [Cell(start["photo"], [start["file"]]) if start["sha256"] else Cell(None)]
-        for row in own.itertuples():
+        for row in of_image.itertuples():
             cells.append(Cell(row.picture, [row.layer, f"{row.objective_before:z.1f} → {row.objective:z.1f}"]))
         block.rows.append((f"from {name}", cells))
     return block

@@ -40,7 +40,8 @@ def draw_embedding_photos(embedding: pd.DataFrame) -> Figure:
         places = (places - places.min()) / (places.max() - places.min()).replace(0, 1) * (THUMBNAILS_ACROSS - 1)
         panel.axes.plot(*places.to_numpy().T, ".", color="#999999", markersize=3, zorder=1)
         for index, photo in panel.table["photo"].dropna().items():
-            (x, y), pixels = places.loc[index], Cell(photo).pixels()
+            (x, y) = places.loc[index]
+            pixels = Cell(photo).pixels()
             down, across = 0.48 * np.array(pixels.shape[:2]) / max(pixels.shape[:2])
             panel.axes.imshow(pixels, extent=(x - across, x + across, y - down, y + down), aspect="auto", zorder=2)
         limits = (-0.6, THUMBNAILS_ACROSS - 0.4)

@@ -28,9 +28,13 @@ class Latent(Inspection):
 
     def run(self, model: ModelData) -> Rows:
         sets = {
-            ("class", name): (own.photos, data) for data in model.concept_data for name, own in data.classes.items()
+            ("class", name): (tested.photos, data)
+            for data in model.concept_data
+            for name, tested in data.classes.items()
         }
-        sets |= {("concept", name): (own, data) for data in model.concept_data for name, own in data.concepts.items()}
+        sets |= {
+            ("concept", name): (images, data) for data in model.concept_data for name, images in data.concepts.items()
+        }
         for (kind, name), (photos, data) in sets.items():
             photos = shuffled(photos, model.seed, "latent")[:MOST]
             if len(set(data.design.units(photos))) < FEWEST:

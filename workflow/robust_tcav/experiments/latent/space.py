@@ -42,15 +42,17 @@ class LatentSpace:
 
 def latent_space(pooled: Floats, units: Codes, axes: int, seed: int) -> LatentSpace:
     """`pooled` is photos × channels, in a random order, with more channels than axes. `units` are their groups."""
-    rng, is_tested = np.random.default_rng(seed), units % FOLDS == 0
+    rng = np.random.default_rng(seed)
+    is_tested = units % FOLDS == 0
     whole = _fitted(pooled[~is_tested], units[~is_tested], axes, rng)
-    positions, tested = whole.positions(pooled), pooled[is_tested]
+    positions = whole.positions(pooled)
+    tested = pooled[is_tested]
     without = [whole.explained(pooled, positions * (np.arange(axes) != axis)) for axis in range(axes)]
     shares = whole.explained(pooled, positions) - np.array(without)
     halves = [
         _fitted(pooled[units % 2 == side], units[units % 2 == side], axes, rng).positions(pooled) for side in (0, 1)
     ]
-    first, second = (each[:, _correlations(positions, each).argmax(axis=1)] for each in halves)
+    first, second = (half[:, _correlations(positions, half).argmax(axis=1)] for half in halves)
     order = np.argsort(-shares, kind="stable")
     return LatentSpace(
         positions[:, order],
@@ -72,7 +74,7 @@ def _fitted(pooled: Floats, units: Codes, axes: int, rng: np.random.Generator) -
 
 def _correlations(first: Floats, second: Floats) -> Floats:
     """Between their columns, without the sign. A constant column has none."""
-    first, second = (each - each.mean(axis=0) for each in (first, second))
-    lengths = np.outer(*(np.linalg.norm(each, axis=0) for each in (first, second)))
+    first, second = (array - array.mean(axis=0) for array in (first, second))
+    lengths = np.outer(*(np.linalg.norm(array, axis=0) for array in (first, second)))
     correlations: Floats = abs(first.T @ second) / np.where(lengths > 0, lengths, 1)
     return correlations

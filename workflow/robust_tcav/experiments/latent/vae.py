@@ -35,7 +35,8 @@ class Vae:
         means, log_variances = np.hsplit(posterior, 2)
         offsets = np.exp(log_variances / 2) * noise
         outputs, decoded = _through(weights, "decoder", means + offsets)
-        errors, variance = outputs - rows, np.exp(weights["noise"]) + LEAST_NOISE
+        errors = outputs - rows
+        variance = np.exp(weights["noise"]) + LEAST_NOISE
         misfit = (errors**2).sum() / variance + errors.size * np.log(variance)
         divergence = (means**2 + np.exp(log_variances) - log_variances - 1).sum()
 
@@ -56,7 +57,8 @@ def oriented(directions: Floats) -> Floats:
 
 def linear_start(rows: Floats, axes: int, rng: np.random.Generator) -> Vae:
     """The best linear one. `rows` need more columns than there are axes."""
-    centre, (variances, directions) = rows.mean(axis=0), np.linalg.eigh(np.cov(rows.T, bias=True))
+    centre = rows.mean(axis=0)
+    (variances, directions) = np.linalg.eigh(np.cov(rows.T, bias=True))
     noise = max(variances[:-axes].mean(), 0) + 2 * LEAST_NOISE
     kept = np.maximum(variances[::-1][:axes], 1.01 * noise)
     loadings = oriented(directions.T[::-1][:axes]).T * np.sqrt(kept - noise)
@@ -74,18 +76,25 @@ def linear_start(rows: Floats, axes: int, rng: np.random.Generator) -> Vae:
 
 def trained(start: Vae, rows: Floats, held_out: Floats, rng: np.random.Generator) -> Vae:
     """By Adam, as it stood when it did best on the held-out rows."""
-    rows, held_out, axes = rows.repeat(DRAWS, 0), held_out.repeat(4 * DRAWS, 0), len(start.weights["decoder linear"])
-    held_out_noise, vae, looks = rng.normal(size=(len(held_out), axes)), start, [start]
+    rows = rows.repeat(DRAWS, 0)
+    held_out = held_out.repeat(4 * DRAWS, 0)
+    axes = len(start.weights["decoder linear"])
+    held_out_noise = rng.normal(size=(len(held_out), axes))
+    vae = start
+    looks = [start]
     means, squares = (dict.fromkeys(start.weights, np.zeros(())) for _ in range(2))
     for step in range(1, STEPS + 1):
-        gradients, weights = vae.loss(rows, rng.normal(size=(len(rows), axes)))[1], {}
+        gradients = vae.loss(rows, rng.normal(size=(len(rows), axes)))[1]
+        weights = {}
         for name, gradient in gradients.items():
-            means[name], squares[name] = 0.9 * means[name] + 0.1 * gradient, 0.99 * squares[name] + 0.01 * gradient**2
+            means[name] = 0.9 * means[name] + 0.1 * gradient
+            squares[name] = 0.99 * squares[name] + 0.01 * gradient**2
             change = means[name] / (1 - 0.9**step) / (np.sqrt(squares[name] / (1 - 0.99**step)) + 1e-8)
             weights[name] = vae.weights[name] - RATE * change
         vae = Vae(weights)
-        looks += [vae] * (step % LOOK_EVERY == 0)
-    return min(looks, key=lambda each: each.loss(held_out, held_out_noise)[0])
+        if step % LOOK_EVERY == 0:
+            looks.append(vae)
+    return min(looks, key=lambda vae: vae.loss(held_out, held_out_noise)[0])
 
 
 def _through(weights: Weights, part: str, inputs: Floats) -> tuple[Floats, Floats]:
@@ -100,4 +109,4 @@ def _back(weights: Weights, part: str, inputs: Floats, hidden: Floats, on_output
     gradients = {"linear": inputs.T @ on_outputs, "out": hidden.T @ on_outputs, "bias": on_outputs.sum(axis=0)}
     gradients |= {"in": inputs.T @ on_hidden, "shift": on_hidden.sum(axis=0)}
     on_inputs = on_outputs @ weights[f"{part} linear"].T + on_hidden @ weights[f"{part} in"].T
-    return {f"{part} {name}": each for name, each in gradients.items()}, on_inputs
+    return {f"{part} {name}": gradient for name, gradient in gradients.items()}, on_inputs

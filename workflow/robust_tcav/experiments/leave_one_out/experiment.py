@@ -35,20 +35,21 @@ class LeaveOneOut(Sweep):
                 most = int(np.argsort(outcomes.cosines)[0])
                 yield from (("leave_one_out_view", row) for row in view_rows(original, outcomes, most, choices[most]))
                 margins[layer, original.method] = original.keys, _out_of_fold_margins(original, outcomes)
-        for (_, method), (keys, own) in margins.items():
+        for (_, method), (keys, run_margins) in margins.items():
             fits = _mean_over_layers([margins[layer, method][1] for layer in data.layers])
-            for photo, margin, fit in zip(start.all.concept, own, fits, strict=True):
+            for photo, margin, fit in zip(start.all.concept, run_margins, fits, strict=True):
                 yield "leave_one_out_fit", keys | {"sha256": photo, "margin": margin, "fit": fit}
 
 
 def _out_of_fold_margins(original: OriginalRun, outcomes: Outcomes) -> Floats:
     """Each concept photo's margin under a CAV that did not see it, in units of all the photos' typical margin."""
-    start, margins = original.start, original.unchanged.margins[0].copy()
+    start = original.start
+    margins = original.unchanged.margins[0].copy()
     rows = original.refits.rows(start.training.photos)
     margins[rows] = outcomes.margins[np.arange(len(rows)), rows]
-    own, others = (margins[original.refits.rows(side)] for side in (start.all.concept, start.all.negatives))
-    typical = np.sqrt((np.mean(own**2) + np.mean(others**2)) / 2)
-    return own / typical if typical > 0 else np.full(len(own), np.nan)
+    of_concept, others = (margins[original.refits.rows(side)] for side in (start.all.concept, start.all.negatives))
+    typical = np.sqrt((np.mean(of_concept**2) + np.mean(others**2)) / 2)
+    return of_concept / typical if typical > 0 else np.full(len(of_concept), np.nan)
 
 
 def _mean_over_layers(margins: Sequence[Floats]) -> Floats:

@@ -14,7 +14,8 @@ def draw_leave_one_out(leave_one_out: pd.DataFrame) -> Figure:
 def draw_leave_one_out_fit(fit: pd.DataFrame) -> Figure:
     table = fit.dropna(subset="fit").drop_duplicates(["model", "concept", "method", "sha256"])
     table = table.assign(panel="averaged over the layers", negative_size=0)
-    series, layout = Series(table), RowLayout("model", "panel", "concept", "out-of-fold margin", chance=0)
+    series = Series(table)
+    layout = RowLayout("model", "panel", "concept", "out-of-fold margin", chance=0)
     figure, panels = series.lay_out(layout, table)
     for panel in panels:
         for rows, colour, _ in series.within(panel):

@@ -43,10 +43,12 @@ def _galleries(tables: Tables) -> Iterator[Gallery]:
     if len(concepts) > MOST_GALLERIES:
         concepts.sort(key=lambda concept: concept[1]["fit"].min())
     for (model, concept), fit in concepts:
-        own = by_concept.get((model, concept), refits[:0])
+        concept_refits = by_concept.get((model, concept), refits[:0])
         worst = fit.assign(flagged=fit["fit"] < 0).sort_values("fit", kind="stable")
-        turning = own.sort_values("cosine", kind="stable")
-        moving = own[own["change"] != 0].sort_values("change", key=abs, ascending=False, kind="stable")
+        turning = concept_refits.sort_values("cosine", kind="stable")
+        moving = concept_refits[concept_refits["change"] != 0].sort_values(
+            "change", key=abs, ascending=False, kind="stable"
+        )
         rows = {
             "They fit the concept least": (worst, "fit {fit:+.2f}"),
             "Largest change in the CAV if removed": (turning, "{role}; cosine {cosine:.3f} at {layer}"),

@@ -52,7 +52,8 @@ class Perturb(PhotoInspection):
         if model.head in NUMBERS:
             yield note("Skipped a model that predicts a number or segments: it has no class that could take over.")
             return
-        loaded, alphas = model.load(), np.array(sorted({0.0, *self.alphas}))
+        loaded = model.load()
+        alphas = np.array(sorted({0.0, *self.alphas}))
         for data in model.concept_data:
             sets = len(data.negatives[max(data.negatives)]) if data.control_file else 0
             if sets < self.random_cavs:
@@ -66,7 +67,9 @@ class Perturb(PhotoInspection):
                 if not unit:
                     yield note(f"Skipped {layer}: the negatives do not vary there, so α has no scale.")
                     continue
-                controls = [cav for each in data.methods for cav in random_cavs(data, layer, each, self.random_cavs)]
+                controls = [
+                    cav for method in data.methods for cav in random_cavs(data, layer, method, self.random_cavs)
+                ]
                 for cav in [*model.cavs(layer, [data]), *controls]:
                     for name, photos, classes in model.asked(cav):
                         yield from Push(model, cav, unit, name, photos).rows(loaded, alphas, classes)
@@ -100,15 +103,18 @@ class Push:
 
     def _logits(self, loaded: LoadedModel, photo: str, steps: Floats) -> Floats:
         start = self.cav.data.activations(self.cav.layer, [photo])[:, :]
-        inputs, parts = loaded.preprocess(self.model.pixels(photo)[None]), []
+        inputs = loaded.preprocess(self.model.pixels(photo)[None])
+        parts = []
         for batch in np.array_split(steps, -(-len(steps) // 16)):
             pushed = (start + np.outer(batch * self.unit, self.cav.vector)).astype(np.float32)
             parts.append(loaded.continue_from(self.cav.layer, pushed, inputs.repeat(len(batch), axis=0)))
         return np.concatenate(parts)
 
     def _curves(self, logits: Floats, alphas: Floats, name: str) -> Rows:
-        label, keys = self.model.labels[name], self.keys | {"class": name}
-        probabilities, predicted = output_values(logits, label, "probability", self.model.head), logits.argmax(axis=2)
+        label = self.model.labels[name]
+        keys = self.keys | {"class": name}
+        probabilities = output_values(logits, label, "probability", self.model.head)
+        predicted = logits.argmax(axis=2)
         shares = is_predicted(logits, label, self.model.head).mean(axis=0)
         for step, alpha in enumerate(alphas):
             means = {"probability": probabilities[:, step].mean(), "share": shares[step]}
@@ -126,7 +132,13 @@ class Push:
         ends = {"unit": self.unit, "alpha": alphas[-1], "mean_alpha": np.mean(crossings) if crossings else np.nan}
         yield "perturb_takeover", keys | counts | ends | {"concept_alpha": self.cav.gap / self.unit}
         winning = output_values(logits, winner, "probability", self.model.head).mean(axis=0)
-        first = np.mean([output_values(own, own[0].argmax(), "probability", self.model.head) for own in logits], axis=0)
+        first = np.mean(
+            [
+                output_values(path_logits, path_logits[0].argmax(), "probability", self.model.head)
+                for path_logits in logits
+            ],
+            axis=0,
+        )
         for alpha, new, old in zip(alphas, winning, first, strict=True):
             yield "perturb_winner", keys | {"alpha": alpha, "winner_probability": new, "first_probability": old}
 
@@ -135,9 +147,9 @@ class Push:
         outputs = output_values(logits, self.model.labels[name], self.model.gradient, self.model.head)
         slopes = (outputs[:, 1:] - outputs[:, :1]) / (np.array(LIMIT_STEPS) * self.unit)
         sensitivities = self.cav.data.sensitivities(self.cav.layer, name, self.photos, self.cav.vector)
-        for photo, own, sensitivity in zip(self.photos, slopes, sensitivities, strict=True):
+        for photo, image_slopes, sensitivity in zip(self.photos, slopes, sensitivities, strict=True):
             keys = self.keys | {"class": name, "sha256": photo, "sensitivity": sensitivity}
-            for alpha, slope in zip(LIMIT_STEPS, own, strict=True):
+            for alpha, slope in zip(LIMIT_STEPS, image_slopes, strict=True):
                 yield "perturb_limit", keys | {"alpha": alpha, "slope": slope}
 
     def _path(self, alphas: Floats) -> Iterator[Row]:

@@ -32,8 +32,8 @@ def draw_perturb(photos: pd.DataFrame, summary: pd.DataFrame) -> Figure:
     controls = dict(list(summary[is_control].groupby(SAME_PUSH)))
     for panel in panels:
         first = panel.table.iloc[0]
-        own = curves.get_group(tuple(first[[*SAME_PUSH, "concept"]]))
-        panel.axes.plot(own.pivot(index="alpha", columns="sha256", values="probability"), **PHOTO)
+        curve = curves.get_group(tuple(first[[*SAME_PUSH, "concept"]]))
+        panel.axes.plot(curve.pivot(index="alpha", columns="sha256", values="probability"), **PHOTO)
         panel.axes.plot(panel.table["alpha"], panel.table["probability"], **MEAN)
         for _, rows in controls.get(tuple(first[SAME_PUSH]), summary[:0]).groupby("concept"):
             panel.axes.plot(rows["alpha"], rows["probability"], **CONTROL)

@@ -40,8 +40,8 @@ class Relative(Inspection):
                 yield note(f"“{concept}” was skipped: no other concept{category} has photos of its own. Add one.")
         for layer in model.layers:
             for data in model.concept_data:
-                own = {concept: negatives[concept] for concept in data.concepts if concept in negatives}
-                yield from _score_rows(model, data, layer, own) if own else ()
+                rivals_of = {concept: negatives[concept] for concept in data.concepts if concept in negatives}
+                yield from _score_rows(model, data, layer, rivals_of) if rivals_of else ()
             for first, second in permutations(list(model.cavs(layer)), 2):
                 if first.method == second.method:
                     cosine = np.clip(first.vector @ second.vector, -1, 1)
@@ -62,9 +62,11 @@ def _score_rows(model: ModelData, data: ConceptData, layer: str, negatives: dict
     from robust_tcav.tcav.rows import run_rows, score_contrasts, summary_rows
 
     photos = sorted({photo for concept, others in negatives.items() for photo in data.concepts[concept] + others})
-    gram, contrasts = blocks.gram(data.activations(layer, photos)), {}
+    gram = blocks.gram(data.activations(layer, photos))
+    contrasts = {}
     for concept, others in negatives.items():
-        pair, both = Pair(len(others), 0, data.concepts[concept], others), data.concepts[concept] + others
+        pair = Pair(len(others), 0, data.concepts[concept], others)
+        both = data.concepts[concept] + others
         own_gram = gram[np.ix_(rows := np.searchsorted(photos, both), rows)]
         contrasts[concept] = data.fit(layer, pair, data.activations(layer, both), model.design.groups, own_gram)
     for name, tested in data.classes.items():

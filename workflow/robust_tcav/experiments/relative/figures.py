@@ -25,7 +25,11 @@ def draw_relative_cosines(cosines: pd.DataFrame) -> Figure:
     if cosines.empty:
         return blank_figure()
     first = cosines["concept"].unique()[:MOST_ROWS]
-    part = f": {len(first)} of {cosines['concept'].nunique()} concepts" * (len(first) < cosines["concept"].nunique())
+    part = (
+        f": {len(first)} of {cosines['concept'].nunique()} concepts"
+        if len(first) < cosines["concept"].nunique()
+        else ""
+    )
     shown = cosines[cosines["concept"].isin(first) & cosines["other"].isin(first)]
     every = list(with_titles(shown, "{layer} of {model}" + part).groupby("title", sort=False))
     matrices = every[: MOST_NUMBERS // len(first) ** 2]

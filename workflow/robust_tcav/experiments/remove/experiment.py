@@ -41,11 +41,17 @@ class Remove(Sweep):
             for n in sorted(self.n)
             if n <= most
         }
-        removed = {n: len(photos) - float(np.mean([len(each.concept) for each in own])) for n, own in choices.items()}
+        removed = {
+            n: len(photos) - float(np.mean([len(sides.concept) for sides in trials])) for n, trials in choices.items()
+        }
         for layer in data.layers:
             originals = start.originals(layer)
-            own, others = map(originals[0].refits.spread, (start.all.concept, start.all.negatives))
-            spread = {"spread": own, "negative_spread": others, "relative_spread": own / others if others else np.nan}
+            of_concept, others = map(originals[0].refits.spread, (start.all.concept, start.all.negatives))
+            spread = {
+                "spread": of_concept,
+                "negative_spread": others,
+                "relative_spread": of_concept / others if others else np.nan,
+            }
             yield "remove_spread", {"concept": start.concept, "layer": layer} | spread
             for original in originals:
                 for table, row in trial_rows("remove", original, choices):

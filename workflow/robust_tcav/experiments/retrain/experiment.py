@@ -33,8 +33,8 @@ class Retrain(Sweep):
     add_to: dict[str, ImageSets] = Field(default={}, exclude=True)  # by concept
 
     def photos_to_add(self, concept: str) -> list[tuple[str, Images]]:
-        own = self.add_to.get(concept, [])
-        return [*(("add", each) for each in self.add), *((f"add_to.{concept}", each) for each in own)]
+        to_add = self.add_to.get(concept, [])
+        return [*(("add", images) for images in self.add), *((f"add_to.{concept}", images) for images in to_add)]
 
     def run(self, data: ConceptData) -> Rows:
         start = OriginalPhotos(data, self)
@@ -55,9 +55,9 @@ class Retrain(Sweep):
 
 def _most_rejected(original: OriginalRun, name: str) -> list[str]:
     start = original.start
-    own = start.data.classes[name].photos
-    trained_on = {*start.training.photos, *start.data.design.related(own, start.training.negatives)}
-    photos = [photo for photo in own if photo not in trained_on]
+    class_images = start.data.classes[name].photos
+    trained_on = {*start.training.photos, *start.data.design.related(class_images, start.training.negatives)}
+    photos = [photo for photo in class_images if photo not in trained_on]
     if not photos:
         return []
     [margins] = original.refits.margins(original.cav, start.data.activations(original.layer, photos))
@@ -65,10 +65,13 @@ def _most_rejected(original: OriginalRun, name: str) -> list[str]:
 
 
 def _retrained(original: OriginalRun, name: str, sides: Sides) -> Iterator[tuple[str, Row]]:
-    start, cav, keys = original.start, original.fit(sides), original.keys | {"class": name}
-    photos, outcomes = start.data.classes[name].photos, original.measure([cav])
+    start = original.start
+    cav = original.fit(sides)
+    keys = original.keys | {"class": name}
+    photos = start.data.classes[name].photos
+    outcomes = original.measure([cav])
     activations = start.data.activations(original.layer, photos)
-    [before], [after] = (original.refits.margins(each, activations) for each in (original.cav, cav))
+    [before], [after] = (original.refits.margins(cavs, activations) for cavs in (original.cav, cav))
     held_out = start.held_out.without(start.data.design.related(start.held_out.photos, sides.concept))
     counts = {
         "added": len(sides.concept) - len(start.training.concept),
@@ -84,7 +87,8 @@ def _retrained(original: OriginalRun, name: str, sides: Sides) -> Iterator[tuple
         margins = {"is_added": roles.get(photo) == "added", "original_margin": first, "margin": second}
         yield "retrain_photos", keys | {"sha256": photo} | margins
 
-    rows, others = original.refits.rows(list(roles)), [row for row, photo in enumerate(photos) if photo not in roles]
+    rows = original.refits.rows(list(roles))
+    others = [row for row, photo in enumerate(photos) if photo not in roles]
     roles |= {photos[row]: "class" for row in others}
     before = np.concatenate([original.unchanged.margins[0, rows], before[others]])
     after = np.concatenate([outcomes.margins[0, rows], after[others]])

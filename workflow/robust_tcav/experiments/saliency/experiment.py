@@ -37,7 +37,8 @@ class Saliency(PhotoInspection):
         if model.framing.rank != 2:
             yield note("Skipped a model that takes volumes or vectors: there is no picture to draw its gradients on.")
             return
-        loaded, techniques = model.load(), list(dict.fromkeys(self.techniques))
+        loaded = model.load()
+        techniques = list(dict.fromkeys(self.techniques))
         if "guided" in techniques and not loaded.network.has_relu():
             techniques.remove("guided")
             yield note("Skipped guided backpropagation for a model without ReLUs, where it is the plain gradient.")
@@ -68,7 +69,9 @@ class PixelGradients:
     """The gradients of one class's target with respect to one photo, as the network is given it."""
 
     def __init__(self, loaded: LoadedModel, pixels: Pixels, label: int, target: Target) -> None:
-        self._loaded, self._label, self._target = loaded, label, target
+        self._loaded = loaded
+        self._label = label
+        self._target = target
         self._inputs, self._black = loaded.preprocess(np.stack([pixels, np.zeros_like(pixels)]))
         [output] = output_values(self._at(self._inputs[None])[0], label, "probability", loaded.info.head)
         self.probability = np.nan if loaded.info.head in NUMBERS else float(output)
@@ -79,7 +82,8 @@ class PixelGradients:
 
     def integrated(self, steps: int) -> tuple[Floats, float]:
         """Integrated gradients from a black photo, and the change of the target that they should sum to."""
-        path, total = self._inputs - self._black, np.zeros(self._inputs.shape)
+        path = self._inputs - self._black
+        total = np.zeros(self._inputs.shape)
         shares = (np.arange(steps) + 0.5) / steps
         for start in range(0, steps, BATCH):
             total += self._at(self._black + np.multiply.outer(shares[start : start + BATCH], path))[1].sum(axis=0)
@@ -98,7 +102,8 @@ class PixelGradients:
         return total / samples
 
     def _at(self, inputs: NDArray[np.floating], guided: bool = False) -> tuple[Floats, Floats]:
-        inputs, channels = inputs.astype(np.float32), self._loaded.framing.channels
+        inputs = inputs.astype(np.float32)
+        channels = self._loaded.framing.channels
         inputs[..., channels:] = self._inputs[..., channels:]  # any further inputs stay the photo's own
         logits, gradients = self._loaded.class_gradients(inputs, self._label, self._target, guided)
         return logits.astype(np.float64), gradients.astype(np.float64)

@@ -24,9 +24,9 @@ def map_cell(row: pd.Series, *lines: str) -> Cell:
 
 def _block(title: str, rows: pd.DataFrame) -> Block:
     block = Block(title)
-    for (name, _), own in rows.groupby(["set", "sha256"], sort=False):
-        first = own.iloc[0]
-        probability = [f"probability {value:.2f}" for value in own["probability"][:1].dropna()]
+    for (name, _), of_image in rows.groupby(["set", "sha256"], sort=False):
+        first = of_image.iloc[0]
+        probability = [f"probability {value:.2f}" for value in of_image["probability"][:1].dropna()]
         photo = Cell(first["photo"], [first["file"], *probability])
-        block.rows.append((name, [photo, *(map_cell(row) for _, row in own.iterrows())]))
+        block.rows.append((name, [photo, *(map_cell(row) for _, row in of_image.iterrows())]))
     return block

@@ -17,7 +17,8 @@ def ascend(
 
     Each step sees the picture slightly shifted, so that the patterns are not tuned to single pixels.
     """
-    pictures, rng = start.copy(), np.random.default_rng(seed)
+    pictures = start.copy()
+    rng = np.random.default_rng(seed)
     reach = np.array(start.shape[1:3]) // SHIFTS_ACROSS
     for scale in scales:
         down, across = (_smoothing(side, scale).astype(np.float32) for side in start.shape[1:3])
@@ -37,7 +38,7 @@ def colour_map(preprocess: Callable[[Pictures], Pictures], shape: tuple[int, ...
     scalings and channel orders.
     """
     picture = np.random.default_rng(0).uniform(-1, 1, (1, *shape)).astype(np.float32)
-    before, after = (each.reshape(-1, shape[-1]) for each in (picture, preprocess(picture)))
+    before, after = (array.reshape(-1, shape[-1]) for array in (picture, preprocess(picture)))
     fitted: Pictures = np.linalg.lstsq(before - before.mean(axis=0), after - after.mean(axis=0))[0]
     return fitted
 

@@ -35,7 +35,8 @@ class OriginalPhotos:
         self.training, self.held_out = (self._sides(rows.tolist()) for rows in parts)
 
     def _sides(self, rows: list[int]) -> Sides:
-        photos, count = self.all.photos, len(self.all.concept)
+        photos = self.all.photos
+        count = len(self.all.concept)
         return Sides([photos[row] for row in rows if row < count], [photos[row] for row in rows if row >= count])
 
     def originals(self, layer: str, extra: Sequence[str] = ()) -> list["OriginalRun"]:

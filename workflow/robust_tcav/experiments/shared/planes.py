@@ -50,7 +50,8 @@ def sparse_plane(activations: Matrix, principal: Plane, features: int) -> Plane:
     kept = np.unique(np.argsort(-abs(principal.axes), kind="stable")[:, : SCREENED * features])
     is_kept = np.isin(np.arange(activations.shape[1]), kept)
     parts = [activations[:, columns][:, is_kept[columns]] for columns in column_blocks(*activations.shape)]
-    centred, rotation = np.hstack(parts) - principal.mean[kept], principal.axes[:, kept]
+    centred = np.hstack(parts) - principal.mean[kept]
+    rotation = principal.axes[:, kept]
     for _ in range(SPARSE_ROUNDS):
         loadings = _shrunk(rotation @ centred.T @ centred, features)
         left, sizes, right = np.linalg.svd(loadings @ centred.T @ centred, full_matrices=False)

@@ -34,7 +34,8 @@ class Sides:
 
 class Refits:
     def __init__(self, activations: Matrix, photos: Sequence[str]) -> None:
-        self.activations, self.photos = activations, list(photos)
+        self.activations = activations
+        self.photos = list(photos)
         self.gram = blocks.gram(activations)
         self._row_of = {photo: row for row, photo in enumerate(photos)}
 

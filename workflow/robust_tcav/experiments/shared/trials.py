@@ -36,7 +36,9 @@ def trial_rows(table: str, original: OriginalRun, choices: dict[int, list[Sides]
         yield from ((table, row) for row in original.outcome_rows(outcomes, labels))
         found = np.isfinite(outcomes.cosines)  # the trials that have a direction
         for name, scores in outcomes.scores.items():
-            before, scores, cosines = original.unchanged.scores[name][0], scores[found], outcomes.cosines[found]
+            before = original.unchanged.scores[name][0]
+            scores = scores[found]
+            cosines = outcomes.cosines[found]
             row = original.keys | {"class": name, "n": n, "trials": len(scores), "original_score": before}
             if len(scores) > 1:
                 row |= {"score_mean": scores.mean(), "score_sd": scores.std(ddof=1)}

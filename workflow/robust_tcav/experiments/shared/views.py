@@ -21,7 +21,8 @@ def plane(before: Floats, after: Floats, cosine: float) -> tuple[Floats, Floats,
 
     The first boundary is x = 0. The second is cosine · x + sine · y + offset = 0.
     """
-    sine, across = np.sqrt(1 - cosine**2), after - cosine * before
+    sine = np.sqrt(1 - cosine**2)
+    across = after - cosine * before
     offset = float(across.mean())
     return before, (across - offset) / sine if sine > SAME_DIRECTION else np.zeros_like(before), offset
 
@@ -43,5 +44,6 @@ def view_rows(original: OriginalRun, outcomes: Outcomes, refit: int, sides: Side
     """The training photos of the original and of one refit."""
     roles = roles_of(original.start.training, sides)
     rows = original.refits.rows(list(roles))
-    before, after = original.unchanged.margins[0, rows], outcomes.margins[refit, rows]
+    before = original.unchanged.margins[0, rows]
+    after = outcomes.margins[refit, rows]
     return (original.keys | row for row in point_rows(roles, before, after, outcomes.cosines[refit]))

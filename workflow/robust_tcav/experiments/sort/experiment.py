@@ -30,8 +30,8 @@ class Sort(PhotoInspection):
         for layer in model.layers:
             pictured = layer == model.middle_layer
             for cav in model.cavs(layer):
-                own = cav.data.concepts[cav.concept]
-                for row in self._ranked(own, _nearness(cav, own), pictured):
+                concept_images = cav.data.concepts[cav.concept]
+                for row in self._ranked(concept_images, _nearness(cav, concept_images), pictured):
                     yield "sort_prototypes", cav.keys | row
                 for name, photos, classes in model.asked(cav):
                     nearness = _nearness(cav, photos)

@@ -14,7 +14,8 @@ def draw_sort(ranked: pd.DataFrame) -> Figure:
 
 
 def _block(title: str, rows: pd.DataFrame) -> Block:
-    block, shown = Block(title), rows["shown"].iloc[0]
+    block = Block(title)
+    shown = rows["shown"].iloc[0]
     for measure in (measure for measure in MEASURES if measure in rows):
         ranks = rows[f"{measure}_rank"]
         ends = rows[(ranks <= shown) | (ranks > ranks.max() - shown)].sort_values(ranks.name)

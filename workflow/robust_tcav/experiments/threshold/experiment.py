@@ -51,7 +51,7 @@ class Threshold(ScoreExperiment):
                 chance = {method: values for (method, _), values in _measures(random_cavs, slopes["class"]).items()}
                 for concept in [*tested.concepts, None]:
                     keys = {"class": name, "layer": layer, "concept": data.control if concept is None else concept}
-                    measured = {each: _measures(data.saved_cavs(layer, concept), slopes[each]) for each in slopes}
+                    measured = {slope: _measures(data.saved_cavs(layer, concept), slopes[slope]) for slope in slopes}
                     for method, size in measured["class"]:
                         series = keys | {"method": method, "negative_size": size, "is_control": concept is None}
                         by_source = {source: by_series[method, size] for source, by_series in measured.items()}

@@ -33,7 +33,8 @@ def draw_threshold(threshold: Table) -> Figure:
     figure, panels = layout.build(table, legend)
     for panel in panels:
         for place, (column, (_, marker)) in enumerate(CUTS.items()):
-            rows, y = panel.table, panel.table["y"] + 0.28 * (place - 1)
+            rows = panel.table
+            y = panel.table["y"] + 0.28 * (place - 1)
             panel.axes.hlines(y, rows[column], rows[f"noise_{column}"], "#bbbbbb", linewidth=0.9)
             for order, (prefix, face) in enumerate(faces.items()):
                 panel.draw_marks(rows[prefix + column], y, marker, face, zorder=4 - order)

@@ -70,7 +70,8 @@ def _by_series(contrasts: Iterable[Contrast], slopes: ClassGradients) -> dict[tu
 
 def _spread(scores: blocks.Floats) -> Row:
     found = scores[np.isfinite(scores)]
-    mean, sd = found.mean() if len(found) else np.nan, found.std(ddof=1) if len(found) > 1 else np.nan
+    mean = found.mean() if len(found) else np.nan
+    sd = found.std(ddof=1) if len(found) > 1 else np.nan
     return {"runs": len(found), "score_mean": mean, "score_sd": sd}
 
 
@@ -79,7 +80,8 @@ def _negative_means(data: ConceptData, layer: str) -> Iterable[Row]:
     sets = [(size, index, photos) for size, group in data.negatives.items() for index, photos in enumerate(group)]
     pooled = data.pooled_negatives()
     weights = np.array([np.isin(pooled, photos) / len(photos) for *_, photos in sets]) - 1 / len(pooled)
-    activations, gram = data.activations(layer, pooled), np.zeros((len(sets), len(sets)))
+    activations = data.activations(layer, pooled)
+    gram = np.zeros((len(sets), len(sets)))
     for columns in blocks.column_blocks(*activations.shape):
         means = weights @ activations[:, columns]
         gram += means @ means.T

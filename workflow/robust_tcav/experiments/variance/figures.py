@@ -20,7 +20,8 @@ CAUSES = {
 
 
 def draw_variance(variance: pd.DataFrame, controls: pd.DataFrame) -> Figure:
-    series, parts = Series(variance), [variance.assign(is_control=False)]
+    series = Series(variance)
+    parts = [variance.assign(is_control=False)]
     parts += [controls.assign(concept=controls["concept"] + " (control)", is_control=True)] if len(controls) else []
     layout = RowLayout("title", "layer", "concept", "standard deviation of the score", chance=0)
     figure, panels = series.lay_out(layout, table := titled(pd.concat(parts, ignore_index=True)))
@@ -34,7 +35,8 @@ def draw_variance(variance: pd.DataFrame, controls: pd.DataFrame) -> Figure:
 
 
 def draw_variance_interval(variance: pd.DataFrame) -> Figure:
-    series, layout = Series(variance), RowLayout("title", "layer", "concept", "TCAV score", chance=0.5)
+    series = Series(variance)
+    layout = RowLayout("title", "layer", "concept", "TCAV score", chance=0.5)
     figure, panels = series.lay_out(layout, titled(variance))
     for panel in panels:
         for rows, colour, marker in series.within(panel):
@@ -49,11 +51,13 @@ def draw_variance_sets(variance: pd.DataFrame, scores: pd.DataFrame) -> Figure:
     grid = Grid("title", "layer", "negative sets, by their size", "TCAV score", 3, width=3.1)
     figure, panels = grid.build(table, method_keys(table))
     for panel in panels:
-        sizes, methods = sorted(panel.table["negative_size"].unique()), list(panel.table["method"].unique())
+        sizes = sorted(panel.table["negative_size"].unique())
+        methods = list(panel.table["method"].unique())
         sets = panel.table["negative_set"].max() + 1
         for (method, size), rows in panel.table.groupby(["method", "negative_size"], sort=False):
             offset = sizes.index(size) * sets + 0.7 * ((methods.index(method) + 0.5) / len(methods) - 0.5)
-            means, colour = rows.groupby("negative_set")["score"].mean(), METHOD_COLOURS[method]
+            means = rows.groupby("negative_set")["score"].mean()
+            colour = METHOD_COLOURS[method]
             panel.axes.scatter(rows["negative_set"] + offset, rows["score"], 7, color=colour, alpha=0.5, linewidths=0)
             panel.axes.plot(means.index + offset, means, color=colour, linewidth=0.9)
         panel.axes.set(xlim=(-0.5, sets * len(sizes) - 0.5), ylim=(-0.03, 1.03), yticks=[0, 0.25, 0.5, 0.75, 1])
@@ -72,7 +76,8 @@ def draw_variance_shares(variance: pd.DataFrame) -> Figure:
     layout = RowLayout("title", "layer", "row", "share of the score's variance", chance=0, least_row_height=0.2)
     figure, panels = layout.build(table, [Patch(label=label, color=colour) for label, colour in CAUSES.values()])
     for panel in panels:
-        rows, left = panel.table.dropna(subset="share_seed"), 0
+        rows = panel.table.dropna(subset="share_seed")
+        left = 0
         for column, (_, colour) in CAUSES.items():
             panel.axes.barh(rows["y"], rows[column], 0.72, left, color=colour, linewidth=0)
             left += rows[column]

@@ -64,8 +64,8 @@ class Listing(BaseModel):
         cells = self._cells(table, rows)
         rows = rows.assign(
             **{
-                key: _banded(self._numbers(table, key, rows), own)
-                for key, own in self.bands.items()
+                key: _banded(self._numbers(table, key, rows), edges)
+                for key, edges in self.bands.items()
                 if key in self.match
             }
         )
@@ -89,7 +89,8 @@ class Listing(BaseModel):
 
     def labels(self, root: Path, list_files: Callable[[Path], list[str]]) -> dict[str, str]:
         """By file: its value in the one matched column, as the table first spells it. A bare number gets the column."""
-        [column], (table, _) = self.match, self.sheet.columns(self.match)
+        [column] = self.match
+        (table, _) = self.sheet.columns(self.match)
         typed = {self._stratum({column: cell}): cell.strip() for cell in table[column].unique()[::-1]}
         for stratum, cell in typed.items():
             typed[stratum] = cell if re.search(r"[^\W\d]", plain_value(cell)) else f"{column} {cell or 'empty'}"
@@ -119,11 +120,13 @@ class Listing(BaseModel):
                 )
 
     def _chosen(self, table: Table) -> Table:
-        rows, table_name = table, self.sheet.path.name
+        rows = table
+        table_name = self.sheet.path.name
         for column, values in self.where.items():
-            cells, texts = table[column].map(plain_value), [each for each in values if isinstance(each, str)]
+            cells = table[column].map(plain_value)
+            texts = [value for value in values if isinstance(value, str)]
             is_chosen = cells[rows.index].isin([plain_value(value) for value in texts])
-            if ranges := [each for each in values if isinstance(each, Range)]:
+            if ranges := [value for value in values if isinstance(value, Range)]:
                 numbers = self._numbers(table, column, rows[~is_chosen])
                 for within in ranges:
                     is_chosen |= within.holds(numbers).reindex(rows.index, fill_value=False)
@@ -159,7 +162,7 @@ class Listing(BaseModel):
     def _cells(self, table: Table, rows: Table) -> dict[int, dict[str, float]]:
         """By row."""
         cells: dict[int, dict[str, float]] = defaultdict(dict)
-        for column, default in (each for each in self.inputs if each[0] in table):
+        for column, default in (entry for entry in self.inputs if entry[0] in table):
             numbers = self._numbers(table, column, rows)
             if default is None and numbers.isna().any():
                 raise StudyError(
@@ -183,8 +186,8 @@ def _banded(numbers: "pd.Series", bands: float | list[float]) -> "pd.Series":
 
     def band_of(number: float) -> str:
         if isinstance(bands, list):
-            low = max((each for each in bands if each <= number), default=-math.inf)
-            high = min((each for each in bands if each > number), default=math.inf)
+            low = max((band for band in bands if band <= number), default=-math.inf)
+            high = min((band for band in bands if band > number), default=math.inf)
         else:
             high = (low := math.floor(number / bands + 1e-9) * bands) + bands
         return f"from {low:g} to under {high:g}"
@@ -193,7 +196,8 @@ def _banded(numbers: "pd.Series", bands: float | list[float]) -> "pd.Series":
 
 
 def _existing(value: str, typed: "pd.Series", cells: "pd.Series") -> str:
-    counts, spelling = cells.value_counts(), typed.str.strip().groupby(cells).first()
+    counts = cells.value_counts()
+    spelling = typed.str.strip().groupby(cells).first()
     values = [f"{spelling[cell] or 'empty'} ({counted(count, 'row')})" for cell, count in counts.items()]
     nearest = f" {suggest(value, spelling[counts.index[:10_000]])}" if len(values) > MOST_VALUES else ""
     return f"It has {listed(values, MOST_VALUES)}.{nearest}"
@@ -203,7 +207,9 @@ class Files:
     """Finds the file that a row names, though its letter case, leading zeros or subfolder differ."""
 
     def __init__(self, root: Path, list_files: Callable[[Path], list[str]], named: Iterable[str]) -> None:
-        self._root, self._list_files, self._named = root, list_files, Counter(named)
+        self._root = root
+        self._list_files = list_files
+        self._named = Counter(named)
 
     @cached_property
     def _by_plain_name(self) -> dict[str, list[str]]:

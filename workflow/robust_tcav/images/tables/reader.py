@@ -51,7 +51,8 @@ class Sheet:
 
     def _settled(self, wanted: Sequence[str]) -> "Sheet":
         """With the separator and the header's row, where the study leaves them open and just one choice fits."""
-        names, readings = set(map(plain_text, wanted)), self._readings()
+        names = set(map(plain_text, wanted))
+        readings = self._readings()
         first = next((row for row, _, cells in readings if any(map(plain_text, cells))), None)
         fitting = [
             (row, separator, cells)
@@ -60,15 +61,17 @@ class Sheet:
             and self.header_row in (None, row)
             and (not self.separator or separator == self.separator)
         ]
-        fitting = [each for each in fitting if each[1] != "spaces"] or fitting
-        fitting = [each for each in fitting if each[:2] == (self.header_row or first, self.own_separator)] or fitting
+        fitting = [reading for reading in fitting if reading[1] != "spaces"] or fitting
+        fitting = [
+            reading for reading in fitting if reading[:2] == (self.header_row or first, self.own_separator)
+        ] or fitting
         if not fitting:  # a misspelt column is then reported under the reading that has the others
             return self._settled(wanted[:-1]) if len(wanted) > 1 else self
         row, separator, cells = fitting[0]
-        if len(rows := sorted({each[0] for each in fitting})) > 1:
+        if len(rows := sorted({reading[0] for reading in fitting})) > 1:
             choices = listed([*map(str, rows)], last="or")
             raise StudyError(f"The header of {self.path} could be row {choices}. Give one as header_row.")
-        if others := [each[1] for each in fitting if each[2] != cells]:
+        if others := [reading[1] for reading in fitting if reading[2] != cells]:
             choices = listed([*map(_as_typed, [separator, *others])], last="or")
             raise StudyError(f"The cells of {self.path} could be divided by {choices}. Give one as separator.")
         return replace(self, header_row=row, separator=self.separator if self.is_workbook else separator)
@@ -189,14 +192,15 @@ class Sheet:
 
     def _better_settings(self, name: str, number: int, wanted: Sequence[str]) -> str | None:
         """Those under which the top of the table shows the most of the wanted columns, and this one."""
-        own, readings = self.own_separator, self._readings()
-        names = {plain_text(each) for each in wanted}
-        found = [(row, sign, names & {plain_text(each).strip('"') for each in cells}) for row, sign, cells in readings]
-        if not (found := [each for each in found if plain_text(name) in each[2]]):
+        usual = self.own_separator
+        readings = self._readings()
+        names = {plain_text(column) for column in wanted}
+        found = [(row, sign, names & {plain_text(cell).strip('"') for cell in cells}) for row, sign, cells in readings]
+        if not (found := [reading for reading in found if plain_text(name) in reading[2]]):
             is_garbled = any(UNDECODED in cell or "\0" in cell for _, _, cells in readings[:number] for cell in cells)
             return ENCODING if is_garbled else None
-        row, label, _ = max(found, key=lambda each: len(each[2]))
-        settings = [f"separator: {_as_typed(label)}"] if label != own else []
+        row, label, _ = max(found, key=lambda reading: len(reading[2]))
+        settings = [f"separator: {_as_typed(label)}"] if label != usual else []
         settings += [f"header_row: {row}"] if row != number else []
         return f"Give {listed(settings)}." if settings else None
 

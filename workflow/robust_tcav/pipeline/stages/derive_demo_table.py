@@ -12,7 +12,9 @@ def run(
     output: Path, demo: str, rule: str, tables: list[Path], networks: dict[str, tuple[Path, dict[str, Any]]]
 ) -> None:
     """`networks` has each one's folder, and what the demo knows of it."""
-    known = {name: own | {"accuracies": read_json(path / "accuracy.json")} for name, (path, own) in networks.items()}
+    known = {
+        name: facts | {"accuracies": read_json(path / "accuracy.json")} for name, (path, facts) in networks.items()
+    }
     derive = getattr(importlib.import_module(f"robust_tcav.demos.{demo}.truth"), rule)
     table = derive(known, *map(read_with_pictures, tables))
     for column in PICTURE_COLUMNS.intersection(table):

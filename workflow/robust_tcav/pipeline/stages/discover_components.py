@@ -24,4 +24,4 @@ def run(
     """`concepts` has each one's file of detectors."""
     stored = StoredModel.of_files(store, model_key, network)
     detectors = {name: partial(load_at_layer, FittedDetectors, file) for name, file in concepts.items()}
-    save_rows(chain(*(discovery_rows(each, stored, detectors) for each in classes)), output, "discover")
+    save_rows(chain(*(discovery_rows(class_images, stored, detectors) for class_images in classes)), output, "discover")

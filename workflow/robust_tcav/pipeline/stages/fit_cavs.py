@@ -9,4 +9,4 @@ from robust_tcav.tcav.fitting import Fitting
 
 def run(output: Path, store: Path, fitting: Fitting) -> None:
     row_stores = Store(store)
-    save_contrasts(output, (each for layer in fitting.layers for each in fitting.contrasts(row_stores, layer)))
+    save_contrasts(output, (contrast for layer in fitting.layers for contrast in fitting.contrasts(row_stores, layer)))

@@ -42,7 +42,8 @@ def run(output: Path, models: dict[str, ModelResults], permutations: int) -> Non
         record = ModelRecord(
             source=results.source, gradient=results.gradient, model=manifest, photos=manifest.selection
         )
-        records[model], similarities = record, read_json(results.similarity_file) if results.similarity_file else []
+        records[model] = record
+        similarities = read_json(results.similarity_file) if results.similarity_file else []
         rows += (("photos", {"model": model} | row) for row in _photo_rows(manifest.selection))
         rows += (("similarity", {"model": model} | row) for row in similarities)
         for name, file in results.score_files.items():

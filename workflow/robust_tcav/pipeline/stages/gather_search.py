@@ -18,7 +18,8 @@ def run(
     output: Path, parts: dict[str, list[Path]], notes: list[str], shows_photos: bool, shows_scans: bool, folder: Path
 ) -> None:
     """`parts` are by model, and `folder` is that of the photos."""
-    search_counts, unread = SearchCounts(), dict[str, str]()
+    search_counts = SearchCounts()
+    unread: dict[str, str] = {}
 
     def tables() -> Iterator[Table]:
         for model, files in parts.items():

@@ -42,4 +42,4 @@ def run(
         rows.append(row)
         count.show(f"{network.request.name}: searched {len(rows) // len(finders):,} of {len(photos):,} photos")
     unread_photos = [(photo.name, photo.digest) for photo in unread]
-    write_json(output, {"facts": [each.facts for each in finders], "rows": rows, "unread": unread_photos})
+    write_json(output, {"facts": [finder.facts for finder in finders], "rows": rows, "unread": unread_photos})

@@ -48,7 +48,8 @@ def read_answer(
         for model in record.models.values():
             withhold_names(model.photos)
     tables = {name: read_table(path) for name, path in table_files.items()}
-    notes, folder = find_notes(record, tables), f"reports/{settings.name}"
+    notes = find_notes(record, tables)
+    folder = f"reports/{settings.name}"
     notes += (Caution(text) for name, file in note_files.items() if section_of(name).answer for text in read_json(file))
     return record, ShortAnswer(tables, record.models, settings.thresholds, notes, folder, settings.unconfirmed)
 
@@ -58,5 +59,5 @@ def read_photos(record: Record, short: ShortAnswer, reliance_results: Path) -> F
     examples = read_json(reliance_results / EXAMPLES)
     for row in examples:
         files = files_of(row["model"])
-        row["examples"] = [each for each in row["examples"] if not record.withholds(files[each["sha256"]])]
+        row["examples"] = [example for example in row["examples"] if not record.withholds(files[example["sha256"]])]
     return found_photos(short, examples, lambda model, photo, framing: decode(files_of(model)[photo], photo, framing))

@@ -65,8 +65,8 @@ def serve(listener: socket.socket, at_once: list[str]) -> None:
                 if not os.fork():
                     try:
                         status = _run(job, streams, connection)
-                        own = filter(_is_ours, [*sys.modules]) if job["client"] == client.__file__ else ()
-                        told.send(" ".join([stage, *filter(sys.modules.get, LIBRARIES), *own]).encode())
+                        our_modules = filter(_is_ours, [*sys.modules]) if job["client"] == client.__file__ else ()
+                        told.send(" ".join([stage, *filter(sys.modules.get, LIBRARIES), *our_modules]).encode())
                         connection.send(bytes([status]))
                     finally:
                         os._exit(0)
@@ -87,8 +87,8 @@ def _run(job: dict[str, Any], streams: list[int], connection: socket.socket) -> 
     """Become the process that the client would have been."""
     gc.freeze()
     gc.enable()
-    for stream, own in zip(streams, (sys.stdout, sys.stderr), strict=True):
-        os.dup2(stream, own.fileno())
+    for stream, standard in zip(streams, (sys.stdout, sys.stderr), strict=True):
+        os.dup2(stream, standard.fileno())
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     os.chdir(job["folder"])

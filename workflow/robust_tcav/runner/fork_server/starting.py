@@ -27,7 +27,7 @@ def fork_server_environment(libraries: Sequence[str] = ()) -> Iterator[dict[str,
             with suppress(OSError):  # a socket's path must be short
                 if TRAINING in libraries:
                     running.enter_context(_server(address + FOR_TRAINING, [TRAINING], TRAINING_SETTINGS))
-                running.enter_context(_server(address, [each for each in libraries if each != TRAINING], {}))
+                running.enter_context(_server(address, [library for library in libraries if library != TRAINING], {}))
                 environment[ADDRESS] = address
         yield environment
 
