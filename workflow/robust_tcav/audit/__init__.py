@@ -1,6 +1,6 @@
 """The audit: whether a model does what an expert expects of it. It reads only tables, such as the findings.
 
-Read it in this order:
+report/short_answer.py runs the check, and cli/release.py turns it into an exit status. Read it in this order:
 
 settings.py      a study's keys: expects, rejects and the minimums
 expectations.py  each expected or rejected concept against its finding (figures.py and report.py draw them)

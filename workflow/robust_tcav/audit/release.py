@@ -11,7 +11,8 @@ from robust_tcav.core.tables import Row, Table, Tables
 from robust_tcav.reliance.thresholds import Thresholds, ThresholdsByModel
 
 PASS, FAIL, INCONCLUSIVE = RESULTS.values()
-TABLES = ("expectations", "comparisons", "classes", "ranking", "gaps")  # that it reads
+# That it reads. expectations.py makes the first, tcav/tables.py the next two, and reliance/ the others.
+TABLES = ("expectations", "comparisons", "classes", "ranking", "gaps")
 LUCK = 0.005  # how often a model that guesses may seem to do better
 
 

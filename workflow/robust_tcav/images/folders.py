@@ -41,6 +41,15 @@ class ImageSet(BaseModel):
     without_class: int = 0  # photos that were left out, since the model finds no pixel of their class
 
     @property
+    def has_edit(self) -> bool:
+        """Whether it is a stamp, pairs or a component, so that each image has a twin without the cue."""
+        return bool(self.twins)
+
+    @property
+    def is_component(self) -> bool:
+        return bool(self.found_in)
+
+    @property
     def unread(self) -> list[str]:
         """The files passed over that are not plainly notes, and so may be photos."""
         return [

@@ -1,6 +1,7 @@
 """Reliance: how far a class's output moves when a concept is put into an image or taken out of it.
 
-Read it in this order:
+pipeline/reliance.py runs it for a study, and api/memory_run.py for `score`. Both describe the negatives, fit the
+detectors, run each test that analysis.py lists, and gather the rows. Read it in this order:
 
 analysis.py           which tests each class and concept gets, and on which images
 pixel_test.py         a concept with an edit: the same images with and without it (edits.py makes them)

@@ -66,13 +66,13 @@ class RelianceAnalysis:
         A concept that has an edit gets the pixel test even where nothing is erased.
         """
         concepts = self.analysis.selection.concepts
-        tested = [concept for concept in self.analysis.concepts_of[name] if erases or concepts[concept].twins]
+        tested = [concept for concept in self.analysis.concepts_of[name] if erases or concepts[concept].has_edit]
         if tested:
             yield "gap", None, self._gap(name, tested[0])
         for concept in tested:
             if erases:
                 yield "layer_tests", concept, self.layer_tests(name, concept, is_rejected=concept in rejected)
-            if concepts[concept].twins:
+            if concepts[concept].has_edit:
                 yield "effects", concept, self._pixel_test(name, concept)
             elif concept in rejected or concept in self.analysis.selection.isolated:
                 yield "effects", concept, self._comparison(name, concept)
@@ -87,9 +87,9 @@ class RelianceAnalysis:
         photos = shuffled(
             among or selection.scored(name, selection.control_of[concept]), self.analysis.seed, "reliance"
         )
-        component = self.sought(concept, model.layers) if shown.found_in else None
+        component = self.sought(concept, model.layers) if shown.is_component else None
         # Only a pixel test that is sure to run makes adding needless, and a component's covers may fail.
-        adds = is_rejected and (bool(component) or not shown.twins)
+        adds = is_rejected and (bool(component) or not shown.has_edit)
         is_isolated = concept in selection.isolated
         others = self._others(name, concept) if not among and (adds or not is_isolated) else {}
         photos = photos if component else photos[: self.most_photos]
@@ -161,7 +161,7 @@ class RelianceAnalysis:
         of_class = selection.classes[name]
         others = self._others(name, concept)
         class_images = self._some(
-            selection.scored(name, selection.control_of[concept]) if shown.found_in else of_class.files
+            selection.scored(name, selection.control_of[concept]) if shown.is_component else of_class.files
         )
         covers = selection.twins[concept].covers
         pairs = [] if shown.stamp or covers else [(photo, shown.twins[photo]) for photo in shown.files]

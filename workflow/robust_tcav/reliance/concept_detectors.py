@@ -48,7 +48,8 @@ class ConceptImages(LayerImages):
         else:
             fitted = fit_detectors(shown, counts, usual, background)
         auc = max(
-            held_out_auc(*pair, counts) for pair in zip(fitted.readings(shown), fitted.readings(others), strict=True)
+            held_out_auc(*pair, counts)
+            for pair in zip(fitted.peaks_and_means(shown), fitted.peaks_and_means(others), strict=True)
         )
         return FittedDetectors(
             **vars(fitted),

@@ -13,7 +13,7 @@ from robust_tcav.images.design import Codes
 from robust_tcav.reliance.background import Background
 from robust_tcav.reliance.places import Places
 
-REFITS = 3
+REFINEMENTS = 3
 PERCENTILE = 0.99  # of the negatives' places: a concept's place above it is taken to show the concept
 LEAST_AUC = 0.75
 CHANGED = 0.5  # of the largest change within a pair: a place that changes more is taken to show the cue
@@ -47,10 +47,10 @@ class Detectors:
 
     def peaks(self, places: Places) -> Values:
         """Fits × photos: the highest presence, though not cut off at 0."""
-        peaks: Values = self.readings(places)[0] - np.sum(self.centres * self.weights, axis=1, keepdims=True)
+        peaks: Values = self.peaks_and_means(places)[0] - np.sum(self.centres * self.weights, axis=1, keepdims=True)
         return peaks
 
-    def readings(self, places: Places) -> Values:
+    def peaks_and_means(self, places: Places) -> Values:
         """2 × fits × photos: the strongest reading, which suits a mark, and the mean, which suits a texture."""
         blocks = (block @ self.weights.T for _, block in places.blocks())
         return np.concatenate([(block.max(axis=1).T, block.mean(axis=1).T) for block in blocks], axis=2)
@@ -65,7 +65,7 @@ def fit_detectors(concept: Places, counts: Values, negatives: Places, background
     """A cue fills few of a photo's places, so the pattern is narrowed to those where it shows."""
     centres = background.centres[: len(counts)]
     patterns = concept.weighted_means(counts) - centres
-    for _ in range(REFITS):
+    for _ in range(REFINEMENTS):
         weights = _scaled(patterns, negatives, background)
         limits = _percentiles(negatives, weights)
         sums = np.zeros(patterns.shape)

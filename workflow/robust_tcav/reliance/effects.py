@@ -79,11 +79,14 @@ class Outcomes:
         return (leads(self.with_cue, self.label, self.head) > 0) | (leads(self.without, self.label, self.head) > 0)
 
     def counts(self) -> Row:
-        """How many images are taken for the class with the cue, and how many without it."""
+        """How many images are taken for the class with the cue, and how many without it.
+
+        The columns are named for an erasure, so `right_before` is always the count with the cue.
+        """
         if self.head in NUMBERS:
             return {}
-        before, after = is_predicted(np.stack([self.with_cue, self.without]), self.label, self.head).sum(axis=1)
-        return {"right_before": int(before), "right_after": int(after)}
+        with_cue, without = is_predicted(np.stack([self.with_cue, self.without]), self.label, self.head).sum(axis=1)
+        return {"right_before": int(with_cue), "right_after": int(without)}
 
 
 def effect_row(

@@ -5,6 +5,9 @@
 3. It is small if it is at most 15% of the gap and surely below 30%, and changes at most 10% of answers (20% by chance).
 4. One large effect makes a finding. If all are small, the class does not rely on the concept.
 5. All else is inconclusive, and so is a test that could not have failed or is not about the concept alone.
+
+`ranked` applies these. `judged_effects` has rules 2 and 3, `deciding_tests` rule 1, and `_decided` rule 4. The
+obstacles of rule 5 are in `_doubt_of_finding` for a large effect, and in `_doubt_of_clearing` for small ones.
 """
 
 import math
@@ -71,7 +74,9 @@ def judged_effects(tables: Tables, thresholds: ThresholdsByModel) -> Table:
     return effects.assign(
         finding=findings.where(effects["photos"] > 1, INCONCLUSIVE),  # one image gives the interval no spread
         changes_answers=by_answers.isin(LARGE),
-        min_reliance=given.fillna(GAP_SHARE * effects["gap"]),
+        min_reliance=given.fillna(
+            GAP_SHARE * effects["gap"]
+        ),  # the gap is in leads, which are log-odds for two classes
         minimum_is_given=given.notna(),
         expectation=[
             class_thresholds.expectations.get(name)

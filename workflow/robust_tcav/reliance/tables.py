@@ -25,7 +25,7 @@ def reliance_tables(rows: Mapping[str, list[Row]]) -> dict[str, Table]:
 
 
 def _stamp_rows(effects: list[Row]) -> list[Row]:
-    """What each stamp does to the images that are not of the class."""
+    """What each stamp does to the images that are not of the class. Here, before is without the cue."""
     by_question: dict[tuple[str, ...], Row] = {}
     for effect in effects:
         if (effect["test"], effect["images"]) == (STAMP, OTHER):

@@ -1,6 +1,6 @@
 """Repair: a copy of a model that does without some concepts. The name `repair` is that of the public function.
 
-Read it in this order:
+The stages repair_model and assess_repair run it for a study, and api/repairing.py for `repair`. Read it in this order:
 
 settings.py         a study's keys, and the tables
 analysis.py         the two parts of the step, tuning and testing, and what each is given
@@ -9,7 +9,7 @@ subspaces.py        the directions that a layer loses (projections.py has the ma
 tuning.py           training the later layers (losses.py), and choosing the layer, rank, learning rate and when to stop
 measures.py         the original and the copy on the test images (before_after.py has the intervals)
 reliance_change.py  the same for reliance
-sentences.py        the result in words (figures.py and report.py draw it)
+sentences.py        whether it helped, and the result in words (figures.py and report.py draw it)
 
-Each back end changes and saves the model itself: see backends/rebuilding.py.
+Each back end changes and saves the model itself: see backends/rebuilding.py and backends/projection.py.
 """

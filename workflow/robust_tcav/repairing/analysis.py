@@ -49,9 +49,9 @@ class RepairAnalysis:
             seed=self._analysis.seed,
         )
 
-    def assessment(self, expected: Mapping[str, Sequence[str]], erases: bool) -> Assessment:
-        """`expected` has concepts by class. Unless the study `erases`, no reliance is measured."""
-        questions = list(self._questions(expected)) if erases else []
+    def assessment(self, expected: Mapping[str, Sequence[str]], measures_reliance: bool) -> Assessment:
+        """`expected` has concepts by class."""
+        questions = list(self._questions(expected)) if measures_reliance else []
         keys = {"testing": self._split.parts[TESTING], "notes": self._split.notes, "seed": self._analysis.seed}
         return Assessment.model_validate(keys | {"concepts": self._removed(held_out=True), "questions": questions})
 

@@ -13,7 +13,7 @@ from robust_tcav.images.design import Design
 from robust_tcav.images.folders import ImageSet
 from robust_tcav.steps.analysis import Analysis
 
-FEWEST_TRAINING, FEWEST_TESTED = 10, 20  # photos of a label
+FEWEST_TRAINING, FEWEST_TESTING = 10, 20  # photos of a label
 HELD_OUT, MOST_HELD_OUT = 0.2, 100  # of a label's training photos, to choose on; and again, if needed, to test on
 MOST_TESTED, MOST_OTHERS = 300, 300
 TUNING, CHOOSING, TESTING = PARTS = "tuning", "choosing", "testing"
@@ -77,7 +77,7 @@ def split_photos(analysis: Analysis, concepts: list[str]) -> Split:
     notes = []
     for name, training_set in train.items():
         lacks_test = (
-            sum(len(images) for key, images in photos[TESTING].items() if labels[key] == labels[name]) < FEWEST_TESTED
+            sum(len(images) for key, images in photos[TESTING].items() if labels[key] == labels[name]) < FEWEST_TESTING
         )
         shares = _shared_out(training_set.files, [CHOOSING, *([TESTING] if lacks_test else [])], design, part_of, seed)
         if not all(shares.values()):

@@ -181,7 +181,7 @@ class TuningSearch:
         return [orders[epoch][place] for epoch, place in zip(epochs, places, strict=True)]
 
     def _judged(self, trial: Trial) -> Trial:
-        """With its tuner's present weights. Each group counts equally, so a model that needs the concept does badly.
+        """With its tuner's present weights. Full groups count equally, so a model that needs the concept does badly.
 
         While that model is confidently wrong, progress shows only in how far the concept sways it.
         """
