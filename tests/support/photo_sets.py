@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from robust_tcav.images.folders import ImageSet
+from robust_tcav.images.image import InputImage
 
 
 def photo_set(prefix, strata, photos_each=1):
@@ -12,3 +13,7 @@ def photo_set(prefix, strata, photos_each=1):
         groups={photo: f"{prefix}{number}" for photo, number in patients.items() if photos_each > 1},
         strata={photo: strata[number] for photo, number in patients.items()},
     )
+
+
+def decode(file, digest, framing, edit=None):
+    return InputImage(file.name, digest, file, edit=edit).decoded(framing)

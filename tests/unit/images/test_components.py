@@ -5,7 +5,8 @@ from PIL import ExifTags, Image
 from projects import REPOSITORY
 from robust_tcav.core.messages import StudyError
 from robust_tcav.images.components import Component, Cover, read_component
-from robust_tcav.images.decoding import covered, framed
+from robust_tcav.images.decoding import framed
+from robust_tcav.images.editing import covered
 from robust_tcav.images.folders import ImageSet, ImageSource
 from robust_tcav.images.framing import Framing
 from robust_tcav.images.image_files import upright, upright_size

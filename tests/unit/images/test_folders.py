@@ -4,10 +4,10 @@ import shutil
 import pytest
 from PIL import Image
 
+from photo_sets import decode
 from projects import write_photos
 from robust_tcav.core.files import digest_of_file
 from robust_tcav.core.messages import StudyError
-from robust_tcav.images.decoding import decode
 from robust_tcav.images.folders import ImageSource
 from robust_tcav.images.framing import Framing
 from robust_tcav.images.negatives import NegativeSource

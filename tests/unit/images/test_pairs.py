@@ -8,7 +8,7 @@ from projects import write_photos
 from robust_tcav.core.files import digest_of_file
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import checked
-from robust_tcav.images.decoding import stamped
+from robust_tcav.images.editing import stamped
 from robust_tcav.images.folders import ImageSource
 from robust_tcav.images.pairs import Pairing
 from robust_tcav.images.stamps import Stamp
@@ -18,8 +18,8 @@ from robust_tcav.study.concepts import Concept
 def pasted(picture, photo="a", **keys):
     """On a black photo, 100 wide and 50 high."""
     concept = checked(Concept, {"stamp": "logo.png"} | keys, "concepts.logo")
-    stamp = Stamp(file=concept.stamp, digest="", size=concept.size, place=concept.place, seed=0)
-    return np.asarray(stamped(Image.new("RGB", (100, 50)), photo, "sea.jpg", stamp, picture))
+    stamp = Stamp(file=concept.stamp, digest="", size=concept.size, place=concept.place, seed=0, picture=picture)
+    return np.asarray(stamped(Image.new("RGB", (100, 50)), photo, "sea.jpg", stamp))
 
 
 def box_of(pixels):

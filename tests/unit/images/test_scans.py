@@ -12,18 +12,18 @@ import pytest
 from PIL import Image
 from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi_lut
 
+from photo_sets import decode
 from projects import write_photos
 from robust_tcav.api.images import gather
 from robust_tcav.core.files import digest_of_file
 from robust_tcav.core.messages import StudyError
 from robust_tcav.images.array_files import read_array
 from robust_tcav.images.arrays import with_cells
-from robust_tcav.images.decoding import decode
 from robust_tcav.images.folders import ImageSet, ImageSource
 from robust_tcav.images.framing import NOT_RESIZED, Framing
 from robust_tcav.images.further_inputs import digest_with
 from robust_tcav.images.overlaps import related
-from robust_tcav.images.stamps import Stamp, StampedFile
+from robust_tcav.images.stamps import Stamp
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # pydicom's, of its own faulty samples
 SAMPLES = Path(pydicom.__file__).parent / "data" / "test_files"
@@ -115,8 +115,8 @@ def test_a_stamp_on_an_array_is_as_on_an_image(tmp_path):
     np.save(array := tmp_path / "a.npy", np.asarray(Image.open(photo)))
     Image.new("RGBA", (4, 4), (255, 0, 0, 128)).save(logo := tmp_path / "logo.png")
     stamp = Stamp(file=logo, digest=digest_of_file(logo), size=0.5, place=(0, 0), seed=0)
-    files = (StampedFile(file=each, digest=digest_of_file(each), stamp=stamp) for each in (array, photo))
-    np.testing.assert_allclose(*(decode(each, "", Framing(8, 8, 3, "crop")) for each in files), atol=1)
+    stamped = (decode(file, digest_of_file(file), Framing(8, 8, 3, "crop"), stamp) for file in (array, photo))
+    np.testing.assert_allclose(*stamped, atol=1)
 
 
 def folder_of(folder, images, scans):

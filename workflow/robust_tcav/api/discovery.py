@@ -43,7 +43,7 @@ class Discovery(ShownResults):
     """`components` has a row for each component, and `photos` one for each component and class photo."""
 
     def __init__(self, tables: dict[str, pd.DataFrame], warnings: Sequence[str], given_images: GivenImages) -> None:
-        self._album = given_images
+        self._given_images = given_images
         self._found = tables["discover"]
         self.components = self._found.drop(columns="concept_file")
         self.photos = tables["discover_photos"]
@@ -60,7 +60,7 @@ class Discovery(ShownResults):
     def concept(self, name: Any, component: int, layer: str | None = None) -> dict[str, Any]:
         """A class's component, as a concept for `score` or `search`, on this model or another."""
         found = self._component(name, component, layer)
-        return {"component": found, "found_in": [self._album.photos[cover.photo] for cover in found.covers]}
+        return {"component": found, "found_in": [self._given_images.photos[cover.photo] for cover in found.covers]}
 
     def save(self, name: Any, component: int, file: str | os.PathLike[str], layer: str | None = None) -> None:
         """Write the file that a study names under `component`."""
@@ -123,7 +123,7 @@ def discover(
         negatives = given_images.some(negatives) if concepts else given_images.some(negatives, NEGATIVES)
     sources = given_images.sources(classes, concepts or {}, negatives, {})
     sources.shown = {"discover": {"negatives": sources.negatives[0].folders[0]}} if sources.negatives else {}
-    selection = sources.select(Path())
+    selection = given_images.select(sources)
     model = argument.loaded(given_images)
     chosen = resolved(model, layers or default_layer(resolved(model, None, {})), classes)
     without_absent(selection, chosen, model, given_images)
@@ -143,7 +143,7 @@ def discover(
         for table, row in discovery_rows(photos, memory.stored, detectors):
             row |= {"file": selection.classes[name].files[row["sha256"]]} if "sha256" in row else {}
             row |= {"photo": memory.stored.picture(row["sha256"])} if "photo" in row else {}
-            if "picture" in row and not show_scans and given_images.may_show_text(row["sha256"]):
+            if "picture" in row and not show_scans and given_images.selected[row["sha256"]].may_show_text:
                 row |= {"photo": stand_in(), "picture": stand_in() if row["kind"] == "crop" else np.zeros((1, 1))}
             rows[table].append(row | {"model": model.name})
     tables = settings.finish(

@@ -7,22 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from robust_tcav.api.images import ImagesArgument, ShapeOf, gather, is_one_photo
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import checked
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.images.components import Component, Cover, no_photos_of, read_component
+from robust_tcav.images.components import Component, no_photos_of, read_component
 from robust_tcav.images.decoding import read_image
 from robust_tcav.images.folders import ImageSet, ImageSource
-from robust_tcav.images.framing import Framing
-from robust_tcav.images.image import InputImage
+from robust_tcav.images.image import ImageCollection, InputImage
 from robust_tcav.images.image_files import upright
 from robust_tcav.images.negatives import NegativeSource
 from robust_tcav.images.pairs import Pairing
-from robust_tcav.images.selection import Sources
+from robust_tcav.images.selection import Selection, Sources
 from robust_tcav.images.stamps import Stamp, stamp_digest
 from robust_tcav.study.concepts import Concept
 from robust_tcav.study.images import SET_SIZE, SETS, Negatives
@@ -35,9 +33,7 @@ class GivenImages:
     def __init__(self, seed: int, shape_of: ShapeOf) -> None:
         self.photos: dict[str, InputImage] = {}
         self._seed, self._shape_of = seed, shape_of
-        self._pictures: dict[Stamp, Image.Image] = {}
-        self._stamped: dict[str, tuple[str, Stamp]] = {}  # by photo: its twin, and what is pasted on that
-        self._covered: dict[str, Cover] = {}
+        self.selected = ImageCollection()  # with the edited copies
 
     def sources(
         self,
@@ -80,36 +76,10 @@ class GivenImages:
         photos = {photo.digest: photo for photo in self._gather(given, place)}
         return self._as_source([photos[digest] for digest in shuffled(photos, self._seed, "negatives")[:most]], place)
 
-    def add_edited(self, photos: ImageSet) -> None:
-        self._covered |= photos.covers
-        if photos.stamp:
-            self._stamped |= {photo: (twin, photos.stamp) for photo, twin in photos.twins.items()}
-
-    def add_stamped(self, photo: str, stamp: Stamp) -> str:
-        self._stamped[digest := stamp.digest_on(photo)] = photo, stamp
-        return digest
-
-    def add_covered(self, cover: Cover) -> str:
-        self._covered[cover.digest] = cover
-        return cover.digest
-
-    def may_show_text(self, photo: str) -> bool:
-        if cover := self._covered.get(photo):
-            photo = cover.photo
-        elif photo in self._stamped:
-            photo = self._stamped[photo][0]
-        return self.photos[photo].may_show_text
-
-    def size_of(self, photo: str) -> tuple[int, int]:
-        return self.photos[photo].size
-
-    def pixels(self, photo: str, framing: Framing) -> NDArray[Any]:
-        if cover := self._covered.get(photo):
-            return self.photos[cover.photo].pixels(framing, cover)
-        if photo not in self._stamped:
-            return self.photos[photo].pixels(framing)
-        twin, stamp = self._stamped[photo]
-        return self.photos[twin].pixels(framing, (stamp, self._pictures[stamp]))
+    def select(self, sources: Sources) -> Selection:
+        selection = sources.select(Path())
+        self.selected = selection.images(self.photos)
+        return selection
 
     def common_size(self) -> tuple[int, ...] | None:
         """Where all the photos are arrays of one size."""
@@ -149,8 +119,7 @@ class GivenImages:
         seed = self._seed if spec.seed is None else spec.seed
         if spec.stamp:
             file, digest, picture = _stamp_picture(given["stamp"], place)
-            stamp = Stamp(file=file, digest=digest, size=spec.size, place=spec.place, seed=seed)
-            self._pictures[stamp] = picture
+            stamp = Stamp(file=file, digest=digest, size=spec.size, place=spec.place, seed=seed, picture=picture)
             onto = (
                 self._as_source(self._gather(given["onto"], f"{place}.onto")[: spec.count], place)
                 if spec.onto

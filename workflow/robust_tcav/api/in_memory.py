@@ -1,7 +1,6 @@
 """Scoring a model without a study: nothing is written, and nothing is cached."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from robust_tcav.api.given_images import GivenImages
@@ -82,7 +81,7 @@ def score(
         raise StudyError('Give classes and concepts by name, as in {"zebra": photos}.')
     stated = _expectations([*map(str, classes)], [*map(str, concepts)], {"expects": expects, "rejects": rejects})
     given_images = GivenImages(seed, argument.array_shape)
-    selection = given_images.sources(classes, concepts, negatives, {"sets": sets, "sizes": sizes}).select(Path())
+    selection = given_images.select(given_images.sources(classes, concepts, negatives, {"sets": sets, "sizes": sizes}))
     model = argument.loaded(given_images)
     chosen = resolved(model, layers, classes)
     without_absent(selection, chosen, model, given_images)

@@ -28,7 +28,6 @@ class MemoryRun:
     def __init__(self, memory: MemoryStore, analysis: TcavAnalysis, erasing: RelianceSettings | None) -> None:
         self._memory = memory
         self._model = memory.model
-        self._album = memory.given_images
         self._analysis = analysis
         self._reliance = RelianceAnalysis(memory.analysis, (erasing or RelianceSettings()).photos)
         self._store = memory.store
@@ -51,11 +50,7 @@ class MemoryRun:
         short = ShortAnswer(tables, models, {name: thresholds}, warnings_of(models, tables))
         cavs = {name: ModelCavs(model.info, analysis.model.layers, concepts, self._store, lambda: model)}
         examples = examples_in(self._tested["layer_tests"])
-        for row in examples if not shows_scans else ():
-            row["examples"] = [
-                example for example in row["examples"] if not self._album.may_show_text(example["sha256"])
-            ]
-        photos = found_photos(short, examples, lambda _, *photo: self._album.pixels(*photo))
+        photos = found_photos(short, examples, lambda _: self._memory.given_images.selected, shows_scans)
         return Results(short, short.long_text(), lambda: photos, cavs)
 
     def _measure(self, record: ModelRecord, thresholds: dict[str, Thresholds]) -> tuple[CavsAt, dict[str, Table]]:

@@ -27,11 +27,9 @@ class MemoryStore:
         self.given_images = given_images
         self.analysis = analysis
         self.store = Store(Path(), MemoryRowStore)
-        self.stored = StoredModel(model.loaded, self.store, given_images)
+        self.stored = StoredModel(model.loaded, self.store, given_images.selected)
         keys = {"gradient": analysis.gradient, "model": analysis.model, "photos": analysis.selection}
         self.records = {model.name: ModelRecord.model_validate({"source": model.name} | keys)}
-        for photos in (*analysis.selection.concepts.values(), *analysis.selection.twins.values()):
-            given_images.add_edited(photos)
         self._kept = set(self._extracted({}).labels_of)
 
     def keep(self, photos: Iterable[str]) -> None:

@@ -135,7 +135,7 @@ def repair(
         classes or {}, {**concepts, **(keep or {})}, given_images.some(negatives), {}, training
     )
     sources.shown = {"repair": training}
-    selection = sources.select(Path())
+    selection = given_images.select(sources)
     model = argument.loaded(given_images)
     chosen = resolved(model, layers, classes or train)
     asked = list(selection.concepts)

@@ -87,7 +87,7 @@ def search(
     given_images = GivenImages(seed := checked(Seed, seed, "seed"), argument.array_shape)
     waiting = _with_subsets(photos, argument.array_shape)
     part = [*islice(waiting, PHOTOS_AT_ONCE)]  # so that a wrong path is refused before the model is loaded
-    selection = given_images.sources({}, concepts, given_images.some(negatives), {}).select(Path())
+    selection = given_images.select(given_images.sources({}, concepts, given_images.some(negatives), {}))
     model = argument.loaded(given_images)
     check_and_group(selection, model, given_images, [("the searched images", [photo for photo, _ in part])])
     analysis = Analysis(resolved(model, layers, {}), selection, {}, [], "probability", seed)

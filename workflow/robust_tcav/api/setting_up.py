@@ -63,18 +63,18 @@ def without_absent(selection: Selection, chosen: ResolvedModel, model: Model, gi
     if model.info.head == "segmentation":
         photos = {photo: list[int]() for image_set in selection.classes.values() for photo in image_set.files}
         rows = RequiredRows(Store(Path(), MemoryRowStore), [], photos, "logit", frozenset(photos))
-        extract(model.loaded, model.name, rows, partial(given_images.pixels, framing=model.info.framing))
+        extract(model.loaded, model.name, rows, partial(given_images.selected.pixels, framing=model.info.framing))
         leave_out_absent(selection, chosen, rows.store)
 
 
 def check_and_group(selection: Selection, model: Model, given_images: GivenImages, further: Sets = ()) -> None:
     """Refuse sets on different scales, the `further` ones too, and make one group of each set of near-duplicates."""
     framing = model.info.framing
-    sets = [*sets_of(selection, lambda photo, _: given_images.photos[photo]), *further]
+    sets = [*sets_of(selection, given_images.selected), *further]
     model.check_range([photo for _, photos in sets for photo in photos])
     require_consistent(sets, framing)
 
     def thumbnails_of(photos: Sequence[str]) -> Values:
-        return np.stack([thumbnail(given_images.pixels(photo, framing), framing) for photo in photos])
+        return np.stack([thumbnail(given_images.selected.pixels(photo, framing), framing) for photo in photos])
 
     group_near_duplicates(selection, thumbnails_of)

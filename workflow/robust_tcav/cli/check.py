@@ -13,12 +13,12 @@ from robust_tcav.backends.request import ModelRequest, ResolvedModel
 from robust_tcav.core.digests import save_digests
 from robust_tcav.core.messages import StudyError, counted, listed, progress
 from robust_tcav.images.array_files import is_array_file
-from robust_tcav.images.consistency import require_consistent, sets_of_files
-from robust_tcav.images.decoding import decode, require_pictures, shown
+from robust_tcav.images.consistency import require_consistent, sets_of
+from robust_tcav.images.decoding import require_pictures
 from robust_tcav.images.folders import UNREAD
 from robust_tcav.images.framing import Framing
+from robust_tcav.images.image import InputImage
 from robust_tcav.images.selection import Selection, Sources
-from robust_tcav.images.stamps import SourceFile, original_of
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.search import left_out_notes
@@ -32,7 +32,7 @@ class Findings:
     lines: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    photos: dict[str, SourceFile] = field(default_factory=dict)
+    photos: dict[str, InputImage] = field(default_factory=dict)
     framings: dict[str, set[Framing]] = field(default_factory=lambda: defaultdict(set))  # by photo
     missing: dict[tuple[Path, str], int] = field(default_factory=dict)  # bytes, by row store and photo
     is_exact: bool = True
@@ -96,7 +96,8 @@ def _check_model(plan: ModelPlan, findings: Findings) -> None:
         findings.is_exact = False
         findings.missing |= plan.planned_extraction.least_missing_bytes(model)
         return
-    files = {photo: original_of(file, photo)[0] for photo, file in selection.paths().items()}
+    images = selection.images()
+    files = {photo: image.file for photo, image in images.items() if image.file}
     for photo in (photo for photo, path in files.items() if is_array_file(path)):
         findings.framings[photo].add(model.info.framing)
     if image := next((path for path in files.values() if not is_array_file(path)), None):
@@ -104,7 +105,7 @@ def _check_model(plan: ModelPlan, findings: Findings) -> None:
             plan.require_scaling()
             require_pictures(model.info.framing, image)
     with findings.collecting():
-        require_consistent(sets_of_files(selection), model.info.framing)
+        require_consistent(sets_of(selection, images), model.info.framing)
     rows = plan.settings.required_rows(selection, model)
     findings.missing |= rows.missing_bytes(model)
     stored = len(rows.labels_of) - len(rows.missing())
@@ -139,27 +140,27 @@ def _check_photos(sources: Sources, findings: Findings) -> Selection | None:
             if photos.unread:
                 findings.warnings.append(f"{source.place}: left out {listed(photos.unread)}. {UNREAD}")
             if not any(source is pool for pool in pools):  # most of a pool may never be used
-                findings.photos |= photos.paths()
+                findings.photos |= photos.images()
     if all(source.photos for source in sources.folders()):
         with findings.collecting():
             selection = sources.select(paths.digest_cache())
-            findings.photos |= selection.paths()
+            findings.photos |= selection.images()
             return selection
     for negatives in sources.negatives:
         if all(source.photos for source in negatives.folders):
             with findings.collecting():
                 for photos in max(negatives.choose((), paths.digest_cache()).items())[1]:
-                    findings.photos |= photos.paths()
+                    findings.photos |= photos.images()
     return None
 
 
-def _damaged(photos: dict[str, SourceFile], framings: dict[str, set[Framing]]) -> list[str]:
+def _damaged(photos: dict[str, InputImage], framings: dict[str, set[Framing]]) -> list[str]:
     def problem(photo: str) -> str | None:
         try:
-            if not (is_array_file(original_of(photos[photo], photo)[0]) and photo in framings):
-                shown(photos[photo], photo)
+            if photo not in framings:  # those are of arrays and scans
+                photos[photo].picture()
             for framing in framings.get(photo, ()):
-                decode(photos[photo], photo, framing)
+                photos[photo].decoded(framing)
         except (StudyError, OSError) as error:
             return str(error)
         return None

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from pydantic import BaseModel
 
 from robust_tcav.backends.loaded import LoadedModel
-from robust_tcav.backends.network_files import NetworkFiles
 from robust_tcav.backends.outputs import GradientKind, Head
 from robust_tcav.core.blocks import Pixels
 from robust_tcav.experiments.averaged_cav import AveragedCav, averaged_cav
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.images.design import INDEPENDENT, Design
 from robust_tcav.images.framing import Framing
+from robust_tcav.store.network_files import NetworkFiles
 
 NOT_PICTURES = "Skipped a model that takes arrays, or inputs from a table: there is no plain picture to change."
 
@@ -79,4 +79,4 @@ class ModelData(BaseModel):
 
     def pixels(self, photo: str) -> Pixels:
         assert self.network, "set needs_network on the inspection"
-        return self.network.pixels(photo, self.framing)
+        return self.network.images.pixels(photo, self.framing)

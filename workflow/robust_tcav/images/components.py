@@ -46,13 +46,6 @@ class Cover(BaseModel):
         return Cover(photo=self.photo, box=box, source=source.round(4).tolist())
 
 
-class CoveredFile(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    file: Path
-    cover: Cover
-
-
 class Component(BaseModel):
     """Users keep its file, so a change of these fields needs a new format version."""
 

@@ -13,7 +13,7 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.images.array_files import NIFTI_SUFFIXES, is_dicom, orientation_of
 from robust_tcav.images.dicom import hounsfield_window
 from robust_tcav.images.framing import Framing
-from robust_tcav.images.image import InputImage
+from robust_tcav.images.image import ImageCollection, InputImage
 from robust_tcav.images.selection import Selection
 
 SAMPLE = 8  # images of a set whose values are looked at
@@ -58,19 +58,15 @@ def require_consistent(sets: Sets, framing: Framing) -> None:
             )
 
 
-def sets_of(selection: Selection, photo_of: Callable[[str, Path], InputImage]) -> Sets:
-    """Without the sets that are edited copies of others. `photo_of` takes a digest and a file."""
+def sets_of(selection: Selection, images: ImageCollection) -> Sets:
+    """Without the sets that are edited copies of others."""
     sets = []
     for role, name, _, _, photos in selection.photo_sets():
         title = "some negatives" if role in ("negative", "background", "spare") else f"“{name}”"
         title += " without its cue" if role == "without" else ""
         if not (photos.stamp or photos.covers):
-            sets.append((title, [photo_of(digest, photos.folder / file) for digest, file in photos.files.items()]))
+            sets.append((title, [images[digest] for digest in photos.files]))
     return sets
-
-
-def sets_of_files(selection: Selection) -> Sets:
-    return sets_of(selection, lambda digest, file: InputImage(file.name, digest, file))
 
 
 def _sample(photos: list[InputImage]) -> list[InputImage]:

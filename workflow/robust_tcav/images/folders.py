@@ -1,7 +1,8 @@
 """Which photos a folder gives, or a table of those in it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import NoReturn, Self
 
@@ -11,9 +12,11 @@ from robust_tcav.core.digests import digests_in
 from robust_tcav.core.messages import StudyError, counted, listed, suggest
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.images.array_files import ARRAY_SUFFIXES, DICOM_SUFFIXES, PHOTO_SUFFIXES, is_array_file
-from robust_tcav.images.components import Component, Cover, CoveredFile
+from robust_tcav.images.arrays import Cells
+from robust_tcav.images.components import Component, Cover
 from robust_tcav.images.further_inputs import digest_with
-from robust_tcav.images.stamps import SourceFile, Stamp, StampedFile
+from robust_tcav.images.image import ImageCollection, InputImage
+from robust_tcav.images.stamps import Stamp
 from robust_tcav.images.tables.listings import Entry, Listing
 
 MOST_BYTES = 10**9
@@ -66,14 +69,15 @@ class ImageSet(BaseModel):
         }
         return self.model_copy(update=chosen)
 
-    def file_of(self, photo: str) -> SourceFile:
-        file = self.folder / self.files[photo]
-        if self.covers:
-            return CoveredFile(file=file, cover=self.covers[photo])
-        return StampedFile(file=file, digest=self.twins[photo], stamp=self.stamp) if self.stamp else file
-
-    def paths(self) -> dict[str, SourceFile]:
-        return {photo: self.file_of(photo) for photo in self.files}
+    def images(self, cells: Mapping[str, Cells] = {}, in_memory: Mapping[str, InputImage] = {}) -> ImageCollection:
+        """`cells` and `in_memory` are by the digest of an image without any edit."""
+        images = ImageCollection()
+        for digest, name in self.files.items():
+            cover = self.covers.get(digest)
+            original = cover.photo if cover else self.twins[digest] if self.stamp else digest
+            image = in_memory.get(original) or InputImage(name, original, self.folder / name, cells.get(original, {}))
+            images[digest] = replace(image, edit=cover or self.stamp) if cover or self.stamp else image
+        return images
 
     def digests_by_name(self, cache: Path) -> dict[str, str]:
         """With the copies."""

@@ -1,6 +1,6 @@
-"""One photo, in a file or in memory."""
+"""One image, in a file or in memory, and the images of one model. An edit is made whenever its image is decoded."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +12,8 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.images.array_files import ARRAY_SUFFIXES
 from robust_tcav.images.arrays import Cells, as_pixels, fitted, with_cells, with_channels_last
 from robust_tcav.images.components import Cover
-from robust_tcav.images.decoding import (
-    as_image,
-    covered,
-    decode,
-    edited,
-    framed,
-    read_image,
-    read_values,
-    require_pictures,
-    size_of,
-    stamped,
-)
+from robust_tcav.images.decoding import as_image, framed_as_it_is, read_image, read_values, require_pictures, size_of
+from robust_tcav.images.editing import covered, edited, stamped
 from robust_tcav.images.framing import Framing
 from robust_tcav.images.private_scans import may_show_text, stand_in
 from robust_tcav.images.stamps import Stamp
@@ -32,51 +22,75 @@ from robust_tcav.images.stamps import Stamp
 @dataclass(frozen=True)
 class InputImage:
     name: str | int  # its file, or its place among those given
-    digest: str
+    digest: str  # of its content and its cells, without any edit
     content: Path | NDArray[Any]
-    cells: Cells = field(default_factory=dict)
+    cells: Cells = field(default_factory=dict)  # for the model's further inputs
+    edit: Stamp | Cover | None = None
     is_image: bool = False  # it was given as Pillow's
     levels: NDArray[Any] | None = None  # that image's own, where it has more than 8 bits
 
-    def pixels(self, framing: Framing, edit: Cover | tuple[Stamp, Image.Image] | None = None) -> NDArray[Any]:
-        """With its further inputs. A stamp comes with its picture."""
-        return with_cells(self._pixels(framing, edit), framing, self.cells, self._title)
+    @property
+    def file(self) -> Path | None:
+        return self.content if isinstance(self.content, Path) else None
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Its width and height."""
+        if isinstance(self.content, Path):
+            return size_of(self.content, self.digest)
+        return np.atleast_3d(self.content).shape[1::-1]
 
     @property
     def has_known_scale(self) -> bool:
         """An image or a scan runs from 0 to 255, however dark it is."""
-        if isinstance(self.content, Path):
-            return not self.content.name.lower().endswith(ARRAY_SUFFIXES)
-        return self.is_image
+        return not self.file.name.lower().endswith(ARRAY_SUFFIXES) if self.file else self.is_image
+
+    @property
+    def may_show_text(self) -> bool:
+        return bool(self.file and may_show_text(self.file))
+
+    def pixels(self, framing: Framing) -> NDArray[Any]:
+        """What the model's scaling gets, with its further inputs."""
+        return with_cells(self.decoded(framing), framing, self.cells, self._title)
+
+    def decoded(self, framing: Framing) -> NDArray[Any]:
+        """In the framing's shape, and from 0 to 255 unless it is an array that goes to the model as it is."""
+        if (values := self._as_array(framing)) is not None:
+            if self.edit:
+                values = edited(values, self.digest, self._title, self.edit, framing)
+            return fitted(values, framing, self._title)
+        require_pictures(framing, self._title)
+        if not isinstance(self.content, Path):
+            if self.content.ndim != 3 or self.content.shape[2] not in (1, 3, 4):
+                raise StudyError(
+                    f"{self._title} has the shape {self.content.shape}. Give photos × height × width × channels, with "
+                    "the channels last."
+                )
+            if self.content.shape == framing.shape and not self.edit:
+                return self.content
+        return framed_as_it_is(self.picture(f"resized to {framing.shape}"), framing)
 
     def values(self, framing: Framing) -> NDArray[Any]:
         """Of an array or a scan, at its own size."""
         values = self._as_array(framing)
         return np.asarray(self.content if values is None else values)
 
+    def picture(self, purpose: str = "shown") -> Image.Image:
+        """At its own size, with its edit. An error says that it cannot be used for this `purpose`."""
+        if isinstance(self.edit, Cover):
+            return covered(self._unedited("covered"), self.edit)
+        if self.edit:
+            return stamped(self._unedited("stamped"), self.digest, str(self.file or self.name), self.edit)
+        return self._unedited(purpose)
+
+    def displayed(self, shows_scans: bool) -> Image.Image:
+        if self.may_show_text and not shows_scans:
+            return Image.fromarray(stand_in())
+        return self.picture() if isinstance(self.content, Path) else as_image(self.content)
+
     @property
     def _title(self) -> str:
-        return str(self.content) if isinstance(self.content, Path) else f"Photo {self.name}"
-
-    def _pixels(self, framing: Framing, edit: Cover | tuple[Stamp, Image.Image] | None) -> NDArray[Any]:
-        if (values := self._as_array(framing)) is not None:
-            values = edited(values, self.digest, self._title, edit, framing) if edit else values
-            return fitted(values, framing, self._title)
-        require_pictures(framing, self._title)
-        if not isinstance(self.content, Path) and (self.content.ndim != 3 or self.content.shape[2] not in (1, 3, 4)):
-            raise StudyError(
-                f"{self._title} has the shape {self.content.shape}. Give photos × height × width × channels, with the "
-                "channels last."
-            )
-        if isinstance(edit, Cover):
-            return framed(covered(self.image("covered"), edit), framing)
-        if edit:
-            return framed(stamped(self.image("stamped"), self.digest, str(self.name), *edit), framing)
-        if isinstance(self.content, Path):
-            return decode(self.content, self.digest, framing)
-        if self.content.shape == framing.shape:
-            return self.content
-        return framed(self.image(f"resized to {framing.shape}"), framing)
+        return str(self.file or f"Photo {self.name}")
 
     def _as_array(self, framing: Framing) -> NDArray[Any] | None:
         """None for an image. For a model of pictures, that is what an array in memory is taken for."""
@@ -87,7 +101,7 @@ class InputImage:
             return None
         return with_channels_last(as_pixels(values, framing, self._title), framing, self._title)
 
-    def image(self, purpose: str) -> Image.Image:
+    def _unedited(self, purpose: str) -> Image.Image:
         if isinstance(self.content, Path):
             return read_image(self.content, self.digest)
         if not 0 <= self.content.min() <= self.content.max() <= 255 or self.content.max() <= 1 < self.content.itemsize:
@@ -96,20 +110,21 @@ class InputImage:
             )
         return as_image(self.content.round().astype(np.uint8))
 
-    @property
-    def size(self) -> tuple[int, int]:
-        """Its width and height."""
-        return (
-            size_of(self.content, self.digest)
-            if isinstance(self.content, Path)
-            else np.atleast_3d(self.content).shape[1::-1]
-        )
 
-    @property
-    def may_show_text(self) -> bool:
-        return isinstance(self.content, Path) and may_show_text(self.content)
+class ImageCollection(dict[str, InputImage]):
+    """By the digest that names an image in the store. Adding an edited copy returns its digest."""
 
-    def displayed(self, shows_scans: bool) -> Image.Image:
-        if self.may_show_text and not shows_scans:
-            return Image.fromarray(stand_in())
-        return self.image("shown") if isinstance(self.content, Path) else as_image(self.content)
+    def pixels(self, digest: str, framing: Framing) -> NDArray[Any]:
+        return self[digest].pixels(framing)
+
+    def size_of(self, digest: str) -> tuple[int, int]:
+        return self[digest].size
+
+    def add_stamped(self, original: str, stamp: Stamp) -> str:
+        digest = stamp.digest_on(original)
+        self[digest] = replace(self[original], edit=stamp)
+        return digest
+
+    def add_covered(self, cover: Cover) -> str:
+        self[cover.digest] = replace(self[cover.photo], edit=cover)
+        return cover.digest

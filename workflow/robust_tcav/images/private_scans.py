@@ -9,18 +9,13 @@ from PIL import Image, ImageDraw
 
 from robust_tcav.images.array_files import is_dicom
 from robust_tcav.images.dicom import is_free_of_text
-from robust_tcav.images.stamps import SourceFile, original_of
 
 SIDE = 112
 
 
-def may_show_text(file: SourceFile) -> bool:
-    """Whether it is made from a DICOM file that does not rule that out."""
-    return _may_show_text(original_of(file, "")[0])
-
-
 @cache
-def _may_show_text(path: Path) -> bool:
+def may_show_text(path: Path) -> bool:
+    """Whether it is a DICOM file that does not rule that out."""
     return is_dicom(path) and not is_free_of_text(path)
 
 

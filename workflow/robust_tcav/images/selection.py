@@ -1,7 +1,7 @@
 """All the photos that one model is shown, by role."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -10,10 +10,10 @@ from pydantic import BaseModel
 from robust_tcav.core.messages import StudyError, counted
 from robust_tcav.images.design import Comparison, Design
 from robust_tcav.images.folders import ImageSet, ImageSource
+from robust_tcav.images.image import ImageCollection, InputImage
 from robust_tcav.images.negatives import NegativeSets, NegativeSource
 from robust_tcav.images.overlaps import barred_from_negatives, unscored
 from robust_tcav.images.pairs import Pairing
-from robust_tcav.images.stamps import SourceFile, original_of
 
 FEWEST_PHOTOS = 2  # one to train on and one to hold out; also the least that has a variance
 CONTROL = "random"
@@ -120,8 +120,12 @@ class Selection(BaseModel):
                 "scaling of pixels."
             )
 
-    def paths(self) -> dict[str, SourceFile]:
-        return {photo: image_set.file_of(photo) for *_, image_set in self.photo_sets() for photo in image_set.files}
+    def images(self, in_memory: Mapping[str, InputImage] = {}) -> ImageCollection:
+        """Those that are not `in_memory` are read from their sets' folders."""
+        images = ImageCollection()
+        for *_, image_set in self.photo_sets():
+            images.update(image_set.images(self.cells, in_memory))
+        return images
 
 
 class Sources(BaseModel):
@@ -244,7 +248,7 @@ class Sources(BaseModel):
             },
         )
         if cells := {photo: row for source in self.folders() for photo, row in source.cells.items()}:
-            originals = (original_of(file, photo)[1] for photo, file in selection.paths().items())
+            originals = (image.digest for image in selection.images().values())
             selection.cells = {photo: cells[photo] for photo in originals if photo in cells}
         self._require_cells()
         return selection

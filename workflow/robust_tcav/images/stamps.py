@@ -8,7 +8,6 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from robust_tcav.core.files import digest_of, digest_of_file
 from robust_tcav.core.messages import StudyError, suggest
-from robust_tcav.images.components import CoveredFile
 
 DEFAULT_SIZE = 0.3
 MOST_BYTES = 10**8
@@ -41,6 +40,7 @@ class Stamp(BaseModel):
     size: float  # its width, as a share of the photo's
     place: tuple[float, float] | None
     seed: int
+    picture: Any = Field(None, exclude=True, repr=False)  # in RGBA, for one that was given in memory
 
     def digest_on(self, photo: str) -> str:
         """It names the stamped photo, as a file's SHA-256 names any other."""
@@ -56,24 +56,6 @@ class Stamp(BaseModel):
                 min(room[axis], max(0, round(self.place[axis] * size[axis] - stamp_size[axis] / 2))) for axis in (0, 1)
             )
         return x, y
-
-
-class StampedFile(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    file: Path
-    digest: str  # of that file
-    stamp: Stamp
-
-
-SourceFile = Path | StampedFile | CoveredFile
-
-
-def original_of(file: SourceFile, digest: str) -> tuple[Path, str]:
-    """The file and digest of the photo before any stamp or cover."""
-    if isinstance(file, Path):
-        return file, digest
-    return file.file, file.cover.photo if isinstance(file, CoveredFile) else file.digest
 
 
 def stamp_digest(file: Path, place: str) -> str:

@@ -39,10 +39,5 @@ class DiscoverPlan(ExperimentPlan):
         classes = classes_to_discover(scoring.analysis, minimums, scoring.layers_of(experiment), self._components)
         every = detector_jobs(scoring, RelianceAnalysis(scoring.analysis))
         detectors = {name: every[name] for name in question.concepts_in(experiment)}
-        files = {
-            photo: file for name in minimums for photo, file in scoring.manifest.selection.classes[name].paths().items()
-        }
         arguments = {"store": scoring.manifest.store, "classes": classes, "concepts": outputs_of(detectors)}
-        yield network_job(
-            scoring, self.stage, "discover", arguments, files, key=fitting_code(), needs=[*detectors.values()]
-        )
+        yield network_job(scoring, self.stage, "discover", arguments, key=fitting_code(), needs=[*detectors.values()])

@@ -71,9 +71,7 @@ class ExperimentPlan:
                 yield self._job(title, data, needs=cavs_of([data]), after=[model.extraction])
         elif isinstance(experiment, Inspection) and model.question.covered_by(experiment):
             whole = given.model_data(experiment)
-            files = scoring.manifest.selection.paths()
-            shown = {photo: files[photo] for shown_set in whole.sets.values() for photo in shown_set.photos}
-            locations = {"network": scoring.network_files(shown)}
+            locations = {"network": scoring.network_files}
             network = {"locations": locations, "is_parallel": model.gains_from_cores}
             fields = {"needs": cavs_of(whole.concept_data), "after": [model.extraction]}
             yield self._job(model.name, whole, **fields, **(network if experiment.needs_network else {}))

@@ -77,7 +77,7 @@ def _testing_job(
             parts.append({"kind": kind, "name": name, "concept": concept, "file": file})
     arguments = {"store": scoring.manifest.store, "parts": arguments_by_file}
     fields = {"needs": [*used.values()], "parts": [*arguments_by_file], "locations": {"stamps": analysis.stamps()}}
-    return network_job(scoring, "erase_concepts", "", arguments, scoring.manifest.selection.paths(), **fields), parts
+    return network_job(scoring, "erase_concepts", "", arguments, **fields), parts
 
 
 def network_job(
@@ -85,11 +85,10 @@ def network_job(
     stage: str,
     title: str,
     arguments: dict[str, Any],
-    photos: dict[str, Any],
     **fields: Any,
 ) -> Job:
     model = scoring.model
-    locations = {"network": scoring.network_files(photos)}
+    locations = {"network": scoring.network_files}
     locations |= fields.get("locations", {})
     fields |= {"after": [model.extraction], "is_parallel": model.gains_from_cores, "locations": locations}
     return plan_job(stage, f"{model.name}-{title}", arguments | {"model_key": scoring.manifest.info.key}, **fields)

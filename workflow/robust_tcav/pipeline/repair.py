@@ -73,9 +73,7 @@ class RepairPlan(ExperimentPlan):
                 "needs": [*earlier, *detectors.values()],
                 "locations": {"stamps": analysis.stamps},
             }
-            return network_job(
-                scoring, stage, "repair", shared | arguments, scoring.manifest.selection.paths(), **fields
-            )
+            return network_job(scoring, stage, "repair", shared | arguments, **fields)
 
         tuned = job("repair_model", {"tuning": analysis.tuning(scoring.layers_of(experiment)), "suffix": suffix})
         assessment = analysis.assessment(self._expected[scoring.model.name], bool(self._reliance))

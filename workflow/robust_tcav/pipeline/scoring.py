@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
-from robust_tcav.backends.network_files import NetworkFiles
 from robust_tcav.pipeline.code import stage_code
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.jobs import Job, outputs_of, plan_job
 from robust_tcav.steps.base import ModelStep
+from robust_tcav.store.network_files import NetworkFiles
 from robust_tcav.study.questions import narrowed
 from robust_tcav.tcav.analysis import TcavAnalysis
 from robust_tcav.tcav.fitting import Fitting
@@ -43,8 +44,9 @@ class ScoringPlan:
         arguments = {"store": self.manifest.store, **arguments}
         return plan_job(stage, title, arguments, key, needs=needs, after=[self.model.extraction])
 
-    def network_files(self, photos: dict[str, Any]) -> NetworkFiles:
-        return NetworkFiles(request=self.model.request, photos=photos, cells=self.manifest.selection.cells)
+    @property
+    def network_files(self) -> NetworkFiles:
+        return NetworkFiles(request=self.model.request, manifest_file=Path(self.model.extraction.output))
 
     def layers_of(self, experiment: ModelStep) -> list[str]:
         """Those that it names, by the model's own names for them."""

@@ -61,7 +61,7 @@ class SearchPlan(ExperimentPlan):
             cells = {photo: known[photo] for _, photo, _ in photos[start : start + size] if photo in known}
             locations = {"folder": self._source.folder, "cells": cells}
             yield network_job(
-                scoring, self.stage, "search", arguments, {}, needs=[*detectors.values()], locations=locations
+                scoring, self.stage, "search", arguments, needs=[*detectors.values()], locations=locations
             )
 
     def _notes(self) -> list[str]:

@@ -11,6 +11,7 @@ obstacles of rule 5 are in `_doubt_of_finding` for a large effect, and in `_doub
 """
 
 import math
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,34 @@ LAYER_ERROR = 0.05  # of the gap: a layer test may be so far off, which changes 
 CONFIRMED = 1 / 3  # of an erasure's effect: adding the same pattern should do at least as much
 AS_LARGE = 0.98
 LAYER_FACTS = ["detected", "is_the_class", "isolated", "repaired"]
+
+
+class JudgedEffect(TypedDict):
+    """A row of `judged_effects`: one test on one side or at one layer, under one head. The rules read these columns."""
+
+    test: str
+    layer: str | None
+    head: str
+    photos: int
+    unseen: int  # pairs that reach the model as one image
+    reliance: float
+    share: float  # of the class's gap
+    share_low: float
+    share_high: float
+    changed: float  # the share of the answers
+    changes_answers: bool
+    finding: str  # by this test alone
+    expectation: str | None
+    minimum_is_given: bool
+    repaired_model: bool
+    # Of a layer test
+    detected: bool
+    is_the_class: bool
+    isolated: bool  # the concept differs from its negatives in the cue alone
+    repaired: bool  # a repair erased directions at this layer
+    # Of the comparison
+    visible: bool  # in the pixels
+    apart_from_classes: bool
 
 
 def interval_findings(low: pd.Series, high: pd.Series, minimum: pd.Series | float) -> pd.Series:
@@ -102,7 +131,7 @@ def ranked(tables: Tables, thresholds: ThresholdsByModel) -> Table:
     return table.assign(rank=table.groupby("order").cumcount() + 1)[RANKING_COLUMNS]
 
 
-def deciding_tests(tests: list[Row]) -> list[Row]:
+def deciding_tests(tests: list[JudgedEffect]) -> list[JudgedEffect]:
     """Of one class and concept under one head: its pixel tests, or else those at the layers that detect it.
 
     The comparison of its images with the negatives joins them if a layer bears it out. It also stands in for them if
@@ -121,18 +150,18 @@ def deciding_tests(tests: list[Row]) -> list[Row]:
     return detected or [comparison]
 
 
-def _comparison(tests: list[Row]) -> Row | None:
+def _comparison(tests: list[JudgedEffect]) -> JudgedEffect | None:
     return next((test for test in tests if test["test"] == COMPARE), None)
 
 
-def _bears_out(test: Row, comparison: Row) -> bool:
+def _bears_out(test: JudgedEffect, comparison: JudgedEffect) -> bool:
     """A layer reads too little of a faint cue, but it shows whether the cue acts at all."""
-    low, share, high = np.sign(comparison["share"]) * np.array([test[f"share{end}"] for end in ("_low", "", "_high")])
+    low, share, high = np.sign(comparison["share"]) * np.array([test["share_low"], test["share"], test["share_high"]])
     is_the_cue = test["isolated"] or (share > FAINT_SHARE and comparison["apart_from_classes"])
     return bool(min(low, high) > 0 and is_the_cue)
 
 
-def _decided(tests: list[Row]) -> Row:
+def _decided(tests: list[JudgedEffect]) -> Row:
     """The row of the largest effect that is shown, or else of the largest that is in doubt."""
     head = tests[0]["head"]  # the model's own comes first
     under_other_head = deciding_tests([test for test in tests if test["head"] != head])
@@ -149,7 +178,8 @@ def _decided(tests: list[Row]) -> Row:
         obstacle = _doubt_of_clearing(deciding, _comparison(tests), under_other_head)
     if row["test"] not in (ERASE, ADD):  # the layer only says where the cue lives
         row = row | {"layer": _largest([test for test in erasures if test["detected"]] or erasures)["layer"]}
-    return row | {
+    return {
+        **row,
         "finding": INCONCLUSIVE if obstacle else row["finding"] if large else DOES_NOT_RELY,
         "evidence": PIXELS if row["test"] in PIXEL_TESTS else LAYER,
         "obstacle": obstacle,
@@ -157,7 +187,7 @@ def _decided(tests: list[Row]) -> Row:
     }
 
 
-def _largest(tests: list[Row]) -> Row:
+def _largest(tests: list[JudgedEffect]) -> JudgedEffect:
     """Of several that are about as large, the one that changes the most answers says the most."""
     if not (measured := [test for test in tests if test["photos"]]):
         return tests[0]
@@ -166,7 +196,7 @@ def _largest(tests: list[Row]) -> Row:
     return max(largest, key=lambda test: (abs(test["changed"]), abs(test["reliance"])))
 
 
-def _doubt_of_finding(large: list[Row], tests: list[Row]) -> str | None:
+def _doubt_of_finding(large: list[JudgedEffect], tests: list[JudgedEffect]) -> str | None:
     """Why large effects may not be the concept's."""
     if large[0]["test"] in PIXEL_TESTS:
         return None
@@ -175,7 +205,7 @@ def _doubt_of_finding(large: list[Row], tests: list[Row]) -> str | None:
     return None if any(_is_confirmed(test, tests) for test in large) else "unlike negatives"
 
 
-def _is_confirmed(test: Row, tests: list[Row]) -> bool:
+def _is_confirmed(test: JudgedEffect, tests: list[JudgedEffect]) -> bool:
     """A layer's pattern also holds whatever else sets the images apart, so another test must not gainsay it."""
     is_gainsaid = any(other["test"] == COMPARE and other["finding"] == DOES_NOT_RELY for other in tests)
     if test["test"] == ADD:
@@ -187,7 +217,9 @@ def _is_confirmed(test: Row, tests: list[Row]) -> bool:
     return test["isolated"] or all(other["share"] * np.sign(test["share"]) >= least for other in added)
 
 
-def _doubt_of_clearing(deciding: list[Row], comparison: Row | None, under_other_head: list[Row]) -> str | None:
+def _doubt_of_clearing(
+    deciding: list[JudgedEffect], comparison: JudgedEffect | None, under_other_head: list[JudgedEffect]
+) -> str | None:
     """Why the class cannot be said not to rely on the concept."""
     if not deciding:
         return "not detected"
@@ -208,7 +240,7 @@ def _doubt_of_clearing(deciding: list[Row], comparison: Row | None, under_other_
     return None
 
 
-def _may_be_clear(test: Row) -> bool:
+def _may_be_clear(test: JudgedEffect) -> bool:
     """Whether a test that does not decide leaves room for an effect that no model may pass with."""
     if test["minimum_is_given"]:
         return bool(test["finding"] != DOES_NOT_RELY)

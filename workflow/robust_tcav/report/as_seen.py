@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from itertools import islice
 
 from PIL import Image, ImageOps
 
-from robust_tcav.images.decoding import as_image, decode, framed, shown
+from robust_tcav.images.decoding import as_image, framed
 from robust_tcav.images.folders import ImageSet
 from robust_tcav.images.framing import Framing
-from robust_tcav.images.stamps import SourceFile
+from robust_tcav.images.image import InputImage
 from robust_tcav.report.inlining import data_address
 from robust_tcav.report.record import Record
 
@@ -42,18 +41,18 @@ def as_seen(record: Record) -> list[tuple[list[str], Framing, list[SeenPhoto]]]:
 
 
 def _in_turn(record: Record, sets: dict[str, ImageSet], framing: Framing) -> Iterator[SeenPhoto]:
+    images_of = {name: list(islice(photos.images().values(), MOST_PHOTOS)) for name, photos in sets.items()}
     for place in range(MOST_PHOTOS):
-        for name, photos in sets.items():
-            for photo, file in islice(photos.files.items(), place, place + 1):
-                if record.withholds(photos.file_of(photo)):
+        for name, images in images_of.items():
+            for image in images[place : place + 1]:
+                if record.withholds(image):
                     continue
-                seen = as_image(decode(photos.file_of(photo), photo, framing)).convert("RGB")
+                seen = as_image(image.decoded(framing)).convert("RGB")
                 # Enlarged without smoothing, so that a small input looks as coarse as it is.
                 method = Image.Resampling.NEAREST if seen.width < THUMBNAIL.width else Image.Resampling.BICUBIC
                 seen = ImageOps.pad(seen, (THUMBNAIL.width, THUMBNAIL.height), method, color="white")
-                yield SeenPhoto(name, file, thumbnail(photos.file_of(photo), photo), data_address(seen))
+                yield SeenPhoto(name, str(image.name), thumbnail(image), data_address(seen))
 
 
-@cache
-def thumbnail(path: SourceFile, photo: str) -> str:
-    return data_address(Image.fromarray(framed(shown(path, photo), THUMBNAIL)))
+def thumbnail(image: InputImage) -> str:
+    return data_address(Image.fromarray(framed(image.picture(), THUMBNAIL)))

@@ -34,10 +34,10 @@ def _series(table: Table) -> str:
 
 def experiment_sections(record: Record, tables: Tables, notes: Mapping[str, list[str]]) -> list[dict[str, Any]]:
     """`notes` has an entry for each experiment that ran."""
-    files = {photo: path for model in record.models.values() for photo, path in model.photos.paths().items()}
+    images = {photo: image for model in record.models.values() for photo, image in model.photos.images().items()}
 
     def source_of(photo: str) -> str:
-        return data_address(as_image(stand_in())) if record.withholds(files[photo]) else thumbnail(files[photo], photo)
+        return data_address(as_image(stand_in())) if record.withholds(images[photo]) else thumbnail(images[photo])
 
     figures = figures_for(tables, record.settings.photos)
     sections = []

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +11,7 @@ from PIL import Image, ImageFilter
 from robust_tcav.core.blocks import Floats
 from robust_tcav.core.tables import QUESTION, Row
 from robust_tcav.images.arrays import displayable
-from robust_tcav.images.framing import Framing
+from robust_tcav.images.image import ImageCollection
 from robust_tcav.reliance.places import grid_of
 from robust_tcav.report.inlining import data_address
 from robust_tcav.report.short_answer import ShortAnswer
@@ -20,7 +19,6 @@ from robust_tcav.report.short_answer import ShortAnswer
 MOST_FINDINGS = 24  # that get photos, so that the report can be mailed
 SIDE = 150
 DIMMED, OUTLINE = 0.35, (255, 214, 0)
-PixelsOf = Callable[[str, str, Framing], NDArray[Any]]  # by model and photo
 
 
 @dataclass(frozen=True)
@@ -34,8 +32,10 @@ class FoundPhoto:
 FoundPhotos = dict[tuple[str, ...], list[FoundPhoto]]  # by question
 
 
-def found_photos(answer: ShortAnswer, examples: Iterable[Row], pixels_of: PixelsOf) -> FoundPhotos:
-    """At the deciding layer of each of the largest findings."""
+def found_photos(
+    answer: ShortAnswer, examples: Iterable[Row], images_of: Callable[[str], ImageCollection], shows_scans: bool
+) -> FoundPhotos:
+    """At the deciding layer of each of the largest findings. `images_of` takes a model's name."""
     by_layer = {tuple(row[key] for key in (*QUESTION, "layer")): row["examples"] for row in examples}
     found: FoundPhotos = {}
     for finding in answer.largest[:MOST_FINDINGS]:
@@ -47,7 +47,10 @@ def found_photos(answer: ShortAnswer, examples: Iterable[Row], pixels_of: Pixels
         at_layer = by_layer[model, name, concept, layer]
         grid = grid_of(info.shape_of(layer), info.framing.height, info.framing.width)
         for example in at_layer if info.framing.rank > 1 else ():
-            pixels = displayable(pixels_of(model, example["sha256"], info.framing)[..., : info.framing.channels])
+            source = images_of(model)[example["sha256"]]
+            if source.may_show_text and not shows_scans:
+                continue
+            pixels = displayable(source.decoded(info.framing))
             peaks = [max(other["presence"]) for other in at_layer if other["role"] == example["role"]]
             share = np.array(example["presence"]) / (np.median(peaks) or 1)
             image = _lit(pixels, share[-math.prod(grid) :].reshape(grid) if grid else None)

@@ -11,8 +11,8 @@ from robust_tcav.core.tables import QUESTION, Table, leading_series
 from robust_tcav.demos import DEMOS
 from robust_tcav.demos.base import report_of
 from robust_tcav.experiments.reporting import MOST_GALLERIES
+from robust_tcav.images.image import InputImage
 from robust_tcav.images.selection import Selection
-from robust_tcav.images.stamps import SourceFile
 from robust_tcav.report.advice import find_advice
 from robust_tcav.report.as_seen import as_seen
 from robust_tcav.report.catalogue import FIGURES
@@ -64,7 +64,7 @@ def render_report(
         erased=erased,
         notes=short.notes,
         as_seen=as_seen(record) if record.settings.photos else [],
-        withholds_scans=record.settings.photos and any(map(record.withholds, _files_of(record))),
+        withholds_scans=record.settings.photos and any(map(record.withholds, _images_of(record))),
         expectations=side_by_side(tables),
         results=RESULTS,
         comparisons=_worth_showing(tables["comparisons"])[:MOST_ROWS].to_dict("records"),
@@ -90,9 +90,9 @@ def render_report(
     return page, short.long_text(further)
 
 
-def _files_of(record: Record) -> Iterator[SourceFile]:
+def _images_of(record: Record) -> Iterator[InputImage]:
     for model in record.models.values():
-        yield from model.photos.paths().values()
+        yield from model.photos.images().values()
 
 
 def _worth_showing(comparisons: Table) -> Table:

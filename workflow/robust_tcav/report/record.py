@@ -4,8 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from robust_tcav.images.private_scans import may_show_text
-from robust_tcav.images.stamps import SourceFile
+from robust_tcav.images.image import InputImage
 from robust_tcav.reliance.thresholds import ThresholdsByModel
 from robust_tcav.steps.record import ModelRecord
 
@@ -37,5 +36,5 @@ class Origin(BaseModel):
 class Record(Origin):
     settings: Settings
 
-    def withholds(self, file: SourceFile) -> bool:
-        return not self.settings.scans and may_show_text(file)
+    def withholds(self, image: InputImage) -> bool:
+        return not self.settings.scans and image.may_show_text

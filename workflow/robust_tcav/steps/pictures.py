@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from robust_tcav.images.decoding import as_image, decode
+from robust_tcav.images.decoding import as_image
 from robust_tcav.images.framing import Framing
-from robust_tcav.images.stamps import SourceFile
+from robust_tcav.images.image import InputImage
 
 LONGEST_SIDE = 256
 
@@ -40,9 +40,9 @@ class PictureFolder:
     def add(self, suffix: str, text: str) -> str:
         return self._write(suffix, base64.b64decode(text))
 
-    def add_photo(self, path: SourceFile, photo: str, framing: Framing) -> str:
+    def add_photo(self, photo: str, source: InputImage, framing: Framing) -> str:
         if (photo, framing) not in self._photos:
-            image = as_image(decode(path, photo, framing))
+            image = as_image(source.decoded(framing))
             image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
             image.save(content := io.BytesIO(), "jpeg", quality=92, subsampling=0)
             self._photos[photo, framing] = self._write("jpg", content.getvalue())

@@ -16,8 +16,7 @@ from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.request import ModelRequest, ResolvedModel
 from robust_tcav.core.blocks import Pixels, Values
 from robust_tcav.core.messages import OngoingCount, counted, progress
-from robust_tcav.images.consistency import require_consistent, sets_of_files
-from robust_tcav.images.decoding import network_pixels
+from robust_tcav.images.consistency import require_consistent, sets_of
 from robust_tcav.images.near_duplicates import thumbnail
 from robust_tcav.images.noise import noise_pixels
 from robust_tcav.images.selection import Selection
@@ -40,22 +39,22 @@ def fill_store(
 
     def pixels(photo: str) -> Pixels:
         framing = model.info.framing
-        if photo not in files:
+        if photo not in images:
             return noise_pixels(photo, framing)
-        decoded = network_pixels(files[photo], photo, framing, selection.cells)
+        decoded = images.pixels(photo, framing)
         thumbnails[photo] = thumbnail(decoded, framing)
         return decoded
 
     thumbnails: dict[str, Values] = {}
     title = f"{request.name}, part {shard + 1} of {shards}" if shards > 1 else request.name
     model = request.resolve()
-    files = selection.paths()
-    require_consistent(sets_of_files(selection), model.info.framing)
+    images = selection.images()
+    require_consistent(sets_of(selection, images), model.info.framing)
     rows = settings.required_rows(selection, model)
     if share_of(rows).missing() and request.load().info != model.info:  # its library has changed
         model = request.resolve()
         rows = settings.required_rows(selection, model)
-    for row_store in rows.all_shelves():
+    for row_store in rows.all_row_stores():
         row_store.mend()
     if missing := (share := share_of(rows)).missing():
         require_space(sum(rows.missing_bytes(model).values()), settings.stores)
@@ -64,7 +63,7 @@ def fill_store(
         print(f"the batches took {time.monotonic() - start:.1f} s")  # for the log
     row_store = rows.store.thumbnails()
     row_store.mend()
-    if lacking := [photo for photo in share.labels_of if photo in files and photo not in row_store.index]:
+    if lacking := [photo for photo in share.labels_of if photo in images and photo not in row_store.index]:
         for photo in (photo for photo in lacking if photo not in thumbnails):  # its activations were stored before
             pixels(photo)
         row_store.add(lacking, np.stack([thumbnails[photo] for photo in lacking]))

@@ -12,11 +12,10 @@ from robust_tcav.backends.outputs import Target
 from robust_tcav.backends.request import ResolvedModel
 from robust_tcav.core.checksums import verify_checksum
 from robust_tcav.images.array_files import is_scan
-from robust_tcav.images.decoding import size_of
+from robust_tcav.images.image import InputImage
 from robust_tcav.images.image_files import has_unusual_levels
 from robust_tcav.images.noise import Noise
 from robust_tcav.images.selection import Selection
-from robust_tcav.images.stamps import original_of
 from robust_tcav.store.packs import RowStore, Store
 from robust_tcav.store.rounding import EXACT, row_bytes
 
@@ -58,7 +57,7 @@ class RequiredRows:
             missing |= {(row_store.folder, photo): size for row_store, size in rows if photo not in row_store.index}
         return missing
 
-    def all_shelves(self) -> set[RowStore]:
+    def all_row_stores(self) -> set[RowStore]:
         return {row_store for photo in self.labels_of for row_store in self.row_stores(photo)}
 
     def packs(self) -> list[Path]:
@@ -79,9 +78,9 @@ class ExtractionSettings(BaseModel):
 
     def required_rows(self, selection: Selection, model: ResolvedModel, store: Store | None = None) -> RequiredRows:
         """Of the model's store on disk, unless another is given."""
+        images = selection.images()
         classes_of = {
-            photo: [name for name, photos in selection.classes.items() if photo in photos.files]
-            for photo in selection.paths()
+            photo: [name for name, photos in selection.classes.items() if photo in photos.files] for photo in images
         }
         for experiment, classes in self.shown_classes.items():
             for photo in (photo for photos in selection.shown[experiment].values() for photo in photos.files):
@@ -92,18 +91,19 @@ class ExtractionSettings(BaseModel):
         is_on_disk = store is None
         store = store or Store(self.stores / model.info.key)
         rows = RequiredRows(store, model.layers, labels_of, self.target, predicted, self.bits)
-        for photo, file in selection.paths().items() if is_on_disk else ():
-            needed = cache(partial(_needed_decoding, *original_of(file, photo), model.info))
+        for photo, image in images.items() if is_on_disk else ():
+            needed = cache(partial(_needed_decoding, image, model.info))
             for row_store in (*rows.row_stores(photo), store.thumbnails()):
                 row_store.forget_outdated(photo, needed)
         return rows
 
 
-def _needed_decoding(path: Path, digest: str, info: ModelInfo) -> int:
+def _needed_decoding(image: InputImage, info: ModelInfo) -> int:
     """The first version that gave this file the pixels that it has now."""
-    if is_scan(path) or (info.has_new_resizing and size_of(path, digest) != (info.framing.width, info.framing.height)):
+    assert image.file
+    if is_scan(image.file) or (info.has_new_resizing and image.size != (info.framing.width, info.framing.height)):
         return 3
-    return 2 if has_unusual_levels(path) else 1
+    return 2 if has_unusual_levels(image.file) else 1
 
 
 def bytes_by_layer(model: ResolvedModel, bits: int = EXACT) -> dict[str, int]:

@@ -4,40 +4,26 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robust_tcav.backends.loaded import LoadedModel
-from robust_tcav.backends.network_files import NetworkFiles
 from robust_tcav.core.blocks import Floats, Values
 from robust_tcav.images.appearance import appearance
 from robust_tcav.images.arrays import displayable
-from robust_tcav.images.components import Cover
-from robust_tcav.images.framing import Framing
-from robust_tcav.images.stamps import Stamp
+from robust_tcav.images.image import ImageCollection
 from robust_tcav.store.extraction import PixelsOf, extract, prepared
+from robust_tcav.store.network_files import NetworkFiles
 from robust_tcav.store.packs import Store
 from robust_tcav.store.required_rows import RequiredRows
 
 DECODED_BYTES = 2**27  # a class's images are used again for each concept
 
 
-class EditableImages(Protocol):
-    """By digest. An edit is made whenever its photo is decoded, and adding one returns its digest."""
-
-    def pixels(self, photo: str, framing: Framing) -> NDArray[Any]: ...
-
-    def size_of(self, photo: str) -> tuple[int, int]: ...
-
-    def add_stamped(self, photo: str, stamp: Stamp) -> str: ...
-
-    def add_covered(self, cover: Cover) -> str: ...
-
-
 class StoredModel:
-    def __init__(self, model: LoadedModel, store: Store, photos: EditableImages) -> None:
+    def __init__(self, model: LoadedModel, store: Store, photos: ImageCollection) -> None:
         self.model = model
         self.store = store
         self.photos = photos
@@ -48,7 +34,7 @@ class StoredModel:
 
     @classmethod
     def of_files(cls, store: Path, model_key: str, network: NetworkFiles) -> Self:
-        return cls(network.load(model_key), Store(store), network)
+        return cls(network.load(model_key), Store(store), network.images)
 
     def picture(self, photo: str) -> NDArray[np.uint8]:
         return displayable(self.pixels(photo)[..., : self.model.framing.channels])

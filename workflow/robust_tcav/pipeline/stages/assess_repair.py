@@ -3,13 +3,13 @@
 from itertools import chain
 from pathlib import Path
 
-from robust_tcav.backends.network_files import NetworkFiles
 from robust_tcav.core.files import read_json, scratch_beside
 from robust_tcav.images.stamps import Stamp
 from robust_tcav.pipeline.stages.repair_model import TRIALS, saved_detectors
 from robust_tcav.pipeline.stages.run_experiment import save_rows
 from robust_tcav.repairing.analysis import assessed, editors_for, trial_rows
 from robust_tcav.repairing.measures import Assessment
+from robust_tcav.store.network_files import NetworkFiles
 from robust_tcav.store.packs import Store
 from robust_tcav.store.stored_model import StoredModel
 

@@ -4,12 +4,12 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from robust_tcav.backends.network_files import NetworkFiles
 from robust_tcav.discovery.component_maps import ClassImages
 from robust_tcav.discovery.rows import discovery_rows
 from robust_tcav.pipeline.stages.run_experiment import save_rows
 from robust_tcav.reliance.concept_detectors import FittedDetectors
 from robust_tcav.store.detector_files import load_at_layer
+from robust_tcav.store.network_files import NetworkFiles
 from robust_tcav.store.stored_model import StoredModel
 
 

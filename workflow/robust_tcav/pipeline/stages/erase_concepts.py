@@ -9,7 +9,6 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from robust_tcav.backends.network_files import NetworkFiles
 from robust_tcav.core.checksums import verify_checksum, write_with_checksum
 from robust_tcav.core.files import read_json, write_json
 from robust_tcav.core.messages import OngoingCount
@@ -17,6 +16,7 @@ from robust_tcav.images.stamps import Stamp
 from robust_tcav.reliance.analysis import Task, rows_of
 from robust_tcav.reliance.concept_detectors import FittedDetectors
 from robust_tcav.store.detector_files import load_at_layer
+from robust_tcav.store.network_files import NetworkFiles
 from robust_tcav.store.stored_model import StoredModel
 
 

@@ -13,7 +13,8 @@ from robust_tcav.core.files import read_json, staged, write_json
 from robust_tcav.core.tables import Row, write_table
 from robust_tcav.images.components import Component
 from robust_tcav.images.folders import ImageSet
-from robust_tcav.images.private_scans import may_show_text, stand_in
+from robust_tcav.images.image import ImageCollection
+from robust_tcav.images.private_scans import stand_in
 from robust_tcav.images.selection import Selection
 from robust_tcav.steps.base import NOTES, Rows
 from robust_tcav.steps.pictures import PictureFolder, packed
@@ -54,7 +55,7 @@ def run(
 
 def _rows(part: Part, experiment: str, pictures: PictureFolder, shows_scans: bool) -> Rows:
     extraction = Manifest.model_validate(read_json(part.extraction_file)) if part.extraction_file else None
-    paths = extraction.selection.paths() if extraction else {}
+    images = extraction.selection.images() if extraction else ImageCollection()
     for file in part.files:
         for table, found in read_json(file).items():
             for row in found:
@@ -62,10 +63,10 @@ def _rows(part: Part, experiment: str, pictures: PictureFolder, shows_scans: boo
                     row["file"] = extraction.selection.file_name(photo, _own_set(extraction.selection, experiment, row))
                     if not row.get("photo"):
                         row["photo"] = None
-                    if not shows_scans and may_show_text(paths[photo]):
+                    if not shows_scans and images[photo].may_show_text:
                         row |= _stand_ins(row, pictures)
                     elif row["photo"]:
-                        row["photo"] = pictures.add_photo(paths[photo], photo, extraction.info.framing)
+                        row["photo"] = pictures.add_photo(photo, images[photo], extraction.info.framing)
                 if row.get("picture"):
                     row["picture"] = pictures.add(*row["picture"])
                 yield table, row | {"model": part.model}

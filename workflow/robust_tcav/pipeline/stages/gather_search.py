@@ -8,8 +8,7 @@ from PIL import Image
 from robust_tcav.core.files import read_json, staged, write_json
 from robust_tcav.core.tables import Row, Table, write_in_parts, write_table
 from robust_tcav.discovery.search.counts import SearchCounts, unread_note
-from robust_tcav.images.decoding import read_image
-from robust_tcav.images.private_scans import may_show_text, stand_in
+from robust_tcav.images.image import InputImage
 from robust_tcav.report.withholding import alias
 from robust_tcav.steps.pictures import PictureFolder, packed
 
@@ -28,9 +27,7 @@ def run(
                 yield search_counts.add(model, part["facts"], part["rows"])
 
     def image_of(row: Row) -> Image.Image:
-        if not shows_scans and may_show_text(folder / row["file"]):
-            return Image.fromarray(stand_in())
-        return read_image(folder / row["file"], row["sha256"])
+        return InputImage(row["file"], row["sha256"], folder / row["file"]).displayed(shows_scans)
 
     with staged(output) as results:
         pictures = PictureFolder(results, "search")

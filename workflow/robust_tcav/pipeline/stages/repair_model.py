@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 
 from robust_tcav.backends import backend_behind
-from robust_tcav.backends.network_files import NetworkFiles
 from robust_tcav.core.files import staged, write_json
 from robust_tcav.core.messages import StudyError
 from robust_tcav.images.stamps import Stamp
@@ -12,6 +11,7 @@ from robust_tcav.reliance.concept_detectors import DetectorsAt, FittedDetectors
 from robust_tcav.repairing.analysis import editors_for
 from robust_tcav.repairing.tuning import Tuning, TuningSearch
 from robust_tcav.store.detector_files import load_at_layer
+from robust_tcav.store.network_files import NetworkFiles
 from robust_tcav.store.stored_model import StoredModel
 
 TRIALS = "trials.json"

@@ -3,7 +3,6 @@
 from functools import partial
 from pathlib import Path
 
-from robust_tcav.backends.network_files import NetworkFiles
 from robust_tcav.core.files import write_json
 from robust_tcav.core.messages import OngoingCount
 from robust_tcav.core.tables import Row
@@ -12,6 +11,7 @@ from robust_tcav.images.image import InputImage
 from robust_tcav.reliance.concept_detectors import FittedDetectors
 from robust_tcav.reliance.finder import SoughtConcept
 from robust_tcav.store.detector_files import load_at_layer
+from robust_tcav.store.network_files import NetworkFiles
 from robust_tcav.store.packs import Store
 
 

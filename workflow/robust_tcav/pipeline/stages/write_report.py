@@ -4,7 +4,6 @@ from pathlib import Path
 
 from robust_tcav.core.files import read_json, remove_all, write_json, write_text
 from robust_tcav.core.tables import read_table
-from robust_tcav.images.decoding import decode
 from robust_tcav.reliance.columns import EXAMPLES
 from robust_tcav.report.for_programs import as_json
 from robust_tcav.report.found_photos import FoundPhotos, found_photos
@@ -55,9 +54,5 @@ def read_answer(
 
 
 def read_photos(record: Record, short: ShortAnswer, reliance_results: Path) -> FoundPhotos:
-    files_of = cache(lambda model: short.records[model].photos.paths())
-    examples = read_json(reliance_results / EXAMPLES)
-    for row in examples:
-        files = files_of(row["model"])
-        row["examples"] = [example for example in row["examples"] if not record.withholds(files[example["sha256"]])]
-    return found_photos(short, examples, lambda model, photo, framing: decode(files_of(model)[photo], photo, framing))
+    images_of = cache(lambda model: short.records[model].photos.images())
+    return found_photos(short, read_json(reliance_results / EXAMPLES), images_of, record.settings.scans)
