@@ -8,7 +8,8 @@ from robust_tcav.pipeline.code import files_of
     [
         ("backends/keras/taps.py", {"extract"}),
         ("cavs/methods/svm.py", {"fit_cavs"}),
-        ("core/blocks.py", {"extract", "fit_cavs", "score_class"}),
+        ("core/blocks.py", {"select_photos", "extract", "fit_cavs", "score_class"}),
+        ("store/packs.py", {"extract", "fit_cavs", "score_class"}),
         ("report/page.html", {"write_report"}),
     ],
 )
