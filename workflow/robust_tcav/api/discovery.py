@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from robust_tcav.api.given_images import GivenImages
@@ -26,7 +25,7 @@ from robust_tcav.discovery.rows import discovery_rows
 from robust_tcav.discovery.sentences import component_lines
 from robust_tcav.discovery.settings import MIN_RELIANCE, NEGATIVES, DiscoverSettings
 from robust_tcav.images.components import Component
-from robust_tcav.images.private_scans import stand_in
+from robust_tcav.images.private_scans import stand_in, stand_in_for_picture
 from robust_tcav.report.notes import warnings_of
 from robust_tcav.steps.base import NOTES, NOTHING_TO_COMPARE
 from robust_tcav.tcav.analysis import TcavAnalysis
@@ -144,7 +143,7 @@ def discover(
             row |= {"file": selection.classes[name].files[row["sha256"]]} if "sha256" in row else {}
             row |= {"photo": memory.stored.picture(row["sha256"])} if "photo" in row else {}
             if "picture" in row and not show_scans and given_images.selected[row["sha256"]].may_show_text:
-                row |= {"photo": stand_in(), "picture": stand_in() if row["kind"] == "crop" else np.zeros((1, 1))}
+                row |= {"photo": stand_in(), "picture": stand_in_for_picture(is_map=row["kind"] == "map")}
             rows[table].append(row | {"model": model.name})
     tables = settings.finish(
         {name: pd.DataFrame(rows[name], columns=columns) for name, columns in settings.tables.items()}

@@ -39,7 +39,7 @@ class Extent(NamedTuple):
 
 
 def require_consistent(sets: Sets, framing: Framing) -> None:
-    files = dict.fromkeys(photo.content for _, photos in sets for photo in photos if isinstance(photo.content, Path))
+    files = dict.fromkeys(photo.file for _, photos in sets for photo in photos if photo.file)
     if not framing.orientation:
         volumes = (file for file in files if file.name.lower().endswith(NIFTI_SUFFIXES))
         cure = "Give the model the one that it was trained on, as in orientation: RAS."
@@ -89,7 +89,7 @@ def _require_contrast(sets: Sets, framing: Framing) -> None:
 
     def spans() -> Iterator[float]:
         for _, photos in sets:
-            scans = [photo for photo in photos if isinstance(photo.content, Path) and is_dicom(photo.content)]
+            scans = [photo for photo in photos if photo.file and is_dicom(photo.file)]
             for scan in _sample(scans):
                 yield float(np.ptp(np.quantile(scan.values(framing), [0.01, 0.99])))  # without a bright marker
 

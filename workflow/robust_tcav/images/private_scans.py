@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,3 +24,8 @@ def stand_in() -> NDArray[np.uint8]:
     image = Image.new("RGB", (SIDE, SIDE), "#ccc")
     ImageDraw.Draw(image).text((SIDE / 2, SIDE / 2), "scan withheld", "#333", anchor="mm", font_size=14)
     return np.asarray(image)
+
+
+def stand_in_for_picture(is_map: bool) -> NDArray[Any]:
+    """For what is made from a scan. Text can be read in a map of gradients too."""
+    return np.zeros((1, 1), np.float32) if is_map else stand_in()

@@ -41,7 +41,8 @@ def as_seen(record: Record) -> list[tuple[list[str], Framing, list[SeenPhoto]]]:
 
 
 def _in_turn(record: Record, sets: dict[str, ImageSet], framing: Framing) -> Iterator[SeenPhoto]:
-    images_of = {name: list(islice(photos.images().values(), MOST_PHOTOS)) for name, photos in sets.items()}
+    first = {name: photos.only(islice(photos.files, MOST_PHOTOS)) for name, photos in sets.items()}
+    images_of = {name: list(photos.images().values()) for name, photos in first.items()}
     for place in range(MOST_PHOTOS):
         for name, images in images_of.items():
             for image in images[place : place + 1]:

@@ -49,7 +49,8 @@ def fill_store(
     title = f"{request.name}, part {shard + 1} of {shards}" if shards > 1 else request.name
     model = request.resolve()
     images = selection.images()
-    require_consistent(sets_of(selection, images), model.info.framing)
+    if shard == 0:  # it reads the headers of all scans, not only those of this shard
+        require_consistent(sets_of(selection, images), model.info.framing)
     rows = settings.required_rows(selection, model)
     if share_of(rows).missing() and request.load().info != model.info:  # its library has changed
         model = request.resolve()

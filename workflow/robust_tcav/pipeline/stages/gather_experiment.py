@@ -5,7 +5,6 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
@@ -14,7 +13,7 @@ from robust_tcav.core.tables import Row, write_table
 from robust_tcav.images.components import Component
 from robust_tcav.images.folders import ImageSet
 from robust_tcav.images.image import ImageCollection
-from robust_tcav.images.private_scans import stand_in
+from robust_tcav.images.private_scans import stand_in, stand_in_for_picture
 from robust_tcav.images.selection import Selection
 from robust_tcav.steps.base import NOTES, Rows
 from robust_tcav.steps.pictures import PictureFolder, packed
@@ -73,11 +72,10 @@ def _rows(part: Part, experiment: str, pictures: PictureFolder, shows_scans: boo
 
 
 def _stand_ins(row: Row, pictures: PictureFolder) -> Row:
-    """For a scan and all that is made from it. Text can be read in a map of gradients too."""
+    """For a scan and all that is made from it."""
     replaced: Row = {"photo": pictures.add(*packed(stand_in()))} if row["photo"] else {}
     if row.get("picture"):
-        is_map = row["picture"][0] == "npy"
-        replaced["picture"] = packed(np.zeros((1, 1), np.float32) if is_map else stand_in())
+        replaced["picture"] = packed(stand_in_for_picture(is_map=row["picture"][0] == "npy"))
     return replaced
 
 

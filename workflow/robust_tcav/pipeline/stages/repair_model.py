@@ -3,7 +3,6 @@
 from functools import partial
 from pathlib import Path
 
-from robust_tcav.backends import backend_behind
 from robust_tcav.core.files import staged, write_json
 from robust_tcav.core.messages import StudyError
 from robust_tcav.images.stamps import Stamp
@@ -33,10 +32,6 @@ def run(
 ) -> None:
     original = StoredModel.of_files(store, model_key, network)
     try:
-        if suffix != backend_behind(original.model.network).SUFFIX:
-            raise StudyError(
-                "its file imports one framework, and its function returns another's model. Give framework."
-            )
         search = TuningSearch(
             tuning, original, editors_for(tuning.concepts, saved_detectors(detector_files), stamps, original)
         )
