@@ -2,12 +2,23 @@
 
 import io
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageFont
 
 Pair = tuple[Image.Image, Image.Image]
+
+
+@cache
+def _files(folder: Path) -> list[Path]:
+    return sorted(folder.iterdir())
+
+
+@cache
+def _opened(file: Path) -> Image.Image:
+    return Image.open(file).convert("RGB")
 
 
 class Cropper:
@@ -17,8 +28,8 @@ class Cropper:
         self.photos, self.side, self.rng = photos, side, rng
 
     def crop(self, folder: str, part: slice = slice(None)) -> Image.Image:
-        files = sorted((self.photos / folder).iterdir())[part]
-        photo = Image.open(files[self.rng.integers(len(files))]).convert("RGB")
+        files = _files(self.photos / folder)[part]
+        photo = _opened(files[self.rng.integers(len(files))])
         width = self.rng.uniform(0.4, 0.9) * min(photo.size)
         left, top = (self.rng.uniform(0, whole - width) for whole in photo.size)
         return photo.resize((self.side, self.side), Image.Resampling.BILINEAR, (left, top, left + width, top + width))

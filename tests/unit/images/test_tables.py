@@ -10,7 +10,7 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import checked
 from robust_tcav.images.tables import reader
 from robust_tcav.study.schema import Study
-from robust_tcav.study.sources import SourceFinder
+from robust_tcav.study.set_files import builder_for
 
 CLEAN = """id,site,ruler,male,patient
 000,back,1,1,A1
@@ -40,7 +40,7 @@ def chosen(content, name="labels.csv", **keys):
         Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
     concept = {"table": name, "root": "photos", "file": "{id}.png"} | keys
     study = {"name": "s", "models": {"m": {"train": {}}}, "classes": {"zebra": "photos"}, "negatives": "photos"}
-    source = SourceFinder(checked(Study, study | {"concepts": {"c": concept}}), "m", None).sources().concepts["c"]
+    source = builder_for(checked(Study, study | {"concepts": {"c": concept}}), "m", None).sources().concepts["c"]
     return source.read(source.folder.parent / "digests")
 
 

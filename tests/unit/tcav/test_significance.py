@@ -42,7 +42,7 @@ def both_tests(effect, seed):
             sides = [photos[row] for row in first], [photos[row] for row in negatives]
             cavs = fit_cavs(activations[np.r_[first, negatives]], *sides, ["mean"], 1, 0.33)
             runs.add(index, cavs["mean"], *sides)
-    [row] = summary_rows({}, {("mean", 20): concept}, {("mean", 20): controls}, 399, seed, INDEPENDENT)
+    [row] = summary_rows("concept", "layer", {("mean", 20): concept}, {("mean", 20): controls}, 399, seed, INDEPENDENT)
     return row["p_value"], row["p_ttest"]
 
 

@@ -1,7 +1,6 @@
 """Discovering a model's concepts without a study."""
 
 import os
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,21 +12,24 @@ from robust_tcav.api.images import ImagesArgument
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.results import one_of
 from robust_tcav.api.serialising import serialised
-from robust_tcav.api.setting_up import ModelArgument, check_and_group, resolved, without_absent
+from robust_tcav.api.setting_up import ModelArgument, check_images, resolved
 from robust_tcav.api.shown import ShownResults
 from robust_tcav.audit.settings import Minimums
 from robust_tcav.core.files import write_json
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import Seed, checked
-from robust_tcav.core.tables import Row
+from robust_tcav.core.tables import NamedRow, Row
 from robust_tcav.discovery.analysis import classes_to_discover, default_layer
 from robust_tcav.discovery.rows import discovery_rows
 from robust_tcav.discovery.sentences import component_lines
-from robust_tcav.discovery.settings import MIN_RELIANCE, NEGATIVES, DiscoverSettings
+from robust_tcav.discovery.settings import MIN_RELIANCE, DiscoverSettings
 from robust_tcav.images.components import Component
+from robust_tcav.images.image import ImageCollection
 from robust_tcav.images.private_scans import stand_in, stand_in_for_picture
 from robust_tcav.report.notes import warnings_of
-from robust_tcav.steps.base import NOTES, NOTHING_TO_COMPARE
+from robust_tcav.steps.base import NOTHING_TO_COMPARE
+from robust_tcav.steps.gathering import gathered, with_origin
+from robust_tcav.store.stored_model import StoredModel
 from robust_tcav.tcav.analysis import TcavAnalysis
 from robust_tcav.tcav.columns import SCORE_TABLES
 from robust_tcav.tcav.score import score_class
@@ -41,8 +43,8 @@ if TYPE_CHECKING:
 class Discovery(ShownResults):
     """`components` has a row for each component, and `photos` one for each component and class photo."""
 
-    def __init__(self, tables: dict[str, pd.DataFrame], warnings: Sequence[str], given_images: GivenImages) -> None:
-        self._given_images = given_images
+    def __init__(self, tables: dict[str, pd.DataFrame], warnings: Sequence[str], images: ImageCollection) -> None:
+        self._images = images
         self._found = tables["discover"]
         self.components = self._found.drop(columns="concept_file")
         self.photos = tables["discover_photos"]
@@ -59,7 +61,7 @@ class Discovery(ShownResults):
     def concept(self, name: Any, component: int, layer: str | None = None) -> dict[str, Any]:
         """A class's component, as a concept for `score` or `search`, on this model or another."""
         found = self._component(name, component, layer)
-        return {"component": found, "found_in": [self._given_images.photos[cover.photo] for cover in found.covers]}
+        return {"component": found, "found_in": [self._images[cover.photo] for cover in found.covers]}
 
     def save(self, name: Any, component: int, file: str | os.PathLike[str], layer: str | None = None) -> None:
         """Write the file that a study names under `component`."""
@@ -118,35 +120,37 @@ def discover(
         need = "concepts need negatives, as in" if concepts else NOTHING_TO_COMPARE
         raise StudyError(f'discover: {need} negatives="photos/random".')
     given_images = GivenImages(seed, argument.array_shape)
-    if negatives is not None:
-        negatives = given_images.some(negatives) if concepts else given_images.some(negatives, NEGATIVES)
-    sources = given_images.sources(classes, concepts or {}, negatives, {})
-    sources.shown = {"discover": {"negatives": sources.negatives[0].folders[0]}} if sources.negatives else {}
-    selection = given_images.select(sources)
+    selection = given_images.select(
+        given_images.classes(classes, "classes"),
+        given_images.concepts(concepts or {}),
+        None if negatives is None else given_images.some_negatives(negatives),
+        {"discover": settings},
+    )
     model = argument.loaded(given_images)
     chosen = resolved(model, layers or default_layer(resolved(model, None, {})), classes)
-    without_absent(selection, chosen, model, given_images)
-    check_and_group(selection, model, given_images)
+    check_images(selection, chosen, model, given_images.selected)
     analysis = TcavAnalysis(
         chosen, selection, {name: [] for name in chosen.labels}, [], "probability", seed, CavSettings()
     )
     asked = classes_to_discover(analysis, dict.fromkeys(chosen.labels, minimum), chosen.layers, settings.components)
-    memory = MemoryStore(model, given_images, analysis)
+    memory = MemoryStore(model, given_images.selected, analysis)
     memory.keep(photo for photos in asked for photo in photos.negatives)
-    rows = defaultdict[str, list[Row]](list)
-    scored: list[tuple[str, Row]] = []
+    rows: list[NamedRow] = []
+    scored: list[NamedRow] = []
     detectors = memory.detectors()
     for name, photos in zip(memory.classes(), asked, strict=True):
         predictions = score_class(memory.store, analysis.scoring(name, 0), {}, {})
         scored += class_rows(model.name, memory.records[model.name], name, predictions)
         for table, row in discovery_rows(photos, memory.stored, detectors):
-            row |= {"file": selection.classes[name].files[row["sha256"]]} if "sha256" in row else {}
-            row |= {"photo": memory.stored.picture(row["sha256"])} if "photo" in row else {}
-            if "picture" in row and not show_scans and given_images.selected[row["sha256"]].may_show_text:
-                row |= {"photo": stand_in(), "picture": stand_in_for_picture(is_map=row["kind"] == "map")}
-            rows[table].append(row | {"model": model.name})
-    tables = settings.finish(
-        {name: pd.DataFrame(rows[name], columns=columns) for name, columns in settings.tables.items()}
-    )
+            named = with_origin(row, model.name, selection, "discover")
+            rows.append((table, _with_pictures(named, memory.stored, show_scans)))
+    tables, notes = gathered(settings, rows)
     doubts = [note.text for note in warnings_of(memory.records, as_tables(scored, SCORE_TABLES)) if note.serious]
-    return Discovery(tables, [*doubts, *dict.fromkeys(row["text"] for row in rows[NOTES])], given_images)
+    return Discovery(tables, [*doubts, *notes], given_images.selected)
+
+
+def _with_pictures(row: Row, stored: StoredModel, shows_scans: bool) -> Row:
+    """As arrays, where a study's table has the paths of files."""
+    if "picture" in row and not shows_scans and stored.photos[row["sha256"]].may_show_text:
+        return row | {"photo": stand_in(), "picture": stand_in_for_picture(is_map=row["kind"] == "map")}
+    return row | {"photo": stored.picture(row["sha256"])} if "photo" in row else row

@@ -1,4 +1,7 @@
-"""The photos of one call from Python, each set as if it were a folder that has been read."""
+"""The images of one call from Python, as the keys of a study. study/sources.py then assembles them as it does those.
+
+Each argument is held here under a made-up path, which stands for it in the keys.
+"""
 
 import hashlib
 import os
@@ -12,138 +15,136 @@ from PIL import Image
 from robust_tcav.api.images import ImagesArgument, ShapeOf, gather, is_one_photo
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import checked
-from robust_tcav.core.shuffling import shuffled
-from robust_tcav.images.components import Component, no_photos_of, read_component
+from robust_tcav.images.components import Component, read_component
 from robust_tcav.images.decoding import read_image
 from robust_tcav.images.folders import ImageSet, ImageSource
 from robust_tcav.images.image import ImageCollection, InputImage
 from robust_tcav.images.image_files import upright
-from robust_tcav.images.negatives import NegativeSource
-from robust_tcav.images.pairs import Pairing
-from robust_tcav.images.selection import Selection, Sources
+from robust_tcav.images.selection import Selection
+from robust_tcav.images.settings import Images, Matching
 from robust_tcav.images.stamps import Stamp, stamp_digest
+from robust_tcav.steps.base import ModelStep
 from robust_tcav.study.concepts import Concept
-from robust_tcav.study.images import SET_SIZE, SETS, Negatives
+from robust_tcav.study.images import SET_SIZE, SETS, Negatives, TargetClass
+from robust_tcav.study.questions import Question
+from robust_tcav.study.sources import SourceBuilder
 
-PHOTO_KEYS = ("stamp", "onto", "with", "without", "component", "found_in")
-PAIR_KEYS = (*PHOTO_KEYS, "size", "place", "count", "seed")
+SET_KEYS = ("onto", "with", "without", "found_in")
+FILE_KEYS = ("stamp", "component")
+CONCEPT_KEYS = (*FILE_KEYS, *SET_KEYS, "size", "place", "count", "seed")
+
+
+class HeldSource(ImageSource):
+    """Images that a call has gathered already. `count` takes the first, in the order given."""
+
+    images: list[Any]  # of InputImage
+
+    def digests_by_name(self, digest_cache: Path) -> dict[str, str]:
+        return {_pairing_name(image): image.digest for image in self.images[: self.count]}
+
+    def _choose(self, digest_cache: Path) -> ImageSet:
+        names = {image.digest: str(image.name) for image in reversed(self.images[: self.count])}  # the first copy's
+        return self._limited_and_covered(ImageSet(folder=Path(), files=dict(sorted(names.items()))))
 
 
 class GivenImages:
+    """A call's `SetReader`."""
+
     def __init__(self, seed: int, shape_of: ShapeOf) -> None:
-        self.photos: dict[str, InputImage] = {}
-        self._seed, self._shape_of = seed, shape_of
+        self._seed = seed
+        self._shape_of = shape_of
+        self._sets: dict[str, HeldSource] = {}  # by path
+        self._files: dict[str, Any] = {}  # stamps and components, by path
         self.selected = ImageCollection()  # with the edited copies
 
-    def sources(
+    def classes(self, given: Mapping[Any, ImagesArgument], key: str, most: int | None = None) -> dict[str, TargetClass]:
+        return {
+            str(name): checked(TargetClass, self._hold(self._gather(images, f"{key}.{name}"), f"{key}.{name}", most))
+            for name, images in given.items()
+        }
+
+    def concepts(self, given: Mapping[str, Any]) -> dict[str, Concept]:
+        return {str(name): self._concept(concept, f"concepts.{name}") for name, concept in given.items()}
+
+    def negatives(self, given: Any, sets: int | None, sizes: Any) -> Negatives:
+        """A pool, or ready-made sets."""
+        keys: dict[str, Any] = {
+            key: value for key, value in {"sets": sets, "sizes": sizes}.items() if value is not None
+        }
+        if _are_sets(given, self._shape_of):
+            keys["folders"] = [self._hold_set(images, "negatives") for images in given]
+        else:
+            keys["pool"] = self._hold_set(given, "negatives")
+        return checked(Negatives, keys, "negatives")
+
+    def some_negatives(self, given: Any) -> Negatives:
+        """As one set, for a step that fits no CAVs: those that a study would draw, or all if there are fewer."""
+        sets = given if _are_sets(given, self._shape_of) else [given]
+        images = [image for image_set in sets for image in self._gather(image_set, "negatives")]
+        return checked(Negatives, {"folders": self._hold(images, "negatives", SETS * SET_SIZE)})
+
+    def select(
         self,
-        classes: Mapping[Any, ImagesArgument],
-        concepts: Mapping[str, Any],
-        negatives: Any,
-        sizes: dict[str, Any],
-        stand_ins: dict[str, ImageSource] | None = None,
-    ) -> Sources:
-        """`sizes` has the keys that cut a pool into sets. `stand_ins` are the classes if none is given."""
-        class_sources = (
-            {str(name): self._add(photos, f"classes.{name}") for name, photos in classes.items()} or stand_ins or {}
-        )
-        shared = [] if negatives is None and not concepts else [self._negatives(negatives, sizes)]
-        sources = Sources(classes=class_sources, concepts={}, negatives=shared, negatives_of={})
-        for name, given in ((str(name), given) for name, given in concepts.items()):
-            sources.negatives_of[name] = 0
-            place = f"concepts.{name}"
-            shown, pairing = (
-                self._pairs(given, place, class_sources)
-                if isinstance(given, Mapping)
-                else (self._add(given, place), None)
-            )
-            sources.concepts |= {name: shown} if shown else {}
-            sources.pairings |= {name: pairing} if pairing else {}
-            if pairing and pairing.plain:
-                sources.negatives_of[name] = len(sources.negatives)
-                sources.background_of[name] = 0
-                sources.negatives.append(NegativeSource(place=place, folders=[pairing.plain]))
-        return sources
-
-    def some(self, negatives: Any, count: int = SETS * SET_SIZE) -> list[list[InputImage]]:
-        """As one ready-made set: those that a study would draw first."""
-        sets = negatives if _are_sets(negatives, self._shape_of) else [negatives]
-        photos = {photo.digest: photo for image_set in sets for photo in self._gather(image_set, "negatives")}
-        return [[photos[digest] for digest in shuffled(photos, self._seed, "negatives")[:count]]]
-
-    def training(self, given: ImagesArgument, place: str, most: int) -> ImageSource:
-        """Those that a study would take."""
-        photos = {photo.digest: photo for photo in self._gather(given, place)}
-        return self._as_source([photos[digest] for digest in shuffled(photos, self._seed, "negatives")[:most]], place)
-
-    def select(self, sources: Sources) -> Selection:
-        selection = sources.select(Path())
-        self.selected = selection.images(self.photos)
+        classes: dict[str, TargetClass],
+        concepts: dict[str, Concept],
+        negatives: Negatives | None,
+        steps: Mapping[str, ModelStep] = {},
+    ) -> Selection:
+        """Every class is asked about every concept. The images that are not selected are let go."""
+        question = Question("", classes, concepts, {name: list(concepts) for name in classes}, negatives)
+        selection = SourceBuilder(question, self, self._seed, steps).sources().select(Path())
+        held = {image.digest: image for source in self._sets.values() for image in source.images}
+        self.selected = selection.images(held)
+        self._sets.clear()
         return selection
 
     def common_size(self) -> tuple[int, ...] | None:
-        """Where all the photos are arrays of one size."""
-        sizes = {getattr(photo.content, "shape", ()) for photo in self.photos.values()}
+        """Where all the images are arrays of one size."""
+        sizes = {getattr(image.content, "shape", ()) for image in self.selected.values()}
         sizes = {shape[:-1] or shape for shape in sizes}
         return sizes.pop() or None if len(sizes) == 1 else None
+
+    def source(self, spec: Images, place: str, files: bool = False, matching: Matching | None = None) -> ImageSource:
+        assert spec.path
+        return self._sets[spec.path.name].model_copy(update={"count": spec.count})
+
+    def stamp(self, spec: Concept, place: str, seed: int) -> Stamp:
+        assert spec.stamp
+        file, digest, picture = _stamp_picture(self._files[spec.stamp.name], place)
+        return Stamp(file=file, digest=digest, size=spec.size, place=spec.place, seed=seed, picture=picture)
+
+    def component(self, file: Path, place: str) -> Component:
+        given = self._files[file.name]
+        return given if isinstance(given, Component) else read_component(Path(given).expanduser(), place)
+
+    def _concept(self, given: Any, place: str) -> Concept:
+        if not isinstance(given, Mapping):
+            return checked(Concept, self._hold_set(given, place))
+        unknown = [key for key in given if key not in CONCEPT_KEYS] if given else ["(none)"]
+        if unknown:
+            raise StudyError(
+                f"{place}: unknown key '{unknown[0]}'. A stamp, pairs or a component take {', '.join(CONCEPT_KEYS)}."
+            )
+        keys = dict(given)
+        for key, value in given.items():
+            if key in SET_KEYS:
+                keys[key] = self._hold_set(value, f"{place}.{key}")
+            elif key in FILE_KEYS:
+                keys[key] = f"number {len(self._files) + 1}"
+                self._files[keys[key]] = value
+        return checked(Concept, keys, place)
 
     def _gather(self, given: ImagesArgument, place: str) -> list[InputImage]:
         return gather(given, place, self._shape_of)
 
-    def _add(self, given: ImagesArgument, place: str) -> ImageSource:
-        return self._as_source(self._gather(given, place), place)
+    def _hold_set(self, given: ImagesArgument, place: str) -> str:
+        return self._hold(self._gather(given, place), place)
 
-    def _as_source(self, photos: list[InputImage], place: str) -> ImageSource:
-        self.photos |= (found := {photo.digest: photo for photo in photos})
-        files = ImageSet(folder=Path(), files={digest: str(found[digest].name) for digest in sorted(found)})
-        return ImageSource(place=place, folder=Path(), photos=files)
-
-    def _negatives(self, given: Any, keys: dict[str, Any]) -> NegativeSource:
-        keys = {key: value for key, value in keys.items() if value is not None}
-        if _are_sets(given, self._shape_of):
-            checked(Negatives, {"folders": "ready-made"} | keys, "negatives")
-            return NegativeSource(place="negatives", folders=[self._add(image_set, "negatives") for image_set in given])
-        spec = checked(Negatives, {"pool": "pool"} | keys, "negatives")
-        pool = self._add(given, "negatives")
-        return NegativeSource(place="negatives", folders=[pool], sizes=spec.sizes, sets=spec.sets, seed=self._seed)
-
-    def _pairs(
-        self, given: Mapping[str, Any], place: str, classes: Mapping[str, ImageSource]
-    ) -> tuple[ImageSource | None, Pairing]:
-        """The photos with the cue, unless they are stamped or a component's."""
-        if unknown := [key for key in given if key not in PAIR_KEYS] or (["(none)"] if not given else []):
-            raise StudyError(
-                f"{place}: unknown key '{unknown[0]}'. A stamp, pairs or a component take {', '.join(PAIR_KEYS)}."
-            )
-        spec = checked(Concept, {key: key if key in PHOTO_KEYS else value for key, value in given.items()}, place)
-        seed = self._seed if spec.seed is None else spec.seed
-        if spec.stamp:
-            file, digest, picture = _stamp_picture(given["stamp"], place)
-            stamp = Stamp(file=file, digest=digest, size=spec.size, place=spec.place, seed=seed, picture=picture)
-            onto = (
-                self._as_source(self._gather(given["onto"], f"{place}.onto")[: spec.count], place)
-                if spec.onto
-                else None
-            )
-            return None, Pairing(place=place, stamp=stamp, plain=onto, count=spec.count, seed=seed)
-        if spec.component:
-            return None, Pairing(place=place, plain=self._with_covers(given, place, classes))
-        shown, plain = (self._gather(given[key], f"{place}.{key}") for key in ("with", "without"))
-        source = self._as_source(shown[: spec.count], place)
-        source.count = spec.count
-        pairing = Pairing(place=place, plain=self._as_source(plain, place))
-        pairing.names = [
-            {_pairing_name(photo): photo.digest for photo in side} for side in (shown[: spec.count], plain)
-        ]
-        return source, pairing
-
-    def _with_covers(self, given: Mapping[str, Any], place: str, classes: Mapping[str, ImageSource]) -> ImageSource:
-        if not isinstance(component := given["component"], Component):
-            component = read_component(Path(component).expanduser(), place)
-        source = self._add(given["found_in"], place) if "found_in" in given else classes.get(component.of_class)
-        if not source:
-            raise StudyError(f"{place}: {no_photos_of(component)}")
-        return ImageSource(place=place, folder=Path(), photos=source.read(Path()).covered(component, place))
+    def _hold(self, images: list[InputImage], place: str, most: int | None = None) -> str:
+        """The path that stands for these images."""
+        path = f"set {len(self._sets) + 1}"
+        self._sets[path] = HeldSource(place=place, folder=Path(), images=images, up_to=most, seed=self._seed)
+        return path
 
 
 def _pairing_name(photo: InputImage) -> str:

@@ -9,7 +9,7 @@ from robust_tcav.api.memory_run import MemoryRun
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.results import Results
 from robust_tcav.api.serialising import serialised
-from robust_tcav.api.setting_up import ModelArgument, check_and_group, resolved, without_absent
+from robust_tcav.api.setting_up import ModelArgument, check_images, resolved
 from robust_tcav.audit.settings import Expectations, Minimums, thresholds_of
 from robust_tcav.backends.outputs import GradientKind
 from robust_tcav.core.messages import StudyError, suggest
@@ -81,11 +81,14 @@ def score(
         raise StudyError('Give classes and concepts by name, as in {"zebra": photos}.')
     stated = _expectations([*map(str, classes)], [*map(str, concepts)], {"expects": expects, "rejects": rejects})
     given_images = GivenImages(seed, argument.array_shape)
-    selection = given_images.select(given_images.sources(classes, concepts, negatives, {"sets": sets, "sizes": sizes}))
+    selection = given_images.select(
+        given_images.classes(classes, "classes"),
+        given_images.concepts(concepts),
+        given_images.negatives(negatives, sets, sizes),
+    )
     model = argument.loaded(given_images)
     chosen = resolved(model, layers, classes)
-    without_absent(selection, chosen, model, given_images)
-    check_and_group(selection, model, given_images)
+    check_images(selection, chosen, model, given_images.selected)
     try:
         thresholds = thresholds_of(stated, [defaults], erasing)
     except ValueError as error:
@@ -97,7 +100,9 @@ def score(
         if any(name in expectations.expectations for expectations in stated.values())
     ]
     analysis = TcavAnalysis(chosen, selection, concepts_of, audited, gradient, seed, cavs)
-    return MemoryRun(MemoryStore(model, given_images, analysis), analysis, erasing).results(thresholds, show_scans)
+    return MemoryRun(MemoryStore(model, given_images.selected, analysis), analysis, erasing).results(
+        thresholds, show_scans
+    )
 
 
 def _expectations(classes: list[str], concepts: list[str], given: dict[str, Any]) -> dict[str, Expectations]:

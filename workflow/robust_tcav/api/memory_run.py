@@ -4,7 +4,7 @@ from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.results import ModelCavs, Results
 from robust_tcav.audit.expectations import expectations_table
 from robust_tcav.cavs.fitting import CavsAt
-from robust_tcav.core.tables import Row, Table
+from robust_tcav.core.tables import NamedRow, Row, Table
 from robust_tcav.images.comparisons import COMPARISON_COLUMNS
 from robust_tcav.reliance.analysis import RelianceAnalysis, rows_of
 from robust_tcav.reliance.columns import reliance_table_names
@@ -50,7 +50,7 @@ class MemoryRun:
         short = ShortAnswer(tables, models, {name: thresholds}, warnings_of(models, tables))
         cavs = {name: ModelCavs(model.info, analysis.model.layers, concepts, self._store, lambda: model)}
         examples = examples_in(self._tested["layer_tests"])
-        photos = found_photos(short, examples, lambda _: self._memory.given_images.selected, shows_scans)
+        photos = found_photos(short, examples, lambda _: self._memory.stored.photos, shows_scans)
         return Results(short, short.long_text(), lambda: photos, cavs)
 
     def _measure(self, record: ModelRecord, thresholds: dict[str, Thresholds]) -> tuple[CavsAt, dict[str, Table]]:
@@ -61,7 +61,7 @@ class MemoryRun:
         for name in analysis.concepts_of if detectors else ():
             self._memory.keep(self._reliance.other_classes(name))
         permutations = permutations_for(analysis.test_count())
-        rows: list[tuple[str, Row]] = []
+        rows: list[NamedRow] = []
         for name in self._memory.classes():
             scored = score_class(self._store, analysis.scoring(name, permutations), concepts, controls)
             rows += class_rows(self._model.name, record, name, scored)

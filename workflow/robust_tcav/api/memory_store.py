@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from robust_tcav.api.given_images import GivenImages
 from robust_tcav.api.model import Model
 from robust_tcav.backends.outputs import target_of
 from robust_tcav.images.folders import ImageSet
+from robust_tcav.images.image import ImageCollection
 from robust_tcav.reliance.analysis import RelianceAnalysis
 from robust_tcav.reliance.concept_detectors import DetectorsAt
 from robust_tcav.reliance.negatives import background_of
@@ -22,12 +22,11 @@ from robust_tcav.store.stored_model import StoredModel
 class MemoryStore:
     """It starts with the concepts' photos and the negatives."""
 
-    def __init__(self, model: Model, given_images: GivenImages, analysis: Analysis) -> None:
+    def __init__(self, model: Model, images: ImageCollection, analysis: Analysis) -> None:
         self.model = model
-        self.given_images = given_images
         self.analysis = analysis
         self.store = Store(Path(), MemoryRowStore)
-        self.stored = StoredModel(model.loaded, self.store, given_images.selected)
+        self.stored = StoredModel(model.loaded, self.store, images)
         keys = {"gradient": analysis.gradient, "model": analysis.model, "photos": analysis.selection}
         self.records = {model.name: ModelRecord.model_validate({"source": model.name} | keys)}
         self._kept = set(self._extracted({}).labels_of)
@@ -35,7 +34,6 @@ class MemoryStore:
     def keep(self, photos: Iterable[str]) -> None:
         """Hold the activations of these images too, while the classes come and go."""
         added = [photo for photo in dict.fromkeys(photos) if photo not in self._kept]
-        self.model.check_range([self.given_images.photos[photo] for photo in added])
         self.stored.fill(added, self.analysis.model.layers, with_logits=True)
         self._kept.update(added)
 
@@ -65,10 +63,8 @@ class MemoryStore:
 
     def _extracted(self, classes: dict[str, ImageSet]) -> RequiredRows:
         analysis = self.analysis
-        given = self.given_images.photos
         settings = ExtractionSettings(target=target_of(analysis.gradient), stores=Path(), audited=analysis.audited)
         selection = analysis.selection.model_copy(update={"classes": classes})
         rows = settings.required_rows(selection, analysis.model, self.store)
-        self.model.check_range([given[photo] for photo in rows.missing() if photo in given])
         extract(self.model.loaded, self.model.name, rows, self.stored.pixels)
         return rows

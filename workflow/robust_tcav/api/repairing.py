@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
@@ -15,20 +14,19 @@ from robust_tcav.api.images import ImagesArgument
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.model import Model, own_random_states
 from robust_tcav.api.serialising import serialised
-from robust_tcav.api.setting_up import ModelArgument, check_and_group, resolved
+from robust_tcav.api.setting_up import ModelArgument, check_images, resolved
 from robust_tcav.api.shown import ShownResults
 from robust_tcav.backends import backend_behind
 from robust_tcav.core.files import staged
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import Seed, checked
-from robust_tcav.core.tables import Row
 from robust_tcav.reliance.analysis import RelianceAnalysis
 from robust_tcav.repairing.analysis import RepairAnalysis, assessed, editors_for, trial_rows
 from robust_tcav.repairing.sentences import repair_lines
 from robust_tcav.repairing.settings import RepairSettings
 from robust_tcav.repairing.tuning import TuningSearch
 from robust_tcav.steps.analysis import Analysis
-from robust_tcav.steps.base import NOTES
+from robust_tcav.steps.gathering import gathered, with_origin
 from robust_tcav.store.memory import MemoryRowStore
 from robust_tcav.store.packs import Store
 
@@ -128,35 +126,32 @@ def repair(
     if both := concepts.keys() & (keep or {}).keys():
         raise StudyError(f"'{min(both)}' is under both concepts and keep. Remove it from one.")
     given_images = GivenImages(seed, argument.array_shape)
-    training = {
-        str(label): given_images.training(images, f"train.{label}", settings.photos) for label, images in train.items()
-    }
-    sources = given_images.sources(
-        classes or {}, {**concepts, **(keep or {})}, given_images.some(negatives), {}, training
+    training = given_images.classes(train, "train", most=settings.photos)
+    selection = given_images.select(
+        given_images.classes(classes, "classes") if classes else training,
+        given_images.concepts({**concepts, **(keep or {})}),
+        given_images.some_negatives(negatives),
+        {"repair": settings.model_copy(update={"train": training})},
     )
-    sources.shown = {"repair": training}
-    selection = given_images.select(sources)
     model = argument.loaded(given_images)
     chosen = resolved(model, layers, classes or train)
     asked = list(selection.concepts)
-    check_and_group(selection, model, given_images)
+    check_images(selection, chosen, model, given_images.selected)
     analysis = Analysis(chosen, selection, dict.fromkeys(chosen.labels, asked), [], "probability", seed)
     steps = RepairAnalysis(RelianceAnalysis(analysis), settings, [*map(str, concepts)])
-    memory = MemoryStore(model, given_images, analysis)
+    memory = MemoryStore(model, given_images.selected, analysis)
     tuning = steps.tuning([])
     original = memory.stored
     detectors = memory.detectors()
     assessment = steps.assessment(analysis.concepts_of, reliance)
     editors = editors_for(tuning.concepts, detectors, steps.stamps, original)
-    rows = defaultdict[str, list[Row]](list)
     with tempfile.TemporaryDirectory() as folder, own_random_states():
         search = TuningSearch(tuning, original, editors)
         file = Path(folder, f"model{backend_behind(model.loaded.network).SUFFIX}")
         trials = trial_rows(search.run(), file.name)
         repaired = search.save(file)
         content = file.read_bytes()
-    for table, row in chain(assessed(assessment, original, editors, repaired, Store(Path(), MemoryRowStore)), trials):
-        row |= {"file": str(given_images.photos[row["sha256"]].name)} if "sha256" in row else {}
-        rows[table].append(row | {"model": model.name})
-    tables = {name: pd.DataFrame(rows[name], columns=columns) for name, columns in settings.tables.items()}
-    return Repair(tables, [*dict.fromkeys(row["text"] for row in rows[NOTES])], model, repaired.network.model, content)
+    rows = chain(assessed(assessment, original, editors, repaired, Store(Path(), MemoryRowStore)), trials)
+    named = ((table, with_origin(row, model.name, selection, "repair")) for table, row in rows)
+    tables, notes = gathered(settings, named)
+    return Repair(tables, notes, model, repaired.network.model, content)

@@ -12,7 +12,7 @@ from robust_tcav.api.given_images import GivenImages
 from robust_tcav.api.images import ImagesArgument, ShapeOf, one_by_one
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.serialising import serialised
-from robust_tcav.api.setting_up import ModelArgument, check_and_group, resolved
+from robust_tcav.api.setting_up import ModelArgument, check_images, resolved
 from robust_tcav.api.shown import ShownResults
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import Seed, checked
@@ -87,11 +87,13 @@ def search(
     given_images = GivenImages(seed := checked(Seed, seed, "seed"), argument.array_shape)
     waiting = _with_subsets(photos, argument.array_shape)
     part = [*islice(waiting, PHOTOS_AT_ONCE)]  # so that a wrong path is refused before the model is loaded
-    selection = given_images.select(given_images.sources({}, concepts, given_images.some(negatives), {}))
+    selection = given_images.select({}, given_images.concepts(concepts), given_images.some_negatives(negatives))
     model = argument.loaded(given_images)
-    check_and_group(selection, model, given_images, [("the searched images", [photo for photo, _ in part])])
-    analysis = Analysis(resolved(model, layers, {}), selection, {}, [], "probability", seed)
-    memory = MemoryStore(model, given_images, analysis)
+    chosen = resolved(model, layers, {})
+    searched = ("the searched images", [photo for photo, _ in part])
+    check_images(selection, chosen, model, given_images.selected, [searched])
+    analysis = Analysis(chosen, selection, {}, [], "probability", seed)
+    memory = MemoryStore(model, given_images.selected, analysis)
     sought = RelianceAnalysis(analysis).sought
     finders = [
         finder

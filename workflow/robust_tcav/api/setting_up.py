@@ -17,6 +17,7 @@ from robust_tcav.core.blocks import Values
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import Names, checked
 from robust_tcav.images.consistency import Sets, require_consistent, sets_of
+from robust_tcav.images.image import ImageCollection
 from robust_tcav.images.near_duplicates import group_near_duplicates, thumbnail
 from robust_tcav.images.selection import Selection
 from robust_tcav.store.extraction import extract, leave_out_absent
@@ -58,23 +59,25 @@ def resolved(model: Model, layers: str | Sequence[str] | None, classes: Mapping[
     return ResolvedModel(info=model.info, layers=chosen, labels=labels, class_names=model.labels)
 
 
-def without_absent(selection: Selection, chosen: ResolvedModel, model: Model, given_images: GivenImages) -> None:
-    """Leave out the class photos in which a segmentation finds no pixel of their class."""
+def check_images(
+    selection: Selection, chosen: ResolvedModel, model: Model, images: ImageCollection, further: Sets = ()
+) -> None:
+    """Refuse sets on a wrong scale, the `further` ones too, and prepare the selection as a study's extraction does.
+
+    That leaves out the class images in which a segmentation finds no pixel of their class, and groups near-duplicates.
+    """
+    framing = model.info.framing
+    sets = [*sets_of(selection, images), *further]
+    require_consistent(sets, framing)
+    for _, of_set in sets:
+        model.check_range(of_set)
     if model.info.head == "segmentation":
         photos = {photo: list[int]() for image_set in selection.classes.values() for photo in image_set.files}
         rows = RequiredRows(Store(Path(), MemoryRowStore), [], photos, "logit", frozenset(photos))
-        extract(model.loaded, model.name, rows, partial(given_images.selected.pixels, framing=model.info.framing))
+        extract(model.loaded, model.name, rows, partial(images.pixels, framing=framing))
         leave_out_absent(selection, chosen, rows.store)
 
-
-def check_and_group(selection: Selection, model: Model, given_images: GivenImages, further: Sets = ()) -> None:
-    """Refuse sets on different scales, the `further` ones too, and make one group of each set of near-duplicates."""
-    framing = model.info.framing
-    sets = [*sets_of(selection, given_images.selected), *further]
-    model.check_range([photo for _, photos in sets for photo in photos])
-    require_consistent(sets, framing)
-
     def thumbnails_of(photos: Sequence[str]) -> Values:
-        return np.stack([thumbnail(given_images.selected.pixels(photo, framing), framing) for photo in photos])
+        return np.stack([thumbnail(images.pixels(photo, framing), framing) for photo in photos])
 
     group_near_duplicates(selection, thumbnails_of)

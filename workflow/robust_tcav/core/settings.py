@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar, overload
 
 from pydantic import (
     AfterValidator,
@@ -20,6 +20,8 @@ from pydantic_core import ErrorDetails
 
 from robust_tcav.core.files import decoded
 from robust_tcav.core.messages import StudyError, suggest
+
+Checked = TypeVar("Checked", bound=BaseModel)
 
 MOST_BYTES = 1_000_000
 REMOVED_KEYS = {
@@ -124,6 +126,10 @@ def describe(errors: Iterable[ErrorDetails], within: str | None = None) -> list[
     return problems
 
 
+@overload
+def checked(kind: type[Checked], value: Any, within: str | None = None, folder: Path = ...) -> Checked: ...
+@overload
+def checked(kind: Any, value: Any, within: str | None = None, folder: Path = ...) -> Any: ...
 def checked(kind: Any, value: Any, within: str | None = None, folder: Path = Path()) -> Any:
     """A part of a study that comes from elsewhere than a study file."""
     try:

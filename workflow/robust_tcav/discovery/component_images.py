@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robust_tcav.core.blocks import Floats
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.core.tables import Row
 from robust_tcav.discovery.component_maps import ComponentMaps
 from robust_tcav.images.components import Component
 from robust_tcav.reliance.edits import cover_for
@@ -21,7 +22,15 @@ CROP_SIDE = 0.35  # of the photo's shorter side
 InPhoto = Callable[[str, Floats], Floats]  # from points in what the network sees to those in the photo with this digest
 
 
-def example_rows(found: ComponentMaps, index: int, pixels_of: PixelsOf) -> Iterator[Row]:
+class Example(TypedDict):
+    kind: Literal["crop", "map"]
+    sha256: str
+    presence: float
+    picture: NDArray[Any]
+    photo: NotRequired[bool]  # the table also gets the whole image
+
+
+def example_rows(found: ComponentMaps, index: int, pixels_of: PixelsOf) -> Iterator[Example]:
     """Its strongest crops, and then maps on other photos that show it."""
     photos = found.one_a_group(index)
     for photo in photos[:CROPS]:

@@ -79,12 +79,6 @@ class ImageSet(BaseModel):
             images[digest] = replace(image, edit=cover or self.stamp) if cover or self.stamp else image
         return images
 
-    def digests_by_name(self, cache: Path) -> dict[str, str]:
-        """With the copies."""
-        copies = zip(self.repeats, digests_in(self.folder, self.repeats, cache), strict=True)
-        names = {name: photo for photo, name in self.files.items()}
-        return names | {name: photo for name, photo in copies if photo in self.files}
-
     def covered(self, component: Component, place: str) -> "ImageSet":
         if missing := [cover for cover in component.covers if cover.photo not in self.files]:
             raise StudyError(
@@ -144,6 +138,13 @@ class ImageSource(BaseModel):
         if self.photos is None:
             self.photos = self._choose(digest_cache)
         return self.photos
+
+    def digests_by_name(self, digest_cache: Path) -> dict[str, str]:
+        """With the copies."""
+        photos = self.read(digest_cache)
+        copies = zip(photos.repeats, digests_in(photos.folder, photos.repeats, digest_cache), strict=True)
+        names = {name: photo for photo, name in photos.files.items()}
+        return names | {name: photo for name, photo in copies if photo in photos.files}
 
     def list_photos(self) -> tuple[list[str], list[str]]:
         """The names of its photos, and of its other files."""
@@ -208,7 +209,11 @@ class ImageSource(BaseModel):
         purpose = "sample" + (self.listing.conditions if self.listing else "")
         found = found.only(shuffled(files, self.seed, purpose)[: self.sample])
         self.not_taken = sorted(entries.keys() - found.files.values())
-        found = found.only(shuffled(found.files, self.seed, "negatives")[: self.up_to]) if self.up_to else found
+        return self._limited_and_covered(found)
+
+    def _limited_and_covered(self, found: ImageSet) -> ImageSet:
+        if self.up_to:
+            found = found.only(shuffled(found.files, self.seed, "negatives")[: self.up_to])
         return found.covered(self.component, self.place) if self.component else found
 
     def _refuse_oversized(self, photos: list[str]) -> None:

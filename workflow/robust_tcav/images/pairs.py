@@ -26,7 +26,6 @@ class Pairing(BaseModel):
     plain: ImageSource | None = None  # for a stamp, none stands for the negatives
     count: int | None = None  # of the negatives
     seed: int = 0
-    names: list[dict[str, str]] = []  # of photos in memory, with the cue and without: each one's digest by its name
 
     @property
     def promised(self) -> int:
@@ -43,8 +42,8 @@ class Pairing(BaseModel):
             return _uncovered(self.plain.read(cache)), self.plain.read(cache)
         photos = shown.read(cache)
         plain = self.plain.read(cache)
-        with_cue, names = self.names or [side.digests_by_name(cache) for side in (photos, plain)]
-        twins = self._by_name(with_cue, names, is_whole=not (shown.count or shown.sample or shown.listing))
+        is_whole = not (shown.count or shown.sample or shown.listing)
+        twins = self._by_name(shown.digests_by_name(cache), self.plain.digests_by_name(cache), is_whole)
         if same := [photos.files[photo] for photo, twin in twins.items() if photo == twin]:
             raise StudyError(
                 f"{self.place}: {listed(same)} cannot show the cue, being the same under with and without. Edit or "

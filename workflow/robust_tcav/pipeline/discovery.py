@@ -6,7 +6,7 @@ from robust_tcav.discovery.analysis import classes_to_discover
 from robust_tcav.discovery.settings import MIN_RELIANCE, DiscoverSettings
 from robust_tcav.pipeline.experiments import ExperimentPlan
 from robust_tcav.pipeline.extraction import ModelPlan
-from robust_tcav.pipeline.jobs import Job, outputs_of
+from robust_tcav.pipeline.jobs import Job
 from robust_tcav.pipeline.reliance import detector_jobs, network_job
 from robust_tcav.pipeline.scoring import ScoringPlan, fitting_code
 from robust_tcav.reliance.analysis import RelianceAnalysis
@@ -39,5 +39,5 @@ class DiscoverPlan(ExperimentPlan):
         classes = classes_to_discover(scoring.analysis, minimums, scoring.layers_of(experiment), self._components)
         every = detector_jobs(scoring, RelianceAnalysis(scoring.analysis))
         detectors = {name: every[name] for name in question.concepts_in(experiment)}
-        arguments = {"store": scoring.manifest.store, "classes": classes, "concepts": outputs_of(detectors)}
-        yield network_job(scoring, self.stage, "discover", arguments, key=fitting_code(), needs=[*detectors.values()])
+        arguments = {"store": scoring.manifest.store, "classes": classes, "concepts": detectors}
+        yield network_job(scoring, self.stage, "discover", arguments, key=fitting_code())

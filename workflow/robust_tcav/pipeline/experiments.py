@@ -40,19 +40,19 @@ class ExperimentPlan:
 
     def gathering_job(self, models: Iterable[ScoringPlan] = (), permutations: int = 0) -> Job:
         parts: list[dict[str, Any]] = []
-        needs: list[Job] = []
         if isinstance(self.experiment, ModelStep):
             for scoring in models:
                 jobs = [*self._model_jobs(self.experiment, scoring, permutations)]
-                extraction = scoring.model.extraction
-                files = [job.output for job in jobs]
-                parts.append({"files": files, "model": scoring.model.name, "extraction_file": extraction.output})
-                needs += [*jobs, extraction]
+                parts.append({"files": jobs, "model": scoring.model.name, "extraction_file": scoring.model.extraction})
         else:
-            needs.append(self._job("the simulation", self._methods))
-            parts.append({"files": [needs[0].output]})
-        arguments = self._arguments | {"parts": parts, "shows_scans": self.shows_scans}
-        return Job("gather_experiment", self.results_name, arguments, needs)
+            parts.append({"files": [self._job("the simulation", self._methods)]})
+        copies = self._copies(job for part in parts for job in part["files"])
+        arguments = self._arguments | {"parts": parts, "copies": copies, "shows_scans": self.shows_scans}
+        return Job("gather_experiment", self.results_name, arguments)
+
+    def _copies(self, jobs: Iterable[Job]) -> dict[str, tuple[Job, str]]:
+        """Further files for the report, by their path within it. Each is a job's folder, and a name in that."""
+        return {}
 
     def _model_jobs(self, experiment: ModelStep, scoring: ScoringPlan, permutations: int) -> Iterator[Job]:
         model = scoring.model

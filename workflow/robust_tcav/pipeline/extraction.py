@@ -27,7 +27,7 @@ from robust_tcav.pipeline.jobs import Job, plan_job
 from robust_tcav.store.required_rows import ExtractionSettings, Manifest
 from robust_tcav.store.space import PlannedExtraction
 from robust_tcav.study.schema import Study
-from robust_tcav.study.sources import SourceFinder
+from robust_tcav.study.set_files import builder_for
 
 MOST_SHARDS = 200
 
@@ -41,9 +41,9 @@ class ModelPlan:
         self.spec = study.models[name]
         self.question = study.question(name)
         self.providers: list[Job] = []  # of archives and drawn pictures
-        finder = SourceFinder(study, name, self._provide)
-        self.sources = finder.sources()
-        self.streamed = finder.streamed()
+        builder = builder_for(study, name, self._provide)
+        self.sources = builder.sources()
+        self.streamed = builder.streamed()
         self.training = self._training(self.spec.train) if self.spec.train else None
 
     def _provide(self, images: Images, seed: int) -> Path:
@@ -147,8 +147,8 @@ class ModelPlan:
         return job
 
     def _extraction_job(self, stage: str, shards_before: Sequence[Job] = (), /, **share: int) -> Job:
-        arguments = {"selection_file": self.selection.output, "request": self.request, "settings": self.settings}
-        needs = [self.selection, *self.providers, *filter(None, [self.training]), *shards_before]
+        arguments = {"selection_file": self.selection, "request": self.request, "settings": self.settings}
+        needs = [*self.providers, *filter(None, [self.training]), *shards_before]
         is_parallel = self.gains_from_cores and not shards_before
         return plan_job(stage, self.name, arguments | share, needs=needs, is_parallel=is_parallel)
 

@@ -25,8 +25,9 @@ from robust_tcav.pipeline.paths import LOCATIONS
 class Job:
     stage: str
     name: str
+    # Those of the stage's `run`. A Job among them becomes an input of the rule, and the stage receives its output.
     arguments: dict[str, Any] = field(default_factory=dict)
-    needs: Sequence["Job"] = ()
+    needs: Sequence["Job"] = ()  # to be given only where a path reaches the stage inside another object
     after: Sequence["Job"] = ()  # they come first, but a change to them does not make it stale
     is_parallel: bool = False  # it gains from every core
     locations: dict[str, Any] | None = None  # not in the task, so that moving those files reruns nothing
@@ -34,6 +35,9 @@ class Job:
     parts: Sequence[str] = ()  # files that it keeps beside its output, for the next job of its stage
 
     def __post_init__(self) -> None:
+        inputs: list[Job] = []
+        self.arguments = _with_outputs(self.arguments, inputs)
+        self.needs = list({job.name: job for job in (*inputs, *self.needs)}.values())
         for job in (*self.needs, *self.after):
             assert job.stage in STAGES[self.stage].after, f"graph.py does not put {job.stage} before {self.stage}"
 
@@ -103,6 +107,18 @@ def with_all_needed(jobs: Iterable[Job]) -> list[Job]:
         if found.setdefault(job.name, job) is job:
             waiting += [earlier for earlier in (*job.needs, *job.after) if earlier.name not in found]
     return list(found.values())
+
+
+def _with_outputs(value: Any, found: list[Job]) -> Any:
+    """With each Job in its plain dicts, lists and tuples replaced by its output, and added to `found`."""
+    if isinstance(value, Job):
+        found.append(value)
+        return value.output
+    if type(value) is dict:
+        return {key: _with_outputs(part, found) for key, part in value.items()}
+    if type(value) in (list, tuple):
+        return [_with_outputs(part, found) for part in value]
+    return value
 
 
 def outputs_of(jobs: Mapping[str, Job]) -> dict[str, str]:

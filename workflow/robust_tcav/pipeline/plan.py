@@ -116,11 +116,8 @@ class Plan:
     def late_jobs(self) -> list[Job]:
         """With all that they need, these are the jobs that are planned from the extractions' manifests."""
         permutations = permutations_for(sum(scoring.analysis.test_count() for scoring in self.scoring.values()))
-        models, needs = {}, []
-        for name, scoring in self.scoring.items():
-            models[name], model_jobs = scoring.results(permutations)
-            needs += model_jobs
-        scores = Job("gather_scores", self.results_name, {"models": models, "permutations": permutations}, needs)
+        models = {name: scoring.results(permutations) for name, scoring in self.scoring.items()}
+        scores = Job("gather_scores", self.results_name, {"models": models, "permutations": permutations})
         experiments = (step_plan for step_plan in self.experiments if step_plan.needs_models)
         jobs = [scores, *(step_plan.gathering_job(self.scoring.values(), permutations) for step_plan in experiments)]
         return [*jobs, self.reliance.gathering_job(self.scoring.values())] if self.reliance else jobs

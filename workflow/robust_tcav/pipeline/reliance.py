@@ -32,14 +32,13 @@ class ReliancePlan:
         self.results = paths.output("gather_reliance", self.results_name)
 
     def gathering_job(self, scorings: Iterable[ScoringPlan]) -> Job:
-        models, needs = {}, list[Job]()
+        models = {}
         for scoring in scorings:
             analysis = RelianceAnalysis(scoring.analysis, self._photos)
             job, parts = _testing_job(scoring, analysis, self._rejected[scoring.model.name], self._erases)
             if parts:
-                models[scoring.model.name] = {"test_file": job.output, "parts": parts}
-                needs.append(job)
-        return Job("gather_reliance", self.results_name, {"models": models, "tables": self._tables}, needs)
+                models[scoring.model.name] = {"test_file": job, "parts": parts}
+        return Job("gather_reliance", self.results_name, {"models": models, "tables": self._tables})
 
 
 def detector_jobs(scoring: ScoringPlan, analysis: RelianceAnalysis) -> dict[str, Job]:
@@ -50,8 +49,8 @@ def detector_jobs(scoring: ScoringPlan, analysis: RelianceAnalysis) -> dict[str,
         shared = {"negatives": analysis.negatives(first)}
         if first not in backgrounds:
             backgrounds[first] = scoring.job("describe_negatives", "negatives", shared, fitting_code())
-        arguments = shared | {"background_file": backgrounds[first].output, "concept": analysis.concept(concept)}
-        detectors[concept] = scoring.job("fit_detectors", concept, arguments, None, [backgrounds[first]])
+        arguments = shared | {"background_file": backgrounds[first], "concept": analysis.concept(concept)}
+        detectors[concept] = scoring.job("fit_detectors", concept, arguments)
     return detectors
 
 
@@ -60,15 +59,13 @@ def _testing_job(
 ) -> tuple[Job, list[dict[str, str | None]]]:
     """With what each part of its output is about."""
     detectors = detector_jobs(scoring, analysis)
-    used: dict[str, Job] = {}
     arguments_by_file: dict[str, dict[str, Any]] = {}
     parts: list[dict[str, str | None]] = []
     for name in scoring.analysis.concepts_of:
         for kind, concept, task in analysis.parts(name, rejected[name], erases):
             arguments: dict[str, Any] = {"task": task}
             if concept:
-                used[concept] = detectors[concept]
-                arguments["detector_file"] = detectors[concept].output
+                arguments["detector_file"] = detectors[concept]
             # Without the model's key, two models could share a gap.
             file = plan_job(
                 "erase_concepts", f"{scoring.model.name}-{name}-part", arguments, scoring.manifest.store
@@ -76,7 +73,7 @@ def _testing_job(
             arguments_by_file[file] = arguments
             parts.append({"kind": kind, "name": name, "concept": concept, "file": file})
     arguments = {"store": scoring.manifest.store, "parts": arguments_by_file}
-    fields = {"needs": [*used.values()], "parts": [*arguments_by_file], "locations": {"stamps": analysis.stamps()}}
+    fields = {"parts": [*arguments_by_file], "locations": {"stamps": analysis.stamps()}}
     return network_job(scoring, "erase_concepts", "", arguments, **fields), parts
 
 

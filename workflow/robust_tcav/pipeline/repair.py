@@ -9,7 +9,7 @@ from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import stage_code
 from robust_tcav.pipeline.experiments import ExperimentPlan
 from robust_tcav.pipeline.extraction import ModelPlan
-from robust_tcav.pipeline.jobs import Job, outputs_of
+from robust_tcav.pipeline.jobs import Job
 from robust_tcav.pipeline.reliance import detector_jobs, network_job
 from robust_tcav.pipeline.scoring import ScoringPlan, fitting_code
 from robust_tcav.reliance.analysis import RelianceAnalysis
@@ -50,12 +50,12 @@ class RepairPlan(ExperimentPlan):
         code = stage_code("repair_model")
         super().__init__(study, name, repair, [state, self._expected, study.reliance, self.saved, code], models)
 
-    def gathering_job(self, models: Iterable[ScoringPlan] = (), permutations: int = 0) -> Job:
-        job = super().gathering_job(models, permutations)
-        tests = [needed for needed in job.needs if needed.stage == self.stage]
-        job.arguments["copies"] = {job.arguments["saved_as"]: job.arguments["model_file"] for job in tests}
-        job.needs = [*job.needs, *(job.needs[0] for job in tests)]
-        return job
+    def _copies(self, jobs: Iterable[Job]) -> dict[str, tuple[Job, str]]:
+        copies = {}
+        for assessing in jobs:
+            [tuning] = [job for job in assessing.needs if job.stage == "repair_model"]
+            copies[assessing.arguments["saved_as"]] = tuning, assessing.arguments["file_name"]
+        return copies
 
     def _model_jobs(self, experiment: ModelStep, scoring: ScoringPlan, permutations: int) -> Iterator[Job]:
         if not (saved_as := self.saved.get(scoring.model.name)):
@@ -64,21 +64,16 @@ class RepairPlan(ExperimentPlan):
         analysis = RepairAnalysis(reliance, self._repair, concepts := scoring.model.question.concepts_in(experiment))
         every = detector_jobs(scoring, reliance)
         detectors = {name: every[name] for name in concepts}
-        suffix = Path(saved_as).suffix
-        shared = {"store": scoring.manifest.store, "detector_files": outputs_of(detectors)}
+        file_name = f"model{Path(saved_as).suffix}"
+        shared = {"store": scoring.manifest.store, "detector_files": detectors, "file_name": file_name}
 
-        def job(stage: str, arguments: dict[str, object], *earlier: Job) -> Job:
-            fields = {
-                "key": fitting_code(),
-                "needs": [*earlier, *detectors.values()],
-                "locations": {"stamps": analysis.stamps},
-            }
-            return network_job(scoring, stage, "repair", shared | arguments, **fields)
+        def job(stage: str, arguments: dict[str, object]) -> Job:
+            locations = {"stamps": analysis.stamps}
+            return network_job(scoring, stage, "repair", shared | arguments, key=fitting_code(), locations=locations)
 
-        tuned = job("repair_model", {"tuning": analysis.tuning(scoring.layers_of(experiment)), "suffix": suffix})
+        tuned = job("repair_model", {"tuning": analysis.tuning(scoring.layers_of(experiment))})
         assessment = analysis.assessment(self._expected[scoring.model.name], bool(self._reliance))
-        files = {"model_file": f"{tuned.output}/model{suffix}", "saved_as": saved_as}
-        yield job(self.stage, {"assessment": assessment, **files}, tuned)
+        yield job(self.stage, {"assessment": assessment, "repaired": tuned, "saved_as": saved_as})
 
 
 def _saved_as(model: ModelPlan) -> str:

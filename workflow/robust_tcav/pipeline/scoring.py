@@ -1,6 +1,5 @@
 """One model's jobs after its extraction. They are named by the content of their photos, so each is stale on its own."""
 
-from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from robust_tcav.pipeline.code import stage_code
 from robust_tcav.pipeline.extraction import ModelPlan
-from robust_tcav.pipeline.jobs import Job, outputs_of, plan_job
+from robust_tcav.pipeline.jobs import Job, plan_job
 from robust_tcav.steps.base import ModelStep
 from robust_tcav.store.network_files import NetworkFiles
 from robust_tcav.study.questions import narrowed
@@ -39,10 +38,10 @@ class ScoringPlan:
             name: self.job("fit_cavs", name, {"fitting": fitting}, fitting_code()) for name, fitting in fittings.items()
         }
 
-    def job(self, stage: str, title: str, arguments: dict[str, Any], key: Any, needs: Sequence[Job] = ()) -> Job:
+    def job(self, stage: str, title: str, arguments: dict[str, Any], key: Any = None) -> Job:
         title = f"{self.model.name}-{title}"
         arguments = {"store": self.manifest.store, **arguments}
-        return plan_job(stage, title, arguments, key, needs=needs, after=[self.model.extraction])
+        return plan_job(stage, title, arguments, key, after=[self.model.extraction])
 
     @property
     def network_files(self) -> NetworkFiles:
@@ -57,8 +56,8 @@ class ScoringPlan:
         scoring = self.analysis.scoring(name, permutations)
         concepts = {concept: self.concepts[concept] for concept in self.analysis.concepts_of[name]}
         controls = {control: job for control, job in self.controls.items() if control in scoring.comparisons}
-        arguments = {"scoring": scoring, "concepts": outputs_of(concepts), "controls": outputs_of(controls)}
-        return self.job("score_class", name, arguments, None, [*concepts.values(), *controls.values()])
+        arguments = {"scoring": scoring, "concepts": concepts, "controls": controls}
+        return self.job("score_class", name, arguments)
 
     def similarity_job(self) -> Job | None:
         selection = self.manifest.selection
@@ -70,12 +69,12 @@ class ScoringPlan:
         }
         return self.job("compare_concepts", "", arguments, fitting_code()) if len(selection.concepts) > 1 else None
 
-    def results(self, permutations: int) -> tuple[dict[str, Any], list[Job]]:
-        """What gather_scores is told of this model, and the jobs that it waits for."""
-        scores = {name: self.score_job(name, permutations) for name in self.analysis.concepts_of}
-        similarity = self.similarity_job()
-        extraction = self.model.extraction
-        keys = {"source": self.model.source_title(), "gradient": self.analysis.gradient}
-        files = {"extraction_file": extraction.output, "similarity_file": similarity and similarity.output}
-        needs = [extraction, *scores.values(), *filter(None, [similarity])]
-        return {**keys, **files, "score_files": outputs_of(scores)}, needs
+    def results(self, permutations: int) -> dict[str, Any]:
+        """What gather_scores is told of this model."""
+        return {
+            "source": self.model.source_title(),
+            "gradient": self.analysis.gradient,
+            "extraction_file": self.model.extraction,
+            "score_files": {name: self.score_job(name, permutations) for name in self.analysis.concepts_of},
+            "similarity_file": self.similarity_job(),
+        }

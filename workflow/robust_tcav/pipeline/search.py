@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 from robust_tcav.core.files import digest_of
@@ -41,11 +40,9 @@ class SearchPlan(ExperimentPlan):
         jobs = {
             scoring.model.name: [*self._parts(scoring)] for scoring in models if self.name in scoring.model.streamed
         }
-        parts = {model: [job.output for job in model_jobs] for model, model_jobs in jobs.items()}
-        arguments: dict[str, Any] = {"parts": parts, "notes": self._notes()}
+        arguments: dict[str, Any] = {"parts": jobs, "notes": self._notes()}
         arguments |= {"shows_photos": self._shows_photos, "shows_scans": self.shows_scans}
-        needs = [*chain(*jobs.values())]
-        return Job(self.gathering, self.results_name, arguments, needs, locations={"folder": self._source.folder})
+        return Job(self.gathering, self.results_name, arguments, locations={"folder": self._source.folder})
 
     def _parts(self, scoring: ScoringPlan) -> Iterator[Job]:
         analysis = RelianceAnalysis(scoring.analysis)
@@ -54,15 +51,13 @@ class SearchPlan(ExperimentPlan):
         every = detector_jobs(scoring, analysis)
         detectors = {name: every[name] for name in scoring.model.question.concepts_in(self._search)}
         layers = scoring.layers_of(self._search) or scoring.manifest.layers
-        concepts = [(job.output, analysis.sought(name, layers)) for name, job in detectors.items()]
+        concepts = [(job, analysis.sought(name, layers)) for name, job in detectors.items()]
         for start in range(0, len(photos), size):
             arguments = {"store": scoring.manifest.store, "concepts": concepts, "photos": photos[start : start + size]}
             known = self._source.cells
             cells = {photo: known[photo] for _, photo, _ in photos[start : start + size] if photo in known}
             locations = {"folder": self._source.folder, "cells": cells}
-            yield network_job(
-                scoring, self.stage, "search", arguments, needs=[*detectors.values()], locations=locations
-            )
+            yield network_job(scoring, self.stage, "search", arguments, locations=locations)
 
     def _notes(self) -> list[str]:
         return left_out_notes(self._source.read(paths.digest_cache()), self._shows_photos)
@@ -72,7 +67,7 @@ class SearchPlan(ExperimentPlan):
         """Each one's name, digest and subset, in order of name. Copies count, since training counts them too."""
         source = self._source
         cache = paths.digest_cache()
-        digests = sorted(source.read(cache).digests_by_name(cache).items())
+        digests = sorted(source.digests_by_name(cache).items())
         if source.listing and self._search.by:
             labels = source.listing.labels(source.folder, list_files)
             return [(name, digest, labels[name]) for name, digest in digests]

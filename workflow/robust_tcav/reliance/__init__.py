@@ -9,7 +9,7 @@ layer_tests.py        a concept that is only images: erase its pattern at a laye
 set_comparison.py     the outputs for the concept's images, beside those for its negatives
 effects.py            what every test measures, with its confidence interval (resampling.py)
 class_gap.py          how far apart the model puts a class and other images, which effects are measured against
-tables.py             the rows of all tests as tables (columns.py)
+tables.py             the rows of all tests (rows.py) as tables (columns.py)
 findings.py           the rule from those tables to one finding (thresholds.py, and settings.py for a study's keys)
 sentences.py          findings in words (figures.py and report.py draw them)
 

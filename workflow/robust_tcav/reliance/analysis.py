@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.core.tables import Row
 from robust_tcav.images.design import Design
 from robust_tcav.images.folders import ImageSet
 from robust_tcav.images.stamps import Stamp
@@ -16,6 +15,7 @@ from robust_tcav.reliance.finder import SoughtConcept
 from robust_tcav.reliance.layer_tests import LayerTests
 from robust_tcav.reliance.negatives import LayerImages
 from robust_tcav.reliance.pixel_test import PixelTest
+from robust_tcav.reliance.rows import EffectRow, GapRow
 from robust_tcav.reliance.set_comparison import SetComparison
 from robust_tcav.reliance.settings import RelianceSettings
 from robust_tcav.steps.analysis import Analysis
@@ -26,7 +26,7 @@ Task = LayerTests | PixelTest | SetComparison | ClassGap
 
 def rows_of(
     task: Task, of: StoredModel, detectors_at: DetectorsAt | None, stamps: Mapping[str, Stamp]
-) -> Iterator[Row]:
+) -> Iterator[GapRow | EffectRow]:
     if isinstance(task, ClassGap | SetComparison):
         return task.rows(of)
     assert detectors_at

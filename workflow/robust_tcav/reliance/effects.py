@@ -16,11 +16,12 @@ from numpy.typing import NDArray
 
 from robust_tcav.backends.outputs import NUMBERS, Head, is_predicted, target_values
 from robust_tcav.core.blocks import Floats
-from robust_tcav.core.tables import Row
 from robust_tcav.images.design import Design
 from robust_tcav.reliance.resampling import mean_intervals
+from robust_tcav.reliance.rows import Counts, Effect
 
-MEASURES = ("reliance", "lead", "changed")
+RELIANCE, LEAD, CHANGED = MEASURES = range(3)  # the rows of an array of measures
+NO_COUNTS: Counts = {"right_before": np.nan, "right_after": np.nan}
 ROUNDING = 1e-4  # of the leads' size: a smaller gap is only the arithmetic's error
 
 
@@ -78,23 +79,37 @@ class Outcomes:
         """Of each image: whether the class leads with the cue or without it."""
         return (leads(self.with_cue, self.label, self.head) > 0) | (leads(self.without, self.label, self.head) > 0)
 
-    def counts(self) -> Row:
-        """How many images are taken for the class with the cue, and how many without it.
-
-        The columns are named for an erasure, so `right_before` is always the count with the cue.
-        """
+    def counts(self) -> Counts:
         if self.head in NUMBERS:
-            return {}
+            return NO_COUNTS
         with_cue, without = is_predicted(np.stack([self.with_cue, self.without]), self.label, self.head).sum(axis=1)
         return {"right_before": int(with_cue), "right_after": int(without)}
 
 
-def effect_row(
-    differences: Floats, photos: Sequence[str], design: Design, seed: int, further_errors: Floats | float = 0
-) -> Row:
-    """Each measure's mean over the images, with its 95% interval."""
-    lows, highs = mean_intervals(differences, photos, design, seed, further_errors)
-    row: Row = {"photos": len(photos)}
-    for measure, mean, low, high in zip(MEASURES, differences.mean(axis=1), lows, highs, strict=True):
-        row |= {measure: mean, f"{measure}_low": low, f"{measure}_high": high}
-    return row
+def mean_effect(
+    differences: Floats,
+    photos: Sequence[str],
+    counts: Counts,
+    design: Design,
+    seed: int,
+    further_errors: Floats | float = 0,
+) -> Effect:
+    """Each measure's mean over the images, with its 95% interval. `differences` are measures × images."""
+    if photos:
+        means = differences.mean(axis=1)
+        lows, highs = mean_intervals(differences, photos, design, seed, further_errors)
+    else:
+        means = lows = highs = np.full(len(MEASURES), np.nan)
+    return {
+        "photos": len(photos),
+        **counts,
+        "reliance": means[RELIANCE],
+        "reliance_low": lows[RELIANCE],
+        "reliance_high": highs[RELIANCE],
+        "lead": means[LEAD],
+        "lead_low": lows[LEAD],
+        "lead_high": highs[LEAD],
+        "changed": means[CHANGED],
+        "changed_low": lows[CHANGED],
+        "changed_high": highs[CHANGED],
+    }

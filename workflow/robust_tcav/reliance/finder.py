@@ -11,17 +11,24 @@ from pydantic import BaseModel
 
 from robust_tcav.core.blocks import Values
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.core.tables import Row
 from robust_tcav.images.framing import Framing
 from robust_tcav.reliance.concept_detectors import ConceptImages, DetectorsAt
 from robust_tcav.reliance.detectors import Detectors, finds_concept, held_out_auc
 from robust_tcav.reliance.locations import peaks
 from robust_tcav.reliance.negatives import LayerImages
 from robust_tcav.reliance.places import Places, grid_of
-from robust_tcav.reliance.presence import best_threshold
+from robust_tcav.reliance.presence import Threshold, best_threshold
 from robust_tcav.store.packs import Store
 
 MOST_NEGATIVES = 500  # that set a threshold
+
+
+class FinderFacts(Threshold):
+    concept: str
+    layer: str
+    detector_auc: float
+    detected: bool
+    decides: bool  # it is the concept's best
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,7 @@ class Finder:
     detectors: Detectors
     shape: Sequence[int]
     grid: tuple[int, int] | None
-    facts: Row  # its concept, layer, threshold and rates
+    facts: FinderFacts
 
     def maps(self, activations: Values) -> Values:
         """Each photo's presence at every place, on the grid if there is one."""
@@ -90,10 +97,16 @@ class SoughtConcept(BaseModel):
             detectors.peaks(_patches(store, layer, photos, shape, grid)) for photos in (concept.photos, others)
         )
         held_out = np.ma.masked_array(shown, counts > 0).mean(axis=0).compressed()
-        facts = best_threshold(held_out.clip(0), usual[0].clip(0).astype(np.float64))
-        facts["detector_auc"] = held_out_auc(shown, usual, counts)
-        facts["detected"] = finds_concept(facts["detector_auc"], int(concept.design.units(concept.photos).max()) + 1)
-        return Finder(detectors, shape, grid, facts | {"concept": self.name, "layer": layer})
+        auc = held_out_auc(shown, usual, counts)
+        facts: FinderFacts = {
+            **best_threshold(held_out.clip(0), usual[0].clip(0).astype(np.float64)),
+            "concept": self.name,
+            "layer": layer,
+            "detector_auc": auc,
+            "detected": finds_concept(auc, int(concept.design.units(concept.photos).max()) + 1),
+            "decides": False,
+        }
+        return Finder(detectors, shape, grid, facts)
 
 
 def _patches(store: Store, layer: str, photos: list[str], shape: Sequence[int], grid: tuple[int, int] | None) -> Places:

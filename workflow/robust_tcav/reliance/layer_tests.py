@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from robust_tcav.core.blocks import Floats, Values
-from robust_tcav.core.tables import Row
 from robust_tcav.images.appearance import MOST_LOOKED_AT
 from robust_tcav.images.design import FEWEST_TESTED, Codes
 from robust_tcav.reliance.columns import ADD, ERASE, OWN
 from robust_tcav.reliance.concept_detectors import DetectorsAt, FittedDetectors
 from robust_tcav.reliance.detectors import finds_concept
-from robust_tcav.reliance.effects import MEASURES, Outcomes, effect_row, leads
+from robust_tcav.reliance.effects import CHANGED, MEASURES, RELIANCE, Outcomes, leads, mean_effect
 from robust_tcav.reliance.finder import SoughtConcept
 from robust_tcav.reliance.likeness import IN_LAYERS, IN_OUTPUT, LEAST_IN_PIXELS, likeness, share_beyond
 from robust_tcav.reliance.negatives import LayerImages
 from robust_tcav.reliance.readings import excess, ranks_of, shortfall
 from robust_tcav.reliance.resampling import REFITTED, refit_errors
+from robust_tcav.reliance.rows import EffectRow, Example, LayerFacts, LayerRow, effect_row
 from robust_tcav.store.stored_model import StoredModel
 
 PHOTOS_PER_REFIT = 3  # every trial is a pass through the rest of the network, so only the full fit gets all images
@@ -55,7 +55,7 @@ class LayerTests(LayerImages):
     component: SoughtConcept | None = None
     most_photos: int
 
-    def rows(self, of: StoredModel, detectors_at: DetectorsAt) -> Iterator[Row]:
+    def rows(self, of: StoredModel, detectors_at: DetectorsAt) -> Iterator[LayerRow]:
         """One for each layer. It has the erasure's effect, and every test's under `effects`."""
         erased = self._erased_photos(of, detectors_at)
         is_the_class = self._is_the_class(of, detectors_at, erased)
@@ -64,8 +64,9 @@ class LayerTests(LayerImages):
             effects, falls = self._test(Trials.on(ERASE, erased), of, layer, detectors)
             if self.adds:
                 effects += self._test(Trials.on(ADD, self._added_photos(of)), of, layer, detectors)[0]
-            facts = self._facts(of, layer, detectors, erased) | {"is_the_class": is_the_class}
-            yield effects[0] | facts | {"effects": effects, "examples": self._examples(of, layer, detectors, falls)}
+            facts = self._facts(of, layer, detectors, erased, is_the_class)
+            examples = self._examples(of, layer, detectors, falls)
+            yield {**effects[0], **facts, "effects": effects, "examples": examples}
 
     def _erased_photos(self, of: StoredModel, detectors_at: DetectorsAt) -> list[str]:
         photos = self.photos
@@ -86,25 +87,25 @@ class LayerTests(LayerImages):
 
     def _test(
         self, trials: Trials, of: StoredModel, layer: str, detectors: FittedDetectors
-    ) -> tuple[list[Row], dict[str, float]]:
+    ) -> tuple[list[EffectRow], dict[str, float]]:
         """A row for each head, and each image's change in log-odds."""
         as_they_are = of.logits(trials.photos)[trials.numbers]
         changed = self._changed_logits(trials, of, layer, detectors)
         with_cue, without = (changed, as_they_are) if trials.test == ADD else (as_they_are, changed)
-        count, rows = len(trials.photos), []
+        count = len(trials.photos)
+        rows = []
         is_counted = np.ones(count, bool)
         if trials.test == ADD and self.others:  # a class image that loses its answer may only have been hidden
             is_counted = np.isin(trials.photos, self.others)
         for head in of.model.info.possible_heads:
             differences = Outcomes(with_cue, without, self.label, head).differences()
-            differences[MEASURES.index("changed")] *= is_counted[trials.numbers]
+            differences[CHANGED] *= is_counted[trials.numbers]
             shifts = (differences - differences[:, trials.numbers])[:, count:].reshape(len(MEASURES), REFITTED, -1)
             errors = refit_errors(shifts, self.concept_photos, self.design, self.seed)
-            row: Row = {"test": trials.test, "images": OWN if trials.test == ERASE else None, "layer": layer}
-            row |= effect_row(differences[:, :count], trials.photos, self.design, self.seed, errors)
-            row |= Outcomes(with_cue[:count], without[:count], self.label, head).counts()
-            rows.append(row | {"head": head})
-        log_odds = Outcomes(with_cue[:count], without[:count], self.label, of.model.info.head).differences()[0]
+            counts = Outcomes(with_cue[:count], without[:count], self.label, head).counts()
+            effect = mean_effect(differences[:, :count], trials.photos, counts, self.design, self.seed, errors)
+            rows.append(effect_row(trials.test, head, effect, OWN if trials.test == ERASE else None, layer))
+        log_odds = Outcomes(with_cue[:count], without[:count], self.label, of.model.info.head).differences()[RELIANCE]
         return rows, dict(zip(trials.photos, log_odds.tolist(), strict=True))
 
     def _changed_logits(self, trials: Trials, of: StoredModel, layer: str, detectors: FittedDetectors) -> Floats:
@@ -156,8 +157,9 @@ class LayerTests(LayerImages):
         sides = (self.concept_photos, photos, self.negatives)
         return share_beyond(*(of.appearances(side[:MOST_LOOKED_AT]) for side in sides)) >= LEAST_IN_PIXELS
 
-    def _facts(self, of: StoredModel, layer: str, detectors: FittedDetectors, photos: list[str]) -> Row:
-        """Whether the tests at this layer are about the concept."""
+    def _facts(
+        self, of: StoredModel, layer: str, detectors: FittedDetectors, photos: list[str], is_the_class: bool
+    ) -> LayerFacts:
         of_class = self.places(of.store, layer, photos).means()
         concept = detectors.means.astype(np.float64)
         centre = detectors.centres[0]
@@ -169,16 +171,24 @@ class LayerTests(LayerImages):
             @ weights
             / ((concept.mean(axis=0) - centre) @ weights or 1),
             "class_likeness": likeness(concept, of_class, centre),
+            "is_the_class": is_the_class,
             "isolated": self.is_isolated,
             "repaired": layer in of.model.info.repaired_layers,
         }
 
-    def _examples(self, of: StoredModel, layer: str, detectors: FittedDetectors, falls: dict[str, float]) -> list[Row]:
+    def _examples(
+        self, of: StoredModel, layer: str, detectors: FittedDetectors, falls: dict[str, float]
+    ) -> list[Example]:
         """The class images that erasing changes most and some of the concept's, with where it is found in each."""
         direction = np.sign(sum(falls.values()))
         most = sorted(falls, key=lambda photo: -direction * falls[photo])[: SHOWN_PHOTOS["class"]]
-        examples: list[Row] = [{"role": "class", "sha256": photo, "fall": falls[photo]} for photo in most]
-        examples += [{"role": "concept", "sha256": photo} for photo in self.concept_photos[: SHOWN_PHOTOS["concept"]]]
-        places = self.places(of.store, layer, [example["sha256"] for example in examples]).of(slice(None))
+        photos = [*most, *self.concept_photos[: SHOWN_PHOTOS["concept"]]]
+        places = self.places(of.store, layer, photos).of(slice(None))
         maps = detectors.presence(places, np.zeros(len(places), np.intp)).astype(np.float64).round(2)
-        return [example | {"presence": presence} for example, presence in zip(examples, maps, strict=True)]
+        examples: list[Example] = []
+        for number, (photo, presence) in enumerate(zip(photos, maps, strict=True)):
+            if number < len(most):
+                examples.append({"role": "class", "sha256": photo, "fall": falls[photo], "presence": presence})
+            else:
+                examples.append({"role": "concept", "sha256": photo, "fall": None, "presence": presence})
+        return examples

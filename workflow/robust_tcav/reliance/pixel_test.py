@@ -6,15 +6,15 @@ import numpy as np
 from pydantic import BaseModel
 
 from robust_tcav.backends.outputs import NUMBERS
-from robust_tcav.core.tables import Row
 from robust_tcav.images.components import Cover
 from robust_tcav.images.design import FEWEST_SCORED, FEWEST_TESTED, Design
 from robust_tcav.images.stamps import Stamp
 from robust_tcav.reliance.columns import COVER, OTHER, OWN, PAIR, STAMP
 from robust_tcav.reliance.concept_detectors import DetectorsAt
 from robust_tcav.reliance.edits import Editor, Edits, Pair
-from robust_tcav.reliance.effects import Outcomes, effect_row, leads
+from robust_tcav.reliance.effects import NO_COUNTS, RELIANCE, Outcomes, leads, mean_effect
 from robust_tcav.reliance.finder import SoughtConcept
+from robust_tcav.reliance.rows import EffectRow, effect_row
 from robust_tcav.store.stored_model import StoredModel
 
 Pairs = dict[str, Pair]  # by the image that each was made from
@@ -49,7 +49,7 @@ class PixelTest(BaseModel):
     design: Design
     seed: int
 
-    def rows(self, of: StoredModel, detectors_at: DetectorsAt, stamp: Stamp | None) -> Iterator[Row]:
+    def rows(self, of: StoredModel, detectors_at: DetectorsAt, stamp: Stamp | None) -> Iterator[EffectRow]:
         """One for each test, side and head. A cue can move the class's images and the others differently."""
         editor = Editor(self.concept, detectors_at, stamp, of)
         edits = editor.edits([*self.class_images, *self.others])
@@ -71,18 +71,18 @@ class PixelTest(BaseModel):
             sides[OWN if is_of_class else OTHER][photo] = pair
         return sides
 
-    def _measured(self, test: str, side: str | None, pairs: Pairs, of: StoredModel) -> Iterator[Row]:
+    def _measured(self, test: str, side: str | None, pairs: Pairs, of: StoredModel) -> Iterator[EffectRow]:
         """It leaves out a pair that reaches the model as one image, or in which a segmentation lacks the class."""
         seen = {photo: pair for photo, pair in pairs.items() if not _are_same(pair, of)}
-        has_output = ~np.isnan(outcomes_of(list(seen.values()), of, self.label).differences()[0])
+        has_output = ~np.isnan(outcomes_of(list(seen.values()), of, self.label).differences()[RELIANCE])
         photos = [photo for photo, is_kept in zip(seen, has_output, strict=True) if is_kept]
         outcomes = outcomes_of([seen[photo] for photo in photos], of, self.label)
         for head in of.model.info.possible_heads if pairs else ():
-            row: Row = {"test": test, "images": side, "head": head, "photos": 0, "unseen": len(pairs) - len(seen)}
-            if photos:
-                read = outcomes.under(head)
-                differences = read.differences(is_contender=read.wins_once())
-                row |= read.counts() | effect_row(differences, photos, self.design, self.seed)
+            read = outcomes.under(head)
+            differences = read.differences(is_contender=read.wins_once())
+            effect = mean_effect(differences, photos, read.counts() if photos else NO_COUNTS, self.design, self.seed)
+            row = effect_row(test, head, effect, images=side)
+            row["unseen"] = len(pairs) - len(seen)
             yield row
 
 

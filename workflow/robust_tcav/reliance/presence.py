@@ -1,15 +1,23 @@
 """From a detector's readings to a yes or a no."""
 
+from typing import TypedDict
+
 import numpy as np
 
 from robust_tcav.core.blocks import Floats
-from robust_tcav.core.tables import Row
 
 FALSE_ALARM_COST = 3  # against a miss: most photos of a large set do not show the concept
 FEW_HITS = 0.75  # of a concept's own photos: a detector that finds fewer gets a warning
 
 
-def best_threshold(shown: Floats, others: Floats) -> Row:
+class Threshold(TypedDict):
+    threshold: float
+    hit_rate: float
+    false_alarm_rate: float
+    separation: float  # of the two sides' mean readings, in standard deviations
+
+
+def best_threshold(shown: Floats, others: Floats) -> Threshold:
     """With how well it tells photos that show the concept from the others. It lies midway between two readings."""
     values = np.unique([*shown, *others])
     candidates = np.append((values[1:] + values[:-1]) / 2, values[-1] + 1)

@@ -1,6 +1,8 @@
 """Findings in words."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 from robust_tcav.core.messages import counted
 from robust_tcav.core.tables import Row
@@ -8,6 +10,7 @@ from robust_tcav.images.design import FEWEST_SCORED
 from robust_tcav.images.stamps import Stamp
 from robust_tcav.reliance.columns import ADD, COMPARE, COVER, ERASE, OWN, PAIR, STAMP
 from robust_tcav.reliance.findings import RELIES
+from robust_tcav.reliance.rows import RankingRow
 
 MOST_FOLD = 10**6
 # By the obstacle that leaves a finding inconclusive: one fact and one action.
@@ -58,7 +61,7 @@ def advice_for(obstacle: str, test: str) -> str:
     return OBSTACLES[obstacle].format(more=MORE_IMAGES.get(test, MORE_FOR_LAYERS), uncropped=uncropped)
 
 
-def effect_text(row: Row, with_counts: bool = True) -> str:
+def effect_text(row: Mapping[str, Any], with_counts: bool = True) -> str:
     """What the deciding test did. `row` is one of the ranking, or a component's."""
     test = row.get("test", ERASE)
     sign = -1 if test in REMOVALS else 1  # so that both changes are those that the edit makes
@@ -81,7 +84,7 @@ def effect_text(row: Row, with_counts: bool = True) -> str:
     return f"{odds}, and {count} of {images} {verb} no longer taken for {row['class']}"
 
 
-def _addition(row: Row) -> str:
+def _addition(row: Mapping[str, Any]) -> str:
     if row["test"] == ADD:
         return "adding it"
     if row["test"] == COMPARE:
@@ -91,7 +94,7 @@ def _addition(row: Row) -> str:
     return f"pasting it on {'images of ' + row['class'] if row['images'] == OWN else 'other images'}"
 
 
-def finding_sentence(row: Row) -> str:
+def finding_sentence(row: RankingRow) -> str:
     """Of a concept that the class relies on, or that counts against it."""
     claim = "{class} relies on {concept}" if row["finding"] == RELIES else "{concept} counts against {class}"
     return f"{claim.format_map(row)}: {effect_text(row)}."

@@ -11,13 +11,13 @@ from pydantic import BaseModel
 
 from robust_tcav.backends.outputs import NUMBERS, Head
 from robust_tcav.core.blocks import Floats
-from robust_tcav.core.tables import Row
 from robust_tcav.images.appearance import MOST_LOOKED_AT, held_out_separation
 from robust_tcav.images.bootstrap import resampled_weights
 from robust_tcav.images.design import Design
 from robust_tcav.reliance.columns import COMPARE
 from robust_tcav.reliance.detectors import finds_concept
-from robust_tcav.reliance.effects import MEASURES, effect_row, leads, measures_of
+from robust_tcav.reliance.effects import CHANGED, NO_COUNTS, leads, mean_effect, measures_of
+from robust_tcav.reliance.rows import EffectRow, effect_row
 from robust_tcav.store.stored_model import StoredModel
 
 
@@ -29,7 +29,7 @@ class SetComparison(BaseModel):
     design: Design
     seed: int
 
-    def rows(self, of: StoredModel) -> Iterator[Row]:
+    def rows(self, of: StoredModel) -> Iterator[EffectRow]:
         """One for each head."""
         concept, negatives = (self._with_output(photos, of) for photos in (self.concept, self.negatives))
         is_visible = self._is_visible(of)
@@ -37,12 +37,15 @@ class SetComparison(BaseModel):
             shown = measures_of(of.logits(concept), self.label, head, is_contender=False)
             usual = measures_of(of.logits(negatives), self.label, head, is_contender=False)
             differences = shown - usual.mean(axis=1, keepdims=True)
-            row = effect_row(differences, concept, self.design, self.seed, self._errors(usual, negatives))
+            counts = NO_COUNTS
             if head not in NUMBERS:  # of as many negatives as the concept has images
-                taken = (round(side[MEASURES.index("changed")].mean() * len(concept)) for side in (shown, usual))
-                row |= dict(zip(("right_before", "right_after"), taken, strict=True))
-            row["apart_from_classes"] = self._is_apart(of, head, concept, direction=np.sign(row["lead"]))
-            yield row | {"test": COMPARE, "images": None, "head": head, "visible": is_visible}
+                with_cue, without = (round(side[CHANGED].mean() * len(concept)) for side in (shown, usual))
+                counts = {"right_before": with_cue, "right_after": without}
+            effect = mean_effect(differences, concept, counts, self.design, self.seed, self._errors(usual, negatives))
+            row = effect_row(COMPARE, head, effect)
+            row["visible"] = is_visible
+            row["apart_from_classes"] = self._is_apart(of, head, concept, direction=np.sign(effect["lead"]))
+            yield row
 
     def _is_apart(self, of: StoredModel, head: Head, concept: list[str], direction: float) -> bool:
         """Whether its images also lie to that side of the study's own. If not, it is the negatives that are unusual."""

@@ -1,15 +1,17 @@
 """From the rows of all tests to the tables of reliance. Here an effect gets its share of the class's gap."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 
 import pandas as pd
 
 from robust_tcav.core.tables import ENDS, QUESTION, Row, Table
 from robust_tcav.reliance.columns import OTHER, RELIANCE_TABLES, STAMP
+from robust_tcav.reliance.rows import EffectRow, GapRow
 
 
-def with_keys(rows: Iterable[Row], model: str, name: str, concept: str | None) -> Iterator[Row]:
-    return ({"model": model, "class": name, "concept": concept} | row for row in rows)
+def with_keys(rows: Iterable[GapRow | EffectRow], model: str, name: str, concept: str | None) -> Iterator[Row]:
+    return ({"model": model, "class": name, "concept": concept, **row} for row in rows)
 
 
 def reliance_tables(rows: Mapping[str, list[Row]]) -> dict[str, Table]:
@@ -29,9 +31,10 @@ def _stamp_rows(effects: list[Row]) -> list[Row]:
     by_question: dict[tuple[str, ...], Row] = {}
     for effect in effects:
         if (effect["test"], effect["images"]) == (STAMP, OTHER):
-            row = effect | {"taken_before": effect.get("right_after"), "taken_after": effect.get("right_before")}
-            row |= {f"log_odds_change{end}": effect.get(f"reliance{end}") for end in ENDS}
-            row |= {f"taken_change{end}": effect[f"changed{end}"] for end in ENDS if "right_before" in effect}
+            row = effect | {"taken_before": effect["right_after"], "taken_after": effect["right_before"]}
+            row |= {f"log_odds_change{end}": effect[f"reliance{end}"] for end in ENDS}
+            if not math.isnan(effect["right_before"]):
+                row |= {f"taken_change{end}": effect[f"changed{end}"] for end in ENDS}
             by_question.setdefault(tuple(effect[key] for key in QUESTION), row)  # the model's own head comes first
     return list(by_question.values())
 

@@ -2,7 +2,7 @@
 
 The stages repair_model and assess_repair run it for a study, and api/repairing.py for `repair`. Read it in this order:
 
-settings.py         a study's keys, and the tables
+settings.py         a study's keys, and the tables (rows.py has their rows)
 analysis.py         the two parts of the step, tuning and testing, and what each is given
 split.py            which images train it, choose its settings and test it
 subspaces.py        the directions that a layer loses (projections.py has the mathematics)

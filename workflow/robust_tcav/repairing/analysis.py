@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.core.messages import ongoing
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.core.tables import Row
 from robust_tcav.images.stamps import Stamp
 from robust_tcav.reliance.analysis import RelianceAnalysis
 from robust_tcav.reliance.concept_detectors import DetectorsAt
 from robust_tcav.reliance.edits import Editor, Pair
 from robust_tcav.repairing.measures import Assessment, Measures
 from robust_tcav.repairing.reliance_change import RelianceQuestion, reliance_rows
+from robust_tcav.repairing.rows import TrialRow
 from robust_tcav.repairing.settings import RepairSettings
 from robust_tcav.repairing.split import CHOOSING, TESTING, TUNING, split_photos
 from robust_tcav.repairing.subspaces import RemovedConcept
@@ -114,5 +114,5 @@ def assessed(
     yield from reliance_rows(task.questions, original, copy)
 
 
-def trial_rows(trials: Sequence[Row], saved_as: str) -> Rows:
-    return (("repair_trials", row | {"saved_as": saved_as if row["is_chosen"] else None}) for row in trials)
+def trial_rows(trials: Sequence[TrialRow], saved_as: str) -> Rows:
+    return (("repair_trials", {**row, "saved_as": saved_as if row["is_chosen"] else None}) for row in trials)

@@ -12,7 +12,6 @@ from robust_tcav.backends.outputs import is_predicted, target_values
 from robust_tcav.backends.predictions import predictions
 from robust_tcav.core.blocks import Floats
 from robust_tcav.core.messages import listed
-from robust_tcav.core.tables import Row
 from robust_tcav.images.design import Codes
 from robust_tcav.reliance.columns import PAIR
 from robust_tcav.reliance.edits import Editor, Pair
@@ -20,6 +19,7 @@ from robust_tcav.reliance.pixel_test import outcomes_of, pairs_by_test
 from robust_tcav.reliance.presence import FEW_HITS
 from robust_tcav.repairing.before_after import Resampler, Sample
 from robust_tcav.repairing.reliance_change import RelianceQuestion
+from robust_tcav.repairing.rows import AnswerRow, MeasureRow, measure_row
 from robust_tcav.repairing.settings import (
     ACCURACY,
     GROUP,
@@ -104,18 +104,19 @@ class Measures:
                     f"{FEWEST_IN_GROUP} such test photos. Add some."
                 )
 
-    def _accuracies(self) -> Iterator[Row]:
+    def _accuracies(self) -> Iterator[MeasureRow]:
         samples = {name: self._is_right(name, photos) for name, photos in self._part.photos.items()}
         for name, sample in samples.items():
-            yield {"measure": ACCURACY, "class": name} | self._resampler.share(sample)
-        yield {"measure": MEAN_ACCURACY} | self._resampler.share(*samples.values())
+            yield measure_row(ACCURACY, self._resampler.share(sample), name)
+        yield measure_row(MEAN_ACCURACY, self._resampler.share(*samples.values()))
         if others := self._part.others:
             answers = self._answers_to(others)
             is_same = (answers == answers[0]).all(axis=2)
             row = self._resampler.share((is_same, self._units_of(others)))
-            yield row | {"measure": SAME_ANSWER, "before_low": 1}
+            row["before_low"] = 1
+            yield measure_row(SAME_ANSWER, row)
 
-    def _groups(self) -> Iterator[Row]:
+    def _groups(self) -> Iterator[MeasureRow]:
         large = []
         for concept, edits in self._edits.items():
             for name, photos in self._part.photos.items() if edits.shows or edits.stamped else ():
@@ -123,24 +124,23 @@ class Measures:
                     sample = self._is_right(name, group)
                     if len(group) >= FEWEST_IN_GROUP:
                         large.append(sample)
-                    keys = {"measure": GROUP, "class": name, "concept": concept, "shows": side}
-                    yield keys | self._resampler.share(sample)
+                    yield measure_row(GROUP, self._resampler.share(sample), name, concept, shows=side)
         if large:
-            yield {"measure": WORST_GROUP} | self._resampler.least_share(*large)
-            yield {"measure": MEAN_GROUP} | self._resampler.share(*large)
+            yield measure_row(WORST_GROUP, self._resampler.least_share(*large))
+            yield measure_row(MEAN_GROUP, self._resampler.share(*large))
 
-    def _tests(self) -> Iterator[Row]:
+    def _tests(self) -> Iterator[MeasureRow]:
         for concept, by_test in self._pairs.items():
             for test, pairs in by_test.items():
                 if pairs:
-                    yield from (row | {"concept": concept} for row in self._test(test, list(pairs.values())))
+                    yield from self._test(test, concept, list(pairs.values()))
 
-    def _test(self, test: str, pairs: list[Pair]) -> Iterator[Row]:
+    def _test(self, test: str, concept: str, pairs: list[Pair]) -> Iterator[MeasureRow]:
         """How many answers the concept changes, and how far it moves the class that it raised most."""
         shown, plain = (list(side) for side in zip(*pairs, strict=True))
         changed = (self._answers_to(shown) != self._answers_to(plain)).any(axis=2)
         units = self._units_of(shown)
-        yield {"measure": f"{test} answers"} | self._resampler.share((changed, units))
+        yield measure_row(f"{test} answers", self._resampler.share((changed, units)), concept=concept)
         effects = {
             name: np.stack(
                 [outcomes_of(pairs, model, self._part.labels[name]).differences()[0] for model in self._models]
@@ -148,22 +148,30 @@ class Measures:
             for name in self._part.photos
         }
         name = max(effects, key=lambda candidate: effects[candidate][0].mean())
-        yield {"measure": f"{test} log-odds", "class": name} | self._resampler.mean((effects[name], units))
+        yield measure_row(f"{test} log-odds", self._resampler.mean((effects[name], units)), name, concept)
 
-    def _answers(self) -> Iterator[Row]:
-        versions: list[tuple[Row, dict[str, str]]] = [({"edit": "none"}, {photo: photo for photo in self._numbers})]
-        for concept, edits in self._edits.items():
-            versions += [({"edit": edit, "concept": concept}, getattr(edits, edit)) for edit in ("stamped", "covered")]
+    def _answers(self) -> Iterator[AnswerRow]:
+        versions: list[tuple[str, str | None, dict[str, str]]] = []  # each with its copies, by image
+        versions.append(("none", None, {photo: photo for photo in self._numbers}))
+        for removed, edits in self._edits.items():
+            versions += [("stamped", removed, edits.stamped), ("covered", removed, edits.covered)]
         for name, photos in self._part.photos.items():
-            for keys, copies in versions:
+            for edit, concept, copies in versions:
                 copy_of = {photo: copies[photo] for photo in photos if photo in copies}
                 logits = self._logits_of([*copy_of.values()])
                 log_odds = self._log_odds(name, [*copy_of.values()])
                 labels = [predictions(model_logits, self._part.labels[name], self._head) for model_logits in logits]
                 for place, photo in enumerate(copy_of):
-                    row = keys | {"class": name, "sha256": photo, "label_before": labels[0][place]}
-                    row |= {"label_after": labels[1][place], "log_odds_before": log_odds[0, place]}
-                    yield row | {"log_odds_after": log_odds[1, place]}
+                    yield {
+                        "class": name,
+                        "sha256": photo,
+                        "edit": edit,
+                        "concept": concept,
+                        "label_before": labels[0][place],
+                        "label_after": labels[1][place],
+                        "log_odds_before": log_odds[0, place],
+                        "log_odds_after": log_odds[1, place],
+                    }
 
     def _logits_of(self, photos: list[str]) -> Floats:
         """2 × photos × classes."""

@@ -6,12 +6,13 @@ from functools import cache, partial
 import numpy as np
 from pydantic import BaseModel
 
-from robust_tcav.core.tables import ENDS, Row
 from robust_tcav.reliance.background import Background
 from robust_tcav.reliance.concept_detectors import FittedDetectors
 from robust_tcav.reliance.finder import SoughtConcept
 from robust_tcav.reliance.layer_tests import LayerTests
 from robust_tcav.reliance.negatives import background_of
+from robust_tcav.reliance.rows import LayerRow
+from robust_tcav.repairing.rows import Estimate, before_and_after, measure_row
 from robust_tcav.repairing.settings import EXPECTED, REMOVED
 from robust_tcav.steps.base import Rows, note
 from robust_tcav.store.stored_model import StoredModel
@@ -26,7 +27,8 @@ class RelianceQuestion(BaseModel):
 
 def reliance_rows(questions: Sequence[RelianceQuestion], original: StoredModel, repaired: StoredModel) -> Rows:
     """Where a concept was erased, its reliance is 0 by construction. So that layer is left out, for both models."""
-    info, kept = repaired.model.info, []
+    info = repaired.model.info
+    kept = []
     for asked in questions:
         usable = [layer for layer, shape in asked.erasure.shapes.items() if info.shape_of(layer) == tuple(shape)]
         if layers := [layer for layer in usable if asked.is_expected or layer not in info.repaired_layers]:
@@ -41,17 +43,13 @@ def reliance_rows(questions: Sequence[RelianceQuestion], original: StoredModel, 
             model = "repaired" if before["detected"] else "original"
             yield note(f"No layer of the {model} model finds “{question.concept.name}”, so its reliance is left out.")
             continue
-        row = {"measure": EXPECTED if question.is_expected else REMOVED, "class": question.name}
-        row |= {"concept": question.concept.name, "layer": after["layer"], "photos": after["photos"]}
-        row |= {
-            side + end: result[f"reliance{end}"]
-            for side, result in (("before", before), ("after", after))
-            for end in ENDS
-        }
-        yield "repair", row | _change(before, after)
+        old, new = _estimate(before), _estimate(after)
+        values = before_and_after(after["photos"], old, new, _change(old, new))
+        measure = EXPECTED if question.is_expected else REMOVED
+        yield "repair", measure_row(measure, values, question.name, question.concept.name, layer=after["layer"])
 
 
-def _largest(questions: Sequence[tuple[RelianceQuestion, list[str]]], of: StoredModel) -> Iterator[Row]:
+def _largest(questions: Sequence[tuple[RelianceQuestion, list[str]]], of: StoredModel) -> Iterator[LayerRow]:
     """For each question, the row of the layer where the reliance is largest."""
     concepts = {question.concept.name: question.concept for question, _ in questions}
     backgrounds: dict[tuple[str, ...], Background] = {}
@@ -78,13 +76,13 @@ def _largest(questions: Sequence[tuple[RelianceQuestion, list[str]]], of: Stored
         )
 
 
-def _change(before: Row, after: Row) -> Row:
+def _estimate(row: LayerRow) -> Estimate:
+    return Estimate(row["reliance"], row["reliance_low"], row["reliance_high"])
+
+
+def _change(before: Estimate, after: Estimate) -> Estimate:
     """The two intervals are joined as if they were independent. On the same photos, that is cautious."""
-
-    def arm(row: Row, end: str) -> float:
-        return float(row[f"reliance_{end}"] - row["reliance"])
-
-    change = after["reliance"] - before["reliance"]
-    down = np.hypot(arm(after, "low"), arm(before, "high"))
-    up = np.hypot(arm(after, "high"), arm(before, "low"))
-    return {"change": change, "change_low": change - down, "change_high": change + up}
+    change = after.value - before.value
+    down = np.hypot(after.value - after.low, before.high - before.value)
+    up = np.hypot(after.high - after.value, before.value - before.low)
+    return Estimate(change, change - down, change + up)

@@ -14,7 +14,6 @@ from robust_tcav.backends.rebuilding import save_repaired, tuners_for
 from robust_tcav.core.blocks import Floats, Values
 from robust_tcav.core.messages import StudyError, listed, ongoing
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.core.tables import Row
 from robust_tcav.reliance.edits import Editor, Edits, Pair
 from robust_tcav.repairing.losses import (
     constrained_gradient,
@@ -23,6 +22,7 @@ from robust_tcav.repairing.losses import (
     probabilities,
     squared_errors,
 )
+from robust_tcav.repairing.rows import TrialRow
 from robust_tcav.repairing.settings import RepairSettings
 from robust_tcav.repairing.split import LabelledImages
 from robust_tcav.repairing.subspaces import RemovedConcept, projection_at
@@ -83,8 +83,7 @@ class TuningSearch:
             raise StudyError(f"the concepts change nothing at {listed(task.layers)}. Check their photos.")
         self._trials: list[Trial] = []
 
-    def run(self) -> list[Row]:
-        """The rows are its trials."""
+    def run(self) -> list[TrialRow]:
         settings = self._settings
         start = self._settings.learning_rate or RATE
         firsts = (Trial(layer, self._first_rank(layer), start) for layer in self._projections)
@@ -105,8 +104,15 @@ class TuningSearch:
             raise StudyError("tuning gave NaN or infinite values. Give a lower learning_rate.")
         self._best = best
         return [
-            {"repair_method": settings.method, "layer": trial.layer, "rank": trial.rank, "learning_rate": trial.rate}
-            | {"steps": trial.steps, "error": trial.error, "is_chosen": trial == best}
+            {
+                "repair_method": settings.method,
+                "layer": trial.layer,
+                "rank": trial.rank,
+                "learning_rate": trial.rate,
+                "steps": trial.steps,
+                "error": trial.error,
+                "is_chosen": trial == best,
+            }
             for trial in self._trials
         ]
 

@@ -54,7 +54,7 @@ def found_photos(
             peaks = [max(other["presence"]) for other in at_layer if other["role"] == example["role"]]
             share = np.array(example["presence"]) / (np.median(peaks) or 1)
             image = _lit(pixels, share[-math.prod(grid) :].reshape(grid) if grid else None)
-            shown = FoundPhoto(data_address(image), example["role"], files[example["sha256"]], example.get("fall"))
+            shown = FoundPhoto(data_address(image), example["role"], files[example["sha256"]], example["fall"])
             found.setdefault(finding.question, []).append(shown)
     return found
 

@@ -4,14 +4,16 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
 from robust_tcav.audit.judgements import find_judgements
 from robust_tcav.audit.release import Release, check_release
 from robust_tcav.core.messages import counted, listed
-from robust_tcav.core.tables import QUESTION, Row, Table, Tables, leading_series
+from robust_tcav.core.tables import QUESTION, Table, Tables, leading_series
 from robust_tcav.reliance.findings import COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE, LARGE, RELIES
+from robust_tcav.reliance.rows import RankingRow
 from robust_tcav.reliance.sentences import advice_for, finding_sentence, stamp_sentence
 from robust_tcav.reliance.thresholds import ThresholdsByModel
 from robust_tcav.report.notes import Note
@@ -28,12 +30,12 @@ WIDTH = 120
 class Finding:
     """A concept that a class relies on, or that counts against it."""
 
-    row: Row  # of the ranking
+    row: RankingRow
     sentence: str
 
     @property
     def question(self) -> tuple[str, ...]:
-        return tuple(self.row[key] for key in QUESTION)
+        return self.row["model"], self.row["class"], self.row["concept"]
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class ShortAnswer:
     def models(self) -> list[ModelAnswer]:
         answers = []
         for name, record in self.records.items():
-            rows = self._rows("ranking", name)
+            rows: list[RankingRow] = self._rows("ranking", name)
             told = [row for row in rows if row["finding"] in LARGE and not row["mirrored"]]
             shown = [Finding(row, finding_sentence(row)) for row in told]
             concepts = record.photos.concepts
@@ -156,14 +158,14 @@ class ShortAnswer:
                 lines[step] = list(part.lines(tables, self.folder))
         return lines
 
-    def _rows(self, table: str, model: str) -> list[Row]:
+    def _rows(self, table: str, model: str) -> list[Any]:
         return list(self._of_model(table, model).to_dict("records")) if table in self.tables else []
 
     def _of_model(self, table: str, model: str) -> Table:
         return self.tables[table][self.tables[table]["model"] == model]
 
 
-def _others(rows: list[Row]) -> Iterator[str]:
+def _others(rows: list[RankingRow]) -> Iterator[str]:
     def by_class(finding: str, layout: str) -> dict[str, list[str]]:
         concepts: dict[str, list[str]] = {}
         for row in (row for row in rows if row["finding"] == finding):

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import ClassVar, Literal, NamedTuple
 
 from robust_tcav.core.settings import Names, Section
-from robust_tcav.core.tables import PICTURE_COLUMNS, Row, Table
+from robust_tcav.core.tables import PICTURE_COLUMNS, NamedRow, Row, Table
 from robust_tcav.images.settings import Images
 
-Rows = Iterator[tuple[str, Row]]  # each with the name of its table
+Rows = Iterator[NamedRow]
 NOTES = "notes"
 NOTHING_TO_COMPARE = "a class needs other photos to be compared with. Add a second class, or random photos, as in"
 PHOTO = ["file", "sha256"]

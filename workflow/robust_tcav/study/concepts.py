@@ -52,6 +52,10 @@ class Concept(Matching, Images):
         return bool(self.stamp or self.with_ or self.component)
 
     @property
+    def twins_are_negatives(self) -> bool:
+        return bool((self.plain or self.component) and not self.negatives)
+
+    @property
     def shown(self) -> Images | None:
         """The files that show the concept. A stamp has none, and a component's file lists its own."""
         return None if self.stamp or self.component else self._narrowed(self.with_) if self.with_ else self

@@ -1,7 +1,7 @@
 """What each model is asked, and the part of that which an experiment covers."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 
 from robust_tcav.core.messages import listed, suggest
@@ -12,18 +12,42 @@ from robust_tcav.study.images import Negatives, TargetClass
 from robust_tcav.tcav.settings import CavSettings
 
 
-@dataclass(frozen=True)
+@dataclass
 class Question:
-    """What one model is asked, with the study's defaults filled in."""
+    """What one model is asked, by a study or by a call from Python."""
 
     model: str
-    layers: list[str]  # none where the study leaves them to the model
     classes: dict[str, TargetClass]
     concepts: dict[str, Concept]
     concepts_of: dict[str, list[str]]
-    negatives_of: dict[str, Negatives]
-    background_of: dict[str, Negatives]  # by concept whose negatives are its own photos without the cue
-    untested: dict[str, Concept]  # no class asks about them
+    negatives: Negatives | None  # of the concepts that have none of their own
+    layers: list[str] = field(default_factory=list)  # none where they are left to the model
+    untested: dict[str, Concept] = field(default_factory=dict)  # no class asks about them
+
+    def __post_init__(self) -> None:
+        self.negatives_of = {name: self._negatives_of(name, concept) for name, concept in self.concepts.items()}
+
+    def _negatives_of(self, name: str, concept: Concept) -> Negatives:
+        negatives = concept.negatives or self.negatives
+        if concept.twins_are_negatives:  # its CAV then differs in the cue alone
+            negatives = Negatives(folders=[concept.plain or concept])  # a component's are its covered images
+        if not negatives:
+            raise ValueError(f"concept '{name}' has no negatives. Add negatives: {{pool: photos/random}}")
+        negatives = negatives.model_copy(update=dict(concept.matching(self.negatives, self.classes.values())))
+        if negatives.match and not (concept.has_rows and negatives.pool and negatives.pool.has_rows):
+            raise ValueError(
+                f"concept '{name}': match needs the concept and its negatives' pool to come from tables. Add "
+                "the tables, or set match only on the concepts that have them."
+            )
+        return negatives
+
+    @property
+    def background_of(self) -> dict[str, Negatives]:
+        """By concept whose negatives are its own images without the cue: those that its detector is fitted against."""
+        if not self.negatives:
+            return {}
+        unmatched = self.negatives.model_copy(update={"match": None})
+        return {name: unmatched for name, concept in self.concepts.items() if concept.twins_are_negatives}
 
     @property
     def categories(self) -> dict[str, str]:

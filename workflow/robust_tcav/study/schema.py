@@ -149,25 +149,10 @@ class Study(Minimums):
                     raise ValueError(f"classes.{name}.{place}: unknown concept '{key}'. {suggest(key, concepts)}")
             concepts_of[name] = list(named)
         used = {key: value for key, value in concepts.items() if any(key in asked for asked in concepts_of.values())}
-        negatives_of: dict[str, Negatives] = {}
-        background_of: dict[str, Negatives] = {}
-        for name, concept in used.items():
-            negatives = concept.negatives or spec.negatives or self.negatives
-            if (concept.plain or concept.component) and not concept.negatives:  # its CAV then differs in the cue alone
-                background_of |= {name: negatives.model_copy(update={"match": None})} if negatives else {}
-                negatives = Negatives(folders=[concept.plain or concept])  # a component's are its covered photos
-            if not negatives:
-                raise ValueError(f"concept '{name}' has no negatives. Add negatives: {{pool: photos/random}}")
-            negatives_of[name] = negatives = negatives.model_copy(
-                update=dict(concept.matching(spec.negatives or self.negatives, classes.values()))
-            )
-            if negatives.match and not (concept.has_rows and negatives.pool and negatives.pool.has_rows):
-                raise ValueError(
-                    f"concept '{name}': match needs the concept and its negatives' pool to come from tables. Add "
-                    "the tables, or set match only on the concepts that have them."
-                )
         untested = {key: value for key, value in concepts.items() if key not in used}
-        return Question(model, spec.layers or [], classes, used, concepts_of, negatives_of, background_of, untested)
+        return Question(
+            model, classes, used, concepts_of, spec.negatives or self.negatives, spec.layers or [], untested
+        )
 
     def reliance_tables(self) -> list[str]:
         concepts = [concept for question in self.questions() for concept in question.concepts.values()]

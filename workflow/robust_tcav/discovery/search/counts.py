@@ -10,8 +10,10 @@ from PIL import Image, ImageDraw
 from robust_tcav.core.blocks import Pixels
 from robust_tcav.core.messages import counted, listed
 from robust_tcav.core.tables import Row, Table
+from robust_tcav.discovery.search.rows import SearchRow
 from robust_tcav.discovery.search.settings import DETECTOR, SearchSettings
 from robust_tcav.images.decoding import framed
+from robust_tcav.reliance.finder import FinderFacts
 from robust_tcav.steps.pictures import LONGEST_SIDE
 
 IN_A_ROW = 8
@@ -24,9 +26,9 @@ class SearchCounts:
         self._examples: list[Table] = []
         self._facts: dict[tuple[str, ...], Row] = {}
 
-    def add(self, model: str, facts: Iterable[Row], rows: Iterable[Row]) -> Table:
-        """`facts` are those of the finders. It returns the rows as a part of the search's table."""
-        self._facts |= {(model, finder["concept"], finder["layer"]): finder | {"model": model} for finder in facts}
+    def add(self, model: str, facts: Iterable[FinderFacts], rows: Iterable[SearchRow]) -> Table:
+        """It returns the rows as a part of the search's table."""
+        self._facts |= {(model, finder["concept"], finder["layer"]): {**finder, "model": model} for finder in facts}
         table = pd.DataFrame(rows, columns=SearchSettings.tables["search"]).assign(model=model)
         if len(table):
             keys = [*DETECTOR, "subset"]

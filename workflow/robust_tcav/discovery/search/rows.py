@@ -2,20 +2,33 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.core.messages import StudyError
-from robust_tcav.core.tables import Row
 from robust_tcav.images.arrays import with_usual_cells
 from robust_tcav.images.image import InputImage
 from robust_tcav.reliance.finder import Finder
 from robust_tcav.store.extraction import prepared
 
 NO_SUBFOLDER = "no subfolder"
+
+
+class SearchRow(TypedDict):
+    """One image, read by one concept's detector at one layer."""
+
+    concept: str
+    layer: str
+    file: str
+    sha256: str
+    subset: str
+    presence: float  # at its highest place
+    shows: bool
+    x: float  # of that place, as a share of the image's width
+    y: float
 
 
 def subfolder_of(name: str) -> str:
@@ -25,7 +38,7 @@ def subfolder_of(name: str) -> str:
 
 def search_rows(
     model: LoadedModel, finders: Sequence[Finder], photos: Sequence[tuple[InputImage, str]], unread: list[InputImage]
-) -> Iterator[Row]:
+) -> Iterator[SearchRow]:
     """Each photo comes with its subset. One that cannot be read joins `unread`, and the search goes on."""
     framing = model.framing
     size = model.batch_size()
@@ -51,8 +64,14 @@ def search_rows(
                 continue
             for finder, (presence, points) in zip(finders, readings, strict=True):
                 x, y = framing.in_photo(points[place], sizes[number]) if presence[place] else (np.nan, np.nan)
-                yield (
-                    {key: finder.facts[key] for key in ("concept", "layer")}
-                    | {"file": str(photo.name), "sha256": photo.digest, "subset": subset, "x": x, "y": y}
-                    | {"presence": presence[place], "shows": presence[place] > finder.facts["threshold"]}
-                )
+                yield {
+                    "concept": finder.facts["concept"],
+                    "layer": finder.facts["layer"],
+                    "file": str(photo.name),
+                    "sha256": photo.digest,
+                    "subset": subset,
+                    "presence": presence[place],
+                    "shows": presence[place] > finder.facts["threshold"],
+                    "x": x,
+                    "y": y,
+                }

@@ -47,18 +47,21 @@ class AllLayers(ScoreExperiment):
             slopes[name] = ClassGradients(gradients, data.factors(name), activations, photos, tested.photos)
         scored_controls = {name: score_contrasts(controls, slopes[name]) for name in slopes}
         for name, by_series in scored_controls.items():
-            keys = {"class": name, "concept": data.control, "layer": LAYER}
-            yield from (("all_layers_controls", row) for row in run_rows(keys, by_series))
+            for run in run_rows(data.control, LAYER, by_series):
+                yield "all_layers_controls", {**run, "class": name}
         agreement = {name: gradients.agreement() for name, gradients in slopes.items()}
         for concept, photos in data.concepts.items():
             contrasts = list(_contrasts(data, scales, photos))
             for name in (name for name, tested in data.classes.items() if concept in tested.concepts):
-                keys = {"class": name, "concept": concept, "layer": LAYER}
                 by_series = score_contrasts(contrasts, slopes[name])
-                yield from (("all_layers_scores", row) for row in run_rows(keys, by_series))
-                shared = keys | {"control": data.control, "gradient_agreement": agreement[name]}
-                rows = summary_rows(shared, by_series, scored_controls[name], data.permutations, data.seed, data.design)
-                yield from (("all_layers", row) for row in rows)
+                for run in run_rows(concept, LAYER, by_series):
+                    yield "all_layers_scores", {**run, "class": name}
+                keys = {"class": name, "control": data.control, "gradient_agreement": agreement[name]}
+                against = scored_controls[name]
+                for summary in summary_rows(
+                    concept, LAYER, by_series, against, data.permutations, data.seed, data.design
+                ):
+                    yield "all_layers", {**summary, **keys}
 
     def finish(self, tables: dict[str, Table]) -> dict[str, Table]:
         from robust_tcav.tcav.significance import with_verdicts

@@ -72,9 +72,9 @@ def _score_rows(model: ModelData, data: ConceptData, layer: str, negatives: dict
     for name, tested in data.classes.items():
         slopes = data.slopes(layer, name, photos)
         for concept in filter(contrasts.__contains__, tested.concepts):
-            keys = {"class": name, "concept": concept, "layer": layer}
             runs = score_contrasts([contrasts[concept]], slopes)
-            yield from (("relative_scores", row) for row in run_rows(keys, runs))
-            keys["against"] = listed(_rivals(model, concept), most=4)
-            summary = summary_rows(keys, runs, {}, data.permutations, data.seed, model.design)
-            yield from (("relative", row) for row in summary)
+            for run in run_rows(concept, layer, runs):
+                yield "relative_scores", {**run, "class": name}
+            against = listed(_rivals(model, concept), most=4)
+            for summary in summary_rows(concept, layer, runs, {}, data.permutations, data.seed, model.design):
+                yield "relative", {**summary, "class": name, "against": against}

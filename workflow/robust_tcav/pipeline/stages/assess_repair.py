@@ -20,14 +20,15 @@ def run(
     model_key: str,
     assessment: Assessment,
     detector_files: dict[str, Path],
-    model_file: Path,
+    repaired: Path,
+    file_name: str,
     saved_as: str,
     network: NetworkFiles,
     stamps: dict[str, Stamp],
 ) -> None:
-    """`saved_as` is the model's path within the report."""
+    """`repaired` is the folder that holds the model's file, and `saved_as` is its path within the report."""
     original = StoredModel.of_files(store, model_key, network)
     editors = editors_for(assessment.concepts, saved_detectors(detector_files), stamps, original)
     with scratch_beside(output) as scratch:
-        rows = assessed(assessment, original, editors, original.model.fed_alike(model_file), Store(scratch))
-        save_rows(chain(rows, trial_rows(read_json(model_file.with_name(TRIALS)), saved_as)), output, "repair")
+        rows = assessed(assessment, original, editors, original.model.fed_alike(repaired / file_name), Store(scratch))
+        save_rows(chain(rows, trial_rows(read_json(repaired / TRIALS), saved_as)), output, "repair")

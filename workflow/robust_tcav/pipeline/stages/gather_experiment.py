@@ -1,21 +1,18 @@
 """Gather an experiment's jobs into its tables, with each photo's name and the pictures that they refer to."""
 
 import shutil
-from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from pydantic import BaseModel
 
 from robust_tcav.core.files import read_json, staged, write_json
 from robust_tcav.core.tables import Row, write_table
 from robust_tcav.images.components import Component
-from robust_tcav.images.folders import ImageSet
 from robust_tcav.images.image import ImageCollection
 from robust_tcav.images.private_scans import stand_in, stand_in_for_picture
-from robust_tcav.images.selection import Selection
-from robust_tcav.steps.base import NOTES, Rows
+from robust_tcav.steps.gathering import gathered, with_origin
 from robust_tcav.steps.pictures import PictureFolder, packed
 from robust_tcav.store.required_rows import Manifest
 from robust_tcav.study.steps import settings_class
@@ -33,42 +30,39 @@ def run(
     settings: dict[str, Any],
     parts: list[Part],
     shows_scans: bool,
-    copies: dict[str, Path] | None = None,
+    copies: dict[str, tuple[Path, str]],
 ) -> None:
-    """`copies` are further files for the report, by their path within it."""
+    """`copies` are further files for the report, by their path within it. Each is a folder and a name in that."""
     experiment = settings_class(name).model_validate(settings)
-    rows: dict[str, list[Row]] = defaultdict(list)
     with staged(output) as folder:
         pictures = PictureFolder(folder, name)
-        for copy, file in (copies or {}).items():
+        for copy, (source, file_name) in copies.items():
             (folder / copy).parent.mkdir(exist_ok=True)
-            shutil.copyfile(file, folder / copy)
-        for part in parts:
-            for table, row in _rows(part, name, pictures, shows_scans):
-                rows[table].append(_with_saved_component(row, folder))
-        tables = {table: pd.DataFrame(rows[table], columns=columns) for table, columns in experiment.tables.items()}
-        write_json(folder / "notes.json", list(dict.fromkeys(row["text"] for row in rows[NOTES])))
-        for table, frame in experiment.finish(tables).items():
+            shutil.copyfile(source / file_name, folder / copy)
+        rows = (named for part in parts for named in _rows(part, name, pictures, shows_scans))
+        tables, notes = gathered(experiment, ((table, _with_saved_component(row, folder)) for table, row in rows))
+        write_json(folder / "notes.json", notes)
+        for table, frame in tables.items():
             write_table(frame, folder / f"{table}.csv")
 
 
-def _rows(part: Part, experiment: str, pictures: PictureFolder, shows_scans: bool) -> Rows:
-    extraction = Manifest.model_validate(read_json(part.extraction_file)) if part.extraction_file else None
-    images = extraction.selection.images() if extraction else ImageCollection()
+def _rows(part: Part, experiment: str, pictures: PictureFolder, shows_scans: bool) -> Iterator[tuple[str, Row]]:
+    manifest = Manifest.model_validate(read_json(part.extraction_file)) if part.extraction_file else None
+    images = manifest.selection.images() if manifest else ImageCollection()
     for file in part.files:
         for table, found in read_json(file).items():
             for row in found:
-                if extraction and (photo := row.get("sha256")):
-                    row["file"] = extraction.selection.file_name(photo, _own_set(extraction.selection, experiment, row))
-                    if not row.get("photo"):
-                        row["photo"] = None
+                if manifest:  # a simulation has no model
+                    row = with_origin(row, part.model, manifest.selection, experiment)
+                if manifest and (photo := row.get("sha256")):
+                    row["photo"] = row.get("photo") or None
                     if not shows_scans and images[photo].may_show_text:
                         row |= _stand_ins(row, pictures)
                     elif row["photo"]:
-                        row["photo"] = pictures.add_photo(photo, images[photo], extraction.info.framing)
+                        row["photo"] = pictures.add_photo(photo, images[photo], manifest.info.framing)
                 if row.get("picture"):
                     row["picture"] = pictures.add(*row["picture"])
-                yield table, row | {"model": part.model}
+                yield table, row
 
 
 def _stand_ins(row: Row, pictures: PictureFolder) -> Row:
@@ -77,14 +71,6 @@ def _stand_ins(row: Row, pictures: PictureFolder) -> Row:
     if row.get("picture"):
         replaced["picture"] = packed(stand_in_for_picture(is_map=row["picture"][0] == "npy"))
     return replaced
-
-
-def _own_set(selection: Selection, experiment: str, row: Row) -> ImageSet | None:
-    if row.get("kind") == "real":
-        return selection.classes[row["class"]]
-    if "set" in row and row.get("role") != "concept":
-        return selection.shown.get(experiment, selection.classes).get(row["set"])
-    return selection.concepts.get(row["concept"]) if "concept" in row else selection.classes.get(row.get("class", ""))
 
 
 def _with_saved_component(row: Row, folder: Path) -> Row:

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from robust_tcav.core.files import read_json, staged, write_json
-from robust_tcav.core.tables import Row, write_table
+from robust_tcav.core.tables import NamedRow, write_table
 from robust_tcav.images.comparisons import COMPARISON_COLUMNS
 from robust_tcav.images.selection import Selection
 from robust_tcav.report.record import Origin
@@ -35,7 +35,7 @@ class ModelResults(BaseModel):
 
 
 def run(output: Path, models: dict[str, ModelResults], permutations: int) -> None:
-    rows: list[tuple[str, Row]] = []
+    rows: list[NamedRow] = []
     records = {}
     for model, results in models.items():
         manifest = Manifest.model_validate(read_json(results.extraction_file))

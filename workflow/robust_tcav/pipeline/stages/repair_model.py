@@ -26,7 +26,7 @@ def run(
     model_key: str,
     tuning: Tuning,
     detector_files: dict[str, Path],
-    suffix: str,
+    file_name: str,
     network: NetworkFiles,
     stamps: dict[str, Stamp],
 ) -> None:
@@ -38,7 +38,7 @@ def run(
         trials = search.run()
         with staged(output) as folder:
             folder.mkdir()
-            search.save(folder / f"model{suffix}")
+            search.save(folder / file_name)
             write_json(folder / TRIALS, trials)
     except StudyError as error:
         raise StudyError(f"repair of {network.request.name}: {error}") from error

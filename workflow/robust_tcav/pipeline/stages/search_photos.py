@@ -5,8 +5,7 @@ from pathlib import Path
 
 from robust_tcav.core.files import write_json
 from robust_tcav.core.messages import OngoingCount
-from robust_tcav.core.tables import Row
-from robust_tcav.discovery.search.rows import search_rows
+from robust_tcav.discovery.search.rows import SearchRow, search_rows
 from robust_tcav.images.image import InputImage
 from robust_tcav.reliance.concept_detectors import FittedDetectors
 from robust_tcav.reliance.finder import SoughtConcept
@@ -36,7 +35,7 @@ def run(
         (InputImage(name, digest, folder / name, cells.get(digest, {})), subset) for name, digest, subset in photos
     ]
     unread: list[InputImage] = []
-    rows: list[Row] = []
+    rows: list[SearchRow] = []
     count = OngoingCount()
     for row in search_rows(model, finders, searched, unread):
         rows.append(row)

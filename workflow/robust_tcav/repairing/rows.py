@@ -1,0 +1,83 @@
+"""The rows of a repair's tables."""
+
+from typing import NamedTuple, TypedDict
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+class BeforeAndAfter(TypedDict):
+    """One measure of the original and of the repaired model, with 95% intervals."""
+
+    photos: int
+    before: float
+    before_low: float
+    before_high: float
+    after: float
+    after_low: float
+    after_high: float
+    change: float
+    change_low: float
+    change_high: float
+
+
+def before_and_after(photos: int, before: Estimate, after: Estimate, change: Estimate) -> BeforeAndAfter:
+    return {
+        "photos": photos,
+        "before": before.value,
+        "before_low": before.low,
+        "before_high": before.high,
+        "after": after.value,
+        "after_low": after.low,
+        "after_high": after.high,
+        "change": change.value,
+        "change_low": change.low,
+        "change_high": change.high,
+    }
+
+
+_OfClass = TypedDict("_OfClass", {"class": str | None})  # a keyword cannot name a field
+
+
+class MeasureRow(BeforeAndAfter, _OfClass):
+    measure: str  # settings.py lists them
+    concept: str | None
+    shows: str | None  # of a group: "with" or "without" the concept
+    layer: str | None
+
+
+def measure_row(
+    measure: str,
+    values: BeforeAndAfter,
+    name: str | None = None,
+    concept: str | None = None,
+    shows: str | None = None,
+    layer: str | None = None,
+) -> MeasureRow:
+    """`name` is that of the class."""
+    return {"measure": measure, "class": name, "concept": concept, "shows": shows, "layer": layer, **values}
+
+
+class AnswerRow(_OfClass):
+    """Both models' answers to one image, or to an edited copy of it."""
+
+    sha256: str
+    edit: str
+    concept: str | None
+    label_before: int
+    label_after: int
+    log_odds_before: float
+    log_odds_after: float
+
+
+class TrialRow(TypedDict):
+    repair_method: str
+    layer: str
+    rank: int
+    learning_rate: float
+    steps: int
+    error: float
+    is_chosen: bool
