@@ -9,7 +9,7 @@ import shlex
 import pytest
 
 import robust_tcav
-from projects import command
+from projects import Project, command
 from robust_tcav.tables import read_table
 from tiny import TinyNetwork, tiny_project
 
@@ -57,7 +57,8 @@ def test_the_commands(folder):
     assert "No problems" in say("check released.yaml --data-dir data")
     assert "1 model" in say("fetch released.yaml")
     assert "reports/released/figures/remove.png" in say("figures released.yaml")
-    assert "warm relies on red" in say("run released.yaml --cores 2")
+    say("run released.yaml --cores 2")
+    assert Project(folder, {"name": "released"}).finding("warm", "red") == "relies"
     TinyNetwork(seed=1).save(folder / "next.keras")
     say("run released.yaml reports/next/figures/scores.svg --model tiny=next.keras --name next --fail-on-rejected", 3)
     assert (folder / "reports/next/figures/scores.svg").read_text().startswith("<?xml")

@@ -1,5 +1,6 @@
 """Throwaway projects that run the real workflow."""
 
+import json
 import os
 import re
 import subprocess
@@ -72,6 +73,24 @@ class Project:
 
     def table(self, name):
         return pd.read_csv(self.report / "tables" / f"{name}.csv")
+
+    def named(self, name):
+        """The run that was given --name."""
+        return Project(self.folder, self.study | {"name": name})
+
+    @property
+    def answers(self):
+        return json.loads((self.report / "answers.json").read_text(encoding="utf-8"))
+
+    @property
+    def release(self):
+        return self.answers["release_check"]["result"]
+
+    def finding(self, name, concept):
+        """Where every model has the same."""
+        rows = self.table("ranking").set_index(["class", "concept"]).sort_index()
+        [finding] = set(rows.loc[[(name, concept)], "finding"])
+        return finding
 
     def tables_as_bytes(self):
         return {file.name: file.read_bytes() for file in (self.report / "tables").iterdir()}

@@ -43,7 +43,7 @@ def score(model, photos, **keys):
 
 def test_a_study_gives_its_tables_answers_and_report(project, results):
     pd.testing.assert_frame_equal(results.summary, project.table("summary"), check_dtype=False)
-    assert "warm relies on red" in repr(results)
+    assert project.answers["text"] in repr(results)
     assert "“red” raises “warm”" in results.answers
     assert results.report == project.report / "index.html"
 

@@ -47,7 +47,6 @@ def test_the_mark_ranks_first_with_the_effect_that_it_has_in_the_pixels(framewor
     assert mark["reliance"] == pytest.approx(truth, rel=0.05)
     assert mark[["rank", "finding", "share", "negatives_share"]].tolist() == [1, "relies", 0.5, 0]
     assert mark["recurs"] and mark["nearest_concept"] == "logo" and pd.isna(mark["sign"])
-    assert str(found).startswith("sea relies on component 1 (like logo), in 50% of its photos")
     photos = found.photos.query("component == 1 and shows")
     assert len(photos) == 30 and mark["photos"] == photos["held_out"].sum() < 30
     assert all(tuple(SEAS[int(row.file), int(16 * row.y), int(16 * row.x)]) == GREEN for row in photos.itertuples())

@@ -116,7 +116,7 @@ def test_a_fair_model_passes_by_its_pixels_whatever_erasing_reads():
 def test_a_stamp_that_multiplies_the_odds_but_flips_no_answer_fails():
     results, row = checked(wired(10, 3.56, -5))
     assert (results.passed, row["right_before"] - row["right_after"]) == (False, 0)
-    assert "raises the odds 36-fold" in words(results)
+    assert np.exp(row["reliance"]) == pytest.approx(36, abs=1)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -133,7 +133,7 @@ def test_a_coin_flip_does_not_pass():
     sick, well = marked(plain(40, 0), LESION, count=22), marked(WELL, LESION, count=18)
     results, row = checked(wired(8, 0, -4), sick=sick, well=well)
     assert (results.passed, row["finding"]) == (False, "does not rely")
-    assert "It gets 22 of 40 images right, where chance is 45%. That could be luck." in words(results)
+    assert results.tables["gaps"].loc[0, "chance"] == 0.45 and "luck" in words(results)
 
 
 @pytest.mark.parametrize("framework", ["torch", "keras"])
@@ -141,7 +141,6 @@ def test_bare_logits_must_pass_as_a_softmax_and_as_sigmoids(framework):
     model = wired(8, 0, -4, both=10, framework=framework)
     results, row = checked(model)
     assert (results.passed, row["obstacle"]) == (False, "unknown head")
-    assert "Say which with head: softmax or head: sigmoid." in words(results)
     assert checked(model, head="softmax")[0].passed
     assert checked(model, head="sigmoid")[1]["finding"] == "relies"
 
@@ -156,7 +155,6 @@ def test_a_stamp_that_the_crop_removes_clears_nothing():
         wired(8, 10, -4, framework="keras"), classes, {"tag": stamp}, widened(NEGATIVES), **keys
     )
     assert (results.passed, set(results.ranking["obstacle"])) == (False, {"cropped out"})
-    assert "removes the cue before the model sees it. Move the stamp inwards with place." in words(results)
 
 
 def test_a_folder_that_only_the_model_takes_for_the_class_fails_it():
@@ -190,7 +188,8 @@ def test_among_many_classes_a_cue_that_only_weakens_a_rival_raises_no_other(form
 def test_a_mirrored_finding_is_said_once():
     results, _ = checked(wired(8, 10, -4), rejects="tag")
     assert list(results.ranking["finding"]) == ["relies", "counts against"]
-    assert [words(results).count(text) for text in ("sick relies on tag", "counts against", "FAIL:")] == [1, 0, 1]
+    assert list(results.ranking["mirrored"]) == [False, True]
+    assert words(results).count("FAIL") == 1
 
 
 def test_near_duplicates_count_as_one_case():

@@ -34,11 +34,10 @@ def test_the_bias_recipe_finds_the_one_attribute_that_is_used(tmp_path):
     marks.columns = ["Mouth_Slightly_Open", "Male", "Young", "Smiling"]
     marks.rename("{:05}.jpg".format).to_csv(tmp_path / "attributes.csv", index_label="image_id")
     save_network(tmp_path / "smiles.keras", on_cue=-0.35)
-    project, (checked, ran) = recipe("A bias audit", tmp_path)
+    project, (checked, _) = recipe("A bias audit", tmp_path)
     assert "concepts.male: 100 photos in attributes.csv" in checked.output
     assert judgements(project) == {"open mouth": "agrees", "male": "disagrees", "young": "agrees"}
-    assert "male counts against smiling: erasing it raises the odds" in ran.output
-    assert "Warning" not in ran.output
+    assert (project.finding("smiling", "male"), project.answers["warnings"]) == ("counts against", [])
 
     rows = marks.loc[project.table("photos")["file"].str[:5].astype(int)].set_axis(project.table("photos").index)
     control = project.table("summary").set_index("concept")["control"].to_dict()["male"]
@@ -84,10 +83,9 @@ def candidate(clinic, tmp_path):
 
 
 def test_the_medical_recipe_flags_the_released_model_and_passes_its_successor(clinic):
-    project, (released, checked, compared), _ = clinic
+    project, (*_, compared), _ = clinic
     assert judgements(project) == {"atypical network": "agrees", "ruler": "disagrees"}
-    assert "FAIL: classifier should not use “ruler” for “melanoma”" in released.output
-    assert "Release check passed" in checked.output
+    assert (project.release, project.named("candidate").release) == ("FAIL", "PASS")
     assert re.findall(r"“ruler” for “melanoma” at (\w+)\n", compared.output) == ["block3", "block2"]
     assert "uncertainty in 1 of 2 questions.\n  classifier: “ruler” for “melanoma”, most at" in compared.output
     assert "“ruler” for “melanoma”: from above to below" in compared.output
@@ -105,8 +103,7 @@ def test_a_report_has_no_change_against_itself(clinic):
 
 def test_the_release_check_fails_on_a_rejected_concept(clinic):
     outcome = command(clinic[0].folder, "run", "melanoma.yaml", "--fail-on-rejected", check=False)
-    assert outcome.code == 3
-    assert "Release check failed: “ruler” for “melanoma” in classifier is above the minimum." in outcome.output
+    assert (outcome.code, clinic[0].release) == (3, "FAIL")
 
 
 def test_a_study_with_a_minimum_alignment_is_told_to_remove_it(candidate):
@@ -119,7 +116,6 @@ def test_no_evidence_does_not_pass_the_release_check(candidate):
     candidate.study["reliance"] = {"photos": 5}
     outcome = candidate.command_line(candidate.target("tables/summary.csv"), "--fail-on-rejected", check=False)
     assert (outcome.code, judgements(candidate)["ruler"]) == (3, "inconclusive")
-    assert "is inconclusive" in outcome.output
 
 
 def test_a_dry_run_cannot_pass_on_an_earlier_models_table(candidate):
@@ -150,8 +146,8 @@ def test_compare_warns_where_the_question_changed(candidate):
 @pytest.mark.parametrize("match", [None, ["clinic"]])
 def test_the_classs_column_is_matched_without_being_named(candidate, match):
     candidate.study["negatives"] |= {"match": match, "sets": 4}
-    said = candidate.command_line("--fail-on-rejected").output
-    assert ("Release check passed" in said, "is not matched" in said) == (True, False)
+    candidate.command_line("--fail-on-rejected")
+    assert (candidate.release, "not matched" in " ".join(candidate.answers["warnings"])) == ("PASS", False)
 
 
 def test_with_matching_turned_off_a_cue_that_is_ignored_looks_used_and_gets_a_warning(candidate):

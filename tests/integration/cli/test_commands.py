@@ -79,7 +79,8 @@ def test_check_foretells_the_store_and_the_figures_are_those_made(project):
     size = 4 * (90 + 12) * (2 * 24 + 40 + 60)
     assert f"will add about {size / 1000:.1f} kB" in checked
     ran = project.command_line("--keep-going").output
-    assert re.search("fitting CAVs.*scoring.*drawing figures.*warm relies on red.*\nReport: [^\n]*\n$", ran, re.DOTALL)
+    assert re.search("fitting CAVs.*scoring.*drawing figures.*\nReport: [^\n]*\n$", ran, re.DOTALL)
+    assert project.answers["text"] in ran
     assert "jobid" not in ran
     assert "will add about 0 bytes" in command(project.folder, "check", project.file).output
     listed = re.findall(r"^reports/\S+", command(project.folder, "figures", project.file).output, re.MULTILINE)

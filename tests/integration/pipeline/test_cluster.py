@@ -69,7 +69,8 @@ def test_another_scheduler_which_passes_on_no_environment(local, tmp_path):
     options = ["--profile", "generic", "--profile", "gpu"]
     options += ["--cluster-generic-submit-cmd", f"{submit} {{resources.gpu}} {{name}} {{resources.mem_mb}}"]
     options += ["--data-dir", tmp_path / "scratch", "--seconds-between-status-checks", "1"]
-    assert "warm relies on red" in project.command_line(*options).output
+    project.command_line(*options)
+    assert project.finding("warm", "red") == "relies"
     (whole := Project(shutil.copytree(local.folder, tmp_path / "local"), local.study)).snakemake()
     assert_same_tables(project, whole)
     asked = [line.split()[1].partition("_")[0] for line in (tmp_path / "asked").read_text().splitlines()]

@@ -1,6 +1,5 @@
 """From discover to a release check and a search, through the real workflow."""
 
-import json
 import re
 import shutil
 from copy import deepcopy
@@ -54,14 +53,14 @@ def copy_of(project, folder):
 
 
 def test_a_study_of_only_a_model_and_classes_gives_what_python_gives(discovered):
-    project, output = discovered
+    project = discovered[0]
     classes = {name: project.folder / name for name in ("sea", "sky")}
     found = robust_tcav.discover(project.folder / "shortcut.keras", classes, components=3, **MODEL)
     for table, columns in {"discover": ["reliance", "share", "stability"], "discover_photos": ["file", "x"]}.items():
         pd.testing.assert_frame_equal(
             project.table(table)[columns], found.tables[table][columns], check_dtype=False, rtol=1e-3
         )
-    assert "sea relies on component 1, in 100% of its photos" in output
+    assert project.table("discover").loc[0, ["class", "finding", "share"]].tolist() == ["sea", "relies", 1]
 
 
 def test_its_report_has_the_components_and_no_empty_section(discovered):
@@ -77,27 +76,27 @@ def test_its_report_has_the_components_and_no_empty_section(discovered):
     assert set(re.findall('href="#(.*?)"', page)) <= set(re.findall(' id="(.*?)"', page))
     assert [file.name for file in (project.report / "figures").iterdir()] == ["discover.png"]
     assert all((project.report / file).is_file() for file in some(project.table("discover")["concept_file"]))
-    assert json.loads((project.report / "answers.json").read_text())["components"][0]["finding"] == "relies"
+    assert project.answers["components"][0]["finding"] == "relies"
     assert "needs a concept" in project.command_line(project.target("figures/scores.png"), check=False).output
     assert not project.snakemake().jobs
 
 
 def test_the_named_component_fails_the_model_and_passes_its_successor(discovered, searched):
     project, outcome = searched
-    assert outcome.code == 3 and "FAIL: net should not use “mark” for “sea”" in outcome.output
+    assert (outcome.code, project.release, project.finding("sea", "mark")) == (3, "FAIL", "relies")
     photos = discovered[0].table("discover_photos").query("`class` == 'sea' and component == 1")
     scored = project.table("sensitivities").query("`class` == 'sea'")["sha256"]
     assert set(scored) == set(photos.query("held_out")["sha256"]) and len(set(scored)) == 15
     assert project.table("discover")["nearest_concept"][0] == "mark"
-    successor = project.command_line("--model", "net=twin.keras", "--name", "next", "--fail-on-rejected")
-    assert "Release check passed" in successor.output
+    project.command_line("--model", "net=twin.keras", "--name", "next", "--fail-on-rejected")
+    assert project.named("next").release == "PASS"
 
 
 def test_search_counts_each_subfolder_and_stores_none_of_its_photos(searched):
-    project, outcome = searched
-    assert "mark is in 100% of sea, 10% of =Doe." in outcome.output
-    assert "Warning: The search leaves out 1 file that cannot be read as a photo: sea/broken.png." in outcome.output
-    assert "Warning: The search leaves out 1 file: sea/phone.heic." in outcome.output
+    project = searched[0]
+    assert project.table("search_shares").set_index("subset")["share"].to_dict() == {"sea": 1, "'=Doe": 0.1}
+    warnings = " ".join(project.answers["warnings"])
+    assert "sea/broken.png" in warnings and "sea/phone.heic" in warnings
     rows = project.table("search")
     assert len(rows) == 29 and set(rows["subset"]) == {"sea", "'=Doe"}
     for row in some([*rows.query("shows").itertuples()]):
@@ -123,7 +122,8 @@ def test_a_new_photo_reruns_only_its_part_and_a_table_gives_the_labels(searched)
 
 def test_withheld_photos_leave_no_picture_or_name_and_cleaning_keeps_what_is_used(searched):
     project = Project(searched[0].folder, deepcopy(searched[0].study) | {"report": {"photos": False}})
-    assert "mark is in 100% of sea, 10% of folder 1." in project.command_line().output
+    project.command_line()
+    assert set(project.table("search_shares")["subset"]) == {"sea", "folder 1"}
     files = [file for file in project.report.rglob("*") if file.is_file()]
     assert {file.stem for file in files if file.suffix in (".png", ".jpg", ".npy")}.isdisjoint(
         {"discover", "search_examples"}

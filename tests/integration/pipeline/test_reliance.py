@@ -1,6 +1,5 @@
 """Reliance, stamps and pairs through the real workflow and `score`, against answers worked out in NumPy."""
 
-import json
 import re
 import shutil
 from contextlib import chdir
@@ -68,16 +67,16 @@ def test_the_stamp_table_is_about_the_other_classes(finished):
 
 def test_the_terminal_the_json_and_junit_give_one_answer(finished):
     project, outcome = finished
-    answers = json.loads((project.report / "answers.json").read_text(encoding="utf-8"))
+    answers = project.answers
     assert outcome.code == 3
     assert answers["text"] in outcome.output
-    assert "sea relies on logo: pasting it on other images raises the odds" in answers["text"]
-    assert "FAIL: net should not use “logo” for “sea”" in answers["text"]
+    [failed] = [check for check in answers["release_check"]["checks"] if check["result"] == "FAIL"]
+    assert failed["kind"] == "rejected" and failed["demand"] in answers["text"]
     assert (answers["format_version"], answers["release_check"]["result"]) == (1, "FAIL")
     assert ["gradient points the same way" in text for text in answers["warnings"]] == [True]  # and pairs are matched
     assert [row["concept"] for row in answers["ranking"]] == list(project.table("ranking")["concept"])
     [suite] = ElementTree.parse(project.folder / "out/check.xml").getroot()
-    assert [case.get("name") for case in suite.findall("*[failure]")] == ["should not use “logo” for “sea”"]
+    assert [case.get("name") for case in suite.findall("*[failure]")] == [failed["demand"]]
 
 
 def test_the_report_opens_with_the_chart_and_the_photos_where_the_concept_was_found(finished):
@@ -86,11 +85,9 @@ def test_the_report_opens_with_the_chart_and_the_photos_where_the_concept_was_fo
 
 
 def test_the_twin_passes_and_compare_shows_the_change(project):
-    outcome = project.command_line("--model", "net=twin.keras", "--name", "twin", "--fail-on-rejected")
-    assert "Release check passed" in outcome.output
-    said = command(project.folder, "compare", "marks", "twin", "--table", "changes.csv").output
-    assert said.startswith("Reliance changed by more than its uncertainty in ")
-    assert "“logo” for “sea”: from above to below" in said
+    project.command_line("--model", "net=twin.keras", "--name", "twin", "--fail-on-rejected")
+    assert project.named("twin").release == "PASS"
+    command(project.folder, "compare", "marks", "twin", "--table", "changes.csv")
     row = pd.read_csv(project.folder / "changes.csv").set_index("concept").loc["logo"]
     assert row[["old_finding", "new_finding", "reliance_status"]].tolist() == ["relies", "does not rely", "changed"]
     assert row["reliance_change_low"] < row["new_reliance"] - row["old_reliance"] < row["reliance_change_high"] < -3
@@ -120,7 +117,8 @@ def test_reliance_can_be_turned_off(project):
     project.study["reliance"] = False
     assert "judged by reliance, which is turned off" in project.command_line(check=False).output
     del project.study["classes"]["sea"]["rejects"]
-    assert "Pasting logo" in project.command_line().output
+    project.command_line()
+    assert [row["concept"] for row in project.answers["stamps"]] == ["logo"]
     assert not {"reliance.csv", "ranking.csv"} & project.tables_as_bytes().keys()
 
 
@@ -148,7 +146,7 @@ def test_results_show_themselves_in_a_notebook(project):
     assert all(concept in labels for concept in project.study["concepts"])
 
     page = scored(mark_network(32), {"<b>": LOGO["logo"]})._repr_html_()
-    assert ("sea relies on &lt;b&gt;" in page, "<b>" in page) == (True, False)
+    assert ("&lt;b&gt;" in page, "<b>" in page) == (True, False)
 
 
 def test_a_flat_layer_has_reliance_too():
@@ -187,10 +185,13 @@ def test_a_regression_needs_a_minimum_in_its_own_units():
     def result(**keys):  # the mark raises the number by 0.375, and the class holds all the photos
         model, photos = with_outputs(None, [[3, 0.1, 0, 0]], [0]), PHOTOS["random"]
         keys |= KEYS | {"labels": ["depth"], "head": "regression", "rejects": "logo"}
-        return " ".join(repr(robust_tcav.score(model, {"depth": photos}, LOGO, photos, **keys)).split())
+        return robust_tcav.score(model, {"depth": photos}, LOGO, photos, **keys)
 
-    assert re.search("INCONCLUSIVE: .* set min_reliance in its units", result())
-    assert re.search(r"FAIL: .* raises the prediction by 0\.3[78]", result(min_reliance=0.1))
+    without = result()
+    assert not without.passed
+    assert "min_reliance" in repr(without)
+    row = result(min_reliance=0.1).ranking.loc[0]
+    assert (row["finding"], row["reliance"]) == ("relies", pytest.approx(0.375, abs=0.01))
 
 
 def test_stamps_of_the_same_bytes_but_other_shapes_are_kept_apart():

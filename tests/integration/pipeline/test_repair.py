@@ -14,6 +14,8 @@ import pytest
 from drawing import clipped_or_overlapping, drawn, with_long_names
 from marks import mark_project
 from projects import REPOSITORY, Project, command, execute
+from robust_tcav.pipeline import paths
+from robust_tcav.pipeline.graph import STAGES
 from rows import some
 
 FILES = {"net": "models/net.keras", "module": "models/module.pt2"}
@@ -97,11 +99,9 @@ def test_the_table_has_each_measure_and_the_expected_concept_survives(finished):
 
 def test_the_terminal_the_json_and_the_page_say_what_happened(finished):
     project, outcome = finished
-    assert outcome.output.count("The repair helped: the worst group's accuracy went from 0% to 100%.") == 2
-    assert "What is left: pasting logo changes 0 of 30 answers, against 30 before." in outcome.output
+    assert project.answers["text"] in outcome.output
     assert "reports/marks/models/module.pt2" in outcome.output
-    answers = json.loads((project.report / "answers.json").read_text(encoding="utf-8"))
-    assert len(answers["repair"]) == len(project.table("repair"))
+    assert len(project.answers["repair"]) == len(project.table("repair"))
     assert '<figure id="repair"' in (project.report / "index.html").read_text(encoding="utf-8")
     assert clipped_or_overlapping(drawn("repair", with_long_names(project.report))) == []
 
@@ -120,7 +120,8 @@ def test_a_study_takes_both_files_without_further_keys(project):
     del project.study["repair"]
     project.study["name"] = "fixed"
     del project.study["classes"]["sea"]["expects"]
-    assert "Release check passed" in project.command_line("--fail-on-rejected").output
+    project.command_line("--fail-on-rejected")
+    assert project.release == "PASS"
 
 
 def test_only_what_an_edit_touches_is_made_again(project):
@@ -165,3 +166,16 @@ def test_a_mistake_is_refused_before_any_job(project, change, message):
     outcome = project.snakemake(check=False)
     assert (outcome.code, outcome.jobs) == (1, {})
     assert message in outcome.output
+
+
+def test_every_output_that_a_task_names_is_an_input_of_its_rule(finished):
+    data = finished[0].folder / "data"
+    tasks = {file: json.loads(file.read_bytes()) for file in data.glob("tasks/*/*.json")}
+    tasks = {file: task for file, task in tasks.items() if file.parent.name in STAGES and "needs" in task}
+    outputs = {paths.output(file.parent.name, file.stem) for file in tasks}
+    checked = 0
+    for file, task in tasks.items():
+        named = {output for output in outputs if f'"{output}' in json.dumps(task["arguments"])}
+        assert named <= {paths.output(*job) for job in task["needs"]}, file
+        checked += len(named)
+    assert checked > 10

@@ -122,7 +122,7 @@ def test_models_with_the_same_weights_share_the_store(project):
 
 def test_the_report_opens_with_the_answers_and_records_their_origin(project):
     page = (project.report / "index.html").read_text(encoding="utf-8")
-    assert page.index("warm relies on red") < page.index("“red” raises “warm” at first and second.")
+    assert page.index('id="ranking"') < page.index('id="scores"')
     assert "At second of by logit the gradient points the same way" in page
     assert "test_fraction is 0" in page
     assert all(some(project.table("summary")["accuracy"].isna()))
@@ -168,8 +168,9 @@ def test_a_figure_is_also_a_target_as_svg_and_pdf(project):
 
 
 def test_the_command_ends_with_the_answers_and_the_report(project):
-    lines = project.command_line().output.splitlines()
-    assert lines[lines.index("tiny:") + 1].startswith("  warm relies on red: erasing it cuts the odds")
+    output = project.command_line().output
+    lines = output.splitlines()
+    assert project.answers["text"] in output and project.finding("warm", "red") == "relies"
     assert "tiny: “blue” lowers “warm” at first and second." in (project.report / "answers.txt").read_text("utf-8")
     assert lines[-1] == f"Report: {project.report / 'index.html'}"
 

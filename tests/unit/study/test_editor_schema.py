@@ -18,19 +18,26 @@ experiments: {variance: , remove: {n: 3}, sort: true, maps: {photos: a.jpg}, ret
 """
 
 
+@pytest.fixture(scope="module")
+def validator():
+    schema = json.loads(study_schema())
+    kind = jsonschema.validators.validator_for(schema)
+    kind.check_schema(schema)
+    return kind(schema)
+
+
 @pytest.mark.parametrize(
     "text",
     [SHORTHANDS, *(file.read_text() for file in [REPOSITORY / "config.yaml", *sorted(REPOSITORY.glob("studies/*"))])],
     ids=len,
 )
-def test_the_schema_takes_what_the_product_takes(tmp_path, text):
+def test_the_schema_takes_what_the_product_takes(validator, tmp_path, text):
     (tmp_path / "study.yaml").write_text(text)
     read_study(tmp_path / "study.yaml")
-    schema, keys = json.loads(study_schema()), json.loads(json.dumps(yaml.safe_load(text)))
-    jsonschema.validate(keys, schema)
+    keys = json.loads(json.dumps(yaml.safe_load(text)))
+    validator.validate(keys)
     for wrong in ({"concept": {}}, {"cavs": {"methods": "svn"}}, {"concepts": {"a": {"path": "a", "count": 0}}}):
-        with pytest.raises(jsonschema.ValidationError):
-            jsonschema.validate(keys | wrong, schema)
+        assert not validator.is_valid(keys | wrong)
 
 
 def test_the_published_schema_is_current():

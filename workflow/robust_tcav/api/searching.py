@@ -90,8 +90,9 @@ def search(
     selection = given_images.select({}, given_images.concepts(concepts), given_images.some_negatives(negatives))
     model = argument.loaded(given_images)
     chosen = resolved(model, layers, {})
-    searched = ("the searched images", [photo for photo, _ in part])
-    check_images(selection, chosen, model, given_images.selected, [searched])
+    check_images(
+        selection, chosen, model, given_images.selected, [("the searched images", [photo for photo, _ in part])]
+    )
     analysis = Analysis(chosen, selection, {}, [], "probability", seed)
     memory = MemoryStore(model, given_images.selected, analysis)
     sought = RelianceAnalysis(analysis).sought

@@ -32,7 +32,7 @@ class ClassGap(BaseModel):
                 "head": head,
                 "gap": gap_between(leads(of_class, self.label, head), leads(others, self.label, head)),
                 "chance": chance,
-                "other_photos": len(others) if self.others_are_labelled and head not in NUMBERS else None,
+                "other_photos": len(others) if self.others_are_labelled and head not in NUMBERS else math.nan,
                 "two_classes": head in ("softmax", "binary") and of_class.shape[1] == 2,
                 "repaired_model": of.model.info.is_repaired,
             }

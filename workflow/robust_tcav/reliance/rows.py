@@ -1,5 +1,6 @@
 """The rows that the tests make, and the row of a finding. columns.py says which of their keys each table has."""
 
+import math
 from typing import TypedDict
 
 from robust_tcav.core.blocks import Floats
@@ -39,7 +40,7 @@ class EffectRow(Effect):
     images: str | None  # the class's own, or the others
     layer: str | None
     head: str
-    unseen: int | None  # of a pixel test: the pairs that reach the model as one image
+    unseen: float  # of a pixel test: the pairs that reach the model as one image
     visible: bool | None  # of the comparison: the concept shows in the pixels
     apart_from_classes: bool | None
 
@@ -52,7 +53,7 @@ def effect_row(test: str, head: str, effect: Effect, images: str | None = None, 
         "layer": layer,
         "head": head,
         **effect,
-        "unseen": None,
+        "unseen": math.nan,
         "visible": None,
         "apart_from_classes": None,
     }
@@ -90,7 +91,7 @@ class GapRow(TypedDict):
     head: str
     gap: float
     chance: float  # of taking another image for the class; NaN for a regression
-    other_photos: int | None  # that the chance was measured on
+    other_photos: float  # that the chance was measured on; NaN if it was not
     two_classes: bool
     repaired_model: bool
 
