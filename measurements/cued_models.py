@@ -36,6 +36,7 @@ class Case:
     negatives: np.ndarray
     everyday_concept: np.ndarray  # the cue on photos of anything
     everyday_negatives: np.ndarray
+    seas_alone: np.ndarray  # with the cue
 
     def log_odds(self, images: np.ndarray) -> np.ndarray:
         with torch.no_grad():
@@ -118,4 +119,6 @@ def build_case(photos: Path, network: str, cue: str, agreement: float, seed: int
     concept, negatives = draw(TRAINED, 25, "sea", "sky"), draw(TRAINED, 150, "sea", "sky").without
     everyday = draw(slice(None), 350, "random")
     pairs = draw(TESTED, 25, "sea", "sky")
-    return Case(model, seas, skies, pairs, concept.with_cue, negatives, everyday.with_cue[:50], everyday.without[50:])
+    seas_alone = draw(TRAINED, 50, "sea").with_cue
+    folders = concept.with_cue, negatives, everyday.with_cue[:50], everyday.without[50:], seas_alone
+    return Case(model, seas, skies, pairs, *folders)

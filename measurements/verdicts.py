@@ -6,7 +6,8 @@ usage: python measurements/verdicts.py PHOTOS SEED... > rows.csv      to measure
 PHOTOS holds the folders sea, sky, forest, street and random. For each seed, cue and network, one model is trained with
 the cue on 95% of the seas and 5% of the skies, and another with it on half of each. Sea then rejects the cue, which is
 given as a folder and as pairs, on other seas and skies. That is repeated with the cue in the class's images and out of
-them, and at three scales of logits. At the model's own scale, the cue is also given as a folder of everyday photos.
+them, and at three scales of logits. At the model's own scale, the cue is also given as a folder of everyday photos, and
+as a folder without negatives. The second model also gets a folder of seas alone, which says nothing about the cue.
 
 The truth comes from the pixels alone: how far the cue moves the log-odds of the test seas and of the test skies, as a
 share of the gap between the two classes. A model is fair if both are under 10%. It has a shortcut if their mean is over
@@ -45,7 +46,7 @@ def true_shares(case: Case, seas: np.ndarray) -> dict[str, float]:
 
 
 def findings(
-    case: Case, seas: np.ndarray, scale: float, concepts: dict[str, object], negatives: np.ndarray
+    case: Case, seas: np.ndarray, scale: float, concepts: dict[str, object], negatives: np.ndarray | None
 ) -> pd.DataFrame:
     model = copy.deepcopy(case.model)
     for weight in model[-1][-1].parameters():
@@ -76,6 +77,9 @@ def measure(photos: Path, seeds: list[int]) -> Iterator[pd.DataFrame]:
             seas = case.seas.with_cue if is_present else case.seas.without
             parts = [findings(case, seas, scale, concepts, case.negatives) for scale in SCALES]
             parts.append(findings(case, seas, 1, {"everyday folder": case.everyday_concept}, case.everyday_negatives))
+            parts.append(findings(case, seas, 1, {"folder, no negatives": case.concept}, None))
+            if agreement == 0.5:
+                parts.append(findings(case, seas, 1, {"folder of seas": case.seas_alone}, case.negatives))
             keys = {"seed": seed, "network": network, "cue": cue, "agreement": agreement, "is_present": is_present}
             yield pd.concat(parts).assign(**keys, **true_shares(case, seas))
 
@@ -86,6 +90,7 @@ def summarise(rows: pd.DataFrame) -> None:
     truths = {"fair": largest < FAIR, "shortcut": shares.mean(axis=1).abs() > SHORTCUT, "one-sided": largest > SHORTCUT}
     rows["truth"] = np.select(list(truths.values()), list(truths), "between")
     rows["verdict"] = rows["finding"].map(VERDICTS)
+    rows.loc[rows["obstacle"] == "unknown head", "verdict"] = "cleared with head"  # the models return bare logits
     cases = rows.groupby(["seed", "network", "cue", "agreement", "is_present", "concept"])["finding"].agg(
         ["nunique", "size"]
     )
@@ -95,7 +100,7 @@ def summarise(rows: pd.DataFrame) -> None:
     for keys in (["truth", "concept"], ["truth", "concept", "network"], ["truth", "concept", "is_present"]):
         print(pd.crosstab([rows[key] for key in keys], rows["verdict"], margins=True), end="\n\n")
     print(pd.crosstab([rows["truth"], rows["concept"]], rows["obstacle"]).to_string(), end="\n\n")
-    is_cleared = rows["truth"].isin(["shortcut", "one-sided"]) & (rows["verdict"] == "cleared")
+    is_cleared = rows["truth"].isin(["shortcut", "one-sided"]) & rows["verdict"].str.startswith("cleared")
     is_accused = (rows["truth"] == "fair") & (rows["verdict"] == "accused")
     print(f"Wrong verdicts:\n{rows[is_cleared | is_accused].round(2).to_string()}")
 

@@ -8,7 +8,7 @@ from robust_tcav.discovery.search.rows import SearchRow
 from robust_tcav.discovery.search.settings import SearchSettings
 from robust_tcav.discovery.settings import DiscoverSettings
 from robust_tcav.reliance.columns import RANKING_COLUMNS, RELIANCE_TABLES
-from robust_tcav.reliance.rows import EffectRow, GapRow, LayerRow, RankingRow
+from robust_tcav.reliance.rows import EffectRow, GapRow, LayerRow, RaisedRow, RankingRow
 from robust_tcav.repairing.rows import AnswerRow, MeasureRow, TrialRow
 from robust_tcav.repairing.settings import RepairSettings
 from robust_tcav.tcav.columns import SCORE_TABLES
@@ -26,7 +26,8 @@ KEYS = {*QUESTION, "layer", "component", "file"}  # which are filled in when the
         (RANKING_COLUMNS, RankingRow, []),
         (SCORE_TABLES["scores"], RunRow, []),
         (SCORE_TABLES["sensitivities"], SensitivityRow, []),
-        (DiscoverSettings.tables["discover"], ComponentRow, ["finding", "recurs"]),
+        (DiscoverSettings.tables["discover"], ComponentRow, ["recurs"]),
+        (RELIANCE_TABLES["raised"], RaisedRow, []),
         (DiscoverSettings.tables["discover_photos"], LocationRow, []),
         (SearchSettings.tables["search"], SearchRow, []),
         (RepairSettings.tables["repair"], MeasureRow, []),

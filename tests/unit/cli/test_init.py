@@ -24,6 +24,16 @@ def test_init_keeps_names_as_they_are_and_fits_the_sets_to_the_pool(tmp_path):
     assert study.models["my_net"].source == f"{tmp_path}/my net.keras"
 
 
+@pytest.mark.parametrize("labels", [None, ["dog", "cat"]])
+def test_a_folder_of_only_classes_gives_a_study_that_discovers(tmp_path, labels):
+    root = folders(tmp_path / "photos", dog=2, cat=2)
+    told = start_study(root, file := tmp_path / "study.yaml", "model.keras", [], {"pixels": [0, 1], "labels": labels})
+    study = read_study(file)
+    assert (list(study.classes), list(study.chosen_steps())) == (["cat", "dog"], ["discover"])
+    assert study.models["model"].labels == (labels or ["cat", "dog"])
+    assert not any("To do" in line for line in told)
+
+
 def test_init_leaves_scaling_and_classes_to_the_user(tmp_path):
     root = folders(tmp_path, cat=2, fur=2, random=9)
     told = "\n".join(start_study(root, file := tmp_path / "study.yaml", "model.keras", [], {}))

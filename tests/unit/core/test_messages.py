@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from robust_tcav.backends.own_code import loading
 from robust_tcav.core.messages import DISK_FULL, StudyError, explained
+from robust_tcav.core.own_code import loading
 
 FULL = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 

@@ -3,10 +3,10 @@ import pytest
 from scipy.optimize import nnls
 
 from robust_tcav.discovery.factorisation import SHOWN, Factors, find_components
-from robust_tcav.discovery.sink_tokens import WithoutSinks, has_sinks
 from robust_tcav.images.design import INDEPENDENT
 from robust_tcav.reliance.places import Places
 from robust_tcav.reliance.resampling import refit_counts
+from robust_tcav.reliance.sink_tokens import WithoutSinks, has_sinks
 
 PHOTOS, PLACES, CHANNELS = 80, 36, 24
 
@@ -37,14 +37,12 @@ def components_of(values, gradient, centre, most=6):
 def test_planted_patterns_are_recovered_with_their_photos_even_in_a_tenth_of_them(is_signed, seed):
     values, patterns, has = planted([0.9, 0.4, 0.1], seed, is_signed)
     found = components_of(values, np.linalg.pinv(patterns).sum(axis=1), 0 if is_signed else 0.24, most=3)
-    assert found.is_rectified != is_signed
-    for number, pattern in enumerate(patterns):
-        index = np.linalg.norm(found.patterns - pattern, axis=1).argmin()
-        assert np.linalg.norm(found.patterns[index] - pattern) < 0.15 * np.linalg.norm(pattern)
-        assert list(found.presence(values)[..., index].max(axis=1) >= SHOWN) == list(has[number])
+    presence = found.presence(values)
+    for number in range(3):
+        index = presence[has[number], 2 * number].mean(axis=0).argmax()
+        planted_at = np.outer(has[number], np.arange(PLACES) // 2 == number)
+        assert np.array_equal(presence[..., index] >= SHOWN, planted_at)
         assert found.stability[index] > 0.95
-        left = (found.erased(values, index) - values.mean(axis=(0, 1)))[has[number], 2 * number]
-        assert abs(left.mean(axis=0) @ pattern) < 0.15 * pattern @ pattern
 
 
 def test_components_of_noise_do_not_recur():
@@ -53,7 +51,7 @@ def test_components_of_noise_do_not_recur():
 
 
 def test_photos_that_equal_the_negatives_have_no_components():
-    assert len(components_of(np.ones((20, PLACES, CHANNELS), np.float32), np.ones(CHANNELS), 1).patterns) == 0
+    assert len(components_of(np.ones((20, PLACES, CHANNELS), np.float32), np.ones(CHANNELS), 1).levels) == 0
 
 
 def test_amounts_are_non_negative_least_squares():

@@ -7,7 +7,7 @@ from robust_tcav.discovery.sentences import component_lines
 
 def components(**columns):
     keys = {"class": "sea", "layer": "conv", "finding": "relies", "reliance": np.log(5), "share": 0.3, "recurs": True}
-    keys |= {"right_before": 9, "right_after": 9, "nearest_concept": None, "sign": None}
+    keys |= {"right_before": 9, "right_after": 9, "nearest_concept": None, "sign": None, "negatives_share": 0.02}
     return pd.DataFrame({"component": range(1, 7), "rank": range(1, 7)} | keys | columns)
 
 
@@ -20,15 +20,17 @@ def shares(showing, **columns):
 def test_the_largest_components_are_told_and_any_that_looks_like_an_artefact():
     table = components(sign=[None] * 5 + ["at the top"], recurs=[False] + [True] * 5, nearest_concept="logo")
     first, _, _, last, rest = component_lines(table)
-    claim = "(like logo), in 30% of its photos: erasing it cuts the odds 5.0-fold."
+    claim = "(like logo), in 30% of its images and 2% of the others: erasing it cuts the odds 5.0-fold."
     assert first == f"sea relies on component 1 {claim} It does not recur when the photos are resampled."
     assert last == f"sea relies on component 6 {claim} It lies at the top, as an artefact would."
     assert rest == "sea also relies on components 4 and 5."
 
 
 def test_a_class_without_a_finding_gets_one_line():
-    [line] = component_lines(components(finding="inconclusive"))
+    [line] = component_lines(components(finding="inconclusive", min_reliance=2))
     assert line == "sea is not shown to rely on any one of its 6 components."
+    [line] = component_lines(components(finding=["does not rely", *["inconclusive"] * 5], min_reliance=1))
+    assert "may rely on component 2" in line
 
 
 def test_a_search_leads_with_the_largest_shares_and_never_rounds_a_few_photos_away():

@@ -11,7 +11,7 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.images.folders import ImageSource
 from robust_tcav.images.framing import Framing
 from robust_tcav.images.negatives import NegativeSource
-from robust_tcav.images.selection import Sources
+from robust_tcav.images.sources import Sources
 from rows import some
 
 

@@ -34,7 +34,7 @@ def test_signs_of_an_artefact(x, y, sign):
 @given(st.integers(2, 16), st.integers(2, 16), st.integers(0, 99))
 def test_a_patch_covers_the_peak_and_comes_from_beside_it(rows, columns, seed):
     presence = np.random.default_rng(seed).random((rows, columns)) ** 20
-    box, source, _ = patch_for(presence, np.ones((rows, columns), bool))
+    box, source = patch_for(presence, np.ones((rows, columns), bool))
     _, *peak = peaks(presence)
     assert (box[0] <= peak).all() and (peak <= box[1]).all()
     assert source[1] - source[0] == pytest.approx(box[1] - box[0])
@@ -44,10 +44,9 @@ def test_a_patch_covers_the_peak_and_comes_from_beside_it(rows, columns, seed):
 def test_a_patch_is_taken_neither_from_a_second_cue_nor_from_padding():
     presence, is_photo = np.zeros((8, 8)), np.ones((8, 8), bool)
     presence[3, [1, 3]], is_photo[:2] = (0.9, 1), False
-    box, source, gain = patch_for(presence, is_photo)
+    box, source = patch_for(presence, is_photo)
     assert (box * 8).tolist() == [[2.5, 2.5], [4.5, 4.5]]
     assert (source * 8).tolist() == [[4.5, 2.5], [6.5, 4.5]]
-    assert gain == pytest.approx(0.25)
 
 
 def test_the_threshold_lies_midway_and_prefers_a_miss_to_a_false_alarm():

@@ -18,7 +18,10 @@ ASKED = f"{CLASSES}negatives: random\nconcepts: {{mark: marks}}\n"
         (f"{ASKED}experiments: [search]", "experiments.search.photos: this is required"),
         (f"{ASKED}experiments: {{search: {{photos: train, by: label}}}}", "photos must be a table"),
         (f"{CLASSES}concepts: {{mark: {{component: a.json, count: 5}}}}", "takes no count"),
-        (f"{CLASSES}concepts: {{mark: {{path: a, found_in: b}}}}", "found_in belongs to a component"),
+        (
+            f"{CLASSES}concepts: {{mark: {{path: a, found_in: b}}}}",
+            "found_in belongs to box, masks, annotations or component",
+        ),
     ],
 )
 def test_a_mistake_is_named(tmp_path, text, message):

@@ -22,7 +22,7 @@ from robust_tcav.core.tables import NamedRow, Row
 from robust_tcav.discovery.analysis import classes_to_discover, default_layer
 from robust_tcav.discovery.rows import discovery_rows
 from robust_tcav.discovery.sentences import component_lines
-from robust_tcav.discovery.settings import MIN_RELIANCE, DiscoverSettings
+from robust_tcav.discovery.settings import DiscoverSettings
 from robust_tcav.images.components import Component
 from robust_tcav.images.image import ImageCollection
 from robust_tcav.images.private_scans import stand_in, stand_in_for_picture
@@ -61,7 +61,7 @@ class Discovery(ShownResults):
     def concept(self, name: Any, component: int, layer: str | None = None) -> dict[str, Any]:
         """A class's component, as a concept for `score` or `search`, on this model or another."""
         found = self._component(name, component, layer)
-        return {"component": found, "found_in": [self._images[cover.photo] for cover in found.covers]}
+        return {"component": found, "found_in": [self._images[region.photo] for region in found.regions]}
 
     def save(self, name: Any, component: int, file: str | os.PathLike[str], layer: str | None = None) -> None:
         """Write the file that a study names under `component`."""
@@ -88,7 +88,7 @@ def discover(
     concepts: Mapping[str, ImagesArgument | Mapping[str, Any]] | None = None,
     layers: str | Sequence[str] | None = None,
     components: int = DiscoverSettings().components,
-    min_reliance: float = MIN_RELIANCE,
+    min_reliance: float | None = None,
     seed: int = 0,
     show_scans: bool = False,
     **model_keys: Any,
@@ -102,7 +102,7 @@ def discover(
         concepts: By name, as for `score`. They only help to name the components.
         layers: The layers to look at. By default, the middle one of the model's default layers.
         components: How many to find in each class and layer.
-        min_reliance: The smallest effect that matters, in log-odds.
+        min_reliance: The smallest effect that matters, in log-odds. By default, it is 15% of the class's gap.
         seed: It decides every random choice.
         show_scans: Also show the DICOM scans that may have text burned in.
         **model_keys: The keywords of `Model`, such as `pixels=(0, 1)`.
@@ -113,17 +113,16 @@ def discover(
     argument = ModelArgument(discover, model, model_keys)
     settings = checked(DiscoverSettings, {"components": components})
     seed = checked(Seed, seed, "seed")
-    minimum = checked(Minimums, {"min_reliance": min_reliance}).min_reliance or MIN_RELIANCE
+    minimum = checked(Minimums, {"min_reliance": min_reliance}).min_reliance
     if not (classes and isinstance(classes, Mapping) and isinstance(concepts or {}, Mapping)):
         raise StudyError('Give classes and concepts by name, as in {"zebra": photos}.')
-    if negatives is None and (concepts or len(classes) == 1):
-        need = "concepts need negatives, as in" if concepts else NOTHING_TO_COMPARE
-        raise StudyError(f'discover: {need} negatives="photos/random".')
+    if negatives is None and len(classes) == 1:
+        raise StudyError(f'discover: {NOTHING_TO_COMPARE} negatives="photos/random".')
     given_images = GivenImages(seed, argument.array_shape)
     selection = given_images.select(
         given_images.classes(classes, "classes"),
         given_images.concepts(concepts or {}),
-        None if negatives is None else given_images.some_negatives(negatives),
+        given_images.some_negatives(negatives),
         {"discover": settings},
     )
     model = argument.loaded(given_images)

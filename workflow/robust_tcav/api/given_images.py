@@ -17,21 +17,24 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import checked
 from robust_tcav.images.components import Component, read_component
 from robust_tcav.images.decoding import read_image
+from robust_tcav.images.filters import Filter, filter_named, filter_of
 from robust_tcav.images.folders import ImageSet, ImageSource
 from robust_tcav.images.image import ImageCollection, InputImage
 from robust_tcav.images.image_files import upright
+from robust_tcav.images.negatives import SET_SIZE, SETS
 from robust_tcav.images.selection import Selection
 from robust_tcav.images.settings import Images, Matching
 from robust_tcav.images.stamps import Stamp, stamp_digest
 from robust_tcav.steps.base import ModelStep
 from robust_tcav.study.concepts import Concept
-from robust_tcav.study.images import SET_SIZE, SETS, Negatives, TargetClass
+from robust_tcav.study.images import Negatives, TargetClass
 from robust_tcav.study.questions import Question
 from robust_tcav.study.sources import SourceBuilder
 
 SET_KEYS = ("onto", "with", "without", "found_in")
 FILE_KEYS = ("stamp", "component")
-CONCEPT_KEYS = (*FILE_KEYS, *SET_KEYS, "size", "place", "count", "seed")
+PLAIN_KEYS = ("edit", "box", "annotations", "category", "outside", "size", "place", "count", "seed")
+CONCEPT_KEYS = (*FILE_KEYS, *SET_KEYS, "masks", *PLAIN_KEYS)
 
 
 class HeldSource(ImageSource):
@@ -40,11 +43,19 @@ class HeldSource(ImageSource):
     images: list[Any]  # of InputImage
 
     def digests_by_name(self, digest_cache: Path) -> dict[str, str]:
-        return {_pairing_name(image): image.digest for image in self.images[: self.count]}
+        chosen = self.read(digest_cache).files
+        return {_pairing_name(image): image.digest for image in self.images[: self.count] if image.digest in chosen}
+
+    def input_images(self, digest_cache: Path) -> ImageCollection:
+        chosen = self.read(digest_cache).files
+        return ImageCollection({image.digest: image for image in self.images if image.digest in chosen})
+
+    def offered_names(self) -> list[str]:
+        return [*map(_pairing_name, self.images)]
 
     def _choose(self, digest_cache: Path) -> ImageSet:
         names = {image.digest: str(image.name) for image in reversed(self.images[: self.count])}  # the first copy's
-        return self._limited_and_covered(ImageSet(folder=Path(), files=dict(sorted(names.items()))))
+        return self._limited(ImageSet(folder=Path(), files=dict(sorted(names.items()))))
 
 
 class GivenImages:
@@ -54,7 +65,7 @@ class GivenImages:
         self._seed = seed
         self._shape_of = shape_of
         self._sets: dict[str, HeldSource] = {}  # by path
-        self._files: dict[str, Any] = {}  # stamps and components, by path
+        self._files: dict[str, Any] = {}  # stamps, components and functions, by path
         self.selected = ImageCollection()  # with the edited copies
 
     def classes(self, given: Mapping[Any, ImagesArgument], key: str, most: int | None = None) -> dict[str, TargetClass]:
@@ -66,19 +77,23 @@ class GivenImages:
     def concepts(self, given: Mapping[str, Any]) -> dict[str, Concept]:
         return {str(name): self._concept(concept, f"concepts.{name}") for name, concept in given.items()}
 
-    def negatives(self, given: Any, sets: int | None, sizes: Any) -> Negatives:
+    def negatives(self, given: Any, sets: int | None, sizes: Any) -> Negatives | None:
         """A pool, or ready-made sets."""
         keys: dict[str, Any] = {
             key: value for key, value in {"sets": sets, "sizes": sizes}.items() if value is not None
         }
+        if given is None:
+            return None  # the classes give as many sets as they can
         if _are_sets(given, self._shape_of):
             keys["folders"] = [self._hold_set(images, "negatives") for images in given]
         else:
             keys["pool"] = self._hold_set(given, "negatives")
         return checked(Negatives, keys, "negatives")
 
-    def some_negatives(self, given: Any) -> Negatives:
+    def some_negatives(self, given: Any) -> Negatives | None:
         """As one set, for a step that fits no CAVs: those that a study would draw, or all if there are fewer."""
+        if given is None:
+            return None
         sets = given if _are_sets(given, self._shape_of) else [given]
         images = [image for image_set in sets for image in self._gather(image_set, "negatives")]
         return checked(Negatives, {"folders": self._hold(images, "negatives", SETS * SET_SIZE)})
@@ -91,7 +106,10 @@ class GivenImages:
         steps: Mapping[str, ModelStep] = {},
     ) -> Selection:
         """Every class is asked about every concept. The images that are not selected are let go."""
-        question = Question("", classes, concepts, {name: list(concepts) for name in classes}, negatives)
+        try:
+            question = Question("", classes, concepts, {name: list(concepts) for name in classes}, negatives)
+        except ValueError as error:
+            raise StudyError(str(error)) from None
         selection = SourceBuilder(question, self, self._seed, steps).sources().select(Path())
         held = {image.digest: image for source in self._sets.values() for image in source.images}
         self.selected = selection.images(held)
@@ -108,10 +126,16 @@ class GivenImages:
         assert spec.path
         return self._sets[spec.path.name].model_copy(update={"count": spec.count})
 
-    def stamp(self, spec: Concept, place: str, seed: int) -> Stamp:
+    def addition(self, spec: Concept, place: str, seed: int) -> Stamp | Filter:
+        if spec.edit:
+            function = self._files.get(Path(spec.edit).name)
+            return filter_of(function, place) if function else filter_named(spec.edit, place, seed)
         assert spec.stamp
         file, digest, picture = _stamp_picture(self._files[spec.stamp.name], place)
         return Stamp(file=file, digest=digest, size=spec.size, place=spec.place, seed=seed, picture=picture)
+
+    def masks(self, folder: Path, place: str) -> ImageSource:
+        return self._sets[folder.name]
 
     def component(self, file: Path, place: str) -> Component:
         given = self._files[file.name]
@@ -122,15 +146,15 @@ class GivenImages:
             return checked(Concept, self._hold_set(given, place))
         unknown = [key for key in given if key not in CONCEPT_KEYS] if given else ["(none)"]
         if unknown:
-            raise StudyError(
-                f"{place}: unknown key '{unknown[0]}'. A stamp, pairs or a component take {', '.join(CONCEPT_KEYS)}."
-            )
+            raise StudyError(f"{place}: unknown key '{unknown[0]}'. A concept takes {', '.join(CONCEPT_KEYS)}.")
         keys = dict(given)
         for key, value in given.items():
             if key in SET_KEYS:
                 keys[key] = self._hold_set(value, f"{place}.{key}")
-            elif key in FILE_KEYS:
-                keys[key] = f"number {len(self._files) + 1}"
+            elif key == "masks":
+                keys[key] = self._hold(gather(value, f"{place}.masks", lambda: None), f"{place}.masks")
+            elif key in FILE_KEYS or (key == "edit" and callable(value)):
+                keys[key] = f"given.py:number{len(self._files) + 1}"
                 self._files[keys[key]] = value
         return checked(Concept, keys, place)
 
@@ -143,8 +167,14 @@ class GivenImages:
     def _hold(self, images: list[InputImage], place: str, most: int | None = None) -> str:
         """The path that stands for these images."""
         path = f"set {len(self._sets) + 1}"
-        self._sets[path] = HeldSource(place=place, folder=Path(), images=images, up_to=most, seed=self._seed)
+        folder = _folder_of(images[0])
+        self._sets[path] = HeldSource(place=place, folder=folder, images=images, up_to=most, seed=self._seed)
         return path
+
+
+def _folder_of(photo: InputImage) -> Path:
+    """Its name tells the masks of one class from those of another."""
+    return photo.file.parents[len(Path(_pairing_name(photo)).parts) - 1] if photo.file else Path()
 
 
 def _pairing_name(photo: InputImage) -> str:

@@ -94,6 +94,7 @@ def _photo(given: Any, number: int, place: str) -> InputImage:
     if isinstance(given, tuple) and given and hasattr(given[0], "size"):
         raise StudyError(f"{place}: photo {number} is a tuple, as from a dataset with labels. Give the images alone.")
     pixels = np.asarray(_channels_last(given))
+    pixels = pixels.astype(np.uint8) if pixels.dtype == bool else pixels  # a mask
     pixels = pixels[..., None] if pixels.ndim == 2 else pixels
     if not 1 <= pixels.ndim <= 4 or pixels.dtype.kind not in "uif":
         raise StudyError(

@@ -26,7 +26,7 @@ def score(
     model: Any,
     classes: Mapping[Any, ImagesArgument],
     concepts: Mapping[str, ImagesArgument | Mapping[str, Any]],
-    negatives: ImagesArgument | Sequence[ImagesArgument],
+    negatives: ImagesArgument | Sequence[ImagesArgument] | None = None,
     *,
     layers: str | Sequence[str] | None = None,
     expects: Concepts | Mapping[Any, Concepts] | None = None,
@@ -50,8 +50,9 @@ def score(
         model: A `Model`, or anything that makes one with `model_keys`.
         classes: The images of each class, by its index or name. Images are arrays or tensors from 0 to 255, Pillow
             images, files or a folder.
-        concepts: By name: images, `{"stamp": image}`, `{"with": images, "without": images}` or `{"component": file}`.
-        negatives: A pool of images without the concepts, or a list of ready-made sets.
+        concepts: By name: images, or a study's keys, such as `{"stamp": image}`, `{"edit": "blur"}`,
+            `{"with": images, "without": images}`, `{"box": shares}`, `{"masks": folder}` or `{"component": file}`.
+        negatives: A pool of images without the concepts, or a list of ready-made sets. By default, the classes' images.
         layers: The layers to test. By default, up to three that the model suggests.
         expects: The concepts that should raise a class, for all classes or by class.
         rejects: The concepts that a class must not use, in the same form. They make the release check.

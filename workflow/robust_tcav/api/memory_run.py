@@ -7,7 +7,7 @@ from robust_tcav.cavs.fitting import CavsAt
 from robust_tcav.core.tables import NamedRow, Row, Table
 from robust_tcav.images.comparisons import COMPARISON_COLUMNS
 from robust_tcav.reliance.analysis import RelianceAnalysis, rows_of
-from robust_tcav.reliance.columns import reliance_table_names
+from robust_tcav.reliance.columns import PART_KINDS, reliance_table_names
 from robust_tcav.reliance.concept_detectors import DetectorsAt
 from robust_tcav.reliance.findings import ranked
 from robust_tcav.reliance.settings import RelianceSettings
@@ -32,7 +32,7 @@ class MemoryRun:
         self._reliance = RelianceAnalysis(memory.analysis, (erasing or RelianceSettings()).photos)
         self._store = memory.store
         self._erases = bool(erasing)
-        self._tested: dict[str, list[Row]] = {"gap": [], "layer_tests": [], "effects": []}
+        self._tested: dict[str, list[Row]] = {kind: [] for kind in PART_KINDS}
 
     def results(self, thresholds: dict[str, Thresholds], shows_scans: bool) -> Results:
         analysis = self._analysis
@@ -41,7 +41,7 @@ class MemoryRun:
         models = self._memory.records
         concepts, tables = self._measure(models[name], thresholds)
         has_edits = any(photos.has_edit for photos in analysis.selection.concepts.values())
-        names = reliance_table_names(self._erases, has_edits, bool(self._reliance.stamps()))
+        names = reliance_table_names(self._erases, has_edits, bool(self._reliance.additions()))
         tables |= {key: table for key, table in reliance_tables(self._tested).items() if key in names}
         if self._erases:
             tables["ranking"] = ranked(tables, {name: thresholds})
@@ -77,5 +77,5 @@ class MemoryRun:
     def _test(self, name: str, thresholds: Thresholds, detectors: dict[str, DetectorsAt]) -> None:
         rejected = [concept for concept, kind in thresholds.expectations.items() if kind == "rejects"]
         for kind, concept, task in self._reliance.parts(name, rejected, self._erases):
-            rows = rows_of(task, self._memory.stored, detectors.get(concept or ""), self._reliance.stamps())
+            rows = rows_of(task, self._memory.stored, detectors.get(concept or ""), self._reliance.additions())
             self._tested[kind] += with_keys(rows, self._model.name, name, concept)

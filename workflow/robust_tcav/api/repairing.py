@@ -77,7 +77,7 @@ def repair(
     model: Any,
     train: Mapping[Any, ImagesArgument],
     concepts: Concepts,
-    negatives: ImagesArgument | Sequence[ImagesArgument],
+    negatives: ImagesArgument | Sequence[ImagesArgument] | None = None,
     *,
     classes: Mapping[Any, ImagesArgument] | None = None,
     keep: Concepts | None = None,
@@ -98,7 +98,7 @@ def repair(
         model: A `Model`, or anything that makes one with `model_keys`.
         train: Training images, for at least two labels.
         concepts: Those to take out, as for `score`.
-        negatives: Images without the concepts. At most 500 are used.
+        negatives: Images without the concepts. At most 500 are used. By default, the classes' images.
         classes: Other images by label, to test the repair on. Without them, some training images are held out.
         keep: Concepts whose reliance should survive.
         method: `erase` puts a projection into the model, and `constrain` only tunes its weights.
@@ -144,7 +144,7 @@ def repair(
     original = memory.stored
     detectors = memory.detectors()
     assessment = steps.assessment(analysis.concepts_of, reliance)
-    editors = editors_for(tuning.concepts, detectors, steps.stamps, original)
+    editors = editors_for(tuning.concepts, detectors, steps.additions, original)
     with tempfile.TemporaryDirectory() as folder, own_random_states():
         search = TuningSearch(tuning, original, editors)
         file = Path(folder, f"model{backend_behind(model.loaded.network).SUFFIX}")

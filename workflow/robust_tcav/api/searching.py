@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from robust_tcav.plotting.page import NotebookFigure
 
 PHOTOS_AT_ONCE = 256
+MOST_HELD = 1000  # arrays
 
 
 class Search(ShownResults):
@@ -58,7 +59,7 @@ def search(
     model: Any,
     photos: ImagesArgument | Mapping[Any, ImagesArgument],
     concepts: Mapping[str, ImagesArgument | Mapping[str, Any]],
-    negatives: ImagesArgument | Sequence[ImagesArgument],
+    negatives: ImagesArgument | Sequence[ImagesArgument] | None = None,
     *,
     layers: str | Sequence[str] | None = None,
     seed: int = 0,
@@ -72,7 +73,7 @@ def search(
         photos: The images to search, which may be a generator. The shares go by a folder's subfolders, or by the keys
             of a mapping from labels to images.
         concepts: By name, as for `score`.
-        negatives: Images without the concepts. At most 500 are used.
+        negatives: Images without the concepts. At most 500 are used. By default, some of each subset.
         layers: The layers to look at. The one that finds a concept best decides.
         seed: It decides every random choice.
         show_scans: Also show the DICOM scans that may have text burned in.
@@ -87,9 +88,15 @@ def search(
     given_images = GivenImages(seed := checked(Seed, seed, "seed"), argument.array_shape)
     waiting = _with_subsets(photos, argument.array_shape)
     part = [*islice(waiting, PHOTOS_AT_ONCE)]  # so that a wrong path is refused before the model is loaded
-    selection = given_images.select({}, given_images.concepts(concepts), given_images.some_negatives(negatives))
+    specs = given_images.concepts(concepts)
+    classes = {}
+    if negatives is None or any(spec.has_regions and not spec.found_in for spec in specs.values()):
+        subsets, waiting = _first_subsets(part, waiting)
+        classes = given_images.classes(subsets, "photos", most=PHOTOS_AT_ONCE)
+    selection = given_images.select(classes, specs, given_images.some_negatives(negatives))
     model = argument.loaded(given_images)
     chosen = resolved(model, layers, {})
+    selection.classes = {}  # they have no labels, and only lent their images
     check_images(
         selection, chosen, model, given_images.selected, [("the searched images", [photo for photo, _ in part])]
     )
@@ -99,7 +106,7 @@ def search(
     finders = [
         finder
         for name, detectors in memory.detectors().items()
-        for finder in sought(name, analysis.model.layers).finders(memory.store, detectors, model.info.framing)
+        for finder in sought(name, analysis.model.layers).finders(memory.store, detectors)
     ]
     search_counts = SearchCounts()
     tables = []
@@ -119,6 +126,17 @@ def search(
         "search_examples": examples,
     }
     return Search(found, [unread_note([str(photo.name) for photo in unread])] if unread else [])
+
+
+def _first_subsets(
+    part: list[tuple[InputImage, str]], waiting: Iterator[tuple[InputImage, str]]
+) -> tuple[dict[str, list[InputImage]], Iterator[tuple[InputImage, str]]]:
+    """They stand in for a study's classes. With all that still waits to be searched."""
+    ahead = [*islice(waiting, None if part[0][0].file else MOST_HELD)]
+    subsets: dict[str, list[InputImage]] = {}
+    for photo, subset in (*part, *ahead):
+        subsets.setdefault(subset, []).append(photo)
+    return subsets, chain(ahead, waiting)
 
 
 def _with_subsets(

@@ -4,10 +4,10 @@ import os
 from typing import Any
 
 from robust_tcav.backends import keras, torch
-from robust_tcav.backends.own_code import OtherKindOfModelError, build_model, packages_imported_by
 from robust_tcav.backends.protocol import Backend, Network
 from robust_tcav.backends.spec import NetworkSpec, split_function
 from robust_tcav.core.messages import StudyError
+from robust_tcav.core.own_code import OtherKindOfModelError, build_model, packages_imported_by
 
 # A model goes to the first back end that accepts it. Keras accepts every source's name, so it stays last.
 BACKENDS: dict[str, Backend] = {"torch": torch, "keras": keras}

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from robust_tcav.backends.own_code import load_function
 from robust_tcav.backends.spec import NetworkSpec, Normalization, split_function
+from robust_tcav.core.own_code import load_function
 
 
 @dataclass(frozen=True)

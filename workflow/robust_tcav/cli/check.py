@@ -18,7 +18,8 @@ from robust_tcav.images.decoding import require_pictures
 from robust_tcav.images.folders import UNREAD
 from robust_tcav.images.framing import Framing
 from robust_tcav.images.image import InputImage
-from robust_tcav.images.selection import Selection, Sources
+from robust_tcav.images.selection import Selection
+from robust_tcav.images.sources import Sources
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.search import left_out_notes
@@ -126,7 +127,7 @@ def _resolve(request: ModelRequest, findings: Findings) -> ResolvedModel:
 
 def _check_photos(sources: Sources, findings: Findings) -> Selection | None:
     pools = [source.folders[0] for source in sources.negatives if source.sizes]
-    for source in {id(source): source for source in sources.folders()}.values():  # a component's serves twice
+    for source in {id(source): source for source in sources.folders()}.values():  # a class's may serve regions too
         with findings.collecting():
             if source.is_pending:
                 findings.lines.append(f"  {source.place}: drawn or unpacked during the run")
@@ -146,11 +147,10 @@ def _check_photos(sources: Sources, findings: Findings) -> Selection | None:
             selection = sources.select(paths.digest_cache())
             findings.photos |= selection.images()
             return selection
-    for negatives in sources.negatives:
-        if all(source.photos for source in negatives.folders):
-            with findings.collecting():
-                for photos in max(negatives.choose((), paths.digest_cache()).items())[1]:
-                    findings.photos |= photos.images()
+    for negatives in sources.readable_negatives():
+        with findings.collecting():
+            for photos in max(negatives.choose((), paths.digest_cache()).items())[1]:
+                findings.photos |= photos.images()
     return None
 
 

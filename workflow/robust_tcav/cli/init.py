@@ -18,9 +18,9 @@ from robust_tcav.core.messages import StudyError, counted, listed, suggest
 from robust_tcav.core.settings import checked
 from robust_tcav.images.array_files import ARRAY_SUFFIXES
 from robust_tcav.images.folders import SYSTEM_FOLDERS, list_files, photos_among
+from robust_tcav.images.negatives import fitting_sets
 from robust_tcav.pipeline.identity import ModelIdentity
 from robust_tcav.study.editor_schema import study_schema
-from robust_tcav.study.images import Negatives
 from robust_tcav.study.labels import class_names_of
 
 SCHEMA_FILE = "robust-tcav.schema.json"
@@ -39,6 +39,13 @@ class FolderRoles:
     ready_made: list[Path] = field(default_factory=list)
     pools: list[Path] = field(default_factory=list)
 
+    @property
+    def has_other_roles(self) -> bool:
+        """Whether a folder's name says that it is not a class."""
+        return bool(
+            self.ready_made or self.pools or any(path.parent.name.lower() == "concepts" for path in self.concepts)
+        )
+
 
 def start_study(folder: Path, file: Path, source: str, class_names: Sequence[str], keys: dict[str, Any]) -> list[str]:
     """Write the study, and return what to tell the user. `keys` are further keys of the model."""
@@ -52,7 +59,12 @@ def start_study(folder: Path, file: Path, source: str, class_names: Sequence[str
     is_torch = _is_torch(spec)
     roles = _survey(folder)
     names = keys.get("labels") and class_names_of(keys["labels"], Path())
-    _choose_classes(roles, class_names, lambda: names or ([] if is_own else _published_names(spec)))
+    is_named = bool(names or not (is_own or spec.weights_file))
+    _choose_classes(roles, class_names, lambda: names or (_published_names(spec) if is_named else []))
+    are_labels_assumed = not (is_named or roles.classes or roles.has_other_roles) and len(roles.concepts) > 1
+    if are_labels_assumed:  # a training set's folder
+        roles.classes, roles.concepts = roles.concepts, []
+        keys["labels"] = sorted(folder.name for folder in roles.classes)
 
     def relative(path: str | Path) -> str:
         return Path(os.path.relpath(Path(path).resolve(), file.parent.resolve())).as_posix()
@@ -61,7 +73,6 @@ def start_study(folder: Path, file: Path, source: str, class_names: Sequence[str
     keys |= {"weights": relative(spec.weights_file)} if spec.weights_file else {}
     keys |= {"preprocess": spec.preprocess.model_dump()} if isinstance(spec.preprocess, Normalization) else {}
     pool = next(iter(roles.pools), None)
-    named = keys.get("labels") or not (is_own or spec.weights_file)
     first = next(iter(roles.counts))
     has_images = not photos_among(list_files(first), first)[0].lower().endswith(ARRAY_SUFFIXES)
     undone = {
@@ -69,10 +80,11 @@ def start_study(folder: Path, file: Path, source: str, class_names: Sequence[str
         "pixels": spec.lacks_scaling
         and has_images
         and "say how the model wants its pixels scaled (pixels or preprocess)",
-        "labels": not named and "name the model's classes (labels), or give each class its index (label)",
+        "labels": not (is_named or are_labels_assumed)
+        and "name the model's classes (labels), or give each class its index (label)",
         "classes": not roles.classes and "move the model's classes from concepts to classes",
-        "concepts": not roles.concepts and "add a folder of photos for each concept",
-        "negatives": not (pool or roles.ready_made) and "add a folder of some 500 random photos as negatives",
+        "negatives": not (pool or roles.ready_made or roles.classes[1:])
+        and "add a second class, or random images as negatives",
     }
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     environment.filters.update(yaml=_as_yaml, relative=relative, counted=counted)
@@ -85,8 +97,9 @@ def start_study(folder: Path, file: Path, source: str, class_names: Sequence[str
         is_torch=is_torch,
         roles=roles,
         pool=pool,
-        sets=_sets_of(roles.counts[pool]) if pool else None,
+        sets=fitting_sets(roles.counts[pool]) if pool else None,
         undone=undone,
+        are_labels_assumed=are_labels_assumed,
     )
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(text, encoding="utf-8")
@@ -94,6 +107,12 @@ def start_study(folder: Path, file: Path, source: str, class_names: Sequence[str
     by_role = {"classes": roles.classes, "concepts": roles.concepts, "negatives": roles.ready_made or roles.pools[:1]}
     lines = [f"Wrote {file}, for the model {source}."]
     lines += [f"  {role}: {listed([path.name for path in folders]) or 'none'}" for role, folders in by_role.items()]
+    if are_labels_assumed:
+        lines.append(
+            "It takes the folders for the model's classes, in the order of their names. If not, correct labels."
+        )
+    if not roles.concepts:
+        lines.append("With no concepts, the run discovers what each class relies on.")
     return lines + [f"To do in it: {task}." for task in undone.values() if task]
 
 
@@ -157,13 +176,6 @@ def _published_names(spec: NetworkSpec) -> list[str]:
     from robust_tcav.backends.keras.presets import imagenet_names
 
     return imagenet_names()
-
-
-def _sets_of(photos: int) -> tuple[int, int]:
-    """The number and size of the negative sets: the usual ones, or smaller where that would leave fewer than three."""
-    usual = Negatives.model_validate("pool")
-    size = min(usual.sizes[0], max(2, photos // 3))
-    return max(1, min(usual.sets, photos // size)), size
 
 
 def _as_yaml(value: Any) -> str:

@@ -2,12 +2,13 @@
 
 Read it in this order:
 
-settings.py          a study's keys, the tables, and the rule for a component's finding
+settings.py          a study's keys, and the tables
 analysis.py          which images and layers each class gets
-rows.py              the step itself: find the components, erase each from held-out images, and rank them
-component_maps.py    where each component lies in each image (sink_tokens.py leaves out a transformer's working space)
+rows.py              the step itself: find the components, test each on held-out images, and rank them
+component_maps.py    where each component lies in each image
 factorisation.py     the mathematics
-component_images.py  a component's examples, and the covers that make it a concept
+component_images.py  a component's examples, and the regions that make it a concept
+component_tests.py   its finding, by the tests and the rule of reliance/
 artefacts.py         whether it keeps to one place, as a watermark does
 sentences.py         the components in words (figures.py and report.py draw them)
 """

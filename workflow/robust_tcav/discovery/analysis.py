@@ -8,6 +8,8 @@ from robust_tcav.core.shuffling import shuffled
 from robust_tcav.discovery.component_maps import ClassImages
 from robust_tcav.discovery.settings import NEGATIVES
 from robust_tcav.images.design import Design
+from robust_tcav.images.folders import joined
+from robust_tcav.reliance.analysis import RelianceAnalysis
 from robust_tcav.reliance.places import grid_of
 from robust_tcav.steps.analysis import Analysis
 
@@ -23,27 +25,35 @@ def _grid(model: ResolvedModel, layer: str) -> tuple[int, int] | None:
 
 
 def classes_to_discover(
-    analysis: Analysis, minimums: Mapping[str, float], layers: Iterable[str] | None, components: int
+    analysis: Analysis, minimums: Mapping[str, float | None], layers: Iterable[str] | None, components: int
 ) -> list[ClassImages]:
-    """`minimums` has the least reliance of each class to take."""
+    """`minimums` has the classes to take, each with any `min_reliance` that it was given."""
     selection = analysis.selection
     model = analysis.model
-    seed = analysis.seed
+    reliance = RelianceAnalysis(analysis)
     grids = {layer: _grid(model, layer) for layer in layers or [default_layer(model)]}
-
-    def negatives(name: str) -> list[str]:
-        others = [photos for key, photos in selection.classes.items() if model.labels[key] != model.labels[name]]
-        sets = selection.shown["discover"].values() if "discover" in selection.shown else others
-        photos = {photo for image_set in sets for photo in image_set.files} - selection.classes[name].files.keys()
-        return sorted(shuffled(photos, seed, "negatives")[:NEGATIVES])
-
-    keys = {"shapes": {layer: list(model.info.shape_of(layer)) for layer in grids}, "grids": grids, "seed": seed}
-    return [
-        ClassImages.model_validate(
-            keys
-            | {"photos": list(selection.classes[name].files), "design": Design(groups=selection.classes[name].groups)}
-            | {"name": name, "label": model.labels[name], "target": target_of(analysis.gradient)}
-            | {"negatives": negatives(name), "components": components, "min_reliance": minimum}
+    given = {photo for photos in selection.shown.get("discover", {}).values() for photo in photos.files}
+    class_of = joined(selection.classes).class_of
+    classes = []
+    for name, minimum in minimums.items():
+        photos = selection.classes[name]
+        rivals = reliance.other_classes(name)
+        negatives = sorted(shuffled(given - photos.files.keys(), analysis.seed, "negatives")[:NEGATIVES] or rivals)
+        classes.append(
+            ClassImages(
+                shapes={layer: list(model.info.shape_of(layer)) for layer in grids},
+                grids=grids,
+                photos=list(photos.files),
+                design=Design(groups=photos.groups),
+                seed=analysis.seed,
+                name=name,
+                label=model.labels[name],
+                target=target_of(analysis.gradient),
+                negatives=negatives,
+                negative_classes=[] if given else [class_of[photo] for photo in negatives],
+                gap=reliance.gap(name, rivals or negatives),
+                components=components,
+                min_reliance=minimum,
+            )
         )
-        for name, minimum in minimums.items()
-    ]
+    return classes

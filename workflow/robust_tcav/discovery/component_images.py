@@ -1,25 +1,24 @@
-"""The photos that stand for a component: those of its sheet, and the pairs that make it a concept."""
+"""The photos that stand for a component: those of its sheet, and the regions that make it a concept."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from robust_tcav.core.blocks import Floats
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.discovery.component_maps import ComponentMaps
 from robust_tcav.images.components import Component
-from robust_tcav.reliance.edits import cover_for
+from robust_tcav.images.design import FEWEST_TESTED
+from robust_tcav.images.masks import as_text, mask_above
+from robust_tcav.images.regions import Region
 from robust_tcav.store.extraction import PixelsOf
+from robust_tcav.store.stored_model import StoredModel
 
-FEWEST_PAIRS, MOST_PAIRS = 5, 50
-CLEARLY_SHOWN = 0.8  # a presence: a pair without the cue would blur the concept
+FEWEST_EXAMPLES, MOST_EXAMPLES, MOST_TESTED = 5, 40, 30  # images
+REACH = 0.35  # the presence at a region's border
 CROPS, MAPS = 6, 2
 CROP_SIDE = 0.35  # of the photo's shorter side
-
-InPhoto = Callable[[str, Floats], Floats]  # from points in what the network sees to those in the photo with this digest
 
 
 class Example(TypedDict):
@@ -46,12 +45,17 @@ def example_rows(found: ComponentMaps, index: int, pixels_of: PixelsOf) -> Itera
         yield {"kind": "map", "sha256": photo, "presence": heat.max(), "photo": True, "picture": heat}
 
 
-def as_concept(found: ComponentMaps, index: int, number: int, in_photo: InPhoto) -> Component:
-    """It keeps the pairs in which covering takes most of the component away."""
+def as_concept(found: ComponentMaps, index: int, stored: StoredModel) -> Component:
+    """Its strongest images define it, and held-out ones test it. If too few show it, the nearest are taken."""
     of = found.of
-    count = max(FEWEST_PAIRS, len(found.showing(index, of.factorised, CLEARLY_SHOWN)))
-    photos = found.strongest(index, of.factorised)[: min(count, 2 * MOST_PAIRS)]
-    maps = zip(photos, found.maps(index, photos), strict=True)
-    gains = dict(cover_for(photo, heat, partial(in_photo, photo)) for photo, heat in maps)
-    covers = sorted(sorted(gains, key=lambda cover: -gains[cover])[:MOST_PAIRS], key=lambda cover: cover.photo)
-    return Component(of_class=of.name, number=number, layer=found.layer, covers=covers, found_in=of.factorised)
+    examples = found.strongest(index, of.factorised)
+    examples = examples[: max(FEWEST_EXAMPLES, len(found.showing(index, examples)))][:MOST_EXAMPLES]
+    tested = found.showing(index, of.held_out)[:MOST_TESTED]
+    if len(tested) < FEWEST_TESTED:
+        tested = found.strongest(index, of.held_out)[:FEWEST_TESTED]
+    photos = sorted([*examples, *tested])
+    regions = []
+    for photo, heat in zip(photos, found.maps(index, photos), strict=True):
+        mask = mask_above(heat, REACH * min(1, heat.max()), stored.model.framing, stored.photos.size_of(photo))
+        regions.append(Region(photo=photo, mask=as_text(mask)))
+    return Component(of_class=of.name, number=index, layer=found.layer, regions=regions, found_in=of.factorised)

@@ -10,12 +10,14 @@ import numpy as np
 from robust_tcav.backends.outputs import Target
 from robust_tcav.core.blocks import Floats, Values
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.discovery.factorisation import SHOWN, Components, find_components
-from robust_tcav.discovery.sink_tokens import WithoutSinks, has_sinks, is_sink
+from robust_tcav.discovery.factorisation import SHOWN, Components, find_components, strongest_count
+from robust_tcav.reliance.class_gap import ClassGap
+from robust_tcav.reliance.detectors import mean_of_highest
 from robust_tcav.reliance.locations import peaks
 from robust_tcav.reliance.negatives import LayerImages
 from robust_tcav.reliance.places import Places
 from robust_tcav.reliance.resampling import refit_counts
+from robust_tcav.reliance.sink_tokens import WithoutSinks, has_sinks
 from robust_tcav.store.packs import Store
 
 MOST_FACTORISED = 200  # photos
@@ -29,7 +31,9 @@ class ClassImages(LayerImages):
     negatives: list[str]
     grids: dict[str, tuple[int, int] | None]  # by layer
     components: int
-    min_reliance: float
+    min_reliance: float | None
+    gap: ClassGap
+    negative_classes: list[str]  # of each negative, where they are the other classes' images
 
     def group_of(self, photo: str) -> str:
         return self.design.groups.get(photo, photo)
@@ -70,8 +74,23 @@ class ComponentMaps:
     @cached_property
     def peaks(self) -> dict[str, Floats]:
         """By class photo: components × (presence, x, y)."""
-        found = np.concatenate([np.stack(peaks(block), axis=2) for block in self.in_blocks(self.of.photos)])
-        return dict(zip(self.of.photos, found, strict=True))
+        blocks = [
+            np.stack([self.strengths(block), *peaks(block)[1:]], axis=2) for block in self.in_blocks(self.of.photos)
+        ]
+        return dict(zip(self.of.photos, np.concatenate(blocks), strict=True))
+
+    @cached_property
+    def extents(self) -> list[int]:
+        """How many places each component takes in the images that have most of it."""
+        counts = np.concatenate([(block >= SHOWN).sum(axis=(2, 3)) for block in self.in_blocks(self.of.factorised)])
+        largest = np.sort(counts, axis=0)[-strongest_count(len(counts)) :]
+        extents: list[int] = np.maximum(1, np.median(largest, axis=0)).astype(int).tolist()
+        return extents
+
+    def strengths(self, block: Values) -> Values:
+        """Images × components: the mean presence over its extent. Nearly any image has one place like a background."""
+        flat = block.reshape(*block.shape[:2], -1)
+        return np.stack([mean_of_highest(flat[:, index], count) for index, count in enumerate(self.extents)], axis=1)
 
     def showing(self, index: int, photos: list[str], least: float = SHOWN) -> list[str]:
         return [photo for photo in photos if self.peaks[photo][index, 0] >= least]
@@ -92,13 +111,6 @@ class ComponentMaps:
         """Photos × components × rows × columns."""
         for _, block in self.patches(photos).blocks():
             yield self.components.presence(block).swapaxes(1, 2).reshape(len(block), -1, *self.grid)
-
-    def erased(self, index: int, photos: list[str]) -> Values:
-        """Their flattened activations without the component."""
-        places = self.of.places(self.store, self.layer, photos).of(slice(None)).copy()
-        patches = places[:, -math.prod(self.grid) :]
-        np.copyto(patches, self.components.erased(patches, index), where=~is_sink(patches) if self._has_sinks else True)
-        return places.reshape(len(photos), -1)
 
     def patches(self, photos: list[str]) -> Places:
         return self._as(WithoutSinks if self._has_sinks else Places, photos)

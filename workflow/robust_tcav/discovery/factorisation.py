@@ -7,7 +7,6 @@ import numpy as np
 
 from robust_tcav.core.blocks import Floats, Values
 from robust_tcav.reliance.background import describe_background
-from robust_tcav.reliance.detectors import without_pattern
 from robust_tcav.reliance.places import Places
 
 SAMPLED_PLACES = 2000
@@ -16,7 +15,7 @@ SWEEPS = 20
 STRONGEST_PHOTOS = 8  # whose peaks give a component's scale
 STRONG, ABSENT = 0.5, 0.25  # of that scale
 BORROWED = 0.1  # negatives' places for each of the class's, so that a component that is everywhere has a contrast
-SHOWN = 0.5  # the presence at which a place, and so a photo, shows a component
+SHOWN = 0.5  # the presence at which a place shows a component
 
 
 @dataclass(frozen=True)
@@ -46,18 +45,12 @@ class Components:
     factors: Factors
     floors: Values  # each one's amount where it is absent
     levels: Values  # and where it is strong
-    patterns: Values  # how the places where it is strong differ from those where it is absent
     stability: Floats
-    is_rectified: bool
 
     def presence(self, places: Values) -> Values:
         """On the last axis: 0 where a component is absent, and about 1 where it is strong."""
         presence: Values = np.maximum(0, self.factors.amounts(places) - self.floors) / (self.levels - self.floors)
         return presence
-
-    def erased(self, places: Values, component: int) -> Values:
-        presence = self.presence(places)[..., component]
-        return without_pattern(places, presence, self.patterns[component], self.is_rectified)
 
 
 def find_components(
@@ -71,13 +64,13 @@ def find_components(
     factors, *refits = (_factorised(sample, centre, most, int(rng.integers(2**32))) for sample in samples)
     amounts = factors.amounts(samples[0][0])
     likeness = [correlations(amounts, factors.amounts(samples[0][0])).max(axis=1, initial=0) for factors in refits]
-    floors, levels, patterns = _contrasts(places, factors)
+    floors, levels = _floors_and_levels(places, factors)
     kept = levels > floors
     if not kept.all():  # the others would take over a dropped part's share
         factors = Factors(centre, factors.parts[kept])
         likeness = [row[kept] for row in likeness]
-        floors, levels, patterns = _contrasts(places, factors)
-    return Components(factors, floors, levels, patterns, np.mean(likeness, axis=0), of_class.is_rectified)
+        floors, levels = _floors_and_levels(places, factors)
+    return Components(factors, floors, levels, np.mean(likeness, axis=0))
 
 
 def correlations(first: Values, second: Values) -> Floats:
@@ -138,20 +131,14 @@ def _factorised(sample: tuple[Values, Values], centre: Values, most: int, seed: 
     return Factors(centre, (parts / np.maximum(lengths, 1e-30))[lengths[:, 0] > 0])
 
 
-def _contrasts(places: Places, factors: Factors) -> tuple[Values, Values, Values]:
-    """The floors, levels and patterns.
-
-    A pattern is taken against the rest of the class's photos. Against the negatives, it would also hold all that sets
-    the class apart from them, and even a mark that the model ignores would seem to matter.
-    """
+def _floors_and_levels(places: Places, factors: Factors) -> tuple[Values, Values]:
     amounts = np.concatenate([factors.amounts(block) for _, block in places.blocks()])
-    strongest = max(2, min(STRONGEST_PHOTOS, places.photos // 8))
-    scales = np.sort(amounts.max(axis=1), axis=0)[-strongest:].mean(axis=0)
+    scales = np.sort(amounts.max(axis=1), axis=0)[-strongest_count(places.photos) :].mean(axis=0)
     masks = np.stack([amounts < ABSENT * scales, amounts >= STRONG * scales]).astype(np.float32)
-    sums = sum(
-        np.tensordot(masks[:, photos], block - factors.centre, ([1, 2], [0, 1])) for photos, block in places.blocks()
-    )
     sizes = masks.sum(axis=(1, 2)) + np.array([[BORROWED * len(places)], [0]], np.float32)
-    (floors, levels) = (masks * amounts).sum(axis=(1, 2)) / sizes
-    (absent, strong) = sums / sizes[..., None]
-    return floors, levels, strong - absent
+    floors, levels = (masks * amounts).sum(axis=(1, 2)) / sizes
+    return floors, levels
+
+
+def strongest_count(photos: int) -> int:
+    return max(2, min(STRONGEST_PHOTOS, photos // 8))

@@ -18,8 +18,8 @@ def _next_step(tables: Tables, folder: str) -> str | None:
 
 SECTION = ReportSection(
     "What does each class use?",
-    "Half of each class's photos were factorised into components. Each component was then erased from the other photos "
-    "that show it, and its reliance is the fall in the class's log-odds there. Stability is how well it comes back "
+    "Half of each class's images were factorised into components. Each was then tested in the other images that show "
+    "it: a small one is covered, and a large one is erased at the layer. Stability is how well it comes back "
     "with other seeds and resampled photos, from 0 to 1. To test a component or to reject it, name its file as a "
     "concept: NAME: {component: FILE}. The files are beside this report.",
     "discover",

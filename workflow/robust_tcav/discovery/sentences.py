@@ -7,7 +7,7 @@ import pandas as pd
 
 from robust_tcav.core.messages import counted, listed
 from robust_tcav.core.tables import Row, Table
-from robust_tcav.reliance.findings import RELIES
+from robust_tcav.reliance.findings import INCONCLUSIVE, RELIES
 from robust_tcav.reliance.sentences import effect_text
 
 MOST_COMPONENTS = 3  # of a class, besides those that have the sign of an artefact
@@ -23,12 +23,19 @@ def component_lines(components: Table) -> Iterator[str]:
         if rest := [*map(str, relied.loc[~is_told, "component"])]:
             yield f"{name} also relies on component{'s' * (len(rest) > 1)} {listed(rest)}{at}."
         if relied.empty:
-            yield f"{name} is not shown to rely on any one of its {counted(len(rows), 'component')}{at}."
+            yield f"{name} is not shown to rely on any one of its {counted(len(rows), 'component')}{at}.{_doubt(rows)}"
+
+
+def _doubt(rows: Table) -> str:
+    """Of the first component that may well matter."""
+    likely = rows[(rows["finding"] == INCONCLUSIVE) & (rows["reliance"] > rows["min_reliance"])]
+    return f" It may rely on component {likely['component'].iloc[0]}: add images to tell." if len(likely) else ""
 
 
 def _component_sentence(row: Row, at: str) -> str:
     like = f" (like {row['nearest_concept']})" if pd.notna(row["nearest_concept"]) else ""
-    claim = f"{row['class']} relies on component {row['component']}{like}{at}, in {row['share']:.0%} of its photos"
+    claim = f"{row['class']} relies on component {row['component']}{like}{at}, in {row['share']:.0%} of its images"
+    claim += f" and {row['negatives_share']:.0%} of the others"
     sign = f" It lies {row['sign']}, as an artefact would." if pd.notna(row["sign"]) else ""
     doubt = "" if row["recurs"] else " It does not recur when the photos are resampled."
     return f"{claim}: {effect_text(row, with_counts=False)}.{sign}{doubt}"

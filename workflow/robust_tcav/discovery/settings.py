@@ -7,9 +7,7 @@ from robust_tcav.reliance.columns import COUNTS, INTERVAL
 from robust_tcav.steps.base import PHOTO, ModelStep
 
 COMPONENT = ["model", "class", "layer", "component"]
-NEGATIVES = 100  # only their mean is needed
-FEWEST_CASES = 5  # held-out photos or groups that show a component: fewer give no finding
-MIN_RELIANCE = 0.5  # in log-odds, unless the study gives its own
+NEGATIVES = 100
 RECURS = 0.7  # the least stability
 
 
@@ -22,6 +20,7 @@ class DiscoverSettings(ModelStep):
         "discover": [
             *(*COMPONENT, "rank", "finding", *INTERVAL, "min_reliance", *COUNTS, "cases", "share", "negatives_share"),
             *("stability", "recurs", "nearest_concept", "nearest_correlation", "sign", "concept_file"),
+            *("area", "evidence", "test", "obstacle"),
         ],
         "discover_photos": [*COMPONENT, *PHOTO, "presence", "shows", "x", "y", "held_out"],
         "discover_examples": [*COMPONENT, "kind", *PHOTO, "presence", "photo", "picture"],
@@ -30,9 +29,5 @@ class DiscoverSettings(ModelStep):
     components: Annotated[int, Field(ge=2, le=100)] = 12
 
     def finish(self, tables: dict[str, Table]) -> dict[str, Table]:
-        from robust_tcav.reliance.findings import INCONCLUSIVE, interval_findings
-
         rows = tables["discover"]
-        findings = interval_findings(rows["reliance_low"], rows["reliance_high"], rows["min_reliance"])
-        findings = findings.where(rows["cases"] >= FEWEST_CASES, INCONCLUSIVE)
-        return tables | {"discover": rows.assign(finding=findings, recurs=rows["stability"] >= RECURS)}
+        return tables | {"discover": rows.assign(recurs=rows["stability"] >= RECURS)}

@@ -1,4 +1,4 @@
-"""A discovered component as a concept: photos that show it, each paired with itself with the component covered.
+"""A discovered component as a concept: the regions that show it, in some images of its class.
 
 It is made of pixels and not of a layer's channels, so any model can be tested with it.
 """
@@ -7,54 +7,30 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from robust_tcav.core.files import digest_of
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import read_text
+from robust_tcav.images.masks import as_text, box_mask
+from robust_tcav.images.regions import Region
+from robust_tcav.images.stamps import Share
 
 FOLDER = "components"  # within a report
-Point = tuple[Annotated[float, Field(ge=0, le=1)], Annotated[float, Field(ge=0, le=1)]]  # shares of the photo
 
 
-class Cover(BaseModel):
-    """A box of a photo, and the top left corner of the part of that photo which is pasted over it."""
-
-    model_config = ConfigDict(frozen=True)
-
-    photo: str
-    box: tuple[Point, Point]
-    source: Point
-
-    @property
-    def digest(self) -> str:
-        """It names the covered photo, as a file's SHA-256 names any other."""
-        return digest_of(["cover", self])
-
-    def elsewhere(self) -> "Cover":
-        """The same damage beside the cue: the source is covered with the nearest part that overlaps neither box."""
-        cue = np.array(self.box[0])
-        start = np.array(self.source)
-        size = np.array(self.box[1]) - cue
-        steps = np.linspace(0, 1, 17)
-        corners = np.stack(np.meshgrid(steps, steps), axis=2).reshape(-1, 2) * (1 - size)
-        on_cue, on_itself = (np.maximum(0, size - np.abs(corners - corner)).prod(axis=1) for corner in (cue, start))
-        distances = np.abs(corners - start) @ [2, 1]  # scenes change less across than down
-        source = corners[np.lexsort((distances, on_itself.round(6), on_cue.round(6)))[0]]
-        box = np.clip([start, start + size], 0, 1).round(4).tolist()
-        return Cover(photo=self.photo, box=box, source=source.round(4).tolist())
-
-
-class Component(BaseModel):
-    """Users keep its file, so a change of these fields needs a new format version."""
-
-    format_version: Literal[1] = 1
+class Origin(BaseModel):
     of_class: str
     number: int
     layer: str
-    covers: Annotated[list[Cover], Field(min_length=1)]
-    found_in: list[str]  # all the photos that the factorisation saw
+    found_in: list[str]  # all the images that the factorisation saw
+
+
+class Component(Origin):
+    """Users keep its file, so a change of these fields needs a new format version."""
+
+    format_version: Literal[2] = 2
+    regions: Annotated[list[Region], Field(min_length=1)]  # in images that it was found in, and in held-out ones
 
     @property
     def file(self) -> str:
@@ -63,9 +39,33 @@ class Component(BaseModel):
         return f"{FOLDER}/{title}-{self.number}-{digest_of(self)[:8]}.json"
 
 
+class BoxCover(BaseModel):
+    """A box of an image, and the top left corner of the part of that image which is pasted over it."""
+
+    photo: str
+    box: tuple[tuple[Share, Share], tuple[Share, Share]]
+    source: tuple[Share, Share]
+
+    def as_region(self) -> Region:
+        (left, top), (right, bottom) = self.box
+        x, y = self.source
+        source = box_mask([x, y, x + right - left, y + bottom - top])
+        return Region(photo=self.photo, mask=as_text(box_mask([left, top, right, bottom])), source=as_text(source))
+
+
+class FirstFormat(Origin):
+    format_version: Literal[1] = 1
+    covers: Annotated[list[BoxCover], Field(min_length=1)]
+
+    def migrated(self) -> Component:
+        origin = self.model_dump(include=set(Origin.model_fields))
+        return Component(**origin, regions=[cover.as_region() for cover in self.covers])
+
+
 def read_component(file: Path, place: str) -> Component:
     try:
-        return Component.model_validate_json(read_text(file))
+        stored: Component | FirstFormat = TypeAdapter(Component | FirstFormat).validate_json(read_text(file))
+        return stored.migrated() if isinstance(stored, FirstFormat) else stored
     except StudyError as error:
         raise StudyError(f"{place}.component: {error}") from None
     except ValidationError:

@@ -64,7 +64,7 @@ def sets_of(selection: Selection, images: ImageCollection) -> Sets:
     for role, name, _, _, photos in selection.photo_sets():
         title = "some negatives" if role in ("negative", "background", "spare") else f"“{name}”"
         title += " without its cue" if role == "without" else ""
-        if not (photos.stamp or photos.covers):
+        if not (photos.addition or photos.covers):
             sets.append((title, [images[digest] for digest in photos.files]))
     return sets
 

@@ -1,4 +1,4 @@
-"""Pasting a stamp on an image, and covering a part of it."""
+"""Adding a cue to an image: a stamp, one of some crops, or a filter."""
 
 from functools import lru_cache
 from pathlib import Path
@@ -6,26 +6,50 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageChops, ImageFilter
+from PIL import Image
 
 from robust_tcav.core.blocks import Pixels
 from robust_tcav.core.messages import StudyError
-from robust_tcav.images.components import Cover
-from robust_tcav.images.decoding import opaque, read_image
+from robust_tcav.images.decoding import as_image, opaque, read_image
+from robust_tcav.images.filters import Filter
 from robust_tcav.images.framing import Framing
-from robust_tcav.images.stamps import Stamp
+from robust_tcav.images.stamps import Crops, Stamp
 
-FEATHER = 0.04  # of a cover's shorter side: a hard seam would be a cue of its own
+Addition = Stamp | Crops | Filter
 
 
-@lru_cache(maxsize=8)
+def picture_of(stamp: Stamp) -> Image.Image:
+    """In RGBA."""
+    return stamp.picture or _read_picture(stamp.file, stamp.digest)
+
+
+@lru_cache(maxsize=64)
 def _read_picture(file: Path, digest: str) -> Image.Image:
     return read_image(file, digest, "stamp").convert("RGBA")
 
 
+def added_to_picture(photo: Image.Image, digest: str, name: str, addition: Addition) -> Image.Image:
+    if isinstance(addition, Filter):
+        return addition.on_picture(opaque(photo).convert("RGB"), name)
+    return stamped(photo, digest, name, addition.stamp_for(digest) if isinstance(addition, Crops) else addition)
+
+
+def added_to_values(values: NDArray[Any], digest: str, name: str, addition: Addition, framing: Framing) -> Pixels:
+    """To an array with its channels last. A stamp costs it no precision."""
+    mode = "L" if framing.channels == 1 else "RGB"
+
+    def added_to(picture: Image.Image) -> Pixels:
+        return np.atleast_3d(np.asarray(added_to_picture(picture, digest, name, addition).convert(mode), np.float32))
+
+    if isinstance(addition, Filter):
+        return added_to(as_image(values.round().clip(0, 255).astype(np.uint8)))
+    on_black, on_white = (added_to(Image.new("RGB", values.shape[1::-1], colour)) for colour in ("black", "white"))
+    return np.asarray(on_black + values * (on_white - on_black) / 255)
+
+
 def stamped(photo: Image.Image, digest: str, name: str, stamp: Stamp) -> Image.Image:
     """Before the photo is resized or cropped, as a real watermark is."""
-    picture = stamp.picture or _read_picture(stamp.file, stamp.digest)
+    picture = picture_of(stamp)
     width = max(1, round(stamp.size * photo.width))
     size = width, max(1, round(width * picture.height / picture.width))
     if size[0] > photo.width or size[1] > photo.height:
@@ -41,34 +65,3 @@ def stamped(photo: Image.Image, digest: str, name: str, stamp: Stamp) -> Image.I
     picture = picture.resize(size, Image.Resampling.LANCZOS)
     photo.paste(picture, stamp.position_on(digest, photo.size, size), picture)
     return photo
-
-
-def covered(photo: Image.Image, cover: Cover) -> Image.Image:
-    photo, (shift, mask) = opaque(photo).convert("RGB"), _patch(cover, photo.size)
-    return Image.composite(ImageChops.offset(photo, *shift), photo, mask)
-
-
-def edited(values: NDArray[Any], digest: str, name: str, edit: Cover | Stamp, framing: Framing) -> Pixels:
-    """An array with its channels last, covered or stamped without a loss of precision."""
-    if framing.rank != 2 or not (isinstance(edit, Cover) or (framing.is_picture and framing.has_scaling)):
-        raise StudyError(f"{name} is not a picture from 0 to 255, so it takes no stamp or cover. Give pairs instead.")
-    size = values.shape[1], values.shape[0]
-    if isinstance(edit, Cover):
-        shift, mask = _patch(edit, size)
-        share = np.asarray(mask, np.float32)[..., None] / 255
-        return np.asarray(values + (np.roll(values, shift, (1, 0)) - values) * share)
-    mode = "L" if framing.channels == 1 else "RGB"
-    on_black, on_white = (
-        np.asarray(stamped(Image.new("RGB", size, colour), digest, name, edit).convert(mode), np.float32)
-        for colour in ("black", "white")
-    )
-    return np.asarray(np.atleast_3d(on_black) + values * np.atleast_3d(on_white - on_black) / 255)
-
-
-def _patch(cover: Cover, size: tuple[int, int]) -> tuple[tuple[int, int], Image.Image]:
-    """How far the photo is shifted, and where that shows."""
-    mask = Image.new("L", size)
-    (start, end, source) = (np.array([*cover.box, cover.source]) * size).round().astype(int)
-    mask.paste(255, (*start, *end))
-    right, down = start - source
-    return (right, down), mask.filter(ImageFilter.BoxBlur(float(FEATHER * (end - start).min())))

@@ -13,10 +13,10 @@ from robust_tcav.core.messages import StudyError, counted, listed, suggest
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.images.array_files import ARRAY_SUFFIXES, DICOM_SUFFIXES, PHOTO_SUFFIXES, is_array_file
 from robust_tcav.images.arrays import Cells
-from robust_tcav.images.components import Component, Cover
+from robust_tcav.images.editing import Addition
 from robust_tcav.images.further_inputs import digest_with
 from robust_tcav.images.image import ImageCollection, InputImage
-from robust_tcav.images.stamps import Stamp
+from robust_tcav.images.regions import Cover
 from robust_tcav.images.tables.listings import Entry, Listing
 
 MOST_BYTES = 10**9
@@ -38,14 +38,15 @@ class ImageSet(BaseModel):
     groups: dict[str, str] = {}  # by photo, such as its patient
     strata: dict[str, str] = {}  # by photo, its values in the matched columns
     twins: dict[str, str] = {}  # by photo, the same one without the cue
-    stamp: Stamp | None = None  # then `files` are those of the twins, on which it is pasted
-    covers: dict[str, Cover] = {}  # by photo, where each is one of `files` with a component covered
-    found_in: list[str] = []  # the photos in which that component was found, and their groups
+    addition: Addition | None = None  # then `files` are those of the twins, to which it is added
+    covers: dict[str, Cover] = {}  # by photo, where each is one of `files` with its region covered
+    found_in: list[str] = []  # the photos in which a component was found, and their groups
+    class_of: dict[str, str] = {}  # by photo, where they are borrowed from several classes
     without_class: int = 0  # photos that were left out, since the model finds no pixel of their class
 
     @property
     def has_edit(self) -> bool:
-        """Whether it is a stamp, pairs or a component, so that each image has a twin without the cue."""
+        """Whether it is a stamp, an edit, pairs or regions, so that each image has a twin without the cue."""
         return bool(self.twins)
 
     @property
@@ -63,34 +64,21 @@ class ImageSet(BaseModel):
 
     def only(self, photos: Iterable[str]) -> Self:
         kept = sorted(photos)
-        fields = {"files": self.files, "groups": self.groups, "strata": self.strata}
+        fields = {"files": self.files, "groups": self.groups, "strata": self.strata, "class_of": self.class_of}
         chosen = {
             name: {photo: by_image[photo] for photo in kept if photo in by_image} for name, by_image in fields.items()
         }
         return self.model_copy(update=chosen)
 
-    def images(self, cells: Mapping[str, Cells] = {}, in_memory: Mapping[str, InputImage] = {}) -> ImageCollection:
-        """`cells` and `in_memory` are by the digest of an image without any edit."""
+    def images(self, cells: Mapping[str, Cells] = {}, known: Mapping[str, InputImage] = {}) -> ImageCollection:
+        """Those that are not `known` are in its folder. Both mappings are by the digest of an unedited image."""
         images = ImageCollection()
         for digest, name in self.files.items():
             cover = self.covers.get(digest)
-            original = cover.photo if cover else self.twins[digest] if self.stamp else digest
-            image = in_memory.get(original) or InputImage(name, original, self.folder / name, cells.get(original, {}))
-            images[digest] = replace(image, edit=cover or self.stamp) if cover or self.stamp else image
+            original = cover.photo if cover else self.twins[digest] if self.addition else digest
+            image = known.get(original) or InputImage(name, original, self.folder / name, cells.get(original, {}))
+            images[digest] = replace(image, edit=cover or self.addition) if cover or self.addition else image
         return images
-
-    def covered(self, component: Component, place: str) -> "ImageSet":
-        if missing := [cover for cover in component.covers if cover.photo not in self.files]:
-            raise StudyError(
-                f"{place}: the component is made from {counted(len(component.covers), 'photo')} of "
-                f"“{component.of_class}”, of which {len(missing)} cannot be found there. Give found_in: the photos "
-                "that discover ran on, unedited."
-            )
-        covers = dict(sorted((cover.digest, cover) for cover in component.covers))
-        files = {photo: self.files[cover.photo] for photo, cover in covers.items()}
-        groups = {photo: self.group_of(cover.photo) for photo, cover in covers.items()}
-        found = sorted({*component.found_in, *map(self.group_of, component.found_in)})
-        return ImageSet(folder=self.folder, files=files, groups=groups, covers=covers, found_in=found)
 
     def group_of(self, photo: str) -> str:
         """A photo without a group is one of its own."""
@@ -99,6 +87,17 @@ class ImageSet(BaseModel):
     @property
     def group_count(self) -> int:
         return len(set(map(self.group_of, self.files)))
+
+
+def joined(classes: Mapping[str, ImageSet]) -> ImageSet:
+    """The images of several classes as one set."""
+    files = {photo: name for photos in classes.values() for photo, name in photos.files.items()}
+    return ImageSet(
+        folder=Path(),
+        files=dict(sorted(files.items())),
+        groups={photo: group for photos in classes.values() for photo, group in photos.groups.items()},
+        class_of={photo: name for name, photos in classes.items() for photo in photos.files},
+    )
 
 
 class ImageSource(BaseModel):
@@ -114,7 +113,6 @@ class ImageSource(BaseModel):
     sample: int | None = None
     most: int | None = None  # more photos than this are refused
     up_to: int | None = None  # more photos than this are passed over, in the order in which negatives are drawn
-    component: Component | None = None  # to take its photos, with it covered
     seed: int = 0
     photos: ImageSet | None = None
     not_taken: list[str] = []  # files that its table chose, and `count` or `sample` did not
@@ -145,6 +143,13 @@ class ImageSource(BaseModel):
         copies = zip(photos.repeats, digests_in(photos.folder, photos.repeats, digest_cache), strict=True)
         names = {name: photo for photo, name in photos.files.items()}
         return names | {name: photo for name, photo in copies if photo in photos.files}
+
+    def input_images(self, digest_cache: Path) -> ImageCollection:
+        return self.read(digest_cache).images()
+
+    def offered_names(self) -> list[str]:
+        """Also of the files that `count`, `sample` or a table passes over."""
+        return list_files(self.folder)
 
     def list_photos(self) -> tuple[list[str], list[str]]:
         """The names of its photos, and of its other files."""
@@ -209,12 +214,10 @@ class ImageSource(BaseModel):
         purpose = "sample" + (self.listing.conditions if self.listing else "")
         found = found.only(shuffled(files, self.seed, purpose)[: self.sample])
         self.not_taken = sorted(entries.keys() - found.files.values())
-        return self._limited_and_covered(found)
+        return self._limited(found)
 
-    def _limited_and_covered(self, found: ImageSet) -> ImageSet:
-        if self.up_to:
-            found = found.only(shuffled(found.files, self.seed, "negatives")[: self.up_to])
-        return found.covered(self.component, self.place) if self.component else found
+    def _limited(self, found: ImageSet) -> ImageSet:
+        return found.only(shuffled(found.files, self.seed, "negatives")[: self.up_to]) if self.up_to else found
 
     def _refuse_oversized(self, photos: list[str]) -> None:
         if large := [name for name in photos if (self.folder / name).stat().st_size > MOST_BYTES]:

@@ -48,11 +48,15 @@ class Framing:
             return self.resize
         return f"{self.resize}{share} ({self.interpolation}{'' if self.antialias else ', without antialiasing'})"
 
-    def in_photo(self, points: Floats, size: tuple[int, int]) -> Floats:
-        """From x and y as shares of what the network sees to shares of a whole photo of this width and height."""
+    def seen_shares(self, size: tuple[int, int]) -> Floats:
+        """How much of this width and height the network sees, about the middle. With padding, it is more than all."""
         scales = np.divide([self.width, self.height], size)
         if self.resize == NOT_RESIZED or (scales == 1).all():
-            return points
-        seen = scales / {"pad": scales.min(), "crop": scales.max()}.get(self.resize, scales) * self.crop_share
-        shares: Floats = np.clip(0.5 + (points - 0.5) * seen, 0, 1)
+            return np.ones(2)
+        seen: Floats = scales / {"pad": scales.min(), "crop": scales.max()}.get(self.resize, scales) * self.crop_share
+        return seen
+
+    def in_photo(self, points: Floats, size: tuple[int, int]) -> Floats:
+        """From x and y as shares of what the network sees to shares of a whole photo of this width and height."""
+        shares: Floats = np.clip(0.5 + (points - 0.5) * self.seen_shares(size), 0, 1)
         return shares

@@ -11,12 +11,16 @@ from PIL import Image
 from robust_tcav.core.messages import StudyError
 from robust_tcav.images.array_files import ARRAY_SUFFIXES
 from robust_tcav.images.arrays import Cells, as_pixels, fitted, with_cells, with_channels_last
-from robust_tcav.images.components import Cover
+from robust_tcav.images.covering import covered, grown
 from robust_tcav.images.decoding import as_image, framed_as_it_is, read_image, read_values, require_pictures, size_of
-from robust_tcav.images.editing import covered, edited, stamped
+from robust_tcav.images.editing import Addition, added_to_picture, added_to_values
+from robust_tcav.images.filters import Filter
 from robust_tcav.images.framing import Framing
+from robust_tcav.images.masks import coverage, from_text
 from robust_tcav.images.private_scans import may_show_text, stand_in
-from robust_tcav.images.stamps import Stamp
+from robust_tcav.images.regions import Cover
+
+WHOLLY = 0.99  # of a pixel
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,8 @@ class InputImage:
     digest: str  # of its content and its cells, without any edit
     content: Path | NDArray[Any]
     cells: Cells = field(default_factory=dict)  # for the model's further inputs
-    edit: Stamp | Cover | None = None
+    edit: Addition | Cover | None = None
+    donor: "InputImage | None" = None  # of a cover
     is_image: bool = False  # it was given as Pillow's
     levels: NDArray[Any] | None = None  # that image's own, where it has more than 8 bits
 
@@ -55,9 +60,42 @@ class InputImage:
 
     def decoded(self, framing: Framing) -> NDArray[Any]:
         """In the framing's shape, and from 0 to 255 unless it is an array that goes to the model as it is."""
+        if isinstance(self.edit, Cover):
+            return self._covered(self.edit, framing)
+        if self.edit and not (framing.is_picture and framing.has_scaling):
+            raise StudyError(
+                f"{self._title} is not a picture from 0 to 255, so it takes no stamp or edit. Give pairs instead."
+            )
+        if isinstance(self.edit, Filter) and self.edit.is_built_in:
+            if not (isinstance(self.content, Path) or framing.value_range):
+                self._require_levels(self.content, "edited")
+            return self.edit.on_pixels(self._framed(framing), self.digest)
+        return self._framed(framing)
+
+    def _covered(self, cover: Cover, framing: Framing) -> NDArray[Any]:
+        if framing.rank != 2:
+            raise StudyError(f"{self._title} has no height and width, so it has no regions. Give pairs instead.")
+        grid = framing.height, framing.width
+        size = self.size
+        hidden = coverage(from_text(cover.mask), framing, size, grid) > 0
+        if size != grid[::-1]:  # resizing smears the cue a little
+            hidden = grown(hidden, 1)
+        usable = coverage(cover.usable, framing, self.donor.size if self.donor else size, grid) > WHOLLY
+        pixels = self._framed(framing)
+        if self.donor:
+            return covered(pixels, hidden, self.donor.decoded(framing), usable)
+        return covered(pixels, hidden, pixels, usable & ~hidden)
+
+    @property
+    def _early_edit(self) -> Addition | None:
+        """One that is made at the image's own size."""
+        is_late = isinstance(self.edit, Filter) and self.edit.is_built_in
+        return None if isinstance(self.edit, Cover) or is_late else self.edit
+
+    def _framed(self, framing: Framing) -> NDArray[Any]:
         if (values := self._as_array(framing)) is not None:
-            if self.edit:
-                values = edited(values, self.digest, self._title, self.edit, framing)
+            if addition := self._early_edit:
+                values = added_to_values(values, self.digest, self._title, addition, framing)
             return fitted(values, framing, self._title)
         require_pictures(framing, self._title)
         if not isinstance(self.content, Path):
@@ -66,7 +104,7 @@ class InputImage:
                     f"{self._title} has the shape {self.content.shape}. Give photos × height × width × channels, with "
                     "the channels last."
                 )
-            if self.content.shape == framing.shape and not self.edit:
+            if self.content.shape == framing.shape and not self._early_edit:
                 return self.content
         return framed_as_it_is(self.picture(f"resized to {framing.shape}"), framing)
 
@@ -76,11 +114,9 @@ class InputImage:
         return np.asarray(self.content if values is None else values)
 
     def picture(self, purpose: str = "shown") -> Image.Image:
-        """At its own size, with its edit. An error says that it cannot be used for this `purpose`."""
-        if isinstance(self.edit, Cover):
-            return covered(self._unedited("covered"), self.edit)
-        if self.edit:
-            return stamped(self._unedited("stamped"), self.digest, str(self.file or self.name), self.edit)
+        """At its own size, with any stamp. An error says that it cannot be used for this `purpose`."""
+        if addition := self._early_edit:
+            return added_to_picture(self._unedited("edited"), self.digest, str(self.file or self.name), addition)
         return self._unedited(purpose)
 
     def displayed(self, shows_scans: bool) -> Image.Image:
@@ -104,11 +140,14 @@ class InputImage:
     def _unedited(self, purpose: str) -> Image.Image:
         if isinstance(self.content, Path):
             return read_image(self.content, self.digest)
-        if not 0 <= self.content.min() <= self.content.max() <= 255 or self.content.max() <= 1 < self.content.itemsize:
-            raise StudyError(
-                f"Photo {self.name} has the shape {self.content.shape}, and only pixels from 0 to 255 can be {purpose}."
-            )
+        self._require_levels(self.content, purpose)
         return as_image(self.content.round().astype(np.uint8))
+
+    def _require_levels(self, pixels: NDArray[Any], purpose: str) -> None:
+        if not 0 <= pixels.min() <= pixels.max() <= 255 or pixels.max() <= 1 < pixels.itemsize:
+            raise StudyError(
+                f"Photo {self.name} has the shape {pixels.shape}, and only pixels from 0 to 255 can be {purpose}."
+            )
 
 
 class ImageCollection(dict[str, InputImage]):
@@ -120,11 +159,12 @@ class ImageCollection(dict[str, InputImage]):
     def size_of(self, digest: str) -> tuple[int, int]:
         return self[digest].size
 
-    def add_stamped(self, original: str, stamp: Stamp) -> str:
-        digest = stamp.digest_on(original)
-        self[digest] = replace(self[original], edit=stamp)
+    def add_edited(self, original: str, addition: Addition) -> str:
+        digest = addition.digest_on(original)
+        self[digest] = replace(self[original], edit=addition)
         return digest
 
     def add_covered(self, cover: Cover) -> str:
-        self[cover.digest] = replace(self[cover.photo], edit=cover)
-        return cover.digest
+        digest = cover.digest
+        self[digest] = replace(self[cover.photo], edit=cover, donor=self[cover.donor] if cover.donor else None)
+        return digest

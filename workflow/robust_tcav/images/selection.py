@@ -3,19 +3,16 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
-from pathlib import Path
 
 from pydantic import BaseModel
 
-from robust_tcav.core.messages import StudyError, counted
+from robust_tcav.core.messages import StudyError
 from robust_tcav.images.design import Comparison, Design
-from robust_tcav.images.folders import ImageSet, ImageSource
+from robust_tcav.images.folders import ImageSet
 from robust_tcav.images.image import ImageCollection, InputImage
-from robust_tcav.images.negatives import NegativeSets, NegativeSource
-from robust_tcav.images.overlaps import barred_from_negatives, unscored
-from robust_tcav.images.pairs import Pairing
+from robust_tcav.images.negatives import NegativeSets
+from robust_tcav.images.region_sources import ConceptRegions
 
-FEWEST_PHOTOS = 2  # one to train on and one to hold out; also the least that has a variance
 CONTROL = "random"
 
 
@@ -33,7 +30,8 @@ class Selection(BaseModel):
     spare: dict[str, ImageSet] = {}  # by concept: random photos that are in none of its negative sets
     added: dict[str, dict[str, list[ImageSet]]] = {}  # by experiment and concept: the photos to retrain it with
     shown: dict[str, dict[str, ImageSet]] = {}  # by experiment: the sets that it was given to look at
-    twins: dict[str, ImageSet] = {}  # by concept from a stamp or pairs: its photos without the cue
+    twins: dict[str, ImageSet] = {}  # by concept that has an edit: its photos without the cue
+    regions: dict[str, ConceptRegions] = {}  # by concept
     backgrounds: dict[str, list[ImageSet]] = {}  # by concept whose negatives are those: the study's, for its detector
     isolated: list[str] = []  # concepts that differ from their negatives in the cue alone: paired, matched or drawn
     cells: dict[str, dict[str, float]] = {}  # by photo: its values for the model's further inputs
@@ -47,6 +45,9 @@ class Selection(BaseModel):
             for size, group in by_size.items():
                 yield from (("negative", name, size, index, photos) for index, photos in enumerate(group))
         yield from (("without", name, None, None, photos) for name, photos in self.twins.items())
+        for name, regions in self.regions.items():
+            if regions.further.files:
+                yield "region", name, None, None, regions.further
         for name, group in self.backgrounds.items():
             yield from (
                 ("background", name, len(image_set.files), index, image_set) for index, image_set in enumerate(group)
@@ -123,157 +124,10 @@ class Selection(BaseModel):
     def images(self, in_memory: Mapping[str, InputImage] = {}) -> ImageCollection:
         """Those that are not `in_memory` are read from their sets' folders."""
         images = ImageCollection()
-        for *_, image_set in self.photo_sets():
-            images.update(image_set.images(self.cells, in_memory))
+        of_classes = dict(in_memory)  # other sets may borrow them
+        for role, *_, image_set in self.photo_sets():
+            of_set = image_set.images(self.cells, of_classes)
+            images.update(of_set)
+            if role == "class":
+                of_classes.update(of_set)
         return images
-
-
-class Sources(BaseModel):
-    classes: dict[str, ImageSource]
-    concepts: dict[str, ImageSource]  # without the stamps and components
-    negatives: list[NegativeSource]
-    negatives_of: dict[str, int]  # for every concept, an index into `negatives`
-    pairings: dict[str, Pairing] = {}  # by concept
-    background_of: dict[str, int] = {}  # by concept whose negatives are its own photos without the cue
-    added: dict[str, dict[str, list[ImageSource]]] = {}  # by experiment and concept
-    shown: dict[str, dict[str, ImageSource]] = {}  # by experiment and name
-
-    def folders(self) -> list[ImageSource]:
-        negatives = [folder for source in self.negatives for folder in source.folders]
-        twins = [pairing.plain for pairing in self.pairings.values() if pairing.plain]
-        return [*self.classes.values(), *self.concepts.values(), *twins, *negatives, *self.of_experiments()]
-
-    def concept_sizes(self) -> list[int]:
-        """How many photos each concept promises, or 0 where that is not known yet."""
-        return [source.promised for source in (self.pairings | self.concepts).values()]
-
-    def of_experiments(self) -> list[ImageSource]:
-        added = [folder for by_concept in self.added.values() for group in by_concept.values() for folder in group]
-        return [*added, *(folder for sets in self.shown.values() for folder in sets.values())]
-
-    def photos_promised(self) -> int:
-        """Of its classes, concepts and negative sets, before any archive is unpacked."""
-        negatives = sum(negatives.promised for negatives in self.negatives)
-        return sum(self.concept_sizes()) + sum(source.promised for source in self.classes.values()) + negatives
-
-    def rows_promised(self) -> int:
-        """A class photo has a gradient too."""
-        return self.photos_promised() + sum(source.promised for source in self.classes.values())
-
-    def check_counts(self, digest_cache: Path) -> None:
-        """Refuse too few photos, as far as the folders have been read."""
-        if all(folder.photos for folder in self.folders()):
-            self.select(digest_cache)
-        else:
-            for negatives in self.negatives:
-                if all(folder.photos for folder in negatives.folders):
-                    negatives.choose((), digest_cache)
-
-    def select(self, digest_cache: Path) -> Selection:
-        classes = {name: source.read(digest_cache) for name, source in self.classes.items()}
-        # Concepts share their controls where they have the same negatives, and are scored on the same class photos.
-        groups: list[tuple[tuple[NegativeSets, dict[str, list[str]]], list[str]]] = []
-        concepts = {}
-        twins = {}
-        left_out = {}
-        barred_counts = {}
-        spare = {}
-        for name, index in self.negatives_of.items():
-            source = self.negatives[index]
-            if pairing := self.pairings.get(name):
-                photos, twins[name] = pairing.choose(self.concepts.get(name), source, digest_cache)
-                barred = set().union(
-                    *(folder.read(digest_cache).files.keys() & photos.files for folder in source.folders)
-                )
-            else:
-                photos = self.concepts[name].read(digest_cache)
-                barred = barred_from_negatives(
-                    self.concepts[name], [folder.read(digest_cache) for folder in source.folders]
-                )
-            _require_enough((pairing or self.concepts[name]).place, photos)
-            concepts[name] = photos
-            sets = source.choose(barred, digest_cache, photos)
-            negatives = [image_set for group in sets.values() for image_set in group]
-            for image_set in negatives:
-                _require_enough(f"{source.place}, as a negative set of '{name}'", image_set)
-            # Folders that overlap are their owner's to tidy. Rows of one table overlap by design.
-            from_table = any(folder.listing for folder in source.folders)
-            left_out[name] = [] if from_table else sorted(photos.files[photo] for photo in barred & photos.files.keys())
-            barred_counts[name] = len(barred)
-            if source.spare:
-                spare[name] = source.choose_spare(barred, digest_cache, photos)
-            apart = {
-                key: unscored(class_images, photos, negatives if from_table else [])
-                for key, class_images in classes.items()
-            }
-            for key in (key for key, class_images in classes.items() if len(apart[key]) == len(class_images.files)):
-                raise StudyError(
-                    f"concepts.{name}: the component was found in all the photos of “{key}”, or in their groups, so "
-                    "none is left to score it on. Add other photos to the class."
-                )
-            if not (users := next((users for known, users in groups if known == (sets, apart)), [])):
-                groups.append(((sets, apart), users))
-            users.append(name)
-        # The negatives that most concepts share are plain "random"; any others are named for their first concept.
-        groups.sort(key=lambda group: -len(group[1]))
-        named = {f"{CONTROL} for {group[1][0]}" if index else CONTROL: group for index, group in enumerate(groups)}
-        listings = {name: source.listing for name, source in self.concepts.items() if source.listing}
-        selection = Selection(
-            classes=classes,
-            concepts=concepts,
-            negatives={control: sets for control, ((sets, _), _) in named.items()},
-            control_of={concept: control for control, (_, users) in named.items() for concept in users},
-            left_out=left_out,
-            barred=barred_counts,
-            unscored={control: apart for control, ((_, apart), _) in named.items()},
-            matched={name: listing.match for name, listing in listings.items()},
-            chosen_by={name: list(source.listing.where) for name, source in self.classes.items() if source.listing},
-            grouped={name: listing.group for name, listing in listings.items() if listing.group},
-            twins=twins,
-            isolated=[*self.pairings, *(name for name, source in self.concepts.items() if source.is_isolated)],
-            backgrounds={
-                name: max(self.negatives[index].choose(concepts[name].files, digest_cache).items())[1]
-                for name, index in self.background_of.items()
-            },
-            spare=spare,
-            added={
-                experiment: {
-                    name: [source.read(digest_cache) for source in group] for name, group in by_concept.items()
-                }
-                for experiment, by_concept in self.added.items()
-            },
-            shown={
-                experiment: {name: source.read(digest_cache) for name, source in sets.items()}
-                for experiment, sets in self.shown.items()
-            },
-        )
-        if cells := {photo: row for source in self.folders() for photo, row in source.cells.items()}:
-            originals = (image.digest for image in selection.images().values())
-            selection.cells = {photo: cells[photo] for photo in originals if photo in cells}
-        self._require_cells()
-        return selection
-
-    def _require_cells(self) -> None:
-        """A default would otherwise hide a misspelt column."""
-        tables = [
-            source.listing for source in self.folders() if source.listing and source.photos and not source.is_provided
-        ]
-        given = {column for source in self.folders() for cells in source.cells.values() for column in cells}
-        if absent := [column for listing in tables for column, _ in listing.inputs if column not in given]:
-            raise StudyError(
-                f"inputs: no table has a value under '{absent[0]}', so every photo would get the default. Correct the "
-                "column's name, or give that input a number."
-            )
-
-
-def _require_enough(place: str, photos: ImageSet) -> None:
-    if len(photos.files) < FEWEST_PHOTOS:
-        raise StudyError(
-            f"{place}: too few photos. A CAV needs at least {FEWEST_PHOTOS} different photos on each side, but this "
-            f"set has {counted(len(photos.files), 'photo')} of its own. About 50 is usual."
-        )
-    if photos.group_count < FEWEST_PHOTOS:
-        raise StudyError(
-            f"{place}: its {len(photos.files)} photos are all of one group, which counts as one case. Take photos of "
-            "more groups, or check that group names a column such as the patient."
-        )

@@ -41,6 +41,7 @@ class Stamp(BaseModel):
     place: tuple[float, float] | None
     seed: int
     picture: Any = Field(None, exclude=True, repr=False)  # in RGBA, for one that was given in memory
+    seen_in: int = 0  # so many class images gave its size or its place
 
     def digest_on(self, photo: str) -> str:
         """It names the stamped photo, as a file's SHA-256 names any other."""
@@ -56,6 +57,18 @@ class Stamp(BaseModel):
                 min(room[axis], max(0, round(self.place[axis] * size[axis] - stamp_size[axis] / 2))) for axis in (0, 1)
             )
         return x, y
+
+
+class Crops(BaseModel):
+    """Small pictures of one cue. Each image gets one of them as its stamp."""
+
+    stamps: list[Stamp]
+
+    def stamp_for(self, photo: str) -> Stamp:
+        return self.stamps[int(digest_of(["crop", photo]), 16) % len(self.stamps)]
+
+    def digest_on(self, photo: str) -> str:
+        return self.stamp_for(photo).digest_on(photo)
 
 
 def stamp_digest(file: Path, place: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from robust_tcav.discovery.analysis import classes_to_discover
-from robust_tcav.discovery.settings import MIN_RELIANCE, DiscoverSettings
+from robust_tcav.discovery.settings import DiscoverSettings
 from robust_tcav.pipeline.experiments import ExperimentPlan
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.jobs import Job
@@ -23,10 +23,7 @@ class DiscoverPlan(ExperimentPlan):
     ) -> None:
         self._components = discover.components
         self._minimums = {
-            model: {
-                name: class_thresholds.min_reliance or MIN_RELIANCE
-                for name, class_thresholds in study.thresholds(model).items()
-            }
+            model: {name: class_thresholds.min_reliance for name, class_thresholds in study.thresholds(model).items()}
             for model in study.models
         }
         super().__init__(study, name, discover, [state, self._minimums], models)

@@ -66,7 +66,7 @@ class ModelPlan:
     def selection(self) -> Job:
         """Local folders are read here, before any job starts, so that a mistake in one costs no time."""
         cache = paths.digest_cache()
-        for source in self.sources.folders():
+        for source in (*self.sources.folders(), *self.sources.masks()):
             if not source.is_provided:
                 source.read(cache)
         self.require_scaling()

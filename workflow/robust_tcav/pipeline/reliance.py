@@ -73,7 +73,7 @@ def _testing_job(
             arguments_by_file[file] = arguments
             parts.append({"kind": kind, "name": name, "concept": concept, "file": file})
     arguments = {"store": scoring.manifest.store, "parts": arguments_by_file}
-    fields = {"parts": [*arguments_by_file], "locations": {"stamps": analysis.stamps()}}
+    fields = {"parts": [*arguments_by_file], "locations": {"additions": analysis.additions()}}
     return network_job(scoring, "erase_concepts", "", arguments, **fields), parts
 
 

@@ -68,7 +68,7 @@ class RepairPlan(ExperimentPlan):
         shared = {"store": scoring.manifest.store, "detector_files": detectors, "file_name": file_name}
 
         def job(stage: str, arguments: dict[str, object]) -> Job:
-            locations = {"stamps": analysis.stamps}
+            locations = {"additions": analysis.additions}
             return network_job(scoring, stage, "repair", shared | arguments, key=fitting_code(), locations=locations)
 
         tuned = job("repair_model", {"tuning": analysis.tuning(scoring.layers_of(experiment))})

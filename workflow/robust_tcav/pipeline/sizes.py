@@ -8,6 +8,7 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.demos.base import demo_of
 from robust_tcav.discovery.settings import DiscoverSettings
 from robust_tcav.images.folders import ImageSource
+from robust_tcav.images.negatives import SET_SIZE, SETS
 from robust_tcav.pipeline.costs import NetworkSize, Size
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.reliance.settings import RelianceSettings
@@ -30,9 +31,10 @@ def size_of(plan: ModelPlan) -> Size:
     class_images = max(_counts(sources.classes.values()))
     concept_images = [count or UNCOUNTED_IMAGES for count in sources.concept_sizes()]
     negative_sets = [
-        negatives.sizes * negatives.sets if negatives.sizes else _counts(negatives.folders)
+        negatives.sizes * negatives.sets if negatives.sizes else _counts(negatives.folders) or [SET_SIZE] * SETS
         for negatives in sources.negatives
     ]
+    negative_sets += ([regions.promised] for regions in sources.regions.values())
     cav_images = [count + max(count, *concept_images) for count in max(negative_sets, key=sum, default=[])]
     streamed = [min(shard_size, source.promised or shard_size) for source in plan.streamed.values()]
     components = [step.components for step in study.chosen_steps().values() if isinstance(step, DiscoverSettings)]

@@ -5,8 +5,10 @@ detectors, run each test that analysis.py lists, and gather the rows. Read it in
 
 analysis.py           which tests each class and concept gets, and on which images
 pixel_test.py         a concept with an edit: the same images with and without it (edits.py makes them)
+region_test.py        a concept with regions: cover them, or move them into other images
 layer_tests.py        a concept that is only images: erase its pattern at a layer, or add it (readings.py says how much)
 set_comparison.py     the outputs for the concept's images, beside those for its negatives
+most_raised.py        which of all the model's classes a stamp or an edit raises most
 effects.py            what every test measures, with its confidence interval (resampling.py)
 class_gap.py          how far apart the model puts a class and other images, which effects are measured against
 tables.py             the rows of all tests (rows.py) as tables (columns.py)
@@ -15,7 +17,7 @@ sentences.py          findings in words (figures.py and report.py draw them)
 
 The tests find a concept by its detector:
 
-places.py             a layer's output as a vector of channels at each position
+places.py             a layer's output as a vector of channels at each position (see also sink_tokens.py)
 negatives.py          what is usual among the negatives (background.py has the mathematics)
 concept_detectors.py  a concept's pattern, fitted to all its images and to resamples (detectors.py has the mathematics)
 finder.py             whether an image shows the concept (presence.py), and where (locations.py)

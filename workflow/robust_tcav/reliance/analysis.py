@@ -6,32 +6,36 @@ from functools import cached_property
 from typing import Any
 
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.images.design import Design
+from robust_tcav.images.design import FEWEST_TESTED, Design
+from robust_tcav.images.editing import Addition
 from robust_tcav.images.folders import ImageSet
-from robust_tcav.images.stamps import Stamp
 from robust_tcav.reliance.class_gap import ClassGap
 from robust_tcav.reliance.concept_detectors import ConceptImages, DetectorsAt
 from robust_tcav.reliance.finder import SoughtConcept
 from robust_tcav.reliance.layer_tests import LayerTests
+from robust_tcav.reliance.most_raised import MostRaised
 from robust_tcav.reliance.negatives import LayerImages
 from robust_tcav.reliance.pixel_test import PixelTest
-from robust_tcav.reliance.rows import EffectRow, GapRow
+from robust_tcav.reliance.region_test import RegionTest
+from robust_tcav.reliance.rows import PartRow
 from robust_tcav.reliance.set_comparison import SetComparison
 from robust_tcav.reliance.settings import RelianceSettings
 from robust_tcav.steps.analysis import Analysis
 from robust_tcav.store.stored_model import StoredModel
 
-Task = LayerTests | PixelTest | SetComparison | ClassGap
+Task = LayerTests | PixelTest | RegionTest | SetComparison | ClassGap | MostRaised
 
 
 def rows_of(
-    task: Task, of: StoredModel, detectors_at: DetectorsAt | None, stamps: Mapping[str, Stamp]
-) -> Iterator[GapRow | EffectRow]:
-    if isinstance(task, ClassGap | SetComparison):
+    task: Task, of: StoredModel, detectors_at: DetectorsAt | None, additions: Mapping[str, Addition]
+) -> Iterator[PartRow]:
+    if isinstance(task, ClassGap | SetComparison | RegionTest):
         return task.rows(of)
+    if isinstance(task, MostRaised):
+        return task.rows(of, additions[task.concept_name])
     assert detectors_at
     if isinstance(task, PixelTest):
-        return task.rows(of, detectors_at, stamps.get(task.concept.name))
+        return task.rows(of, detectors_at, additions.get(task.concept.name))
     return task.rows(of, detectors_at)
 
 
@@ -50,12 +54,23 @@ class RelianceAnalysis:
 
     def negatives(self, concept: str) -> LayerImages:
         sets = self.analysis.selection.background(concept)
-        return LayerImages(**self._keys(_pooled(sets), sets))
+        photos = _pooled(sets)
+        class_of = {photo: name for image_set in sets for photo, name in image_set.class_of.items()}
+        negatives = LayerImages(**self._keys(photos, sets), classes=[class_of[photo] for photo in photos if class_of])
+        negatives.design.strata |= class_of  # the classes took turns, so a resample keeps their mix
+        return negatives
 
     def concept(self, name: str) -> ConceptImages:
         photos = self.analysis.selection.concepts[name]
         twins = [photos.twins[photo] for photo in photos.files] if photos.twins else []
-        return ConceptImages(**self._keys(list(photos.files), [photos]), twins=twins)
+        framing = self.analysis.model.info.framing
+        concept = ConceptImages(**self._keys(list(photos.files), [photos]), twins=twins, framing=framing)
+        if regions := self.analysis.selection.regions.get(name):
+            concept.regions = [regions.by_photo[photo] for photo in photos.files]
+            concept.sizes = [regions.sizes[photo] for photo in photos.files]
+            if regions.is_a_place and photos.class_of:
+                concept.classes = [photos.class_of[photo] for photo in photos.files]
+        return concept
 
     def sought(self, name: str, layers: list[str]) -> SoughtConcept:
         return SoughtConcept(name=name, photos=self.concept(name), negatives=self.negatives(name), layers=layers)
@@ -68,14 +83,48 @@ class RelianceAnalysis:
         concepts = self.analysis.selection.concepts
         tested = [concept for concept in self.analysis.concepts_of[name] if erases or concepts[concept].has_edit]
         if tested:
-            yield "gap", None, self._gap(name, tested[0])
+            yield "gap", None, self.gap(name, self._others(name, tested[0]))
         for concept in tested:
             if erases:
                 yield "layer_tests", concept, self.layer_tests(name, concept, is_rejected=concept in rejected)
-            if concepts[concept].has_edit:
-                yield "effects", concept, self._pixel_test(name, concept)
-            elif concept in rejected or concept in self.analysis.selection.isolated:
-                yield "effects", concept, self._comparison(name, concept)
+            for task in self._direct_tests(name, concept, is_rejected=concept in rejected):
+                yield "effects", concept, task
+            first = next(key for key, asked in self.analysis.concepts_of.items() if concept in asked)
+            if (addition := concepts[concept].addition) and name == first:
+                yield "raised", concept, self._most_raised(name, concept, addition)
+
+    def _direct_tests(self, name: str, concept: str, is_rejected: bool) -> Iterator[Task]:
+        """Those that need only the model's outputs."""
+        selection = self.analysis.selection
+        if regions := selection.regions.get(concept):
+            yield self._region_test(name, concept, is_rejected)
+            if regions.is_small and self._must_be_sought(name, concept):
+                yield self._pixel_test(name, concept)
+        elif selection.concepts[concept].has_edit:
+            yield self._pixel_test(name, concept)
+        elif is_rejected or concept in selection.isolated:
+            yield self._comparison(name, concept)
+
+    def _with_regions(self, name: str, concept: str) -> list[str]:
+        """Of the class's images. Those in which a component was found do not count."""
+        selection = self.analysis.selection
+        if concept not in selection.regions:
+            return []
+        photos = self._testable(name, concept)
+        return [photo for photo in photos if photo in selection.regions[concept].by_photo]
+
+    def _testable(self, name: str, concept: str) -> list[str]:
+        selection = self.analysis.selection
+        if selection.concepts[concept].is_component:
+            return selection.scored(name, selection.control_of[concept])
+        return list(selection.classes[name].files)
+
+    def _must_be_sought(self, name: str, concept: str) -> bool:
+        """Whether its regions leave open which of the class's images show it. Masks for the classes do not."""
+        selection = self.analysis.selection
+        if concept not in selection.regions or len(self._with_regions(name, concept)) >= FEWEST_TESTED:
+            return False
+        return not selection.concepts[concept].class_of
 
     def layer_tests(
         self, name: str, concept: str, is_rejected: bool = False, among: list[str] | None = None
@@ -84,12 +133,16 @@ class RelianceAnalysis:
         selection = self.analysis.selection
         model = self.analysis.model
         shown = selection.concepts[concept]
-        photos = shuffled(
-            among or selection.scored(name, selection.control_of[concept]), self.analysis.seed, "reliance"
-        )
-        component = self.sought(concept, model.layers) if shown.is_component else None
-        # Only a pixel test that is sure to run makes adding needless, and a component's covers may fail.
-        adds = is_rejected and (bool(component) or not shown.has_edit)
+        if not among and len(marked := self._with_regions(name, concept)) >= FEWEST_TESTED:
+            photos = marked
+        else:
+            photos = among or selection.scored(name, selection.control_of[concept])
+        photos = shuffled(photos, self.analysis.seed, "reliance")
+        is_sought = shown.is_component and (bool(among) or self._must_be_sought(name, concept))
+        component = self.sought(concept, model.layers) if is_sought else None
+        # Only a pixel test that is sure to run makes adding needless.
+        is_large = concept in selection.regions and not selection.regions[concept].is_small
+        adds = is_rejected and (is_large or not shown.has_edit)
         is_isolated = concept in selection.isolated
         others = self._others(name, concept) if not among and (adds or not is_isolated) else {}
         photos = photos if component else photos[: self.most_photos]
@@ -102,13 +155,14 @@ class RelianceAnalysis:
             concept_photos=list(shown.files),
             negatives=self._some(_pooled(selection.background(concept))),
             adds=adds,
+            has_own_negatives=any(image_set.class_of for image_set in selection.background(concept)),
             is_isolated=is_isolated,
             component=component,
             most_photos=min(self.most_photos, 2 * len(photos)),
         )
 
-    def stamps(self) -> dict[str, Stamp]:
-        return {name: photos.stamp for name, photos in self.analysis.selection.concepts.items() if photos.stamp}
+    def additions(self) -> dict[str, Addition]:
+        return {name: photos.addition for name, photos in self.analysis.selection.concepts.items() if photos.addition}
 
     def other_classes(self, name: str) -> dict[str, str]:
         """Some images of the classes that have another label, each with its group."""
@@ -133,18 +187,18 @@ class RelianceAnalysis:
         groups = {photo: photos.group_of(photo) for photos in sets for photo in photos.files if photo not in of_label}
         return {photo: groups[photo] for photo in self._some(groups)}
 
-    def _gap(self, name: str, concept: str) -> ClassGap:
+    def gap(self, name: str, others: Iterable[str]) -> ClassGap:
         return ClassGap(
             label=self.analysis.model.labels[name],
             class_images=self._some(self.analysis.selection.classes[name].files),
-            others=list(self._others(name, concept)),
+            others=list(others),
             others_are_labelled=bool(self.other_classes(name)),
         )
 
     def _comparison(self, name: str, concept: str) -> SetComparison:
         shown = self.analysis.selection.concepts[concept]
         sets = self.analysis.selection.background(concept)
-        gap = self._gap(name, concept)
+        gap = self.gap(name, self._others(name, concept))
         return SetComparison(
             label=self.analysis.model.labels[name],
             concept=list(shown.files),
@@ -160,20 +214,56 @@ class RelianceAnalysis:
         shown = selection.concepts[concept]
         of_class = selection.classes[name]
         others = self._others(name, concept)
-        class_images = self._some(
-            selection.scored(name, selection.control_of[concept]) if shown.is_component else of_class.files
-        )
-        covers = selection.twins[concept].covers
-        pairs = [] if shown.stamp or covers else [(photo, shown.twins[photo]) for photo in shown.files]
+        class_images = self._some(self._testable(name, concept))
+        are_given = not (shown.addition or concept in selection.regions)
         return PixelTest(
             label=model.labels[name],
             class_images=class_images,
             others=list(others),
             concept=self.sought(concept, model.layers),
-            pairs=pairs,
-            covers=list(covers.values()),
+            pairs=[(photo, shown.twins[photo]) for photo in shown.files if are_given],
             design=Design(groups=shown.groups | of_class.only(class_images).groups | others),
             seed=self.analysis.seed,
+        )
+
+    def _region_test(self, name: str, concept: str, is_rejected: bool) -> RegionTest:
+        """Each side has some images with a region and some without, so that a rare cue is not left out."""
+        selection = self.analysis.selection
+        labels = self.analysis.model.labels
+        regions = selection.regions[concept]
+        known = regions.by_photo.keys() - selection.concepts[concept].found_in
+
+        def some_of(photos: Collection[str]) -> list[str]:
+            return [*self._some(known & set(photos)), *self._some(set(photos) - regions.by_photo.keys())]
+
+        class_images = some_of(self._testable(name, concept))
+        rivals = {
+            photo for key, photos in selection.classes.items() if labels[key] != labels[name] for photo in photos.files
+        }
+        others = some_of(rivals - selection.classes[name].files.keys() or self._others(name, concept))
+        taken = {*class_images, *others, *self._some(regions.by_photo)} & regions.by_photo.keys()
+        sets = [*selection.classes.values(), regions.further, selection.concepts[concept]]
+        used = {*class_images, *others, *taken}
+        return RegionTest(
+            label=labels[name],
+            class_images=class_images,
+            others=others,
+            regions={photo: regions.by_photo[photo] for photo in shuffled(taken, self.analysis.seed, "reliance")},
+            is_a_place=regions.is_a_place,
+            is_small=regions.is_small,
+            is_rejected=is_rejected,
+            design=Design(groups={photo: group for photo, group in _design(sets).groups.items() if photo in used}),
+            seed=self.analysis.seed,
+        )
+
+    def _most_raised(self, name: str, concept: str, addition: Addition) -> MostRaised:
+        """On the images of the class's pixel test, whose outputs are then known."""
+        images = list(self._others(name, concept))
+        if self.other_classes(name):
+            images += self._some(self.analysis.selection.classes[name].files)
+        edited = [addition.digest_on(photo) for photo in images]
+        return MostRaised(
+            concept_name=concept, images=images, edited=edited, class_names=self.analysis.model.class_names
         )
 
     def _some(self, photos: Iterable[str]) -> list[str]:

@@ -4,7 +4,9 @@ from robust_tcav.core.tables import ENDS, QUESTION
 
 INTERVAL = ["reliance", "reliance_low", "reliance_high"]
 COUNTS = ["photos", "right_before", "right_after"]
-STAMP, COVER, PAIR = PIXEL_TESTS = "stamp", "cover", "pair"
+STAMP, EDIT, COVER, TRANSPLANT, PAIR = PIXEL_TESTS = "stamp", "edit", "cover", "transplant", "pair"
+ADDITIONS = (STAMP, EDIT)
+BLANK = "blank"  # of a region that is too large to cover. It has no control, so it only raises a doubt.
 ERASE, ADD = "erase", "add"  # the layer tests
 COMPARE = "compare"  # the concept's images with its negatives
 OWN, OTHER = "class", "other"  # the images that a test is run on
@@ -12,18 +14,24 @@ RELIANCE_TABLES = {
     "reliance": [
         *(*QUESTION, "layer", *INTERVAL, *COUNTS),
         *("detector_auc", "detected", "class_level", "class_likeness", "is_the_class", "isolated", "repaired"),
+        "own_negatives",
     ],
     "effects": [
         *(*QUESTION, "test", "images", "layer", "head", *INTERVAL),
         *(f"{measure}{end}" for measure in ("share", "changed") for end in ENDS),
-        *(*COUNTS, "unseen", "visible", "apart_from_classes"),
+        *(*COUNTS, "unseen", "visible", "apart_from_classes", "like_a_class"),
     ],
     "gaps": ["model", "class", "head", "gap", "chance", "other_photos", "two_classes", "repaired_model"],
     "stamp": [
         *(*QUESTION, "photos", "taken_before", "taken_after"),
         *(f"{change}{end}" for change in ("log_odds_change", "taken_change") for end in ENDS),
     ],
+    "raised": [
+        *("model", "concept", "rank", "label", "label_name", "log_odds_change"),
+        *("photos", "taken_before", "taken_after", "changed_answers"),
+    ],
 }
+PART_KINDS = ("gap", "layer_tests", "effects", "raised")
 RANKING_COLUMNS = [
     *(*QUESTION, "rank", "finding", "evidence", "test", "images", "layer", *INTERVAL, "share", *COUNTS),
     *("min_reliance", "minimum_is_given", "obstacle", "mirrored", "stamp_changes_answers"),
@@ -31,7 +39,8 @@ RANKING_COLUMNS = [
 EXAMPLES = "examples.json"  # beside those tables: the photos in which each concept was found
 
 
-def reliance_table_names(erases: bool, has_edits: bool, has_stamps: bool) -> list[str]:
+def reliance_table_names(erases: bool, has_edits: bool, has_additions: bool) -> list[str]:
     """A concept that has an edit is tested in the pixels even where nothing is erased."""
-    wanted = {"reliance": erases, "effects": erases or has_edits, "gaps": erases or has_edits, "stamp": has_stamps}
+    wanted = {"reliance": erases, "effects": erases or has_edits, "gaps": erases or has_edits}
+    wanted |= {"stamp": has_additions, "raised": has_additions}
     return [name for name, is_wanted in wanted.items() if is_wanted]

@@ -16,6 +16,8 @@ from robust_tcav.reliance.places import Places
 REFINEMENTS = 3
 PERCENTILE = 0.99  # of the negatives' places: a concept's place above it is taken to show the concept
 LEAST_AUC = 0.75
+LOCAL = 0.3  # of how far a region reads above the negatives: it must read so far above the rest of its own image
+TINY = 1e-9
 CHANGED = 0.5  # of the largest change within a pair: a place that changes more is taken to show the cue
 
 
@@ -45,10 +47,11 @@ class Detectors:
         parts = [np.tensordot(self.weights, block, (1, 2)) - offsets for _, block in places.blocks()]
         return np.concatenate(parts, axis=1)
 
-    def peaks(self, places: Places) -> Values:
-        """Fits × photos: the highest presence, though not cut off at 0."""
-        peaks: Values = self.peaks_and_means(places)[0] - np.sum(self.centres * self.weights, axis=1, keepdims=True)
-        return peaks
+    def strengths(self, places: Places, count: int) -> Values:
+        """Fits × photos: the mean presence of so many of the highest places, though not cut off at 0."""
+        blocks = [mean_of_highest(np.tensordot(self.weights, block, (1, 2)), count) for _, block in places.blocks()]
+        strengths: Values = np.concatenate(blocks, axis=1) - np.sum(self.centres * self.weights, axis=1, keepdims=True)
+        return strengths
 
     def peaks_and_means(self, places: Places) -> Values:
         """2 × fits × photos: the strongest reading, which suits a mark, and the mean, which suits a texture."""
@@ -56,18 +59,35 @@ class Detectors:
         return np.concatenate([(block.max(axis=1).T, block.mean(axis=1).T) for block in blocks], axis=2)
 
 
+def mean_of_highest(readings: Values, count: int) -> Values:
+    """Along the last axis."""
+    means: Values = np.partition(readings, -count, axis=-1)[..., -count:].mean(axis=-1)
+    return means
+
+
 def without_pattern(places: Values, presence: Values, patterns: Values, is_rectified: bool) -> Values:
     erased: Values = places - presence[..., None] * patterns
     return np.maximum(erased, np.minimum(places, 0), out=erased) if is_rectified else erased
 
 
-def fit_detectors(concept: Places, counts: Values, negatives: Places, background: Background) -> Detectors:
-    """A cue fills few of a photo's places, so the pattern is narrowed to those where it shows."""
+def fit_to_means(concept: Places, counts: Values, negatives: Places, background: Background) -> Detectors:
+    centres = background.centres[: len(counts)]
+    patterns = concept.weighted_means(counts) - centres
+    return Detectors(centres, patterns, _scaled(patterns, negatives, background), background.is_rectified)
+
+
+def fit_detectors(
+    concept: Places, counts: Values, negatives: Places, background: Background, lacking: Places | None = None
+) -> Detectors:
+    """A cue fills few of a photo's places, so the pattern is narrowed to those where it shows.
+
+    Where some of the negatives may show it too, `lacking` has those that do not.
+    """
     centres = background.centres[: len(counts)]
     patterns = concept.weighted_means(counts) - centres
     for _ in range(REFINEMENTS):
         weights = _scaled(patterns, negatives, background)
-        limits = _percentiles(negatives, weights)
+        limits = _percentiles(lacking or negatives, weights)
         sums = np.zeros(patterns.shape)
         kept = np.zeros(len(counts))
         for photos, block in concept.blocks():
@@ -92,6 +112,30 @@ def fit_to_pairs(shown: Places, plain: Places, counts: Values, negatives: Places
     patterns = (sums / kept[:, None]).astype(np.float32)
     weights = _scaled(patterns, negatives, background)
     return Detectors(background.centres[: len(counts)], patterns, weights, background.is_rectified)
+
+
+def fit_to_regions(
+    patches: Places, inside: Values, outside: Values, counts: Values, negatives: Places, background: Background
+) -> Detectors:
+    """`inside` and `outside` are images × places: how far each belongs to the region, and to the rest of its image.
+
+    A small region is set against that rest. Against the negatives, its pattern would also hold all else that sets these
+    images apart. But beside a large region lies the subject, so the rest is joined by as many places of negatives.
+    """
+    centres = background.centres[: len(counts)]
+    shares = np.stack([inside, outside])
+    sums = np.zeros((2, *centres.shape))
+    for photos, block in patches.blocks():
+        sums += counts[:, photos] @ np.einsum("snp,npc->snc", shares[:, photos], block)
+    sizes = (counts @ shares.sum(axis=2)[..., None]).astype(np.float64)
+    shown, beside = sums / np.maximum(sizes, TINY)
+    rest = (sums[1] + sizes[0] * centres) / np.maximum(sizes.sum(axis=0), TINY)
+    patterns = (shown - rest).astype(np.float32)
+    weights = _scaled(patterns, negatives, background)
+    # A coarse or late layer spreads all of an image over its places. The pattern would there be that of the class.
+    if not sizes[:, 0].all() or weights[0] @ (shown - beside)[0] < LOCAL * weights[0] @ (shown - centres)[0]:
+        patterns = weights = np.zeros_like(patterns)
+    return Detectors(centres, patterns, weights, background.is_rectified)
 
 
 def held_out_auc(shown: Values, others: Values, counts: Values) -> float:

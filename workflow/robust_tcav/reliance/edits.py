@@ -4,15 +4,18 @@ A stamp is pasted on the images that lack it. But a stamp is only a likeness of 
 detector finds that cue, it is covered with another part of the same image.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from robust_tcav.core.blocks import Floats, Values
-from robust_tcav.images.components import Cover
-from robust_tcav.images.stamps import Stamp
+from robust_tcav.images.editing import Addition
+from robust_tcav.images.filters import Filter
+from robust_tcav.images.masks import as_text, box_mask
+from robust_tcav.images.regions import Cover
 from robust_tcav.reliance.concept_detectors import DetectorsAt
 from robust_tcav.reliance.finder import Finder, SoughtConcept
 from robust_tcav.reliance.locations import patch_for
@@ -54,15 +57,18 @@ class Edits:
 
 
 class Editor:
-    def __init__(self, concept: SoughtConcept, detectors_at: DetectorsAt, stamp: Stamp | None, of: StoredModel) -> None:
+    def __init__(
+        self, concept: SoughtConcept, detectors_at: DetectorsAt, addition: Addition | None, of: StoredModel
+    ) -> None:
         self.concept = concept
-        self.stamp = stamp
+        self.addition = addition
         self._of = of
-        finders = concept.finders(of.store, detectors_at, of.model.framing)
+        finders = concept.finders(of.store, detectors_at)
         found = [finder for finder in finders if finder.facts["detected"]]
         found.sort(key=lambda finder: not finder.facts["decides"])
         self._finder = next(iter(found), None)
-        self._locator = next((finder for finder in found if finder.grid and of.model.framing.rank == 2), None)
+        has_places = of.model.framing.rank == 2 and not isinstance(addition, Filter)
+        self._locator = next((finder for finder in found if finder.grid and has_places), None)
 
     @property
     def is_found(self) -> bool:
@@ -75,21 +81,19 @@ class Editor:
     def edits(self, photos: Sequence[str], most: int | None = None) -> Edits:
         """At most so many images get a copy."""
         shows = self._showing(photos)
-        chosen = [photo for photo in photos if (self._locator if photo in shows else self.stamp)][:most]
+        chosen = [photo for photo in photos if (self._locator if photo in shows else self.addition)][:most]
         stamped = self.stamped([photo for photo in chosen if photo not in shows])
         covers = list(self._covers([photo for photo in chosen if photo in shows]))
-        return Edits(shows, stamped, self.that_hide(covers))
+        return Edits(shows, stamped, self._that_hide(covers))
 
     def stamped(self, photos: Sequence[str]) -> dict[str, str]:
-        """By image: its copy with the stamp, if the concept has one."""
-        return {photo: self._of.photos.add_stamped(photo, self.stamp) for photo in photos if self.stamp}
+        """By image: its copy with the stamp or the edit, if the concept has one."""
+        return {photo: self._of.photos.add_edited(photo, self.addition) for photo in photos if self.addition}
 
     def cover_pairs(self, covers: Sequence[Cover]) -> dict[str, Pair]:
-        """By image. A cover does damage whatever it hides, so the copy with the concept is covered at another place."""
-        add = self._of.photos.add_covered
-        return {cover.photo: (add(cover.elsewhere()), add(cover)) for cover in covers}
+        return cover_pairs(covers, self._of)
 
-    def that_hide(self, covers: Sequence[Cover]) -> list[Cover]:
+    def _that_hide(self, covers: Sequence[Cover]) -> list[Cover]:
         """None where most of them fail, as they do for a concept that fills the image."""
         if not (finder := self._locator):
             return []
@@ -106,12 +110,16 @@ class Editor:
     def _showing(self, photos: Sequence[str]) -> set[str]:
         if not (finder := self._finder):
             return set()
-        return {photo for photo, heat in self._maps(finder, photos) if heat.max() > finder.facts["threshold"]}
+        showing: set[str] = set()
+        for start in range(0, len(photos), AT_ONCE):
+            part = photos[start : start + AT_ONCE]
+            showing.update(compress(part, finder.read(self._activations(finder, part))[0] > finder.facts["threshold"]))
+        return showing
 
     def _covers(self, photos: Sequence[str]) -> Iterator[Cover]:
         for photo, heat in self._maps(self._locator, photos) if self._locator else ():
             in_photo = partial(self._of.model.framing.in_photo, size=self._of.photos.size_of(photo))
-            yield cover_for(photo, heat, in_photo)[0]
+            yield _cover_for(photo, heat, in_photo)
 
     def _maps(self, finder: Finder, photos: Sequence[str]) -> Iterator[tuple[str, Values]]:
         for start in range(0, len(photos), AT_ONCE):
@@ -122,11 +130,18 @@ class Editor:
         return np.asarray(self._of.activations(finder.facts["layer"], photos))
 
 
-def cover_for(photo: str, heat: Values, in_photo: Callable[[Floats], Floats]) -> tuple[Cover, float]:
-    """What hides the peak of this map, and how much presence that takes away."""
+def cover_pairs(covers: Iterable[Cover], of: StoredModel) -> dict[str, Pair]:
+    """By image. A cover does damage whatever it hides, so the copy with the concept is covered at another place."""
+    add = of.photos.add_covered
+    return {cover.photo: (add(cover.elsewhere()), add(cover)) for cover in covers}
+
+
+def _cover_for(photo: str, heat: Values, in_photo: Callable[[Floats], Floats]) -> Cover:
+    """What hides the peak of this map."""
     rows, columns = heat.shape
     centres = np.stack(np.meshgrid((np.arange(columns) + 0.5) / columns, (np.arange(rows) + 0.5) / rows), axis=2)
     is_padding = np.isin(in_photo(centres), [0, 1]).any(axis=2)
-    box, source, gain = patch_for(heat, np.asarray(~is_padding))
-    box, source = (in_photo(corners).round(4).tolist() for corners in (box, source))
-    return Cover(photo=photo, box=box, source=source[0]), gain
+    mask, source = (
+        as_text(box_mask(in_photo(box).ravel().tolist())) for box in patch_for(heat, np.asarray(~is_padding))
+    )
+    return Cover(photo=photo, mask=mask, source=source)

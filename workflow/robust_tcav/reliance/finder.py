@@ -11,12 +11,11 @@ from pydantic import BaseModel
 
 from robust_tcav.core.blocks import Values
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.images.framing import Framing
 from robust_tcav.reliance.concept_detectors import ConceptImages, DetectorsAt
 from robust_tcav.reliance.detectors import Detectors, finds_concept, held_out_auc
 from robust_tcav.reliance.locations import peaks
 from robust_tcav.reliance.negatives import LayerImages
-from robust_tcav.reliance.places import Places, grid_of
+from robust_tcav.reliance.places import Places
 from robust_tcav.reliance.presence import Threshold, best_threshold
 from robust_tcav.store.packs import Store
 
@@ -38,6 +37,7 @@ class Finder:
     detectors: Detectors
     shape: Sequence[int]
     grid: tuple[int, int] | None
+    extent: int  # the places that must show it
     facts: FinderFacts
 
     def maps(self, activations: Values) -> Values:
@@ -55,16 +55,17 @@ class Finder:
         return cosines
 
     def _places(self, activations: Values) -> Values:
-        patches = self.grid and math.prod(self.grid)
-        return Places(activations.reshape(len(activations), -1), self.shape, patches).of(slice(None))
+        return self._patches(activations).of(slice(None))
+
+    def _patches(self, activations: Values) -> Places:
+        return Places(activations.reshape(len(activations), -1), self.shape, self.grid and math.prod(self.grid))
 
     def read(self, activations: Values) -> tuple[Values, NDArray[Any]]:
-        """Each photo's highest presence, and its x and y. A layer without a grid has no such place."""
-        presence = self.maps(activations)
+        """Each photo's presence at its highest places, and the x and y of its peak. A flat layer has no such place."""
+        strengths = self.detectors.strengths(self._patches(activations), self.extent)[0].clip(0)
         if not self.grid:
-            return presence.max(axis=1), np.full((len(presence), 2), np.nan)
-        highest, *place = peaks(presence)
-        return highest, np.stack(place, axis=1)
+            return strengths, np.full((len(strengths), 2), np.nan)
+        return strengths, np.stack(peaks(self.maps(activations))[1:], axis=1)
 
 
 class SoughtConcept(BaseModel):
@@ -73,29 +74,35 @@ class SoughtConcept(BaseModel):
     negatives: LayerImages
     layers: list[str]
 
-    def finders(self, store: Store, detectors_at: DetectorsAt, framing: Framing) -> list[Finder]:
-        finders = [self._finder(store, layer, detectors_at(layer), framing) for layer in self.layers]
+    def finders(self, store: Store, detectors_at: DetectorsAt) -> list[Finder]:
+        finders = [self._finder(store, layer, detectors_at(layer)) for layer in self.layers]
         best = max(finders, key=lambda finder: (round(finder.facts["detector_auc"], 2), finder.facts["separation"]))
         for finder in finders:
             finder.facts["decides"] = finder is best
         return finders
 
-    def margins(self, store: Store, detectors_at: DetectorsAt, framing: Framing, photos: list[str]) -> Values:
+    def margins(self, store: Store, detectors_at: DetectorsAt, photos: list[str]) -> Values:
         """How far each of these stored photos is above the threshold, at the layer that decides."""
-        [best] = [finder for finder in self.finders(store, detectors_at, framing) if finder.facts["decides"]]
-        highest = best.detectors.peaks(_patches(store, best.facts["layer"], photos, best.shape, best.grid))
+        [best] = [finder for finder in self.finders(store, detectors_at) if finder.facts["decides"]]
+        highest = best.detectors.strengths(
+            _patches(store, best.facts["layer"], photos, best.shape, best.grid), best.extent
+        )
         margins: Values = highest[0] - best.facts["threshold"]
         return margins
 
-    def _finder(self, store: Store, layer: str, detectors: Detectors, framing: Framing) -> Finder:
+    def _finder(self, store: Store, layer: str, detectors: Detectors) -> Finder:
         """A concept photo is read only by the fits that left it out."""
         concept = self.photos
-        counts = self.photos.counts()
-        grid = grid_of(shape := concept.shapes[layer], framing.height, framing.width)
-        others = sorted({*shuffled(self.negatives.photos, concept.seed, "search")[:MOST_NEGATIVES], *concept.twins})
-        shown, usual = (
-            detectors.peaks(_patches(store, layer, photos, shape, grid)) for photos in (concept.photos, others)
-        )
+        shape = concept.shapes[layer]
+        grid = concept.grid(layer)
+        extent = concept.extent(layer)
+        negatives = shuffled(self.negatives.lacking(detectors, store, layer).photos, concept.seed, "search")
+        twins = [] if self.negatives.classes else concept.twins  # the classes' own images may show the real cue
+        others = sorted({*negatives[:MOST_NEGATIVES], *twins})
+        is_shown = concept.showing(detectors, store, layer)
+        counts = concept.counts()[:, is_shown]
+        shown = detectors.strengths(_patches(store, layer, concept.photos, shape, grid), extent)[:, is_shown]
+        usual = detectors.strengths(_patches(store, layer, others, shape, grid), extent)
         held_out = np.ma.masked_array(shown, counts > 0).mean(axis=0).compressed()
         auc = held_out_auc(shown, usual, counts)
         facts: FinderFacts = {
@@ -106,7 +113,7 @@ class SoughtConcept(BaseModel):
             "detected": finds_concept(auc, int(concept.design.units(concept.photos).max()) + 1),
             "decides": False,
         }
-        return Finder(detectors, shape, grid, facts)
+        return Finder(detectors, shape, grid, extent, facts)
 
 
 def _patches(store: Store, layer: str, photos: list[str], shape: Sequence[int], grid: tuple[int, int] | None) -> Places:

@@ -18,7 +18,7 @@ import pandas as pd
 
 from robust_tcav.core.tables import QUESTION, Row, Table, Tables
 from robust_tcav.images.design import FEWEST_SCORED
-from robust_tcav.reliance.columns import ADD, COMPARE, ERASE, PIXEL_TESTS, RANKING_COLUMNS, STAMP
+from robust_tcav.reliance.columns import ADD, ADDITIONS, BLANK, COMPARE, ERASE, PIXEL_TESTS, RANKING_COLUMNS
 from robust_tcav.reliance.thresholds import ThresholdsByModel
 
 RELIES, COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE = "relies", "counts against", "does not rely", "inconclusive"
@@ -31,7 +31,7 @@ FAINT_SHARE = 0.1  # of the gap: what a layer must show of an effect whose size 
 LAYER_ERROR = 0.05  # of the gap: a layer test may be so far off, which changes answers that were nearly tied
 CONFIRMED = 1 / 3  # of an erasure's effect: adding the same pattern should do at least as much
 AS_LARGE = 0.98
-LAYER_FACTS = ["detected", "is_the_class", "isolated", "repaired"]
+LAYER_FACTS = ["detected", "is_the_class", "isolated", "repaired", "own_negatives"]
 
 
 class JudgedEffect(TypedDict):
@@ -57,9 +57,11 @@ class JudgedEffect(TypedDict):
     is_the_class: bool
     isolated: bool  # the concept differs from its negatives in the cue alone
     repaired: bool  # a repair erased directions at this layer
+    own_negatives: bool  # they are the classes' images, of which some may show the concept
     # Of the comparison
     visible: bool  # in the pixels
     apart_from_classes: bool
+    like_a_class: bool  # its answers are those of one class, picked from among the negatives
 
 
 def interval_findings(low: pd.Series, high: pd.Series, minimum: pd.Series | float) -> pd.Series:
@@ -91,7 +93,7 @@ def judged_effects(tables: Tables, thresholds: ThresholdsByModel) -> Table:
     effects = tables["effects"].astype({"layer": object})
     facts = tables["reliance"][[*QUESTION, "layer", *LAYER_FACTS]].astype({"layer": object})
     effects = effects.merge(facts, how="left").merge(tables["gaps"], how="left")
-    flags = [*LAYER_FACTS, "visible", "apart_from_classes"]
+    flags = [*LAYER_FACTS, "visible", "apart_from_classes", "like_a_class"]
     effects[flags] = effects[flags].eq(True)
     limits = [thresholds[model][name] for model, name in zip(effects["model"], effects["class"], strict=True)]
     given = pd.Series([class_thresholds.min_reliance for class_thresholds in limits], effects.index, float)
@@ -156,9 +158,13 @@ def _comparison(tests: list[JudgedEffect]) -> JudgedEffect | None:
 
 def _bears_out(test: JudgedEffect, comparison: JudgedEffect) -> bool:
     """A layer reads too little of a faint cue, but it shows whether the cue acts at all."""
-    low, share, high = np.sign(comparison["share"]) * np.array([test["share_low"], test["share"], test["share_high"]])
-    is_the_cue = test["isolated"] or (share > FAINT_SHARE and comparison["apart_from_classes"])
-    return bool(min(low, high) > 0 and is_the_cue)
+    is_the_cue = test["isolated"] or (abs(test["share"]) > FAINT_SHARE and comparison["apart_from_classes"])
+    return _agree(test, comparison) and is_the_cue
+
+
+def _agree(*tests: JudgedEffect) -> bool:
+    """Whether all surely point the same way."""
+    return all(test["share_low"] > 0 for test in tests) or all(test["share_high"] < 0 for test in tests)
 
 
 def _decided(tests: list[JudgedEffect]) -> Row:
@@ -172,10 +178,7 @@ def _decided(tests: list[JudgedEffect]) -> Row:
     unclear = [test for test in deciding if test["finding"] == INCONCLUSIVE and test["photos"]]
     direct = [test for test in large if test["test"] != COMPARE]
     row = _largest(direct or large or unclear or deciding or erasures)
-    if large:
-        obstacle = _doubt_of_finding(large, tests)
-    else:
-        obstacle = _doubt_of_clearing(deciding, _comparison(tests), under_other_head)
+    obstacle = _doubt_of_finding(large, tests) if large else _doubt_of_clearing(deciding, tests, under_other_head)
     if row["test"] not in (ERASE, ADD):  # the layer only says where the cue lives
         row = row | {"layer": _largest([test for test in erasures if test["detected"]] or erasures)["layer"]}
     return {
@@ -183,7 +186,7 @@ def _decided(tests: list[JudgedEffect]) -> Row:
         "finding": INCONCLUSIVE if obstacle else row["finding"] if large else DOES_NOT_RELY,
         "evidence": PIXELS if row["test"] in PIXEL_TESTS else LAYER,
         "obstacle": obstacle,
-        "stamp_changes_answers": any(test["changes_answers"] for test in deciding if test["test"] == STAMP),
+        "stamp_changes_answers": any(test["changes_answers"] for test in deciding if test["test"] in ADDITIONS),
     }
 
 
@@ -200,8 +203,13 @@ def _doubt_of_finding(large: list[JudgedEffect], tests: list[JudgedEffect]) -> s
     """Why large effects may not be the concept's."""
     if large[0]["test"] in PIXEL_TESTS:
         return None
-    if any(test["is_the_class"] for test in tests) and large[0]["expectation"] == "rejects":
+    is_picked = any(test["like_a_class"] for test in tests) and not any(test["isolated"] for test in tests)
+    if (is_picked or any(test["is_the_class"] for test in tests)) and large[0]["expectation"] == "rejects":
         return "just the class"
+    if any(test["test"] == BLANK and test["finding"] == DOES_NOT_RELY for test in tests):
+        return "large region"
+    if (comparison := _with_own_negatives(tests)) and not any(_agree(test, comparison) for test in large):
+        return "own negatives"
     return None if any(_is_confirmed(test, tests) for test in large) else "unlike negatives"
 
 
@@ -213,14 +221,17 @@ def _is_confirmed(test: JudgedEffect, tests: list[JudgedEffect]) -> bool:
     added = [other for other in tests if (other["test"], other["layer"]) == (ADD, test["layer"])]
     if is_gainsaid and any(other["finding"] == DOES_NOT_RELY for other in added):
         return False
+    if any(other["test"] == COMPARE and _agree(test, other) for other in tests):
+        return True
     least = CONFIRMED * abs(test["share"])
     return test["isolated"] or all(other["share"] * np.sign(test["share"]) >= least for other in added)
 
 
 def _doubt_of_clearing(
-    deciding: list[JudgedEffect], comparison: JudgedEffect | None, under_other_head: list[JudgedEffect]
+    deciding: list[JudgedEffect], tests: list[JudgedEffect], under_other_head: list[JudgedEffect]
 ) -> str | None:
     """Why the class cannot be said not to rely on the concept."""
+    comparison = _comparison(tests)
     if not deciding:
         return "not detected"
     if max(test["photos"] for test in deciding) < FEWEST_SCORED:
@@ -229,15 +240,36 @@ def _doubt_of_clearing(
         return "unlike negatives"
     if any(test["finding"] == INCONCLUSIVE and test["photos"] for test in deciding):
         return "wide interval"
-    if comparison and comparison["expectation"] == "rejects" and _may_be_clear(comparison):
+    if comparison and comparison["expectation"] == "rejects" and _leaves_room(comparison, deciding):
         return "wide interval"
+    if _with_own_negatives(tests) and any(_may_be_half(test) for test in deciding if test["test"] != COMPARE):
+        return "own negatives"
+    if any(test["test"] == BLANK and test["photos"] and _may_be_clear(test) for test in tests):
+        return "large region"
     if all(test["repaired"] for test in deciding):
         return "repaired layer"
-    if deciding[0]["repaired_model"] and {test["test"] for test in deciding} == {STAMP}:
+    if deciding[0]["repaired_model"] and all(test["test"] in ADDITIONS for test in deciding):
         return "repaired model"
     if any(_may_be_clear(test) for test in under_other_head if test["photos"]):
         return "unknown head"
     return None
+
+
+def _with_own_negatives(tests: list[JudgedEffect]) -> JudgedEffect | None:
+    """The comparison, if its negatives are the classes' images. Half of those may show the cue."""
+    return _comparison(tests) if any(test["own_negatives"] for test in tests) else None
+
+
+def _may_be_half(test: JudgedEffect) -> bool:
+    """Whether it leaves room for half of an effect that no model may pass with."""
+    return max(-test["share_low"], test["share_high"]) >= SURELY_BELOW / 2
+
+
+def _leaves_room(comparison: JudgedEffect, deciding: list[JudgedEffect]) -> bool:
+    """Both kinds of test can read too little, so two that agree on a faint effect do not clear it."""
+    is_faint = not comparison["minimum_is_given"] and abs(comparison["share"]) > FAINT_SHARE
+    in_layers = [test for test in deciding if test["test"] != COMPARE]
+    return _may_be_clear(comparison) or (is_faint and any(_agree(test, comparison) for test in in_layers))
 
 
 def _may_be_clear(test: JudgedEffect) -> bool:

@@ -50,8 +50,10 @@ class LayerTests(LayerImages):
     concept_photos: list[str]
     negatives: list[str]  # a sample
     adds: bool = False
+    has_own_negatives: bool = False  # they are the classes' images
     is_isolated: bool = False  # the concept differs from its negatives in the cue alone
-    # A component is erased only where it is found, since a mean over the whole class would hide a rare cue.
+    # A component whose regions lie in other images is erased only where it is found, since
+    # a mean over the whole class would hide a rare cue.
     component: SoughtConcept | None = None
     most_photos: int
 
@@ -71,7 +73,7 @@ class LayerTests(LayerImages):
     def _erased_photos(self, of: StoredModel, detectors_at: DetectorsAt) -> list[str]:
         photos = self.photos
         if self.component:
-            margins = self.component.margins(of.store, detectors_at, of.model.framing, photos)
+            margins = self.component.margins(of.store, detectors_at, photos)
             limit = min(0, np.sort(margins)[-FEWEST_TESTED:][0])  # if fewer show it, the nearest are taken
             photos = [photo for photo, margin in zip(photos, margins, strict=True) if margin >= limit]
         return photos[: self.most_photos]
@@ -174,6 +176,7 @@ class LayerTests(LayerImages):
             "is_the_class": is_the_class,
             "isolated": self.is_isolated,
             "repaired": layer in of.model.info.repaired_layers,
+            "own_negatives": self.has_own_negatives,
         }
 
     def _examples(

@@ -20,8 +20,8 @@ def peaks(maps: NDArray[Any]) -> tuple[NDArray[Any], Floats, Floats]:
     return flat.max(axis=-1), (column + 0.5) / columns, (row + 0.5) / rows
 
 
-def patch_for(presence: Values, is_photo: NDArray[np.bool_]) -> tuple[Floats, Floats, float]:
-    """The box round the peak, the nearest box of that size without the cue, and how much less of the cue it has.
+def patch_for(presence: Values, is_photo: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    """The box round the peak, and the nearest box of that size without the cue.
 
     A box is [[left, top], [right, bottom]]. `is_photo` is false on padding.
     """
@@ -46,4 +46,4 @@ def patch_for(presence: Values, is_photo: NDArray[np.bool_]) -> tuple[Floats, Fl
     distances = np.abs(np.moveaxis(np.indices(means.shape), 0, -1) - start) / shape @ [2, 1]
     source = np.array(np.unravel_index((means + DISTANCE_COST * distances).round(6).argmin(), means.shape))
     covered, taken = (np.array([corner, corner + size])[:, ::-1] / shape[::-1] for corner in (start, source))
-    return covered, taken, float((fine[box].mean() - means[*source]) * presence.max())
+    return covered, taken

@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import BaseModel
 
 from robust_tcav.backends.outputs import NUMBERS
-from robust_tcav.images.components import Cover
 from robust_tcav.images.design import FEWEST_SCORED, FEWEST_TESTED, Design
-from robust_tcav.images.stamps import Stamp
-from robust_tcav.reliance.columns import COVER, OTHER, OWN, PAIR, STAMP
+from robust_tcav.images.editing import Addition
+from robust_tcav.images.filters import Filter
+from robust_tcav.reliance.columns import COVER, EDIT, OTHER, OWN, PAIR, STAMP
 from robust_tcav.reliance.concept_detectors import DetectorsAt
 from robust_tcav.reliance.edits import Editor, Edits, Pair
 from robust_tcav.reliance.effects import NO_COUNTS, RELIANCE, Outcomes, leads, mean_effect
@@ -21,12 +21,14 @@ Pairs = dict[str, Pair]  # by the image that each was made from
 
 
 def pairs_by_test(editor: Editor, edits: Edits, photos: Sequence[str]) -> dict[str, Pairs]:
-    """The stamp test and the cover test on these images. Where nearly all show the cue, they all get the stamp."""
+    """Adding the cue to these images, and covering it in them. Where nearly all show it, they all get it again."""
     lacking = [photo for photo in photos if photo not in edits.shows]
     stamped = editor.stamped(lacking if len(lacking) >= FEWEST_SCORED else photos)
     covers = [cover for cover in edits.covers if cover.photo in photos]
     return {
-        STAMP: {photo: (copy, photo) for photo, copy in stamped.items()},
+        EDIT if isinstance(editor.addition, Filter) else STAMP: {
+            photo: (copy, photo) for photo, copy in stamped.items()
+        },
         COVER: editor.cover_pairs(covers) if len(covers) >= FEWEST_TESTED else {},
     }
 
@@ -37,28 +39,23 @@ def outcomes_of(pairs: Sequence[Pair], of: StoredModel, label: int) -> Outcomes:
     return Outcomes(with_cue, without, label, of.model.info.head)
 
 
-class PixelTest(BaseModel):
-    """Of one class and one concept that has an edit."""
+class PairedTest(BaseModel):
+    """Of one class and one concept."""
 
     label: int
     class_images: list[str]
     others: list[str]
-    concept: SoughtConcept
-    pairs: list[Pair]  # that the user gave
-    covers: list[Cover]  # of a component
     design: Design
     seed: int
 
-    def rows(self, of: StoredModel, detectors_at: DetectorsAt, stamp: Stamp | None) -> Iterator[EffectRow]:
-        """One for each test, side and head. A cue can move the class's images and the others differently."""
-        editor = Editor(self.concept, detectors_at, stamp, of)
-        edits = editor.edits([*self.class_images, *self.others])
-        for side, photos in {OWN: self.class_images, OTHER: self.others}.items():
-            for test, pairs in pairs_by_test(editor, edits, photos).items():
-                yield from self._measured(test, side, pairs, of)
-        given = {pair[0]: pair for pair in self.pairs} | editor.cover_pairs(editor.that_hide(self.covers))
-        for answer, pairs in self._by_side(given, of).items():
-            yield from self._measured(PAIR, answer, pairs, of)
+    @property
+    def sides(self) -> dict[str, list[str]]:
+        """A cue can move the class's images and the others differently."""
+        return {OWN: self.class_images, OTHER: self.others}
+
+    def _measured_by_side(self, pairs: Pairs, of: StoredModel) -> Iterator[EffectRow]:
+        for side, of_side in self._by_side(pairs, of).items():
+            yield from self._measured(PAIR, side, of_side, of)
 
     def _by_side(self, pairs: Pairs, of: StoredModel) -> Mapping[str | None, Pairs]:
         """Pairs have no labels, so the model sorts them. Going by one image of each would bias the effect."""
@@ -84,6 +81,22 @@ class PixelTest(BaseModel):
             row = effect_row(test, head, effect, images=side)
             row["unseen"] = len(pairs) - len(seen)
             yield row
+
+
+class PixelTest(PairedTest):
+    """With the user's pairs, a stamp or an edit, and with covers wherever the detector finds the cue."""
+
+    concept: SoughtConcept
+    pairs: list[Pair]
+
+    def rows(self, of: StoredModel, detectors_at: DetectorsAt, addition: Addition | None) -> Iterator[EffectRow]:
+        """One for each test, side and head."""
+        editor = Editor(self.concept, detectors_at, addition, of)
+        edits = editor.edits([*self.class_images, *self.others])
+        for side, photos in self.sides.items():
+            for test, pairs in pairs_by_test(editor, edits, photos).items():
+                yield from self._measured(test, side, pairs, of)
+        yield from self._measured_by_side({pair[0]: pair for pair in self.pairs}, of)
 
 
 def _are_same(pair: Pair, of: StoredModel) -> bool:

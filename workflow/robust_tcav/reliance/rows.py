@@ -43,6 +43,7 @@ class EffectRow(Effect):
     unseen: float  # of a pixel test: the pairs that reach the model as one image
     visible: bool | None  # of the comparison: the concept shows in the pixels
     apart_from_classes: bool | None
+    like_a_class: bool | None
 
 
 def effect_row(test: str, head: str, effect: Effect, images: str | None = None, layer: str | None = None) -> EffectRow:
@@ -56,6 +57,7 @@ def effect_row(test: str, head: str, effect: Effect, images: str | None = None, 
         "unseen": math.nan,
         "visible": None,
         "apart_from_classes": None,
+        "like_a_class": None,
     }
 
 
@@ -69,6 +71,7 @@ class LayerFacts(TypedDict):
     is_the_class: bool
     isolated: bool  # the concept differs from its negatives in the cue alone
     repaired: bool  # a repair erased directions at this layer
+    own_negatives: bool  # they are the classes' images, of which some may show the concept
 
 
 class Example(TypedDict):
@@ -96,6 +99,20 @@ class GapRow(TypedDict):
     repaired_model: bool
 
 
+class RaisedRow(TypedDict):
+    """One of the model's classes that a stamp or an edit raises most."""
+
+    rank: int
+    label: int
+    label_name: str
+    log_odds_change: float
+    photos: int
+    taken_before: int
+    taken_after: int
+    changed_answers: int  # to any class
+
+
+PartRow = GapRow | EffectRow | RaisedRow
 _Question = TypedDict("_Question", {"model": str, "class": str, "concept": str})  # a keyword cannot name a field
 
 

@@ -1,14 +1,15 @@
 """Findings in words."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from robust_tcav.core.messages import counted
 from robust_tcav.core.tables import Row
 from robust_tcav.images.design import FEWEST_SCORED
+from robust_tcav.images.editing import Addition
 from robust_tcav.images.stamps import Stamp
-from robust_tcav.reliance.columns import ADD, COMPARE, COVER, ERASE, OWN, PAIR, STAMP
+from robust_tcav.reliance.columns import ADD, COMPARE, COVER, EDIT, ERASE, OWN, PAIR, STAMP, TRANSPLANT
 from robust_tcav.reliance.findings import RELIES
 from robust_tcav.reliance.rows import RankingRow
 
@@ -18,10 +19,14 @@ OBSTACLES = {
     "not detected": "No layer tells the concept's images from the negatives. Give pairs, or clearer images of it.",
     "wide interval": "The effect may be above or below the minimum. {more}",
     "few class photos": f"Fewer than {FEWEST_SCORED} images could be tested. {{more}}",
-    "cropped out": "The crop or the resizing removes the cue before the model sees it. {uncropped}",
+    "cropped out": "The images reach the model the same with the cue as without it. {uncropped}",
+    "large region": "The region is too large to cover, and blanking it does not agree with erasing it. Mark a "
+    "smaller part, or give pairs.",
     "just the class": "The model treats the concept's images as it treats the class's own, so they may just show the "
-    "class. Give the cue as a stamp or as pairs, or on images of the other classes.",
+    "class. Give the cue as a stamp, masks or pairs, or on images of the other classes.",
     "unlike negatives": "The concept and its negatives may differ in more than the cue. Give pairs, or use one source.",
+    "own negatives": "The negatives are the classes' own images, which may show the concept too. Give negatives that "
+    "lack it, or give the concept as a stamp or as masks.",
     "repaired layer": "A repair erased directions at every tested layer, so reliance can be 0 there by construction. "
     "Add a later layer.",
     "repaired model": "A repair may have tuned the model to ignore this stamp but not the real cue. Give pairs of "
@@ -34,10 +39,14 @@ OBSTACLES = {
 # By test: what would narrow its interval.
 MORE_IMAGES = {
     STAMP: "Add images to the classes, and raise reliance.photos if they have over 100.",
+    EDIT: "Add images to the classes, and raise reliance.photos if they have over 100.",
     COVER: "Add class images that show the cue.",
+    TRANSPLANT: "Add class images with a region.",
     PAIR: "Add pairs.",
 }
 MORE_FOR_LAYERS = "Add images of the concept and the class, or give the concept as pairs."
+# By test: what would let the cue reach the model.
+UNCROPPED = {STAMP: "Move the stamp inwards with place, away from the crop.", EDIT: "Choose an edit that changes them."}
 REMOVALS = {ERASE: "erasing it", COVER: "covering it"}
 
 
@@ -57,7 +66,7 @@ def reliance_text(row: Row, key: str = "reliance") -> str:
 
 
 def advice_for(obstacle: str, test: str) -> str:
-    uncropped = "Move the stamp inwards with place." if test == STAMP else "Check the model's resize."
+    uncropped = UNCROPPED.get(test, "Check whether the model's resize crops it away.")
     return OBSTACLES[obstacle].format(more=MORE_IMAGES.get(test, MORE_FOR_LAYERS), uncropped=uncropped)
 
 
@@ -91,7 +100,9 @@ def _addition(row: Mapping[str, Any]) -> str:
         return "its images"
     if row["test"] == PAIR:
         return "in its pairs, it"
-    return f"pasting it on {'images of ' + row['class'] if row['images'] == OWN else 'other images'}"
+    images = f"images of {row['class']}" if row["images"] == OWN else "other images"
+    verbs = {STAMP: "pasting it on", EDIT: "applying it to", TRANSPLANT: "moving it into"}
+    return f"{verbs[row['test']]} {images}"
 
 
 def finding_sentence(row: RankingRow) -> str:
@@ -100,13 +111,27 @@ def finding_sentence(row: RankingRow) -> str:
     return f"{claim.format_map(row)}: {effect_text(row)}."
 
 
-def stamp_sentence(row: Row, stamp: Stamp) -> str:
+def stamp_sentence(row: Row, addition: Addition | None) -> str:
     """`row` is one of the stamp table."""
-    pasting = f"Pasting {row['concept']} ({stamp.size:.0%} of the width) on {counted(row['photos'], 'other image')}"
+    images = counted(row["photos"], "other image")
+    if isinstance(addition, Stamp):
+        pasting = f"Pasting {row['concept']} ({addition.size:.0%} of the width) on {images}"
+    else:
+        pasting = f"Adding {row['concept']} to {images}"
     if not row["photos"]:
-        return f"Pasting {row['concept']} could not be tested for {row['class']} on any other image."
+        return f"{row['concept']} could not be tested for {row['class']} on any other image."
     if math.isnan(row["taken_before"]):
         return f"{pasting} changes {row['class']} by {row['log_odds_change']:+.3g}."
     return (
         f"{pasting}: {row['taken_after']:.0f} taken for {row['class']}, against {row['taken_before']:.0f} without it."
     )
+
+
+def raised_sentences(rows: list[Row], class_count: int) -> Iterator[str]:
+    """`rows` are one model's of the table of the most raised classes."""
+    for row in rows:
+        if row["rank"] == 1 and row["log_odds_change"] > 0:
+            yield (
+                f"Of all {class_count:,} classes, {row['concept']} raises “{row['label_name']}” most: its odds rise "
+                f"{fold(row['log_odds_change'])}. It changes {row['changed_answers']} of {row['photos']} answers."
+            )

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import BaseModel
 
-from robust_tcav.backends.outputs import NUMBERS, Head
+from robust_tcav.backends.outputs import NUMBERS
 from robust_tcav.core.blocks import Floats
 from robust_tcav.images.appearance import MOST_LOOKED_AT, held_out_separation
 from robust_tcav.images.bootstrap import resampled_weights
@@ -17,6 +17,7 @@ from robust_tcav.images.design import Design
 from robust_tcav.reliance.columns import COMPARE
 from robust_tcav.reliance.detectors import finds_concept
 from robust_tcav.reliance.effects import CHANGED, NO_COUNTS, leads, mean_effect, measures_of
+from robust_tcav.reliance.likeness import is_picked_from
 from robust_tcav.reliance.rows import EffectRow, effect_row
 from robust_tcav.store.stored_model import StoredModel
 
@@ -44,14 +45,15 @@ class SetComparison(BaseModel):
             effect = mean_effect(differences, concept, counts, self.design, self.seed, self._errors(usual, negatives))
             row = effect_row(COMPARE, head, effect)
             row["visible"] = is_visible
-            row["apart_from_classes"] = self._is_apart(of, head, concept, direction=np.sign(effect["lead"]))
+            # Each is turned so that the concept lies above its negatives.
+            direction = np.sign(effect["lead"])
+            sets = (concept, negatives, *self.sides)
+            of_concept, of_negatives, *sides = (
+                direction * leads(of.logits(photos), self.label, head) for photos in sets
+            )
+            row["apart_from_classes"] = _is_apart(of_concept, sides)
+            row["like_a_class"] = is_picked_from(of_concept, of_negatives, sides)
             yield row
-
-    def _is_apart(self, of: StoredModel, head: Head, concept: list[str], direction: float) -> bool:
-        """Whether its images also lie to that side of the study's own. If not, it is the negatives that are unusual."""
-        shown, *sides = (leads(of.logits(photos), self.label, head) for photos in (concept, *self.sides))
-        middle = np.nanmean([np.nanmean(side) for side in sides if not np.isnan(side).all()])
-        return bool(direction * (shown.mean() - middle) > 2 * shown.std() / np.sqrt(len(shown)))
 
     def _with_output(self, photos: list[str], of: StoredModel) -> list[str]:
         """A segmentation has an output only where it finds the class."""
@@ -70,3 +72,9 @@ class SetComparison(BaseModel):
         units = self.design.units([*concept, *negatives])
         auc = held_out_separation(of.appearances(concept), of.appearances(negatives), units)
         return finds_concept(auc, int(self.design.units(concept).max()) + 1)
+
+
+def _is_apart(concept: Floats, sides: list[Floats]) -> bool:
+    """Whether its images also lie above the middle of the study's own. If not, it is the negatives that are unusual."""
+    middle = np.nanmean([np.nanmean(side) for side in sides if not np.isnan(side).all()])
+    return bool(concept.mean() - middle > 2 * concept.std() / np.sqrt(len(concept)))

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 import pandas as pd
 
 from robust_tcav.core.tables import ENDS, QUESTION, Row, Table
-from robust_tcav.reliance.columns import OTHER, RELIANCE_TABLES, STAMP
-from robust_tcav.reliance.rows import EffectRow, GapRow
+from robust_tcav.reliance.columns import ADDITIONS, OTHER, RELIANCE_TABLES
+from robust_tcav.reliance.rows import PartRow
 
 
-def with_keys(rows: Iterable[GapRow | EffectRow], model: str, name: str, concept: str | None) -> Iterator[Row]:
+def with_keys(rows: Iterable[PartRow], model: str, name: str, concept: str | None) -> Iterator[Row]:
     return ({"model": model, "class": name, "concept": concept, **row} for row in rows)
 
 
@@ -23,14 +23,15 @@ def reliance_tables(rows: Mapping[str, list[Row]]) -> dict[str, Table]:
             gap = gaps[effect["model"], effect["class"], effect["head"]]
             effect |= {f"share{end}": effect[f"lead{end}"] / gap for end in ENDS}
     by_table = {"reliance": rows["layer_tests"], "effects": effects, "gaps": rows["gap"], "stamp": _stamp_rows(effects)}
+    by_table["raised"] = rows["raised"]
     return {name: pd.DataFrame(by_table[name], columns=columns) for name, columns in RELIANCE_TABLES.items()}
 
 
 def _stamp_rows(effects: list[Row]) -> list[Row]:
-    """What each stamp does to the images that are not of the class. Here, before is without the cue."""
+    """What each stamp or edit does to the images that are not of the class. Here, before is without the cue."""
     by_question: dict[tuple[str, ...], Row] = {}
     for effect in effects:
-        if (effect["test"], effect["images"]) == (STAMP, OTHER):
+        if effect["test"] in ADDITIONS and effect["images"] == OTHER:
             row = effect | {"taken_before": effect["right_after"], "taken_after": effect["right_before"]}
             row |= {f"log_odds_change{end}": effect[f"reliance{end}"] for end in ENDS}
             if not math.isnan(effect["right_before"]):

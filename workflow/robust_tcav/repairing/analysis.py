@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.core.messages import ongoing
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.images.stamps import Stamp
+from robust_tcav.images.editing import Addition
 from robust_tcav.reliance.analysis import RelianceAnalysis
 from robust_tcav.reliance.concept_detectors import DetectorsAt
 from robust_tcav.reliance.edits import Editor, Pair
@@ -32,8 +32,8 @@ class RepairAnalysis:
         self._split = split_photos(self._analysis, concepts)
 
     @property
-    def stamps(self) -> dict[str, Stamp]:
-        return {name: stamp for name, stamp in self._reliance.stamps().items() if name in self._concepts}
+    def additions(self) -> dict[str, Addition]:
+        return {name: addition for name, addition in self._reliance.additions().items() if name in self._concepts}
 
     def tuning(self, layers: list[str]) -> Tuning:
         """Without `layers`, it chooses among all of the model's."""
@@ -70,7 +70,7 @@ class RepairAnalysis:
         groups = shuffled(
             {*map(photos.group_of, photos.files)} - {*map(photos.group_of, trained)}, self._analysis.seed, "repair"
         )
-        tested = set() if photos.stamp else set(groups[::TESTED_PAIRS])
+        tested = set() if photos.addition else set(groups[::TESTED_PAIRS])
         return [
             (photo, photos.twins[photo])
             for photo in photos.files
@@ -80,7 +80,7 @@ class RepairAnalysis:
     def _questions(self, expected: Mapping[str, Sequence[str]]) -> Iterator[RelianceQuestion]:
         """Pixels tell more of a removed stamp than erasure could."""
         testing = self._split.parts[TESTING]
-        removed = [name for name in self._concepts if name not in self.stamps]
+        removed = [name for name in self._concepts if name not in self.additions]
         for name, asked in self._analysis.concepts_of.items():
             for concept in asked if name in testing.photos else ():
                 if concept in removed or (concept in expected.get(name, ()) and concept not in self._concepts):
@@ -95,11 +95,11 @@ class RepairAnalysis:
 def editors_for(
     concepts: Sequence[RemovedConcept],
     detectors: Mapping[str, DetectorsAt],
-    stamps: Mapping[str, Stamp],
+    additions: Mapping[str, Addition],
     of: StoredModel,
 ) -> list[Editor]:
     return [
-        Editor(concept.sought, detectors[concept.sought.name], stamps.get(concept.sought.name), of)
+        Editor(concept.sought, detectors[concept.sought.name], additions.get(concept.sought.name), of)
         for concept in concepts
     ]
 

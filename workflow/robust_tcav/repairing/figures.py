@@ -12,7 +12,12 @@ SIDES = {"before": (CONTROL_MARK, "s", -0.14), "after": (PALETTE[0], "o", 0.14)}
 MOST_MODELS, MOST_ROWS = 6, 24
 LABEL_WIDTH = 36  # characters
 LEFT, RIGHT, ROW = 2.9, 1.1, 0.38  # inches
-EDITS = {"stamp": "pasting {concept}", "cover": "{concept}, against covered", "pair": "{concept}, in its pairs"}
+EDITS = {
+    "stamp": "pasting {concept}",
+    "edit": "applying {concept}",
+    "cover": "{concept}, against covered",
+    "pair": "{concept}, in its pairs",
+}
 LABELS = {
     ACCURACY: "{class}, as it is",
     GROUP: "{class} {shows} {concept}",

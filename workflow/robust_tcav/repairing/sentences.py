@@ -10,7 +10,7 @@ from robust_tcav.repairing import settings as measures
 COSTLY = 0.02  # of accuracy: a fall of this size is told even where it may be chance
 SMALL = 0.5  # in log-odds: a concept with less effect was no shortcut
 KEPT = 0.5  # of an expected concept's reliance
-TESTS = {"stamp": "pasting {}", "cover": "covering {}", "pair": "{} in its own pairs"}
+TESTS = {"stamp": "pasting {}", "edit": "applying {}", "cover": "covering {}", "pair": "{} in its own pairs"}
 
 News = tuple[bool, str]  # whether it is bad, and its text
 

@@ -9,7 +9,7 @@ from robust_tcav.steps.base import PHOTO, ImageRequest, ModelStep
 FOLDER = "models"  # within a report
 ESTIMATES = [f"{side}{end}" for side in ("before", "after", "change") for end in ("", "_low", "_high")]
 
-# The measures. The tests of a cue are "stamp", "cover" and "pair", with " answers" or " log-odds" after them.
+# The measures. The tests of a cue are "stamp", "edit", "cover" and "pair", with " answers" or " log-odds" after them.
 ACCURACY, MEAN_ACCURACY = "accuracy", "mean accuracy"
 GROUP, WORST_GROUP, MEAN_GROUP = "group accuracy", "worst group", "mean group accuracy"
 EXPECTED, REMOVED, SAME_ANSWER = "expected reliance", "removed reliance", "other answers kept"

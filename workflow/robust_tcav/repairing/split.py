@@ -62,7 +62,7 @@ def split_photos(analysis: Analysis, concepts: list[str]) -> Split:
         return {design.groups.get(photo, photo) for photo in photos}
 
     seen = groups(
-        photo for image_set in concept_sets if not image_set.stamp for photo in image_set.files
+        photo for image_set in concept_sets if not image_set.addition for photo in image_set.files
     )  # they shape the projection
     trained = groups(photo for image_set in train.values() for photo in image_set.files)
     used = seen | trained

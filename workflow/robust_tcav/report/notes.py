@@ -14,6 +14,7 @@ from robust_tcav.images.design import FEWEST_SCORED
 from robust_tcav.images.folders import UNREAD
 from robust_tcav.images.overlaps import related
 from robust_tcav.images.selection import Selection
+from robust_tcav.images.stamps import Crops, Stamp
 from robust_tcav.reliance.findings import RELIES
 from robust_tcav.report.record import Record
 from robust_tcav.steps.record import ModelRecord
@@ -28,6 +29,7 @@ WHERE = {
     "spare": "the negatives",
     "background": "the negatives",
     "discover": "the negatives",
+    "region": "the images of “{}”",
     "without": "the photos without “{}”",
     "added": "the photos to add to “{}”",
 }
@@ -60,6 +62,7 @@ def warnings_of(models: Mapping[str, ModelRecord], tables: Tables) -> list[Note]
             *_set_up(name, record.model.info),
             *_photos_not_used(record.photos),
             *_class_photos_in_cavs(record.photos),
+            *_as_understood(record.photos),
         ]
     return list(dict.fromkeys([*notes, *_like_the_class(tables)]))
 
@@ -173,15 +176,36 @@ def _class_photos_in_cavs(selection: Selection) -> Iterator[Note]:
     """Those that were not left out, and too few that remain once the others are."""
     for (name, photos), (concept, control) in product(selection.classes.items(), selection.control_of.items()):
         scored = photos.only(selection.scored(name, control))
-        if len(scored.files) < min(FEWEST_SCORED, len(photos.files)):
+        is_by_regions = concept in selection.regions and not selection.concepts[concept].is_component
+        if not is_by_regions and len(scored.files) < min(FEWEST_SCORED, len(photos.files)):
             yield Caution(
                 f"The class “{name}” is scored against “{concept}” on only {len(scored.files)} of its "
                 f"{len(photos.files):,} photos. The others belong to the concept or its groups. Add class photos."
             )
         others = {"concept": [selection.concepts[concept]], "negative": selection.negative_sets(control)}
+        if concept in selection.regions or any(image_set.class_of for image_set in others["negative"]):
+            others = {} if selection.concepts[concept].has_edit else {"concept": others["concept"]}  # by design
         for role, sets in others.items():
             if shared := len(related(scored, sets)):
                 yield Caution(
                     f"The class “{name}” shares {counted(shared, 'photo')} with {WHERE[role].format(concept)}"
                     f"{', or their groups' if photos.groups else ''}. This biases the score. Keep the sets apart."
                 )
+
+
+def _as_understood(selection: Selection) -> Iterator[Note]:
+    """What was made of a concept, where the study left that open."""
+    for name, photos in selection.concepts.items():
+        if isinstance(stamp := photos.addition, Stamp) and stamp.seen_in:
+            place = f"[{stamp.place[0]:g}, {stamp.place[1]:g}]" if stamp.place else "random"
+            yield Note(
+                f"The stamp “{name}” is pasted as {stamp.seen_in} class images show it, with size: {stamp.size:g} and "
+                f"place: {place}."
+            )
+        if isinstance(photos.addition, Crops):
+            yield Note(
+                f"The images of “{name}” are small crops, so they are pasted on the negatives at their own scale."
+            )
+    for name, regions in selection.regions.items():
+        if regions.empty:
+            yield Caution(f"The region of “{name}” is empty in {listed(regions.empty)}, so those images lack the cue.")

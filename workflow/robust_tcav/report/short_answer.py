@@ -14,7 +14,7 @@ from robust_tcav.core.messages import counted, listed
 from robust_tcav.core.tables import QUESTION, Table, Tables, leading_series
 from robust_tcav.reliance.findings import COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE, LARGE, RELIES
 from robust_tcav.reliance.rows import RankingRow
-from robust_tcav.reliance.sentences import advice_for, finding_sentence, stamp_sentence
+from robust_tcav.reliance.sentences import advice_for, finding_sentence, raised_sentences, stamp_sentence
 from robust_tcav.reliance.thresholds import ThresholdsByModel
 from robust_tcav.report.notes import Note
 from robust_tcav.steps.record import ModelRecord
@@ -43,7 +43,7 @@ class ModelAnswer:
     name: str
     findings: list[Finding]
     others: list[str]  # a line for the concepts that do not matter, and some for the inconclusive
-    stamps: list[str]  # only where there are no findings to tell of them
+    stamps: list[str]  # what a stamp or an edit does, as far as the findings do not tell it
     steps: dict[str, list[str]]  # the lines of each step that has some
 
 
@@ -71,9 +71,10 @@ class ShortAnswer:
             rows: list[RankingRow] = self._rows("ranking", name)
             told = [row for row in rows if row["finding"] in LARGE and not row["mirrored"]]
             shown = [Finding(row, finding_sentence(row)) for row in told]
-            concepts = record.photos.concepts
-            pasted = [] if rows else self._rows("stamp", name)
-            stamps = [stamp_sentence(row, stamp) for row in pasted if (stamp := concepts[row["concept"]].stamp)]
+            added = [] if rows else self._rows("stamp", name)
+            stamps = [stamp_sentence(row, record.photos.concepts[row["concept"]].addition) for row in added]
+            if record.model.info.class_count > 2:  # of two, the findings have said it
+                stamps += raised_sentences(self._rows("raised", name), record.model.info.class_count)
             steps = self._lines_of_steps(name)
             if rows or stamps or steps:
                 answers.append(ModelAnswer(name, shown, list(_others(rows)), stamps, steps))

@@ -9,7 +9,7 @@ from rich import filesize
 
 from robust_tcav.backends.request import ModelRequest, ResolvedModel
 from robust_tcav.core.messages import StudyError
-from robust_tcav.images.selection import Sources
+from robust_tcav.images.sources import Sources
 from robust_tcav.store.required_rows import ExtractionSettings, bytes_by_layer
 
 MORE_SPACE = (

@@ -1,39 +1,96 @@
-"""A concept of a study: a set of images, a stamp, pairs of images with and without a cue, or a component."""
+"""A concept of a study: a set of images, a cue to add to any image, pairs of images, or regions of images."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from robust_tcav.core.settings import StudyPath
-from robust_tcav.images.settings import Images, Matching, Range
+from robust_tcav.core.messages import listed, suggest
+from robust_tcav.core.settings import StudyPath, beside_study
+from robust_tcav.images.filters import BUILT_IN
+from robust_tcav.images.settings import Images, Matching, Range, TableKeys
 from robust_tcav.images.stamps import DEFAULT_SIZE, Place
 from robust_tcav.images.tables.cells import plain_text
 from robust_tcav.study.images import Negatives
+
+SPELLINGS = {"gray": "grey", "jpg": "jpeg"}
+REGION_KEYS = ("box", "masks", "annotations", "component")
+# The keys that only some forms take.
+BELONGS_TO = {
+    "onto": ("stamp", "edit"),
+    "size": ("stamp",),
+    "place": ("stamp",),
+    "outside": REGION_KEYS[:3],
+    "found_in": REGION_KEYS,
+}
 
 
 class Concept(Matching, Images):
     negatives: Negatives | None = None
     stamp: StudyPath | None = None
+    edit: str | None = None
     onto: Images | None = None
     size: Annotated[float, Field(gt=0)] = DEFAULT_SIZE
     place: Place = None
     with_: Images | None = Field(None, alias="with")
     without: Images | None = None
+    box: tuple[float, float, float, float] | None = None
+    masks: StudyPath | None = None
+    annotations: StudyPath | None = None
+    outside: bool = False
     component: StudyPath | None = None
     found_in: Images | None = None
 
     def forms(self) -> dict[str, Any]:
-        return super().forms() | {"stamp": self.stamp, "with": self.with_ or self.without, "component": self.component}
+        regions = {key: getattr(self, key) for key in REGION_KEYS}
+        return super().forms() | {"stamp": self.stamp, "edit": self.edit, "with": self.with_ or self.without} | regions
+
+    @field_validator("edit")
+    @classmethod
+    def _locate_edit(cls, edit: str | None, info: ValidationInfo) -> str | None:
+        if edit is None:
+            return None
+        file, _, function = edit.rpartition(":")
+        if file.endswith(".py"):
+            return f"{beside_study(Path(file), info)}:{function}"
+        name = SPELLINGS.get(edit.strip().lower(), edit.strip().lower())
+        if name not in BUILT_IN:
+            raise ValueError(f"unknown edit '{edit}'. {suggest(name, BUILT_IN)} Give your own as file.py:function.")
+        return name
+
+    @field_validator("box", mode="before")
+    @classmethod
+    def _check_length(cls, box: Any) -> Any:
+        if box is not None and (isinstance(box, str | int | float | dict) or len(box) != 4):
+            raise ValueError("give left, top, right and bottom, as shares of the image, such as [0.75, 0, 1, 0.2].")
+        return box
+
+    @field_validator("box")
+    @classmethod
+    def _check_box(cls, box: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        if box and not 0 <= min(box) <= max(box) <= 1:
+            raise ValueError(
+                "a box is in shares of the image from 0 to 1, not in pixels. Divide left and right by the image's "
+                "width, and top and bottom by its height."
+            )
+        if box and (box[0] >= box[2] or box[1] >= box[3]):
+            raise ValueError("the box is empty. Give left, top, right and bottom, not a width and a height.")
+        return box
 
     @model_validator(mode="after")
     def _check_pairs(self) -> Self:
-        if not self.stamp and (odd := [key for key in ("onto", "size", "place") if key in self.model_fields_set]):
-            raise ValueError(f"{odd[0]} belongs to a stamp. Remove it, or add the key 'stamp'.")
-        if self.found_in and not self.component:
-            raise ValueError("found_in belongs to a component. Remove it, or add the key 'component'.")
-        if self.component and (more := [key for key in ("count", "sample", "negatives") if getattr(self, key)]):
-            raise ValueError(f"a component brings its own pairs of photos, so it takes no {more[0]}. Remove it.")
+        for key, forms in BELONGS_TO.items():
+            if key in self.model_fields_set and not any(getattr(self, form) for form in forms):
+                raise ValueError(f"{key} belongs to {listed(forms, last='or')}. Remove it, or add that key.")
+        if self.component and (more := [key for key in ("count", "sample") if getattr(self, key)]):
+            raise ValueError(f"a component brings its own images, so it takes no {more[0]}. Remove it.")
+        if self.has_regions and self.negatives:
+            raise ValueError(
+                "a region is compared with its own images, covered, so it takes no negatives. Remove them."
+            )
+        if self.outside and self.box == (0, 0, 1, 1):
+            raise ValueError("the box is the whole image, so the region outside it is empty. Give a smaller box.")
         if self.size > 1 and self.stamp:
             raise ValueError(
                 f"at size {self.size:g} the stamp {self.stamp.name} is larger than the photo. Give its width as a "
@@ -48,21 +105,40 @@ class Concept(Matching, Images):
         return self
 
     @property
+    def is_added(self) -> bool:
+        """Whether it can be put on any image."""
+        return bool(self.stamp or self.edit)
+
+    @property
+    def has_regions(self) -> bool:
+        return any(getattr(self, key) for key in REGION_KEYS)
+
+    @property
     def is_paired(self) -> bool:
-        return bool(self.stamp or self.with_ or self.component)
+        return bool(self.is_added or self.with_ or self.has_regions)
 
     @property
     def twins_are_negatives(self) -> bool:
-        return bool((self.plain or self.component) and not self.negatives)
+        return bool((self.plain or self.has_regions) and not self.negatives)
+
+    @property
+    def kind(self) -> str | None:
+        """Its category among the study's concepts. That of annotations is one of their own."""
+        return None if self.annotations else self.category
 
     @property
     def shown(self) -> Images | None:
-        """The files that show the concept. A stamp has none, and a component's file lists its own."""
-        return None if self.stamp or self.component else self._narrowed(self.with_) if self.with_ else self
+        """The files that show the concept. A stamp or an edit has none, and regions lie in other sets' images."""
+        return None if self.is_added or self.has_regions else self._narrowed(self.with_) if self.with_ else self
+
+    def whole_table(self) -> Negatives:
+        """As a pool. The concept's own rows are never drawn from it."""
+        keys = {key: getattr(self, key) for key in TableKeys.model_fields if key != "where"}
+        return Negatives.model_construct(pool=Images.model_construct(**keys))
 
     @property
     def plain(self) -> Images | None:
-        """The files without the cue, unless a stamp is pasted on the negatives."""
+        """The files without the cue, unless it is added to the negatives."""
         return self._narrowed(self.onto) if self.onto else self.without
 
     def _narrowed(self, images: Images) -> Images:

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from robust_tcav.cavs.methods import METHODS
+from robust_tcav.images.filters import BUILT_IN
 from robust_tcav.images.settings import GENERATORS
 from robust_tcav.images.stamps import PLACES
 from robust_tcav.study.schema import Study
@@ -31,6 +32,7 @@ def study_schema() -> str:
     shorthands["Experiments"] = [{"type": "array", "items": {"enum": list(experiments["properties"])}}]
     schema["properties"]["reliance"] = {"anyOf": [{"$ref": "#/$defs/RelianceSettings"}, {"type": "boolean"}]}
     sections["Concept"]["properties"]["place"]["anyOf"].append({"type": "string", "examples": ["random", *PLACES]})
+    sections["Concept"]["properties"]["edit"]["examples"] = [*BUILT_IN, "file.py:function"]
     cell = {"type": ["string", "number", "boolean", "null"]}
     for name in ("Images", "Concept", "TargetClass"):
         sections[name]["properties"]["where"]["additionalProperties"]["items"] = {

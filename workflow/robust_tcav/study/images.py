@@ -8,9 +8,8 @@ from robust_tcav.audit.settings import Expectations
 from robust_tcav.core.settings import Counts, Names, as_list
 from robust_tcav.demos import DEMOS
 from robust_tcav.demos.base import demo_of
+from robust_tcav.images.negatives import FEWEST_SETS, SET_SIZE, SETS
 from robust_tcav.images.settings import GENERATORS, Images, Matching
-
-SETS, SET_SIZE = 10, 50  # of negatives, by default
 
 GENERATORS.update({demo.key: demo.generator for demo in map(demo_of, DEMOS)})
 
@@ -31,6 +30,11 @@ class Negatives(Matching):
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
         return {"folders": value} if isinstance(value, list) else {"pool": value}
+
+    @classmethod
+    def from_classes(cls) -> "Negatives":
+        """The default. It has as many sets as the classes' images allow, and at least these."""
+        return cls.model_construct(sets=FEWEST_SETS)
 
     @model_validator(mode="after")
     def _check_form(self) -> Self:

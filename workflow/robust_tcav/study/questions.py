@@ -28,12 +28,16 @@ class Question:
         self.negatives_of = {name: self._negatives_of(name, concept) for name, concept in self.concepts.items()}
 
     def _negatives_of(self, name: str, concept: Concept) -> Negatives:
-        negatives = concept.negatives or self.negatives
+        usual = self.negatives or (concept.whole_table() if concept.table else self._from_classes)
+        negatives = concept.negatives or usual
         if concept.twins_are_negatives:  # its CAV then differs in the cue alone
-            negatives = Negatives(folders=[concept.plain or concept])  # a component's are its covered images
+            negatives = Negatives(folders=[concept.plain or concept])  # those of regions are their covered images
         if not negatives:
-            raise ValueError(f"concept '{name}' has no negatives. Add negatives: {{pool: photos/random}}")
-        negatives = negatives.model_copy(update=dict(concept.matching(self.negatives, self.classes.values())))
+            raise ValueError(
+                f"concept '{name}' has no negatives, and there are no other classes to take them from. Add a second "
+                "class, or negatives: photos/random"
+            )
+        negatives = negatives.model_copy(update=dict(concept.matching(usual, self.classes.values())))
         if negatives.match and not (concept.has_rows and negatives.pool and negatives.pool.has_rows):
             raise ValueError(
                 f"concept '{name}': match needs the concept and its negatives' pool to come from tables. Add "
@@ -42,17 +46,21 @@ class Question:
         return negatives
 
     @property
+    def _from_classes(self) -> Negatives | None:
+        return Negatives.from_classes() if len(self.classes) > 1 else None
+
+    @property
     def background_of(self) -> dict[str, Negatives]:
         """By concept whose negatives are its own images without the cue: those that its detector is fitted against."""
-        if not self.negatives:
-            return {}
-        unmatched = self.negatives.model_copy(update={"match": None})
-        return {name: unmatched for name, concept in self.concepts.items() if concept.twins_are_negatives}
+        paired = {name: concept for name, concept in self.concepts.items() if concept.twins_are_negatives}
+        if self.negatives:
+            return dict.fromkeys(paired, self.negatives.model_copy(update={"match": None}))
+        return {name: own for name, concept in paired.items() if concept.has_regions and (own := self._from_classes)}
 
     @property
     def categories(self) -> dict[str, str]:
         """By concept, for those that have one."""
-        return {name: concept.category for name, concept in (self.concepts | self.untested).items() if concept.category}
+        return {name: concept.kind for name, concept in (self.concepts | self.untested).items() if concept.kind}
 
     @property
     def audited(self) -> list[str]:
@@ -114,8 +122,8 @@ def _check_negatives(sweep: Sweep, negatives: Negatives, concept: str, place: st
     sets = len(negatives.folders) if negatives.folders else negatives.sets
     if sweep.negative_set >= sets:
         raise ValueError(f"{place}.negative_set: the sets of '{concept}' run from 0 to {sets - 1}. Give one of those.")
-    if sweep.negative_size and negatives.folders:
-        raise ValueError(f"{place}.negative_size: '{concept}' has ready-made folders, which are used whole. Remove it.")
+    if sweep.negative_size and not negatives.pool:
+        raise ValueError(f"{place}.negative_size: the negatives of '{concept}' come from no pool. Remove it.")
     if sweep.negative_size and sweep.negative_size not in negatives.sizes:
         sizes = listed([str(size) for size in negatives.sizes])
         raise ValueError(f"{place}.negative_size: the negatives of '{concept}' come in {sizes}. Give one of those.")

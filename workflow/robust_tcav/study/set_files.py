@@ -5,6 +5,7 @@ from pathlib import Path
 
 from robust_tcav.core.messages import StudyError
 from robust_tcav.images.components import Component, read_component
+from robust_tcav.images.filters import Filter, filter_named
 from robust_tcav.images.folders import ImageSource
 from robust_tcav.images.further_inputs import columns_of
 from robust_tcav.images.settings import Images, Matching
@@ -38,10 +39,15 @@ class SetFiles:
         self._provide = provide
         self._columns = columns_of(study.models[model].inputs)
 
-    def stamp(self, spec: Concept, place: str, seed: int) -> Stamp:
+    def addition(self, spec: Concept, place: str, seed: int) -> Stamp | Filter:
+        if spec.edit:
+            return filter_named(spec.edit, place, seed)
         assert spec.stamp
         digest = stamp_digest(spec.stamp, place)
         return Stamp(file=spec.stamp, digest=digest, size=spec.size, place=spec.place, seed=seed)
+
+    def masks(self, folder: Path, place: str) -> ImageSource:
+        return ImageSource(place=place, folder=folder)
 
     def component(self, file: Path, place: str) -> Component:
         return read_component(file, place)

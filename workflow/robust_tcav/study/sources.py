@@ -8,12 +8,15 @@ from typing import Protocol
 
 from robust_tcav.core.messages import StudyError
 from robust_tcav.experiments.base import Inspection, PhotoInspection
+from robust_tcav.images.coco import annotations_in
 from robust_tcav.images.components import Component, no_photos_of
+from robust_tcav.images.filters import Filter
 from robust_tcav.images.folders import ImageSource
 from robust_tcav.images.negatives import NegativeSource
 from robust_tcav.images.pairs import Pairing
-from robust_tcav.images.selection import Sources
+from robust_tcav.images.region_sources import RegionSource
 from robust_tcav.images.settings import Images, Matching
+from robust_tcav.images.sources import Sources
 from robust_tcav.images.stamps import Stamp
 from robust_tcav.images.tables.cells import plain_text
 from robust_tcav.steps.base import ModelStep
@@ -32,7 +35,9 @@ class SetReader(Protocol):
     def source(self, spec: Images, place: str, files: bool = False, matching: Matching | None = None) -> ImageSource:
         """With `files`, a path may be that of a single image."""
 
-    def stamp(self, spec: Concept, place: str, seed: int) -> Stamp: ...
+    def addition(self, spec: Concept, place: str, seed: int) -> Stamp | Filter: ...
+
+    def masks(self, folder: Path, place: str) -> ImageSource: ...
 
     def component(self, file: Path, place: str) -> Component: ...
 
@@ -61,7 +66,9 @@ class SourceBuilder:
             place = f"{self._place('concepts')}.{name}"
             if spec.shown:
                 sources.concepts[name] = self.reader.source(spec.shown, place, matching=question.negatives_of[name])
-            if spec.is_paired:
+            if spec.has_regions:
+                sources.regions[name] = self._regions(name, spec, place, sources.classes)
+            elif spec.is_paired:
                 sources.pairings[name] = self._pairing(spec, place)
         self._add_negatives(sources)
         _share_groups(sources.folders())
@@ -93,26 +100,16 @@ class SourceBuilder:
             return specs.index(spec)
 
         shared = self._place("negatives")
-        backgrounds = question.background_of
         for name, spec in question.concepts.items():
             place = f"{self._place('concepts')}.{name}"
-            covered = sources.pairings[name].plain if spec.component else None
-            if covered and covered.component:
-                sources.negatives_of[name] = len(specs)
-                specs.append(question.negatives_of[name])
-                sources.negatives.append(NegativeSource(place=place, folders=[covered]))
-                others = [target for key, target in question.classes.items() if key != covered.component.of_class]
-                if others:  # like discover, it can do without negatives
-                    backgrounds.setdefault(name, Negatives(folders=[*others]))
-            else:
-                given_at = f"{place}.negatives" if spec.negatives else place if spec.plain else shared
-                sources.negatives_of[name] = index_of(question.negatives_of[name], given_at)
-        sources.background_of = {name: index_of(spec, shared) for name, spec in backgrounds.items()}
+            given_at = f"{place}.negatives" if spec.negatives else place if spec.plain else shared
+            sources.negatives_of[name] = None if spec.has_regions else index_of(question.negatives_of[name], given_at)
+        sources.background_of = {name: index_of(spec, shared) for name, spec in question.background_of.items()}
 
     def _negatives(self, spec: Negatives, place: str) -> NegativeSource:
         if not spec.pool:
             folders = [self.reader.source(folder, f"{place}.folders") for folder in spec.folders or ()]
-            return NegativeSource(place=place, folders=folders)
+            return NegativeSource(place=place, folders=folders, seed=self.seed)
         pool = self.reader.source(spec.pool, f"{place}.pool", matching=spec)
         spare = max((step.spare_needed(spec.sets, spec.sizes) for step in self.steps.values()), default=0)
         return NegativeSource(
@@ -121,19 +118,31 @@ class SourceBuilder:
 
     def _pairing(self, spec: Concept, place: str) -> Pairing:
         seed = self.seed if spec.seed is None else spec.seed
-        stamp = self.reader.stamp(spec, place, seed) if spec.stamp else None
-        plain = None
-        if spec.component:
-            plain = self._covered(self.reader.component(spec.component, place), spec.found_in, place)
-        elif spec.plain:
-            plain = self.reader.source(spec.plain, f"{place}.{'onto' if stamp else 'without'}")
-        return Pairing(place=place, stamp=stamp, plain=plain, count=spec.count or spec.sample, seed=seed)
+        addition = self.reader.addition(spec, place, seed) if spec.is_added else None
+        plain = self.reader.source(spec.plain, f"{place}.{'onto' if addition else 'without'}") if spec.plain else None
+        unknown = [key for key in ("size", "place") if spec.stamp and key not in spec.model_fields_set]
+        count = spec.count or spec.sample
+        return Pairing(place=place, addition=addition, unknown=unknown, plain=plain, count=count, seed=seed)
 
-    def _covered(self, component: Component, found_in: Images | None, place: str) -> ImageSource:
-        if not (images := found_in or self.question.classes.get(component.of_class)):
-            raise StudyError(f"{place}: {no_photos_of(component)}")
-        source = self.reader.source(images, place)
-        return source.model_copy(update={"place": place, "component": component, "count": None, "sample": None})
+    def _regions(self, name: str, spec: Concept, place: str, classes: dict[str, ImageSource]) -> RegionSource:
+        """They lie in the classes' images, unless the concept names others."""
+        images = {"": self.reader.source(spec.found_in, f"{place}.found_in")} if spec.found_in else classes
+        seed = self.seed if spec.seed is None else spec.seed
+        count = spec.count or spec.sample
+        regions = RegionSource(place=place, images=images, box=spec.box, outside=spec.outside, count=count, seed=seed)
+        if spec.masks:
+            regions.masks = self.reader.masks(spec.masks, f"{place}.masks")
+        if spec.annotations:
+            regions.annotations = annotations_in(spec.annotations, spec.category or name, f"{place}.annotations")
+        if spec.component:
+            regions.component = component = self.reader.component(spec.component, place)
+            if not (found_in := spec.found_in or self.question.classes.get(component.of_class)):
+                raise StudyError(f"{place}: {no_photos_of(component)}")
+            source = self.reader.source(found_in, place)
+            regions.images = {"": source.model_copy(update={"count": None, "sample": None, "up_to": None})}
+        if not regions.images:
+            raise StudyError(f"{place}: there are no class images for its regions. Give their images as found_in.")
+        return regions
 
     def _added(self, name: str, step: ModelStep) -> dict[str, list[ImageSource]]:
         return {
@@ -151,9 +160,9 @@ class SourceBuilder:
                 source.most = step.most_photos
                 sets[f"{title} ({number})" if title in sets else title] = source
         elif isinstance(step, Inspection) and step.needs_rivals:
-            categories = {self.question.concepts[tested].category for tested in self.question.concepts_in(step)}
+            categories = {self.question.concepts[tested].kind for tested in self.question.concepts_in(step)}
             for concept, spec in self.question.untested.items():
-                if spec.shown and categories & {None, spec.category}:
+                if spec.shown and categories & {None, spec.kind}:
                     sets[concept] = self.reader.source(spec.shown, f"{self._place('concepts')}.{concept}")
         for label, request in step.labelled_images().items():
             sets[label] = self.reader.source(request.images, f"{place_of(name)}.{request.key}")

@@ -14,9 +14,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from robust_tcav.backends.own_code import holds_code
 from robust_tcav.backends.spec import SAVED_MODEL
 from robust_tcav.core.messages import StudyError
+from robust_tcav.core.own_code import holds_code
 
 CODE_CLASSES = ("Lambda", "__lambda__", "TensorFlowOpLayer", "ClassMethod", "InstanceMethod")
 # Keras 3 imports only its own classes. Keras 2 would import and call whatever a file names.

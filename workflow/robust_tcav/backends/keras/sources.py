@@ -10,7 +10,6 @@ from robust_tcav.backends.keras import is_model
 from robust_tcav.backends.keras.applications import load_application
 from robust_tcav.backends.keras.model_files import load_model_file
 from robust_tcav.backends.keras.presets import load_preset, preprocessor_of
-from robust_tcav.backends.own_code import build_model, loading
 from robust_tcav.backends.protocol import SourceDefaults
 from robust_tcav.backends.spec import (
     APPLICATIONS,
@@ -21,6 +20,7 @@ from robust_tcav.backends.spec import (
     split_function,
 )
 from robust_tcav.core.messages import StudyError
+from robust_tcav.core.own_code import build_model, loading
 
 
 def load_model(spec: NetworkSpec) -> tuple[Any, SourceDefaults]:

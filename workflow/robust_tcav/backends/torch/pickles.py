@@ -10,8 +10,8 @@ from typing import Any
 import safetensors.torch
 import torch
 
-from robust_tcav.backends.own_code import holds_code, import_from
 from robust_tcav.core.messages import StudyError, cause_of, listed
+from robust_tcav.core.own_code import holds_code, import_from
 
 # Training code saves these beside the weights. They are not needed, so an empty object stands in for each.
 SETTINGS = re.compile(

@@ -13,8 +13,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Json, PlainSerializer, ValidationError
 
-from robust_tcav.backends.own_code import holds_code
 from robust_tcav.core.messages import StudyError
+from robust_tcav.core.own_code import holds_code
 
 DATA = re.compile(r"data/(weights/weight|constants/tensor)_\d+|archive_(format|version)|byteorder|\.data/\w+")
 TENSOR_LIST = re.compile(r"data/(weights|constants)/model_\w+_config\.json")

@@ -7,7 +7,6 @@ import torch
 from torch import nn
 
 from robust_tcav.backends.hub_files import published, snapshot
-from robust_tcav.backends.own_code import build_model, loading
 from robust_tcav.backends.protocol import SourceDefaults
 from robust_tcav.backends.spec import SOURCES, TIMM, TORCHVISION, NetworkSpec, is_torch_file, split_function
 from robust_tcav.backends.torch import is_module
@@ -15,6 +14,7 @@ from robust_tcav.backends.torch.checkpoints import Checkpoint, read_whole_model
 from robust_tcav.backends.torch.exported import read_exported
 from robust_tcav.backends.torch.libraries import from_timm, from_torchvision, from_transformers
 from robust_tcav.core.messages import StudyError
+from robust_tcav.core.own_code import build_model, loading
 
 
 def load_model(spec: NetworkSpec) -> tuple[nn.Module, SourceDefaults]:

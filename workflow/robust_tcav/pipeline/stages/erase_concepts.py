@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from robust_tcav.core.checksums import verify_checksum, write_with_checksum
 from robust_tcav.core.files import read_json, write_json
 from robust_tcav.core.messages import OngoingCount
-from robust_tcav.images.stamps import Stamp
+from robust_tcav.images.editing import Addition
 from robust_tcav.reliance.analysis import Task, rows_of
 from robust_tcav.reliance.concept_detectors import FittedDetectors
 from robust_tcav.store.detector_files import load_at_layer
@@ -26,7 +26,12 @@ class Part(BaseModel):
 
 
 def run(
-    output: Path, store: Path, model_key: str, parts: dict[Path, Part], network: NetworkFiles, stamps: dict[str, Stamp]
+    output: Path,
+    store: Path,
+    model_key: str,
+    parts: dict[Path, Part],
+    network: NetworkFiles,
+    additions: dict[str, Addition],
 ) -> None:
     if missing := [file for file in parts if not verify_checksum(file)]:
         stored = StoredModel.of_files(store, model_key, network)
@@ -35,6 +40,6 @@ def run(
             count.show(f"{network.request.name}: {done} of {len(missing)} tests")
             detector_file = parts[file].detector_file
             detectors_at = partial(load_at_layer, FittedDetectors, detector_file) if detector_file else None
-            write_with_checksum(file, list(rows_of(parts[file].task, stored, detectors_at, stamps)))
+            write_with_checksum(file, list(rows_of(parts[file].task, stored, detectors_at, additions)))
     print(f"{len(missing)} of {len(parts)} parts were missing")  # for the log
     write_json(output, {str(file): read_json(file) for file in parts})

@@ -6,14 +6,14 @@ from pydantic import BaseModel
 
 from robust_tcav.core.files import read_json, staged, write_json
 from robust_tcav.core.tables import Row, write_table
-from robust_tcav.reliance.columns import EXAMPLES
+from robust_tcav.reliance.columns import EXAMPLES, PART_KINDS
 from robust_tcav.reliance.tables import examples_in, reliance_tables, with_keys
 
 
 class PartFile(BaseModel):
     """What one part of a model's tests is about."""
 
-    kind: str  # gap, layer_tests, or effects for all others
+    kind: str  # one of PART_KINDS
     name: str  # of the class
     concept: str | None
     file: str
@@ -25,7 +25,7 @@ class ModelResults(BaseModel):
 
 
 def run(output: Path, models: dict[str, ModelResults], tables: list[str]) -> None:
-    rows: dict[str, list[Row]] = {"gap": [], "layer_tests": [], "effects": []}
+    rows: dict[str, list[Row]] = {kind: [] for kind in PART_KINDS}
     for model, results in models.items():
         by_file = read_json(results.test_file)
         for part in results.parts:

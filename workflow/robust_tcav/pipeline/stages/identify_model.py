@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from robust_tcav.backends.fingerprint import take_fingerprint
-from robust_tcav.backends.own_code import loading
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.files import write_json
+from robust_tcav.core.own_code import loading
 
 
 def run(output: Path, spec: NetworkSpec) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from robust_tcav.core.files import staged, write_json
 from robust_tcav.core.messages import StudyError
-from robust_tcav.images.stamps import Stamp
+from robust_tcav.images.editing import Addition
 from robust_tcav.reliance.concept_detectors import DetectorsAt, FittedDetectors
 from robust_tcav.repairing.analysis import editors_for
 from robust_tcav.repairing.tuning import Tuning, TuningSearch
@@ -28,12 +28,12 @@ def run(
     detector_files: dict[str, Path],
     file_name: str,
     network: NetworkFiles,
-    stamps: dict[str, Stamp],
+    additions: dict[str, Addition],
 ) -> None:
     original = StoredModel.of_files(store, model_key, network)
     try:
         search = TuningSearch(
-            tuning, original, editors_for(tuning.concepts, saved_detectors(detector_files), stamps, original)
+            tuning, original, editors_for(tuning.concepts, saved_detectors(detector_files), additions, original)
         )
         trials = search.run()
         with staged(output) as folder:

@@ -29,7 +29,7 @@ def run(
     finders = [
         finder
         for file, concept in concepts
-        for finder in concept.finders(Store(store), partial(load_at_layer, FittedDetectors, file), model.framing)
+        for finder in concept.finders(Store(store), partial(load_at_layer, FittedDetectors, file))
     ]
     searched = [
         (InputImage(name, digest, folder / name, cells.get(digest, {})), subset) for name, digest, subset in photos

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from robust_tcav.core.digests import save_digests
 from robust_tcav.core.files import write_json
-from robust_tcav.images.selection import Sources
+from robust_tcav.images.sources import Sources
 
 
 def run(output: Path, sources: Sources, digest_cache: Path) -> None:
