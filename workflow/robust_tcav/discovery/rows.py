@@ -8,7 +8,7 @@ import numpy as np
 from robust_tcav.discovery.artefacts import artefact_sign
 from robust_tcav.discovery.component_images import as_concept, example_rows
 from robust_tcav.discovery.component_maps import ClassImages, ComponentMaps
-from robust_tcav.discovery.component_tests import findings_of
+from robust_tcav.discovery.component_tests import ComponentTests
 from robust_tcav.discovery.factorisation import SHOWN, correlations
 from robust_tcav.images.components import Component
 from robust_tcav.images.design import FEWEST_SCORED
@@ -78,14 +78,15 @@ def _layer_rows(found: ComponentMaps, stored: StoredModel, concepts: Mapping[str
     of = found.of
     stability = found.components.stability
     held_out = set(of.held_out)
-    components = [as_concept(found, index, stored) for index in range(len(stability))]
+    components = {str(index): as_concept(found, index, stored) for index in range(len(stability))}
     nearest = _nearest(found, concepts)
     elsewhere = np.concatenate([found.strengths(block) >= SHOWN for block in found.in_blocks(of.negatives)]).mean(
         axis=0
     )
     sizes = {photo: stored.photos.size_of(photo) for photo in of.photos}
-    for number, finding in enumerate(findings_of(components, of, found.layer, stored), 1):
+    for number, finding in enumerate(ComponentTests(of, found.layer, stored).findings(components), 1):
         index = int(finding["concept"])
+        component = components[finding["concept"]]
         row: ComponentRow = {
             **nearest[index],
             "component": number,
@@ -104,10 +105,10 @@ def _layer_rows(found: ComponentMaps, stored: StoredModel, concepts: Mapping[str
             "cases": len(set(map(of.group_of, found.showing(index, of.held_out)))),
             "share": len(found.showing(index, of.photos)) / len(of.photos),
             "negatives_share": elsewhere[index],
-            "area": usual_area(components[index].regions),
+            "area": usual_area(component.regions),
             "stability": stability[index],
             "sign": _sign(found, index) if elsewhere[index] < USUAL else None,
-            "concept_file": components[index].model_copy(update={"number": number}),
+            "concept_file": component.model_copy(update={"number": number}),
         }
         yield "discover", row
         for example in example_rows(found, index, stored.picture):

@@ -179,7 +179,7 @@ def _decided(tests: list[JudgedEffect]) -> Row:
     direct = [test for test in large if test["test"] != COMPARE]
     row = _largest(direct or large or unclear or deciding or erasures)
     obstacle = _doubt_of_finding(large, tests) if large else _doubt_of_clearing(deciding, tests, under_other_head)
-    if row["test"] not in (ERASE, ADD):  # the layer only says where the cue lives
+    if erasures and row["test"] not in (ERASE, ADD):  # the layer only says where the cue lives
         row = row | {"layer": _largest([test for test in erasures if test["detected"]] or erasures)["layer"]}
     return {
         **row,
