@@ -148,3 +148,13 @@ def test_a_repair_takes_out_a_region_or_an_edit(form):
     repaired = robust_tcav.repair(network, train, {"mark": concept}, **KEYS).model
     assert (plain_log_odds(network, in_corner(SKIES)) > 0).all()
     assert (plain_log_odds(repaired, in_corner(SKIES)) < 0).all() and (plain_log_odds(repaired, PLAIN) > 0).all()
+
+
+def test_a_repair_of_some_labels_needs_negatives_to_keep_the_others():
+    import torch
+
+    network = mark_module(32)
+    network.last = torch.nn.Linear(4, 3)
+    keys = KEYS | {"labels": ["sky", "sea", "boat"]}
+    with pytest.raises(robust_tcav.StudyError, match="lacks 1 label of the model"):
+        robust_tcav.repair(network, {"sea": in_corner(PLAIN), "sky": SKIES}, {"mark": {"box": CORNER}}, **keys)

@@ -98,6 +98,11 @@ def split_photos(analysis: Analysis, concepts: list[str]) -> Split:
         negatives -= {
             photo for image_set in (*selection.classes.values(), *train.values()) for photo in image_set.files
         }
+        if not negatives:
+            raise StudyError(
+                f"repair.train: it lacks {counted(uncovered, 'label')} of the model, and without negatives nothing would "
+                "hold those to their old answers. Give training images for every label, or negatives."
+            )
         others = _shared_out(shuffled(negatives, seed, "repair")[:MOST_OTHERS], PARTS[1:], design, {}, seed)
         notes.append(
             f"The repair has no training photos for {counted(uncovered, 'label')} of the model. It holds those to "
