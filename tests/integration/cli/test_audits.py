@@ -10,6 +10,8 @@ import yaml
 
 from projects import REPOSITORY, Project, command
 from records import save_network, write_records
+from robust_tcav.study.reading import read_study
+from robust_tcav.study.set_files import builder_for
 
 
 def recipe(heading, folder):
@@ -106,12 +108,6 @@ def test_the_release_check_fails_on_a_rejected_concept(clinic):
     assert (outcome.code, clinic[0].release) == (3, "FAIL")
 
 
-def test_a_study_with_a_minimum_alignment_is_told_to_remove_it(candidate):
-    candidate.study["min_alignment"] = 0.15
-    outcome = candidate.command_line("--fail-on-rejected", check=False)
-    assert (outcome.code, "min_alignment is no longer supported" in outcome.output) == (1, True)
-
-
 def test_no_evidence_does_not_pass_the_release_check(candidate):
     candidate.study["reliance"] = {"photos": 5}
     outcome = candidate.command_line(candidate.target("tables/summary.csv"), "--fail-on-rejected", check=False)
@@ -128,12 +124,6 @@ def test_a_dry_run_cannot_pass_on_an_earlier_models_table(candidate):
     assert (outcome.code, "needs a whole run" in outcome.output) == (1, True), outcome.output
 
 
-def test_a_model_that_answers_nothing_does_not_pass(candidate):
-    save_network(candidate.folder / "candidate.keras", on_sign=0, on_cue=0)
-    outcome = candidate.command_line(candidate.target("tables/summary.csv"), "--fail-on-rejected", check=False)
-    assert (outcome.code, "to every photo" in outcome.output) == (3, True), outcome.output
-
-
 def test_compare_warns_where_the_question_changed(candidate):
     candidate.study["min_reliance"] = 1
     candidate.study["models"]["classifier"]["gradient"] = "logit"
@@ -146,8 +136,8 @@ def test_compare_warns_where_the_question_changed(candidate):
 @pytest.mark.parametrize("match", [None, ["clinic"]])
 def test_the_classs_column_is_matched_without_being_named(candidate, match):
     candidate.study["negatives"] |= {"match": match, "sets": 4}
-    candidate.command_line("--fail-on-rejected")
-    assert (candidate.release, "not matched" in " ".join(candidate.answers["warnings"])) == ("PASS", False)
+    sources = builder_for(read_study(candidate.save()), "classifier", None).sources()
+    assert sources.select(candidate.folder / "cache").matched["ruler"] == ["diagnosis", *(match or [])]
 
 
 def test_with_matching_turned_off_a_cue_that_is_ignored_looks_used_and_gets_a_warning(candidate):

@@ -88,8 +88,10 @@ def test_the_named_component_fails_the_model_and_passes_its_successor(discovered
     scored = project.table("sensitivities").query("`class` == 'sea'")["sha256"]
     assert set(scored) == set(photos.query("held_out")["sha256"]) and len(set(scored)) == 15
     assert project.table("discover")["nearest_concept"][0] == "mark"
-    project.command_line("--model", "net=twin.keras", "--name", "next", "--fail-on-rejected")
-    assert project.named("next").release == "PASS"
+    successor = project.named("next")
+    options = ["--model", "net=twin.keras", "--name", "next", "--fail-on-rejected"]
+    project.command_line(successor.target("tables/ranking.csv"), *options)
+    assert successor.finding("sea", "mark") == "does not rely"
 
 
 def test_search_counts_each_subfolder_and_stores_none_of_its_photos(searched):

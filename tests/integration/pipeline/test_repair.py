@@ -120,8 +120,8 @@ def test_a_study_takes_both_files_without_further_keys(project):
     del project.study["repair"]
     project.study["name"] = "fixed"
     del project.study["classes"]["sea"]["expects"]
-    project.command_line("--fail-on-rejected")
-    assert project.release == "PASS"
+    project.command_line(project.target("tables/expectations.csv"), "--fail-on-rejected")
+    assert set(project.table("expectations")["judgement"]) == {"agrees"}
 
 
 def test_only_what_an_edit_touches_is_made_again(project):

@@ -41,7 +41,9 @@ PLAIN |= {"uses_conda": False, "runs_jobs": True, "on_cluster": False}
 def test_it_reads_how_snakemake_was_started(tmp_path, options, state):
     (tmp_path / "Snakefile").write_text(SNAKEFILE)
     (tmp_path / "own.yaml").write_text("seed: 0")
-    status, output = run_forked(snakemake, ["--cores", "2", *options.split()], tmp_path)
+    status, output = run_forked(
+        snakemake, ["--cores", "2", "--seconds-between-status-checks", "1", *options.split()], tmp_path
+    )
     assert status == 0, output
     assert json.loads((tmp_path / "state.json").read_text()) == PLAIN | state
 

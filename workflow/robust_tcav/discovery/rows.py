@@ -12,7 +12,7 @@ from robust_tcav.discovery.component_tests import ComponentTests
 from robust_tcav.discovery.factorisation import SHOWN, correlations
 from robust_tcav.images.components import Component
 from robust_tcav.images.design import FEWEST_SCORED
-from robust_tcav.images.regions import usual_area
+from robust_tcav.images.regions import LARGEST_COVERED, usual_area
 from robust_tcav.reliance.concept_detectors import DetectorsAt
 from robust_tcav.reliance.rows import Reliance
 from robust_tcav.steps.base import Rows, note
@@ -87,6 +87,8 @@ def _layer_rows(found: ComponentMaps, stored: StoredModel, concepts: Mapping[str
     for number, finding in enumerate(ComponentTests(of, found.layer, stored).findings(components), 1):
         index = int(finding["concept"])
         component = components[finding["concept"]]
+        area = usual_area(component.regions)
+        may_be_mark = elsewhere[index] < USUAL and area <= LARGEST_COVERED
         row: ComponentRow = {
             **nearest[index],
             "component": number,
@@ -105,9 +107,9 @@ def _layer_rows(found: ComponentMaps, stored: StoredModel, concepts: Mapping[str
             "cases": len(set(map(of.group_of, found.showing(index, of.held_out)))),
             "share": len(found.showing(index, of.photos)) / len(of.photos),
             "negatives_share": elsewhere[index],
-            "area": usual_area(component.regions),
+            "area": area,
             "stability": stability[index],
-            "sign": _sign(found, index) if elsewhere[index] < USUAL else None,
+            "sign": _sign(found, index) if may_be_mark else None,
             "concept_file": component.model_copy(update={"number": number}),
         }
         yield "discover", row

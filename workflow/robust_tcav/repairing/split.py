@@ -100,8 +100,8 @@ def split_photos(analysis: Analysis, concepts: list[str]) -> Split:
         }
         if not negatives:
             raise StudyError(
-                f"repair.train: it lacks {counted(uncovered, 'label')} of the model, and without negatives nothing would "
-                "hold those to their old answers. Give training images for every label, or negatives."
+                f"repair.train: it lacks {counted(uncovered, 'label')} of the model, and without negatives nothing "
+                "would hold those to their old answers. Give training images for every label, or negatives."
             )
         others = _shared_out(shuffled(negatives, seed, "repair")[:MOST_OTHERS], PARTS[1:], design, {}, seed)
         notes.append(
