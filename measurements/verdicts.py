@@ -98,7 +98,7 @@ def summarise(rows: pd.DataFrame) -> None:
     print(f"The scale of the logits changes the finding in {(cases['nunique'] > 1).sum()} of {len(cases)} cases.\n")
     rows = rows[rows["scale"] == 1]
     for keys in (["truth", "concept"], ["truth", "concept", "network"], ["truth", "concept", "is_present"]):
-        print(pd.crosstab([rows[key] for key in keys], rows["verdict"], margins=True), end="\n\n")
+        print(pd.crosstab([rows[key] for key in keys], rows["verdict"], margins=True).to_string(), end="\n\n")
     print(pd.crosstab([rows["truth"], rows["concept"]], rows["obstacle"]).to_string(), end="\n\n")
     is_cleared = rows["truth"].isin(["shortcut", "one-sided"]) & rows["verdict"].str.startswith("cleared")
     is_accused = (rows["truth"] == "fair") & (rows["verdict"] == "accused")

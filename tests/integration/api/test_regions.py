@@ -13,6 +13,10 @@ CORNER, ELSEWHERE = [0.75, 0, 1, 0.25], [0, 0.75, 0.25, 1]
 KEYS = {"pixels": (0, 1), "labels": ["sky", "sea"], "size": 16, "head": "softmax", "layers": "colours"}
 
 
+READ = np.ones((4, 16, 16))  # the places at which each channel counts: the colour only in the middle
+READ[1, :, :4] = READ[1, :, 12:] = 0
+
+
 def in_corner(photos, count=None):
     photos = photos.copy()
     photos[:count, :4, 12:] = GREEN
@@ -121,9 +125,34 @@ def test_the_classes_serve_as_negatives_though_one_of_them_shows_the_cue(on_mark
     assert "shares" not in repr(results)
 
 
-def test_one_class_needs_negatives():
-    with pytest.raises(robust_tcav.StudyError, match="Add a second class, or negatives"):
-        robust_tcav.score(mark_module(0), {"sea": PLAIN}, {"folder": SKIES}, **KEYS)
+@pytest.mark.parametrize("classes", [{"sea": PLAIN}, {"sea": PLAIN[:20], 1: PLAIN[20:]}])
+@pytest.mark.parametrize("concept", [SKIES, {"box": CORNER}], ids=["folder", "box"])
+def test_one_label_needs_negatives(classes, concept):
+    with pytest.raises(robust_tcav.StudyError, match="Add a second class"):
+        robust_tcav.score(mark_module(0), classes, {"concept": concept}, **KEYS)
+
+
+@pytest.mark.parametrize(("on_mark", "finding"), [(0, "does not rely"), (32, "relies")])
+def test_a_control_that_hits_the_subject_neither_makes_an_effect_nor_hides_one(on_mark, finding):
+    seas, skies = noise(40, 0), noise(40, 1)
+    seas[:, :, 5:9, 2] = skies[:, :, 5:9, 0] = 255
+    seas[:, 6:10, :4] = GREEN
+    network = mark_module(on_mark, on_colour=30)
+    network.colours.register_forward_hook(lambda _, __, values: values * values.new_tensor(READ))
+    row = of_sea(scored(network, seas, {"strip": {"box": [0, 0, 0.25, 1]}}, skies)).loc["strip"]
+    assert row[["finding", "reliance"]].tolist() == [finding, pytest.approx(on_mark / 8, abs=0.5)]
+
+
+def test_a_box_that_the_crop_removes_clears_nothing_and_accuses_nothing():
+    seas, skies = (np.concatenate([noise(40, 9)[:, :, :8], photos, photos[:, :, :8]], 2) for photos in (PLAIN, SKIES))
+    results = scored(mark_module(0), seas, {"edge": {"box": [0, 0, 0.2, 1]}}, skies, resize="crop")
+    assert of_sea(results).loc["edge", "obstacle"] == "cropped out"
+
+
+def test_a_large_place_is_not_cleared_because_both_classes_have_the_same_mix_there():
+    seas, skies = PLAIN.copy(), SKIES.copy()
+    seas[::2, :6] = skies[::2, :6] = GREEN
+    assert not scored(mark_module(8), seas, {"top": {"box": [0, 0, 1, 6 / 16]}}, skies).passed
 
 
 def test_small_crops_are_pasted_at_their_own_scale():
@@ -132,6 +161,11 @@ def test_small_crops_are_pasted_at_their_own_scale():
     row = of_sea(scored(mark_module(32), marked(PLAIN), {"crops": crops})).loc["crops"]
     assert row[["finding", "evidence"]].tolist() == ["relies", "pixels"]
     assert row["reliance"] == pytest.approx(effect_of(marked(PLAIN)), rel=0.15)
+
+
+def test_small_images_that_may_be_whole_ones_clear_nothing():
+    seas, skies = (photos.repeat(10, axis=1).repeat(10, axis=2) for photos in (PLAIN, SKIES))
+    assert of_sea(scored(mark_module(0), seas, {"lawn": noise(10, 7)}, skies)).loc["lawn", "obstacle"] == "small images"
 
 
 def test_search_finds_what_a_box_holds_without_negatives():

@@ -34,6 +34,14 @@ def test_a_folder_of_only_classes_gives_a_study_that_discovers(tmp_path, labels)
     assert not any("To do" in line for line in told)
 
 
+def test_a_data_sets_parts_are_not_taken_for_classes_and_negative_may_be_one(tmp_path):
+    root = folders(tmp_path, **{f"{part}/{name}": 2 for part in ("train", "val") for name in ("negative", "positive")})
+    with pytest.raises(StudyError, match=r"parts of a data set.*val"):
+        start_study(root, tmp_path / "study.yaml", "model.keras", [], {})
+    start_study(root / "val", file := tmp_path / "study.yaml", "model.keras", [], {"pixels": [0, 1]})
+    assert list(read_study(file).classes) == ["negative", "positive"]
+
+
 def test_init_leaves_scaling_and_classes_to_the_user(tmp_path):
     root = folders(tmp_path, cat=2, fur=2, random=9)
     told = "\n".join(start_study(root, file := tmp_path / "study.yaml", "model.keras", [], {}))

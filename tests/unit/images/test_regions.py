@@ -12,13 +12,16 @@ from projects import write_photos
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import checked
 from robust_tcav.images.decoding import framed
+from robust_tcav.images.folders import ImageSource
 from robust_tcav.images.framing import Framing
 from robust_tcav.images.image import ImageCollection, InputImage
 from robust_tcav.images.masks import as_text, box_mask, coverage, from_text, mask_above
 from robust_tcav.images.regions import Cover, Region
+from robust_tcav.report.withholding import withhold_names
 from robust_tcav.study.concepts import Concept
 from robust_tcav.study.schema import Study
 from robust_tcav.study.set_files import builder_for
+from rows import some
 
 MARKED = np.zeros((32, 32), bool)
 MARKED[4:12, 20:24] = True
@@ -83,6 +86,47 @@ def test_the_mask_of_an_image_that_is_not_taken_is_passed_over(folder):
     assert len(masks_by_name(folder, {"masks": "masks"}, sea={"path": "sea", "count": 10})) == 2
 
 
+def test_masks_may_lie_beside_a_table_and_its_images(folder):
+    (folder / "t.csv").write_text("id\n" + "\n".join(f"{number:03}" for number in range(10)))
+    save_mask(folder, "sea/004_mask.png")
+    save_mask(folder, "sea/011.png")
+    assert len(masks_by_name(folder, {"masks": "masks"}, sea={"table": "t.csv", "file": "sea/{id}.png"})) == 3
+
+
+def test_a_mask_that_becomes_a_copy_of_another_changes_the_task(folder):
+    def task():
+        source = ImageSource(place="masks", folder=folder / "masks")
+        source.read(folder / "cache")
+        return source.model_dump_json()
+
+    save_mask(folder, "sea/001.png", MARKED & False)
+    before = task()
+    save_mask(folder, "sea/003.png", MARKED & False)
+    assert task() != before
+
+
+def test_a_report_without_images_names_no_empty_mask(folder):
+    save_mask(folder, "sea/smith.png", MARKED & False)
+    (folder / "sea/005.png").rename(folder / "sea/smith.png")
+    withhold_names(selection := selected(folder, {"masks": "masks"}))
+    assert "smith" not in selection.model_dump_json()
+
+
+def test_an_image_that_leaves_its_class_is_still_found_as_a_negative(folder):
+    selection = selected(folder, {"edit": "blur"})
+    selection.leave_out("sea", list(selection.classes["sea"].files)[:6])
+    assert all(image.file.is_file() for image in some(selection.images().values()))
+
+
+def test_a_concept_from_a_small_table_takes_its_other_rows_as_negatives(folder):
+    (folder / "t.csv").write_text("id,mark\n" + "\n".join(f"{number:03},{number < 3}" for number in range(12)))
+    selection = selected(folder, {"table": "t.csv", "file": "sky/{id}.png", "where": {"mark": True}})
+    sets = selection.negative_sets("random")
+    assert sorted(name for photos in sets for name in photos.files.values()) == [
+        f"sky/{n:03}.png" for n in range(3, 12)
+    ]
+
+
 def test_an_empty_mask_marks_an_image_that_lacks_the_cue(folder):
     save_mask(folder, "sea/004.png", MARKED & False)
     regions = selected(folder, {"masks": "masks"}).regions["mark"]
@@ -93,7 +137,7 @@ def test_an_empty_mask_marks_an_image_that_lacks_the_cue(folder):
     ("masks", "message"),
     [
         ({"sea/gone.png": MARKED}, r"mark.masks: .* has no image for sea/gone.png"),
-        ({"dog/004.png": MARKED}, "has no image for dog/004.png"),
+        ({"dog/004.png": MARKED}, "dog/004.png has the name of 004.png of classes.sea, but another folder"),
         ({"004.png": MARKED}, r"004.png could belong to 004.png of classes.sea or to 004.png of classes.sky"),
         ({"sea/004.png": MARKED[:16]}, "sea/004.png is 32 × 16 pixels, but its image is 32 × 32"),
         ({"sea/002.png": MARKED & False, "sea/003.png": MARKED & False}, "the region is empty in sea/002.png"),

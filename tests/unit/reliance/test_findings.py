@@ -110,6 +110,7 @@ DOUBTS = [
     (guarded(SMALL, FAINT, SMALL, own_negatives=True), "own negatives"),
     (guarded(LARGE, LARGE, (0.12, -0.07, 0.32), own_negatives=True), "own negatives"),
     (guarded(SLIGHT, SMALL, FAINT), "wide interval"),
+    (guarded(SMALL, FAINT, (0.05, -0.05, 0.15)), "wide interval"),
     (guarded(LARGE, SMALL, SMALL), "unlike negatives"),
     (guarded((0.21, 0.16, 0.26), FAINT, SMALL), "unlike negatives"),  # two tests against one
     (guarded(SMALL, SMALL, LARGE), "unlike negatives"),
@@ -118,6 +119,7 @@ DOUBTS = [
     (guarded(SLIGHT, SMALL, LARGE), "unlike negatives"),
     ([*erased(SMALL), effect("blank", LARGE)], "large region"),
     ([*erased(LARGE), effect("blank", SMALL)], "large region"),
+    (edited(effect("crop", SMALL)), "small images"),
     (erased(SMALL, repaired=True), "repaired layer"),
     (edited(effect("stamp", SMALL), effect("stamp", LARGE, head="sigmoids")), "unknown head"),
     (edited(effect("stamp", SMALL), effect("stamp", WIDE, head="sigmoids")), "unknown head"),

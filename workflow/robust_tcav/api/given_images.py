@@ -50,7 +50,7 @@ class HeldSource(ImageSource):
         chosen = self.read(digest_cache).files
         return ImageCollection({image.digest: image for image in self.images if image.digest in chosen})
 
-    def offered_names(self) -> list[str]:
+    def offered_names(self, digest_cache: Path) -> list[str]:
         return [*map(_pairing_name, self.images)]
 
     def _choose(self, digest_cache: Path) -> ImageSet:

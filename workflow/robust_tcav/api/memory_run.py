@@ -40,8 +40,8 @@ class MemoryRun:
         name = self._model.name
         models = self._memory.records
         concepts, tables = self._measure(models[name], thresholds)
-        has_edits = any(photos.has_edit for photos in analysis.selection.concepts.values())
-        names = reliance_table_names(self._erases, has_edits, bool(self._reliance.additions()))
+        has_twins = any(photos.has_twins for photos in analysis.selection.concepts.values())
+        names = reliance_table_names(self._erases, has_twins, bool(self._reliance.additions()))
         tables |= {key: table for key, table in reliance_tables(self._tested).items() if key in names}
         if self._erases:
             tables["ranking"] = ranked(tables, {name: thresholds})

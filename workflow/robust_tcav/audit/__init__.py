@@ -1,6 +1,7 @@
 """The audit: whether a model does what an expert expects of it. It reads only tables, such as the findings.
 
-report/short_answer.py runs the check, and cli/release.py turns it into an exit status. Read it in this order:
+The limits that make a finding are in reliance/findings.py. report/short_answer.py runs the check for the report, and
+cli/release.py runs it on the saved tables for the exit status. Read it in this order:
 
 settings.py      a study's keys: expects, rejects and the minimums
 expectations.py  each expected or rejected concept against its finding (figures.py and report.py draw them)

@@ -27,6 +27,7 @@ SCHEMA_FILE = "robust-tcav.schema.json"
 # As in tensorflow/tcav's random500_0, and Captum's random_0.
 READY_MADE = re.compile(r"(random|negatives?)[\d_ -]*\d", re.IGNORECASE)
 POOL = re.compile(r"random|negatives?|random[_ -](images|photos|discovery)", re.IGNORECASE)
+SPLIT = re.compile(r"train(ing)?|val(id(ation)?)?|test(ing)?", re.IGNORECASE)
 ROLES = {"classes": "classes", "targets": "classes", "concepts": "concepts"}
 OUR_FOLDERS = ("data", "reports")
 
@@ -58,6 +59,10 @@ def start_study(folder: Path, file: Path, source: str, class_names: Sequence[str
     is_own = bool(spec.local_files().get("source"))
     is_torch = _is_torch(spec)
     roles = _survey(folder)
+    if splits := [path for path in roles.concepts if SPLIT.fullmatch(path.name) and _subfolders(path)]:
+        raise StudyError(
+            f"{folder} holds the parts of a data set. Give the one with the classes, such as {splits[-1]}."
+        )
     names = keys.get("labels") and class_names_of(keys["labels"], Path())
     is_named = bool(names or not (is_own or spec.weights_file))
     _choose_classes(roles, class_names, lambda: names or (_published_names(spec) if is_named else []))
@@ -128,6 +133,10 @@ def _survey(root: Path) -> FolderRoles:
         elif count := len(photos_among(list_files(folder), folder)):
             roles.counts[folder] = count
             negatives = "ready_made" if READY_MADE.fullmatch(folder.name) else POOL.fullmatch(folder.name) and "pools"
+            is_a_label = role == "classes" or any(
+                path.name.lower() == "positive" for path in _subfolders(folder.parent)
+            )
+            negatives = None if is_a_label and folder.name.lower() == "negative" else negatives
             getattr(roles, negatives or role).append(folder)
     if not roles.counts:
         raise StudyError(f"{root} has no folders of photos. Give the folder that holds one for each class and concept.")

@@ -65,7 +65,7 @@ class ComponentTests:
         test = RegionTest(
             label=self._of.label,
             class_images=held_out[:most],
-            others=[],
+            others=self._of.gap.others,
             regions={photo: regions[photo] for photo in photos},
             is_a_place=False,
             is_small=True,

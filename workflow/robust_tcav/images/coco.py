@@ -66,11 +66,8 @@ class Annotations(BaseModel):
             if annotation.category_id in wanted:
                 by_image[annotation.image_id].append(annotation)
         images = {image.file_name: image for image in coco.images if image.id in by_image}
-        photos = {
-            name: photo
-            for name, photo in images_named(images, sources, self.place, cache).items()
-            if photo != NOT_TAKEN
-        }
+        named = images_named([image.file_name for image in coco.images], sources, self.place, cache)
+        photos = {name: photo for name, photo in named.items() if name in images and photo != NOT_TAKEN}
         if not photos:
             example = f", such as {min(images)}," if images else ""
             raise StudyError(

@@ -34,7 +34,7 @@ def as_crops(concept: ImageCollection, others: Iterable[ImageCollection], seed: 
         picture = None if image.file else image.picture().convert("RGBA")
         file = image.file or Path(f"crop {image.name}")
         stamps.append(Stamp(file=file, digest=image.digest, size=share, place=None, seed=seed, picture=picture))
-    return Crops(stamps=stamps)
+    return Crops(stamps=stamps, side=max(sides))
 
 
 def _usual_size(images: ImageCollection) -> tuple[float, float] | None:

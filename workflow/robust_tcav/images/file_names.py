@@ -26,7 +26,7 @@ def images_named(names: Collection[str], sources: Iterable[ImageSource], place: 
     by_stem: dict[str, list[tuple[list[str], str, str]]] = defaultdict(list)  # each image's path, digest and title
     for source in sources:
         digests = source.digests_by_name(cache)
-        for name, digest in (dict.fromkeys(source.offered_names(), NOT_TAKEN) | digests).items():
+        for name, digest in (dict.fromkeys(source.offered_names(cache), NOT_TAKEN) | digests).items():
             parts = stem_of(f"{source.folder.as_posix()}/{name}").split("/")
             by_stem[parts[-1]].append((parts, digest, f"{name} of {source.place}"))
     paths = {}
@@ -35,6 +35,7 @@ def images_named(names: Collection[str], sources: Iterable[ImageSource], place: 
         paths[name] = [*folders, stem if stem in by_stem else MASK_ENDING.sub("", stem)]
     depth = max((_shared(path, parts) for path in paths.values() for parts, *_ in by_stem.get(path[-1], ())), default=1)
     found = {}
+    elsewhere = {}  # by name: the images that have its stem, but lie in another folder
     for name, path in paths.items():
         near = [image for image in by_stem.get(path[-1], ()) if _shared(path, image[0]) >= min(depth, len(path))]
         taken = {digest: title for _, digest, title in near if digest != NOT_TAKEN}
@@ -47,6 +48,15 @@ def images_named(names: Collection[str], sources: Iterable[ImageSource], place: 
             )
         if near:
             found[name] = next(iter(taken), NOT_TAKEN)
+        else:
+            elsewhere[name] = [(digest, title) for _, digest, title in by_stem.get(path[-1], ()) if digest != NOT_TAKEN]
+    claimed = set(found.values())
+    for name, images in elsewhere.items():
+        for title in (title for digest, title in images if digest not in claimed):
+            raise StudyError(
+                f"{place}: {name} has the name of {title}, but another folder. If they belong together, name the "
+                "folders alike. If not, remove it."
+            )
     return found
 
 

@@ -45,7 +45,7 @@ class ImageSet(BaseModel):
     without_class: int = 0  # photos that were left out, since the model finds no pixel of their class
 
     @property
-    def has_edit(self) -> bool:
+    def has_twins(self) -> bool:
         """Whether it is a stamp, an edit, pairs or regions, so that each image has a twin without the cue."""
         return bool(self.twins)
 
@@ -115,6 +115,7 @@ class ImageSource(BaseModel):
     up_to: int | None = None  # more photos than this are passed over, in the order in which negatives are drawn
     seed: int = 0
     photos: ImageSet | None = None
+    copies: dict[str, str] = {}  # the digest of each of the repeats, since masks and pairs go by name
     not_taken: list[str] = []  # files that its table chose, and `count` or `sample` did not
     cells: dict[str, dict[str, float]] = {}  # by photo: its values for the model's further inputs
 
@@ -140,16 +141,19 @@ class ImageSource(BaseModel):
     def digests_by_name(self, digest_cache: Path) -> dict[str, str]:
         """With the copies."""
         photos = self.read(digest_cache)
-        copies = zip(photos.repeats, digests_in(photos.folder, photos.repeats, digest_cache), strict=True)
         names = {name: photo for photo, name in photos.files.items()}
-        return names | {name: photo for name, photo in copies if photo in photos.files}
+        return names | {name: photo for name, photo in self.copies.items() if photo in photos.files}
 
     def input_images(self, digest_cache: Path) -> ImageCollection:
         return self.read(digest_cache).images()
 
-    def offered_names(self) -> list[str]:
-        """Also of the files that `count`, `sample` or a table passes over."""
-        return list_files(self.folder)
+    def offered_names(self, digest_cache: Path) -> list[str]:
+        """Also of the images that `count`, `sample` or a table passes over. A table's folder may hold masks too."""
+        names = list_files(self.folder)
+        if not self.listing:
+            return photos_among(names, self.folder)
+        kinds = set(map(_top_folder_and_ending, self.read(digest_cache).files.values()))
+        return [name for name in names if _top_folder_and_ending(name) in kinds]
 
     def list_photos(self) -> tuple[list[str], list[str]]:
         """The names of its photos, and of its other files."""
@@ -199,14 +203,15 @@ class ImageSource(BaseModel):
             )
         self._refuse_oversized(photos)
         files: dict[str, str] = {}
-        repeats = []
         for name, digest in zip(photos, digests_in(self.folder, photos, digest_cache), strict=True):
             if cells := entries[name].cells if entries else {}:
                 self.cells[digest := digest_with(digest, cells)] = cells
             if files.setdefault(digest, name) != name:
-                repeats.append(name)
+                self.copies[name] = digest
         self._require("sample", self.sample, len(files))
-        found = ImageSet(folder=self.folder, files=files, repeats=repeats, passed_over=others, missing=missing)
+        found = ImageSet(
+            folder=self.folder, files=files, repeats=list(self.copies), passed_over=others, missing=missing
+        )
         if entries:
             found.groups = {photo: group for photo, name in files.items() if (group := entries[name].group)}
             found.strata = {photo: stratum for photo, name in files.items() if (stratum := entries[name].stratum)}
@@ -250,6 +255,10 @@ class ImageSource(BaseModel):
         if self.archive_root is None:
             return str(path)
         return "the archive" if path == self.archive_root else f"the archive's {path.relative_to(self.archive_root)}"
+
+
+def _top_folder_and_ending(name: str) -> tuple[str, str]:
+    return name.partition("/")[0] if "/" in name else "", PurePath(name).suffix.lower()
 
 
 def photos_among(names: list[str], folder: Path) -> list[str]:

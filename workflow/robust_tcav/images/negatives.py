@@ -25,6 +25,7 @@ class NegativeSource(BaseModel):
     sets: int = 0
     seed: int = 0
     spare: int = 0  # how many further photos of the pool to take, if it has them
+    adapts: bool = False  # a small pool gives fewer and smaller sets
     own: ImageSet | None = None  # the classes' images, once they are read. Without `folders`, they are the pool.
 
     @property
@@ -45,6 +46,8 @@ class NegativeSource(BaseModel):
         pool, size = usable[0], max(self.sizes)
         # All sizes cut the same order, so the small sets cost no further passes through the network.
         order = drawing_order(pool, concept, self.seed)
+        if self.adapts and len(order) >= 2 * FEWEST_SETS:
+            return _fitted(pool, order)
         if len(order) < self.sets * size:
             shared = len(found[0].files) - len(pool.files)
             has = "or its groups have" if pool.groups else "has"
@@ -62,7 +65,7 @@ class NegativeSource(BaseModel):
         }
 
     def _from_classes(self, pool: ImageSet) -> NegativeSets:
-        """The classes take turns, so that each set has as many of each."""
+        """The classes take turns, so that each set has as many of each until one runs out."""
         if len(pool.files) < 2 * FEWEST_SETS:
             raise StudyError(
                 f"{self.place}: the classes have {counted(len(pool.files), 'image')} to spare as negatives, which is "
@@ -71,9 +74,7 @@ class NegativeSource(BaseModel):
         by_class: dict[str, list[str]] = {}
         for photo in drawing_order(pool, None, self.seed):
             by_class.setdefault(pool.class_of[photo], []).append(photo)
-        order = [photo for photo in chain(*zip_longest(*by_class.values())) if photo]
-        sets, size = fitting_sets(len(order))
-        return {size: [pool.only(order[start : start + size]) for start in range(0, sets * size, size)]}
+        return _fitted(pool, [photo for photo in chain(*zip_longest(*by_class.values())) if photo])
 
     def choose_spare(self, barred: Collection[str], digest_cache: Path, concept: ImageSet | None = None) -> ImageSet:
         """The pool's next photos after those of the sets."""
@@ -86,6 +87,11 @@ def fitting_sets(photos: int) -> tuple[int, int]:
     """The number and size of the sets for a pool: the usual ones, or smaller where that would leave too few."""
     size = min(SET_SIZE, max(2, photos // FEWEST_SETS))
     return max(1, min(SETS, photos // size)), size
+
+
+def _fitted(pool: ImageSet, order: list[str]) -> NegativeSets:
+    sets, size = fitting_sets(len(order))
+    return {size: [pool.only(order[start : start + size]) for start in range(0, sets * size, size)]}
 
 
 def _scarcest(pool: ImageSet, concept: ImageSet, most: int) -> str:

@@ -48,11 +48,12 @@ class Cover(Region):
     def usable(self) -> Mask:
         return from_text(self.source) if self.source else ~from_text(self.mask)
 
-    def elsewhere(self) -> "Cover":
-        """The same damage beside the cue: what this cover copies is itself covered."""
+    def elsewhere(self, mirror: int | None = None) -> "Cover":
+        """The same damage at another place: in what this cover copies, or mirrored on this axis if that is free."""
         cue = from_text(self.mask)
-        copied = self._copied()
-        return Cover(photo=self.photo, mask=as_text(copied), source=as_text(~cue & ~copied))
+        is_free = mirror is not None and not (np.flip(cue, mirror) & grown(cue, APART)).any()
+        place = np.flip(cue, mirror) if is_free else self._copied()
+        return Cover(photo=self.photo, mask=as_text(place), source=as_text(~cue & ~place))
 
     def again(self) -> "Cover":
         """Of the same region, with another part of the image."""

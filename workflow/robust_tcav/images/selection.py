@@ -35,6 +35,7 @@ class Selection(BaseModel):
     backgrounds: dict[str, list[ImageSet]] = {}  # by concept whose negatives are those: the study's, for its detector
     isolated: list[str] = []  # concepts that differ from their negatives in the cue alone: paired, matched or drawn
     cells: dict[str, dict[str, float]] = {}  # by photo: its values for the model's further inputs
+    absent: list[ImageSet] = []  # the class images that `leave_out` took; other sets may have borrowed them
     near_duplicates: int = 0  # how many photos were grouped for being nearly the same
 
     def photo_sets(self) -> Iterator[tuple[str, str, int | None, int | None, ImageSet]]:
@@ -112,6 +113,7 @@ class Selection(BaseModel):
     def leave_out(self, name: str, photos: Collection[str]) -> None:
         """Those of a class in which a segmentation has no pixel of it."""
         class_images = self.classes[name]
+        self.absent.append(class_images.only(photos))
         self.classes[name] = class_images.only(class_images.files.keys() - photos).model_copy(
             update={"without_class": len(photos)}
         )
@@ -125,6 +127,8 @@ class Selection(BaseModel):
         """Those that are not `in_memory` are read from their sets' folders."""
         images = ImageCollection()
         of_classes = dict(in_memory)  # other sets may borrow them
+        for image_set in self.absent:
+            of_classes.update(image_set.images(self.cells, in_memory))
         for role, *_, image_set in self.photo_sets():
             of_set = image_set.images(self.cells, of_classes)
             images.update(of_set)

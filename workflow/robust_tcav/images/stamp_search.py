@@ -3,11 +3,14 @@
 The stamp's edges are correlated with each image's, at every place and at many sizes. No model is involved.
 """
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
 
 from robust_tcav.core.blocks import Values
 from robust_tcav.images.design import FEWEST_TESTED
@@ -15,13 +18,16 @@ from robust_tcav.images.editing import picture_of
 from robust_tcav.images.stamps import Stamp
 
 WIDTH = 192  # at which images are searched, unless they are smaller
-SIZES = np.geomspace(0.04, 1, 43).tolist()
+WIDEST = 64  # pixels: a wider stamp is sought in smaller images, where a slightly wrong size matters less
+SIZES = np.geomspace(0.04, 1, 70).tolist()
 FEWEST_PIXELS = 4  # of a stamp's width
 MARGIN = 3  # pixels round the stamp, which hold its outline
-# A correlation: few edges match a photo by chance, so a small or plain stamp must match better.
-LEAST_MATCH, BY_CHANCE, SURE_MATCH = 0.5, 12, 0.93
+# Correlations. Any photo has some edges like the stamp's, so it must match clearly better than the stamp upside down.
+LEAST_MATCH, BETTER = 0.5, 0.15
+# A plain shape is much the same upside down. It must match closely, and the more so if it is only a few pixels wide.
+SYMMETRIC, CLOSE_MATCH, EXACT_MATCH, FEW_PIXELS = 0.8, 0.75, 0.92, 16
 FAINT = 3  # levels of 255: weaker edges are not scaled up to a match
-SAME_SIZE, SAME_PLACE, MOST_OF_THEM = 0.2, 0.05, 0.8
+SAME_SIZE, SAME_PLACE, MOST_OF_THEM = 0.12, 0.05, 0.8
 
 
 class Matches(NamedTuple):
@@ -56,40 +62,73 @@ def as_shown_in(stamp: Stamp, unknown: Sequence[str], pictures: Sequence[Image.I
 
 def _matches(stamp: Image.Image, sizes: Sequence[float], pictures: Sequence[Image.Image]) -> Iterator[Matches]:
     """The best in each picture, for each size."""
-    from scipy import fft
-
-    width = min(WIDTH, round(np.median([picture.width for picture in pictures])))
-    heights = np.array([np.clip(round(width * picture.height / picture.width), 1, 2 * width) for picture in pictures])
-    shape = [fft.next_fast_len(side + 2 * MARGIN, real=True) for side in (int(heights.max()), width)]
-    scaled = [
-        np.asarray(picture.convert("RGB").resize((width, height), Image.Resampling.BILINEAR), np.float32)
-        for picture, height in zip(pictures, heights, strict=True)
-    ]
-    background = np.mean([pixels.mean(axis=(0, 1)) for pixels in scaled], axis=0)
-    edges = [_edges(pixels) for pixels in scaled]
-    spectra = np.stack([fft.rfft2(of_picture, shape) for of_picture in edges])
-    energies = np.stack([fft.rfft2(np.square(of_picture).sum(axis=0), shape) for of_picture in edges])
+    full_width = min(WIDTH, round(np.median([picture.width for picture in pictures])))
+    columns_by_width = defaultdict(set)
     for size in sizes:
-        columns = round(size * width)
-        rows = max(1, round(columns * stamp.height / stamp.width))
-        if columns < FEWEST_PIXELS or rows > heights.min():  # it must fit on every image
-            continue
-        sought = _edges(_on_plain(stamp.resize((columns, rows), Image.Resampling.LANCZOS), background))
-        strengths = np.square(sought).sum(axis=0)
-        if not strengths.any():
-            continue
-        is_edge = (strengths > 0.02 * strengths.max()).astype(np.float32)
-        outline = sought * is_edge / np.linalg.norm(sought * is_edge)
-        products = fft.irfft2(np.einsum("ncyx,cyx->nyx", spectra, fft.rfft2(outline, shape).conj()), shape)
-        lengths = fft.irfft2(energies * fft.rfft2(is_edge, shape).conj(), shape)
-        correlations = (products / np.sqrt(np.maximum(lengths, FAINT**2 * is_edge.sum()))).reshape(len(pictures), -1)
-        top, left = (np.array(np.unravel_index(correlations.argmax(axis=1), shape)).T + MARGIN).T % np.array(shape)[
-            :, None
+        width = full_width // 2 ** max(0, math.ceil(math.log2(size * full_width / WIDEST)))
+        columns_by_width[width].add(round(size * width))
+    for width, widths_of_stamp in columns_by_width.items():
+        searched = SearchedImages(pictures, width)
+        is_symmetric = searched.symmetry(stamp) > SYMMETRIC
+        for columns in sorted(widths_of_stamp):
+            rows = max(1, round(columns * stamp.height / stamp.width))
+            if columns >= FEWEST_PIXELS and rows <= searched.heights.min():  # it must fit on every image
+                yield searched.matches(stamp.resize((columns, rows), Image.Resampling.LANCZOS), is_symmetric)
+
+
+class SearchedImages:
+    """The edges of some pictures, at one width."""
+
+    def __init__(self, pictures: Sequence[Image.Image], width: int) -> None:
+        from scipy import fft
+
+        self._width = width
+        self.heights = np.clip([round(width * picture.height / picture.width) for picture in pictures], 1, 2 * width)
+        self._shape = [fft.next_fast_len(side + 2 * MARGIN, real=True) for side in (int(self.heights.max()), width)]
+        scaled = [
+            np.asarray(picture.convert("RGB").resize((width, height), Image.Resampling.BILINEAR), np.float32)
+            for picture, height in zip(pictures, self.heights, strict=True)
         ]
-        needed = np.clip(BY_CHANCE / np.sqrt(is_edge.sum()), LEAST_MATCH, SURE_MATCH)
-        x = np.clip((left + columns / 2) / width, 0, 1)
-        y = np.clip((top + rows / 2) / heights, 0, 1)
-        yield Matches(correlations.max(axis=1) - needed, np.full(len(pictures), columns / width), x, y)
+        self._colour = np.mean([pixels.mean(axis=(0, 1)) for pixels in scaled], axis=0)
+        edges = [_edges(pixels) for pixels in scaled]
+        self._spectra = np.stack([fft.rfft2(of_picture, self._shape) for of_picture in edges])
+        self._energies = np.stack(
+            [fft.rfft2(np.square(part).sum(axis=0, keepdims=True), self._shape) for part in edges]
+        )
+
+    def symmetry(self, stamp: Image.Image) -> float:
+        """The correlation of its edges with themselves upside down."""
+        edges = _edges(_on_plain(ImageOps.contain(stamp, (WIDEST, WIDEST)), self._colour))
+        return float(np.sum(edges * edges[:, ::-1, ::-1]) / (np.square(edges).sum() or 1))
+
+    def matches(self, stamp: Image.Image, is_symmetric: bool) -> Matches:
+        edges = _edges(_on_plain(stamp, self._colour))
+        correlations = self._correlations(edges)
+        needed: NDArray[Any]
+        if is_symmetric:
+            needed = np.full(len(correlations), EXACT_MATCH if stamp.width < FEW_PIXELS else CLOSE_MATCH)
+        else:
+            needed = np.maximum(LEAST_MATCH, self._correlations(edges[:, ::-1, ::-1]).max(axis=1) + BETTER)
+        top, left = np.unravel_index(correlations.argmax(axis=1), self._shape)
+        x = (left + MARGIN + stamp.width / 2) % self._shape[1] / self._width
+        y = (top + MARGIN + stamp.height / 2) % self._shape[0] / self.heights
+        sizes = np.full(len(correlations), stamp.width / self._width)
+        return Matches(correlations.max(axis=1) - needed, sizes, x.clip(0, 1), y.clip(0, 1))
+
+    def _correlations(self, edges: Values) -> Values:
+        """Pictures × places. Only the pixels near the stamp's edges count, since the photo shows between them."""
+        strengths = np.square(edges).sum(axis=0, keepdims=True)
+        is_edge = (strengths > 0.02 * strengths.max()).astype(np.float32)
+        outline = edges * is_edge / (np.linalg.norm(edges * is_edge) or 1)
+        lengths = np.maximum(self._products(self._energies, is_edge), FAINT**2 * max(1, is_edge.sum()))
+        return np.asarray(self._products(self._spectra, outline) / np.sqrt(lengths), np.float32)
+
+    def _products(self, spectra: NDArray[Any], kernel: NDArray[Any]) -> Values:
+        from scipy import fft
+
+        products = fft.irfft2(np.einsum("ncyx,cyx->nyx", spectra, fft.rfft2(kernel, self._shape).conj()), self._shape)
+        flat: Values = products.reshape(len(spectra), -1)
+        return flat
 
 
 def _on_plain(stamp: Image.Image, colour: Values) -> Values:

@@ -2,15 +2,18 @@
 
 import re
 from pathlib import Path
+from statistics import median
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from robust_tcav.core.files import digest_of, digest_of_file
 from robust_tcav.core.messages import StudyError, suggest
+from robust_tcav.images.framing import Framing
 
 DEFAULT_SIZE = 0.3
 MOST_BYTES = 10**8
+SMALLEST_CROP, LARGEST_CROP = 0.04, 0.4  # of the width: between these, a small picture is surely a crop
 # The stamp's centre, as shares of the photo's width and height. It is moved in until the stamp fits.
 PLACES = {
     f"{row} {column}".strip() or "centre": (x, y)
@@ -63,6 +66,12 @@ class Crops(BaseModel):
     """Small pictures of one cue. Each image gets one of them as its stamp."""
 
     stamps: list[Stamp]
+    side: float  # the longer one of the usual picture, in pixels
+
+    def may_be_whole(self, framing: Framing) -> bool:
+        """Whether they could be whole images for this model, or shrink to nearly nothing as crops."""
+        is_tiny = median(stamp.size for stamp in self.stamps) < SMALLEST_CROP
+        return is_tiny or self.side >= LARGEST_CROP * min(framing.height, framing.width)
 
     def stamp_for(self, photo: str) -> Stamp:
         return self.stamps[int(digest_of(["crop", photo]), 16) % len(self.stamps)]

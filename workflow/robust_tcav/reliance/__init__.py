@@ -15,6 +15,9 @@ tables.py             the rows of all tests (rows.py) as tables (columns.py)
 findings.py           the rule from those tables to one finding (thresholds.py, and settings.py for a study's keys)
 sentences.py          findings in words (figures.py and report.py draw them)
 
+images/ makes what they are run on: sources.py says which form a concept has, and regions.py where a cover and its
+control lie.
+
 The tests find a concept by its detector:
 
 places.py             a layer's output as a vector of channels at each position (see also sink_tokens.py)

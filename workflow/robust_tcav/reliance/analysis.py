@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from robust_tcav.core.messages import StudyError
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.images.design import FEWEST_TESTED, Design
 from robust_tcav.images.editing import Addition
@@ -21,6 +22,7 @@ from robust_tcav.reliance.rows import PartRow
 from robust_tcav.reliance.set_comparison import SetComparison
 from robust_tcav.reliance.settings import RelianceSettings
 from robust_tcav.steps.analysis import Analysis
+from robust_tcav.steps.base import NOTHING_TO_COMPARE
 from robust_tcav.store.stored_model import StoredModel
 
 Task = LayerTests | PixelTest | RegionTest | SetComparison | ClassGap | MostRaised
@@ -81,7 +83,7 @@ class RelianceAnalysis:
         A concept that has an edit gets the pixel test even where nothing is erased.
         """
         concepts = self.analysis.selection.concepts
-        tested = [concept for concept in self.analysis.concepts_of[name] if erases or concepts[concept].has_edit]
+        tested = [concept for concept in self.analysis.concepts_of[name] if erases or concepts[concept].has_twins]
         if tested:
             yield "gap", None, self.gap(name, self._others(name, tested[0]))
         for concept in tested:
@@ -100,7 +102,7 @@ class RelianceAnalysis:
             yield self._region_test(name, concept, is_rejected)
             if regions.is_small and self._must_be_sought(name, concept):
                 yield self._pixel_test(name, concept)
-        elif selection.concepts[concept].has_edit:
+        elif selection.concepts[concept].has_twins:
             yield self._pixel_test(name, concept)
         elif is_rejected or concept in selection.isolated:
             yield self._comparison(name, concept)
@@ -142,7 +144,7 @@ class RelianceAnalysis:
         component = self.sought(concept, model.layers) if is_sought else None
         # Only a pixel test that is sure to run makes adding needless.
         is_large = concept in selection.regions and not selection.regions[concept].is_small
-        adds = is_rejected and (is_large or not shown.has_edit)
+        adds = is_rejected and (is_large or not shown.has_twins)
         is_isolated = concept in selection.isolated
         others = self._others(name, concept) if not among and (adds or not is_isolated) else {}
         photos = photos if component else photos[: self.most_photos]
@@ -178,7 +180,10 @@ class RelianceAnalysis:
 
     def _others(self, name: str, concept: str) -> dict[str, str]:
         """The images that a class is told from. In a study of one class, they are negatives."""
-        return self.other_classes(name) or self._not_of(name, self.analysis.selection.background(concept))
+        others = self.other_classes(name) or self._not_of(name, self.analysis.selection.background(concept))
+        if not others:
+            raise StudyError(f"classes.{name}: {NOTHING_TO_COMPARE} negatives: photos/random")
+        return others
 
     def _not_of(self, name: str, sets: list[ImageSet]) -> dict[str, str]:
         labels = self.analysis.model.labels

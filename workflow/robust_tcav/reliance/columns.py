@@ -4,8 +4,9 @@ from robust_tcav.core.tables import ENDS, QUESTION
 
 INTERVAL = ["reliance", "reliance_low", "reliance_high"]
 COUNTS = ["photos", "right_before", "right_after"]
-STAMP, EDIT, COVER, TRANSPLANT, PAIR = PIXEL_TESTS = "stamp", "edit", "cover", "transplant", "pair"
-ADDITIONS = (STAMP, EDIT)
+STAMP, EDIT, CROP = ADDITIONS = "stamp", "edit", "crop"  # the last is of small images that may not be crops
+COVER, TRANSPLANT, PAIR = "cover", "transplant", "pair"
+PIXEL_TESTS = (*ADDITIONS, COVER, TRANSPLANT, PAIR)
 BLANK = "blank"  # of a region that is too large to cover. It has no control, so it only raises a doubt.
 ERASE, ADD = "erase", "add"  # the layer tests
 COMPARE = "compare"  # the concept's images with its negatives
@@ -39,8 +40,8 @@ RANKING_COLUMNS = [
 EXAMPLES = "examples.json"  # beside those tables: the photos in which each concept was found
 
 
-def reliance_table_names(erases: bool, has_edits: bool, has_additions: bool) -> list[str]:
+def reliance_table_names(erases: bool, has_twins: bool, has_additions: bool) -> list[str]:
     """A concept that has an edit is tested in the pixels even where nothing is erased."""
-    wanted = {"reliance": erases, "effects": erases or has_edits, "gaps": erases or has_edits}
+    wanted = {"reliance": erases, "effects": erases or has_twins, "gaps": erases or has_twins}
     wanted |= {"stamp": has_additions, "raised": has_additions}
     return [name for name, is_wanted in wanted.items() if is_wanted]

@@ -4,7 +4,7 @@ A stamp is pasted on the images that lack it. But a stamp is only a likeness of 
 detector finds that cue, it is covered with another part of the same image.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
@@ -91,7 +91,9 @@ class Editor:
         return {photo: self._of.photos.add_edited(photo, self.addition) for photo in photos if self.addition}
 
     def cover_pairs(self, covers: Sequence[Cover]) -> dict[str, Pair]:
-        return cover_pairs(covers, self._of)
+        """By image. A cover does damage whatever it hides, so the copy with the concept is covered at another place."""
+        add = self._of.photos.add_covered
+        return {cover.photo: (add(cover.elsewhere()), add(cover)) for cover in covers}
 
     def _that_hide(self, covers: Sequence[Cover]) -> list[Cover]:
         """None where most of them fail, as they do for a concept that fills the image."""
@@ -128,12 +130,6 @@ class Editor:
 
     def _activations(self, finder: Finder, photos: Sequence[str]) -> Values:
         return np.asarray(self._of.activations(finder.facts["layer"], photos))
-
-
-def cover_pairs(covers: Iterable[Cover], of: StoredModel) -> dict[str, Pair]:
-    """By image. A cover does damage whatever it hides, so the copy with the concept is covered at another place."""
-    add = of.photos.add_covered
-    return {cover.photo: (add(cover.elsewhere()), add(cover)) for cover in covers}
 
 
 def _cover_for(photo: str, heat: Values, in_photo: Callable[[Floats], Floats]) -> Cover:

@@ -18,7 +18,7 @@ import pandas as pd
 
 from robust_tcav.core.tables import QUESTION, Row, Table, Tables
 from robust_tcav.images.design import FEWEST_SCORED
-from robust_tcav.reliance.columns import ADD, ADDITIONS, BLANK, COMPARE, ERASE, PIXEL_TESTS, RANKING_COLUMNS
+from robust_tcav.reliance.columns import ADD, ADDITIONS, BLANK, COMPARE, CROP, ERASE, PIXEL_TESTS, RANKING_COLUMNS
 from robust_tcav.reliance.thresholds import ThresholdsByModel
 
 RELIES, COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE = "relies", "counts against", "does not rely", "inconclusive"
@@ -208,7 +208,7 @@ def _doubt_of_finding(large: list[JudgedEffect], tests: list[JudgedEffect]) -> s
         return "just the class"
     if any(test["test"] == BLANK and test["finding"] == DOES_NOT_RELY for test in tests):
         return "large region"
-    if (comparison := _with_own_negatives(tests)) and not any(_agree(test, comparison) for test in large):
+    if (comparison := _comparison_with_classes(tests)) and not any(_agree(test, comparison) for test in large):
         return "own negatives"
     return None if any(_is_confirmed(test, tests) for test in large) else "unlike negatives"
 
@@ -242,10 +242,12 @@ def _doubt_of_clearing(
         return "wide interval"
     if comparison and comparison["expectation"] == "rejects" and _leaves_room(comparison, deciding):
         return "wide interval"
-    if _with_own_negatives(tests) and any(_may_be_half(test) for test in deciding if test["test"] != COMPARE):
+    if _comparison_with_classes(tests) and any(_may_be_half(test) for test in deciding if test["test"] != COMPARE):
         return "own negatives"
     if any(test["test"] == BLANK and test["photos"] and _may_be_clear(test) for test in tests):
         return "large region"
+    if any(test["test"] == CROP for test in deciding):
+        return "small images"
     if all(test["repaired"] for test in deciding):
         return "repaired layer"
     if deciding[0]["repaired_model"] and all(test["test"] in ADDITIONS for test in deciding):
@@ -255,7 +257,7 @@ def _doubt_of_clearing(
     return None
 
 
-def _with_own_negatives(tests: list[JudgedEffect]) -> JudgedEffect | None:
+def _comparison_with_classes(tests: list[JudgedEffect]) -> JudgedEffect | None:
     """The comparison, if its negatives are the classes' images. Half of those may show the cue."""
     return _comparison(tests) if any(test["own_negatives"] for test in tests) else None
 
@@ -267,9 +269,12 @@ def _may_be_half(test: JudgedEffect) -> bool:
 
 def _leaves_room(comparison: JudgedEffect, deciding: list[JudgedEffect]) -> bool:
     """Both kinds of test can read too little, so two that agree on a faint effect do not clear it."""
-    is_faint = not comparison["minimum_is_given"] and abs(comparison["share"]) > FAINT_SHARE
-    in_layers = [test for test in deciding if test["test"] != COMPARE]
-    return _may_be_clear(comparison) or (is_faint and any(_agree(test, comparison) for test in in_layers))
+    if comparison["minimum_is_given"]:
+        return _may_be_clear(comparison)
+    alike = [test for test in deciding if test["test"] != COMPARE and test["share"] * comparison["share"] > 0]
+    by_comparing = abs(comparison["share"]) > FAINT_SHARE and any(_agree(test, comparison) for test in alike)
+    by_adding = any(test["test"] == ADD and abs(test["share"]) > FAINT_SHARE and _agree(test) for test in alike)
+    return by_comparing or by_adding or _may_be_clear(comparison)
 
 
 def _may_be_clear(test: JudgedEffect) -> bool:

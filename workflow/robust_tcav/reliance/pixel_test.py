@@ -1,21 +1,26 @@
 """The pixel test: show the model the same images with and without a cue, and compare its answers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from pydantic import BaseModel
 
 from robust_tcav.backends.outputs import NUMBERS
+from robust_tcav.core.blocks import Floats
 from robust_tcav.images.design import FEWEST_SCORED, FEWEST_TESTED, Design
 from robust_tcav.images.editing import Addition
 from robust_tcav.images.filters import Filter
-from robust_tcav.reliance.columns import COVER, EDIT, OTHER, OWN, PAIR, STAMP
+from robust_tcav.images.regions import Cover
+from robust_tcav.images.stamps import Crops
+from robust_tcav.reliance.columns import COVER, CROP, EDIT, OTHER, OWN, PAIR, STAMP
 from robust_tcav.reliance.concept_detectors import DetectorsAt
 from robust_tcav.reliance.edits import Editor, Edits, Pair
-from robust_tcav.reliance.effects import NO_COUNTS, RELIANCE, Outcomes, leads, mean_effect
+from robust_tcav.reliance.effects import LEAD, NO_COUNTS, RELIANCE, Outcomes, leads, mean_effect
 from robust_tcav.reliance.finder import SoughtConcept
 from robust_tcav.reliance.rows import EffectRow, effect_row
 from robust_tcav.store.stored_model import StoredModel
+
+USUAL_DAMAGE = 0.25  # of an effect
 
 Pairs = dict[str, Pair]  # by the image that each was made from
 
@@ -52,6 +57,37 @@ class PairedTest(BaseModel):
     def sides(self) -> dict[str, list[str]]:
         """A cue can move the class's images and the others differently."""
         return {OWN: self.class_images, OTHER: self.others}
+
+    def _lead_changes(self, pairs: Pairs, of: StoredModel) -> Floats:
+        outcomes = outcomes_of(list(pairs.values()), of, self.label)
+        changes: Floats = np.nan_to_num(outcomes.differences(outcomes.wins_once())[LEAD])
+        return changes
+
+    def _with_control(self, plain: Pairs, controls: Iterable[Pairs], of: StoredModel, negligible: float = 0) -> Pairs:
+        """The pairs that measure an edit fairly. Where `plain` has an unedited image, a control has the same damage.
+
+        A control may hit the subject or another cue. So it can only take from the effect, and the next is tried while
+        it takes much.
+        """
+        effect = self._lead_changes(plain, of).mean()
+        if abs(effect) <= negligible:
+            return plain
+        least, best = np.inf, plain
+        for pairs in controls:
+            damage = effect - self._lead_changes(pairs, of).mean()
+            if abs(damage) < least:
+                least, best = abs(damage), pairs if damage * effect > 0 else plain
+            if least <= USUAL_DAMAGE * abs(effect):
+                break
+        return best if least < 2 * abs(effect) else plain
+
+    def _covered_fairly(self, covers: Sequence[Cover], of: StoredModel, negligible: float = 0) -> Pairs:
+        add = of.photos.add_covered
+        plain = {cover.photo: (cover.photo, add(cover)) for cover in covers}
+        controls = (
+            {cover.photo: (add(cover.elsewhere(mirror)), add(cover)) for cover in covers} for mirror in (None, 1, 0)
+        )
+        return self._with_control(plain, controls, of, negligible) if covers else {}
 
     def _measured_by_side(self, pairs: Pairs, of: StoredModel) -> Iterator[EffectRow]:
         for side, of_side in self._by_side(pairs, of).items():
@@ -95,7 +131,12 @@ class PixelTest(PairedTest):
         edits = editor.edits([*self.class_images, *self.others])
         for side, photos in self.sides.items():
             for test, pairs in pairs_by_test(editor, edits, photos).items():
-                yield from self._measured(test, side, pairs, of)
+                if test == COVER:
+                    covers = [cover for cover in edits.covers if cover.photo in pairs]
+                    yield from self._measured(test, side, self._covered_fairly(covers, of), of)
+                else:
+                    is_unsure = isinstance(addition, Crops) and addition.may_be_whole(of.model.framing)
+                    yield from self._measured(CROP if is_unsure else test, side, pairs, of)
         yield from self._measured_by_side({pair[0]: pair for pair in self.pairs}, of)
 
 

@@ -11,22 +11,21 @@ from itertools import compress, cycle
 
 import numpy as np
 
-from robust_tcav.core.blocks import Floats
 from robust_tcav.images.covering import grown
 from robust_tcav.images.design import FEWEST_SCORED, FEWEST_TESTED
 from robust_tcav.images.masks import as_text, from_text
 from robust_tcav.images.regions import Cover, Region
 from robust_tcav.reliance.columns import BLANK, COVER, OWN, TRANSPLANT
-from robust_tcav.reliance.edits import cover_pairs
-from robust_tcav.reliance.effects import LEAD, gap_between, leads
-from robust_tcav.reliance.pixel_test import PairedTest, Pairs, outcomes_of
+from robust_tcav.reliance.effects import gap_between, leads
+from robust_tcav.reliance.pixel_test import PairedTest, Pairs
 from robust_tcav.reliance.rows import EffectRow
 from robust_tcav.store.stored_model import StoredModel
 
 MOST_TRANSPLANTS = 50  # on each side
 SURROUNDINGS = 32  # cells round a mask, from which the soft edge of its transplant is taken
 STANDS_OUT = {COVER: 0.3, TRANSPLANT: 0.5}  # of the class's gap; any other filling of a large place sways it a little
-REST = 0.25  # of the effect on the images that stand out: if the others have more, the mean is fair to all
+DILUTED = 0.6  # of the effect on the images that stand out: a mean over all that is larger does them justice
+NEGLIGIBLE = 0.05  # of the gap: a cover that does less needs no control
 
 
 class RegionTest(PairedTest):
@@ -58,8 +57,14 @@ class RegionTest(PairedTest):
             yield from self._measured_by_side(self._covers(list(self.regions), of, is_repeat=False), of)
 
     def _covers(self, photos: list[str], of: StoredModel, is_repeat: bool) -> Pairs:
-        covers = (self.regions[photo].cover() for photo in photos)
-        return cover_pairs(map(Cover.again, covers) if is_repeat else covers, of)
+        covers = [self.regions[photo].cover() for photo in photos]
+        covers = [cover.again() for cover in covers] if is_repeat else covers
+        return self._covered_fairly(covers, of, NEGLIGIBLE * self._gap(of))
+
+    def _gap(self, of: StoredModel) -> float:
+        return gap_between(
+            *(leads(of.logits(photos), self.label, of.model.info.head) for photos in self.sides.values())
+        )
 
     def _moved(self, donors: list[str], of: StoredModel) -> Iterator[EffectRow]:
         """The control gets the part of the donor that would cover its region."""
@@ -72,7 +77,8 @@ class RegionTest(PairedTest):
                 with_cue, without = (Cover(photo=photo, mask=region.mask, donor=donor, source=part) for part in sources)
                 pairs[photo] = of.photos.add_covered(with_cue), of.photos.add_covered(without)
             if len(pairs) >= FEWEST_SCORED:
-                yield from self._measured(TRANSPLANT, side, pairs, of)
+                plain = {photo: (with_cue, photo) for photo, (with_cue, _) in pairs.items()}
+                yield from self._measured(TRANSPLANT, side, self._with_control(plain, [pairs], of), of)
 
     def _swaps(self, photos: list[str], marked: dict[str, list[str]], of: StoredModel, is_repeat: bool) -> Pairs:
         """No image is its own donor. A repeat gives the same donors to other images."""
@@ -91,7 +97,7 @@ class RegionTest(PairedTest):
     def _with_rare_cue(
         self, test: str, side: str, pairs_of: Callable[[bool], Pairs], of: StoredModel
     ) -> Iterator[EffectRow]:
-        """A place may hold a cue in only a few images, which a mean over all would hide.
+        """A place may hold a cue in few images, or in as many of each class, which a mean over all would hide.
 
         So those that stand out are measured apart. They were chosen by their effect, so new pairs must show it too.
         """
@@ -99,19 +105,11 @@ class RegionTest(PairedTest):
         yield from self._measured(test, side, pairs, of)
         if not self.is_a_place:
             return
-        head = of.model.info.head
-        gap = gap_between(*(leads(of.logits(photos), self.label, head) for photos in self.sides.values()))
-
-        def shares_of(measured: Pairs) -> Floats:
-            outcomes = outcomes_of(list(measured.values()), of, self.label)
-            changes: Floats = outcomes.differences(outcomes.wins_once())[LEAD]
-            return np.nan_to_num(changes / gap)
-
-        shares = shares_of(pairs)
+        gap = self._gap(of)
+        shares = self._lead_changes(pairs, of) / gap
         direction = max((1, -1), key=lambda sign: np.sum(sign * shares > STANDS_OUT[test]))
         stands_out = direction * shares > STANDS_OUT[test]
-        rest = np.abs(shares[~stands_out])
-        if stands_out.sum() >= FEWEST_TESTED and rest.size and np.median(rest) < REST * abs(shares[stands_out].mean()):
+        if stands_out.sum() >= FEWEST_TESTED and abs(shares.mean()) < DILUTED * abs(shares[stands_out].mean()):
             repeated = dict(compress(pairs_of(True).items(), stands_out))
-            if direction * shares_of(repeated).mean() > STANDS_OUT[test]:
+            if direction * self._lead_changes(repeated, of).mean() / gap > STANDS_OUT[test]:
                 yield from self._measured(test, side, repeated, of)

@@ -9,7 +9,7 @@ from robust_tcav.core.tables import Row
 from robust_tcav.images.design import FEWEST_SCORED
 from robust_tcav.images.editing import Addition
 from robust_tcav.images.stamps import Stamp
-from robust_tcav.reliance.columns import ADD, COMPARE, COVER, EDIT, ERASE, OWN, PAIR, STAMP, TRANSPLANT
+from robust_tcav.reliance.columns import ADD, COMPARE, COVER, CROP, EDIT, ERASE, OWN, PAIR, STAMP, TRANSPLANT
 from robust_tcav.reliance.findings import RELIES
 from robust_tcav.reliance.rows import RankingRow
 
@@ -25,6 +25,8 @@ OBSTACLES = {
     "just the class": "The model treats the concept's images as it treats the class's own, so they may just show the "
     "class. Give the cue as a stamp, masks or pairs, or on images of the other classes.",
     "unlike negatives": "The concept and its negatives may differ in more than the cue. Give pairs, or use one source.",
+    "small images": "The concept's images are small, so they were pasted as crops, which they may not be. Give one "
+    "as a stamp, or enlarge them if they are whole images.",
     "own negatives": "The negatives are the classes' own images, which may show the concept too. Give negatives that "
     "lack it, or give the concept as a stamp or as masks.",
     "repaired layer": "A repair erased directions at every tested layer, so reliance can be 0 there by construction. "
@@ -101,7 +103,7 @@ def _addition(row: Mapping[str, Any]) -> str:
     if row["test"] == PAIR:
         return "in its pairs, it"
     images = f"images of {row['class']}" if row["images"] == OWN else "other images"
-    verbs = {STAMP: "pasting it on", EDIT: "applying it to", TRANSPLANT: "moving it into"}
+    verbs = {STAMP: "pasting it on", CROP: "pasting it on", EDIT: "applying it to", TRANSPLANT: "moving it into"}
     return f"{verbs[row['test']]} {images}"
 
 

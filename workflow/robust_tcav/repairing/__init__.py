@@ -11,5 +11,8 @@ measures.py         the original and the copy on the test images (before_after.p
 reliance_change.py  the same for reliance
 sentences.py        whether it helped, and the result in words (figures.py and report.py draw it)
 
+A repair is `TuningSearch.run`, `TuningSearch.save` and then `assessed`. Its image pairs come from reliance/edits.py.
+With `method: constrain`, the directions only enter the loss, and the saved model has no projection.
+
 Each back end changes and saves the model itself: see backends/rebuilding.py and backends/projection.py.
 """

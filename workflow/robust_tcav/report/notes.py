@@ -184,7 +184,7 @@ def _class_photos_in_cavs(selection: Selection) -> Iterator[Note]:
             )
         others = {"concept": [selection.concepts[concept]], "negative": selection.negative_sets(control)}
         if concept in selection.regions or any(image_set.class_of for image_set in others["negative"]):
-            others = {} if selection.concepts[concept].has_edit else {"concept": others["concept"]}  # by design
+            others = {} if selection.concepts[concept].has_twins else {"concept": others["concept"]}  # by design
         for role, sets in others.items():
             if shared := len(related(scored, sets)):
                 yield Caution(

@@ -26,3 +26,5 @@ def withhold_names(selection: Selection) -> None:
         photos.missing = [NO_NAME] * len(photos.missing)
         photos.passed_over = [f"{NO_NAME}.*"] * len(photos.unread)
     selection.left_out = {concept: [NO_NAME] * len(files) for concept, files in selection.left_out.items()}
+    for regions in selection.regions.values():
+        regions.empty = [NO_NAME] * len(regions.empty)

@@ -12,7 +12,7 @@ from robust_tcav.images.filters import BUILT_IN
 from robust_tcav.images.settings import Images, Matching, Range, TableKeys
 from robust_tcav.images.stamps import DEFAULT_SIZE, Place
 from robust_tcav.images.tables.cells import plain_text
-from robust_tcav.study.images import Negatives
+from robust_tcav.study.images import DefaultNegatives, Negatives
 
 SPELLINGS = {"gray": "grey", "jpg": "jpeg"}
 REGION_KEYS = ("box", "masks", "annotations", "component")
@@ -131,10 +131,10 @@ class Concept(Matching, Images):
         """The files that show the concept. A stamp or an edit has none, and regions lie in other sets' images."""
         return None if self.is_added or self.has_regions else self._narrowed(self.with_) if self.with_ else self
 
-    def whole_table(self) -> Negatives:
+    def rest_of_table(self) -> Negatives:
         """As a pool. The concept's own rows are never drawn from it."""
         keys = {key: getattr(self, key) for key in TableKeys.model_fields if key != "where"}
-        return Negatives.model_construct(pool=Images.model_construct(**keys))
+        return DefaultNegatives.drawn_from(Images.model_construct(**keys))
 
     @property
     def plain(self) -> Images | None:

@@ -31,11 +31,6 @@ class Negatives(Matching):
     def from_shorthand(cls, value: Any) -> Any:
         return {"folders": value} if isinstance(value, list) else {"pool": value}
 
-    @classmethod
-    def from_classes(cls) -> "Negatives":
-        """The default. It has as many sets as the classes' images allow, and at least these."""
-        return cls.model_construct(sets=FEWEST_SETS)
-
     @model_validator(mode="after")
     def _check_form(self) -> Self:
         if (self.pool is None) == (self.folders is None):
@@ -43,6 +38,15 @@ class Negatives(Matching):
         if self.folders and self.model_fields_set & {"sets", "sizes"}:
             raise ValueError("sets and sizes belong to a pool. Ready-made folders are used whole.")
         return self
+
+
+class DefaultNegatives(Negatives):
+    """Where a study gives none. They have as many sets as their images allow, and at least the fewest."""
+
+    @classmethod
+    def drawn_from(cls, pool: Images | None) -> "DefaultNegatives":
+        """Without a pool, they are the classes' images."""
+        return cls.model_construct(pool=pool, sets=FEWEST_SETS)
 
 
 class TargetClass(Expectations, Images):

@@ -8,7 +8,7 @@ from robust_tcav.core.messages import listed, suggest
 from robust_tcav.experiments.base import Sweep
 from robust_tcav.steps.base import ModelStep
 from robust_tcav.study.concepts import Concept
-from robust_tcav.study.images import Negatives, TargetClass
+from robust_tcav.study.images import DefaultNegatives, Negatives, TargetClass
 from robust_tcav.tcav.settings import CavSettings
 
 
@@ -28,11 +28,11 @@ class Question:
         self.negatives_of = {name: self._negatives_of(name, concept) for name, concept in self.concepts.items()}
 
     def _negatives_of(self, name: str, concept: Concept) -> Negatives:
-        usual = self.negatives or (concept.whole_table() if concept.table else self._from_classes)
+        usual = self.negatives or (concept.rest_of_table() if concept.table else self._from_classes)
         negatives = concept.negatives or usual
         if concept.twins_are_negatives:  # its CAV then differs in the cue alone
             negatives = Negatives(folders=[concept.plain or concept])  # those of regions are their covered images
-        if not negatives:
+        if not negatives or (concept.has_regions and not (self.negatives or self._from_classes)):
             raise ValueError(
                 f"concept '{name}' has no negatives, and there are no other classes to take them from. Add a second "
                 "class, or negatives: photos/random"
@@ -47,7 +47,7 @@ class Question:
 
     @property
     def _from_classes(self) -> Negatives | None:
-        return Negatives.from_classes() if len(self.classes) > 1 else None
+        return DefaultNegatives.drawn_from(None) if len(self.classes) > 1 else None
 
     @property
     def background_of(self) -> dict[str, Negatives]:
@@ -122,8 +122,10 @@ def _check_negatives(sweep: Sweep, negatives: Negatives, concept: str, place: st
     sets = len(negatives.folders) if negatives.folders else negatives.sets
     if sweep.negative_set >= sets:
         raise ValueError(f"{place}.negative_set: the sets of '{concept}' run from 0 to {sets - 1}. Give one of those.")
-    if sweep.negative_size and not negatives.pool:
-        raise ValueError(f"{place}.negative_size: the negatives of '{concept}' come from no pool. Remove it.")
+    if sweep.negative_size and (negatives.folders or isinstance(negatives, DefaultNegatives)):
+        raise ValueError(
+            f"{place}.negative_size: the study gives no sizes for the negatives of '{concept}'. Remove it."
+        )
     if sweep.negative_size and sweep.negative_size not in negatives.sizes:
         sizes = listed([str(size) for size in negatives.sizes])
         raise ValueError(f"{place}.negative_size: the negatives of '{concept}' come in {sizes}. Give one of those.")

@@ -156,9 +156,9 @@ class Study(Minimums):
 
     def reliance_tables(self) -> list[str]:
         concepts = [concept for question in self.questions() for concept in question.concepts.values()]
-        has_edits = any(concept.is_paired for concept in concepts)
+        has_twins = any(concept.is_paired for concept in concepts)
         has_additions = any(concept.is_added for concept in concepts)
-        return reliance_table_names(bool(self.reliance and concepts), has_edits, has_additions)
+        return reliance_table_names(bool(self.reliance and concepts), has_twins, has_additions)
 
     def thresholds(self, model: str) -> dict[str, Thresholds]:
         """By class."""

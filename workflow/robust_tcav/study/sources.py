@@ -12,7 +12,7 @@ from robust_tcav.images.coco import annotations_in
 from robust_tcav.images.components import Component, no_photos_of
 from robust_tcav.images.filters import Filter
 from robust_tcav.images.folders import ImageSource
-from robust_tcav.images.negatives import NegativeSource
+from robust_tcav.images.negatives import SET_SIZE, SETS, NegativeSource
 from robust_tcav.images.pairs import Pairing
 from robust_tcav.images.region_sources import RegionSource
 from robust_tcav.images.settings import Images, Matching
@@ -22,7 +22,7 @@ from robust_tcav.images.tables.cells import plain_text
 from robust_tcav.steps.base import ModelStep
 from robust_tcav.study.concepts import Concept
 from robust_tcav.study.experiments import place_of
-from robust_tcav.study.images import Negatives
+from robust_tcav.study.images import DefaultNegatives, Negatives
 from robust_tcav.study.questions import Question
 
 
@@ -111,6 +111,8 @@ class SourceBuilder:
             folders = [self.reader.source(folder, f"{place}.folders") for folder in spec.folders or ()]
             return NegativeSource(place=place, folders=folders, seed=self.seed)
         pool = self.reader.source(spec.pool, f"{place}.pool", matching=spec)
+        if isinstance(spec, DefaultNegatives):
+            return NegativeSource(place=place, folders=[pool], sizes=[SET_SIZE], sets=SETS, seed=self.seed, adapts=True)
         spare = max((step.spare_needed(spec.sets, spec.sizes) for step in self.steps.values()), default=0)
         return NegativeSource(
             place=place, folders=[pool], sizes=spec.sizes, sets=spec.sets, seed=self.seed, spare=spare
