@@ -36,15 +36,14 @@ def like(pixels: Pixels, values: Values) -> Pixels:
 
 def shift_into(hidden: Mask, usable: Mask) -> tuple[int, int]:
     """How far down and right to roll an image, so that as much as possible of `hidden` gets a `usable` part."""
-    from scipy import signal
-
     step = math.ceil(max(hidden.shape) / SEARCHED_SIDE)
     wanted = _coarser(hidden, step).astype(float)
     offered = ~_coarser(~usable, step)
     rows, columns = wanted.shape
     around = WRAPPED * np.pad(offered, [(rows, rows), (columns, columns)], "wrap")
     around[rows:-rows, columns:-columns] = offered
-    filled = signal.correlate(around, wanted, "valid", "fft") / max(1, wanted.sum())
+    spectrum = np.fft.rfft2(around) * np.fft.rfft2(wanted, around.shape).conj()
+    filled = np.fft.irfft2(spectrum, around.shape)[: 2 * rows + 1, : 2 * columns + 1] / max(1, wanted.sum())
     down, right = np.ogrid[-rows : rows + 1, -columns : columns + 1]
     distances = 2 * np.abs(down) / rows + np.abs(right) / columns  # scenes change less across than down
     row, column = np.unravel_index((filled - DISTANCE_COST * distances).round(6).argmax(), filled.shape)

@@ -133,8 +133,8 @@ class SearchedImages:
 
 def _on_plain(stamp: Image.Image, colour: Values) -> Values:
     values = np.pad(np.asarray(stamp, np.float32), [(MARGIN, MARGIN), (MARGIN, MARGIN), (0, 0)])
-    pasted: Values = (values[..., :3] - colour) * values[..., 3:] / 255
-    return pasted
+    pasted = (values[..., :3] - colour) * values[..., 3:] / 255
+    return np.asarray(pasted, np.float32)
 
 
 def _edges(pixels: Values) -> Values:

@@ -25,7 +25,7 @@ def patch_for(presence: Values, is_photo: NDArray[np.bool_]) -> tuple[Floats, Fl
 
     A box is [[left, top], [right, bottom]]. `is_photo` is false on padding.
     """
-    from scipy import ndimage, signal
+    from scipy import ndimage
 
     fine = presence.repeat(2, axis=0).repeat(2, axis=1) / (presence.max() or 1)  # so that a margin is half a place
     shape = np.array(fine.shape)
@@ -41,7 +41,8 @@ def patch_for(presence: Values, is_photo: NDArray[np.bool_]) -> tuple[Floats, Fl
     box = slice(start[0], start[0] + size[0]), slice(start[1], start[1] + size[1])
     unwanted = np.where(is_photo.repeat(2, axis=0).repeat(2, axis=1), fine, 1)
     unwanted[box] = 1
-    means = signal.convolve(unwanted, np.full(size, 1 / size.prod()), "valid")
+    corners = tuple(slice(side) for side in shape - size + 1)  # at which the box fits
+    means = ndimage.uniform_filter(unwanted.astype(np.float64), size, origin=-(size // 2))[corners]
     # Scenes change less across than down, so a patch from the side is preferred.
     distances = np.abs(np.moveaxis(np.indices(means.shape), 0, -1) - start) / shape @ [2, 1]
     source = np.array(np.unravel_index((means + DISTANCE_COST * distances).round(6).argmin(), means.shape))
