@@ -77,7 +77,7 @@ def test_a_large_place_is_relied_on_where_it_tells_the_classes_apart(tinted, fin
     seas[:, tinted, :, 2] = skies[:, tinted, :, 0] = 255
     surroundings = {"box": [0, 6 / 16, 1, 10 / 16], "outside": True}
     row = of_sea(scored(mark_module(0), seas, {"surroundings": surroundings}, skies)).loc["surroundings"]
-    assert row[["finding", "test"]].tolist() == [finding, "transplant"]
+    assert row[["finding", "test"]].tolist() == [finding, "swap"]
 
 
 @pytest.mark.parametrize(("on_mark", "finding"), [(4, "relies"), (0, "inconclusive")])

@@ -111,7 +111,7 @@ def start_study(folder: Path, file: Path, source: str, class_names: Sequence[str
     file.with_name(SCHEMA_FILE).write_text(study_schema(), encoding="utf-8")
     by_role = {"classes": roles.classes, "concepts": roles.concepts, "negatives": roles.ready_made or roles.pools[:1]}
     lines = [f"Wrote {file}, for the model {source}."]
-    lines += [f"  {role}: {listed([path.name for path in folders]) or 'none'}" for role, folders in by_role.items()]
+    lines += [f"  {role}: {listed([path.name for path in folders])}" for role, folders in by_role.items() if folders]
     if are_labels_assumed:
         lines.append(
             "It takes the folders for the model's classes, in the order of their names. If not, correct labels."

@@ -14,6 +14,7 @@ from robust_tcav.core.messages import StudyError, suggest
 from robust_tcav.images.file_names import NOT_TAKEN, images_named
 from robust_tcav.images.folders import ImageSource
 from robust_tcav.images.masks import Mask
+from robust_tcav.images.tables.cells import plain_text
 
 MOST_BYTES = 10**9
 Side = Annotated[int, Field(ge=1, le=30_000)]
@@ -57,7 +58,7 @@ class Annotations(BaseModel):
     def masks(self, sources: Sequence[ImageSource], cache: Path) -> Iterator[tuple[str, str, Mask]]:
         """Each annotated image's name, digest and pixels. The file may also hold images that the study lacks."""
         coco = self._read()
-        wanted = {kind.id for kind in coco.categories if kind.name.strip().casefold() == self.category.casefold()}
+        wanted = {kind.id for kind in coco.categories if plain_text(kind.name) == plain_text(self.category)}
         if not wanted:
             offer = suggest(self.category, [kind.name for kind in coco.categories])
             raise StudyError(f"{self.place}: {self.file.name} has no category '{self.category}'. {offer}")
@@ -98,7 +99,7 @@ def annotations_in(file: Path, category: str, place: str) -> Annotations:
         raise StudyError(f"{place}: there is no file at {file}. Correct the path.")
     if file.stat().st_size > MOST_BYTES:
         raise StudyError(f"{place}: {file} is larger than the limit of {MOST_BYTES // 10**9} GB. Export a part of it.")
-    return Annotations(place=place, file=file, digest=digest_of_file(file), category=category.strip())
+    return Annotations(place=place, file=file, digest=digest_of_file(file), category=category)
 
 
 def _drawn(annotations: list[Annotation], image: CocoImage) -> Mask:

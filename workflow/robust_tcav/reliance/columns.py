@@ -5,8 +5,8 @@ from robust_tcav.core.tables import ENDS, QUESTION
 INTERVAL = ["reliance", "reliance_low", "reliance_high"]
 COUNTS = ["photos", "right_before", "right_after"]
 STAMP, EDIT, CROP = ADDITIONS = "stamp", "edit", "crop"  # the last is of small images that may not be crops
-COVER, TRANSPLANT, PAIR = "cover", "transplant", "pair"
-PIXEL_TESTS = (*ADDITIONS, COVER, TRANSPLANT, PAIR)
+COVER, TRANSPLANT, SWAP, PAIR = "cover", "transplant", "swap", "pair"
+PIXEL_TESTS = (*ADDITIONS, COVER, TRANSPLANT, SWAP, PAIR)
 BLANK = "blank"  # of a region that is too large to cover. It has no control, so it only raises a doubt.
 ERASE, ADD = "erase", "add"  # the layer tests
 COMPARE = "compare"  # the concept's images with its negatives

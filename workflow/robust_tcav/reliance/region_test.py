@@ -15,7 +15,7 @@ from robust_tcav.images.covering import grown
 from robust_tcav.images.design import FEWEST_SCORED, FEWEST_TESTED
 from robust_tcav.images.masks import as_text, from_text
 from robust_tcav.images.regions import Cover, Region
-from robust_tcav.reliance.columns import BLANK, COVER, OWN, TRANSPLANT
+from robust_tcav.reliance.columns import BLANK, COVER, OWN, SWAP, TRANSPLANT
 from robust_tcav.reliance.effects import gap_between, leads
 from robust_tcav.reliance.pixel_test import PairedTest, Pairs
 from robust_tcav.reliance.rows import EffectRow
@@ -23,7 +23,7 @@ from robust_tcav.store.stored_model import StoredModel
 
 MOST_TRANSPLANTS = 50  # on each side
 SURROUNDINGS = 32  # cells round a mask, from which the soft edge of its transplant is taken
-STANDS_OUT = {COVER: 0.3, TRANSPLANT: 0.5}  # of the class's gap; any other filling of a large place sways it a little
+STANDS_OUT = {COVER: 0.3, SWAP: 0.5}  # of the class's gap; any other filling of a large place sways it a little
 DILUTED = 0.6  # of the effect on the images that stand out: a mean over all that is larger does them justice
 NEGLIGIBLE = 0.05  # of the gap: a cover that does less needs no control
 
@@ -43,7 +43,7 @@ class RegionTest(PairedTest):
                 yield from self._moved(marked[OWN] or list(self.regions), of)
         elif self.is_a_place and min(map(len, marked.values())) >= FEWEST_TESTED:
             for side, photos in marked.items():
-                yield from self._with_rare_cue(TRANSPLANT, side, partial(self._swaps, photos, marked, of), of)
+                yield from self._with_rare_cue(SWAP, side, partial(self._swaps, photos, marked, of), of)
         elif self.is_rejected:
             photos = marked[OWN] or list(self.regions)
             blanked = {photo: (photo, of.photos.add_covered(self.regions[photo].cover())) for photo in photos}

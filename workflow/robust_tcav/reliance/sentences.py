@@ -9,7 +9,7 @@ from robust_tcav.core.tables import Row
 from robust_tcav.images.design import FEWEST_SCORED
 from robust_tcav.images.editing import Addition
 from robust_tcav.images.stamps import Stamp
-from robust_tcav.reliance.columns import ADD, COMPARE, COVER, CROP, EDIT, ERASE, OWN, PAIR, STAMP, TRANSPLANT
+from robust_tcav.reliance.columns import ADD, COMPARE, COVER, CROP, EDIT, ERASE, OWN, PAIR, STAMP, SWAP, TRANSPLANT
 from robust_tcav.reliance.findings import RELIES
 from robust_tcav.reliance.rows import RankingRow
 
@@ -44,6 +44,7 @@ MORE_IMAGES = {
     EDIT: "Add images to the classes, and raise reliance.photos if they have over 100.",
     COVER: "Add class images that show the cue.",
     TRANSPLANT: "Add class images with a region.",
+    SWAP: "Add class images, or mark a smaller region.",
     PAIR: "Add pairs.",
 }
 MORE_FOR_LAYERS = "Add images of the concept and the class, or give the concept as pairs."
@@ -102,6 +103,8 @@ def _addition(row: Mapping[str, Any]) -> str:
         return "its images"
     if row["test"] == PAIR:
         return "in its pairs, it"
+    if row["test"] == SWAP:
+        return f"filling it from images of {row['class']} instead of others"
     images = f"images of {row['class']}" if row["images"] == OWN else "other images"
     verbs = {STAMP: "pasting it on", CROP: "pasting it on", EDIT: "applying it to", TRANSPLANT: "moving it into"}
     return f"{verbs[row['test']]} {images}"
