@@ -110,7 +110,7 @@ def test_only_what_an_edit_touches_is_erased_again(project):
     jobs = project.snakemake(target).jobs
     assert [jobs[rule] for rule in ("describe_negatives", "fit_detectors")] == [0, 1]
     log = max((project.folder / "data/logs/erase_concepts").iterdir(), key=lambda file: file.stat().st_mtime)
-    assert "2 of 8 parts were missing" in log.read_text()
+    assert "3 of 9 parts were missing" in log.read_text()
 
 
 def test_reliance_can_be_turned_off(project):

@@ -36,11 +36,11 @@ def test_an_addresss_password_and_signature_are_in_no_report_or_message(tmp_path
     assert SECRET not in output
 
 
-def as_scans(folder, burned_in, corner=GREEN):
+def as_scans(folder, burned_in, corner=GREEN, side=4):
     """Each gets a corner of a pure colour, which stands for a name."""
     for file in list(folder.rglob("*.png")):
         scan, pixels = pydicom.dcmread(get_testdata_file("CT_small.dcm")), np.array(Image.open(file))
-        pixels[:4, :4] = corner
+        pixels[:side, :side] = corner
         scan.set_pixel_data(pixels, "RGB", 8)
         scan.update({"BurnedInAnnotation": burned_in} if burned_in else {})
         scan.save_as(file.with_suffix(".dcm"))
@@ -92,7 +92,7 @@ def test_a_notebook_shows_scans_only_on_request(tmp_path, show_scans):
     mark_project(tmp_path)
     folders = {name: tmp_path / name for name in ("sea", "marked", "random")}
     for folder in folders.values():
-        as_scans(folder, burned_in="YES", corner=RED)
+        as_scans(folder, burned_in="YES", corner=RED, side=7)  # so that a component's crops reach it
     model, cue = robust_tcav.Model(mark_network(32), pixels=(0, 1)), {"mark": folders["marked"]}
     keys = {"negatives": folders["random"], "layers": "colours", "show_scans": show_scans}
     results = [

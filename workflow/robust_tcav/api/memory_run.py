@@ -59,7 +59,7 @@ class MemoryRun:
         controls = self._cavs(analysis.control_fittings())
         detectors = self._memory.detectors() if self._erases or analysis.selection.twins else {}
         for name in analysis.concepts_of if detectors else ():
-            self._memory.keep(self._reliance.other_classes(name))
+            self._memory.keep(self._reliance.images.other_classes(name))
         permutations = permutations_for(analysis.test_count())
         rows: list[NamedRow] = []
         for name in self._memory.classes():

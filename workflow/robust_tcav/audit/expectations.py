@@ -4,15 +4,8 @@ import pandas as pd
 
 from robust_tcav.core.tables import QUESTION, Table, Tables, leading_series
 from robust_tcav.reliance.columns import ERASE, INTERVAL
-from robust_tcav.reliance.findings import (
-    COUNTS_AGAINST,
-    DOES_NOT_RELY,
-    INCONCLUSIVE,
-    LARGE,
-    RELIES,
-    deciding_tests,
-    judged_effects,
-)
+from robust_tcav.reliance.effect_sizes import COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE, LARGE, RELIES, judged_effects
+from robust_tcav.reliance.findings import deciding_tests
 from robust_tcav.reliance.thresholds import ThresholdsByModel
 
 EXPECTATION_COLUMNS = [

@@ -7,7 +7,8 @@ import pandas as pd
 
 from robust_tcav.core.tables import QUESTION, Row, Table, Tables
 from robust_tcav.reliance.columns import ADD, COMPARE, ERASE
-from robust_tcav.reliance.findings import DOES_NOT_RELY, PIXELS
+from robust_tcav.reliance.effect_sizes import DOES_NOT_RELY
+from robust_tcav.reliance.findings import PIXELS
 from robust_tcav.reliance.sentences import advice_for, effect_text, reliance_text
 
 KINDS = {"expects": "expected", "rejects": "rejected"}

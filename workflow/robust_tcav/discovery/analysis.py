@@ -37,7 +37,7 @@ def classes_to_discover(
     classes = []
     for name, minimum in minimums.items():
         photos = selection.classes[name]
-        rivals = reliance.other_classes(name)
+        rivals = reliance.images.other_classes(name)
         negatives = sorted(shuffled(given - photos.files.keys(), analysis.seed, "negatives")[:NEGATIVES] or rivals)
         classes.append(
             ClassImages(

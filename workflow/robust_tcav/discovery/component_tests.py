@@ -12,7 +12,8 @@ from robust_tcav.images.regions import LARGEST_COVERED, Region, usual_area
 from robust_tcav.reliance.background import Background
 from robust_tcav.reliance.columns import PART_KINDS
 from robust_tcav.reliance.concept_detectors import ConceptImages, FittedDetectors
-from robust_tcav.reliance.findings import DOES_NOT_RELY, ranked
+from robust_tcav.reliance.effect_sizes import DOES_NOT_RELY
+from robust_tcav.reliance.findings import ranked
 from robust_tcav.reliance.layer_tests import LayerTests
 from robust_tcav.reliance.negatives import LayerImages, background_of
 from robust_tcav.reliance.region_test import RegionTest

@@ -7,7 +7,7 @@ import pandas as pd
 
 from robust_tcav.core.messages import counted, listed
 from robust_tcav.core.tables import Row, Table
-from robust_tcav.reliance.findings import INCONCLUSIVE, RELIES
+from robust_tcav.reliance.effect_sizes import INCONCLUSIVE, RELIES
 from robust_tcav.reliance.sentences import effect_text
 
 MOST_COMPONENTS = 3  # of a class, besides those that have the sign of an artefact

@@ -3,7 +3,7 @@
 pipeline/reliance.py runs it for a study, and api/memory_run.py for `score`. Both describe the negatives, fit the
 detectors, run each test that analysis.py lists, and gather the rows. Read it in this order:
 
-analysis.py           which tests each class and concept gets, and on which images
+analysis.py           which tests each class and concept gets (tested_images.py says on which images)
 pixel_test.py         a concept with an edit: the same images with and without it (edits.py makes them)
 region_test.py        a concept with regions: cover them, or move them into other images
 layer_tests.py        a concept that is only images: erase its pattern at a layer, or add it (readings.py says how much)
@@ -13,6 +13,8 @@ effects.py            what every test measures, with its confidence interval (re
 class_gap.py          how far apart the model puts a class and other images, which effects are measured against
 tables.py             the rows of all tests (rows.py) as tables (columns.py)
 findings.py           the rule from those tables to one finding (thresholds.py, and settings.py for a study's keys)
+effect_sizes.py       its part that says whether an effect is large or small
+obstacles.py          its part that says why a finding is inconclusive
 sentences.py          findings in words (figures.py and report.py draw them)
 
 images/ makes what they are run on: sources.py says which form a concept has, and regions.py where a cover and its

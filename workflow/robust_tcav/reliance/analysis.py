@@ -1,11 +1,10 @@
-"""Which tests each class and concept gets, and on which images. A study and `score` both follow this."""
+"""Which tests each class and concept gets. A study and `score` both follow this."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from robust_tcav.core.messages import StudyError
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.images.design import FEWEST_TESTED, Design
 from robust_tcav.images.editing import Addition
@@ -21,8 +20,8 @@ from robust_tcav.reliance.region_test import RegionTest
 from robust_tcav.reliance.rows import PartRow
 from robust_tcav.reliance.set_comparison import SetComparison
 from robust_tcav.reliance.settings import RelianceSettings
+from robust_tcav.reliance.tested_images import TestedImages
 from robust_tcav.steps.analysis import Analysis
-from robust_tcav.steps.base import NOTHING_TO_COMPARE
 from robust_tcav.store.stored_model import StoredModel
 
 Task = LayerTests | PixelTest | RegionTest | SetComparison | ClassGap | MostRaised
@@ -45,6 +44,10 @@ def rows_of(
 class RelianceAnalysis:
     analysis: Analysis
     most_photos: int = RelianceSettings().photos  # of a class
+
+    @cached_property
+    def images(self) -> TestedImages:
+        return TestedImages(self.analysis, self.most_photos)
 
     @cached_property
     def background_of(self) -> dict[str, str]:
@@ -85,7 +88,7 @@ class RelianceAnalysis:
         concepts = self.analysis.selection.concepts
         tested = [concept for concept in self.analysis.concepts_of[name] if erases or concepts[concept].has_twins]
         if tested:
-            yield "gap", None, self.gap(name, self._others(name, tested[0]))
+            yield "gap", None, self.gap(name, self.images.others(name, tested[0]))
         for concept in tested:
             if erases:
                 yield "layer_tests", concept, self.layer_tests(name, concept, is_rejected=concept in rejected)
@@ -100,33 +103,12 @@ class RelianceAnalysis:
         selection = self.analysis.selection
         if regions := selection.regions.get(concept):
             yield self._region_test(name, concept, is_rejected)
-            if regions.is_small and self._must_be_sought(name, concept):
+            if regions.is_small and self.images.must_be_sought(name, concept):
                 yield self._pixel_test(name, concept)
         elif selection.concepts[concept].has_twins:
             yield self._pixel_test(name, concept)
         elif is_rejected or concept in selection.isolated:
             yield self._comparison(name, concept)
-
-    def _with_regions(self, name: str, concept: str) -> list[str]:
-        """Of the class's images. Those in which a component was found do not count."""
-        selection = self.analysis.selection
-        if concept not in selection.regions:
-            return []
-        photos = self._testable(name, concept)
-        return [photo for photo in photos if photo in selection.regions[concept].by_photo]
-
-    def _testable(self, name: str, concept: str) -> list[str]:
-        selection = self.analysis.selection
-        if selection.concepts[concept].is_component:
-            return selection.scored(name, selection.control_of[concept])
-        return list(selection.classes[name].files)
-
-    def _must_be_sought(self, name: str, concept: str) -> bool:
-        """Whether its regions leave open which of the class's images show it. Masks for the classes do not."""
-        selection = self.analysis.selection
-        if concept not in selection.regions or len(self._with_regions(name, concept)) >= FEWEST_TESTED:
-            return False
-        return not selection.concepts[concept].class_of
 
     def layer_tests(
         self, name: str, concept: str, is_rejected: bool = False, among: list[str] | None = None
@@ -135,18 +117,18 @@ class RelianceAnalysis:
         selection = self.analysis.selection
         model = self.analysis.model
         shown = selection.concepts[concept]
-        if not among and len(marked := self._with_regions(name, concept)) >= FEWEST_TESTED:
+        if not among and len(marked := self.images.with_regions(name, concept)) >= FEWEST_TESTED:
             photos = marked
         else:
             photos = among or selection.scored(name, selection.control_of[concept])
         photos = shuffled(photos, self.analysis.seed, "reliance")
-        is_sought = shown.is_component and (bool(among) or self._must_be_sought(name, concept))
+        is_sought = shown.is_component and (bool(among) or self.images.must_be_sought(name, concept))
         component = self.sought(concept, model.layers) if is_sought else None
         # Only a pixel test that is sure to run makes adding needless.
         is_large = concept in selection.regions and not selection.regions[concept].is_small
         adds = is_rejected and (is_large or not shown.has_twins)
         is_isolated = concept in selection.isolated
-        others = self._others(name, concept) if not among and (adds or not is_isolated) else {}
+        others = self.images.others(name, concept) if not among and (adds or not is_isolated) else {}
         photos = photos if component else photos[: self.most_photos]
         keys = self._keys(photos, [selection.classes[name].only(photos), shown])
         keys["design"].groups |= {photo: group for photo, group in others.items() if group != photo}
@@ -155,7 +137,7 @@ class RelianceAnalysis:
             label=model.labels[name],
             others=list(others),
             concept_photos=list(shown.files),
-            negatives=self._some(_pooled(selection.background(concept))),
+            negatives=self.images.some(_pooled(selection.background(concept))),
             adds=adds,
             has_own_negatives=any(image_set.class_of for image_set in selection.background(concept)),
             is_isolated=is_isolated,
@@ -166,44 +148,18 @@ class RelianceAnalysis:
     def additions(self) -> dict[str, Addition]:
         return {name: photos.addition for name, photos in self.analysis.selection.concepts.items() if photos.addition}
 
-    def other_classes(self, name: str) -> dict[str, str]:
-        """Some images of the classes that have another label, each with its group."""
-        labels = self.analysis.model.labels
-        return self._not_of(
-            name,
-            [
-                class_images
-                for key, class_images in self.analysis.selection.classes.items()
-                if labels[key] != labels[name]
-            ],
-        )
-
-    def _others(self, name: str, concept: str) -> dict[str, str]:
-        """The images that a class is told from. In a study of one class, they are negatives."""
-        others = self.other_classes(name) or self._not_of(name, self.analysis.selection.background(concept))
-        if not others:
-            raise StudyError(f"classes.{name}: {NOTHING_TO_COMPARE} negatives: photos/random")
-        return others
-
-    def _not_of(self, name: str, sets: list[ImageSet]) -> dict[str, str]:
-        labels = self.analysis.model.labels
-        classes = self.analysis.selection.classes
-        of_label = {photo for key, photos in classes.items() if labels[key] == labels[name] for photo in photos.files}
-        groups = {photo: photos.group_of(photo) for photos in sets for photo in photos.files if photo not in of_label}
-        return {photo: groups[photo] for photo in self._some(groups)}
-
     def gap(self, name: str, others: Iterable[str]) -> ClassGap:
         return ClassGap(
             label=self.analysis.model.labels[name],
-            class_images=self._some(self.analysis.selection.classes[name].files),
+            class_images=self.images.some(self.analysis.selection.classes[name].files),
             others=list(others),
-            others_are_labelled=bool(self.other_classes(name)),
+            others_are_labelled=bool(self.images.other_classes(name)),
         )
 
     def _comparison(self, name: str, concept: str) -> SetComparison:
         shown = self.analysis.selection.concepts[concept]
         sets = self.analysis.selection.background(concept)
-        gap = self.gap(name, self._others(name, concept))
+        gap = self.gap(name, self.images.others(name, concept))
         return SetComparison(
             label=self.analysis.model.labels[name],
             concept=list(shown.files),
@@ -218,8 +174,8 @@ class RelianceAnalysis:
         model = self.analysis.model
         shown = selection.concepts[concept]
         of_class = selection.classes[name]
-        others = self._others(name, concept)
-        class_images = self._some(self._testable(name, concept))
+        others = self.images.others(name, concept)
+        class_images = self.images.some(self.images.testable(name, concept))
         are_given = not (shown.addition or concept in selection.regions)
         return PixelTest(
             label=model.labels[name],
@@ -232,25 +188,14 @@ class RelianceAnalysis:
         )
 
     def _region_test(self, name: str, concept: str, is_rejected: bool) -> RegionTest:
-        """Each side has some images with a region and some without, so that a rare cue is not left out."""
         selection = self.analysis.selection
-        labels = self.analysis.model.labels
         regions = selection.regions[concept]
-        known = regions.by_photo.keys() - selection.concepts[concept].found_in
-
-        def some_of(photos: Collection[str]) -> list[str]:
-            return [*self._some(known & set(photos)), *self._some(set(photos) - regions.by_photo.keys())]
-
-        class_images = some_of(self._testable(name, concept))
-        rivals = {
-            photo for key, photos in selection.classes.items() if labels[key] != labels[name] for photo in photos.files
-        }
-        others = some_of(rivals - selection.classes[name].files.keys() or self._others(name, concept))
-        taken = {*class_images, *others, *self._some(regions.by_photo)} & regions.by_photo.keys()
+        class_images, others = self.images.for_regions(name, concept)
+        taken = {*class_images, *others, *self.images.some(regions.by_photo)} & regions.by_photo.keys()
         sets = [*selection.classes.values(), regions.further, selection.concepts[concept]]
         used = {*class_images, *others, *taken}
         return RegionTest(
-            label=labels[name],
+            label=self.analysis.model.labels[name],
             class_images=class_images,
             others=others,
             regions={photo: regions.by_photo[photo] for photo in shuffled(taken, self.analysis.seed, "reliance")},
@@ -263,16 +208,13 @@ class RelianceAnalysis:
 
     def _most_raised(self, name: str, concept: str, addition: Addition) -> MostRaised:
         """On the images of the class's pixel test, whose outputs are then known."""
-        images = list(self._others(name, concept))
-        if self.other_classes(name):
-            images += self._some(self.analysis.selection.classes[name].files)
+        images = list(self.images.others(name, concept))
+        if self.images.other_classes(name) or not images:
+            images += self.images.some(self.analysis.selection.classes[name].files)
         edited = [addition.digest_on(photo) for photo in images]
         return MostRaised(
             concept_name=concept, images=images, edited=edited, class_names=self.analysis.model.class_names
         )
-
-    def _some(self, photos: Iterable[str]) -> list[str]:
-        return shuffled(photos, self.analysis.seed, "reliance")[: self.most_photos]
 
     def _keys(self, photos: list[str], sets: list[ImageSet]) -> dict[str, Any]:
         model = self.analysis.model

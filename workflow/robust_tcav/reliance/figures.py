@@ -7,7 +7,7 @@ from matplotlib.patches import Patch
 from robust_tcav.plotting.page import CHARACTER, NotebookFigure, Page, in_lines
 from robust_tcav.plotting.panels import AXIS_LABELS, PANEL_TITLE, in_a_line
 from robust_tcav.plotting.theme import BAND, CHANCE, CONTROL_MARK, INK, PALETTE, Style, wrapped
-from robust_tcav.reliance.findings import COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE, RELIES
+from robust_tcav.reliance.effect_sizes import COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE, RELIES
 
 BARS: dict[str, Style] = {
     RELIES: {"facecolor": PALETTE[0]},

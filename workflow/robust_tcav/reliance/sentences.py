@@ -10,7 +10,7 @@ from robust_tcav.images.design import FEWEST_SCORED
 from robust_tcav.images.editing import Addition
 from robust_tcav.images.stamps import Stamp
 from robust_tcav.reliance.columns import ADD, COMPARE, COVER, CROP, EDIT, ERASE, OWN, PAIR, STAMP, SWAP, TRANSPLANT
-from robust_tcav.reliance.findings import RELIES
+from robust_tcav.reliance.effect_sizes import RELIES
 from robust_tcav.reliance.rows import RankingRow
 
 MOST_FOLD = 10**6

@@ -15,7 +15,7 @@ from robust_tcav.images.folders import UNREAD
 from robust_tcav.images.overlaps import related
 from robust_tcav.images.selection import Selection
 from robust_tcav.images.stamps import Crops, Stamp
-from robust_tcav.reliance.findings import RELIES
+from robust_tcav.reliance.effect_sizes import RELIES
 from robust_tcav.report.record import Record
 from robust_tcav.steps.record import ModelRecord
 from robust_tcav.steps.section import places

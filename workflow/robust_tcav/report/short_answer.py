@@ -12,7 +12,7 @@ from robust_tcav.audit.judgements import find_judgements
 from robust_tcav.audit.release import Release, check_release
 from robust_tcav.core.messages import counted, listed
 from robust_tcav.core.tables import QUESTION, Table, Tables, leading_series
-from robust_tcav.reliance.findings import COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE, LARGE, RELIES
+from robust_tcav.reliance.effect_sizes import COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE, LARGE, RELIES
 from robust_tcav.reliance.rows import RankingRow
 from robust_tcav.reliance.sentences import advice_for, finding_sentence, raised_sentences, stamp_sentence
 from robust_tcav.reliance.thresholds import ThresholdsByModel

@@ -1,0 +1,103 @@
+"""Why a finding is inconclusive though its tests are not: rule 5 of findings.py. sentences.py says what to do."""
+
+import numpy as np
+
+from robust_tcav.images.design import FEWEST_SCORED
+from robust_tcav.reliance.columns import ADD, ADDITIONS, BLANK, COMPARE, CROP, PIXEL_TESTS
+from robust_tcav.reliance.effect_sizes import (
+    DOES_NOT_RELY,
+    FAINT_SHARE,
+    INCONCLUSIVE,
+    LARGE,
+    SURELY_BELOW,
+    JudgedEffect,
+    agree,
+    comparison_among,
+)
+
+CONFIRMED = 1 / 3  # of an erasure's effect: adding the same pattern should do at least as much
+
+
+def doubt_of_finding(large: list[JudgedEffect], tests: list[JudgedEffect]) -> str | None:
+    """Why large effects may not be the concept's."""
+    if large[0]["test"] in PIXEL_TESTS:
+        return None
+    is_picked = any(test["like_a_class"] for test in tests) and not any(test["isolated"] for test in tests)
+    if (is_picked or any(test["is_the_class"] for test in tests)) and large[0]["expectation"] == "rejects":
+        return "just the class"
+    if any(test["test"] == BLANK and test["finding"] == DOES_NOT_RELY for test in tests):
+        return "large region"
+    if (comparison := _comparison_with_classes(tests)) and not any(agree(test, comparison) for test in large):
+        return "own negatives"
+    return None if any(_is_confirmed(test, tests) for test in large) else "unlike negatives"
+
+
+def _is_confirmed(test: JudgedEffect, tests: list[JudgedEffect]) -> bool:
+    """A layer's pattern also holds whatever else sets the images apart, so another test must not gainsay it."""
+    is_gainsaid = any(other["test"] == COMPARE and other["finding"] == DOES_NOT_RELY for other in tests)
+    if test["test"] == ADD:
+        return not is_gainsaid
+    added = [other for other in tests if (other["test"], other["layer"]) == (ADD, test["layer"])]
+    if is_gainsaid and any(other["finding"] == DOES_NOT_RELY for other in added):
+        return False
+    if any(other["test"] == COMPARE and agree(test, other) for other in tests):
+        return True
+    least = CONFIRMED * abs(test["share"])
+    return test["isolated"] or all(other["share"] * np.sign(test["share"]) >= least for other in added)
+
+
+def doubt_of_clearing(
+    deciding: list[JudgedEffect], tests: list[JudgedEffect], under_other_head: list[JudgedEffect]
+) -> str | None:
+    """Why the class cannot be said not to rely on the concept."""
+    comparison = comparison_among(tests)
+    if not deciding:
+        return "not detected"
+    if max(test["photos"] for test in deciding) < FEWEST_SCORED:
+        return "cropped out" if any(test["unseen"] > 0 for test in deciding) else "few class photos"
+    if comparison and comparison["finding"] in LARGE:
+        return "unlike negatives"
+    if any(test["finding"] == INCONCLUSIVE and test["photos"] for test in deciding):
+        return "wide interval"
+    if comparison and comparison["expectation"] == "rejects" and _leaves_room(comparison, deciding):
+        return "wide interval"
+    if _comparison_with_classes(tests) and any(_may_be_half(test) for test in deciding if test["test"] != COMPARE):
+        return "own negatives"
+    if any(test["test"] == BLANK and test["photos"] and _may_be_clear(test) for test in tests):
+        return "large region"
+    if any(test["test"] == CROP for test in deciding):
+        return "small images"
+    if all(test["repaired"] for test in deciding):
+        return "repaired layer"
+    if deciding[0]["repaired_model"] and all(test["test"] in ADDITIONS for test in deciding):
+        return "repaired model"
+    if any(_may_be_clear(test) for test in under_other_head if test["photos"]):
+        return "unknown head"
+    return None
+
+
+def _comparison_with_classes(tests: list[JudgedEffect]) -> JudgedEffect | None:
+    """The comparison, if its negatives are the classes' images. Half of those may show the cue."""
+    return comparison_among(tests) if any(test["own_negatives"] for test in tests) else None
+
+
+def _may_be_half(test: JudgedEffect) -> bool:
+    """Whether it leaves room for half of an effect that no model may pass with."""
+    return max(-test["share_low"], test["share_high"]) >= SURELY_BELOW / 2
+
+
+def _leaves_room(comparison: JudgedEffect, deciding: list[JudgedEffect]) -> bool:
+    """Both kinds of test can read too little, so two that agree on a faint effect do not clear it."""
+    if comparison["minimum_is_given"]:
+        return _may_be_clear(comparison)
+    alike = [test for test in deciding if test["test"] != COMPARE and test["share"] * comparison["share"] > 0]
+    by_comparing = abs(comparison["share"]) > FAINT_SHARE and any(agree(test, comparison) for test in alike)
+    by_adding = any(test["test"] == ADD and abs(test["share"]) > FAINT_SHARE and agree(test) for test in alike)
+    return by_comparing or by_adding or _may_be_clear(comparison)
+
+
+def _may_be_clear(test: JudgedEffect) -> bool:
+    """Whether a test that does not decide leaves room for an effect that no model may pass with."""
+    if test["minimum_is_given"]:
+        return bool(test["finding"] != DOES_NOT_RELY)
+    return bool(test["finding"] in LARGE or max(-test["share_low"], test["share_high"]) >= SURELY_BELOW)
