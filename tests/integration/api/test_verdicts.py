@@ -113,6 +113,13 @@ def test_a_fair_model_passes_by_its_pixels_whatever_erasing_reads():
     assert (results.passed, row["reliance"]) == (True, pytest.approx(0, abs=0.01))
 
 
+@pytest.mark.parametrize(("shown", "tests"), [(WELL, {"pair", "cover"}), (np.concatenate([WELL, SICK]), {"pair"})])
+def test_pairs_on_both_sides_replace_the_covers(shown, tests):
+    pairs = {"with": marked(shown[::2], TAG), "without": shown[::2]}
+    effects = checked(wired(8, 1, -4), pairs, sick=marked(SICK, TAG))[0].tables["effects"]
+    assert set(effects.query("`class` == 'sick'")["test"]) == {"erase", *tests}
+
+
 def test_a_stamp_that_multiplies_the_odds_but_flips_no_answer_fails():
     results, row = checked(wired(10, 3.56, -5))
     assert (results.passed, row["right_before"] - row["right_after"]) == (False, 0)

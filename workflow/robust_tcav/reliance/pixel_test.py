@@ -89,10 +89,6 @@ class PairedTest(BaseModel):
         )
         return self._with_control(plain, controls, of, negligible) if covers else {}
 
-    def _measured_by_side(self, pairs: Pairs, of: StoredModel) -> Iterator[EffectRow]:
-        for side, of_side in self._by_side(pairs, of).items():
-            yield from self._measured(PAIR, side, of_side, of)
-
     def _by_side(self, pairs: Pairs, of: StoredModel) -> Mapping[str | None, Pairs]:
         """Pairs have no labels, so the model sorts them. Going by one image of each would bias the effect."""
         outcomes = outcomes_of(list(pairs.values()), of, self.label)
@@ -126,10 +122,12 @@ class PixelTest(PairedTest):
     pairs: list[Pair]
 
     def rows(self, of: StoredModel, detectors_at: DetectorsAt, addition: Addition | None) -> Iterator[EffectRow]:
-        """One for each test, side and head."""
+        """One for each test, side and head. A cover is rougher than a pair, so it is left out where a side has pairs."""
+        given = self._by_side({pair[0]: pair for pair in self.pairs}, of)
+        sides = {side: photos for side, photos in self.sides.items() if side not in given}
         editor = Editor(self.concept, detectors_at, addition, of)
-        edits = editor.edits([*self.class_images, *self.others])
-        for side, photos in self.sides.items():
+        edits = editor.edits([photo for photos in sides.values() for photo in photos])
+        for side, photos in sides.items():
             for test, pairs in pairs_by_test(editor, edits, photos).items():
                 if test == COVER:
                     covers = [cover for cover in edits.covers if cover.photo in pairs]
@@ -137,7 +135,8 @@ class PixelTest(PairedTest):
                 else:
                     is_unsure = isinstance(addition, Crops) and addition.may_be_whole(of.model.framing)
                     yield from self._measured(CROP if is_unsure else test, side, pairs, of)
-        yield from self._measured_by_side({pair[0]: pair for pair in self.pairs}, of)
+        for answer, pairs in given.items():
+            yield from self._measured(PAIR, answer, pairs, of)
 
 
 def _are_same(pair: Pair, of: StoredModel) -> bool:

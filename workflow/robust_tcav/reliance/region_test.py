@@ -15,7 +15,7 @@ from robust_tcav.images.covering import grown
 from robust_tcav.images.design import FEWEST_SCORED, FEWEST_TESTED
 from robust_tcav.images.masks import as_text, from_text
 from robust_tcav.images.regions import Cover, Region
-from robust_tcav.reliance.columns import BLANK, COVER, OWN, SWAP, TRANSPLANT
+from robust_tcav.reliance.columns import BLANK, COVER, OWN, PAIR, SWAP, TRANSPLANT
 from robust_tcav.reliance.effects import gap_between, leads
 from robust_tcav.reliance.pixel_test import PairedTest, Pairs
 from robust_tcav.reliance.rows import EffectRow
@@ -54,7 +54,8 @@ class RegionTest(PairedTest):
             if len(photos) >= FEWEST_TESTED:
                 yield from self._with_rare_cue(COVER, side, partial(self._covers, photos, of), of)
         if max(map(len, marked.values())) < FEWEST_SCORED:
-            yield from self._measured_by_side(self._covers(list(self.regions), of, is_repeat=False), of)
+            for answer, pairs in self._by_side(self._covers(list(self.regions), of, is_repeat=False), of).items():
+                yield from self._measured(PAIR, answer, pairs, of)
 
     def _covers(self, photos: list[str], of: StoredModel, is_repeat: bool) -> Pairs:
         covers = [self.regions[photo].cover() for photo in photos]
