@@ -24,6 +24,7 @@ from robust_tcav.store.stored_model import StoredModel
 MOST_TRANSPLANTS = 50  # on each side
 SURROUNDINGS = 32  # cells round a mask, from which the soft edge of its transplant is taken
 STANDS_OUT = {COVER: 0.3, SWAP: 0.5}  # of the class's gap; any other filling of a large place sways it a little
+TIMES_THE_NOISE = 4
 DILUTED = 0.6  # of the effect on the images that stand out: a mean over all that is larger does them justice
 NEGLIGIBLE = 0.05  # of the gap: a cover that does less needs no control
 
@@ -109,8 +110,11 @@ class RegionTest(PairedTest):
         gap = self._gap(of)
         shares = self._lead_changes(pairs, of) / gap
         direction = max((1, -1), key=lambda sign: np.sum(sign * shares > STANDS_OUT[test]))
-        stands_out = direction * shares > STANDS_OUT[test]
+        limit = STANDS_OUT[test]
+        if test == COVER and len(opposite := shares[direction * shares < 0]):  # these show what any cover may do
+            limit = max(limit, TIMES_THE_NOISE * float(np.sqrt(np.mean(opposite**2))))
+        stands_out = direction * shares > limit
         if stands_out.sum() >= FEWEST_TESTED and abs(shares.mean()) < DILUTED * abs(shares[stands_out].mean()):
             repeated = dict(compress(pairs_of(True).items(), stands_out))
-            if direction * self._lead_changes(repeated, of).mean() / gap > STANDS_OUT[test]:
+            if direction * self._lead_changes(repeated, of).mean() / gap > limit:
                 yield from self._measured(test, side, repeated, of)
