@@ -45,7 +45,9 @@ def measure(photos: Path, seed: int) -> Iterator[pd.DataFrame]:
             key: (case.log_odds(images.with_cue) - case.log_odds(images.without)).mean()
             for key, images in {"on_seas": case.seas, "on_skies": case.skies}.items()
         }
-        rows = results.ranking.query("`class` == 'sea'")[["concept", "finding", "test", "photos", "reliance", "min_reliance"]]
+        rows = results.ranking.query("`class` == 'sea'")[
+            ["concept", "finding", "test", "photos", "reliance", "min_reliance"]
+        ]
         yield rows.assign(network=network, cue=cue, agreement=agreement, **truth)
 
 

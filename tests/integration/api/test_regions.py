@@ -115,12 +115,12 @@ def test_the_most_raised_class_need_not_be_in_the_study():
     assert "“frog”" in repr(results)
 
 
-@pytest.mark.parametrize(("on_mark", "finding"), [(32, "relies"), (0, "does not rely")])
-def test_the_classes_serve_as_negatives_though_one_of_them_shows_the_cue(on_mark, finding):
+@pytest.mark.parametrize(("on_mark", "finding"), [(32, ["relies", "relies"]), (0, ["inconclusive", "does not rely"])])
+def test_the_classes_serve_as_negatives_but_clear_no_rejected_folder(on_mark, finding):
     seas = marked(PLAIN)
     concepts = {"folder": marked(noise(30, 3), seed=1), "stamp": {"stamp": Image.new("RGBA", (4, 4), GREEN)}}
     results = scored(mark_module(on_mark), seas, concepts)
-    assert list(of_sea(results)["finding"]) == [finding] * 2
+    assert list(of_sea(results).loc[list(concepts), "finding"]) == finding
     assert list(of_sea(results)["reliance"]) == pytest.approx([on_mark / 8] * 2, abs=0.8)
     assert "shares" not in repr(results)
 

@@ -7,7 +7,14 @@ from robust_tcav.discovery.sentences import component_lines
 
 def components(**columns):
     keys = {"class": "sea", "layer": "conv", "finding": "relies", "reliance": np.log(5), "share": 0.3, "recurs": True}
-    keys |= {"right_before": 9, "right_after": 9, "nearest_concept": None, "sign": None, "negatives_share": 0.02}
+    keys |= {
+        "right_before": 9,
+        "right_after": 9,
+        "nearest_concept": None,
+        "sign": None,
+        "negatives_share": 0.02,
+        "min_reliance": 2,
+    }
     return pd.DataFrame({"component": range(1, 7), "rank": range(1, 7)} | keys | columns)
 
 
@@ -29,7 +36,7 @@ def test_the_largest_components_are_told_and_any_that_looks_like_an_artefact():
 def test_a_class_without_a_finding_gets_one_line():
     [line] = component_lines(components(finding="inconclusive", min_reliance=2))
     assert line == "sea is not shown to rely on any one of its 6 components."
-    [line] = component_lines(components(finding=["does not rely", *["inconclusive"] * 5], min_reliance=1))
+    *_, line = component_lines(components(finding=["relies", "inconclusive", *["does not rely"] * 4], min_reliance=1))
     assert "may rely on component 2" in line
 
 

@@ -23,13 +23,10 @@ def component_lines(components: Table) -> Iterator[str]:
         if rest := [*map(str, relied.loc[~is_told, "component"])]:
             yield f"{name} also relies on component{'s' * (len(rest) > 1)} {listed(rest)}{at}."
         if relied.empty:
-            yield f"{name} is not shown to rely on any one of its {counted(len(rows), 'component')}{at}.{_doubt(rows)}"
-
-
-def _doubt(rows: Table) -> str:
-    """Of the first component that may well matter."""
-    likely = rows[(rows["finding"] == INCONCLUSIVE) & (rows["reliance"] > rows["min_reliance"])]
-    return f" It may rely on component {likely['component'].iloc[0]}: add images to tell." if len(likely) else ""
+            yield f"{name} is not shown to rely on any one of its {counted(len(rows), 'component')}{at}."
+        likely = rows[(rows["finding"] == INCONCLUSIVE) & (rows["reliance"] > rows["min_reliance"])]
+        if numbers := [*map(str, likely["component"])]:
+            yield f"{name} may rely on component{'s' * (len(numbers) > 1)} {listed(numbers)}{at}. Add images to tell."
 
 
 def _component_sentence(row: Row, at: str) -> str:

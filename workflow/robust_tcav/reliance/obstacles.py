@@ -61,7 +61,7 @@ def doubt_of_clearing(
         return "wide interval"
     if comparison and comparison["expectation"] == "rejects" and _leaves_room(comparison, deciding):
         return "wide interval"
-    if _comparison_with_classes(tests) and any(_may_be_half(test) for test in deciding if test["test"] != COMPARE):
+    if _comparison_with_classes(tests):
         return "own negatives"
     if any(test["test"] == BLANK and test["photos"] and _may_be_clear(test) for test in tests):
         return "large region"
@@ -77,13 +77,8 @@ def doubt_of_clearing(
 
 
 def _comparison_with_classes(tests: list[JudgedEffect]) -> JudgedEffect | None:
-    """The comparison, if its negatives are the classes' images. Half of those may show the cue."""
+    """The comparison, if its negatives are the classes' images. Any number of those may show the cue."""
     return comparison_among(tests) if any(test["own_negatives"] for test in tests) else None
-
-
-def _may_be_half(test: JudgedEffect) -> bool:
-    """Whether it leaves room for half of an effect that no model may pass with."""
-    return max(-test["share_low"], test["share_high"]) >= SURELY_BELOW / 2
 
 
 def _leaves_room(comparison: JudgedEffect, deciding: list[JudgedEffect]) -> bool:

@@ -122,7 +122,7 @@ class PixelTest(PairedTest):
     pairs: list[Pair]
 
     def rows(self, of: StoredModel, detectors_at: DetectorsAt, addition: Addition | None) -> Iterator[EffectRow]:
-        """One for each test, side and head. A cover is rougher than a pair, so it is left out where a side has pairs."""
+        """One for each test, side and head. A side with pairs gets no covers, which are rougher."""
         given = self._by_side({pair[0]: pair for pair in self.pairs}, of)
         sides = {side: photos for side, photos in self.sides.items() if side not in given}
         editor = Editor(self.concept, detectors_at, addition, of)
