@@ -17,11 +17,13 @@ rule all:
         models=list(plan.saved_files.values()),
         results=RESULTS,
         checks=all_made_by("check_models"),
+        words=all_made_by("find_words"),
         manifests=all_made_by("extract"),
         cavs=all_made_by("fit_cavs"),
 
 
 include: "rules/images.smk"
+include: "rules/words.smk"
 include: "rules/extract.smk"
 include: "rules/cavs.smk"
 include: "rules/scores.smk"

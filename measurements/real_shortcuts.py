@@ -13,6 +13,7 @@ import json
 import shutil
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -54,13 +55,13 @@ def as_tensor(files: list[Path]) -> torch.Tensor:
     return torch.tensor((np.stack(images) / 255 - SCALING["mean"]) / SCALING["std"]).float().movedim(3, 1)
 
 
-def tuned(training: list[list[Path]]) -> ResNet18:
-    """`training` has the files of each class."""
+def tuned(training: list[list[Any]], read: Callable[[list[Any]], torch.Tensor] = as_tensor) -> ResNet18:
+    """`training` has the images of each class, which `read` turns into the network's input."""
     network = ResNet18()
     network.weights |= {"fc.weight": torch.zeros(len(training), 512), "fc.bias": torch.zeros(len(training))}
     files = [file for of_class in training for file in of_class]
     labels = torch.tensor([label for label, of_class in enumerate(training) for _ in of_class])
-    batches = (as_tensor(files[start : start + BATCH]) for start in range(0, len(files), BATCH))
+    batches = (read(files[start : start + BATCH]) for start in range(0, len(files), BATCH))
     features = torch.cat([network.up_to(batch, FROZEN_BLOCKS) for batch in batches])
     last_stack = [value for key, value in network.weights.items() if key.startswith("layer4") and "conv" in key]
     head = [network.weights["fc.weight"], network.weights["fc.bias"]]

@@ -1,7 +1,7 @@
 """Robust TCAV: does an image classifier rely on a concept, and how far can that answer be trusted?
 
-For notebooks: `run` a study, or `score` a model in memory; `discover` its concepts, `search` photos for them
-and `repair` it; take a CAV from the results; `load_cav` a saved one.
+For notebooks: `run` a study, or `score` a model in memory; `scan` it for what it relies on or `discover` its
+concepts, `search` images for them and `repair` it; take a CAV from the results; `load_cav` a saved one.
 """
 
 import importlib
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .api.model import Model
     from .api.repairing import Repair, repair
     from .api.results import Results
+    from .api.scanning import Scan, scan
     from .api.searching import Search, search
     from .api.studies import run
     from .core.messages import StudyError
@@ -26,12 +27,14 @@ __all__ = [
     "Model",
     "Repair",
     "Results",
+    "Scan",
     "Search",
     "StudyError",
     "discover",
     "load_cav",
     "repair",
     "run",
+    "scan",
     "score",
     "search",
 ]
@@ -41,6 +44,8 @@ _MODULES = {
     "load_cav": "api.cav",
     "Discovery": "api.discovery",
     "discover": "api.discovery",
+    "Scan": "api.scanning",
+    "scan": "api.scanning",
     "Search": "api.searching",
     "search": "api.searching",
     "Repair": "api.repairing",

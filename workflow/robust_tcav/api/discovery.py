@@ -3,38 +3,33 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from robust_tcav.api.given_images import GivenImages
 from robust_tcav.api.images import ImagesArgument
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.results import one_of
 from robust_tcav.api.serialising import serialised
 from robust_tcav.api.setting_up import ModelArgument, check_images, resolved
-from robust_tcav.api.shown import ShownResults
+from robust_tcav.api.shown import ShownResults, with_pictures
 from robust_tcav.audit.settings import Minimums
 from robust_tcav.core.files import write_json
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import Seed, checked
-from robust_tcav.core.tables import NamedRow, Row
-from robust_tcav.discovery.analysis import classes_to_discover, default_layer
+from robust_tcav.core.tables import NamedRow
+from robust_tcav.discovery.analysis import classes_to_discover
+from robust_tcav.discovery.naming import Namer
 from robust_tcav.discovery.rows import discovery_rows
 from robust_tcav.discovery.sentences import component_lines
 from robust_tcav.discovery.settings import DiscoverSettings
 from robust_tcav.images.components import Component
 from robust_tcav.images.image import ImageCollection
-from robust_tcav.images.private_scans import stand_in, stand_in_for_picture
-from robust_tcav.report.notes import warnings_of
+from robust_tcav.reliance.places import middle_layer
 from robust_tcav.steps.base import NOTHING_TO_COMPARE
 from robust_tcav.steps.gathering import gathered, with_origin
-from robust_tcav.store.stored_model import StoredModel
 from robust_tcav.tcav.analysis import TcavAnalysis
-from robust_tcav.tcav.columns import SCORE_TABLES
-from robust_tcav.tcav.score import score_class
 from robust_tcav.tcav.settings import CavSettings
-from robust_tcav.tcav.tables import as_tables, class_rows
 
 if TYPE_CHECKING:
     from robust_tcav.plotting.page import NotebookFigure
@@ -89,6 +84,7 @@ def discover(
     layers: str | Sequence[str] | None = None,
     components: int = DiscoverSettings().components,
     min_reliance: float | None = None,
+    describer: str | os.PathLike[str] | Literal[False] | None = None,
     seed: int = 0,
     show_scans: bool = False,
     **model_keys: Any,
@@ -103,6 +99,7 @@ def discover(
         layers: The layers to look at. By default, the middle one of the model's default layers.
         components: How many to find in each class and layer.
         min_reliance: The smallest effect that matters, in log-odds. By default, it is 15% of the class's gap.
+        describer: The SigLIP or CLIP model that names the components. `False` leaves them unnamed.
         seed: It decides every random choice.
         show_scans: Also show the DICOM scans that may have text burned in.
         **model_keys: The keywords of `Model`, such as `pixels=(0, 1)`.
@@ -118,7 +115,7 @@ def discover(
         raise StudyError('Give classes and concepts by name, as in {"zebra": photos}.')
     if negatives is None and len(classes) == 1:
         raise StudyError(f'discover: {NOTHING_TO_COMPARE} negatives="photos/random".')
-    given_images = GivenImages(seed, argument.array_shape)
+    given_images = argument.given_images(seed, describer)
     selection = given_images.select(
         given_images.classes(classes, "classes"),
         given_images.concepts(concepts or {}),
@@ -126,7 +123,7 @@ def discover(
         {"discover": settings},
     )
     model = argument.loaded(given_images)
-    chosen = resolved(model, layers or default_layer(resolved(model, None, {})), classes)
+    chosen = resolved(model, layers or middle_layer(resolved(model, None, {})), classes)
     check_images(selection, chosen, model, given_images.selected)
     analysis = TcavAnalysis(
         chosen, selection, {name: [] for name in chosen.labels}, [], "probability", seed, CavSettings()
@@ -135,21 +132,11 @@ def discover(
     memory = MemoryStore(model, given_images.selected, analysis)
     memory.keep(photo for photos in asked for photo in photos.negatives)
     rows: list[NamedRow] = []
-    scored: list[NamedRow] = []
     detectors = memory.detectors()
-    for name, photos in zip(memory.classes(), asked, strict=True):
-        predictions = score_class(memory.store, analysis.scoring(name, 0), {}, {})
-        scored += class_rows(model.name, memory.records[model.name], name, predictions)
-        for table, row in discovery_rows(photos, memory.stored, detectors):
+    namer = Namer(given_images.describer_choice(is_needed=False), None)
+    for _, photos in zip(memory.checked_classes(analysis), asked, strict=True):
+        for table, row in discovery_rows(photos, memory.stored, detectors, namer):
             named = with_origin(row, model.name, selection, "discover")
-            rows.append((table, _with_pictures(named, memory.stored, show_scans)))
+            rows.append((table, with_pictures(named, memory.stored, show_scans)))
     tables, notes = gathered(settings, rows)
-    doubts = [note.text for note in warnings_of(memory.records, as_tables(scored, SCORE_TABLES)) if note.serious]
-    return Discovery(tables, [*doubts, *notes], given_images.selected)
-
-
-def _with_pictures(row: Row, stored: StoredModel, shows_scans: bool) -> Row:
-    """As arrays, where a study's table has the paths of files."""
-    if "picture" in row and not shows_scans and stored.photos[row["sha256"]].may_show_text:
-        return row | {"photo": stand_in(), "picture": stand_in_for_picture(is_map=row["kind"] == "map")}
-    return row | {"photo": stored.picture(row["sha256"])} if "photo" in row else row
+    return Discovery(tables, [*memory.doubts(), *notes], given_images.selected)

@@ -6,6 +6,7 @@ Each argument is held here under a made-up path, which stands for it in the keys
 import hashlib
 import os
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,16 +25,22 @@ from robust_tcav.images.image_files import upright
 from robust_tcav.images.negatives import SET_SIZE, SETS
 from robust_tcav.images.selection import Selection
 from robust_tcav.images.settings import Images, Matching
+from robust_tcav.images.sources import Sources
 from robust_tcav.images.stamps import Stamp, stamp_digest
+from robust_tcav.images.word_regions import WordRegions, read_word_regions
+from robust_tcav.images.word_sources import input_images
 from robust_tcav.steps.base import ModelStep
 from robust_tcav.study.concepts import Concept
 from robust_tcav.study.images import Negatives, TargetClass
 from robust_tcav.study.questions import Question
 from robust_tcav.study.sources import SourceBuilder
+from robust_tcav.words.describer import Describer
+from robust_tcav.words.finding import find_words
+from robust_tcav.words.settings import DescriberChoice, DescriberKey, chosen_describer
 
 SET_KEYS = ("onto", "with", "without", "found_in")
-FILE_KEYS = ("stamp", "component")
-PLAIN_KEYS = ("edit", "box", "annotations", "category", "outside", "size", "place", "count", "seed")
+FILE_KEYS = ("stamp", "component", "regions")
+PLAIN_KEYS = ("words", "edit", "box", "annotations", "category", "outside", "size", "place", "count", "seed")
 CONCEPT_KEYS = (*FILE_KEYS, *SET_KEYS, "masks", *PLAIN_KEYS)
 
 
@@ -61,9 +68,11 @@ class HeldSource(ImageSource):
 class GivenImages:
     """A call's `SetReader`."""
 
-    def __init__(self, seed: int, shape_of: ShapeOf) -> None:
+    def __init__(self, seed: int, shape_of: ShapeOf, describer: Any = None, may_use_gpu: bool = True) -> None:
         self._seed = seed
         self._shape_of = shape_of
+        self._describer = checked(DescriberKey | None, describer, "describer")
+        self._may_use_gpu = may_use_gpu
         self._sets: dict[str, HeldSource] = {}  # by path
         self._files: dict[str, Any] = {}  # stamps, components and functions, by path
         self.selected = ImageCollection()  # with the edited copies
@@ -110,11 +119,29 @@ class GivenImages:
             question = Question("", classes, concepts, {name: list(concepts) for name in classes}, negatives)
         except ValueError as error:
             raise StudyError(str(error)) from None
-        selection = SourceBuilder(question, self, self._seed, steps).sources().select(Path())
+        sources = SourceBuilder(question, self, self._seed, steps).sources()
+        self._find_words(sources)
+        selection = sources.select(Path())
         held = {image.digest: image for source in self._sets.values() for image in source.images}
         self.selected = selection.images(held)
         self._sets.clear()
         return selection
+
+    def describer_choice(self, is_needed: bool) -> DescriberChoice | None:
+        return chosen_describer(self._describer, is_needed, self._may_use_gpu, Path())
+
+    @cached_property
+    def describer(self) -> Describer:
+        choice = self.describer_choice(is_needed=True)
+        assert choice
+        return Describer(choice, None)
+
+    def _find_words(self, sources: Sources) -> None:
+        for source in sources.words.values():
+            if source.words:
+                images = input_images(source.images, Path())
+                found = find_words(source.sets(Path()), images, [source.words], [], self.describer, source.seed)
+                source.regions = found.regions(source.words)
 
     def common_size(self) -> tuple[int, ...] | None:
         """Where all the images are arrays of one size."""
@@ -140,6 +167,10 @@ class GivenImages:
     def component(self, file: Path, place: str) -> Component:
         given = self._files[file.name]
         return given if isinstance(given, Component) else read_component(Path(given).expanduser(), place)
+
+    def word_regions(self, file: Path, place: str) -> WordRegions:
+        given = self._files[file.name]
+        return given if isinstance(given, WordRegions) else read_word_regions(Path(given).expanduser(), place)
 
     def _concept(self, given: Any, place: str) -> Concept:
         if not isinstance(given, Mapping):

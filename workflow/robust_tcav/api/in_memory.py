@@ -1,9 +1,9 @@
 """Scoring a model without a study: nothing is written, and nothing is cached."""
 
+import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
-from robust_tcav.api.given_images import GivenImages
 from robust_tcav.api.images import ImagesArgument
 from robust_tcav.api.memory_run import MemoryRun
 from robust_tcav.api.memory_store import MemoryStore
@@ -40,6 +40,7 @@ def score(
     methods: Any = "mean",
     seeds: int = 5,
     test_fraction: float = 0.33,
+    describer: str | os.PathLike[str] | Literal[False] | None = None,
     seed: int = 0,
     show_scans: bool = False,
     **model_keys: Any,
@@ -51,7 +52,8 @@ def score(
         classes: The images of each class, by its index or name. Images are arrays or tensors from 0 to 255, Pillow
             images, files or a folder.
         concepts: By name: images, or a study's keys, such as `{"stamp": image}`, `{"edit": "blur"}`,
-            `{"with": images, "without": images}`, `{"box": shares}`, `{"masks": folder}` or `{"component": file}`.
+            `{"with": images, "without": images}`, `{"box": shares}`, `{"masks": folder}`, `{"component": file}`,
+            `{"words": "a rock wall"}` or `{"regions": file}`.
         negatives: A pool of images without the concepts, or a list of ready-made sets. By default, the classes' images.
         layers: The layers to test. By default, up to three that the model suggests.
         expects: The concepts that should raise a class, for all classes or by class.
@@ -65,6 +67,7 @@ def score(
         methods: The ways to fit a CAV, as in a study's `cavs`.
         seeds: How many times each CAV is fitted.
         test_fraction: The share of the images that is held out to measure a CAV's accuracy.
+        describer: The SigLIP or CLIP model that finds words: `hf://owner/name` or a folder.
         seed: It decides every random choice.
         show_scans: Also show the DICOM scans that may have text burned in.
         **model_keys: The keywords of `Model`, such as `pixels=(0, 1)`.
@@ -81,7 +84,7 @@ def score(
     if not (classes and concepts and isinstance(classes, Mapping) and isinstance(concepts, Mapping)):
         raise StudyError('Give classes and concepts by name, as in {"zebra": photos}.')
     stated = _expectations([*map(str, classes)], [*map(str, concepts)], {"expects": expects, "rejects": rejects})
-    given_images = GivenImages(seed, argument.array_shape)
+    given_images = argument.given_images(seed, describer)
     selection = given_images.select(
         given_images.classes(classes, "classes"),
         given_images.concepts(concepts),

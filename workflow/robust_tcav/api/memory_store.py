@@ -5,11 +5,13 @@ from pathlib import Path
 
 from robust_tcav.api.model import Model
 from robust_tcav.backends.outputs import target_of
+from robust_tcav.core.tables import NamedRow
 from robust_tcav.images.folders import ImageSet
 from robust_tcav.images.image import ImageCollection
 from robust_tcav.reliance.analysis import RelianceAnalysis
 from robust_tcav.reliance.concept_detectors import DetectorsAt
 from robust_tcav.reliance.negatives import background_of
+from robust_tcav.report.notes import warnings_of
 from robust_tcav.steps.analysis import Analysis
 from robust_tcav.steps.record import ModelRecord
 from robust_tcav.store.extraction import extract
@@ -17,6 +19,10 @@ from robust_tcav.store.memory import MemoryRowStore
 from robust_tcav.store.packs import Store
 from robust_tcav.store.required_rows import ExtractionSettings, RequiredRows
 from robust_tcav.store.stored_model import StoredModel
+from robust_tcav.tcav.analysis import TcavAnalysis
+from robust_tcav.tcav.columns import SCORE_TABLES
+from robust_tcav.tcav.score import score_class
+from robust_tcav.tcav.tables import as_tables, class_rows
 
 
 class MemoryStore:
@@ -29,6 +35,7 @@ class MemoryStore:
         self.stored = StoredModel(model.loaded, self.store, images)
         keys = {"gradient": analysis.gradient, "model": analysis.model, "photos": analysis.selection}
         self.records = {model.name: ModelRecord.model_validate({"source": model.name} | keys)}
+        self._predictions: list[NamedRow] = []
         self._kept = set(self._extracted({}).labels_of)
 
     def keep(self, photos: Iterable[str]) -> None:
@@ -45,6 +52,18 @@ class MemoryStore:
             for photo in class_images.files.keys() - self._kept:
                 for row_store in required.row_stores(photo):
                     del row_store.index[photo]
+
+    def checked_classes(self, analysis: TcavAnalysis) -> Iterator[str]:
+        """As `classes`, for a step that scores nothing. `doubts` then knows how well the model does on them."""
+        for name in self.classes():
+            predictions = score_class(self.store, analysis.scoring(name, 0), {}, {})
+            self._predictions += class_rows(self.model.name, self.records[self.model.name], name, predictions)
+            yield name
+
+    def doubts(self) -> list[str]:
+        return [
+            note.text for note in warnings_of(self.records, as_tables(self._predictions, SCORE_TABLES)) if note.serious
+        ]
 
     def detectors(self) -> dict[str, DetectorsAt]:
         """By concept."""

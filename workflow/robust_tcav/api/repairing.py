@@ -5,11 +5,10 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from robust_tcav.api.given_images import GivenImages
 from robust_tcav.api.images import ImagesArgument
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.model import Model, own_random_states
@@ -89,6 +88,7 @@ def repair(
     batch_size: int = DEFAULTS.batch_size,
     photos: int = DEFAULTS.photos,
     reliance: bool = True,
+    describer: str | os.PathLike[str] | Literal[False] | None = None,
     seed: int = 0,
     **model_keys: Any,
 ) -> Repair:
@@ -109,6 +109,7 @@ def repair(
         batch_size: The images in each step.
         photos: The most training images of one label.
         reliance: `False` skips measuring reliance before and after.
+        describer: The SigLIP or CLIP model that finds words: `hf://owner/name` or a folder.
         seed: It decides every random choice.
         **model_keys: The keywords of `Model`, such as `pixels=(0, 1)`.
 
@@ -125,7 +126,7 @@ def repair(
         raise StudyError("train: give training photos for at least two labels.")
     if both := concepts.keys() & (keep or {}).keys():
         raise StudyError(f"'{min(both)}' is under both concepts and keep. Remove it from one.")
-    given_images = GivenImages(seed, argument.array_shape)
+    given_images = argument.given_images(seed, describer)
     training = given_images.classes(train, "train", most=settings.photos)
     selection = given_images.select(
         given_images.classes(classes, "classes") if classes else training,

@@ -1,5 +1,6 @@
 """What `run` and `score` return."""
 
+import os
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from robust_tcav.api.model import Model
 from robust_tcav.backends.info import ModelInfo
 from robust_tcav.cavs.averaging import mean_cav
 from robust_tcav.cavs.fitting import CavsAt
+from robust_tcav.core.files import write_json
 from robust_tcav.core.messages import StudyError, suggest
 from robust_tcav.report.found_photos import FoundPhotos
 from robust_tcav.report.short_answer import ShortAnswer
@@ -65,7 +67,7 @@ class Results:
     def ranking(self) -> pd.DataFrame:
         """Each class's concepts, from the largest reliance down."""
         if self.summary.empty:
-            raise StudyError('This study has no concepts to rank. Its components are in tables["discover"].')
+            raise StudyError('This study has no concepts to rank. Look in tables["scan"] or tables["discover"].')
         if "ranking" not in self.tables:
             raise StudyError("These results have no ranking, because reliance was turned off. Turn it on.")
         return self.tables["ranking"]
@@ -88,6 +90,12 @@ class Results:
     def model(self, name: str | None = None) -> Model:
         """The model as it was scored, for `Cav.apply`."""
         return self._fitted[one_of(name, self._fitted, "model")].load()
+
+    def save_regions(self, concept: str, file: str | os.PathLike[str], model: str | None = None) -> None:
+        """Write the crops that stood for a concept's words. As `{"regions": file}`, they need no describer."""
+        records = self._short.records
+        words = records[one_of(model, records, "model")].photos.words
+        write_json(Path(file).expanduser(), words[one_of(concept, words, "concept of words")].regions)
 
     def cav(
         self,

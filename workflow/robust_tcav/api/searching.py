@@ -4,11 +4,10 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from robust_tcav.api.given_images import GivenImages
 from robust_tcav.api.images import ImagesArgument, ShapeOf, one_by_one
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.serialising import serialised
@@ -62,6 +61,7 @@ def search(
     negatives: ImagesArgument | Sequence[ImagesArgument] | None = None,
     *,
     layers: str | Sequence[str] | None = None,
+    describer: str | os.PathLike[str] | Literal[False] | None = None,
     seed: int = 0,
     show_scans: bool = False,
     **model_keys: Any,
@@ -75,6 +75,7 @@ def search(
         concepts: By name, as for `score`.
         negatives: Images without the concepts. At most 500 are used. By default, some of each subset.
         layers: The layers to look at. The one that finds a concept best decides.
+        describer: The SigLIP or CLIP model that finds words: `hf://owner/name` or a folder.
         seed: It decides every random choice.
         show_scans: Also show the DICOM scans that may have text burned in.
         **model_keys: The keywords of `Model`, such as `pixels=(0, 1)`.
@@ -85,12 +86,12 @@ def search(
     argument = ModelArgument(search, model, model_keys)
     if not (concepts and isinstance(concepts, Mapping)):
         raise StudyError('Give concepts by name, as in {"striped": photos}.')
-    given_images = GivenImages(seed := checked(Seed, seed, "seed"), argument.array_shape)
+    given_images = argument.given_images(seed := checked(Seed, seed, "seed"), describer)
     waiting = _with_subsets(photos, argument.array_shape)
     part = [*islice(waiting, PHOTOS_AT_ONCE)]  # so that a wrong path is refused before the model is loaded
     specs = given_images.concepts(concepts)
     classes = {}
-    if negatives is None or any(spec.has_regions and not spec.found_in for spec in specs.values()):
+    if negatives is None or any(spec.lies_in_images and not spec.found_in for spec in specs.values()):
         subsets, waiting = _first_subsets(part, waiting)
         classes = given_images.classes(subsets, "photos", most=PHOTOS_AT_ONCE)
     selection = given_images.select(classes, specs, given_images.some_negatives(negatives))

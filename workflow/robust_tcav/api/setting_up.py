@@ -47,6 +47,10 @@ class ModelArgument:
     def array_shape(self) -> tuple[int, ...] | None:
         return self._with_own_size.array_shape if self._with_own_size else None
 
+    def given_images(self, seed: int, describer: Any) -> GivenImages:
+        keys = vars(self._source.loaded.spec) if isinstance(self._source, Model) else self._keys
+        return GivenImages(seed, self.array_shape, describer, may_use_gpu=keys.get("device") != "cpu")
+
     def loaded(self, given_images: GivenImages) -> Model:
         """One without a size takes that of the arrays."""
         keys: dict[str, Any] = self._keys | {"size": given_images.common_size()}

@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from robust_tcav.core.tables import Row
+from robust_tcav.images.private_scans import stand_in, stand_in_for_picture
 from robust_tcav.report.short_answer import wrapped_line
 from robust_tcav.report.templates import templates
+from robust_tcav.store.stored_model import StoredModel
 
 if TYPE_CHECKING:
     from robust_tcav.plotting.page import NotebookFigure
@@ -31,3 +34,10 @@ class ShownResults(ABC):
 
     @abstractmethod
     def _figures(self) -> list["NotebookFigure"]: ...
+
+
+def with_pictures(row: Row, stored: StoredModel, shows_scans: bool) -> Row:
+    """As arrays, where a study's table has the paths of files."""
+    if "picture" in row and not shows_scans and stored.photos[row["sha256"]].may_show_text:
+        return row | {"photo": stand_in(), "picture": stand_in_for_picture(is_map=row.get("kind") == "map")}
+    return row | {"photo": stored.picture(row["sha256"])} if "photo" in row else row

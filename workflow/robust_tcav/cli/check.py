@@ -76,6 +76,10 @@ def _check_model(plan: ModelPlan, findings: Findings) -> None:
     with findings.collecting():
         plan.require_scaling()
     with findings.collecting():
+        if describer := plan.words.describer:
+            findings.lines.append(f"  describer: {describer.source}")
+            findings.is_exact &= not any(source.words for source in plan.sources.words.values())
+    with findings.collecting():
         for source in (source for source in plan.streamed.values() if not source.is_pending):
             count = len((photos := source.read(paths.digest_cache())).files)
             findings.warnings += (f"{source.place}: {text}" for text in left_out_notes(photos, True))

@@ -19,6 +19,7 @@ from robust_tcav.pipeline.jobs import Job, with_all_needed
 from robust_tcav.pipeline.paths import LOCATIONS
 from robust_tcav.pipeline.plan import Plan
 from robust_tcav.pipeline.register import Registered, registered_studies
+from robust_tcav.pipeline.stages.select_photos import with_words
 from robust_tcav.runner.lock import lock_folders
 from robust_tcav.store.packs import RowStore
 from robust_tcav.store.required_rows import Manifest
@@ -111,10 +112,11 @@ def _add_store(plan: ModelPlan, use: Use) -> None:
     use.add_files(plan.request.info_file, plan.identity.record)
     if plan.is_extracted and plan.manifest().is_intact():
         use.manifests.append((_whole(plan.extraction.output), Path.cwd()))
-    if any(source.is_pending for source in plan.sources.folders()):
+    found_words = plan.words.found_files()
+    if found_words is None or any(source.is_pending for source in plan.sources.folders()):
         use.add_files(paths.stores() / model.info.key)
         return
-    rows = plan.settings.required_rows(plan.sources.select(paths.digest_cache()), model)
+    rows = plan.settings.required_rows(with_words(plan.sources, found_words).select(paths.digest_cache()), model)
     for photo in rows.labels_of:
         for row_store in (*rows.row_stores(photo), rows.store.thumbnails()):
             use.photos[_whole(row_store.folder)].add(photo)

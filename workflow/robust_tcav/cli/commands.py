@@ -30,6 +30,20 @@ StudyFile = Annotated[Path, typer.Argument(help="The study's YAML file.")]
 Size = Annotated[tuple[int, int] | None, typer.Option(help="Height and width, if the model has none: --size 224 224.")]
 Framework = Annotated[str | None, typer.Option(help="torch, to load an hf:// source or a folder in PyTorch.")]
 Trusted = Annotated[bool, typer.Option("--trusted", help="Let the model's file run the code in it.")]
+DEFAULT_MODEL = "hf://timm/resnet18.a1_in1k"
+Source = Annotated[
+    str, typer.Option(help="file.py:function, a .keras or .h5 file, hf://owner/name, timm:NAME, or another source.")
+]
+Weights = Annotated[str | None, typer.Option(help="A file of weights or a checkpoint to load into it.")]
+Classes = Annotated[
+    list[str] | None,
+    typer.Option("--class", help="A class folder (repeatable). Default: folders named after a model's class."),
+]
+Labels = Annotated[str | None, typer.Option(help="The class names in order, with commas, or a file.")]
+Pixels = Annotated[tuple[float, float] | None, typer.Option(help="The model's input range: --pixels 0 1.")]
+Preprocess = Annotated[str | None, typer.Option(help="Instead of --pixels: a name, such as resnet50.")]
+Mean = Annotated[str | None, typer.Option(help="Instead of --pixels: Normalize's mean, with commas between.")]
+Std = Annotated[str | None, typer.Option(help="Normalize's std, as in --std 0.229,0.224,0.225.")]
 
 
 def _use_data_dir(folder: Path | None) -> None:
@@ -50,9 +64,47 @@ DataDir = Annotated[
 def main() -> None:
     """Does an image classifier rely on a concept, and how far can that answer be trusted?
 
-    Start with init, then check, then run. data/ and reports/ are made in the working directory.
+    Start with scan. For a study of your own, use init, then check, then run. data/ and reports/ are made in the
+    working directory.
     """
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # the answers are not ASCII
+
+
+@app.command()
+def scan(
+    folder: Annotated[Path, typer.Argument(help="A folder with one subfolder of images for each class.")] = Path(),
+    model: Source = DEFAULT_MODEL,
+    weights: Weights = None,
+    framework: Framework = None,
+    size: Size = None,
+    classes: Classes = None,
+    labels: Labels = None,
+    pixels: Pixels = None,
+    preprocess: Preprocess = None,
+    mean: Mean = None,
+    std: Std = None,
+    trusted: Trusted = False,
+    words: Annotated[list[str] | None, typer.Option(help="A further word or phrase to test (repeatable).")] = None,
+    vocabulary: Annotated[
+        Path | None, typer.Option(help="A file with a word or phrase on each line, in place of the built-in ones.")
+    ] = None,
+    describer: Annotated[
+        str | None, typer.Option(help="Another SigLIP or CLIP model to find the words: hf://owner/name or a folder.")
+    ] = None,
+    study: Annotated[Path | None, typer.Option(help="The file to write. Default: scan-MODEL.yaml.")] = None,
+    cores: Annotated[str | None, typer.Option(help="A number, or all, which is the default.")] = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Say in words what each class relies on. It writes a study and runs it."""
+    from robust_tcav.cli.scan import prepare_scan
+
+    scan_keys = {key: value for key, value in {"words": words, "vocabulary": vocabulary}.items() if value}
+    with _errors_as_messages(), logged_to(Path(paths.log("commands", "scan"))):
+        keys = _model_keys(framework, weights, trusted, size, pixels, preprocess, mean, std, labels)
+        study, lines = prepare_scan(folder, study, model, classes or [], keys, scan_keys, describer)
+    typer.echo("\n".join(lines), err=True)
+    run(study, cores=cores)
+    typer.echo(f"To go on, edit {study} and run: {_run_command(study)}")
 
 
 @app.command()
@@ -60,41 +112,24 @@ def init(
     folder: Annotated[
         Path, typer.Argument(help="A folder with one subfolder per class and concept, and one named random.")
     ] = Path(),
-    model: Annotated[
-        str, typer.Option(help="file.py:function, a .keras or .h5 file, hf://owner/name, timm:NAME, or another source.")
-    ] = "hf://timm/resnet18.a1_in1k",
-    weights: Annotated[str | None, typer.Option(help="A file of weights or a checkpoint to load into it.")] = None,
+    model: Source = DEFAULT_MODEL,
+    weights: Weights = None,
     framework: Framework = None,
     size: Size = None,
-    classes: Annotated[
-        list[str] | None,
-        typer.Option("--class", help="A class folder (repeatable). Default: folders named after a model's class."),
-    ] = None,
-    labels: Annotated[str | None, typer.Option(help="The class names in order, with commas, or a file.")] = None,
-    pixels: Annotated[tuple[float, float] | None, typer.Option(help="The model's input range: --pixels 0 1.")] = None,
-    preprocess: Annotated[str | None, typer.Option(help="Instead of --pixels: a name, such as resnet50.")] = None,
-    mean: Annotated[
-        str | None, typer.Option(help="Instead of --pixels: Normalize's mean, with commas between.")
-    ] = None,
-    std: Annotated[str | None, typer.Option(help="Normalize's std, as in --std 0.229,0.224,0.225.")] = None,
+    classes: Classes = None,
+    labels: Labels = None,
+    pixels: Pixels = None,
+    preprocess: Preprocess = None,
+    mean: Mean = None,
+    std: Std = None,
     trusted: Trusted = False,
     study: Annotated[Path, typer.Option(help="The file to write.")] = Path("study.yaml"),
 ) -> None:
     """Write a commented study from a folder of folders."""
     from robust_tcav.cli.init import start_study
 
-    keys: dict[str, Any] = {
-        "framework": framework,
-        "weights": weights,
-        "trusted": trusted,
-        "size": size and list(size),
-        "pixels": pixels and [int(end) if end.is_integer() else end for end in pixels],
-        "preprocess": preprocess or {key: text.split(",") for key, text in (("mean", mean), ("std", std)) if text},
-        "labels": labels and ([name.strip() for name in labels.split(",")] if "," in labels else labels),
-    }
     with _errors_as_messages(), logged_to(Path(paths.log("commands", "init"))):
-        if preprocess and (mean or std):
-            raise StudyError("Give --preprocess, or --mean and --std, not both.")
+        keys = _model_keys(framework, weights, trusted, size, pixels, preprocess, mean, std, labels)
         lines = start_study(folder, study, model, classes or [], keys)
     typer.echo("\n".join([*lines, f"Next: robust-tcav check {shlex.quote(str(study))}"]))
 
@@ -266,6 +301,31 @@ def schema() -> None:
     from robust_tcav.study.editor_schema import study_schema
 
     typer.echo(study_schema(), nl=False)
+
+
+def _model_keys(
+    framework: Framework,
+    weights: Weights,
+    trusted: Trusted,
+    size: Size,
+    pixels: Pixels,
+    preprocess: Preprocess,
+    mean: Mean,
+    std: Std,
+    labels: Labels,
+) -> dict[str, Any]:
+    """The options as a study gives them."""
+    if preprocess and (mean or std):
+        raise StudyError("Give --preprocess, or --mean and --std, not both.")
+    return {
+        "framework": framework,
+        "weights": weights,
+        "trusted": trusted,
+        "size": size and list(size),
+        "pixels": pixels and [int(end) if end.is_integer() else end for end in pixels],
+        "preprocess": preprocess or {key: text.split(",") for key, text in (("mean", mean), ("std", std)) if text},
+        "labels": labels and ([name.strip() for name in labels.split(",")] if "," in labels else labels),
+    }
 
 
 def _run_command(study: Path) -> str:

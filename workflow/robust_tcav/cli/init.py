@@ -12,12 +12,14 @@ import jinja2
 import yaml
 
 from robust_tcav.backends import BACKENDS, expected_backend
+from robust_tcav.backends.hub_files import HUB
 from robust_tcav.backends.info import indices_of
 from robust_tcav.backends.spec import NetworkSpec, Normalization
 from robust_tcav.core.messages import StudyError, counted, listed, suggest
 from robust_tcav.core.settings import checked
+from robust_tcav.discovery.scan.settings import USUAL_IMAGES
 from robust_tcav.images.array_files import ARRAY_SUFFIXES
-from robust_tcav.images.folders import SYSTEM_FOLDERS, list_files, photos_among
+from robust_tcav.images.folders import list_files, photos_among, subfolders_of
 from robust_tcav.images.negatives import fitting_sets
 from robust_tcav.pipeline.identity import ModelIdentity
 from robust_tcav.study.editor_schema import study_schema
@@ -48,10 +50,54 @@ class FolderRoles:
         )
 
 
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    roles: FolderRoles
+    undone: dict[str, str]  # what the user must still do, by the key that it is about
+    are_labels_assumed: bool
+
+
 def start_study(folder: Path, file: Path, source: str, class_names: Sequence[str], keys: dict[str, Any]) -> list[str]:
     """Write the study, and return what to tell the user. `keys` are further keys of the model."""
     if file.exists():
         raise StudyError(f"{file} is already there. Name another with --study, or remove it.")
+    draft = draft_study(folder, file, source, class_names, keys)
+    write_study(file, draft.text)
+    roles = draft.roles
+    by_role = {"classes": roles.classes, "concepts": roles.concepts, "negatives": roles.ready_made or roles.pools[:1]}
+    lines = [f"Wrote {file}, for the model {source}."]
+    lines += [f"  {role}: {listed([path.name for path in folders])}" for role, folders in by_role.items() if folders]
+    if draft.are_labels_assumed:
+        lines.append(
+            "It takes the folders for the model's classes, in the order of their names. If not, correct labels."
+        )
+    if not roles.concepts:
+        lines.append("With no concepts, the run discovers what each class relies on.")
+    return lines + [f"To do in it: {task}." for task in draft.undone.values()]
+
+
+def write_study(file: Path, text: str) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text, encoding="utf-8")
+    file.with_name(SCHEMA_FILE).write_text(study_schema(), encoding="utf-8")
+
+
+def model_name(source: str) -> str:
+    path = Path(source.partition(".py:")[0])
+    return re.sub(r"\W+", "_", path.stem if path.is_file() else path.name)
+
+
+def draft_study(
+    folder: Path,
+    file: Path,
+    source: str,
+    class_names: Sequence[str],
+    keys: dict[str, Any],
+    scan_keys: dict[str, Any] | None = None,
+    describer: str | None = None,
+) -> Draft:
+    """With `scan_keys`, the study only scans: it has no concepts, and takes a sample of each large class."""
     if not folder.is_dir():
         raise StudyError(f"There is no folder {folder}. Give one with a folder of photos for each class and concept.")
     keys = {key: value for key, value in keys.items() if value}
@@ -59,7 +105,7 @@ def start_study(folder: Path, file: Path, source: str, class_names: Sequence[str
     is_own = bool(spec.local_files().get("source"))
     is_torch = _is_torch(spec)
     roles = _survey(folder)
-    if splits := [path for path in roles.concepts if SPLIT.fullmatch(path.name) and _subfolders(path)]:
+    if splits := [path for path in roles.concepts if SPLIT.fullmatch(path.name) and subfolders_of(path)]:
         raise StudyError(
             f"{folder} holds the parts of a data set. Give the one with the classes, such as {splits[-1]}."
         )
@@ -105,27 +151,19 @@ def start_study(folder: Path, file: Path, source: str, class_names: Sequence[str
         sets=fitting_sets(roles.counts[pool]) if pool else None,
         undone=undone,
         are_labels_assumed=are_labels_assumed,
+        concepts=roles.concepts if scan_keys is None else [],
+        scan_keys=scan_keys,
+        sample=USUAL_IMAGES,
+        describer=relative(describer) if describer and not describer.startswith(HUB) else describer,
     )
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(text, encoding="utf-8")
-    file.with_name(SCHEMA_FILE).write_text(study_schema(), encoding="utf-8")
-    by_role = {"classes": roles.classes, "concepts": roles.concepts, "negatives": roles.ready_made or roles.pools[:1]}
-    lines = [f"Wrote {file}, for the model {source}."]
-    lines += [f"  {role}: {listed([path.name for path in folders])}" for role, folders in by_role.items() if folders]
-    if are_labels_assumed:
-        lines.append(
-            "It takes the folders for the model's classes, in the order of their names. If not, correct labels."
-        )
-    if not roles.concepts:
-        lines.append("With no concepts, the run discovers what each class relies on.")
-    return lines + [f"To do in it: {task}." for task in undone.values() if task]
+    return Draft(text, roles, {key: str(task) for key, task in undone.items() if task}, are_labels_assumed)
 
 
 def _survey(root: Path) -> FolderRoles:
     roles = FolderRoles()
-    waiting = [(folder, "concepts") for folder in _subfolders(root)]
+    waiting = [(folder, "concepts") for folder in subfolders_of(root)]
     for folder, role in waiting:  # which grows on the way
-        inner = _subfolders(folder)
+        inner = subfolders_of(folder)
         if folder.name in OUR_FOLDERS and folder.parent.resolve() == Path.cwd() and Path("data/tasks").is_dir():
             continue
         if inner and (folder.name.lower() in ROLES or all(READY_MADE.fullmatch(path.name) for path in inner)):
@@ -134,7 +172,7 @@ def _survey(root: Path) -> FolderRoles:
             roles.counts[folder] = count
             negatives = "ready_made" if READY_MADE.fullmatch(folder.name) else POOL.fullmatch(folder.name) and "pools"
             is_a_label = role == "classes" or any(
-                path.name.lower() == "positive" for path in _subfolders(folder.parent)
+                path.name.lower() == "positive" for path in subfolders_of(folder.parent)
             )
             negatives = None if is_a_label and folder.name.lower() == "negative" else negatives
             getattr(roles, negatives or role).append(folder)
@@ -148,13 +186,6 @@ def _survey(root: Path) -> FolderRoles:
     if repeated := [name for name in names if names.count(name) > 1]:
         raise StudyError(f"{root} has two folders called '{repeated[0]}'. Rename one.")
     return roles
-
-
-def _subfolders(folder: Path) -> list[Path]:
-    """With random500_2 before random500_10."""
-    inner = [path for path in folder.iterdir() if path.is_dir() and path.name[0] != "."]
-    inner = [path for path in inner if path.name not in SYSTEM_FOLDERS]
-    return sorted(inner, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(9), path.name))
 
 
 def _choose_classes(roles: FolderRoles, asked: Sequence[str], known_names: Callable[[], list[str]]) -> None:

@@ -23,6 +23,7 @@ NAME_COLUMNS = {
     *("model", "class", "concept", "other", "layer", "method", "control"),
     *("set", "file", "sha256", "label_name", "mistaken_for", "category", "against", "predicted", "winner"),
     *("match", "group", "only_answer", "nearest_concept", "subset", "concept_file", "saved_as", "was"),
+    *("words", "similar_words", "name"),
 }
 PICTURE_COLUMNS = {"photo", "picture"}
 # A spreadsheet would run these as a formula. A leading apostrophe prevents that.

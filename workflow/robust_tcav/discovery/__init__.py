@@ -1,4 +1,6 @@
-"""Discovery: the components that a class uses, found from its images alone. search/ finds a concept in other images.
+"""Discovery: the components that a class uses, found from its images alone.
+
+scan/ says the same in words, and search/ finds a concept in other images.
 
 Read it in this order:
 
@@ -8,7 +10,8 @@ rows.py              the step itself: find the components, test each on held-out
 component_maps.py    where each component lies in each image
 factorisation.py     the mathematics
 component_images.py  a component's examples, and the regions that make it a concept
-component_tests.py   its finding, by the tests and the rule of reliance/
+component_tests.py   its finding, by the tests and the rule of reliance/ (ranking.py)
+naming.py            its name
 artefacts.py         whether it keeps to one place, as a watermark does
 sentences.py         the components in words (figures.py and report.py draw them)
 """

@@ -3,25 +3,14 @@
 from collections.abc import Iterable, Mapping
 
 from robust_tcav.backends.outputs import target_of
-from robust_tcav.backends.request import ResolvedModel
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.discovery.component_maps import ClassImages
 from robust_tcav.discovery.settings import NEGATIVES
 from robust_tcav.images.design import Design
 from robust_tcav.images.folders import joined
 from robust_tcav.reliance.analysis import RelianceAnalysis
-from robust_tcav.reliance.places import grid_of
+from robust_tcav.reliance.places import grid_in, middle_layer
 from robust_tcav.steps.analysis import Analysis
-
-
-def default_layer(model: ResolvedModel) -> str:
-    """The middle one of those with a grid. A late layer has mixed a small cue into its surroundings."""
-    layers = [layer for layer in model.layers if _grid(model, layer)] or model.layers
-    return layers[(len(layers) - 1) // 2]
-
-
-def _grid(model: ResolvedModel, layer: str) -> tuple[int, int] | None:
-    return grid_of(model.info.shape_of(layer), model.info.framing.height, model.info.framing.width)
 
 
 def classes_to_discover(
@@ -31,7 +20,7 @@ def classes_to_discover(
     selection = analysis.selection
     model = analysis.model
     reliance = RelianceAnalysis(analysis)
-    grids = {layer: _grid(model, layer) for layer in layers or [default_layer(model)]}
+    grids = {layer: grid_in(model, layer) for layer in layers or [middle_layer(model)]}
     given = {photo for photos in selection.shown.get("discover", {}).values() for photo in photos.files}
     class_of = joined(selection.classes).class_of
     classes = []

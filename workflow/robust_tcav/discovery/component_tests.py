@@ -4,22 +4,18 @@ from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.core.tables import Row
 from robust_tcav.discovery.component_maps import ClassImages
+from robust_tcav.discovery.ranking import ranked_findings
 from robust_tcav.images.components import Component
 from robust_tcav.images.design import FEWEST_SCORED, Design
 from robust_tcav.images.regions import LARGEST_COVERED, Region, usual_area
 from robust_tcav.reliance.background import Background
-from robust_tcav.reliance.columns import PART_KINDS
 from robust_tcav.reliance.concept_detectors import ConceptImages, FittedDetectors
 from robust_tcav.reliance.effect_sizes import DOES_NOT_RELY
-from robust_tcav.reliance.findings import ranked
 from robust_tcav.reliance.layer_tests import LayerTests
 from robust_tcav.reliance.negatives import LayerImages, background_of
 from robust_tcav.reliance.region_test import RegionTest
 from robust_tcav.reliance.rows import EffectRow, LayerRow, RankingRow
-from robust_tcav.reliance.tables import reliance_tables, with_keys
-from robust_tcav.reliance.thresholds import Thresholds
 from robust_tcav.store.stored_model import StoredModel
 
 
@@ -44,16 +40,7 @@ class ComponentTests:
         return self._ranked(erased, covered)
 
     def _ranked(self, erased: dict[str, list[LayerRow]], covered: dict[str, list[EffectRow]]) -> list[RankingRow]:
-        name = self._of.name
-        rows: dict[str, list[Row]] = {kind: [] for kind in PART_KINDS}
-        rows["gap"] += with_keys(self._of.gap.rows(self._stored), "", name, None)
-        for key, layer_rows in erased.items():
-            rows["layer_tests"] += with_keys(layer_rows, "", name, key)
-        for key, effects in covered.items():
-            rows["effects"] += with_keys(effects, "", name, key)
-        thresholds = Thresholds(expectations={}, min_reliance=self._of.min_reliance, min_accuracy=0)
-        findings: list[RankingRow] = ranked(reliance_tables(rows), {"": {name: thresholds}}).to_dict("records")
-        return findings
+        return ranked_findings(self._of.gap.rows(self._stored), self._of.min_reliance, erased, covered)
 
     def _held_out(self, component: Component) -> list[str]:
         photos = {region.photo for region in component.regions}.difference(component.found_in)

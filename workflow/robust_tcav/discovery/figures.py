@@ -1,7 +1,7 @@
 import pandas as pd
 
 from robust_tcav.core.tables import Row
-from robust_tcav.discovery.settings import COMPONENT
+from robust_tcav.discovery.settings import COMPONENT, UNNAMED
 from robust_tcav.plotting.page import NotebookFigure
 from robust_tcav.plotting.photo_sheets import MOST_ACROSS, MOST_CELLS, Block, Cell, draw_sheet, with_titles
 from robust_tcav.plotting.theme import wrapped
@@ -27,6 +27,7 @@ def draw_discover(components: pd.DataFrame, examples: pd.DataFrame) -> NotebookF
 
 def _label(row: Row) -> list[str]:
     lines = [f"{row['component']}: {row['finding']}", f"reliance {row['reliance']:+.2f}".replace("-", "−")]
+    lines[:0] = [wrapped(row["name"], LABEL_WIDTH)] if row["name"] != UNNAMED else []
     lines += [f"in {row['share']:.0%} of the class", f"and {row['negatives_share']:.0%} of negatives"]
     lines += [wrapped(f"like {row['nearest_concept']}", LABEL_WIDTH)] if pd.notna(row["nearest_concept"]) else []
     lines += [row["sign"]] if pd.notna(row["sign"]) else []

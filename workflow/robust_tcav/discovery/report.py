@@ -25,6 +25,7 @@ SECTION = ReportSection(
     "discover",
     {
         "component": "{component}",
+        "name": "{name}",
         "finding": "{finding}",
         "reliance (95% interval)": "{reliance:+.2f} ({reliance_low:+.2f} to {reliance_high:+.2f})",
         "share": "{share:.0%}",

@@ -10,6 +10,7 @@ from robust_tcav.discovery.component_images import as_concept, example_rows
 from robust_tcav.discovery.component_maps import ClassImages, ComponentMaps
 from robust_tcav.discovery.component_tests import ComponentTests
 from robust_tcav.discovery.factorisation import SHOWN, correlations
+from robust_tcav.discovery.naming import Namer
 from robust_tcav.images.components import Component
 from robust_tcav.images.design import FEWEST_SCORED
 from robust_tcav.images.regions import LARGEST_COVERED, usual_area
@@ -29,6 +30,7 @@ class NearestConcept(TypedDict):
 
 class ComponentRow(Reliance, NearestConcept):
     component: int
+    name: str
     rank: int
     finding: str
     obstacle: str | None
@@ -56,7 +58,7 @@ class LocationRow(TypedDict):
     held_out: bool
 
 
-def discovery_rows(of: ClassImages, stored: StoredModel, concepts: Mapping[str, DetectorsAt]) -> Rows:
+def discovery_rows(of: ClassImages, stored: StoredModel, concepts: Mapping[str, DetectorsAt], namer: Namer) -> Rows:
     if len(of.photos) < FEWEST_SCORED or not of.factorised[1:]:
         need = f"at least {FEWEST_SCORED} photos, and several groups if they have any"
         yield note(f"Skipped “{of.name}”: it needs {need}. About 150 photos is usual.")
@@ -70,11 +72,14 @@ def discovery_rows(of: ClassImages, stored: StoredModel, concepts: Mapping[str, 
         elif not len((found := ComponentMaps(of, layer, grid, stored.store)).components.levels):
             yield note(f"Skipped “{of.name}” at {layer}: its photos do not differ from the negatives there.")
         else:
-            for table, row in _layer_rows(found, stored, concepts):
+            for table, row in _layer_rows(found, stored, concepts, namer.names(found, stored)):
                 yield table, {"class": of.name, "layer": layer, **row}
+    yield from map(note, namer.notes)
 
 
-def _layer_rows(found: ComponentMaps, stored: StoredModel, concepts: Mapping[str, DetectorsAt]) -> Rows:
+def _layer_rows(
+    found: ComponentMaps, stored: StoredModel, concepts: Mapping[str, DetectorsAt], names: list[str]
+) -> Rows:
     of = found.of
     stability = found.components.stability
     held_out = set(of.held_out)
@@ -92,6 +97,7 @@ def _layer_rows(found: ComponentMaps, stored: StoredModel, concepts: Mapping[str
         row: ComponentRow = {
             **nearest[index],
             "component": number,
+            "name": names[index],
             "rank": number,
             "finding": finding["finding"],
             "obstacle": finding["obstacle"],

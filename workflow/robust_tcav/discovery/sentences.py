@@ -7,6 +7,7 @@ import pandas as pd
 
 from robust_tcav.core.messages import counted, listed
 from robust_tcav.core.tables import Row, Table
+from robust_tcav.discovery.settings import UNNAMED
 from robust_tcav.reliance.effect_sizes import INCONCLUSIVE, RELIES
 from robust_tcav.reliance.sentences import effect_text
 
@@ -30,7 +31,9 @@ def component_lines(components: Table) -> Iterator[str]:
 
 
 def _component_sentence(row: Row, at: str) -> str:
-    like = f" (like {row['nearest_concept']})" if pd.notna(row["nearest_concept"]) else ""
+    names = [row["name"]] if row["name"] != UNNAMED else []
+    names += [f"like {row['nearest_concept']}"] if pd.notna(row["nearest_concept"]) else []
+    like = f" ({', '.join(names)})" if names else ""
     claim = f"{row['class']} relies on component {row['component']}{like}{at}, in {row['share']:.0%} of its images"
     claim += f" and {row['negatives_share']:.0%} of the others"
     sign = f" It lies {row['sign']}, as an artefact would." if pd.notna(row["sign"]) else ""

@@ -8,6 +8,7 @@ from robust_tcav.steps.base import PHOTO, ModelStep
 
 COMPONENT = ["model", "class", "layer", "component"]
 NEGATIVES = 100
+UNNAMED = "unnamed"
 RECURS = 0.7  # the least stability
 
 
@@ -15,12 +16,13 @@ class DiscoverSettings(ModelStep):
     """The components that each class uses, from its photos alone."""
 
     needs_concepts: ClassVar = False
+    uses_describer: ClassVar = True
     negatives_needed: ClassVar = NEGATIVES
     tables: ClassVar = {
         "discover": [
             *(*COMPONENT, "rank", "finding", *INTERVAL, "min_reliance", *COUNTS, "cases", "share", "negatives_share"),
             *("stability", "recurs", "nearest_concept", "nearest_correlation", "sign", "concept_file"),
-            *("area", "evidence", "test", "obstacle"),
+            *("area", "evidence", "test", "obstacle", "name"),
         ],
         "discover_photos": [*COMPONENT, *PHOTO, "presence", "shows", "x", "y", "held_out"],
         "discover_examples": [*COMPONENT, "kind", *PHOTO, "presence", "photo", "picture"],

@@ -33,10 +33,11 @@ def comparison_row(selection: Selection, name: str, concept: str, shares: Sequen
     of_class = set(map(plain_text, selection.chosen_by.get(name, [])))
     # Where the class is not chosen by a column, any matched one may hold it.
     is_matched = any(not of_class or plain_text(column) in of_class for column in matched)
+    is_from_same_images = bool(concept_images.twins or concept_images.crops)  # and so matched on everything
     row: dict[str, Any] = {
         "concept": concept,
         "match": ", ".join(matched),
-        "matched_on_class": is_matched or bool(concept_images.twins),  # a pair is matched on everything
+        "matched_on_class": is_matched or is_from_same_images,
         "group": selection.grouped.get(concept),
         "concept_photos": len(concept_images.files),
         "concept_groups": groups[0],

@@ -1,4 +1,4 @@
-"""Adding a cue to an image: a stamp, one of some crops, or a filter."""
+"""Adding a cue to an image: a stamp, one of some crops, or a filter. An image can also be cut down to a crop."""
 
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +14,7 @@ from robust_tcav.images.decoding import as_image, opaque, read_image
 from robust_tcav.images.filters import Filter
 from robust_tcav.images.framing import Framing
 from robust_tcav.images.stamps import Crops, Stamp
+from robust_tcav.images.word_regions import BoxCrop
 
 Addition = Stamp | Crops | Filter
 
@@ -28,14 +29,20 @@ def _read_picture(file: Path, digest: str) -> Image.Image:
     return read_image(file, digest, "stamp").convert("RGBA")
 
 
-def added_to_picture(photo: Image.Image, digest: str, name: str, addition: Addition) -> Image.Image:
+def added_to_picture(photo: Image.Image, digest: str, name: str, addition: Addition | BoxCrop) -> Image.Image:
+    if isinstance(addition, BoxCrop):
+        return addition.of(photo, photo.size)
     if isinstance(addition, Filter):
         return addition.on_picture(opaque(photo).convert("RGB"), name)
     return stamped(photo, digest, name, addition.stamp_for(digest) if isinstance(addition, Crops) else addition)
 
 
-def added_to_values(values: NDArray[Any], digest: str, name: str, addition: Addition, framing: Framing) -> Pixels:
+def added_to_values(
+    values: NDArray[Any], digest: str, name: str, addition: Addition | BoxCrop, framing: Framing
+) -> Pixels:
     """To an array with its channels last. A stamp costs it no precision."""
+    if isinstance(addition, BoxCrop):
+        return addition.of_values(values)
     mode = "L" if framing.channels == 1 else "RGB"
 
     def added_to(picture: Image.Image) -> Pixels:

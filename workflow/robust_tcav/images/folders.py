@@ -1,6 +1,7 @@
 """Which photos a folder gives, or a table of those in it."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path, PurePath
@@ -18,6 +19,7 @@ from robust_tcav.images.further_inputs import digest_with
 from robust_tcav.images.image import ImageCollection, InputImage
 from robust_tcav.images.regions import Cover
 from robust_tcav.images.tables.listings import Entry, Listing
+from robust_tcav.images.word_regions import BoxCrop
 
 MOST_BYTES = 10**9
 CLEAR_MAJORITY = 3  # a folder of images and scans needs so many times as many of the one kind
@@ -40,7 +42,8 @@ class ImageSet(BaseModel):
     twins: dict[str, str] = {}  # by photo, the same one without the cue
     addition: Addition | None = None  # then `files` are those of the twins, to which it is added
     covers: dict[str, Cover] = {}  # by photo, where each is one of `files` with its region covered
-    found_in: list[str] = []  # the photos in which a component was found, and their groups
+    crops: dict[str, BoxCrop] = {}  # by photo, where each is a crop of one of `files`
+    found_in: list[str] = []  # the photos in which a component or words were found, and their groups
     class_of: dict[str, str] = {}  # by photo, where they are borrowed from several classes
     without_class: int = 0  # photos that were left out, since the model finds no pixel of their class
 
@@ -51,7 +54,7 @@ class ImageSet(BaseModel):
 
     @property
     def is_component(self) -> bool:
-        return bool(self.found_in)
+        return bool(self.found_in and not self.crops)
 
     @property
     def unread(self) -> list[str]:
@@ -74,10 +77,10 @@ class ImageSet(BaseModel):
         """Those that are not `known` are in its folder. Both mappings are by the digest of an unedited image."""
         images = ImageCollection()
         for digest, name in self.files.items():
-            cover = self.covers.get(digest)
-            original = cover.photo if cover else self.twins[digest] if self.addition else digest
+            part = self.covers.get(digest) or self.crops.get(digest)
+            original = part.photo if part else self.twins[digest] if self.addition else digest
             image = known.get(original) or InputImage(name, original, self.folder / name, cells.get(original, {}))
-            images[digest] = replace(image, edit=cover or self.addition) if cover or self.addition else image
+            images[digest] = replace(image, edit=part or self.addition) if part or self.addition else image
         return images
 
     def group_of(self, photo: str) -> str:
@@ -266,6 +269,13 @@ def photos_among(names: list[str], folder: Path) -> list[str]:
     images = [name for name in names if name.lower().endswith(PHOTO_SUFFIXES)]
     arrays = [name for name in names if is_array_file(folder / name)]
     return max(images, arrays, key=len)
+
+
+def subfolders_of(folder: Path) -> list[Path]:
+    """With random500_2 before random500_10."""
+    inner = [path for path in folder.iterdir() if path.is_dir() and path.name[0] != "."]
+    inner = [path for path in inner if path.name not in SYSTEM_FOLDERS]
+    return sorted(inner, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(9), path.name))
 
 
 def list_files(folder: Path) -> list[str]:

@@ -19,6 +19,7 @@ from robust_tcav.images.framing import Framing
 from robust_tcav.images.masks import coverage, from_text
 from robust_tcav.images.private_scans import may_show_text, stand_in
 from robust_tcav.images.regions import Cover
+from robust_tcav.images.word_regions import BoxCrop
 
 WHOLLY = 0.99  # of a pixel
 
@@ -29,7 +30,7 @@ class InputImage:
     digest: str  # of its content and its cells, without any edit
     content: Path | NDArray[Any]
     cells: Cells = field(default_factory=dict)  # for the model's further inputs
-    edit: Addition | Cover | None = None
+    edit: Addition | Cover | BoxCrop | None = None
     donor: "InputImage | None" = None  # of a cover
     is_image: bool = False  # it was given as Pillow's
     levels: NDArray[Any] | None = None  # that image's own, where it has more than 8 bits
@@ -64,7 +65,7 @@ class InputImage:
             return self._covered(self.edit, framing)
         if self.edit and not (framing.is_picture and framing.has_scaling):
             raise StudyError(
-                f"{self._title} is not a picture from 0 to 255, so it takes no stamp or edit. Give pairs instead."
+                f"{self._title} is not a picture from 0 to 255, so it cannot be edited or cropped. Give pairs instead."
             )
         if isinstance(self.edit, Filter) and self.edit.is_built_in:
             if not (isinstance(self.content, Path) or framing.value_range):
@@ -87,7 +88,7 @@ class InputImage:
         return covered(pixels, hidden, pixels, usable & ~hidden)
 
     @property
-    def _early_edit(self) -> Addition | None:
+    def _early_edit(self) -> Addition | BoxCrop | None:
         """One that is made at the image's own size."""
         is_late = isinstance(self.edit, Filter) and self.edit.is_built_in
         return None if isinstance(self.edit, Cover) or is_late else self.edit

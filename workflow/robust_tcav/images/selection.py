@@ -12,6 +12,7 @@ from robust_tcav.images.folders import ImageSet
 from robust_tcav.images.image import ImageCollection, InputImage
 from robust_tcav.images.negatives import NegativeSets
 from robust_tcav.images.region_sources import ConceptRegions
+from robust_tcav.images.word_sources import ConceptWords
 
 CONTROL = "random"
 
@@ -32,6 +33,7 @@ class Selection(BaseModel):
     shown: dict[str, dict[str, ImageSet]] = {}  # by experiment: the sets that it was given to look at
     twins: dict[str, ImageSet] = {}  # by concept that has an edit: its photos without the cue
     regions: dict[str, ConceptRegions] = {}  # by concept
+    words: dict[str, ConceptWords] = {}  # by concept
     backgrounds: dict[str, list[ImageSet]] = {}  # by concept whose negatives are those: the study's, for its detector
     isolated: list[str] = []  # concepts that differ from their negatives in the cue alone: paired, matched or drawn
     cells: dict[str, dict[str, float]] = {}  # by photo: its values for the model's further inputs
@@ -49,6 +51,8 @@ class Selection(BaseModel):
         for name, regions in self.regions.items():
             if regions.further.files:
                 yield "region", name, None, None, regions.further
+        for name, words in self.words.items():
+            yield from (("region", name, None, None, photos) for photos in words.images if photos.files)
         for name, group in self.backgrounds.items():
             yield from (
                 ("background", name, len(image_set.files), index, image_set) for index, image_set in enumerate(group)
@@ -127,7 +131,7 @@ class Selection(BaseModel):
         """Those that are not `in_memory` are read from their sets' folders."""
         images = ImageCollection()
         of_classes = dict(in_memory)  # other sets may borrow them
-        for image_set in self.absent:
+        for image_set in (*self.absent, *(photos for words in self.words.values() for photos in words.images)):
             of_classes.update(image_set.images(self.cells, in_memory))
         for role, *_, image_set in self.photo_sets():
             of_set = image_set.images(self.cells, of_classes)

@@ -20,6 +20,7 @@ from robust_tcav.images.region_sources import ConceptRegions, RegionSource
 from robust_tcav.images.selection import CONTROL, Selection
 from robust_tcav.images.stamp_search import WIDTH, as_shown_in
 from robust_tcav.images.stamps import Stamp
+from robust_tcav.images.word_sources import ConceptWords, WordSource, usual_images
 
 FEWEST_PHOTOS = 2  # one to train on and one to hold out; also the least that has a variance
 SEARCHED_FOR_STAMPS = 60  # class images
@@ -29,10 +30,11 @@ class Sources(BaseModel):
     classes: dict[str, ImageSource]
     concepts: dict[str, ImageSource]  # those that have files of their own
     negatives: list[NegativeSource]
-    negatives_of: dict[str, int | None]  # for every concept, an index into `negatives`; regions have their covers
+    negatives_of: dict[str, int | None]  # for every concept, an index into `negatives`; regions and words have none
     pairings: dict[str, Pairing] = {}  # by concept
     regions: dict[str, RegionSource] = {}  # by concept
-    background_of: dict[str, int] = {}  # by concept whose negatives are its own photos without the cue
+    words: dict[str, WordSource] = {}  # by concept. One whose regions are yet to be found is not selected.
+    background_of: dict[str, int] = {}  # by concept whose negatives are made from its own photos
     added: dict[str, dict[str, list[ImageSource]]] = {}  # by experiment and concept
     shown: dict[str, dict[str, ImageSource]] = {}  # by experiment and name
 
@@ -40,7 +42,7 @@ class Sources(BaseModel):
         """Those of images for the model."""
         negatives = [folder for source in self.negatives for folder in source.folders]
         twins = [pairing.plain for pairing in self.pairings.values() if pairing.plain]
-        twins += (source for regions in self.regions.values() for source in regions.images.values())
+        twins += (source for regions in (self.regions | self.words).values() for source in regions.images.values())
         return [*self.classes.values(), *self.concepts.values(), *twins, *negatives, *self.of_experiments()]
 
     def masks(self) -> list[ImageSource]:
@@ -48,7 +50,7 @@ class Sources(BaseModel):
 
     def concept_sizes(self) -> list[int]:
         """How many photos each concept promises, or 0 where that is not known yet."""
-        return [source.promised for source in (self.pairings | self.regions | self.concepts).values()]
+        return [source.promised for source in (self.pairings | self.regions | self.words | self.concepts).values()]
 
     def of_experiments(self) -> list[ImageSource]:
         added = [folder for by_concept in self.added.values() for group in by_concept.values() for folder in group]
@@ -90,6 +92,7 @@ class ChosenConcept:
     barred: set[str] = field(default_factory=set)  # from its negatives
     is_from_table: bool = False  # of the negatives
     spare: ImageSet | None = None
+    words: ConceptWords | None = None
 
 
 class Selector:
@@ -104,10 +107,17 @@ class Selector:
 
     def selection(self) -> Selection:
         sources = self._sources
-        chosen = {name: self._concept(name, index) for name, index in sources.negatives_of.items()}
+        unfound = {name for name, source in sources.words.items() if not source.regions}
+        chosen = {
+            name: self._concept(name, index) for name, index in sources.negatives_of.items() if name not in unfound
+        }
         controls = self._controls(chosen)
         listings = {name: source.listing for name, source in sources.concepts.items() if source.listing}
         twins = {name: concept.twins for name, concept in chosen.items() if concept.twins}
+        words = {name: concept.words for name, concept in chosen.items() if concept.words}
+        backgrounds = {name: self._usual_images(name, found) for name, found in words.items()}
+        for name in (name for name in sources.background_of if name not in sources.words):
+            backgrounds[name] = self._background(name, chosen[name])
         selection = Selection(
             classes=self._classes,
             concepts={name: concept.photos for name, concept in chosen.items()},
@@ -121,8 +131,9 @@ class Selector:
             grouped={name: listing.group for name, listing in listings.items() if listing.group},
             twins=twins,
             regions={name: concept.regions for name, concept in chosen.items() if concept.regions},
-            isolated=[*twins, *(name for name, source in sources.concepts.items() if source.is_isolated)],
-            backgrounds={name: self._background(name, chosen[name]) for name in sources.background_of},
+            words=words,
+            isolated=[*twins, *words, *(name for name, source in sources.concepts.items() if source.is_isolated)],
+            backgrounds=backgrounds,
             spare={name: concept.spare for name, concept in chosen.items() if concept.spare},
             added={
                 step: {name: [source.read(self._cache) for source in group] for name, group in by_concept.items()}
@@ -140,6 +151,10 @@ class Selector:
         return selection
 
     def _concept(self, name: str, index: int | None) -> ChosenConcept:
+        if words := self._sources.words.get(name):
+            crops, random_crops, found_words = words.choose(self._cache)
+            _require_enough(words.place, crops)
+            return ChosenConcept(crops, random_crops, words=found_words)
         if index is None:
             regions = self._sources.regions[name]
             photos, covered, found = regions.choose(set(self._own.files), self._cache)
@@ -209,7 +224,7 @@ class Selector:
         for key, photos in self._classes.items():
             if len(apart[key]) == len(photos.files):
                 raise StudyError(
-                    f"concepts.{name}: the component was found in all the photos of “{key}”, or in their groups, so "
+                    f"concepts.{name}: it was found in all the photos of “{key}”, or in their groups, so "
                     "none is left to score it on. Add other photos to the class."
                 )
         return apart
@@ -227,6 +242,12 @@ class Selector:
             elif len(source.own.files.keys() - barred) < FEWEST_SCORED:
                 barred = set()
         return max(source.choose(barred, self._cache).items())[1]
+
+    def _usual_images(self, name: str, words: ConceptWords) -> list[ImageSet]:
+        source = self._sources.words[name]
+        index = self._sources.background_of.get(name)
+        negatives = [] if index is None else self._negatives[index].offered(self._cache)
+        return usual_images(source.sets(self._cache) | self._classes, words.regions.found_in, negatives, source.seed)
 
     def _require_cells(self) -> None:
         """A default would otherwise hide a misspelt column."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 FLOPS = 3e9
 FIT_SECONDS = {"mean": 0.02}  # on a hundred images; 0.1 for the others
+DESCRIBER_BYTES, CROP_SECONDS = 4e9, 2  # of a SigLIP of the base size
 PASS_SECONDS = 5e-8  # for each value that a network computes
 
 
@@ -37,6 +38,7 @@ class Size(NamedTuple):
     concepts: int
     questions: int  # pairs of a class and a concept
     components: int
+    has_describer: bool
     tuned_batch: int
     tuned_steps: int  # with the trials
     seeds: int
@@ -100,9 +102,21 @@ def testing_concepts(size: Size) -> Cost:
     return Cost(memory, 300 + 1e-8 * size.network.pass_values * (size.erasures + edited))
 
 
+def describing_images(size: Size) -> Cost:
+    return Cost(DESCRIBER_BYTES, 1200 + CROP_SECONDS * max(600, 50 * size.classes))
+
+
+def scanning(size: Size) -> Cost:
+    memory = testing_concepts(size).memory + describing_negatives(size).memory
+    return Cost(memory, 600 + size.classes * size.layers * (100 + 3e-5 * size.network.pass_values))
+
+
 def discovering(size: Size) -> Cost:
     memory = testing_concepts(size).memory + describing_negatives(size).memory + 3000 * size.components * size.images
-    return Cost(memory, 300 + size.classes * size.layers * size.components * (5 + 3e-7 * size.network.pass_values))
+    seconds = 300 + size.classes * size.layers * size.components * (5 + 3e-7 * size.network.pass_values)
+    if size.has_describer:
+        return Cost(memory + DESCRIBER_BYTES, seconds + 600 + CROP_SECONDS * 6 * size.classes * size.components)
+    return Cost(memory, seconds)
 
 
 def searching(size: Size) -> Cost:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from robust_tcav.discovery.analysis import classes_to_discover
 from robust_tcav.discovery.settings import DiscoverSettings
+from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.experiments import ExperimentPlan
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.pipeline.jobs import Job
@@ -22,11 +23,9 @@ class DiscoverPlan(ExperimentPlan):
         self, study: Study, name: str, discover: DiscoverSettings, state: str, models: Collection[ModelPlan]
     ) -> None:
         self._components = discover.components
-        self._minimums = {
-            model: {name: class_thresholds.min_reliance for name, class_thresholds in study.thresholds(model).items()}
-            for model in study.models
-        }
-        super().__init__(study, name, discover, [state, self._minimums], models)
+        self._minimums = {model: study.minimums(model) for model in study.models}
+        describers = [model.words.describer for model in models]
+        super().__init__(study, name, discover, [state, self._minimums, describers], models)
 
     def _model_jobs(self, experiment: ModelStep, scoring: ScoringPlan, permutations: int) -> Iterator[Job]:
         model = scoring.model
@@ -37,4 +36,5 @@ class DiscoverPlan(ExperimentPlan):
         every = detector_jobs(scoring, RelianceAnalysis(scoring.analysis))
         detectors = {name: every[name] for name in question.concepts_in(experiment)}
         arguments = {"store": scoring.manifest.store, "classes": classes, "concepts": detectors}
+        arguments |= {"describer": model.words.describer, "embeddings": paths.embeddings()}
         yield network_job(scoring, self.stage, "discover", arguments, key=fitting_code())

@@ -24,6 +24,7 @@ from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.identity import ModelIdentity
 from robust_tcav.pipeline.jobs import Job, plan_job
+from robust_tcav.pipeline.words import WordPlan
 from robust_tcav.store.required_rows import ExtractionSettings, Manifest
 from robust_tcav.store.space import PlannedExtraction
 from robust_tcav.study.schema import Study
@@ -44,6 +45,7 @@ class ModelPlan:
         builder = builder_for(study, name, self._provide)
         self.sources = builder.sources()
         self.streamed = builder.streamed()
+        self.words = WordPlan(study, name, self.sources, builder.steps.values(), self.providers)
         self.training = self._training(self.spec.train) if self.spec.train else None
 
     def _provide(self, images: Images, seed: int) -> Path:
@@ -70,7 +72,7 @@ class ModelPlan:
             if not source.is_provided:
                 source.read(cache)
         self.require_scaling()
-        arguments = {"sources": self.sources, "digest_cache": cache}
+        arguments = {"sources": self.sources, "found_words": self.words.of_concepts, "digest_cache": cache}
         job = plan_job("select_photos", self.name, arguments, needs=self.providers)
         if not Path(job.output).exists():
             self.sources.check_counts(cache)

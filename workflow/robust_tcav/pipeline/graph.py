@@ -27,7 +27,8 @@ STAGES = {
     "fetch_archive": Stage("archives/{job}"),
     "draw_pictures": Stage("pictures/{job}", cost=costs.drawing_pictures),
     "train_network": Stage("networks/{job}", cost=costs.training, activity="training networks"),
-    "select_photos": Stage("selections/{job}.json", _IMAGES),
+    "find_words": Stage("words/{job}.json", _IMAGES, costs.describing_images, "finding words in the images"),
+    "select_photos": Stage("selections/{job}.json", (*_IMAGES, "find_words")),
     "check_models": Stage("checks/{job}.json"),
     "extract_shard": Stage("shards/{job}.json", _BEFORE_EXTRACTION, costs.extracting, _EXTRACTING),
     "extract": Stage("extractions/{job}.json", (*_BEFORE_EXTRACTION, "extract_shard"), costs.extracting, _EXTRACTING),
@@ -50,6 +51,7 @@ STAGES = {
     ),
     "gather_reliance": Stage("reliance/{job}", ("erase_concepts",)),
     # Discovery and repair
+    "scan_words": Stage("scans/{job}.json", ("extract", "find_words"), costs.scanning, "testing words", is_late=True),
     "discover_components": Stage("discoveries/{job}.json", _DETECTORS, costs.discovering, is_late=True),
     "search_photos": Stage("searches/{job}.json", _DETECTORS, costs.searching, is_late=True),
     "gather_search": Stage("search_results/{job}", ("search_photos",)),
@@ -62,7 +64,10 @@ STAGES = {
     "run_inspection": Stage("inspections/{job}.json", _CAVS, costs.inspecting, "inspecting concepts", is_late=True),
     "gather_experiment": Stage(
         "experiments/{job}",
-        ("extract", "run_experiment", "run_inspection", "discover_components", "repair_model", "assess_repair"),
+        (
+            *("extract", "run_experiment", "run_inspection"),
+            *("scan_words", "discover_components", "repair_model", "assess_repair"),
+        ),
     ),
 }
 # The report's other stages are quick, and run where Snakemake does. Their rules name the tables that they read.

@@ -39,6 +39,10 @@ def stores() -> Path:
     return data() / "store"
 
 
+def embeddings() -> Path:
+    return data() / "embeddings"
+
+
 def model_infos() -> Path:
     return data() / "models"
 

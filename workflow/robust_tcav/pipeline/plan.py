@@ -9,6 +9,7 @@ from typing import Any
 from robust_tcav.core.files import digest_of
 from robust_tcav.core.messages import without_secrets
 from robust_tcav.core.settings import read_text
+from robust_tcav.discovery.scan.settings import ScanSettings
 from robust_tcav.discovery.search.settings import SearchSettings
 from robust_tcav.discovery.settings import DiscoverSettings
 from robust_tcav.pipeline import paths
@@ -21,6 +22,7 @@ from robust_tcav.pipeline.jobs import Job, plan_job, slug
 from robust_tcav.pipeline.reliance import ReliancePlan
 from robust_tcav.pipeline.repair import RepairPlan
 from robust_tcav.pipeline.report import ReportPlan
+from robust_tcav.pipeline.scan import ScanPlan
 from robust_tcav.pipeline.scoring import ScoringPlan, fitting_code
 from robust_tcav.pipeline.search import SearchPlan
 from robust_tcav.repairing.settings import RepairSettings
@@ -33,6 +35,7 @@ from robust_tcav.tcav.analysis import permutations_for
 
 # The steps that have stages of their own.
 PLANS: dict[type[Step], type[ExperimentPlan]] = {
+    ScanSettings: ScanPlan,
     DiscoverSettings: DiscoverPlan,
     SearchSettings: SearchPlan,
     RepairSettings: RepairPlan,
@@ -91,7 +94,8 @@ class Plan:
     def early_jobs(self) -> list[Job]:
         """With all that they need, these are the jobs that do not wait for an extraction."""
         simulations = [step_plan.gathering_job() for step_plan in self.experiments if not step_plan.needs_models]
-        return [*(model.extraction for model in self.models.values()), *self._checks(), *simulations]
+        words = [job for model in self.models.values() for job in model.words.jobs.values()]
+        return [*(model.extraction for model in self.models.values()), *words, *self._checks(), *simulations]
 
     def gatherings(self) -> list[Job]:
         """The jobs whose results the report copies, by name alone."""
@@ -102,7 +106,8 @@ class Plan:
         """Extraction checks its own model first. Where other slow work could come before, a job checks them all."""
         unseen = [model for model in self.models.values() if not (model.training or model.request.has_info)]
         downloads = any(job.stage == "fetch_archive" for model in unseen for job in model.providers)
-        if not unseen or (len(self.models) == 1 and not downloads):
+        describes = any(model.words.jobs for model in unseen)
+        if not unseen or (len(self.models) == 1 and not (downloads or describes)):
             return []
         loadable = [model for model in self.models.values() if model.request.has_info or not model.training]
         extractions = [model.planned_extraction for model in loadable if not model.is_extracted]

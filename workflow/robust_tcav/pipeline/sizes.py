@@ -8,7 +8,7 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.demos.base import demo_of
 from robust_tcav.discovery.settings import DiscoverSettings
 from robust_tcav.images.folders import ImageSource
-from robust_tcav.images.negatives import SET_SIZE, SETS
+from robust_tcav.images.negatives import FEWEST_SETS, SET_SIZE, SETS
 from robust_tcav.pipeline.costs import NetworkSize, Size
 from robust_tcav.pipeline.extraction import ModelPlan
 from robust_tcav.reliance.settings import RelianceSettings
@@ -35,6 +35,7 @@ def size_of(plan: ModelPlan) -> Size:
         for negatives in sources.negatives
     ]
     negative_sets += ([regions.promised] for regions in sources.regions.values())
+    negative_sets += ([words.promised] * FEWEST_SETS for words in sources.words.values())
     cav_images = [count + max(count, *concept_images) for count in max(negative_sets, key=sum, default=[])]
     streamed = [min(shard_size, source.promised or shard_size) for source in plan.streamed.values()]
     components = [step.components for step in study.chosen_steps().values() if isinstance(step, DiscoverSettings)]
@@ -53,6 +54,7 @@ def size_of(plan: ModelPlan) -> Size:
         concepts=len(concept_images),
         questions=sum(map(len, plan.question.concepts_of.values())),
         components=max(components, default=0),
+        has_describer=bool(plan.words.describer),
         tuned_batch=repair.batch_size,
         tuned_steps=2 * repair.max_steps + 100,
         seeds=study.cavs.seeds,

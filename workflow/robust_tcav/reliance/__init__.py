@@ -25,6 +25,7 @@ The tests find a concept by its detector:
 places.py             a layer's output as a vector of channels at each position (see also sink_tokens.py)
 negatives.py          what is usual among the negatives (background.py has the mathematics)
 concept_detectors.py  a concept's pattern, fitted to all its images and to resamples (detectors.py has the mathematics)
+word_detectors.py     the mathematics for words, whose regions are crops
 finder.py             whether an image shows the concept (presence.py), and where (locations.py)
 likeness.py           whether a concept's images are just more images of the class
 """

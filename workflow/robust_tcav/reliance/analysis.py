@@ -10,12 +10,13 @@ from robust_tcav.images.design import FEWEST_TESTED, Design
 from robust_tcav.images.editing import Addition
 from robust_tcav.images.folders import ImageSet
 from robust_tcav.reliance.class_gap import ClassGap
-from robust_tcav.reliance.concept_detectors import ConceptImages, DetectorsAt
+from robust_tcav.reliance.concept_detectors import ConceptImages, DetectorsAt, word_images
 from robust_tcav.reliance.finder import SoughtConcept
 from robust_tcav.reliance.layer_tests import LayerTests
 from robust_tcav.reliance.most_raised import MostRaised
 from robust_tcav.reliance.negatives import LayerImages
 from robust_tcav.reliance.pixel_test import PixelTest
+from robust_tcav.reliance.places import middle_layer
 from robust_tcav.reliance.region_test import RegionTest
 from robust_tcav.reliance.rows import PartRow
 from robust_tcav.reliance.set_comparison import SetComparison
@@ -58,14 +59,21 @@ class RelianceAnalysis:
         return {name: first.setdefault(negatives, name) for name, negatives in photos.items()}
 
     def negatives(self, concept: str) -> LayerImages:
-        sets = self.analysis.selection.background(concept)
-        photos = _pooled(sets)
-        class_of = {photo: name for image_set in sets for photo, name in image_set.class_of.items()}
-        negatives = LayerImages(**self._keys(photos, sets), classes=[class_of[photo] for photo in photos if class_of])
-        negatives.design.strata |= class_of  # the classes took turns, so a resample keeps their mix
-        return negatives
+        return pooled_images(self.analysis.selection.background(concept), self._shapes, self.analysis.seed)
 
     def concept(self, name: str) -> ConceptImages:
+        if words := self.analysis.selection.words.get(name):
+            model = self.analysis.model
+            design = _design(words.images)
+            return word_images(
+                words.regions,
+                words.sizes,
+                middle_layer(model),
+                model.info.framing,
+                self._shapes,
+                design,
+                self.analysis.seed,
+            )
         photos = self.analysis.selection.concepts[name]
         twins = [photos.twins[photo] for photo in photos.files] if photos.twins else []
         framing = self.analysis.model.info.framing
@@ -107,7 +115,7 @@ class RelianceAnalysis:
                 yield self._pixel_test(name, concept)
         elif selection.concepts[concept].has_twins:
             yield self._pixel_test(name, concept)
-        elif is_rejected or concept in selection.isolated:
+        elif (is_rejected or concept in selection.isolated) and concept not in selection.words:
             yield self._comparison(name, concept)
 
     def layer_tests(
@@ -130,17 +138,19 @@ class RelianceAnalysis:
         is_isolated = concept in selection.isolated
         others = self.images.others(name, concept) if not among and (adds or not is_isolated) else {}
         photos = photos if component else photos[: self.most_photos]
-        keys = self._keys(photos, [selection.classes[name].only(photos), shown])
+        words = selection.words.get(concept)
+        keys = self._keys(photos, [selection.classes[name].only(photos), *(words.images if words else [shown])])
         keys["design"].groups |= {photo: group for photo, group in others.items() if group != photo}
         return LayerTests(
             **keys,
             label=model.labels[name],
             others=list(others),
-            concept_photos=list(shown.files),
+            concept_photos=sorted(words.sizes) if words else list(shown.files),
             negatives=self.images.some(_pooled(selection.background(concept))),
             adds=adds,
             has_own_negatives=any(image_set.class_of for image_set in selection.background(concept)),
             is_isolated=is_isolated,
+            words_are_shown=words.regions.is_shown if words else None,
             component=component,
             most_photos=min(self.most_photos, 2 * len(photos)),
         )
@@ -217,9 +227,22 @@ class RelianceAnalysis:
         )
 
     def _keys(self, photos: list[str], sets: list[ImageSet]) -> dict[str, Any]:
+        return {"shapes": self._shapes, "photos": photos, "design": _design(sets), "seed": self.analysis.seed}
+
+    @property
+    def _shapes(self) -> dict[str, list[int]]:
         model = self.analysis.model
-        shapes = {layer: list(model.info.shape_of(layer)) for layer in model.layers}
-        return {"shapes": shapes, "photos": photos, "design": _design(sets), "seed": self.analysis.seed}
+        return {layer: list(model.info.shape_of(layer)) for layer in model.layers}
+
+
+def pooled_images(sets: list[ImageSet], shapes: dict[str, list[int]], seed: int) -> LayerImages:
+    """The negatives that detectors are fitted against."""
+    photos = _pooled(sets)
+    class_of = {photo: name for image_set in sets for photo, name in image_set.class_of.items()}
+    design = _design(sets)
+    design.strata |= class_of  # the classes took turns, so a resample keeps their mix
+    classes = [class_of[photo] for photo in photos if class_of]
+    return LayerImages(shapes=shapes, photos=photos, design=design, seed=seed, classes=classes)
 
 
 def _pooled(sets: Iterable[ImageSet]) -> list[str]:

@@ -15,7 +15,7 @@ RELIANCE_TABLES = {
     "reliance": [
         *(*QUESTION, "layer", *INTERVAL, *COUNTS),
         *("detector_auc", "detected", "class_level", "class_likeness", "is_the_class", "isolated", "repaired"),
-        "own_negatives",
+        *("own_negatives", "is_words", "not_shown"),
     ],
     "effects": [
         *(*QUESTION, "test", "images", "layer", "head", *INTERVAL),

@@ -1,19 +1,20 @@
 """One concept's detectors at a layer: one fitted to all its images, and more to resamples of them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from robust_tcav.core.blocks import Values
+from robust_tcav.core.blocks import Floats, Values
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.images.design import FEWEST_SCORED
+from robust_tcav.images.design import FEWEST_SCORED, Design
 from robust_tcav.images.framing import Framing
 from robust_tcav.images.masks import coverage, from_text
 from robust_tcav.images.regions import LARGEST_COVERED, Region, usual_area
+from robust_tcav.images.word_regions import WordRegions
 from robust_tcav.reliance.background import Background
 from robust_tcav.reliance.detectors import (
     Detectors,
@@ -28,6 +29,7 @@ from robust_tcav.reliance.places import Places, grid_of
 from robust_tcav.reliance.readings import reading_profile
 from robust_tcav.reliance.resampling import refit_counts
 from robust_tcav.reliance.sink_tokens import has_sinks, is_sink
+from robust_tcav.reliance.word_detectors import fit_to_crops
 from robust_tcav.store.packs import Store
 
 COMPARED_NEGATIVES = 100  # that held-out photos are ranked against
@@ -51,6 +53,8 @@ class ConceptImages(LayerImages):
     regions: list[Region] = Field(default_factory=list)  # of each photo, where it has regions
     sizes: list[tuple[int, int]] = Field(default_factory=list)  # of those photos
     framing: Framing
+    are_words: bool = False  # the regions are then crops, which do not outline the concept
+    word_layer: str | None = None  # the one that words are tested at; none if the images do not show them
 
     def counts(self) -> Values:
         """How often each fit takes each photo."""
@@ -94,21 +98,40 @@ class ConceptImages(LayerImages):
             negative_profiles=_profiles(fitted, store, layer, lacking, negative_counts(lacking)),
         )
 
+    def patches(self, store: Store, layer: str) -> tuple[Places, Values]:
+        """The places on the layer's grid, and as images × places, how far each lies in its image's region."""
+        grid = self.grid(layer)
+        assert grid
+        patches = Places(store.activations(layer).rows(self.photos), self.shapes[layer], math.prod(grid))
+        regions = zip(self.regions, self.sizes, strict=True)
+        inside = [coverage(from_text(region.mask), self.framing, size, grid).ravel() for region, size in regions]
+        return patches, np.stack(inside)
+
+    def fitted_to_crops(
+        self, store: Store, layer: str, counts: Values, usual: Places, background: Background
+    ) -> tuple[Detectors, Floats]:
+        """With each fit's agreement."""
+        patches, inside = self.patches(store, layer)
+        inside *= self._counted(patches, usual, layer)
+        return fit_to_crops(patches, inside, self.design.units(self.photos), counts, usual, background)
+
+    def _counted(self, patches: Places, usual: Places, layer: str) -> NDArray[np.bool_] | bool:
+        if len(self.shapes[layer]) == 2 and has_sinks(usual):
+            return np.concatenate([~is_sink(block)[..., 0] for _, block in patches.blocks()])
+        return True
+
     def _fitted(
         self, store: Store, layer: str, counts: Values, negatives: LayerImages, background: Background
     ) -> Detectors:
         usual = negatives.places(store, layer)
-        if self.regions and (grid := self.grid(layer)):
-            patches = Places(store.activations(layer).rows(self.photos), self.shapes[layer], math.prod(grid))
-            inside = np.stack(
-                [
-                    coverage(from_text(region.mask), self.framing, size, grid).ravel()
-                    for region, size in zip(self.regions, self.sizes, strict=True)
-                ]
-            )
-            is_counted = np.ones_like(inside)
-            if len(self.shapes[layer]) == 2 and has_sinks(usual):
-                is_counted = np.concatenate([~is_sink(block)[..., 0] for _, block in patches.blocks()])
+        if self.are_words:
+            if layer == self.word_layer and self.grid(layer):
+                return self.fitted_to_crops(store, layer, counts, usual, background)[0]
+            nothing = np.zeros_like(background.centres)
+            return Detectors(background.centres, nothing, nothing, background.is_rectified)
+        if self.regions and self.grid(layer):
+            patches, inside = self.patches(store, layer)
+            is_counted = self._counted(patches, usual, layer)
             return fit_to_regions(patches, inside * is_counted, (1 - inside) * is_counted, counts, usual, background)
         shown = self.places(store, layer)
         if self.regions and usual_area(self.regions) > LARGEST_COVERED:  # no place is the region's, and it has no pairs
@@ -120,6 +143,31 @@ class ConceptImages(LayerImages):
             return fit_detectors(shown, counts, usual, background)
         lacking = negatives.lacking(fit_to_means(shown, counts[:1], usual, background), store, layer)
         return fit_detectors(shown, counts, usual, background, lacking.places(store, layer))
+
+
+def word_images(
+    words: WordRegions,
+    sizes: Mapping[str, tuple[int, int]],
+    layer: str,
+    framing: Framing,
+    shapes: dict[str, list[int]],
+    design: Design,
+    seed: int,
+) -> ConceptImages:
+    """The whole images that have its crops. They are tested at one `layer`, since a later one sees the whole image."""
+    regions = words.regions()
+    return ConceptImages(
+        shapes=shapes,
+        photos=[region.photo for region in regions],
+        design=design,
+        seed=seed,
+        twins=[],
+        regions=regions,
+        sizes=[sizes[region.photo] for region in regions],
+        framing=framing,
+        are_words=True,
+        word_layer=layer if words.is_shown else None,
+    )
 
 
 def _profiles(detectors: Detectors, store: Store, layer: str, of: LayerImages, counts: Values) -> Values:

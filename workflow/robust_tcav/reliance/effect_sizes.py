@@ -16,7 +16,7 @@ CHANGED_BY_CHANCE = 0.2  # of the answers: among 25 images, three that were near
 SURELY_ABOVE, SURELY_BELOW = 0.12, 0.3  # of the gap. Between them either finding is fair, so the estimate decides.
 FAINT_SHARE = 0.1  # of the gap: a layer test or a comparison that reads more may stand for a large effect
 LAYER_ERROR = 0.05  # of the gap: a layer test may be so far off, which changes answers that were nearly tied
-LAYER_FACTS = ["detected", "is_the_class", "isolated", "repaired", "own_negatives"]
+LAYER_FACTS = ["detected", "is_the_class", "isolated", "repaired", "own_negatives", "is_words", "not_shown"]
 
 
 class JudgedEffect(TypedDict):
@@ -28,6 +28,7 @@ class JudgedEffect(TypedDict):
     photos: int
     unseen: int  # pairs that reach the model as one image
     reliance: float
+    min_reliance: float
     share: float  # of the class's gap
     share_low: float
     share_high: float
@@ -43,6 +44,8 @@ class JudgedEffect(TypedDict):
     isolated: bool  # the concept differs from its negatives in the cue alone
     repaired: bool  # a repair erased directions at this layer
     own_negatives: bool  # they are the classes' images, of which some may show the concept
+    is_words: bool
+    not_shown: bool  # the describer did not find the words in the images
     # Of the comparison
     visible: bool  # in the pixels
     apart_from_classes: bool

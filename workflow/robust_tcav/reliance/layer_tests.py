@@ -52,6 +52,7 @@ class LayerTests(LayerImages):
     adds: bool = False
     has_own_negatives: bool = False  # they are the classes' images
     is_isolated: bool = False  # the concept differs from its negatives in the cue alone
+    words_are_shown: bool | None = None  # for a concept that is words
     # A component whose regions lie in other images is erased only where it is found, since
     # a mean over the whole class would hide a rare cue.
     component: SoughtConcept | None = None
@@ -177,6 +178,8 @@ class LayerTests(LayerImages):
             "isolated": self.is_isolated,
             "repaired": layer in of.model.info.repaired_layers,
             "own_negatives": self.has_own_negatives,
+            "is_words": self.words_are_shown is not None,
+            "not_shown": self.words_are_shown is False,
         }
 
     def _examples(

@@ -3,10 +3,11 @@
 import numpy as np
 
 from robust_tcav.images.design import FEWEST_SCORED
-from robust_tcav.reliance.columns import ADD, ADDITIONS, BLANK, COMPARE, CROP, PIXEL_TESTS
+from robust_tcav.reliance.columns import ADD, ADDITIONS, BLANK, COMPARE, CROP, ERASE, PIXEL_TESTS
 from robust_tcav.reliance.effect_sizes import (
     DOES_NOT_RELY,
     FAINT_SHARE,
+    GAP_SHARE,
     INCONCLUSIVE,
     LARGE,
     SURELY_BELOW,
@@ -15,6 +16,8 @@ from robust_tcav.reliance.effect_sizes import (
     comparison_among,
 )
 
+NOT_SHOWN = "not shown"
+READ_OF_WORDS = 1 / 3  # of their effect in the pixels: erasing one pattern takes no more of a varied background
 CONFIRMED = 1 / 3  # of an erasure's effect: adding the same pattern should do at least as much
 
 
@@ -51,6 +54,8 @@ def doubt_of_clearing(
 ) -> str | None:
     """Why the class cannot be said not to rely on the concept."""
     comparison = comparison_among(tests)
+    if any(test["not_shown"] for test in tests):
+        return NOT_SHOWN
     if not deciding:
         return "not detected"
     if max(test["photos"] for test in deciding) < FEWEST_SCORED:
@@ -59,6 +64,8 @@ def doubt_of_clearing(
         return "unlike negatives"
     if any(test["finding"] == INCONCLUSIVE and test["photos"] for test in deciding):
         return "wide interval"
+    if any(test["is_words"] and _may_be_part(test) for test in deciding):
+        return "part of the words"
     if comparison and comparison["expectation"] == "rejects" and _leaves_room(comparison, deciding):
         return "wide interval"
     if _comparison_with_classes(tests):
@@ -74,6 +81,15 @@ def doubt_of_clearing(
     if any(_may_be_clear(test) for test in under_other_head if test["photos"]):
         return "unknown head"
     return None
+
+
+def _may_be_part(test: JudgedEffect) -> bool:
+    """Whether a small effect of erasing words may stand for a large one in the pixels."""
+    if test["test"] != ERASE:
+        return False
+    if test["minimum_is_given"]:
+        return abs(test["reliance"]) > READ_OF_WORDS * test["min_reliance"]
+    return abs(test["share"]) > READ_OF_WORDS * GAP_SHARE
 
 
 def _comparison_with_classes(tests: list[JudgedEffect]) -> JudgedEffect | None:

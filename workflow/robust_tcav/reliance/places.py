@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from robust_tcav.backends.request import ResolvedModel
 from robust_tcav.core.blocks import Floats, Matrix, Values
 
 BLOCK_VALUES = 2**20  # stays in the cache while several products are taken of it
@@ -59,3 +60,13 @@ def grid_of(shape: Sequence[int], height: int, width: int) -> tuple[int, int] | 
         return None
     grids = [grid for grid in grids if min(grid) > 0 and math.prod(grid) > 1]
     return grids[0] if len(grids) == 1 else None
+
+
+def grid_in(model: ResolvedModel, layer: str) -> tuple[int, int] | None:
+    return grid_of(model.info.shape_of(layer), model.info.framing.height, model.info.framing.width)
+
+
+def middle_layer(model: ResolvedModel) -> str:
+    """Of those with a grid. A late layer has mixed a cue into its surroundings."""
+    layers = [layer for layer in model.layers if grid_in(model, layer)] or model.layers
+    return layers[(len(layers) - 1) // 2]

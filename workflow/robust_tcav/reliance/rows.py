@@ -72,6 +72,8 @@ class LayerFacts(TypedDict):
     isolated: bool  # the concept differs from its negatives in the cue alone
     repaired: bool  # a repair erased directions at this layer
     own_negatives: bool  # they are the classes' images, of which some may show the concept
+    is_words: bool
+    not_shown: bool  # the describer did not find the words in the images
 
 
 class Example(TypedDict):

@@ -20,17 +20,17 @@ class TestedImages:
 
     def other_classes(self, name: str) -> dict[str, str]:
         """Some images of the classes that have another label, each with its group."""
-        return self._not_of(name, self._rivals(name))
+        return self.not_of(name, self._rivals(name))
 
     def others(self, name: str, concept: str) -> dict[str, str]:
         """The images that a class is told from. In a study of one class, they are negatives."""
         negatives = self.analysis.selection.background(concept)
-        others = self.other_classes(name) or self._not_of(name, negatives)
+        others = self.other_classes(name) or self.not_of(name, negatives)
         if not others and any(photos.class_of for photos in negatives):  # the classes all have one label
             raise StudyError(f"classes.{name}: {NOTHING_TO_COMPARE} negatives: photos/random")
         return others
 
-    def _not_of(self, name: str, sets: list[ImageSet]) -> dict[str, str]:
+    def not_of(self, name: str, sets: list[ImageSet]) -> dict[str, str]:
         labels = self.analysis.model.labels
         classes = self.analysis.selection.classes
         of_label = {photo for key, photos in classes.items() if labels[key] == labels[name] for photo in photos.files}

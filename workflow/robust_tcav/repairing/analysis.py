@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from robust_tcav.backends.loaded import LoadedModel
-from robust_tcav.core.messages import ongoing
+from robust_tcav.core.messages import StudyError, ongoing
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.images.editing import Addition
 from robust_tcav.reliance.analysis import RelianceAnalysis
@@ -29,6 +29,11 @@ class RepairAnalysis:
         self._analysis = reliance.analysis
         self._settings = settings
         self._concepts = concepts
+        for name in concepts:
+            if (words := self._analysis.selection.words.get(name)) and not words.regions.is_shown:
+                raise StudyError(
+                    f"repair: the images do not show “{name}”, so there is nothing to take out. Try other words."
+                )
         self._split = split_photos(self._analysis, concepts)
 
     @property

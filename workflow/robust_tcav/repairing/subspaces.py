@@ -28,13 +28,17 @@ class RemovedConcept(BaseModel):
 def projection_at(
     layer: str, concepts: Sequence[tuple[RemovedConcept, list[Pair]]], store: Store, most: int
 ) -> Projection:
-    """A concept with too few pairs goes by how its own photos differ from the negatives."""
+    """A concept with too few pairs goes by how its own photos, or its crops of them, differ from the negatives."""
     negatives = concepts[0][0].sought.negatives
     background = background_of(store, negatives, layer)
 
     def changes(concept: RemovedConcept, pairs: list[Pair]) -> Iterator[Values]:
+        images = concept.sought.photos
+        if len(pairs) < FEWEST_PAIRS and images.are_words and images.grid(layer):
+            patches, inside = images.patches(store, layer)
+            return ((block - background.centres[0]) * inside[photos, :, None] for photos, block in patches.blocks())
         if len(pairs) < FEWEST_PAIRS:
-            return (block - background.centres[0] for _, block in concept.sought.photos.places(store, layer).blocks())
+            return (block - background.centres[0] for _, block in images.places(store, layer).blocks())
         shown, plain = (negatives.places(store, layer, list(side)) for side in zip(*pairs, strict=True))
         return (block - plain.of(photos) for photos, block in shown.blocks())
 

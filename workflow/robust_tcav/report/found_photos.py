@@ -44,6 +44,8 @@ def found_photos(
         info = answer.records[model].model.info
         photos = answer.records[model].photos
         files = photos.classes[name].files | photos.concepts[concept].files
+        for with_crops in photos.words[concept].images if concept in photos.words else ():
+            files |= with_crops.files
         at_layer = by_layer[model, name, concept, layer]
         grid = grid_of(info.shape_of(layer), info.framing.height, info.framing.width)
         for example in at_layer if info.framing.rank > 1 else ():

@@ -28,6 +28,7 @@ WHERE = {
     "negative": "the negatives",
     "spare": "the negatives",
     "background": "the negatives",
+    "scan": "the negatives",
     "discover": "the negatives",
     "region": "the images of “{}”",
     "without": "the photos without “{}”",
@@ -56,6 +57,8 @@ def warnings_of(models: Mapping[str, ModelRecord], tables: Tables) -> list[Note]
     summary = tables["summary"]
     notes = [*_misclassified(tables["classes"])]
     notes += [*_degenerate_gradients(summary), *_disagreements(summary)] if len(summary) else []
+    for record in () if "ranking" in tables else models.values():  # its findings say so themselves
+        notes += _words_not_shown(record.photos)
     notes += _without_pixels(tables["classes"])
     for name, record in models.items():
         notes += [
@@ -83,6 +86,12 @@ def _misclassified(classes: Table) -> Iterator[Note]:
 def _without_pixels(classes: Table) -> Iterator[Note]:
     if where := places(classes[classes["without_pixels"] > 0], "{without_pixels} of “{class}” in {model}"):
         yield Caution(f"Photos in which the model finds no pixel of their class are left out: {where}.")
+
+
+def _words_not_shown(selection: Selection) -> Iterator[Note]:
+    for name, words in selection.words.items():
+        if not words.regions.is_shown:
+            yield Caution(f"The images do not show “{name}”, so its scores are about other things. Try other words.")
 
 
 def _unmatched(comparisons: Table) -> Iterator[Note]:

@@ -23,6 +23,7 @@ from robust_tcav.report.overview import overviews
 from robust_tcav.report.record import Record
 from robust_tcav.report.short_answer import ShortAnswer
 from robust_tcav.report.templates import templates
+from robust_tcav.report.word_crops import word_crops
 from robust_tcav.tcav.sentences import find_answers
 
 MOST_ROWS = 4000  # of one table in the page
@@ -63,6 +64,7 @@ def render_report(
         photos=photos,
         erased=erased,
         notes=short.notes,
+        word_crops=word_crops(record),
         as_seen=as_seen(record) if record.settings.photos else [],
         withholds_scans=record.settings.photos and any(map(record.withholds, _images_of(record))),
         expectations=side_by_side(tables),

@@ -61,6 +61,7 @@ class ModelStep(Step):
 
     needs_concepts: ClassVar[bool] = True
     negatives_needed: ClassVar[int] = 0  # to compare a class with, even in a study without concepts
+    uses_describer: ClassVar[bool] = False  # if there is one
     saves_models: ClassVar[bool] = False  # in files that are named after them
     # Its settings whose keys name a layer or a concept, which the study then checks.
     keyed_by: ClassVar[dict[str, Literal["layer", "concept"]]] = {}
@@ -75,6 +76,10 @@ class ModelStep(Step):
     def streamed_images(self) -> StreamedImages | None:
         """Images that only pass the network, and never reach the store."""
         return None
+
+    def words_to_find(self) -> tuple[list[str], list[str]]:
+        """Words whose crops it needs in the classes' images: always, and only if those show them."""
+        return [], []
 
     def spare_needed(self, sets: int, sizes: list[int]) -> int:
         """How many photos it needs from a pool beyond the negative sets. They come as `data.spare`."""

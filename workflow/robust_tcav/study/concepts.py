@@ -1,4 +1,4 @@
-"""A concept of a study: a set of images, a cue to add to any image, pairs of images, or regions of images."""
+"""A concept of a study: a set of images, a cue to add to any image, pairs of images, regions of images, or words."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,16 +13,18 @@ from robust_tcav.images.settings import Images, Matching, Range, TableKeys
 from robust_tcav.images.stamps import DEFAULT_SIZE, Place
 from robust_tcav.images.tables.cells import plain_text
 from robust_tcav.study.images import DefaultNegatives, Negatives
+from robust_tcav.words.settings import Words
 
 SPELLINGS = {"gray": "grey", "jpg": "jpeg"}
 REGION_KEYS = ("box", "masks", "annotations", "component")
+WORD_KEYS = ("words", "regions")
 # The keys that only some forms take.
 BELONGS_TO = {
     "onto": ("stamp", "edit"),
     "size": ("stamp",),
     "place": ("stamp",),
     "outside": REGION_KEYS[:3],
-    "found_in": REGION_KEYS,
+    "found_in": (*REGION_KEYS, *WORD_KEYS),
 }
 
 
@@ -40,10 +42,12 @@ class Concept(Matching, Images):
     annotations: StudyPath | None = None
     outside: bool = False
     component: StudyPath | None = None
+    words: Words | None = None
+    regions: StudyPath | None = None
     found_in: Images | None = None
 
     def forms(self) -> dict[str, Any]:
-        regions = {key: getattr(self, key) for key in REGION_KEYS}
+        regions = {key: getattr(self, key) for key in (*REGION_KEYS, *WORD_KEYS)}
         return super().forms() | {"stamp": self.stamp, "edit": self.edit, "with": self.with_ or self.without} | regions
 
     @field_validator("edit")
@@ -58,6 +62,13 @@ class Concept(Matching, Images):
         if name not in BUILT_IN:
             raise ValueError(f"unknown edit '{edit}'. {suggest(name, BUILT_IN)} Give your own as file.py:function.")
         return name
+
+    @field_validator("words", mode="before")
+    @classmethod
+    def _ask_for_one_phrase(cls, words: Any) -> Any:
+        if isinstance(words, list | tuple):
+            raise ValueError("give one word or phrase, such as a rock wall. Make a concept of each.")
+        return words
 
     @field_validator("box", mode="before")
     @classmethod
@@ -85,6 +96,10 @@ class Concept(Matching, Images):
                 raise ValueError(f"{key} belongs to {listed(forms, last='or')}. Remove it, or add that key.")
         if self.component and (more := [key for key in ("count", "sample") if getattr(self, key)]):
             raise ValueError(f"a component brings its own images, so it takes no {more[0]}. Remove it.")
+        if self.has_words and (
+            more := [key for key in ("count", "sample", "negatives", "match") if getattr(self, key)]
+        ):
+            raise ValueError(f"words are found in crops and compared with other crops, so they take no {more[0]}.")
         if self.has_regions and self.negatives:
             raise ValueError(
                 "a region is compared with its own images, covered, so it takes no negatives. Remove them."
@@ -114,6 +129,15 @@ class Concept(Matching, Images):
         return any(getattr(self, key) for key in REGION_KEYS)
 
     @property
+    def has_words(self) -> bool:
+        return bool(self.words or self.regions)
+
+    @property
+    def lies_in_images(self) -> bool:
+        """Whether it is a part of other sets' images, which also give its negatives."""
+        return self.has_regions or self.has_words
+
+    @property
     def is_paired(self) -> bool:
         return bool(self.is_added or self.with_ or self.has_regions)
 
@@ -128,8 +152,10 @@ class Concept(Matching, Images):
 
     @property
     def shown(self) -> Images | None:
-        """The files that show the concept. A stamp or an edit has none, and regions lie in other sets' images."""
-        return None if self.is_added or self.has_regions else self._narrowed(self.with_) if self.with_ else self
+        """The files that show the concept. A stamp or an edit has none, and neither have regions and words."""
+        if self.is_added or self.lies_in_images:
+            return None
+        return self._narrowed(self.with_) if self.with_ else self
 
     def rest_of_table(self) -> Negatives:
         """As a pool. The concept's own rows are never drawn from it."""
@@ -147,7 +173,7 @@ class Concept(Matching, Images):
 
     def matching(self, default: Negatives | None, classes: Iterable[Images]) -> Matching:
         """The lists add up, so that naming a column or a narrower pool never drops the match on the class."""
-        if self.is_paired:
+        if self.is_paired or self.has_words:
             return Matching()
         negatives = self.negatives or default
         pools = [

@@ -30,9 +30,9 @@ class Question:
     def _negatives_of(self, name: str, concept: Concept) -> Negatives:
         usual = self.negatives or (concept.rest_of_table() if concept.table else self._from_classes)
         negatives = concept.negatives or usual
-        if concept.twins_are_negatives:  # its CAV then differs in the cue alone
-            negatives = Negatives(folders=[concept.plain or concept])  # those of regions are their covered images
-        if not negatives or (concept.has_regions and not (self.negatives or self._from_classes)):
+        if concept.twins_are_negatives or concept.has_words:  # its CAV then differs in the cue alone
+            negatives = Negatives(folders=[concept.plain or concept])  # regions and words make theirs from their images
+        if not negatives or (concept.lies_in_images and not (self.negatives or self._from_classes)):
             raise ValueError(
                 f"concept '{name}' has no negatives, and there are no other classes to take them from. Add a second "
                 "class, or negatives: photos/random"
@@ -51,10 +51,11 @@ class Question:
 
     @property
     def background_of(self) -> dict[str, Negatives]:
-        """By concept whose negatives are its own images without the cue: those that its detector is fitted against."""
+        """By concept whose negatives are made from its own images: those that its detector is fitted against."""
         paired = {name: concept for name, concept in self.concepts.items() if concept.twins_are_negatives}
         if self.negatives:
-            return dict.fromkeys(paired, self.negatives.model_copy(update={"match": None}))
+            worded = [name for name, concept in self.concepts.items() if concept.has_words]
+            return dict.fromkeys([*paired, *worded], self.negatives.model_copy(update={"match": None}))
         return {name: own for name, concept in paired.items() if concept.has_regions and (own := self._from_classes)}
 
     @property

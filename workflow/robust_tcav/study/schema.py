@@ -22,6 +22,7 @@ from robust_tcav.study.images import Negatives, TargetClass
 from robust_tcav.study.labels import class_names_of
 from robust_tcav.study.questions import Question, check_experiment, narrowed
 from robust_tcav.tcav.settings import CavSettings
+from robust_tcav.words.settings import DescriberKey
 
 
 class Model(Minimums, NetworkSpec):
@@ -84,6 +85,7 @@ class Study(Minimums):
     classes: dict[str, TargetClass] | None = None
     concepts: dict[str, Concept] | None = None
     negatives: Negatives | None = None
+    describer: DescriberKey | None = None
     reliance: Reliance = Field(default_factory=RelianceSettings)
     cavs: CavSettings = Field(default_factory=CavSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
@@ -136,7 +138,7 @@ class Study(Minimums):
         if not concepts and all(step.needs_concepts for step in steps.values()):
             raise ValueError(
                 f"model '{model}' has no concepts. Add some, such as concepts: {{striped: photos/striped}}, or find "
-                "them with experiments: [discover]"
+                "them with experiments: [scan] or [discover]"
             )
         for name, step in steps.items():
             if step.negatives_needed and len(classes) == 1 and not (spec.negatives or self.negatives):
@@ -159,6 +161,10 @@ class Study(Minimums):
         has_twins = any(concept.is_paired for concept in concepts)
         has_additions = any(concept.is_added for concept in concepts)
         return reliance_table_names(bool(self.reliance and concepts), has_twins, has_additions)
+
+    def minimums(self, model: str) -> dict[str, float | None]:
+        """By class: any `min_reliance` that it was given."""
+        return {name: thresholds.min_reliance for name, thresholds in self.thresholds(model).items()}
 
     def thresholds(self, model: str) -> dict[str, Thresholds]:
         """By class."""

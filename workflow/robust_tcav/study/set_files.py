@@ -12,6 +12,7 @@ from robust_tcav.images.settings import Images, Matching
 from robust_tcav.images.stamps import Stamp, stamp_digest
 from robust_tcav.images.tables.listings import Listing
 from robust_tcav.images.tables.reader import Sheet
+from robust_tcav.images.word_regions import WordRegions, read_word_regions
 from robust_tcav.study.concepts import Concept
 from robust_tcav.study.schema import Study
 from robust_tcav.study.sources import SourceBuilder
@@ -51,6 +52,9 @@ class SetFiles:
 
     def component(self, file: Path, place: str) -> Component:
         return read_component(file, place)
+
+    def word_regions(self, file: Path, place: str) -> WordRegions:
+        return read_word_regions(file, place)
 
     def source(self, spec: Images, place: str, files: bool = False, matching: Matching | None = None) -> ImageSource:
         seed = self._seed if spec.seed is None else spec.seed

@@ -19,6 +19,8 @@ from robust_tcav.images.settings import Images, Matching
 from robust_tcav.images.sources import Sources
 from robust_tcav.images.stamps import Stamp
 from robust_tcav.images.tables.cells import plain_text
+from robust_tcav.images.word_regions import WordRegions
+from robust_tcav.images.word_sources import WordSource
 from robust_tcav.steps.base import ModelStep
 from robust_tcav.study.concepts import Concept
 from robust_tcav.study.experiments import place_of
@@ -40,6 +42,8 @@ class SetReader(Protocol):
     def masks(self, folder: Path, place: str) -> ImageSource: ...
 
     def component(self, file: Path, place: str) -> Component: ...
+
+    def word_regions(self, file: Path, place: str) -> WordRegions: ...
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,8 @@ class SourceBuilder:
                 sources.concepts[name] = self.reader.source(spec.shown, place, matching=question.negatives_of[name])
             if spec.has_regions:
                 sources.regions[name] = self._regions(name, spec, place, sources.classes)
+            elif spec.has_words:
+                sources.words[name] = self._words(spec, place, sources.classes)
             elif spec.is_paired:
                 sources.pairings[name] = self._pairing(spec, place)
         self._add_negatives(sources)
@@ -103,7 +109,9 @@ class SourceBuilder:
         for name, spec in question.concepts.items():
             place = f"{self._place('concepts')}.{name}"
             given_at = f"{place}.negatives" if spec.negatives else place if spec.plain else shared
-            sources.negatives_of[name] = None if spec.has_regions else index_of(question.negatives_of[name], given_at)
+            sources.negatives_of[name] = (
+                None if spec.lies_in_images else index_of(question.negatives_of[name], given_at)
+            )
         sources.background_of = {name: index_of(spec, shared) for name, spec in question.background_of.items()}
 
     def _negatives(self, spec: Negatives, place: str) -> NegativeSource:
@@ -140,11 +148,20 @@ class SourceBuilder:
             regions.component = component = self.reader.component(spec.component, place)
             if not (found_in := spec.found_in or self.question.classes.get(component.of_class)):
                 raise StudyError(f"{place}: {no_photos_of(component)}")
-            source = self.reader.source(found_in, place)
-            regions.images = {"": source.model_copy(update={"count": None, "sample": None, "up_to": None})}
+            regions.images = {"": _whole(self.reader.source(found_in, place))}
         if not regions.images:
             raise StudyError(f"{place}: there are no class images for its regions. Give their images as found_in.")
         return regions
+
+    def _words(self, spec: Concept, place: str, classes: dict[str, ImageSource]) -> WordSource:
+        images = {"": self.reader.source(spec.found_in, f"{place}.found_in")} if spec.found_in else classes
+        if not images:
+            raise StudyError(f"{place}: there are no class images to find its words in. Give some as found_in.")
+        seed = self.seed if spec.seed is None else spec.seed
+        if not spec.regions:
+            return WordSource(place=place, images=images, words=spec.words, seed=seed)
+        whole = {name: _whole(source) for name, source in images.items()}
+        return WordSource(place=place, images=whole, regions=self.reader.word_regions(spec.regions, place), seed=seed)
 
     def _added(self, name: str, step: ModelStep) -> dict[str, list[ImageSource]]:
         return {
@@ -175,6 +192,11 @@ class SourceBuilder:
                 sets[f"negatives {number}"] = source = self.reader.source(spec, self._place("negatives"))
                 source.up_to = math.ceil(step.negatives_needed / len(folders))
         return sets
+
+
+def _whole(source: ImageSource) -> ImageSource:
+    """Saved regions may lie in images that this study's `count` or `sample` passes over."""
+    return source.model_copy(update={"count": None, "sample": None, "up_to": None})
 
 
 def _share_groups(sources: Sequence[ImageSource]) -> None:

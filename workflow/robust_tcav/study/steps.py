@@ -23,6 +23,7 @@ class StepCode(NamedTuple):
 
 # In the order of the report.
 STEPS = {
+    "scan": StepCode("discovery.scan", "settings", "ScanSettings"),
     "discover": StepCode("discovery", "settings", "DiscoverSettings"),
     "search": StepCode("discovery.search", "settings", "SearchSettings"),
     "repair": StepCode("repairing", "settings", "RepairSettings"),

@@ -12,6 +12,7 @@ from robust_tcav.core.tables import Row, write_table
 from robust_tcav.images.components import Component
 from robust_tcav.images.image import ImageCollection
 from robust_tcav.images.private_scans import stand_in, stand_in_for_picture
+from robust_tcav.images.word_regions import WordRegions
 from robust_tcav.steps.gathering import gathered, with_origin
 from robust_tcav.steps.pictures import PictureFolder, packed
 from robust_tcav.store.required_rows import Manifest
@@ -40,7 +41,7 @@ def run(
             (folder / copy).parent.mkdir(exist_ok=True)
             shutil.copyfile(source / file_name, folder / copy)
         rows = (named for part in parts for named in _rows(part, name, pictures, shows_scans))
-        tables, notes = gathered(experiment, ((table, _with_saved_component(row, folder)) for table, row in rows))
+        tables, notes = gathered(experiment, ((table, _with_saved_concept(row, folder)) for table, row in rows))
         write_json(folder / "notes.json", notes)
         for table, frame in tables.items():
             write_table(frame, folder / f"{table}.csv")
@@ -73,8 +74,10 @@ def _stand_ins(row: Row, pictures: PictureFolder) -> Row:
     return replaced
 
 
-def _with_saved_component(row: Row, folder: Path) -> Row:
+def _with_saved_concept(row: Row, folder: Path) -> Row:
     if "concept_file" not in row:
         return row
-    write_json(folder / (component := Component.model_validate(row["concept_file"])).file, component)
-    return row | {"concept_file": component.file}
+    kind = WordRegions if "words" in row else Component
+    concept = kind.model_validate(row["concept_file"])
+    write_json(folder / concept.file, concept)
+    return row | {"concept_file": concept.file}

@@ -51,6 +51,8 @@ def run(output: Path, models: dict[str, ModelResults], permutations: int) -> Non
     versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
     with staged(output) as folder:
         write_json(folder / "record.json", Origin(permutations=permutations, versions=versions, models=records))
+        for words in (words for record in records.values() for words in record.photos.words.values()):
+            write_json(folder / words.regions.file, words.regions)
         for name, table in as_tables(rows, COLUMNS).items():
             write_table(table, folder / f"{name}.csv")
 

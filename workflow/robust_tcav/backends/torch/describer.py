@@ -1,0 +1,72 @@
+"""A SigLIP or CLIP model, which puts images and texts in one space."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from PIL import Image
+
+from robust_tcav.core.blocks import Values
+from robust_tcav.core.extras import required
+from robust_tcav.core.messages import StudyError, cause_of, is_disk_full
+
+CPU_BATCH, GPU_BATCH = 8, 128
+
+
+class ImageTextModel:
+    """Its embeddings have unit length."""
+
+    def __init__(self, name: str, revision: str | None, may_use_gpu: bool) -> None:
+        """`name` is a folder, or a repository on the hub."""
+        transformers = required("transformers", "the describer", "words")
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        self._device = torch.device("cuda" if may_use_gpu and torch.cuda.is_available() else "cpu")
+        self.batch_size = CPU_BATCH if self._device.type == "cpu" else GPU_BATCH
+        keys: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
+        try:
+            config = transformers.AutoConfig.from_pretrained(name, **keys)
+            if not (hasattr(config, "text_config") and hasattr(config, "vision_config")):
+                raise ValueError(f"it is a {config.model_type} model, which does not embed both images and texts")
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(name, **keys)
+            self._processor = transformers.AutoImageProcessor.from_pretrained(name, **keys)
+            model, report = transformers.AutoModel.from_pretrained(
+                name, dtype=self._precision(), output_loading_info=True, **keys
+            )
+            if report["missing_keys"]:
+                raise ValueError(f"its weights lack {min(report['missing_keys'])}")
+        except Exception as error:  # each file has its own reader
+            if is_disk_full(error):
+                raise
+            raise StudyError(
+                f"describer: {name} cannot be loaded ({cause_of(error)}). Give a SigLIP or CLIP model with its "
+                "tokenizer and its image processor."
+            ) from error
+        self._model = model.to(self._device).eval()
+
+    def _precision(self) -> torch.dtype:
+        """Where bfloat16 is only emulated, it is several times slower."""
+        if self._device.type == "cuda":
+            has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+        else:
+            has_bfloat16 = torch.cpu._is_avx512_bf16_supported()  # noqa: SLF001
+        return torch.bfloat16 if has_bfloat16 else torch.float32
+
+    def of_images(self, images: Sequence[Image.Image]) -> Values:
+        inputs = self._processor(images=list(images), return_tensors="pt").to(self._device, self._model.dtype)
+        with torch.inference_mode():
+            return _unit_rows(self._model.get_image_features(**inputs))
+
+    def of_texts(self, texts: Sequence[str]) -> Values:
+        """SigLIP reads its last token, so it needs every text padded to the length that it was trained with."""
+        length = self._model.config.text_config.max_position_embeddings
+        tokens = self._tokenizer(
+            list(texts), padding="max_length", max_length=length, truncation=True, return_tensors="pt"
+        )
+        with torch.inference_mode():
+            return _unit_rows(self._model.get_text_features(input_ids=tokens["input_ids"].to(self._device)))
+
+
+def _unit_rows(output: Any) -> Values:
+    rows: Values = torch.nn.functional.normalize(output.pooler_output.float()).cpu().numpy()
+    return rows

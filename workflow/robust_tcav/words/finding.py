@@ -1,0 +1,69 @@
+"""Which crops show which words.
+
+A describer's scores mean little alone, so a word must compete. A crop shows it if few of the built-in words fit that
+crop better. The user's other words never compete, so adding one changes no other.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robust_tcav.core.blocks import Values
+from robust_tcav.core.messages import StudyError
+from robust_tcav.images.folders import ImageSet
+from robust_tcav.images.image import InputImage
+from robust_tcav.images.random_crops import crops_to_describe
+from robust_tcav.images.word_regions import BoxCrop, FoundWords
+from robust_tcav.words.describer import Describer
+from robust_tcav.words.vocabulary import built_in_words
+
+BEST_WORDS = 5  # of a crop: it shows any word that fits as well as these
+FEWEST_CROPS, FEWEST_IMAGES = 8, 5  # with fewer, the images do not show a word
+MOST_CROPS = 30
+
+
+def fits_of(crops: Values, words: Sequence[str], describer: Describer) -> tuple[Values, NDArray[np.bool_]]:
+    """Crops × words, from the crops' embeddings: how much better a word fits than most do, and whether it is shown."""
+    yardstick = crops @ describer.of_words(built_in_words()).T
+    scores = crops @ describer.of_words(words).T
+    least = np.partition(yardstick, -BEST_WORDS, axis=1)[:, -BEST_WORDS, None]
+    return scores - yardstick.mean(axis=1, keepdims=True), scores >= least - 1e-6  # the same word may round otherwise
+
+
+def find_words(
+    sets: Mapping[str, ImageSet],
+    images: Mapping[str, InputImage],
+    asked: Sequence[str],
+    tried: Sequence[str],
+    describer: Describer,
+    seed: int,
+) -> FoundWords:
+    """Of the words that are only `tried`, it leaves out those that the images do not show."""
+    crops = crops_to_describe(sets, seed)
+    if len(found_in := sorted({crop.photo for crop in crops})) < FEWEST_IMAGES:
+        raise StudyError(
+            f"Words need at least {2 * FEWEST_IMAGES} images, or groups of images, to be found in. About 100 of each "
+            "class is usual."
+        )
+    words = list(dict.fromkeys([*asked, *tried]))
+    fits, shows = fits_of(describer.of_crops(crops, images), words, describer)
+    found = FoundWords(found_in=found_in, crops={}, absent=[])
+    for column, phrase in enumerate(words):
+        order = np.argsort(-fits[:, column], kind="stable")
+        showing = [crops[row] for row in order[shows[order, column]]]
+        if len(showing) >= FEWEST_CROPS and len({crop.photo for crop in showing}) >= FEWEST_IMAGES:
+            found.crops[phrase] = _spread(showing, MOST_CROPS)
+        elif phrase in asked:
+            found.crops[phrase] = _spread([crops[row] for row in order], FEWEST_CROPS)
+            found.absent.append(phrase)
+    return found
+
+
+def _spread(crops: list[BoxCrop], most: int) -> list[BoxCrop]:
+    """Each image's best comes before any image's second best, so that a few images do not stand for the word."""
+    earlier: dict[str, int] = {}
+    turns = {}
+    for crop in crops:
+        turns[crop] = earlier[crop.photo] = earlier.get(crop.photo, 0) + 1
+    return sorted(crops, key=turns.__getitem__)[:most]
