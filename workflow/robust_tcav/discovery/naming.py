@@ -62,8 +62,10 @@ def _names(
     names = []
     for crops in components:
         others = [BoxCrop(photo=photo, box=crop.box) for photo, crop in zip(found.of.negatives, crops, strict=False)]
-        fits, shows = fits_of(describer.of_crops([*crops, *others], stored.photos), words, describer)
+        fits = fits_of(describer.of_crops([*crops, *others], stored.photos), words, describer)
         own = slice(len(crops))
-        is_name = (shows[own].sum(axis=0) >= FEWEST_SHOWING) & (shows[len(crops) :].sum(axis=0) <= MOST_ELSEWHERE)
-        names.append(words[np.where(is_name, fits[own].mean(axis=0), -np.inf).argmax()] if is_name.any() else UNNAMED)
+        is_name = fits.shows[own].sum(axis=0) >= FEWEST_SHOWING
+        is_name &= fits.shows[len(crops) :].sum(axis=0) <= MOST_ELSEWHERE
+        margins = np.where(is_name, fits.margins[own].mean(axis=0), -np.inf)
+        names.append(words[margins.argmax()] if is_name.any() else UNNAMED)
     return names

@@ -85,13 +85,13 @@ class FoundWords(BaseModel):
     found_in: list[str]
     crops: dict[str, list[BoxCrop]]  # by word, from the best down
     absent: list[str]  # the words whose crops are only the nearest
+    wins: dict[str, int]  # by word: the crops that no built-in word fits better
 
     def within(self, photos: Collection[str]) -> "FoundWords":
         kept = {words: [crop for crop in crops if crop.photo in photos] for words, crops in self.crops.items()}
         found_in = [photo for photo in self.found_in if photo in photos]
-        return FoundWords(
-            found_in=found_in, crops={key: crops for key, crops in kept.items() if crops}, absent=self.absent
-        )
+        crops = {words: of_words for words, of_words in kept.items() if of_words}
+        return self.model_copy(update={"found_in": found_in, "crops": crops})
 
     def regions(self, words: str) -> WordRegions:
         is_shown = words not in self.absent

@@ -5,6 +5,7 @@ crop better. The user's other words never compete, so adding one changes no othe
 """
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,14 +22,22 @@ from robust_tcav.words.vocabulary import built_in_words
 BEST_WORDS = 5  # of a crop: it shows any word that fits as well as these
 FEWEST_CROPS, FEWEST_IMAGES = 8, 5  # with fewer, the images do not show a word
 MOST_CROPS = 30
+ROUNDING = 1e-6  # a built-in word must tie with itself
 
 
-def fits_of(crops: Values, words: Sequence[str], describer: Describer) -> tuple[Values, NDArray[np.bool_]]:
-    """Crops × words, from the crops' embeddings: how much better a word fits than most do, and whether it is shown."""
-    yardstick = crops @ describer.of_words(built_in_words()).T
-    scores = crops @ describer.of_words(words).T
-    least = np.partition(yardstick, -BEST_WORDS, axis=1)[:, -BEST_WORDS, None]
-    return scores - yardstick.mean(axis=1, keepdims=True), scores >= least - 1e-6  # the same word may round otherwise
+class Fits(NamedTuple):
+    """Each is crops × words."""
+
+    margins: Values  # how much better the word fits than most do
+    shows: NDArray[np.bool_]
+    wins: NDArray[np.bool_]  # no built-in word fits better
+
+
+def fits_of(crops: Values, words: Sequence[str], describer: Describer) -> Fits:
+    """`crops` are embeddings."""
+    rivals = np.sort(crops @ describer.of_words(built_in_words()).T, axis=1)
+    scores = crops @ describer.of_words(words).T + ROUNDING
+    return Fits(scores - rivals.mean(axis=1, keepdims=True), scores >= rivals[:, [-BEST_WORDS]], scores >= rivals[:, [-1]])
 
 
 def find_words(
@@ -47,13 +56,14 @@ def find_words(
             "class is usual."
         )
     words = list(dict.fromkeys([*asked, *tried]))
-    fits, shows = fits_of(describer.of_crops(crops, images), words, describer)
-    found = FoundWords(found_in=found_in, crops={}, absent=[])
+    fits = fits_of(describer.of_crops(crops, images), words, describer)
+    found = FoundWords(found_in=found_in, crops={}, absent=[], wins={})
     for column, phrase in enumerate(words):
-        order = np.argsort(-fits[:, column], kind="stable")
-        showing = [crops[row] for row in order[shows[order, column]]]
+        order = np.argsort(-fits.margins[:, column], kind="stable")
+        showing = [crops[row] for row in order[fits.shows[order, column]]]
         if len(showing) >= FEWEST_CROPS and len({crop.photo for crop in showing}) >= FEWEST_IMAGES:
             found.crops[phrase] = _spread(showing, MOST_CROPS)
+            found.wins[phrase] = int(fits.wins[:, column].sum())
         elif phrase in asked:
             found.crops[phrase] = _spread([crops[row] for row in order], FEWEST_CROPS)
             found.absent.append(phrase)

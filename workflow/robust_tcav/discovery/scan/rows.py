@@ -30,6 +30,7 @@ from robust_tcav.store.stored_model import StoredModel
 MOST_SCREENED, MOST_TESTED = 50, 50  # images of a class
 SHOWN_CROPS, CROP_SIZE = 6, (128, 128)
 MOST_SIMILAR = 5
+FEWEST_WINS = 3  # crops: a word that is hardly ever the best one only comes near to what they show
 
 
 class WordRow(Reliance):
@@ -81,13 +82,13 @@ class Scanner:
         elif not of_class.gap.others:
             yield note(f"Skipped “{name}”: there are no other images to compare it with. Add negatives.")
         elif not (chosen := self._chosen(of_class, described[:MOST_SCREENED])):
-            yield note(f"The describer finds none of the words in “{name}”. Add images, or words that suit them.")
+            yield note(f"No word sets the images of “{name}” apart. Add images, or words that suit them.")
         else:
             for table, row in self._measured(of_class, chosen, held_out):
                 yield table, {"class": name, **row}
 
     def _chosen(self, of_class: ScannedClass, described: list[str]) -> dict[str, list[str]]:
-        """The words to test, each with those that share its pattern."""
+        """The words to test, each with those that share its pattern. The one that wins most crops names them."""
         task = self._task
         added = {words: list[str]() for words in task.added if words in self._found.crops}
         if not (screen := self._screen):
@@ -101,12 +102,13 @@ class Scanner:
             self._usual.places(store, task.layer, others),
             task.seed,
         )
-        order = [
-            number
-            for number in np.argsort(-estimates, kind="stable").tolist()
-            if not _names_class(screen.words[number], of_class.name)
-        ]
-        return added | dict(list(screen.merged(order).items())[: task.best])
+        estimate_of = dict(zip(screen.words, estimates, strict=True))
+        wins = self._found.wins
+        candidates = [words for words in screen.words if not _names_class(words, of_class.name)]
+        groups = screen.merged(sorted(candidates, key=lambda words: -wins[words]))
+        named = [words for words in groups if wins[words] >= FEWEST_WINS and estimate_of[words] > 0]
+        best = sorted(named, key=lambda words: -estimate_of[words])[: task.best]
+        return added | {words: groups[words] for words in best}
 
     def _measured(self, of_class: ScannedClass, chosen: dict[str, list[str]], held_out: list[str]) -> Rows:
         erased = {words: self._erased(of_class, words, held_out) for words in chosen}

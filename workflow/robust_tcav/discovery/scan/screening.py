@@ -64,13 +64,13 @@ class Screen:
         estimates: Floats = np.array(effects) * self.agreement
         return estimates
 
-    def merged(self, order: Sequence[int]) -> dict[str, list[str]]:
+    def merged(self, order: Sequence[str]) -> dict[str, list[str]]:
         """By the first of each group of words that share a pattern: the others."""
         products = self.detectors.weights @ self.detectors.patterns.T
         own = np.maximum(np.diag(products), TINY)
         cosines = np.sign(products) * np.sqrt(np.abs(products * products.T) / np.outer(own, own))
         groups: dict[int, list[str]] = {}
-        for number in order:
+        for number in map(self.words.index, order):
             nearest = max(groups, key=cosines[number].__getitem__, default=None)
             if nearest is not None and cosines[number, nearest] >= SAME_PATTERN:
                 groups[nearest].append(self.words[number])
