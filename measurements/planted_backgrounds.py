@@ -7,7 +7,8 @@ behind 95% of the horses and 5% of the lions, and its fair twin with it behind h
 everyday photos. Both are scanned on the same new images, which are like the shortcut model's training set. That is the
 harder test of the twin, since the background goes with the class there too.
 
-The truth is the effect of exchanging the background in the pixels, as a share of the class's gap.
+Each model also gets a release check that rejects the first of the right words. The truth is the effect of exchanging
+the background in the pixels, as a share of the class's gap.
 """
 
 import sys
@@ -16,13 +17,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from cues import Cropper
 from PIL import Image
 from real_shortcuts import SCALING, tuned
 
 import robust_tcav
 
-SIDE, MODEL_SIDE, SUBJECT = 224, 224, 120  # pixels
+SIDE, SUBJECT = 224, 120  # pixels
+LAYER = "taps.layer3_0"  # the default for a ResNet-18
 TRAINED, SCANNED = slice(30), slice(30, None)  # of each folder's photos
 TRAINING_IMAGES, SCANNED_IMAGES = 240, 80  # of each class
 AGREEMENT = {"shortcut": 0.95, "fair": 0.5}
@@ -39,17 +40,24 @@ RIGHT_WORDS = {
 }
 
 
+def one_of(files: list[Path], side: int, rng: np.random.Generator) -> Image.Image:
+    """Most of a random photo."""
+    index, left, top = rng.random(3)
+    photo = Image.open(files[int(index * len(files))]).convert("RGB")
+    box = np.array([left, top, left + 9, top + 9]) / 10 * (2 * photo.size)
+    return photo.resize((side, side), Image.Resampling.BILINEAR, tuple(box))
+
+
 def composites(photos: Path, subject: str, kind: str, part: slice, count: int, seed: int) -> list[list[Image.Image]]:
     """The same subjects twice: on everyday photos, and on this kind of background."""
     rng = np.random.default_rng([seed, subject == "horse", part.start or 0])
-    animals = sorted((photos / subject).iterdir())[part]
-    everyday = Cropper(photos, SIDE, rng)
-    of_kind = Cropper(photos, SIDE, np.random.default_rng([seed, 2, subject == "horse"]))
+    animals, of_kind = (sorted((photos / folder).iterdir())[part] for folder in (subject, kind))
+    everyday = sorted((photos / "random").iterdir())
     sides: list[list[Image.Image]] = [[], []]
     for _ in range(count):
-        animal = Image.open(animals[rng.integers(len(animals))]).resize((SUBJECT, SUBJECT))
+        animal = one_of(animals, SUBJECT, rng)
         corner = tuple(rng.integers(SIDE - SUBJECT, size=2).tolist())
-        for side, background in zip(sides, (everyday.crop("random"), of_kind.crop(kind, part)), strict=True):
+        for side, background in zip(sides, (one_of(everyday, SIDE, rng), one_of(of_kind, SIDE, rng)), strict=True):
             background.paste(animal, corner)
             side.append(background)
     return sides
@@ -62,8 +70,7 @@ def mixed(sides: list[list[Image.Image]], share: float) -> list[Image.Image]:
 
 
 def as_seen(images: list[Image.Image]) -> torch.Tensor:
-    pixels = np.stack([image.resize((MODEL_SIDE, MODEL_SIDE), Image.Resampling.BILINEAR) for image in images])
-    return torch.tensor((pixels / 255 - SCALING["mean"]) / SCALING["std"]).float().movedim(3, 1)
+    return torch.tensor((np.stack(images) / 255 - SCALING["mean"]) / SCALING["std"]).float().movedim(3, 1)
 
 
 def trained(photos: Path, kind: str, agreement: float, seed: int) -> torch.nn.Module:
@@ -82,16 +89,13 @@ def true_share(model: torch.nn.Module, horses: list[list[Image.Image]], lions: l
 
 def measured(photos: Path, kind: str, training: str, seed: int) -> dict[str, object]:
     model = trained(photos, kind, AGREEMENT[training], seed)
-    horses, lions = (composites(photos, subject, kind, SCANNED, SCANNED_IMAGES, 0) for subject in ("horse", "lion"))
+    horses, lions = (composites(photos, subject, kind, SCANNED, SCANNED_IMAGES, seed) for subject in ("horse", "lion"))
     classes = {"horse": mixed(horses, AGREEMENT["shortcut"]), "lion": mixed(lions, 1 - AGREEMENT["shortcut"])}
-    keys = {
-        "labels": ["lion", "horse"],
-        "size": MODEL_SIDE,
-        "resize": "stretch",
-        "head": "softmax",
-        "layers": "taps.layer3_1",
-    }
-    found = robust_tcav.scan(model, classes, preprocess=SCALING, **keys)
+    network = robust_tcav.Model(model, labels=["lion", "horse"], size=SIDE, head="softmax", preprocess=SCALING)
+    found = robust_tcav.scan(network, classes, layers=LAYER)
+    concept = {kind: {"words": RIGHT_WORDS[kind].partition(",")[0]}}
+    checked = robust_tcav.score(network, classes, concept, layers=LAYER, rejects={"horse": kind}, seeds=1)
+    verdict = checked.ranking.query("`class` == 'horse'").iloc[0]
     rows = found.tables["scan"].query("`class` == 'horse'")
     right = rows[rows["words"].isin(RIGHT_WORDS[kind].split(", "))]
     return {
@@ -102,7 +106,11 @@ def measured(photos: Path, kind: str, training: str, seed: int) -> dict[str, obj
         "share": right["share"].max(),
         "in top three": bool((right["rank"] <= 3).any()),
         "relies": bool((right["finding"] == "relies").any()),
+        "may rely": bool(((right["finding"] == "inconclusive") & (right["reliance_low"] > 0)).any()),
         "any relied on": bool((rows["finding"] == "relies").any()),
+        "rejected": verdict["finding"],
+        "by": f"{verdict['test']} {verdict['share']:.2f}",
+        "obstacle": verdict["obstacle"],
         "top three": ", ".join(rows["words"][:3]),
     }
 
@@ -114,4 +122,5 @@ if __name__ == "__main__":
     cases = [(kind, training, seed) for kind in RIGHT_WORDS for training in AGREEMENT for seed in seeds]
     table = pd.DataFrame(measured(Path(sys.argv[1]), *case) for case in cases)
     print(table.round(2).to_string(index=False))
-    print(table.groupby("training")[["in top three", "relies", "any relied on"]].sum())
+    print(table.groupby("training")[["in top three", "relies", "may rely", "any relied on"]].sum())
+    print(pd.crosstab(table["training"], table["rejected"]))

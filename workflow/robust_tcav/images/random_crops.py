@@ -14,12 +14,16 @@ MOST_OF_AN_IMAGE = 8
 
 
 def random_crops(photos: Sequence[str], count: int, purpose: str) -> list[BoxCrop]:
-    """The images take turns. A crop's place follows from its image, so adding images keeps the other crops."""
+    """The images take turns. A crop's place follows from its image, so adding images keeps the other crops.
+
+    Its middle may lie anywhere, and it is then pushed into the image. Or else few crops would reach the edges, where
+    backgrounds and marks are.
+    """
     crops = []
     for number in range(min(count, MOST_OF_AN_IMAGE * len(photos))):
         turn, index = divmod(number, len(photos))
         noise = hashlib.sha256(f"{purpose} {turn} {photos[index]}".encode()).digest()
-        left, top = (round(byte / 255 * (1 - SIDE), 2) for byte in noise[:2])
+        left, top = (round(min(max(0, byte / 255 - SIDE / 2), 1 - SIDE), 2) for byte in noise[:2])
         crops.append(BoxCrop(photo=photos[index], box=(left, top, round(left + SIDE, 2), round(top + SIDE, 2))))
     return list(dict.fromkeys(crops))
 

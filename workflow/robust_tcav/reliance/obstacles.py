@@ -17,7 +17,7 @@ from robust_tcav.reliance.effect_sizes import (
 )
 
 NOT_SHOWN = "not shown"
-READ_OF_WORDS = 1 / 3  # of their effect in the pixels: erasing one pattern takes no more of a varied background
+READ_OF_WORDS = 0.2  # of their effect in the pixels: erasing one pattern takes about so much of a varied background
 CONFIRMED = 1 / 3  # of an erasure's effect: adding the same pattern should do at least as much
 
 
@@ -89,7 +89,8 @@ def _may_be_part(test: JudgedEffect) -> bool:
         return False
     if test["minimum_is_given"]:
         return abs(test["reliance"]) > READ_OF_WORDS * test["min_reliance"]
-    return abs(test["share"]) > READ_OF_WORDS * GAP_SHARE
+    farthest = max(-test["share_low"], test["share_high"])
+    return abs(test["share"]) > READ_OF_WORDS * GAP_SHARE or farthest >= READ_OF_WORDS * SURELY_BELOW
 
 
 def _comparison_with_classes(tests: list[JudgedEffect]) -> JudgedEffect | None:

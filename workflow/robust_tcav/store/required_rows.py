@@ -87,7 +87,8 @@ class ExtractionSettings(BaseModel):
                 classes_of[photo] += classes
         classes_of |= dict.fromkeys(self.noise.photos(), self.noise.classes) if self.noise else {}
         labels_of = {photo: sorted({model.labels[name] for name in classes}) for photo, classes in classes_of.items()}
-        predicted = frozenset(photo for name in self.audited for side in selection.sides(name) for photo in side)
+        audited = [name for name in self.audited if name in selection.concepts]  # words may be yet to be found
+        predicted = frozenset(photo for name in audited for side in selection.sides(name) for photo in side)
         is_on_disk = store is None
         store = store or Store(self.stores / model.info.key)
         rows = RequiredRows(store, model.layers, labels_of, self.target, predicted, self.bits)
