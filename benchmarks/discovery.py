@@ -63,7 +63,9 @@ def tuned(sky: np.ndarray, sea: np.ndarray, seed: int) -> ResNet18:
 
 
 def discovered(network: ResNet18, label: int, photos: np.ndarray, negatives: np.ndarray) -> robust_tcav.Discovery:
-    return robust_tcav.discover(network, {label: photos}, negatives, layers=LAYERS[1], preprocess=scaled)
+    return robust_tcav.discover(
+        network, {label: photos}, negatives, layers=LAYERS[1], describer=False, preprocess=scaled
+    )
 
 
 def crafted(network: ResNet18, label: int, photos: np.ndarray, blocks: int, ranked_on: int) -> tuple[Craft, np.ndarray]:

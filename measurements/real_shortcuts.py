@@ -98,7 +98,9 @@ def run(study: dict[str, Any], name: str, output: Path) -> robust_tcav.Results:
 
 
 def compare(study: dict[str, Any], output: Path) -> None:
-    found = run(study | {"experiments": {"discover": {"layers": [LAYERS[1]]}}}, "find", output).tables["discover"]
+    found = run(
+        study | {"describer": False, "experiments": {"discover": {"layers": [LAYERS[1]]}}}, "find", output
+    ).tables["discover"]
     chosen = found.query("finding == 'relies' or rank <= @ALWAYS_TESTED").copy()
     chosen["concept"] = chosen["class"] + " " + chosen["component"].astype(str)
     concepts = {row.concept: {"component": f"reports/find/{row.concept_file}"} for row in chosen.itertuples()}

@@ -1,5 +1,5 @@
-# Every experiment, with four CAV methods, on two of the caption study's networks. It downloads nothing, and `make gallery`
-# turns its figures into docs/gallery.md.
+# Every experiment, with four CAV methods, on two of the caption study's networks. It downloads only the describer, and
+# `make gallery` turns its figures into docs/gallery.md.
 name: gallery
 
 models:
@@ -23,10 +23,13 @@ concepts:
 
 negatives: {pool: {draw: {picture: any, caption: any}, count: 1000}, sets: 5, sizes: [50, 200]}
 
+describer: hf://google/siglip-base-patch16-224
+
 cavs:
   methods: [mean, sgd, svm, logistic]
 
 experiments:
+  scan: {models: wrong_0, classes: zebra, best: 4}
   discover: {models: wrong_0, classes: zebra, components: 5}
   search: {models: wrong_0, classes: zebra, photos: {draw: {picture: any, caption: any}, count: 200, seed: 1}}
   variance: &zebra {models: wrong_30, classes: zebra}

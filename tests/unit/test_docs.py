@@ -38,7 +38,8 @@ def test_the_gallery_has_every_figure_with_its_current_caption():
 @pytest.mark.parametrize(("name", "kind"), KINDS.items())
 def test_every_setting_of_an_experiment_is_documented(name, kind):
     manual = "".join(
-        text_of(REPOSITORY / "docs" / f"{page}.md") for page in ("experiments", "inspections", "discovery", "repair")
+        text_of(REPOSITORY / "docs" / f"{page}.md")
+        for page in ("experiments", "inspections", "words", "discovery", "repair")
     )
     keys = [name, *(field.alias or key for key, field in kind.model_fields.items())]
     assert [key for key in keys if not re.search(f"`{key}[`:]", manual)] == []
@@ -53,7 +54,16 @@ def test_every_key_of_a_table_is_documented():
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/study.md", "docs/moving.md", "docs/pytorch.md", "docs/discovery.md", "docs/repair.md"]
+    "page",
+    [
+        "README.md",
+        "docs/study.md",
+        "docs/moving.md",
+        "docs/pytorch.md",
+        "docs/words.md",
+        "docs/discovery.md",
+        "docs/repair.md",
+    ],
 )
 def test_a_pages_example_is_a_valid_study(page, tmp_path):
     (file := tmp_path / "study.yaml").write_text(

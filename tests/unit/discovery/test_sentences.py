@@ -11,6 +11,7 @@ def components(**columns):
         "right_before": 9,
         "right_after": 9,
         "nearest_concept": None,
+        "name": "unnamed",
         "sign": None,
         "negatives_share": 0.02,
         "min_reliance": 2,

@@ -58,6 +58,7 @@ def decided(tests, *columns, **keys):
         (erased(SMALL, AGAINST), "counts against", "b"),
         (erased(AGAINST, LARGE), "relies", "b"),
         (erased(SMALL, FAINT), "does not rely", "b"),
+        (erased(SMALL, is_words=True), "does not rely", "a"),
         ([*erased(SMALL), effect("blank", FAINT)], "does not rely", "a"),
         (erased(FAINT, changed=(0.3, 0.2, 0.4)), "relies", "a"),
         (erased(SMALL, changed=(0.3, 0.2, 0.4)), "does not rely", "a"),  # they were nearly tied
@@ -101,6 +102,9 @@ DOUBTS = [
     (guarded(SMALL, SMALL, WIDE), "wide interval"),
     (erased(SMALL, LARGE, detected=False), "not detected"),
     (guarded(SMALL, SMALL, SMALL, detected=False, visible=False), "not detected"),
+    (erased(SMALL, is_words=True, not_shown=True, detected=False), "not shown"),
+    (erased(SLIGHT, is_words=True), "part of the words"),
+    (erased((0.01, -0.08, 0.1), is_words=True), "part of the words"),
     (erased(SMALL, photos=9), "few class photos"),
     (erased(LARGE, photos=1), "few class photos"),
     (edited(effect("stamp", (np.nan,) * 3, photos=0, unseen=50)), "cropped out"),

@@ -20,7 +20,7 @@ ASKED = f"{CLASSES}negatives: random\nconcepts: {{mark: marks}}\n"
         (f"{CLASSES}concepts: {{mark: {{component: a.json, count: 5}}}}", "takes no count"),
         (
             f"{CLASSES}concepts: {{mark: {{path: a, found_in: b}}}}",
-            "found_in belongs to box, masks, annotations or component",
+            "found_in belongs to box, masks, annotations, component, words or regions",
         ),
     ],
 )

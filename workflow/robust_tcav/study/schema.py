@@ -138,7 +138,7 @@ class Study(Minimums):
         if not concepts and all(step.needs_concepts for step in steps.values()):
             raise ValueError(
                 f"model '{model}' has no concepts. Add some, such as concepts: {{striped: photos/striped}}, or find "
-                "them with experiments: [scan] or [discover]"
+                "them with experiments: [discover] or [scan]"
             )
         for name, step in steps.items():
             if step.negatives_needed and len(classes) == 1 and not (spec.negatives or self.negatives):
