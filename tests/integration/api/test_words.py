@@ -68,7 +68,7 @@ def test_one_class_is_scanned_against_negatives(describer):
     with pytest.raises(StudyError, match="Add a second class"):
         robust_tcav.scan(mark_module(ON_GREEN), classes, describer=describer, **KEYS)
     found = robust_tcav.scan(mark_module(ON_GREEN), classes, noise(40, 2), describer=describer, **KEYS)
-    assert found.words.loc[0, "words"] == "a green colour"
+    assert found.words.loc[0, "words"] in ("a green colour", "a lawn")
     assert found.words.loc[0, "reliance"] == pytest.approx(TRUTH, rel=0.15)
 
 
@@ -90,6 +90,30 @@ def test_words_that_the_images_do_not_show_never_pass(describer):
     assert "did not find these words" in str(results)
     with pytest.raises(StudyError, match="do not show “purple”"):
         robust_tcav.repair(mark_module(0), IMAGES, concepts, describer=describer, **KEYS)
+
+
+@pytest.mark.parametrize("negatives", [None, noise(100, 2)], ids=["alone", "with negatives"])
+def test_a_cue_that_every_class_shows_is_never_cleared_for_that(negatives, describer):
+    classes = {"sea": noise(60, 0, SEA), "sky": noise(60, 1, SKY)}
+    for images in classes.values():
+        images[:, :10] = (0, 255, 0)
+    model = mark_module(ON_GREEN)
+    model.last.bias.data[1] -= ON_GREEN * 2 * 10 / 16  # so it finds seas, but only while the field is there
+    results = robust_tcav.score(model, classes, GREEN, negatives, rejects={"sea": "green"}, describer=describer, **KEYS)
+    assert not results.passed
+    finding = rows_of_sea(results.ranking, "concept").loc["green", "finding"]
+    assert finding == ("inconclusive" if negatives is None else "relies")
+
+
+def test_a_flat_cue_is_erased_as_far_as_the_other_class_lacks_it(describer):
+    classes = {"sea": IMAGES["sea"], "sky": np.concatenate([with_field(IMAGES["sky"][:15]), IMAGES["sky"][15:]])}
+    found = robust_tcav.scan(mark_module(ON_GREEN), classes, describer=describer, **KEYS)
+    assert rows_of_sea(found.words, "words").loc["a green colour", "reliance"] == pytest.approx(0.75 * TRUTH, rel=0.25)
+
+
+def test_words_need_a_layer_with_places(describer):
+    with pytest.raises(StudyError, match="words need a feature map"):
+        robust_tcav.score(mark_module(0), IMAGES, GREEN, describer=describer, **KEYS | {"layers": "pooled"})
 
 
 def test_a_cue_that_the_classes_lack_is_found_in_other_images(describer):

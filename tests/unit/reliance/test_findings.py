@@ -105,6 +105,7 @@ DOUBTS = [
     (erased(SMALL, is_words=True, not_shown=True, detected=False), "not shown"),
     (erased(SLIGHT, is_words=True), "part of the words"),
     (erased((0.01, -0.08, 0.1), is_words=True), "part of the words"),
+    (erased(SMALL, is_words=True, own_negatives=True), "own negatives"),
     (erased(SMALL, photos=9), "few class photos"),
     (erased(LARGE, photos=1), "few class photos"),
     (edited(effect("stamp", (np.nan,) * 3, photos=0, unseen=50)), "cropped out"),

@@ -20,6 +20,7 @@ from robust_tcav.discovery.search.rows import NO_SUBFOLDER, search_rows, subfold
 from robust_tcav.discovery.search.sentences import search_lines
 from robust_tcav.images.image import InputImage
 from robust_tcav.reliance.analysis import RelianceAnalysis
+from robust_tcav.report.notes import words_not_shown
 from robust_tcav.steps.analysis import Analysis
 
 if TYPE_CHECKING:
@@ -126,7 +127,8 @@ def search(
         "search_shares": search_counts.shares(),
         "search_examples": examples,
     }
-    return Search(found, [unread_note([str(photo.name) for photo in unread])] if unread else [])
+    warnings = [unread_note([str(photo.name) for photo in unread])] if unread else []
+    return Search(found, [*warnings, *(note.text for note in words_not_shown(selection))])
 
 
 def _first_subsets(

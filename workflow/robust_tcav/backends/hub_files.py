@@ -43,6 +43,12 @@ def current_commit(repository: str, revision: str | None, last_used: str | None 
     return Commit(str(known), bool(revision and str(known).startswith(revision)))
 
 
+def downloaded_commit(repository: str, revision: str | None) -> str:
+    """The hub is asked only if nothing has been downloaded."""
+    cached = _cached(repository, revision)
+    return cached.revision if cached else current_commit(repository, revision).sha
+
+
 def _ask_hub(repository: str, revision: str | None, has_other_way: bool) -> Any:
     import huggingface_hub
 

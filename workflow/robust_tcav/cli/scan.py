@@ -10,6 +10,7 @@ from robust_tcav.core.messages import StudyError, listed
 from robust_tcav.core.settings import checked
 from robust_tcav.discovery.scan.settings import ScanSettings
 from robust_tcav.pipeline import paths
+from robust_tcav.study.reading import read_keys
 from robust_tcav.words.settings import DescriberKey, chosen_describer
 
 # By what a drafted study may lack.
@@ -38,12 +39,13 @@ def prepare_scan(
     draft = draft_study(folder, file, source, class_names, keys, scan_keys, describer)
     if cures := [CURES[key] for key in draft.undone]:
         raise StudyError("\n".join(cures))
-    if file.exists() and file.read_bytes() != draft.text.encode():
+    if file.exists() and read_keys(file) != read_keys(file, draft.text):
         raise StudyError(
             f"{file} is already there, and is another study. Run it with robust-tcav run {shlex.quote(str(file))}, or "
             "name a new file with --study."
         )
-    write_study(file, draft.text)
+    if not file.exists():
+        write_study(file, draft.text)
     lines = [f"Scanning {listed([path.name for path in draft.roles.classes])}. The study is {file}."]
     if draft.are_labels_assumed:
         lines.append(

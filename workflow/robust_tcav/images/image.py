@@ -63,7 +63,8 @@ class InputImage:
         """In the framing's shape, and from 0 to 255 unless it is an array that goes to the model as it is."""
         if isinstance(self.edit, Cover):
             return self._covered(self.edit, framing)
-        if self.edit and not (framing.is_picture and framing.has_scaling):
+        can_be_cropped = isinstance(self.edit, BoxCrop) and framing.rank == 2
+        if self.edit and not (can_be_cropped or (framing.is_picture and framing.has_scaling)):
             raise StudyError(
                 f"{self._title} is not a picture from 0 to 255, so it cannot be edited or cropped. Give pairs instead."
             )

@@ -63,6 +63,7 @@ class WordRegions(BaseModel):
     is_shown: bool  # if not, the crops are only the nearest
     crops: Annotated[list[BoxCrop], Field(min_length=1)]  # from the best down
     found_in: list[str]  # all the images that the describer saw. They test nothing.
+    shown_in: list[str]  # those in which any crop shows the words
 
     @property
     def file(self) -> str:
@@ -85,6 +86,7 @@ class FoundWords(BaseModel):
     found_in: list[str]
     crops: dict[str, list[BoxCrop]]  # by word, from the best down
     absent: list[str]  # the words whose crops are only the nearest
+    shown_in: dict[str, list[str]]  # by word
     wins: dict[str, int]  # by word: the crops that no built-in word fits better
 
     def within(self, photos: Collection[str]) -> "FoundWords":
@@ -95,7 +97,13 @@ class FoundWords(BaseModel):
 
     def regions(self, words: str) -> WordRegions:
         is_shown = words not in self.absent
-        return WordRegions(words=words, is_shown=is_shown, crops=self.crops[words], found_in=self.found_in)
+        return WordRegions(
+            words=words,
+            is_shown=is_shown,
+            crops=self.crops[words],
+            found_in=self.found_in,
+            shown_in=self.shown_in[words],
+        )
 
 
 def read_word_regions(file: Path, place: str) -> WordRegions:

@@ -17,6 +17,7 @@ from robust_tcav.images.negatives import FEWEST_SETS, NegativeSets
 from robust_tcav.images.random_crops import random_crops
 from robust_tcav.images.word_regions import BoxCrop, WordRegions
 
+GIVEN = ""  # in the place of a class, for the negatives that a study gives
 RANDOM_CROPS = 30  # in each negative set
 USUAL_IMAGES, FEWEST_OF_A_SET, MOST_NEGATIVES = 300, 5, 100  # that show what is usual
 
@@ -101,7 +102,7 @@ def usual_images(
     drawn = set(shuffled(offered, seed, "negatives")[:MOST_NEGATIVES])
     for photos in negatives:
         if taken := sorted(drawn & photos.files.keys()):
-            usual.append(photos.only(taken).model_copy(update={"class_of": dict.fromkeys(taken, "negatives")}))
+            usual.append(photos.only(taken).model_copy(update={"class_of": dict.fromkeys(taken, GIVEN)}))
     return usual
 
 

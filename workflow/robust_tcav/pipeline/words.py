@@ -84,5 +84,4 @@ class WordPlan:
     def _job(self, request: Request) -> Job:
         arguments = vars(request) | {"describer": self.describer, "embeddings": paths.embeddings()}
         arguments["digest_cache"] = paths.digest_cache()
-        vocabulary = digest_of((paths.PACKAGE / "words" / "vocabulary.txt").read_text(encoding="utf-8"))
-        return plan_job("find_words", "words", arguments, vocabulary, needs=self._providers, is_parallel=True)
+        return plan_job("find_words", "words", arguments, needs=self._providers, is_parallel=True)

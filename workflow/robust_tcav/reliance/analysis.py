@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from robust_tcav.core.messages import StudyError
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.images.design import FEWEST_TESTED, Design
 from robust_tcav.images.editing import Addition
@@ -16,7 +17,7 @@ from robust_tcav.reliance.layer_tests import LayerTests
 from robust_tcav.reliance.most_raised import MostRaised
 from robust_tcav.reliance.negatives import LayerImages
 from robust_tcav.reliance.pixel_test import PixelTest
-from robust_tcav.reliance.places import middle_layer
+from robust_tcav.reliance.places import grid_in, middle_layer
 from robust_tcav.reliance.region_test import RegionTest
 from robust_tcav.reliance.rows import PartRow
 from robust_tcav.reliance.set_comparison import SetComparison
@@ -64,6 +65,8 @@ class RelianceAnalysis:
     def concept(self, name: str) -> ConceptImages:
         if words := self.analysis.selection.words.get(name):
             model = self.analysis.model
+            if not grid_in(model, middle_layer(model)):
+                raise StudyError(f"concepts.{name}: words need a feature map or tokens. Add such a layer under layers.")
             design = _design(words.images)
             return word_images(
                 words.regions,

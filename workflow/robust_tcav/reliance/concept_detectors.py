@@ -34,6 +34,7 @@ from robust_tcav.store.packs import Store
 
 COMPARED_NEGATIVES = 100  # that held-out photos are ranked against
 PART_OF_REGION = 0.25  # of the usual one: an image that has so much of it shows the concept
+COMMON = 0.4  # of a word's rate in all the images, which is a quarter of its rate in those of the other half
 MOST_PLACES = 2**20  # in a profile of readings
 
 
@@ -43,6 +44,7 @@ class FittedDetectors(Detectors):
     auc: float
     concept_profiles: Values  # fits × ranks
     negative_profiles: Values
+    is_in_negatives: bool  # of words: they are common in the images that stand for their absence
 
 
 DetectorsAt = Callable[[str], FittedDetectors]  # by layer
@@ -54,6 +56,7 @@ class ConceptImages(LayerImages):
     sizes: list[tuple[int, int]] = Field(default_factory=list)  # of those photos
     framing: Framing
     are_words: bool = False  # the regions are then crops, which do not outline the concept
+    shown_in: list[str] = Field(default_factory=list)  # of words: all the images that the describer found them in
     word_layer: str | None = None  # the one that words are tested at; none if the images do not show them
 
     def counts(self) -> Values:
@@ -96,7 +99,12 @@ class ConceptImages(LayerImages):
             auc=max(held_out_auc(*pair, counts[:, is_shown]) for pair in zip(*readings, strict=True)),
             concept_profiles=_profiles(fitted, store, layer, self, counts),
             negative_profiles=_profiles(fitted, store, layer, lacking, negative_counts(lacking)),
+            is_in_negatives=self.are_words and self._share_of(lacking) > COMMON * self._share_of(negatives),
         )
+
+    def _share_of(self, others: LayerImages) -> float:
+        """How many of them show the words."""
+        return float(np.isin(others.photos, self.shown_in).mean())
 
     def patches(self, store: Store, layer: str) -> tuple[Places, Values]:
         """The places on the layer's grid, and as images × places, how far each lies in its image's region."""
@@ -166,6 +174,7 @@ def word_images(
         sizes=[sizes[region.photo] for region in regions],
         framing=framing,
         are_words=True,
+        shown_in=words.shown_in,
         word_layer=layer if words.is_shown else None,
     )
 

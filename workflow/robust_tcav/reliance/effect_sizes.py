@@ -28,6 +28,8 @@ class JudgedEffect(TypedDict):
     photos: int
     unseen: int  # pairs that reach the model as one image
     reliance: float
+    reliance_low: float
+    reliance_high: float
     min_reliance: float
     share: float  # of the class's gap
     share_low: float

@@ -177,7 +177,9 @@ class LayerTests(LayerImages):
             "is_the_class": is_the_class,
             "isolated": self.is_isolated,
             "repaired": layer in of.model.info.repaired_layers,
-            "own_negatives": self.has_own_negatives,
+            "own_negatives": self.has_own_negatives
+            if self.words_are_shown is None
+            else bool(detectors.is_in_negatives),
             "is_words": self.words_are_shown is not None,
             "not_shown": self.words_are_shown is False,
         }

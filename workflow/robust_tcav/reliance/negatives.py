@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from robust_tcav.core.blocks import Values
 from robust_tcav.images.design import Design
+from robust_tcav.images.word_sources import GIVEN
 from robust_tcav.reliance.background import Background, describe_background
 from robust_tcav.reliance.detectors import Detectors
 from robust_tcav.reliance.places import Places
@@ -34,7 +35,9 @@ class LayerImages(BaseModel):
         """
         scaled = (strengths / (strengths.std(axis=1, keepdims=True) + 1e-30)).sum(axis=0)
         means = {name: scaled[np.equal(self.classes, name)].mean() for name in sorted(set(self.classes))}
-        taken = sorted(means, key=means.__getitem__, reverse=not is_low)[: (len(means) + 1) // 2]
+        return self._of_classes(sorted(means, key=means.__getitem__, reverse=not is_low)[: (len(means) + 1) // 2])
+
+    def _of_classes(self, taken: list[str]) -> Self:
         return self.model_copy(
             update={"photos": list(compress(self.photos, np.isin(self.classes, taken))), "classes": []}
         )
@@ -43,6 +46,8 @@ class LayerImages(BaseModel):
         """Those that stand for images without the concept. Negatives that a study gives all do."""
         if not self.classes:
             return self
+        if GIVEN in self.classes:
+            return self._of_classes([GIVEN])
         return self.of_classes_reading(detectors.peaks_and_means(self.places(store, layer))[:, 0], is_low=True)
 
 

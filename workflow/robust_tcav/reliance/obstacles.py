@@ -68,7 +68,7 @@ def doubt_of_clearing(
         return "part of the words"
     if comparison and comparison["expectation"] == "rejects" and _leaves_room(comparison, deciding):
         return "wide interval"
-    if _comparison_with_classes(tests):
+    if _comparison_with_classes(tests) or any(test["is_words"] and test["own_negatives"] for test in deciding):
         return "own negatives"
     if any(test["test"] == BLANK and test["photos"] and _may_be_clear(test) for test in tests):
         return "large region"
@@ -88,7 +88,7 @@ def _may_be_part(test: JudgedEffect) -> bool:
     if test["test"] != ERASE:
         return False
     if test["minimum_is_given"]:
-        return abs(test["reliance"]) > READ_OF_WORDS * test["min_reliance"]
+        return max(-test["reliance_low"], test["reliance_high"]) >= READ_OF_WORDS * test["min_reliance"]
     farthest = max(-test["share_low"], test["share_high"])
     return abs(test["share"]) > READ_OF_WORDS * GAP_SHARE or farthest >= READ_OF_WORDS * SURELY_BELOW
 

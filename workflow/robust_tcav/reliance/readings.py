@@ -10,6 +10,7 @@ from robust_tcav.core.blocks import Floats, Values
 
 # The ranks at which a set's readings are kept. A small cue lies in the last thousandth, so they are closest there.
 RANKS = np.concatenate([np.linspace(0, 0.9, 181)[:-1], 1 - np.geomspace(0.1, 1e-6, 300), [1]])
+TIED = 1e-4  # of a pattern
 
 
 def reading_profile(readings: Values) -> Values:
@@ -33,7 +34,7 @@ def excess(readings: Values, ranks: Floats, concept: Values, negatives: Values) 
     A reading is lowered only to the negatives' of the same rank, and by no more than the concept's own images exceed
     the negatives at that reading. So a class that shows the concept no more than the negatives do is left as it is.
     """
-    ranks_in_concept = np.interp(readings, concept, RANKS)
+    ranks_in_concept = np.interp(readings - TIED, concept, RANKS)  # a flat cue takes the lowest of its tied ranks
     floor = np.interp(np.maximum(ranks, ranks_in_concept), RANKS, negatives)
     amounts: Floats = np.maximum(0, readings - floor)
     return amounts

@@ -19,8 +19,8 @@ OBSTACLES = {
     "not detected": "No layer tells the concept's images from the negatives. Give pairs, or clearer images of it.",
     "not shown": "The describer did not find these words in the images, so nothing was tested. Try other words, or "
     "give images that show them as found_in.",
-    "part of the words": "Erasing words takes only a part of their effect, and this part may be too large to clear them. "
-    "Give the cue as masks or pairs.",
+    "part of the words": "Erasing words takes only a part of their effect, and this part may be too large to clear "
+    "them. Give the cue as masks or pairs.",
     "wide interval": "The effect may be above or below the minimum. {more}",
     "few class photos": f"Fewer than {FEWEST_SCORED} images could be tested. {{more}}",
     "cropped out": "The images reach the model the same with the cue as without it. {uncropped}",

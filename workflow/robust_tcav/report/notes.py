@@ -58,7 +58,7 @@ def warnings_of(models: Mapping[str, ModelRecord], tables: Tables) -> list[Note]
     notes = [*_misclassified(tables["classes"])]
     notes += [*_degenerate_gradients(summary), *_disagreements(summary)] if len(summary) else []
     for record in () if "ranking" in tables else models.values():  # its findings say so themselves
-        notes += _words_not_shown(record.photos)
+        notes += words_not_shown(record.photos)
     notes += _without_pixels(tables["classes"])
     for name, record in models.items():
         notes += [
@@ -88,10 +88,10 @@ def _without_pixels(classes: Table) -> Iterator[Note]:
         yield Caution(f"Photos in which the model finds no pixel of their class are left out: {where}.")
 
 
-def _words_not_shown(selection: Selection) -> Iterator[Note]:
+def words_not_shown(selection: Selection) -> Iterator[Note]:
     for name, words in selection.words.items():
         if not words.regions.is_shown:
-            yield Caution(f"The images do not show “{name}”, so its scores are about other things. Try other words.")
+            yield Caution(f"The images do not show “{name}”, so its results are about other things. Try other words.")
 
 
 def _unmatched(comparisons: Table) -> Iterator[Note]:

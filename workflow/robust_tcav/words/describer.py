@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from PIL import Image
 
-from robust_tcav.backends.hub_files import HUB, current_commit, note_in_cache
+from robust_tcav.backends.hub_files import HUB, downloaded_commit, note_in_cache
 from robust_tcav.core.blocks import Values
 from robust_tcav.core.files import digest_of
 from robust_tcav.core.messages import OngoingCount, counted, progress
@@ -71,7 +71,7 @@ class Describer:
 
     @cached_property
     def _version(self) -> str:
-        return self._choice.contents or current_commit(self._name, self._revision or None).sha
+        return self._choice.contents or downloaded_commit(self._name, self._revision or None)
 
     def _filled(self, noun: str, items: Mapping[str, Item], embed: Callable[[list[Item]], Values]) -> RowStore:
         folder = Path(self._version[:24], f"{noun}s")

@@ -60,16 +60,19 @@ def find_words(
         )
     words = list(dict.fromkeys([*asked, *tried]))
     fits = fits_of(describer.of_crops(crops, images), words, describer, DISCOUNT)
-    found = FoundWords(found_in=found_in, crops={}, absent=[], wins={})
+    found = FoundWords(found_in=found_in, crops={}, absent=[], shown_in={}, wins={})
     for column, phrase in enumerate(words):
         order = np.argsort(-fits.margins[:, column], kind="stable")
         showing = [crops[row] for row in order[fits.shows[order, column]]]
-        if len(showing) >= FEWEST_CROPS and len({crop.photo for crop in showing}) >= FEWEST_IMAGES:
+        shown_in = sorted({crop.photo for crop in showing})
+        if len(showing) >= FEWEST_CROPS and len(shown_in) >= FEWEST_IMAGES:
             found.crops[phrase] = _spread(showing, MOST_CROPS)
             found.wins[phrase] = int(fits.wins[:, column].sum())
         elif phrase in asked:
             found.crops[phrase] = _spread([crops[row] for row in order], FEWEST_CROPS)
             found.absent.append(phrase)
+        if phrase in found.crops:
+            found.shown_in[phrase] = shown_in
     return found
 
 

@@ -10,12 +10,14 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationInfo
 
 from robust_tcav.backends.hub_files import HUB
 from robust_tcav.backends.identity import contents_of
-from robust_tcav.core.files import digest_of
+from robust_tcav.core.files import digest_of, digest_of_file
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import beside_study
 
 DEFAULT = f"{HUB}google/siglip-base-patch16-224"
 VARIABLE = "ROBUST_TCAV_DESCRIBER"  # it replaces the default, as on a machine without a connection
+BUILT_IN = Path(__file__).with_name("vocabulary.txt")
+MOST_CHARACTERS = 200
 PACKAGES = ("torch", "transformers")
 INSTALL = "Run pip install 'robust-tcav[words]'."
 
@@ -40,7 +42,6 @@ def _plain_words(words: str) -> str:
     return plain
 
 
-MOST_CHARACTERS = 200
 DescriberKey = Annotated[str | Literal[False], BeforeValidator(_located)]
 Words = Annotated[str, AfterValidator(_plain_words)]
 
@@ -48,6 +49,7 @@ Words = Annotated[str, AfterValidator(_plain_words)]
 class DescriberChoice(BaseModel):
     source: str
     contents: str | None  # the digest of a folder
+    vocabulary: str  # the digest of the built-in one, which every word competes with
     may_use_gpu: bool
     is_optional: bool  # it only names components, and nobody asked for it
 
@@ -74,4 +76,10 @@ def chosen_describer(
                 f"written {HUB}owner/name."
             )
         contents = digest_of(contents_of(Path(source), digest_cache))
-    return DescriberChoice(source=source, contents=contents, may_use_gpu=may_use_gpu, is_optional=is_optional)
+    return DescriberChoice(
+        source=source,
+        contents=contents,
+        vocabulary=digest_of_file(BUILT_IN),
+        may_use_gpu=may_use_gpu,
+        is_optional=is_optional,
+    )

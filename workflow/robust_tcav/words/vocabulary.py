@@ -5,14 +5,14 @@ from pathlib import Path
 
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import checked, read_text
-from robust_tcav.words.settings import Words
+from robust_tcav.words.settings import BUILT_IN, Words
 
 MOST_WORDS = 20_000
 
 
 @cache
 def built_in_words() -> list[str]:
-    return read_words(Path(__file__).with_name("vocabulary.txt"))
+    return read_words(BUILT_IN)
 
 
 def read_words(file: Path) -> list[str]:

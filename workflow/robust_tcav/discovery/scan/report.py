@@ -13,7 +13,7 @@ def _lines(tables: Tables, folder: str) -> Iterable[str]:
 def _next_step(tables: Tables, folder: str) -> str | None:
     from robust_tcav.discovery.scan.sentences import how_to_test
 
-    return how_to_test(tables["scan"], folder)
+    return how_to_test(tables["scan"], tables["scan_examples"]["picture"].notna().any())
 
 
 SECTION = ReportSection(

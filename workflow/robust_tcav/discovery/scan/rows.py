@@ -149,7 +149,6 @@ class Scanner:
             others=[],
             concept_photos=concept.photos,
             negatives=[],
-            has_own_negatives=True,
             is_isolated=True,
             words_are_shown=words not in self._found.absent,
             most_photos=len(held_out),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from robust_tcav.core.messages import listed
 from robust_tcav.core.tables import Table
 from robust_tcav.reliance.effect_sizes import COUNTS_AGAINST, INCONCLUSIVE, RELIES
-from robust_tcav.reliance.obstacles import NOT_SHOWN
+from robust_tcav.reliance.obstacles import NOT_SHOWN, READ_OF_WORDS
 from robust_tcav.reliance.sentences import fold
 
 MOST_WORDS = 3  # of each kind, for a class
@@ -35,13 +35,15 @@ def scan_lines(words: Table) -> Iterator[str]:
 
 def _likely(rows: Table) -> Table:
     """The effect is surely there, but may be below the minimum."""
-    return rows[(rows["finding"] == INCONCLUSIVE) & (rows["reliance_low"] > 0)]
+    is_notable = rows["reliance"] > READ_OF_WORDS * rows["min_reliance"]
+    return rows[(rows["finding"] == INCONCLUSIVE) & (rows["reliance_low"] > 0) & is_notable]
 
 
-def how_to_test(words: Table, folder: str) -> str | None:
+def how_to_test(words: Table, shows_crops: bool) -> str | None:
     rows = words[words["finding"] == RELIES]
     if (rows := rows if len(rows) else _likely(words)).empty:
         return None
     row = rows.iloc[rows["share"].argmax()]
     phrase = json.dumps(row["words"], ensure_ascii=False)
-    return f"Look at the crops in the report. To test or reject a word, add a concept such as {{words: {phrase}}}."
+    action = f"To test or reject a word, add a concept such as {{words: {phrase}}}."
+    return f"Look at the crops in the report. {action}" if shows_crops else action
