@@ -18,6 +18,7 @@ FILLERS = ["[UNK]", "[PAD]", "[END]", "a", "an", "the", "photo", "of", ".", "col
 COLOURS = {"green": GREEN, "blue": (100, 100, 140), "red": (140, 100, 100), "lawn": (20, 235, 0)}
 # From a pixel between 0 and 1 to how far its channels differ. Each has its opposite, so layer norm only rescales.
 CHROMA = np.array([[1, -1, 0], [-1, 1, 0], [0, 1, -1], [0, -1, 1], [-1, 0, 1], [1, 0, -1]], np.float32)
+GREY = [1.0, -1.0]  # in every embedding, so that a crop with hardly any colour has none of the colours
 
 
 def save_describer(folder):
@@ -47,10 +48,11 @@ def save_describer(folder):
         else:
             values.fill_("norm" in name and name.endswith("weight"))
     weights["vision_model.embeddings.patch_embedding.weight"][:6] = torch.tensor(CHROMA)[..., None, None]
+    weights["vision_model.embeddings.position_embedding.weight"][1, 6:8] = torch.tensor(GREY)
     meanings = np.random.default_rng(0).normal(size=(len(tokens), WIDTH))
-    meanings[tokens.index("purple"), :6] = 0
+    meanings[tokens.index("purple"), :8] = 0
     for name, colour in COLOURS.items():
-        meanings[tokens.index(name)] = np.pad(CHROMA @ colour, (0, WIDTH - 6))
+        meanings[tokens.index(name)] = np.pad([*CHROMA @ colour * 16 / 255, *GREY], (0, WIDTH - 8))
     weights["text_model.embeddings.token_embedding.weight"].copy_(torch.tensor(meanings))
     model.save_pretrained(folder)
     return folder

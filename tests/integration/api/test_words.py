@@ -171,7 +171,7 @@ def test_a_small_mark_is_named_and_what_every_class_shows_is_not(describer):
     keys = KEYS | {"components": 2, "describer": describer}
     found = robust_tcav.discover(mark_module(32), classes, **keys)
     assert found.components.set_index(["class", "component"])["name"]["sea", 1] == "a green colour"
-    assert set(found.components.query("`class` == 'sky'")["name"]) == {"unnamed"}
+    assert "a blue colour" not in set(found.components["name"])
     assert "relies on component 1 (a green colour)" in str(found)
     unnamed = robust_tcav.discover(mark_module(32), classes, **keys | {"describer": False})
     assert set(unnamed.components["name"]) == {"unnamed"}

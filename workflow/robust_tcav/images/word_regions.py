@@ -63,7 +63,7 @@ class WordRegions(BaseModel):
     is_shown: bool  # if not, the crops are only the nearest
     crops: Annotated[list[BoxCrop], Field(min_length=1)]  # from the best down
     found_in: list[str]  # all the images that the describer saw. They test nothing.
-    shown_in: list[str]  # those in which any crop shows the words
+    shown_in: dict[str, int]  # by image: how many of its crops show the words, if any does
 
     @property
     def file(self) -> str:
@@ -86,7 +86,7 @@ class FoundWords(BaseModel):
     found_in: list[str]
     crops: dict[str, list[BoxCrop]]  # by word, from the best down
     absent: list[str]  # the words whose crops are only the nearest
-    shown_in: dict[str, list[str]]  # by word
+    shown_in: dict[str, dict[str, int]]  # by word
     wins: dict[str, int]  # by word: the crops that no built-in word fits better
 
     def within(self, photos: Collection[str]) -> "FoundWords":

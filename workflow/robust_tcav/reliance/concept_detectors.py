@@ -56,7 +56,7 @@ class ConceptImages(LayerImages):
     sizes: list[tuple[int, int]] = Field(default_factory=list)  # of those photos
     framing: Framing
     are_words: bool = False  # the regions are then crops, which do not outline the concept
-    shown_in: list[str] = Field(default_factory=list)  # of words: all the images that the describer found them in
+    shown_in: dict[str, int] = Field(default_factory=dict)  # by image: how many of its crops show the words
     word_layer: str | None = None  # the one that words are tested at; none if the images do not show them
 
     def counts(self) -> Values:
@@ -99,12 +99,12 @@ class ConceptImages(LayerImages):
             auc=max(held_out_auc(*pair, counts[:, is_shown]) for pair in zip(*readings, strict=True)),
             concept_profiles=_profiles(fitted, store, layer, self, counts),
             negative_profiles=_profiles(fitted, store, layer, lacking, negative_counts(lacking)),
-            is_in_negatives=self.are_words and self._share_of(lacking) > COMMON * self._share_of(negatives),
+            is_in_negatives=self.are_words and self._rate_in(lacking) > COMMON * self._rate_in(negatives),
         )
 
-    def _share_of(self, others: LayerImages) -> float:
-        """How many of them show the words."""
-        return float(np.isin(others.photos, self.shown_in).mean())
+    def _rate_in(self, others: LayerImages) -> float:
+        """The crops that show the words, for each of these images."""
+        return float(np.mean([self.shown_in.get(photo, 0) for photo in others.photos]))
 
     def patches(self, store: Store, layer: str) -> tuple[Places, Values]:
         """The places on the layer's grid, and as images × places, how far each lies in its image's region."""

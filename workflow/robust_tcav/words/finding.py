@@ -4,6 +4,7 @@ A describer's scores mean little alone, so a word must compete. A crop shows it 
 crop better. The user's other words never compete, so adding one changes no other.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -64,7 +65,7 @@ def find_words(
     for column, phrase in enumerate(words):
         order = np.argsort(-fits.margins[:, column], kind="stable")
         showing = [crops[row] for row in order[fits.shows[order, column]]]
-        shown_in = sorted({crop.photo for crop in showing})
+        shown_in = Counter(sorted(crop.photo for crop in showing))
         if len(showing) >= FEWEST_CROPS and len(shown_in) >= FEWEST_IMAGES:
             found.crops[phrase] = _spread(showing, MOST_CROPS)
             found.wins[phrase] = int(fits.wins[:, column].sum())
@@ -72,7 +73,7 @@ def find_words(
             found.crops[phrase] = _spread([crops[row] for row in order], FEWEST_CROPS)
             found.absent.append(phrase)
         if phrase in found.crops:
-            found.shown_in[phrase] = shown_in
+            found.shown_in[phrase] = dict(shown_in)
     return found
 
 
