@@ -106,7 +106,6 @@ def measured(photos: Path, kind: str, training: str, seed: int) -> dict[str, obj
         "share": right["share"].max(),
         "in top three": bool((right["rank"] <= 3).any()),
         "relies": bool((right["finding"] == "relies").any()),
-        "may rely": bool(((right["finding"] == "inconclusive") & (right["reliance_low"] > 0)).any()),
         "any relied on": bool((rows["finding"] == "relies").any()),
         "rejected": verdict["finding"],
         "by": f"{verdict['test']} {verdict['share']:.2f}",
@@ -122,5 +121,5 @@ if __name__ == "__main__":
     cases = [(kind, training, seed) for kind in RIGHT_WORDS for training in AGREEMENT for seed in seeds]
     table = pd.DataFrame(measured(Path(sys.argv[1]), *case) for case in cases)
     print(table.round(2).to_string(index=False))
-    print(table.groupby("training")[["in top three", "relies", "may rely", "any relied on"]].sum())
+    print(table.groupby("training")[["in top three", "relies", "any relied on"]].sum())
     print(pd.crosstab(table["training"], table["rejected"]))

@@ -28,7 +28,7 @@ from robust_tcav.reliance.effect_sizes import (
     comparison_among,
     judged_effects,
 )
-from robust_tcav.reliance.obstacles import NOT_SHOWN, doubt_of_clearing, doubt_of_finding
+from robust_tcav.reliance.obstacles import NOT_DETECTED, NOT_SHOWN, doubt_of_clearing, doubt_of_finding
 from robust_tcav.reliance.thresholds import ThresholdsByModel
 
 PIXELS, LAYER = "pixels", "layer"
@@ -46,7 +46,7 @@ def ranked(tables: Tables, thresholds: ThresholdsByModel) -> Table:
     limit = table["min_reliance"].where(table["finding"] == INCONCLUSIVE, math.inf)
     table["order"] = table.groupby(QUESTION[:2], sort=False).ngroup()
     table["shown"] = table["reliance"].clip(-limit, limit)
-    table["is_tested"] = ~table["obstacle"].isin(["not detected", NOT_SHOWN])
+    table["is_tested"] = ~table["obstacle"].isin([NOT_DETECTED, NOT_SHOWN])
     keys = ["order", "shown", "is_tested", "reliance"]
     table = table.sort_values(keys, ascending=[True, False, False, False], ignore_index=True)
     return table.assign(rank=table.groupby("order").cumcount() + 1)[RANKING_COLUMNS]

@@ -16,7 +16,7 @@ from robust_tcav.reliance.effect_sizes import (
     comparison_among,
 )
 
-NOT_SHOWN = "not shown"
+NOT_DETECTED, NOT_SHOWN = "not detected", "not shown"
 READ_OF_WORDS = 0.2  # of their effect in the pixels: erasing one pattern takes about so much of a varied background
 CONFIRMED = 1 / 3  # of an erasure's effect: adding the same pattern should do at least as much
 
@@ -57,7 +57,7 @@ def doubt_of_clearing(
     if any(test["not_shown"] for test in tests):
         return NOT_SHOWN
     if not deciding:
-        return "not detected"
+        return NOT_DETECTED
     if max(test["photos"] for test in deciding) < FEWEST_SCORED:
         return "cropped out" if any(test["unseen"] > 0 for test in deciding) else "few class photos"
     if comparison and comparison["finding"] in LARGE:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from robust_tcav.core.messages import listed
 from robust_tcav.core.tables import Table
 from robust_tcav.reliance.effect_sizes import COUNTS_AGAINST, INCONCLUSIVE, RELIES
-from robust_tcav.reliance.obstacles import NOT_SHOWN, READ_OF_WORDS
+from robust_tcav.reliance.obstacles import NOT_DETECTED, NOT_SHOWN, READ_OF_WORDS
 from robust_tcav.reliance.sentences import fold
 
 MOST_WORDS = 3  # of each kind, for a class
@@ -18,7 +18,7 @@ def scan_lines(words: Table) -> Iterator[str]:
 
     def with_sizes(rows: Table) -> str:
         sizes = [f"{size:+.3g}" if is_regression else fold(size) for size in rows["reliance"]]
-        return listed([f"{phrase} ({size})" for phrase, size in zip(rows["words"], sizes, strict=True)], MOST_WORDS)
+        return listed([f"{phrase} ({size})" for phrase, size in zip(rows["words"], sizes, strict=True)][:MOST_WORDS])
 
     for name, rows in words.groupby("class", sort=False):
         clauses = {"relies on": rows[rows["finding"] == RELIES], "may rely on": _likely(rows)}
@@ -34,9 +34,9 @@ def scan_lines(words: Table) -> Iterator[str]:
 
 
 def _likely(rows: Table) -> Table:
-    """The effect is surely there, but may be below the minimum."""
+    """Erasing reads only a part of an effect, so such an estimate may stand for a large one."""
     is_notable = rows["reliance"] > READ_OF_WORDS * rows["min_reliance"]
-    return rows[(rows["finding"] == INCONCLUSIVE) & (rows["reliance_low"] > 0) & is_notable]
+    return rows[(rows["finding"] == INCONCLUSIVE) & (rows["obstacle"] != NOT_DETECTED) & is_notable]
 
 
 def how_to_test(words: Table, shows_crops: bool) -> str | None:
