@@ -17,6 +17,7 @@ from robust_tcav.words.vocabulary import built_in_words
 
 CROPS = 5  # of a component, and as many of other images at the same places
 FEWEST_SHOWING, MOST_ELSEWHERE = 4, 1  # of those
+BEST_WORDS = 10  # of a crop: what lies behind a mark takes the first few
 NARROWEST, WIDEST = 0.25, 0.4  # of the image's sides
 
 
@@ -62,7 +63,7 @@ def _names(
     names = []
     for crops in components:
         others = [BoxCrop(photo=photo, box=crop.box) for photo, crop in zip(found.of.negatives, crops, strict=False)]
-        fits = fits_of(describer.of_crops([*crops, *others], stored.photos), words, describer)
+        fits = fits_of(describer.of_crops([*crops, *others], stored.photos), words, describer, BEST_WORDS)
         own = slice(len(crops))
         is_name = fits.shows[own].sum(axis=0) >= FEWEST_SHOWING
         is_name &= fits.shows[len(crops) :].sum(axis=0) <= MOST_ELSEWHERE

@@ -20,7 +20,7 @@ from robust_tcav.images.word_regions import BoxCrop, FoundWords
 from robust_tcav.words.describer import Describer
 from robust_tcav.words.vocabulary import built_in_words
 
-BEST_WORDS = 5  # of a crop: it shows any word that fits as well as these
+BEST_WORDS = 5  # of a crop
 FEWEST_CROPS, FEWEST_IMAGES = 8, 5  # with fewer, the images do not show a word
 MOST_CROPS = 30
 DISCOUNT = 0.5  # words such as “blur” fit any enlarged crop a little
@@ -35,13 +35,16 @@ class Fits(NamedTuple):
     wins: NDArray[np.bool_]  # no built-in word fits better
 
 
-def fits_of(crops: Values, words: Sequence[str], describer: Describer, discount: float = 0) -> Fits:
-    """`crops` are embeddings. Each word loses the share `discount` of its mean score over them."""
+def fits_of(crops: Values, words: Sequence[str], describer: Describer, best: int, discount: float = 0) -> Fits:
+    """`crops` are embeddings. A crop shows a word that fits as well as its `best` few built-in ones.
+
+    Each word first loses the share `discount` of its mean score over the crops.
+    """
     crops = crops - discount * crops.mean(axis=0)
     rivals = np.sort(crops @ describer.of_words(built_in_words()).T, axis=1)
     scores = crops @ describer.of_words(words).T + ROUNDING
     margins = scores - rivals.mean(axis=1, keepdims=True)
-    return Fits(margins, scores >= rivals[:, [-BEST_WORDS]], scores >= rivals[:, [-1]])
+    return Fits(margins, scores >= rivals[:, [-best]], scores >= rivals[:, [-1]])
 
 
 def find_words(
@@ -60,7 +63,7 @@ def find_words(
             "class is usual."
         )
     words = list(dict.fromkeys([*asked, *tried]))
-    fits = fits_of(describer.of_crops(crops, images), words, describer, DISCOUNT)
+    fits = fits_of(describer.of_crops(crops, images), words, describer, BEST_WORDS, DISCOUNT)
     found = FoundWords(found_in=found_in, crops={}, absent=[], shown_in={}, wins={})
     for column, phrase in enumerate(words):
         order = np.argsort(-fits.margins[:, column], kind="stable")
