@@ -13,7 +13,8 @@ MOST_HEIGHT = 900  # pixels
 INTRODUCTION = """# Gallery
 
 Every figure, from `studies/gallery.yaml`, whose pictures are drawn by the [caption study](caption-study.md). A tall
-figure is cut to its top. `make gallery` remakes this page.
+figure is cut to its top. These pictures are too small for the [describer](words.md#where-words-fail), so the words and
+names here are poor. `make gallery` remakes this page.
 """
 
 

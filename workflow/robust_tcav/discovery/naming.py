@@ -58,15 +58,13 @@ def _crops(found: ComponentMaps, index: int, stored: StoredModel) -> list[BoxCro
 def _names(
     components: Sequence[list[BoxCrop]], found: ComponentMaps, stored: StoredModel, describer: Describer
 ) -> list[str]:
-    """Every crop of a scan is “an X-ray”, so a name must not fit the same places of other images."""
+    """Every crop of a scan is “an X-ray”, which fits the same places of other images too. The next word is no better."""
     words = built_in_words()
     names = []
     for crops in components:
         others = [BoxCrop(photo=photo, box=crop.box) for photo, crop in zip(found.of.negatives, crops, strict=False)]
         fits = fits_of(describer.of_crops([*crops, *others], stored.photos), words, describer, BEST_WORDS)
-        own = slice(len(crops))
-        is_name = fits.shows[own].sum(axis=0) >= FEWEST_SHOWING
-        is_name &= fits.shows[len(crops) :].sum(axis=0) <= MOST_ELSEWHERE
-        margins = np.where(is_name, fits.margins[own].mean(axis=0), -np.inf)
-        names.append(words[margins.argmax()] if is_name.any() else UNNAMED)
+        best = fits.margins[: len(crops)].mean(axis=0).argmax()
+        here, elsewhere = np.split(fits.shows[:, best], [len(crops)])
+        names.append(words[best] if here.sum() >= FEWEST_SHOWING and elsewhere.sum() <= MOST_ELSEWHERE else UNNAMED)
     return names
