@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import torch
 
+from colour_words import save_describer
 from frameworks import residual_torch
 from projects import REPOSITORY, command
 from residual import residual_project
@@ -54,6 +55,7 @@ def test_one_study_gives_the_same_tables_in_both_frameworks(project):
     chosen = [name for name, kind in KINDS.items() if issubclass(kind, ModelStep)]
     chosen = [name for name in chosen if name not in ("all_layers", "repair")]
     project.study |= {"experiments": {name: SETTINGS.get(name, {}) for name in chosen}, "cavs": {"seeds": 1}}
+    project.study["describer"] = save_describer(project.folder / "describer").name
     names = ["scores", "summary", "reliance", "ranking", *(table for name in chosen for table in KINDS[name].tables)]
     project.snakemake(*(project.target(f"tables/{name}.csv") for name in names))
     for name in names:

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from colour_words import save_describer
 from projects import write_photos
 from robust_tcav.study.experiments import KINDS
 from tiny import tiny_project
@@ -37,6 +38,7 @@ def project(tmp_path_factory):
         "negatives": {"folders": ["photos/others"]},
         "cavs": {"methods": ["logistic", "median"], "seeds": 1, "test_fraction": 0},
         "experiments": EXPERIMENTS,
+        "describer": save_describer(project.folder / "describer").name,
     }
     project.output = " ".join(project.command_line().output.split())
     return project

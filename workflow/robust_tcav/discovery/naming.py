@@ -58,7 +58,7 @@ def _crops(found: ComponentMaps, index: int, stored: StoredModel) -> list[BoxCro
 def _names(
     components: Sequence[list[BoxCrop]], found: ComponentMaps, stored: StoredModel, describer: Describer
 ) -> list[str]:
-    """Every crop of a scan is “an X-ray”, which fits the same places of other images too. The next word is no better."""
+    """Every crop of a scan is “an X-ray”, which fits other images too. The next best word is no better a name."""
     words = built_in_words()
     names = []
     for crops in components:

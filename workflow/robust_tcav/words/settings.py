@@ -64,7 +64,8 @@ def chosen_describer(
     if is_optional and (source in (False, "false") or missing):
         return None
     if source in (False, "false"):
-        raise StudyError("describer: it is turned off, but words need one. Remove describer: false.")
+        cure = f"Unset {VARIABLE}." if given is None else "Remove describer: false."
+        raise StudyError(f"describer: it is turned off, but words need one. {cure}")
     if missing:
         raise StudyError(f"Words need {missing[0]}, which is not installed. {INSTALL}")
     assert isinstance(source, str)
