@@ -1,7 +1,5 @@
 """The real describer, on real photos."""
 
-import shutil
-
 import pandas as pd
 import pytest
 
@@ -12,11 +10,10 @@ pytestmark = pytest.mark.acceptance
 
 
 def test_one_command_finds_that_zebra_relies_on_stripes(shared, tmp_path):
+    (tmp_path / "photos").mkdir()
     for name in ("zebra", "random"):
-        (folder := tmp_path / "photos" / name).mkdir(parents=True)
-        for file in sorted((shared / "photos" / name).iterdir())[:30]:
-            shutil.copy(file, folder)
-    command(tmp_path, "scan", "photos", "--describer", DEFAULT, "--words", "a traffic light")
+        (tmp_path / "photos" / name).symlink_to(shared / "photos" / name)
+    command(tmp_path, "scan", "photos", "--describer", DEFAULT, "--words", "a traffic light", "--cores", "1")
     [table] = tmp_path.glob("reports/*/tables/scan.csv")
     rows = pd.read_csv(table).set_index("words")
     assert rows["rank"].idxmin() in ("stripes", "zebra hide")
