@@ -21,6 +21,8 @@ def word_crops(record: Record) -> list[WordCrops]:
     """They are spread from the best to the worst, since all of them count. Models with the same crops come together."""
     found: dict[tuple[str, str], WordCrops] = {}
     for model, of_model in record.models.items():
+        if not of_model.photos.words:
+            continue
         images = of_model.photos.images()
         for concept, words in of_model.photos.words.items():
             regions = words.regions

@@ -34,6 +34,7 @@ class Describer:
         """Without a `cache` folder, the embeddings last as long as the process."""
         self._choice = choice
         self._cache = cache
+        self._row_stores = {} if cache else _in_memory
         self._name, _, self._revision = choice.source.removeprefix(HUB).partition("@")
 
     def of_words(self, words: Sequence[str]) -> Values:
@@ -75,9 +76,9 @@ class Describer:
 
     def _filled(self, noun: str, items: Mapping[str, Item], embed: Callable[[list[Item]], Values]) -> RowStore:
         folder = Path(self._version[:24], f"{noun}s")
-        row_store = (
-            RowStore(self._cache / folder) if self._cache else _in_memory.setdefault(folder, MemoryRowStore(folder))
-        )
+        if folder not in self._row_stores:  # a new one would open all its packs again
+            self._row_stores[folder] = RowStore(self._cache / folder) if self._cache else MemoryRowStore(folder)
+        row_store = self._row_stores[folder]
         if not (missing := [key for key in items if key not in row_store.index]):
             return row_store
         size = self._model.batch_size

@@ -73,7 +73,8 @@ class Scanner:
         framing = self._stored.model.framing
         photos = shuffled(self._task.images[name].files, self._task.seed, "reliance")
         described = self._design.related(photos, self._found.found_in)  # with their near-duplicates
-        held_out = [photo for photo in photos if photo not in set(described)][:MOST_TESTED]
+        seen = set(described)
+        held_out = [photo for photo in photos if photo not in seen][:MOST_TESTED]
         if not grid_of(self._task.shape, framing.height, framing.width):
             yield note(f"Skipped {self._task.layer}: it has no grid of positions. Choose a feature map or tokens.")
         elif len(photos) < FEWEST_SCORED or min(len(described), len(held_out)) < FEWEST_TESTED:
