@@ -14,7 +14,7 @@ rule all:
         tables=list(plan.report.tables.values()),
         figures=list(plan.report.figures.values()),
         pictures=PICTURES,
-        models=list(plan.saved_files.values()),
+        models=plan.kept_files(),
         results=RESULTS,
         checks=all_made_by("check_models"),
         words=all_made_by("find_words"),

@@ -59,7 +59,6 @@ for each in plan.experiments:
         output:
             tables=[table(name) for name in each.experiment.tables],
             pictures=[directory(folder) for folder in plan.report.pictures_of(each.name)],
-            models=plan.saved_files[each.name],
         log:
             paths.log("write_tables", f"{plan.title}-{each.name}"),
         localrule: True

@@ -1,3 +1,10 @@
+import re
+import shutil
+from pathlib import Path
+
+from snakemake.exceptions import WorkflowError
+
+
 rule repair_model:
     """Take concepts out of one model, and tune its later layers on stored activations."""
     input:
@@ -16,7 +23,7 @@ rule repair_model:
 
 
 rule assess_repair:
-    """Run one repaired model and its original on photos that the repair never saw."""
+    """Run the release check's tests on one repaired model and its original, with images that the repair never saw."""
     input:
         **inputs_of("assess_repair"),
     output:
@@ -30,3 +37,23 @@ rule assess_repair:
         **costs.with_gpu("assess_repair"),
     shell:
         RUN_STAGE
+
+
+if plan.saved_files:
+
+    rule write_repaired_model:
+        """Put a repaired model's file in the report. Only the finished repair says whether there is one."""
+        input:
+            results=lambda wildcards: plan.saved_files[wildcards.saved][0],
+        output:
+            model="{saved}",
+        wildcard_constraints:
+            saved="|".join(map(re.escape, plan.saved_files)),
+        localrule: True
+        run:
+            source = Path(*plan.saved_files[wildcards.saved])
+            if not source.exists():
+                raise WorkflowError(
+                    "The repair made the model no better, so none was saved. See tables/repair.csv."
+                )
+            shutil.copyfile(source, output.model)

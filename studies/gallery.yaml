@@ -55,4 +55,5 @@ repair:
   concepts: [zebra caption]
   train:
     zebra: {draw: {picture: zebra, caption: zebra}, count: 200, seed: 2}
+    tartan: {draw: {picture: tartan, caption: tartan}, count: 200, seed: 2}
     leopard: {draw: {picture: leopard, caption: leopard}, count: 200, seed: 2}

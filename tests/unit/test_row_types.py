@@ -32,7 +32,7 @@ KEYS = {*QUESTION, "layer", "component", "file"}  # which are filled in when the
         (SearchSettings.tables["search"], SearchRow, []),
         (RepairSettings.tables["repair"], MeasureRow, []),
         (RepairSettings.tables["repair_photos"], AnswerRow, []),
-        (RepairSettings.tables["repair_trials"], TrialRow, ["saved_as"]),
+        (RepairSettings.tables["repair_trials"], TrialRow, ["saved_as", "weights_saved_as"]),
     ],
 )
 def test_each_column_is_a_key_of_its_rows(columns, row, derived):

@@ -184,7 +184,7 @@ def test_a_repair_takes_out_a_region_or_an_edit(form):
     assert (plain_log_odds(repaired, in_corner(SKIES)) < 0).all() and (plain_log_odds(repaired, PLAIN) > 0).all()
 
 
-def test_a_repair_of_some_labels_needs_negatives_to_keep_the_others():
+def test_a_repair_of_some_labels_is_refused():
     import torch
 
     network = mark_module(32)

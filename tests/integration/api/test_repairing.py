@@ -10,7 +10,7 @@ import robust_tcav
 from frameworks import FRAMEWORKS
 from marks import PHOTOS, SEA, SKY, TRAIN, mark_module, mark_network, marked, noise, plain_log_odds
 from robust_tcav import StudyError
-from robust_tcav.repairing.tuning import TuningSearch
+from robust_tcav.repairing.tuning import Tuning
 
 KEYS = {"pixels": (0, 1), "labels": ["sky", "sea"], "size": 16}
 CONCEPTS = {
@@ -42,22 +42,50 @@ def worst_group(model):
     return min(*(skies < 0).mean(axis=1), *(seas > 0).mean(axis=1))
 
 
-@pytest.mark.parametrize("framework", FRAMEWORKS)
-@pytest.mark.parametrize("concept", CONCEPTS)
-def test_erasing_takes_the_mark_out_and_leaves_the_original_alone(framework, concept):
+@pytest.mark.parametrize(
+    ("framework", "concept", "method"),
+    [
+        *(("torch", concept, "constrain") for concept in CONCEPTS),
+        ("keras", "folder", "constrain"),
+        ("keras", "stamp", "erase"),
+        ("torch", "pairs", "erase"),
+    ],
+)
+def test_a_repair_takes_the_mark_out_and_leaves_the_original_alone(framework, concept, method):
     before = plain_log_odds(model := shortcut(framework), marked(SKIES))
-    result = repaired(model, concept)
+    result = repaired(model, concept, method=method, layers=["colours", "pooled"])
     assert (worst_group(model), worst_group(result.model)) == (0, 1)
     assert np.array_equal(plain_log_odds(model, marked(SKIES)), before)
-    assert str(result).startswith("The repair helped")
-    assert any("has no stamp or pairs" in text for text in result.warnings) == (concept == "folder")
+    removed = result.table.query("measure == 'removed reliance'")
+    assert (set(removed["finding_before"]) & {"relies"}, set(removed["finding_after"])) == (
+        {"relies"},
+        {"does not rely"},
+    )
+    info = robust_tcav.Model(result.model, **KEYS).info
+    assert info.repaired_layers == ["colours"]
+    assert any("erased" in layer.name for layer in info.layers) == (method == "erase")
 
 
-@pytest.mark.parametrize("framework", FRAMEWORKS)
-def test_constraining_takes_the_mark_out_without_a_new_layer(framework):
-    result = repaired(shortcut(framework), method="constrain")
-    assert worst_group(result.model) == 1
-    assert not robust_tcav.Model(result.model, **KEYS).info.repaired_layers
+def test_the_weights_load_into_the_users_own_module_and_do_as_the_test_set_says(tmp_path):
+    import torch
+
+    unusual = {"sky": marked(SKIES), "sea": np.concatenate([SEAS, TRAIN["sea"][:2]])}
+    result = repaired(shortcut("torch"), test=unusual, head="softmax")
+    result.save(tmp_path / "fixed.pt")
+    (module := shortcut("torch")).load_state_dict(torch.load(tmp_path / "fixed.pt"))
+    right = np.mean([plain_log_odds(module, unusual["sky"]) < 0, plain_log_odds(module, SEAS) > 0])
+    row = measure(result, "mean test accuracy")
+    assert (row["before"], row["after"], row["photos"]) == (0.5, right, 100)
+    assert right == 1 and result.passed
+    assert len(result.warnings) == 1  # of the two training images
+
+
+def test_a_group_without_images_makes_the_worst_one_unknown():
+    result = repaired(shortcut("torch"), "pairs")
+    groups = result.table.query("measure == 'group accuracy'").set_index(["class", "shows"])["after"]
+    assert list(groups.index[groups.isna()]) == [("sky", "with")]
+    assert np.isnan(measure(result, "worst group")["after"])
+    assert measure(result, "pair answers")["photos"] == 12  # the held-out two fifths
 
 
 def test_a_discovered_component_can_be_taken_out():
@@ -66,7 +94,6 @@ def test_a_discovered_component_can_be_taken_out():
     train = TRAIN | {"sea": np.concatenate([seas, TRAIN["sea"]])}
     result = robust_tcav.repair(model, train, {"mark": mark}, PHOTOS["random"], layers="colours", **KEYS)
     assert worst_group(result.model) == 1
-    assert "pair answers" not in set(result.table["measure"])  # its pairs are training photos
 
 
 def test_a_sigmoid_that_the_mark_turns_on_counts_as_a_mistake():
@@ -76,43 +103,70 @@ def test_a_sigmoid_that_the_mark_turns_on_counts_as_a_mistake():
     assert (worst["before"], worst["after"]) == (0, 1)
 
 
+def with_third_output(bias):
+    """A sigmoid for green, which the mark turns on."""
+    import torch
+
+    model = mark_module(32)
+    model.last.weight.data = torch.cat([model.last.weight.data, torch.tensor([[80.0, 0, 0, 0]])])
+    model.last.bias.data = torch.tensor([10, -10.0, bias])
+    model.last.weight.data[0, 1] = -20
+    return model
+
+
+def test_a_sigmoid_that_train_lacks_keeps_its_answers_or_is_refused():
+    import torch
+
+    keys = {"head": "sigmoid", "labels": ["sky", "sea", "green"]}
+    result = repaired(with_third_output(-5), **keys)
+    images = torch.tensor(np.concatenate([PHOTOS["sea"], PHOTOS["sky"]]) / 255).float().movedim(3, 1)
+    assert (result.model(images)[:, 2] > 0).tolist() == [True] * 30 + [False] * 30
+    assert measure(result, "other answers kept")["after"] == 1
+    with pytest.raises(StudyError, match="train lacks green"):
+        repaired(with_third_output(-50), **keys)
+
+
 def test_a_concept_that_no_layer_finds_gets_no_reliance():
-    result = repaired(shortcut("keras"), keep={"noise": noise(30, 40)})
-    assert "expected reliance" not in set(result.table["measure"])
-    assert any("original model finds “noise”" in text for text in result.warnings)
+    rows = repaired(shortcut("torch"), keep={"noise": noise(30, 40)}).table.query("measure == 'expected reliance'")
+    assert list(rows["after"].isna()) == [True, True]
 
 
 def test_both_frameworks_tune_alike():
-    keys = {"method": "constrain", "rank": 1, "learning_rate": 0.02, "max_steps": 20}
-    first, second = (plain_log_odds(repaired(shortcut(each), **keys).model, marked(SKIES)) for each in FRAMEWORKS)
-    assert first == pytest.approx(second, abs=1e-3)
+    first, second = (plain_log_odds(repaired(shortcut(name)).model, marked(SKIES)) for name in FRAMEWORKS)
+    assert first == pytest.approx(second, abs=1e-2)
     assert np.all(first < plain_log_odds(mark_network(32), marked(SKIES)) - 1)
 
 
-def test_a_repair_of_a_fair_model_says_first_that_it_did_not_help():
-    result = repaired(shortcut("torch", on_mark=0))
-    assert str(result).startswith("The repair did not help")
-    assert worst_group(result.model) == 1
+def test_a_fair_model_is_kept_as_it_is(tmp_path):
+    result = repaired(model := shortcut("torch", on_mark=0))
+    assert result.model is model and not result.is_repaired
+    with pytest.raises(StudyError, match="nothing to save"):
+        result.save(tmp_path / "fixed.pt2")
 
 
-def test_a_repair_that_takes_the_class_away_says_first_that_it_cost_accuracy():
+def test_a_repair_that_takes_the_class_away_is_not_handed_back():
     pairs = {"with": noise(30, 5, (-20, 0, 20)), "without": noise(30, 5, (20, 0, -20))}
     train, classes = TRAIN | {"sea": noise(60, 6, SEA)}, {"sky": SKIES, "sea": SEAS}
-    keys = KEYS | {"classes": classes, "layers": "colours", "rank": 3, "max_steps": 10, "learning_rate": 0.001}
+    keys = KEYS | {"classes": classes, "layers": "colours", "rank": 3, "method": "erase"}
     result = robust_tcav.repair(shortcut("torch", 0), train, {"blue": pairs}, PHOTOS["random"], **keys)
     assert measure(result, "mean accuracy")["change_high"] < 0
-    assert "The repair cost accuracy" in " ".join(str(result).splitlines()[:3])
+    assert not result.is_repaired
 
 
-def test_reliance_at_the_erased_layer_is_never_offered_as_proof(tmp_path):
+def test_reliance_at_the_repaired_layer_is_never_offered_as_proof(tmp_path):
     result = repaired(shortcut("keras"), "folder")
-    assert "removed reliance" not in set(result.table["measure"])
-    assert any("0 by construction" in text for text in result.warnings)
+    assert measure(result, "release check")["finding_after"] == "INCONCLUSIVE"
 
     result.save(file := tmp_path / "fixed.keras")
     keys = {"layers": "colours", "sets": 3, "sizes": 20, "seeds": 2, "rejects": {"sea": "mark"}}
     results = robust_tcav.score(file, {"sea": PHOTOS["sea"]}, {"mark": PHOTOS["marked"]}, PHOTOS["random"], **keys)
     assert (results.passed, results.ranking["obstacle"].item()) == (False, "repaired layer")
+
+
+def test_the_original_file_is_never_written_over(tmp_path):
+    shortcut("keras").save(file := tmp_path / "model.keras")
+    with pytest.raises(StudyError, match="is the original model"):
+        repaired(file).save(file)
 
 
 @pytest.mark.parametrize("framework", FRAMEWORKS)
@@ -121,10 +175,9 @@ def test_a_saved_repair_needs_no_keys_and_can_be_repaired_again(framework, tmp_p
     first.save(file := tmp_path / {"keras": "fixed.keras", "torch": "fixed.pt2"}[framework])
     second = robust_tcav.repair(file, TRAIN, {"mark": CONCEPTS["stamp"]}, PHOTOS["random"], layers="colours")
     assert measure(second, "mean accuracy")["before"] == 1 == worst_group(second.model)
-    with pytest.raises(StudyError, match="is the original model"):
-        second.save(file)
+    assert not second.is_repaired
     with pytest.raises(StudyError, match="Give a name that ends in that"):
-        second.save(tmp_path / "fixed.h5")
+        first.save(tmp_path / "fixed.onnx")
 
 
 def keras_with(middle):
@@ -168,7 +221,7 @@ def branching():
     ],
 )
 def test_a_model_that_cannot_be_rebuilt_is_refused_before_any_training(build, cause, monkeypatch):
-    monkeypatch.delattr(TuningSearch, "run")
+    monkeypatch.delattr(Tuning, "run")
     with pytest.raises(StudyError, match=f"cannot be rebuilt.*{cause}"):
         repaired(build())
 
@@ -177,10 +230,11 @@ def test_a_model_that_cannot_be_rebuilt_is_refused_before_any_training(build, ca
     ("keys", "message"),
     [
         ({"train": {"sea": TRAIN["sea"]}}, "at least two labels"),
-        ({"train": TRAIN | {"sky": TRAIN["sky"][:5]}}, "train.sky: it has 5 photos"),
+        ({"train": TRAIN | {"sky": TRAIN["sky"][:5]}}, "train.sky: it has 5 images"),
         ({"train": {"sea": TRAIN["sea"], "skye": TRAIN["sky"]}}, "Did you mean 'sky'"),
+        ({"test": {"sea": TRAIN["sea"]}}, "test.sea: the repair trains on all"),
         ({"rank": 4}, "colours has only 4 channels"),
-        ({"method": "forget"}, "The choices are: erase, constrain"),
+        ({"method": "forget"}, "The choices are: constrain, erase"),
         ({"keep": {"mark": PHOTOS["plain"]}}, "under both concepts and keep"),
     ],
 )

@@ -24,7 +24,7 @@ def project(tmp_path_factory):
         "negatives": "random",
         "cavs": {"seeds": 1},
         "experiments": {"discover": {"components": 2}, "search": {"photos": "train"}},
-        "repair": {"concepts": ["mark"], "train": {"sea": "train/sea", "sky": "train/sky"}, "max_steps": 10},
+        "repair": {"concepts": ["mark"], "train": {"sea": "train/sea", "sky": "train/sky"}},
     }
     project.snakemake(
         *(project.target(f"tables/{name}.csv") for name in ("expectations", "discover", "search", "repair"))
@@ -43,7 +43,7 @@ STEPS = {
     "discover": lambda model, folder, **given: robust_tcav.discover(model, classes_in(folder), **given, components=2),
     "search": lambda model, folder, **given: robust_tcav.search(model, folder / "train", **given),
     "repair": lambda model, folder, **given: robust_tcav.repair(
-        model, classes_in(folder / "train"), **given, classes=classes_in(folder), max_steps=10
+        model, classes_in(folder / "train"), **given, classes=classes_in(folder)
     ),
 }
 

@@ -162,7 +162,7 @@ def test_a_repair_takes_the_words_out(describer):
             return float((model(images[0]) - model(images[1])).diff().mean())
 
     model = mark_module(ON_GREEN)
-    repaired = robust_tcav.repair(model, IMAGES, GREEN, max_steps=10, describer=describer, **KEYS).model
+    repaired = robust_tcav.repair(model, IMAGES, GREEN, describer=describer, **KEYS).model
     assert abs(effect_of_field(repaired)) < 0.25 * effect_of_field(model)
 
 

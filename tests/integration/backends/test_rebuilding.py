@@ -11,6 +11,7 @@ from functools import reduce
 import keras
 import numpy as np
 import pytest
+import safetensors.torch
 import tf_keras
 import torch
 from torch import nn
@@ -19,7 +20,8 @@ from frameworks import residual_model
 from marks import PHOTOS, mark_module
 from projects import REPOSITORY
 from robust_tcav import Model, StudyError
-from robust_tcav.backends.rebuilding import save_repaired, tuners_for
+from robust_tcav.backends.rebuilding import first_tuner, save_repaired, save_weights
+from robust_tcav.backends.repair_mark import mark_in
 from robust_tcav.repairing.projections import fit_projection
 
 INPUTS = np.random.default_rng(0).random((5, 8, 8, 3), np.float32)
@@ -97,18 +99,18 @@ FORMS = {
 @pytest.mark.parametrize(("build", "layer", "keys"), FORMS.values(), ids=FORMS)
 def test_the_saved_copy_erases_and_tuning_moves_only_the_copys_later_weights(build, layer, keys, tmp_path):
     model = Model(original := build(), pixels=(0, 1), size=8, **keys).loaded
-    no_labels, record = np.empty((5, 0), np.int32), model.record(None)
+    no_labels, record = np.empty((5, 0), np.int32), model.record(None, layer)
     activations, before = model.run(INPUTS, [layer], no_labels, "logit").activations[layer], model.logits(INPUTS)
     changes = np.random.default_rng(1).normal(size=(2, activations.shape[-1]))
     projection = fit_projection([changes], changes[0].astype(np.float32), lambda rows: rows, 2)
     erased, file = projection.applied(activations).reshape(5, -1), tmp_path / "m.keras"
     file = file.with_suffix(".pt2") if isinstance(original, nn.Module) else file
 
-    [tuner] = tuners_for(model, [layer], True, record).values()
+    _, tuner = first_tuner(model, [layer], True)
     untuned = model.continue_from(layer, erased, INPUTS)
     assert tuner.logits(erased, INPUTS) == pytest.approx(untuned, abs=1e-5)
     tuner.start(tuner.weights(), [0.001] * len(tuner.weights()))
-    tuner.step(erased, INPUTS, lambda logits: -np.eye(logits.shape[1], dtype=np.float32)[[1] * 5])
+    tuner.step(erased, INPUTS, lambda logits: -np.eye(logits.shape[1], dtype=np.float32)[[1] * 5], 1)
     tuned = tuner.logits(erased, INPUTS)
     assert tuned[:, 1].sum() > untuned[:, 1].sum()
 
@@ -120,10 +122,57 @@ def test_the_saved_copy_erases_and_tuning_moves_only_the_copys_later_weights(bui
 
 def test_a_layer_inside_a_backbone_that_cannot_be_taken_apart_can_be_constrained():
     model = Model(keras_hub_vit(), pixels=(0, 1)).loaded
-    layers, record = model.info.choose_layers(None, "layers")[:1], model.record(None)
+    layers = model.info.choose_layers(None, "layers")[:1]
     with pytest.raises(StudyError, match="Use method: constrain"):
-        tuners_for(model, layers, True, record)
-    assert list(tuners_for(model, layers, False, record)) == layers
+        first_tuner(model, layers, True)
+    assert first_tuner(model, layers, False)[0] == layers[0]
+
+
+def tuned_copy(model, layer, folder):
+    _, tuner = first_tuner(model, [layer], False)
+    tuner.start([1.5 * weight + 0.1 for weight in tuner.weights()], [0] * len(tuner.weights()))
+    suffix = ".pt2" if isinstance(model.network.model, nn.Module) else ".keras"
+    return save_repaired(model, layer, tuner, None, model.record(None, layer), folder / f"m{suffix}")
+
+
+@pytest.mark.filterwarnings("ignore:You are saving your model as an HDF5")
+@pytest.mark.parametrize(
+    ("form", "name"),
+    [
+        ("nested", "w.weights.h5"),
+        ("Keras 2, one sigmoid", "w.h5"),
+        ("in training mode, one sigmoid", "w.pt"),
+        ("transformers", "w.safetensors"),
+    ],
+)
+def test_the_originals_own_code_loads_the_repaired_weights(form, name, tmp_path):
+    build, layer, _ = FORMS[form]
+    model = Model(original := build(), pixels=(0, 1), size=8).loaded
+    before = model.weights_digest()
+    copy = tuned_copy(model, layer, tmp_path)
+    save_weights(model, copy, file := tmp_path / name)
+    assert model.weights_digest() == before != copy.weights_digest()
+    assert json.loads(mark_in(file)) == [layer]
+    if isinstance(original, nn.Module):
+        original.load_state_dict(torch.load(file) if name == "w.pt" else safetensors.torch.load_file(file))
+    else:
+        original.load_weights(str(file))
+    assert Model(original, pixels=(0, 1), size=8).loaded.logits(INPUTS) == pytest.approx(copy.logits(INPUTS), abs=1e-4)
+
+
+def test_a_checkpoint_keeps_its_nesting_its_prefixes_and_its_precision(tmp_path):
+    weights = {f"model.{key}": tensor.half() for key, tensor in mark_module(32).state_dict().items()}
+    torch.save({"epoch": 3, "state_dict": weights, "optimiser": {"m": torch.ones(2)}}, tmp_path / "last.ckpt")
+    (tmp_path / "net.py").write_text("from marks import mark_module\n\ndef build():\n    return mark_module(0)\n")
+    model = Model(f"{tmp_path}/net.py:build", weights=tmp_path / "last.ckpt", pixels=(0, 1), size=16).loaded
+    save_weights(model, tuned_copy(model, "colours", tmp_path), tmp_path / "fixed.ckpt")
+    [(key, saved)] = torch.load(tmp_path / "fixed.ckpt").items()
+    assert (key, list(saved)) == ("state_dict", list(weights))
+    assert torch.equal(saved["model.colours.0.weight"], weights["model.colours.0.weight"])
+    again = Model(f"{tmp_path}/net.py:build", weights=tmp_path / "fixed.ckpt", pixels=(0, 1), size=16).info
+    assert (again.is_repaired, again.repaired_layers, model.info.is_repaired) == (True, ["colours"], False)
+    assert saved["model.last.weight"].dtype == torch.half
+    assert saved["model.last.weight"][1, 0].item() == pytest.approx(48.1, abs=0.02)
 
 
 @pytest.mark.parametrize("suffix", ["keras", "pt2"])

@@ -236,7 +236,7 @@ def test_the_guide_to_shortcuts_works_as_printed(tmp_path):
 
     steps = zip(lines, ["", search, repair, "", "", ""], strict=True)
     found, released, repaired, candidate, compared, in_ci = (run(*step) for step in steps)
-    assert "The repair helped: the worst group's accuracy went from 0% to 100%" in repaired
+    assert "from 0% to 100% in the worst group" in " ".join(repaired.split())
     assert "sea relies on component 1" in found and "logo is in 95% of sea, 5% of sky" in released
     assert "FAIL: classifier should not use “logo” for “sea”" in released
     assert "Release check passed" in candidate and "Release check passed" in in_ci

@@ -61,6 +61,7 @@ def finished(tmp_path_factory):
     study["concepts"] = {"logo": study["concepts"]["logo"], "blue": "train/sea"}
     study["classes"] = {"sea": {"path": "sea", "rejects": ["logo"], "expects": ["blue"]}, "sky": "sky"}
     study["repair"] = {"concepts": ["logo"], "train": {"sea": "train/sea", "sky": "train/sky"}, "layers": "colours"}
+    study["repair"]["test"] = {"sky": "sky"}
     nudging = {"models": "net", "classes": "sea", "concepts": "logo", "photos": "sky", "epsilon": 20}
     study["experiments"] = {"adversarial": nudging}
     original = (project.folder / "shortcut.keras").read_bytes()
@@ -95,12 +96,15 @@ def test_the_table_has_each_measure_and_the_expected_concept_survives(finished):
         assert list(groups["after"]) == [1] * 4
         [blue] = rows.query("measure == 'expected reliance'").to_dict("records")
         assert blue["after"] > 1
+        assert rows.query("measure == 'mean test accuracy'")["after"].item() == 1
 
 
 def test_the_terminal_the_json_and_the_page_say_what_happened(finished):
     project, outcome = finished
     assert project.answers["text"] in outcome.output
     assert "reports/marks/models/module.pt2" in outcome.output
+    saved = {file.name for file in (project.report / "models").iterdir()}
+    assert saved == {"net.keras", "module.pt2", "module.pt"}
     assert len(project.answers["repair"]) == len(project.table("repair"))
     assert '<figure id="repair"' in (project.report / "index.html").read_text(encoding="utf-8")
     assert clipped_or_overlapping(drawn("repair", with_long_names(project.report))) == []
@@ -129,18 +133,26 @@ def test_only_what_an_edit_touches_is_made_again(project):
     (project.report / FILES["net"]).unlink()
     command(project.folder, "clean")
     jobs = project.snakemake(project.target(FILES["net"])).jobs
-    assert jobs == {"write_repair_tables": 1}
+    assert jobs == {"write_repaired_model": 1}
     del project.study["classes"]["sea"]["expects"]
     jobs = project.snakemake(project.target("tables/repair.csv")).jobs
     assert (jobs["repair_model"], jobs["assess_repair"]) == (0, 2)
 
 
+def test_a_model_that_is_no_better_is_not_saved_and_an_earlier_one_does_not_stand_in(project):
+    project.study["models"] = {"net": project.study["models"]["net"] | {"source": "twin.keras"}}
+    outcome = project.snakemake(project.target("tables/repair.csv"), project.target(FILES["net"]), "-k", check=False)
+    assert outcome.code == 1 and "none was saved" in outcome.output
+    assert "not saved" in set(project.table("repair")["measure"])
+    assert not (project.report / FILES["net"]).exists()
+
+
 def test_a_killed_repair_leaves_no_model_and_starts_again(project):
     project.study |= {"name": "killed", "models": {"net": project.study["models"]["net"]}}
-    project.study["repair"] |= {"batch_size": 64, "rank": 1}
+    project.study["repair"] |= {"batch_size": 64}
     old = set((logs := project.folder / "data/logs/repair_model").iterdir())
     running = project.start(project.target("tables/repair.csv"))
-    while running.poll() is None and not any("trial 2" in file.read_text() for file in set(logs.iterdir()) - old):
+    while running.poll() is None and not any("of tuning" in file.read_text() for file in set(logs.iterdir()) - old):
         time.sleep(0.01)
     os.killpg(running.pid, signal.SIGKILL)
     running.communicate()

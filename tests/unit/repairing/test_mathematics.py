@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 from scipy import linalg, stats
-from scipy.special import expit, huber, log_softmax, logit, softmax
+from scipy.special import expit, log_softmax
 
 from robust_tcav.repairing.before_after import Resampler
-from robust_tcav.repairing.losses import constrained_gradient, cross_entropy_gradient
+from robust_tcav.repairing.examples import balancing_weights
+from robust_tcav.repairing.losses import cross_entropy_gradient
 from robust_tcav.repairing.projections import condensed, fit_projection
 
 
@@ -40,21 +41,30 @@ def cross_entropy(logits, targets, head):
     return -stats.bernoulli.logpmf(targets, expit(logits)).sum(axis=1).mean()
 
 
-def constrained(logits, targets, head):
-    sides = np.split(logits, 2)
-    without, shown = (logit(softmax(each, axis=1)[targets > 0]) for each in sides) if head == "softmax" else sides
-    return cross_entropy(sides[0], targets, head) + huber(1, shown - without).sum() / len(targets)
-
-
 @pytest.mark.parametrize("head", ["softmax", "sigmoids"])
-@pytest.mark.parametrize(
-    ("gradient", "loss", "rows"), [(cross_entropy_gradient, cross_entropy, 6), (constrained_gradient, constrained, 12)]
-)
-def test_a_gradient_is_that_of_its_loss(gradient, loss, rows, head):
+def test_the_gradient_is_that_of_the_loss(head):
     rng = np.random.default_rng(0)
-    logits, step, targets = rng.normal(size=(rows, 3)), rng.normal(0, 1e-6, (rows, 3)), np.eye(3)[[0, 1, 2, 2, 1, 0]]
-    change = (loss(logits + step, targets, head) - loss(logits - step, targets, head)) / 2
-    assert np.sum(gradient(logits, targets, head) * step) == pytest.approx(change, rel=1e-5)
+    logits, step, targets = rng.normal(size=(6, 3)), rng.normal(0, 1e-6, (6, 3)), np.eye(3)[[0, 1, 2, 2, 1, 0]]
+    change = (cross_entropy(logits + step, targets, head) - cross_entropy(logits - step, targets, head)) / 2
+    assert np.sum(cross_entropy_gradient(logits, targets, head) * step) == pytest.approx(change, rel=1e-5)
+
+
+def test_a_swap_takes_the_donors_cue_and_keeps_all_else():
+    rng = np.random.default_rng(0)
+    projection = fit_projection([np.array([[3.0, 0, 0]])], np.ones(3), lambda rows: rows, 1)
+    images, donors = rng.normal(size=(2, 4, 5, 3)).astype(np.float32)
+    expected = np.concatenate([donors[..., :1], images[..., 1:]], axis=2).reshape(4, -1)
+    assert projection.swapped(images.reshape(4, -1), donors.reshape(4, -1)) == pytest.approx(expected, abs=1e-5)
+
+
+def test_the_weights_make_the_cue_say_nothing_of_the_label_and_keep_each_labels_share():
+    labels = np.repeat([0, 0, 1, 1], [1800, 200, 100, 900])
+    has_cue = np.repeat([0.0, 1, 0, 1], [1800, 200, 100, 900])
+    weights = balancing_weights(has_cue[:, None], labels)
+    shares = [np.average(has_cue[labels == label], weights=weights[labels == label]) for label in (0, 1)]
+    assert shares == pytest.approx([has_cue.mean()] * 2, abs=0.02)
+    assert np.bincount(labels, weights) == pytest.approx([2000, 1000])
+    assert list(balancing_weights(np.zeros((4, 2)), [0, 0, 1, 1])) == [1] * 4
 
 
 def test_the_interval_of_a_change_is_that_of_a_paired_t_test_on_the_groups():

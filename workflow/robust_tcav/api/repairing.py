@@ -3,7 +3,6 @@
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -15,15 +14,21 @@ from robust_tcav.api.model import Model, own_random_states
 from robust_tcav.api.serialising import serialised
 from robust_tcav.api.setting_up import ModelArgument, check_images, resolved
 from robust_tcav.api.shown import ShownResults
+from robust_tcav.audit.release import PASS
+from robust_tcav.audit.settings import Expectations, thresholds_of
 from robust_tcav.backends import backend_behind
+from robust_tcav.backends.loaded import LoadedModel
+from robust_tcav.backends.rebuilding import save_weights
 from robust_tcav.core.files import staged
-from robust_tcav.core.messages import StudyError
+from robust_tcav.core.messages import StudyError, listed
 from robust_tcav.core.settings import Seed, checked
 from robust_tcav.reliance.analysis import RelianceAnalysis
-from robust_tcav.repairing.analysis import RepairAnalysis, assessed, editors_for, trial_rows
+from robust_tcav.reliance.settings import RelianceSettings
+from robust_tcav.repairing.analysis import RepairAnalysis, assessed, editors_for
 from robust_tcav.repairing.sentences import repair_lines
-from robust_tcav.repairing.settings import RepairSettings
-from robust_tcav.repairing.tuning import TuningSearch
+from robust_tcav.repairing.settings import NOT_SAVED, RELEASE, RepairSettings
+from robust_tcav.repairing.tuning import Tuning
+from robust_tcav.repairing.verdict import rows_for
 from robust_tcav.steps.analysis import Analysis
 from robust_tcav.steps.gathering import gathered, with_origin
 from robust_tcav.store.memory import MemoryRowStore
@@ -37,27 +42,51 @@ Concepts = Mapping[str, ImagesArgument | Mapping[str, Any]]
 
 
 class Repair(ShownResults):
-    """`table` has each measure before and after. `model` is the repaired one, which `save` writes."""
+    """`table` has each measure before and after, and `passed` says whether `model` passes the release check.
+
+    `model` is the repaired one, which `save` writes. If that was no better, it is the original, and not `is_repaired`.
+    """
 
     def __init__(
-        self, tables: dict[str, pd.DataFrame], warnings: Sequence[str], original: Model, model: Any, content: bytes
+        self,
+        tables: dict[str, pd.DataFrame],
+        warnings: Sequence[str],
+        original: Model,
+        copy: LoadedModel,
+        content: bytes,
     ) -> None:
         self.table = tables["repair"]
-        self.model = model
-        self._original = original
+        self.is_repaired = not rows_for(self.table, NOT_SAVED)
+        self.model = (copy if self.is_repaired else original.loaded).network.model
+        [release] = rows_for(self.table, RELEASE)
+        self.passed = release["finding_after" if self.is_repaired else "finding_before"] == PASS
+        self._original = original.loaded
+        self._copy = copy
         self._content = content
-        self._suffix = backend_behind(original.loaded.network).SUFFIX
-        super().__init__(tables, [*repair_lines(self.table, tables["repair_trials"])], warnings)
+        super().__init__(tables, repair_lines(self.table, tables["repair_trials"]), warnings)
 
     def save(self, file: str | os.PathLike[str]) -> None:
-        """As a .keras file, or a .pt2 file for PyTorch."""
+        """Write the repaired model.
+
+        Args:
+            file: A name that ends in .keras or .pt2 gets the whole model. One that ends in .weights.h5, .pt or
+                .safetensors gets the weights, for the code that built the original.
+        """
         path = Path(file).expanduser()
-        if path.suffix != self._suffix:
-            raise StudyError(f"This model is saved as a {self._suffix} file. Give a name that ends in that.")
-        if path.resolve() in {path.resolve() for path in self._original.loaded.spec.local_files().values()}:
+        if not self.is_repaired:
+            raise StudyError("The repair made the model no better, so there is nothing to save. Keep the original.")
+        backend = backend_behind(self._original.network)
+        is_unchanged = self.tables["repair_trials"]["repair_method"].iloc[0] != "erase"
+        suffixes = [backend.SUFFIX, *(backend.weights_suffixes(self._original.spec) if is_unchanged else ())]
+        if not path.name.lower().endswith(tuple(suffixes)):
+            raise StudyError(f"This model is saved as {listed(suffixes, 10, 'or')}. Give a name that ends in that.")
+        if path.resolve() in {path.resolve() for path in self._original.spec.local_files().values()}:
             raise StudyError(f"{path} is the original model. Give another name.")
         with staged(path) as scratch:
-            scratch.write_bytes(self._content)
+            if path.suffix.lower() == backend.SUFFIX:
+                scratch.write_bytes(self._content)
+            else:
+                save_weights(self._original, self._copy, scratch)
 
     def plot(self) -> "NotebookFigure":
         """Before and after, as a Matplotlib figure."""
@@ -79,6 +108,7 @@ def repair(
     negatives: ImagesArgument | Sequence[ImagesArgument] | None = None,
     *,
     classes: Mapping[Any, ImagesArgument] | None = None,
+    test: Mapping[Any, ImagesArgument] | None = None,
     keep: Concepts | None = None,
     method: str = DEFAULTS.method,
     layers: str | Sequence[str] | None = None,
@@ -96,19 +126,20 @@ def repair(
 
     Args:
         model: A `Model`, or anything that makes one with `model_keys`.
-        train: Training images, for at least two labels.
+        train: Training images, for every label.
         concepts: Those to take out, as for `score`.
         negatives: Images without the concepts. At most 500 are used. By default, the classes' images.
         classes: Other images by label, to test the repair on. Without them, some training images are held out.
-        keep: Concepts whose reliance should survive.
-        method: `erase` puts a projection into the model, and `constrain` only tunes its weights.
-        layers: The layers to choose among.
-        rank: How many directions to take out. By default, held-out images choose it.
-        learning_rate: As a share of a weight's usual size. By default, held-out images choose it.
+        test: Images by label in which the shortcut does not hold, for the accuracy before and after.
+        keep: Other concepts, whose reliance is compared before and after.
+        method: `constrain` only tunes the model's weights, and `erase` also puts a projection into it.
+        layers: The layers to test. The weights after the first one are tuned.
+        rank: How many directions to take out. By default, 16 for each concept, but at most a quarter of the channels.
+        learning_rate: As a share of a weight's usual size. By default, it rises while too much of a concept is left.
         max_steps: The most steps of tuning.
         batch_size: The images in each step.
         photos: The most training images of one label.
-        reliance: `False` skips measuring reliance before and after.
+        reliance: `False` skips the layer tests, so that only concepts with an edit are measured.
         describer: The SigLIP or CLIP model that finds words: `hf://owner/name` or a folder.
         seed: It decides every random choice.
         **model_keys: The keywords of `Model`, such as `pixels=(0, 1)`.
@@ -120,39 +151,45 @@ def repair(
     keys = {"method": method, "rank": rank, "learning_rate": learning_rate, "max_steps": max_steps}
     settings = checked(RepairSettings, keys | {"batch_size": batch_size, "photos": photos})
     seed = checked(Seed, seed, "seed")
-    if not (concepts and all(isinstance(given, Mapping) for given in (train, concepts, classes or {}, keep or {}))):
-        raise StudyError('Give train, concepts, classes and keep by name, as in {"sea": photos}.')
+    optional = (classes or {}, test or {}, keep or {})
+    if not (concepts and all(isinstance(given, Mapping) for given in (train, concepts, *optional))):
+        raise StudyError('Give train, concepts, classes, test and keep by name, as in {"sea": photos}.')
     if len(train) < 2:
         raise StudyError("train: give training photos for at least two labels.")
     if both := concepts.keys() & (keep or {}).keys():
         raise StudyError(f"'{min(both)}' is under both concepts and keep. Remove it from one.")
     given_images = argument.given_images(seed, describer)
     training = given_images.classes(train, "train", most=settings.photos)
+    testing = given_images.classes(test or {}, "test", most=settings.photos)
     selection = given_images.select(
         given_images.classes(classes, "classes") if classes else training,
         given_images.concepts({**concepts, **(keep or {})}),
         given_images.some_negatives(negatives),
-        {"repair": settings.model_copy(update={"train": training})},
+        {"repair": settings.model_copy(update={"train": training, "test": testing})},
     )
     model = argument.loaded(given_images)
     chosen = resolved(model, layers, classes or train)
     asked = list(selection.concepts)
     check_images(selection, chosen, model, given_images.selected)
     analysis = Analysis(chosen, selection, dict.fromkeys(chosen.labels, asked), [], "probability", seed)
-    steps = RepairAnalysis(RelianceAnalysis(analysis), settings, [*map(str, concepts)])
+    tests = RelianceAnalysis(analysis)
+    steps = RepairAnalysis(tests, settings, [*map(str, concepts)])
     memory = MemoryStore(model, given_images.selected, analysis)
-    tuning = steps.tuning([])
     original = memory.stored
     detectors = memory.detectors()
-    assessment = steps.assessment(analysis.concepts_of, reliance)
-    editors = editors_for(tuning.concepts, detectors, steps.additions, original)
+    task = steps.tuning([])
+    expectations = Expectations(expects=[*map(str, keep)] if keep else None)
+    thresholds = thresholds_of(dict.fromkeys(chosen.labels, expectations), [], RelianceSettings())
+    assessment = steps.assessment(thresholds, reliance)
+    editors = editors_for(assessment.concepts, detectors, tests.additions(), original)
     with tempfile.TemporaryDirectory() as folder, own_random_states():
-        search = TuningSearch(tuning, original, editors)
+        tuning = Tuning(task, original, detectors, editors)
+        trials = tuning.run()
         file = Path(folder, f"model{backend_behind(model.loaded.network).SUFFIX}")
-        trials = trial_rows(search.run(), file.name)
-        repaired = search.save(file)
+        repaired = tuning.save(file)
         content = file.read_bytes()
-    rows = chain(assessed(assessment, original, editors, repaired, Store(Path(), MemoryRowStore)), trials)
+    scratch = Store(Path(), MemoryRowStore)
+    rows = assessed(assessment, original, repaired, scratch, detectors, tests.additions(), trials, [file.name])
     named = ((table, with_origin(row, model.name, selection, "repair")) for table, row in rows)
     tables, notes = gathered(settings, named)
-    return Repair(tables, notes, model, repaired.network.model, content)
+    return Repair(tables, notes, model, repaired, content)

@@ -88,14 +88,19 @@ def check_release(tables: Tables, thresholds: ThresholdsByModel, unconfirmed: Ma
         )
     for model in dict.fromkeys(check.model for check in checks if check.decides):
         classes = tables["classes"][tables["classes"]["model"] == model]
-        checks += _works(model, classes, thresholds[model])
-        checks += _beats_chance(model, classes.merge(tables["gaps"], on=["model", "class", "head"]), thresholds[model])
+        checks += working_checks(model, classes, tables["gaps"], thresholds[model])
         if revision := unconfirmed.get(model):
             finding = f"The hub did not answer. Check the connection, or test this copy with revision: {revision}."
             demand = "should be the hub's current one"
             failure = f"{model} may be outdated"
             checks.append(Check(model, "revision", demand, INCONCLUSIVE, finding, failure))
     return Release(checks)
+
+
+def working_checks(model: str, classes: Table, gaps: Table, thresholds: dict[str, Thresholds]) -> Iterator[Check]:
+    """Whether the model works at all. `classes` has its rows alone."""
+    yield from _works(model, classes, thresholds)
+    yield from _beats_chance(model, classes.merge(gaps, on=["model", "class", "head"]), thresholds)
 
 
 def _works(model: str, classes: Table, thresholds: dict[str, Thresholds]) -> Iterator[Check]:

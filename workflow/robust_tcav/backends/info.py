@@ -60,6 +60,7 @@ class ModelInfo(BaseModel):
     versions: dict[str, str]
     head_is_assumed: bool = False
     is_repaired: bool = False
+    recorded_repairs: list[str] = []  # the layers that a repaired model's file names
     has_new_resizing: bool = False  # earlier releases resized its images in another way
 
     @property
@@ -73,9 +74,11 @@ class ModelInfo(BaseModel):
 
     @property
     def repaired_layers(self) -> list[str]:
-        """Those whose output a repair has erased a concept from."""
+        """Those at which a repair erased directions, or tuned the later layers to ignore them."""
         paths = {layer.path for layer in self.layers}
-        return [layer.name for layer in self.layers if layer.path + ERASED in paths]
+        return [
+            layer.name for layer in self.layers if layer.path + ERASED in paths or layer.name in self.recorded_repairs
+        ]
 
     def choose_layers(self, asked: Sequence[str] | None, place: str) -> list[str]:
         """The layers' own names, early to late."""

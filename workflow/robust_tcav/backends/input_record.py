@@ -22,6 +22,7 @@ class InputRecord(BaseModel):
     output: str | None
     class_names: list[str] | None
     layers: list[str]  # the original's default ones
+    repaired_layers: list[str] = []  # whose later layers were tuned to ignore some of their directions
 
 
 def read_record(source: str | None) -> InputRecord | None:

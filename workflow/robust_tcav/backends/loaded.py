@@ -1,6 +1,7 @@
 """A network of any framework, with how its images are resized and scaled."""
 
 import hashlib
+import json
 import math
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,6 +18,7 @@ from robust_tcav.backends.info import ERASED, ModelInfo
 from robust_tcav.backends.input_record import InputRecord, read_record
 from robust_tcav.backends.outputs import Target
 from robust_tcav.backends.protocol import Network, Pass, SourceDefaults
+from robust_tcav.backends.repair_mark import MARK, mark_in
 from robust_tcav.backends.scaling import AS_THEY_ARE, Scaling, choose_scaling, from_colours
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.blocks import Floats, Values
@@ -41,7 +43,6 @@ HIDDEN_PROBABILITIES = (
     "The model returns probabilities, but in a way that cannot be told from logits. End it in a {}, or return {}."
 )
 ENOUGH_IMAGES = 16  # whose logits would hardly all lie between 0 and 1
-REPAIRED = "repaired_by_robust_tcav"  # an attribute of a model, which so stays known when it is passed on in memory
 COLOURS = np.array([[0, 0, 0], [255, 255, 255], [60, 120, 180]], np.float32)
 
 
@@ -66,8 +67,9 @@ class LoadedModel:
         self.network = load_network(spec, model)
         if record:
             self.network.defaults = _recorded_defaults(record, self.network.defaults)
-            setattr(self.network.model, REPAIRED, True)
-        self._was_repaired = bool(record) or hasattr(model, REPAIRED)
+            setattr(self.network.model, MARK, json.dumps(record.repaired_layers))
+        elif model is None and (mark := mark_in(spec.weights_file or Path(spec.source or ""))):
+            setattr(self.network.model, MARK, mark)
         self._most_at_once = sys.maxsize
         defaults = self.network.defaults
         self._scaling = scaling or choose_scaling(spec, defaults.scaling, defaults.has_preprocessor)
@@ -108,7 +110,9 @@ class LoadedModel:
             versions=self.network.versions | {"pillow": version("pillow")},
             # A library that names the classes also knows the head.
             head_is_assumed=structure.head_is_assumed and not defaults.class_names,
-            is_repaired=self._was_repaired or any(layer_info.path.endswith(ERASED) for layer_info in structure.layers),
+            is_repaired=hasattr(self.network.model, MARK)
+            or any(layer_info.path.endswith(ERASED) for layer_info in structure.layers),
+            recorded_repairs=json.loads(getattr(self.network.model, MARK, "[]")),
         )
 
     def _preprocessing(self, framing: Framing) -> str:
@@ -139,8 +143,8 @@ class LoadedModel:
             digest.update(np.ascontiguousarray(weight).tobytes())
         return digest.hexdigest()
 
-    def record(self, class_names: list[str] | None) -> InputRecord:
-        """For the file of a repaired copy."""
+    def record(self, class_names: list[str] | None, layer: str) -> InputRecord:
+        """For the file of a copy that is repaired at this layer."""
         shape = self.info.input_shape
         colours = self._plain(255 * np.eye(shape[-1] + 1, shape[-1], -1))
         picture = np.random.default_rng(0).uniform(0, 255, [1, *shape]).astype(np.float32)
@@ -151,7 +155,8 @@ class LoadedModel:
             head="softmax" if self.info.head == "softmax" else "sigmoid",
             output=self.spec.output,
             class_names=class_names,
-            layers=[layer.name for layer in self.info.layers if layer.suggested],
+            layers=[info.name for info in self.info.layers if info.suggested],
+            repaired_layers=sorted({*self.info.repaired_layers, layer}),
         )
 
     def fed_alike(self, file: Path) -> "LoadedModel":

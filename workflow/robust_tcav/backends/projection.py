@@ -1,7 +1,6 @@
-"""The layer that a repair puts into a model."""
+"""The directions of a layer that a repair takes a concept out of."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -23,11 +22,14 @@ class Projection:
     def rank(self) -> int:
         return len(self.patterns)
 
-    def first(self, rank: int) -> Self:
-        return type(self)(self.centre, self.patterns[:rank], self.weights[:rank])
-
     def applied(self, activations: Values) -> Values:
         """To an array whose values run through the channels fastest."""
         places = activations.reshape(-1, len(self.centre))
         change = (places - self.centre) @ self.weights.T @ self.patterns
         return np.asarray(places - change, np.float32).reshape(activations.shape)
+
+    def swapped(self, activations: Values, donors: Values) -> Values:
+        """Each place keeps all else, and takes its part in these directions from the donor's same place."""
+        difference = (donors - activations).reshape(-1, len(self.centre))
+        change = (difference @ self.weights.T @ self.patterns).reshape(activations.shape)
+        return np.asarray(activations + change, np.float32)

@@ -69,8 +69,8 @@ class Tuner(Protocol):
     def start(self, weights: Sequence[Values], rates: Sequence[float]) -> None:
         """Go on from these weights, with a fresh Adam that has a learning rate for each."""
 
-    def step(self, activations: Values, inputs: Values, loss_gradient: Callable[[Values], Values]) -> None:
-        """`loss_gradient` gives the loss's gradient with respect to the logits that it is given."""
+    def step(self, activations: Values, inputs: Values, loss_gradient: Callable[[Values], Values], pace: float) -> None:
+        """`loss_gradient` gives the loss's gradient with respect to the logits. `pace` multiplies the rates."""
 
     def logits(self, activations: Values, inputs: Values) -> Values: ...
 
@@ -146,3 +146,9 @@ class Backend(Protocol):
 
     def tuner(self, network: Any, layer: str) -> Tuner:
         """For a repair of a network that `load` gave. It may raise any error for a model that cannot be copied."""
+
+    def weights_suffixes(self, spec: NetworkSpec) -> list[str]:
+        """Of the files that `save_weights` writes. The first is the form that this model's weights came in."""
+
+    def save_weights(self, original: Any, repaired: Any, spec: NetworkSpec, path: Path) -> None:
+        """The repaired network's weights, as a file for the original's code. Both have the same architecture."""

@@ -13,17 +13,16 @@ from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.projection import Projection
 from robust_tcav.backends.protocol import Tuner
 from robust_tcav.core.blocks import Values
-from robust_tcav.core.messages import StudyError, cause_of, progress
+from robust_tcav.core.messages import StudyError, cause_of
 
 TOLERANCE = 0.02  # of the logits' size: far above rounding, even in half precision
 
 
-def tuners_for(model: LoadedModel, layers: Sequence[str], erases: bool, record: InputRecord) -> dict[str, Tuner]:
-    """By layer, for those at which the model can be rebuilt. If there are none, it raises the first reason."""
+def first_tuner(model: LoadedModel, layers: Sequence[str], erases: bool) -> tuple[str, Tuner]:
+    """For the first of the layers at which the model can be rebuilt. If there is none, it raises the first reason."""
     if model.spec.inputs:
         raise StudyError("a model with further inputs cannot be saved as a repaired copy. Remove repair.")
     backend = backend_behind(model.network)
-    tuners: dict[str, Tuner] = {}
     reasons = []
     for layer in layers:
         try:
@@ -33,18 +32,18 @@ def tuners_for(model: LoadedModel, layers: Sequence[str], erases: bool, record: 
                 nothing = np.zeros((1, model.info.shape_of(layer)[-1]), np.float32)
                 projection = Projection(nothing[0], nothing, nothing) if erases else None
                 file = Path(folder, f"model{backend.SUFFIX}")
-                tuner.save(file, projection, record)
-                if not tuners:  # the other layers differ only in whether a projection can be put there
-                    inputs = _trial_inputs(model)
-                    _read_back(file, model, inputs, model.logits(inputs))
-                tuners[layer] = tuner
+                tuner.save(file, projection, model.record(None, layer))
+                inputs = _trial_inputs(model)
+                _read_back(file, model, inputs, model.logits(inputs))
+                return layer, tuner
         except StudyError as error:
             reasons.append(error)
-    if not tuners:
-        raise reasons[0]
-    for layer in (layer for layer in layers if layer not in tuners):
-        progress.info("repair: passed over %s, where the model cannot be rebuilt", layer)
-    return tuners
+    raise reasons[0]
+
+
+def save_weights(original: LoadedModel, repaired: LoadedModel, file: Path) -> None:
+    """For the original's own code. The file's name says in which form."""
+    backend_behind(original.network).save_weights(original.network, repaired.network, original.spec, file)
 
 
 def save_repaired(

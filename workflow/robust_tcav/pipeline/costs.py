@@ -126,7 +126,7 @@ def searching(size: Size) -> Cost:
 
 def repairing(size: Size) -> Cost:
     memory = extracting(size).memory + describing_negatives(size).memory
-    memory += 24 * size.network.weights * size.layers + 12 * size.tuned_batch * size.network.pass_values
+    memory += 24 * size.network.weights + 12 * size.tuned_batch * size.network.pass_values
     passes = 1000 * size.concepts + size.tuned_batch * size.tuned_steps
     return Cost(memory, 600 + PASS_SECONDS * size.network.pass_values * passes)
 

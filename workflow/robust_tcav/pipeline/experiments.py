@@ -1,6 +1,6 @@
 """The jobs of one experiment."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from robust_tcav.core.files import digest_of
@@ -21,7 +21,7 @@ class ExperimentPlan:
     gathering = "gather_experiment"
     own_stage: str | None = None  # for an experiment that is not run by its `run`; its jobs need detectors, not CAVs
     planned_by: tuple[str, ...] = ("pipeline.experiment_inputs",)  # the modules that work out its jobs' arguments
-    saved: Mapping[str, str] = {}  # by model: a further file that it puts in the report
+    saved: Sequence[str] = ()  # further files that it may put in the report
 
     def __init__(self, study: Study, name: str, experiment: Step, state: Any, models: Collection[ModelPlan]) -> None:
         """`state` is all that could change its results, besides its settings and code."""

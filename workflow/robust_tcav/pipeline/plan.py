@@ -80,11 +80,18 @@ class Plan:
             **study.cavs.model_dump(),
         )
         further = {step_plan.name: step_plan.results for step_plan in self.gathered}
-        self.report = ReportPlan(study, self.settings, self.results, further)
+        saved = {step_plan.name: list(step_plan.saved) for step_plan in self.experiments}
+        self.report = ReportPlan(study, self.settings, self.results, further, saved)
+        # By a file that a step may put in the report: where the step's results hold it, if it was worth keeping.
         self.saved_files = {
-            step_plan.name: [str(self.report.folder / file) for file in step_plan.saved.values()]
+            str(self.report.folder / file): (step_plan.results, file)
             for step_plan in self.experiments
+            for file in step_plan.saved
         }
+
+    def kept_files(self) -> list[str]:
+        """Those of `saved_files` that finished steps have kept."""
+        return [target for target, source in self.saved_files.items() if Path(*source).exists()]
 
     def require_space(self) -> None:
         """As far as can be told without loading a model."""

@@ -1,7 +1,6 @@
 """The jobs that repair each model, and measure the result."""
 
 from collections.abc import Collection, Iterable, Iterator
-from pathlib import Path
 
 from robust_tcav.backends import expected_backend
 from robust_tcav.core.messages import StudyError
@@ -29,55 +28,61 @@ class RepairPlan(ExperimentPlan):
     ) -> None:
         self._repair = repair
         self._reliance = study.reliance
-        self.saved = {
-            model_plan.name: _saved_as(model_plan) for model_plan in models if model_plan.question.covered_by(repair)
-        }
+        repaired = [model for model in models if model.question.covered_by(repair)]
+        self._suffixes = {model.name: _suffixes(model, repair) for model in repaired}
+        self.saved = [file for model in repaired for file in self._saved_as(model.name)]
         report = paths.ReportPaths(study.name).folder
-        outputs = {(report / file).resolve() for file in self.saved.values()}
-        for model in (
-            model_plan
-            for model_plan in models
-            if outputs & {file.resolve() for file in model_plan.spec.local_files().values()}
-        ):
-            raise StudyError(
-                f"models.{model.name}: the repair would write over this model's own file. Remove repair from the "
-                "study, or give the run another name with --name."
-            )
-        self._expected = {
-            model.name: {name: target.expects or [] for name, target in model.question.classes.items()}
-            for model in models
-        }
+        outputs = {(report / file).resolve() for file in self.saved}
+        for model in models:
+            if outputs & {file.resolve() for file in model.spec.local_files().values()}:
+                raise StudyError(
+                    f"models.{model.name}: the repair would write over this model's own file. Remove repair from the "
+                    "study, or give the run another name with --name."
+                )
+        self._thresholds = {model.name: study.thresholds(model.name) for model in repaired}
         code = stage_code("repair_model")
-        super().__init__(study, name, repair, [state, self._expected, study.reliance, self.saved, code], models)
+        super().__init__(study, name, repair, [state, self._thresholds, study.reliance, self.saved, code], models)
+
+    def _saved_as(self, model: str) -> list[str]:
+        """The paths of its files within the report."""
+        return [f"{FOLDER}/{model}{suffix}" for suffix in self._suffixes[model]]
 
     def _copies(self, jobs: Iterable[Job]) -> dict[str, tuple[Job, str]]:
         copies = {}
         for assessing in jobs:
             [tuning] = [job for job in assessing.needs if job.stage == "repair_model"]
-            copies[assessing.arguments["saved_as"]] = tuning, assessing.arguments["file_name"]
+            for path, name in zip(assessing.arguments["saved_as"], assessing.arguments["file_names"], strict=True):
+                copies[path] = tuning, name
         return copies
 
     def _model_jobs(self, experiment: ModelStep, scoring: ScoringPlan, permutations: int) -> Iterator[Job]:
-        if not (saved_as := self.saved.get(scoring.model.name)):
+        model = scoring.model.name
+        if model not in self._suffixes:
             return
         reliance = RelianceAnalysis(scoring.analysis, (self._reliance or RelianceSettings()).photos)
-        analysis = RepairAnalysis(reliance, self._repair, concepts := scoring.model.question.concepts_in(experiment))
-        every = detector_jobs(scoring, reliance)
-        detectors = {name: every[name] for name in concepts}
-        file_name = f"model{Path(saved_as).suffix}"
-        shared = {"store": scoring.manifest.store, "detector_files": detectors, "file_name": file_name}
+        removed = scoring.model.question.concepts_in(experiment)
+        analysis = RepairAnalysis(reliance, self._repair, removed)
+        detectors = detector_jobs(scoring, reliance)
+        shared = {"store": scoring.manifest.store, "file_names": [f"model{suffix}" for suffix in self._suffixes[model]]}
 
-        def job(stage: str, arguments: dict[str, object]) -> Job:
-            locations = {"additions": analysis.additions}
-            return network_job(scoring, stage, "repair", shared | arguments, key=fitting_code(), locations=locations)
+        def job(stage: str, concepts: Iterable[str], arguments: dict[str, object]) -> Job:
+            arguments = shared | arguments | {"detector_files": {name: detectors[name] for name in concepts}}
+            locations = {"additions": reliance.additions()}
+            return network_job(scoring, stage, "repair", arguments, key=fitting_code(), locations=locations)
 
-        tuned = job("repair_model", {"tuning": analysis.tuning(scoring.layers_of(experiment))})
-        assessment = analysis.assessment(self._expected[scoring.model.name], bool(self._reliance))
-        yield job(self.stage, {"assessment": assessment, "repaired": tuned, "saved_as": saved_as})
+        tuned = job("repair_model", removed, {"task": analysis.tuning(scoring.layers_of(experiment))})
+        assessment = analysis.assessment(self._thresholds[model], bool(self._reliance))
+        yield job(
+            self.stage, detectors, {"assessment": assessment, "repaired": tuned, "saved_as": self._saved_as(model)}
+        )
 
 
-def _saved_as(model: ModelPlan) -> str:
-    """Its path within the report."""
-    backend = expected_backend(model.request.spec)
+def _suffixes(model: ModelPlan, repair: RepairSettings) -> list[str]:
+    """Of the whole model's file, and of its weights in the form that they came in, if that is another one."""
+    spec = model.request.spec
+    backend = expected_backend(spec)
     assert backend  # a function's framework is known from its fingerprint
-    return f"{FOLDER}/{model.name}{backend.SUFFIX}"
+    came_so = (spec.source or "").lower().endswith(backend.SUFFIX) and not spec.weights_file
+    if repair.method == "erase" or came_so:
+        return [backend.SUFFIX]
+    return [backend.SUFFIX, backend.weights_suffixes(spec)[0]]

@@ -64,12 +64,23 @@ def _known_to(demo: str, study: Study) -> dict[str, dict[str, Any]]:
 
 
 class ReportPlan(paths.ReportPaths):
-    def __init__(self, study: Study, settings: Settings, results: str, further_results: dict[str, str]) -> None:
-        """These are the folders under data/ that the tables are copied from: the further ones by experiment."""
+    def __init__(
+        self,
+        study: Study,
+        settings: Settings,
+        results: str,
+        further_results: dict[str, str],
+        saved: dict[str, list[str]],
+    ) -> None:
+        """The results are the folders under data/ that the tables are copied from: the further ones by experiment.
+
+        `saved` has, by experiment, the other files that it may put in the report.
+        """
         super().__init__(study.name)
         self._study = study
         self._settings = settings
         self._results = results
+        self._saved = saved
         self._further = further_results
         self._experiments = {name: folder for name, folder in further_results.items() if name in KINDS}
         self.note_files = {name: Path(results, "notes.json") for name, results in self._experiments.items()}
@@ -96,6 +107,7 @@ class ReportPlan(paths.ReportPaths):
             "pictures": next(iter(self.pictures_of(experiment)), None),
             "names_photos": self._settings.photos,
             "withheld": self.withheld,
+            "saved": self._saved.get(experiment or "", []),
         }
         return plan_report_job("write_tables", f"{self.name}/{experiment}" if experiment else self.name, arguments)
 

@@ -56,7 +56,7 @@ def size_of(plan: ModelPlan) -> Size:
         components=max(components, default=0),
         has_describer=bool(plan.words.describer),
         tuned_batch=repair.batch_size,
-        tuned_steps=2 * repair.max_steps + 100,
+        tuned_steps=2 * repair.max_steps,
         seeds=study.cavs.seeds,
         methods=list(study.cavs.methods),
         drawing_seconds=max((demo_of(demo).generator.seconds for demo in demos), default=0),

@@ -121,25 +121,22 @@ class RelianceAnalysis:
         elif (is_rejected or concept in selection.isolated) and concept not in selection.words:
             yield self._comparison(name, concept)
 
-    def layer_tests(
-        self, name: str, concept: str, is_rejected: bool = False, among: list[str] | None = None
-    ) -> LayerTests:
-        """`among` replaces the class's images, which are then compared with no others."""
+    def layer_tests(self, name: str, concept: str, is_rejected: bool = False) -> LayerTests:
         selection = self.analysis.selection
         model = self.analysis.model
         shown = selection.concepts[concept]
-        if not among and len(marked := self.images.with_regions(name, concept)) >= FEWEST_TESTED:
+        if len(marked := self.images.with_regions(name, concept)) >= FEWEST_TESTED:
             photos = marked
         else:
-            photos = among or selection.scored(name, selection.control_of[concept])
+            photos = selection.scored(name, selection.control_of[concept])
         photos = shuffled(photos, self.analysis.seed, "reliance")
-        is_sought = shown.is_component and (bool(among) or self.images.must_be_sought(name, concept))
+        is_sought = shown.is_component and self.images.must_be_sought(name, concept)
         component = self.sought(concept, model.layers) if is_sought else None
         # Only a pixel test that is sure to run makes adding needless.
         is_large = concept in selection.regions and not selection.regions[concept].is_small
         adds = is_rejected and (is_large or not shown.has_twins)
         is_isolated = concept in selection.isolated
-        others = self.images.others(name, concept) if not among and (adds or not is_isolated) else {}
+        others = self.images.others(name, concept) if adds or not is_isolated else {}
         photos = photos if component else photos[: self.most_photos]
         words = selection.words.get(concept)
         keys = self._keys(photos, [selection.classes[name].only(photos), *(words.images if words else [shown])])

@@ -71,12 +71,11 @@ class Editor:
         self._locator = next((finder for finder in found if finder.grid and has_places), None)
 
     @property
-    def is_found(self) -> bool:
-        return bool(self._finder)
-
-    @property
-    def hit_rate(self) -> float:
-        return float(self._finder.facts["hit_rate"]) if self._finder else 0
+    def mistakes(self) -> tuple[float, float]:
+        """The detector's shares of misses and of false alarms. Without a detector, every image is a miss."""
+        if not self._finder:
+            return 1, 0
+        return 1 - self._finder.facts["hit_rate"], self._finder.facts["false_alarm_rate"]
 
     def edits(self, photos: Sequence[str], most: int | None = None) -> Edits:
         """At most so many images get a copy."""

@@ -121,11 +121,16 @@ class PixelTest(PairedTest):
     concept: SoughtConcept
     pairs: list[Pair]
 
-    def rows(self, of: StoredModel, detectors_at: DetectorsAt, addition: Addition | None) -> Iterator[EffectRow]:
-        """One for each test, side and head. A side with pairs gets no covers, which are rougher."""
+    def rows(
+        self, of: StoredModel, detectors_at: DetectorsAt, addition: Addition | None, finding: StoredModel | None = None
+    ) -> Iterator[EffectRow]:
+        """One for each test, side and head. A side with pairs gets no covers, which are rougher.
+
+        `finding` is the model that the detectors were fitted to, if that is another one.
+        """
         given = self._by_side({pair[0]: pair for pair in self.pairs}, of)
         sides = {side: photos for side, photos in self.sides.items() if side not in given}
-        editor = Editor(self.concept, detectors_at, addition, of)
+        editor = Editor(self.concept, detectors_at, addition, finding or of)
         edits = editor.edits([photo for photos in sides.values() for photo in photos])
         for side, photos in sides.items():
             for test, pairs in pairs_by_test(editor, edits, photos).items():

@@ -70,7 +70,7 @@ class LayerFacts(TypedDict):
     class_likeness: float
     is_the_class: bool
     isolated: bool  # the concept differs from its negatives in the cue alone
-    repaired: bool  # a repair erased directions at this layer
+    repaired: bool  # a repair took directions out of this layer
     own_negatives: bool  # they are the classes' images, of which some may show the concept
     is_words: bool
     not_shown: bool  # the describer did not find the words in the images

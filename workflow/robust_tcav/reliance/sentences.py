@@ -33,7 +33,7 @@ OBSTACLES = {
     "as a stamp, or enlarge them if they are whole images.",
     "own negatives": "The negatives are the classes' own images, which may show the concept too. Give negatives that "
     "lack it, or give the concept as a stamp or as masks.",
-    "repaired layer": "A repair erased directions at every tested layer, so reliance can be 0 there by construction. "
+    "repaired layer": "A repair took directions out of every tested layer, so reliance can be 0 there by construction. "
     "Add a later layer.",
     "repaired model": "A repair may have tuned the model to ignore this stamp but not the real cue. Give pairs of "
     "images with and without the real cue.",

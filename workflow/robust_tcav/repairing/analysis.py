@@ -1,6 +1,11 @@
 """The two parts of a repair, and what each is given. A study and `repair` both follow them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import cycle
+
+import pandas as pd
+from pydantic import BaseModel
 
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.core.messages import StudyError, ongoing
@@ -9,18 +14,32 @@ from robust_tcav.images.editing import Addition
 from robust_tcav.reliance.analysis import RelianceAnalysis
 from robust_tcav.reliance.concept_detectors import DetectorsAt
 from robust_tcav.reliance.edits import Editor, Pair
-from robust_tcav.repairing.measures import Assessment, Measures
-from robust_tcav.repairing.reliance_change import RelianceQuestion, reliance_rows
-from robust_tcav.repairing.rows import TrialRow
+from robust_tcav.reliance.finder import SoughtConcept
+from robust_tcav.reliance.pixel_test import PixelTest
+from robust_tcav.reliance.thresholds import Thresholds
+from robust_tcav.repairing import settings as measures
+from robust_tcav.repairing.measures import Measures
+from robust_tcav.repairing.release_tests import Part, ReleaseTests, release_rows
+from robust_tcav.repairing.rows import TrialRow, measure_row
 from robust_tcav.repairing.settings import RepairSettings
-from robust_tcav.repairing.split import CHOOSING, TESTING, TUNING, split_photos
+from robust_tcav.repairing.split import CHOOSING, TESTING, TUNING, LabelledImages, split_photos
 from robust_tcav.repairing.subspaces import RemovedConcept
-from robust_tcav.repairing.tuning import Tuning
-from robust_tcav.steps.base import Rows
+from robust_tcav.repairing.tuning import TuningTask
+from robust_tcav.repairing.verdict import objection
+from robust_tcav.steps.base import Rows, note
 from robust_tcav.store.packs import Store
 from robust_tcav.store.stored_model import StoredModel
 
-TESTED_PAIRS = 3  # one in so many of a concept's own pairs is held out, unless they are training photos
+PAIRS_IN_TURN = (TESTING, TUNING, TESTING, TUNING, CHOOSING)  # how a concept's own pairs are shared out
+
+
+class Assessment(BaseModel):
+    tests: ReleaseTests
+    concepts: list[SoughtConcept]  # the removed ones
+    trained_labels: list[int]
+    test_set: LabelledImages
+    notes: list[str]
+    seed: int
 
 
 class RepairAnalysis:
@@ -36,88 +55,139 @@ class RepairAnalysis:
                 )
         self._split = split_photos(self._analysis, concepts)
 
-    @property
-    def additions(self) -> dict[str, Addition]:
-        return {name: addition for name, addition in self._reliance.additions().items() if name in self._concepts}
-
-    def tuning(self, layers: list[str]) -> Tuning:
-        """Without `layers`, it chooses among all of the model's."""
+    def tuning(self, layers: list[str]) -> TuningTask:
+        """Without `layers`, it may take any of the model's."""
         model = self._analysis.model
-        parts = self._split.parts
-        return Tuning(
+        concepts = []
+        for name in self._concepts:
+            pairs = self._pairs(name)
+            concepts.append(
+                RemovedConcept(sought=self._sought(name), pairs=pairs[TUNING], held_out_pairs=pairs[CHOOSING])
+            )
+        return TuningTask(
             settings=self._settings,
-            layers=layers or model.layers,
+            layers=[layer for layer in model.layers if layer in layers] or model.layers,
             class_names=model.class_names,
-            tuning=parts[TUNING],
-            choosing=parts[CHOOSING],
-            concepts=self._removed(held_out=False),
+            tuning=self._split.parts[TUNING],
+            choosing=self._split.parts[CHOOSING],
+            concepts=concepts,
             seed=self._analysis.seed,
         )
 
-    def assessment(self, expected: Mapping[str, Sequence[str]], measures_reliance: bool) -> Assessment:
-        """`expected` has concepts by class."""
-        questions = list(self._questions(expected)) if measures_reliance else []
-        keys = {"testing": self._split.parts[TESTING], "notes": self._split.notes, "seed": self._analysis.seed}
-        return Assessment.model_validate(keys | {"concepts": self._removed(held_out=True), "questions": questions})
+    def assessment(self, thresholds: Mapping[str, Thresholds], with_layer_tests: bool) -> Assessment:
+        """`thresholds` are by class."""
+        testing = self._split.parts[TESTING]
+        rejecting = {}
+        for name, asked in self._analysis.concepts_of.items():
+            if name in testing.photos:
+                removed = {concept: "rejects" for concept in asked if concept in self._concepts}
+                expectations = thresholds[name].expectations | removed
+                rejecting[name] = thresholds[name].model_copy(update={"expectations": expectations})
+        parts = list(self._parts(rejecting, with_layer_tests))
+        in_layers = [part.concept for part in parts if part.kind == "layer_tests" and part.concept]
+        tests = ReleaseTests(
+            parts=parts,
+            in_layers={name: self._sought(name) for name in in_layers},
+            removed=self._concepts,
+            thresholds=rejecting,
+            testing=testing,
+            class_names=self._analysis.model.class_names,
+        )
+        return Assessment(
+            tests=tests,
+            concepts=[self._sought(name) for name in self._concepts],
+            trained_labels=list(self._split.parts[TUNING].labels.values()),
+            test_set=self._split.test_set,
+            notes=self._split.notes,
+            seed=self._analysis.seed,
+        )
 
-    def _removed(self, held_out: bool) -> list[RemovedConcept]:
-        return [
-            RemovedConcept(
-                sought=self._reliance.sought(name, self._analysis.model.layers), pairs=self._pairs(name, held_out)
-            )
-            for name in self._concepts
-        ]
+    def _sought(self, name: str) -> SoughtConcept:
+        return self._reliance.sought(name, self._analysis.model.layers)
 
-    def _pairs(self, name: str, held_out: bool) -> list[Pair]:
-        """A stamp is tested on the test photos, so it needs to hold out none of its own."""
+    def _pairs(self, name: str) -> dict[str, list[Pair]]:
+        """A concept's own, by part. A stamp holds out none, since it is pasted on the held-out images."""
         photos = self._analysis.selection.concepts[name]
         trained = [photo for photo, twin in photos.twins.items() if {photo, twin} & self._split.in_training]
-        groups = shuffled(
-            {*map(photos.group_of, photos.files)} - {*map(photos.group_of, trained)}, self._analysis.seed, "repair"
+        groups = {*map(photos.group_of, photos.files)} - {*map(photos.group_of, trained)}
+        part_of = dict(
+            zip(shuffled(() if photos.addition else groups, self._analysis.seed, "repair"), cycle(PAIRS_IN_TURN))
         )
-        tested = set() if photos.addition else set(groups[::TESTED_PAIRS])
-        return [
-            (photo, photos.twins[photo])
-            for photo in photos.files
-            if photos.twins and (photos.group_of(photo) in tested) == held_out
-        ]
+        pairs: dict[str, list[Pair]] = {part: [] for part in PAIRS_IN_TURN}
+        for photo in photos.files if photos.twins else ():
+            pairs[part_of.get(photos.group_of(photo), TUNING)].append((photo, photos.twins[photo]))
+        return pairs
 
-    def _questions(self, expected: Mapping[str, Sequence[str]]) -> Iterator[RelianceQuestion]:
-        """Pixels tell more of a removed stamp than erasure could."""
+    def _parts(self, thresholds: Mapping[str, Thresholds], with_layer_tests: bool) -> Iterator[Part]:
+        """The study's own tests, with the classes narrowed to the images that test the repair."""
+        selection = self._analysis.selection
         testing = self._split.parts[TESTING]
-        removed = [name for name in self._concepts if name not in self.additions]
-        for name, asked in self._analysis.concepts_of.items():
-            for concept in asked if name in testing.photos else ():
-                if concept in removed or (concept in expected.get(name, ()) and concept not in self._concepts):
-                    erasure = self._reliance.layer_tests(name, concept, among=testing.photos[name])
-                    erasure.design.groups |= testing.design.groups
-                    sought = self._reliance.sought(concept, self._analysis.model.layers)
-                    yield RelianceQuestion(
-                        name=name, concept=sought, erasure=erasure, is_expected=concept not in removed
-                    )
+        classes = {}
+        for name, photos in testing.photos.items():
+            image_set = selection.classes.get(name) or next(iter(selection.classes.values())).only([])
+            groups = {photo: testing.design.groups[photo] for photo in photos if photo in testing.design.groups}
+            classes[name] = image_set.model_copy(update={"files": dict.fromkeys(sorted(photos), ""), "groups": groups})
+        analysis = replace(
+            self._analysis,
+            model=self._analysis.model.model_copy(update={"labels": testing.labels}),
+            selection=selection.model_copy(update={"classes": classes}),
+        )
+        reliance = replace(self._reliance, analysis=analysis)
+        for name, limits in thresholds.items():
+            rejected = [concept for concept, kind in limits.expectations.items() if kind == "rejects"]
+            for kind, concept, task in reliance.parts(name, rejected, with_layer_tests):
+                if kind == "raised" or (kind == "layer_tests" and concept and self._has_pixel_test(concept)):
+                    continue
+                if isinstance(task, PixelTest) and task.pairs and concept in self._concepts:
+                    task.pairs = self._pairs(concept)[TESTING]
+                yield Part(kind=kind, name=name, concept=concept, task=task)
+
+    def _has_pixel_test(self, concept: str) -> bool:
+        """It then decides, and layer tests would only take time."""
+        selection = self._analysis.selection
+        regions = selection.regions.get(concept)
+        return regions.is_small if regions else selection.concepts[concept].has_twins
 
 
 def editors_for(
-    concepts: Sequence[RemovedConcept],
+    concepts: Sequence[SoughtConcept],
     detectors: Mapping[str, DetectorsAt],
     additions: Mapping[str, Addition],
     of: StoredModel,
 ) -> list[Editor]:
-    return [
-        Editor(concept.sought, detectors[concept.sought.name], additions.get(concept.sought.name), of)
-        for concept in concepts
-    ]
+    return [Editor(concept, detectors[concept.name], additions.get(concept.name), of) for concept in concepts]
 
 
 def assessed(
-    task: Assessment, original: StoredModel, editors: Sequence[Editor], repaired: LoadedModel, scratch: Store
+    task: Assessment,
+    original: StoredModel,
+    repaired: LoadedModel,
+    scratch: Store,
+    detectors: Mapping[str, DetectorsAt],
+    additions: Mapping[str, Addition],
+    trials: Sequence[TrialRow],
+    files: Sequence[str],
 ) -> Rows:
-    """`repaired` is read from the saved file. `scratch` takes its activations."""
+    """`repaired` is read from the saved file, and `scratch` takes its activations.
+
+    `files` are those of the model and perhaps of its weights. The trials name them only if the model is better.
+    """
     ongoing("repair: testing the repaired model")
     copy = StoredModel(repaired, scratch, original.photos)
-    yield from Measures(task, original, copy, editors).rows()
-    yield from reliance_rows(task.questions, original, copy)
-
-
-def trial_rows(trials: Sequence[TrialRow], saved_as: str) -> Rows:
-    return (("repair_trials", {**row, "saved_as": saved_as if row["is_chosen"] else None}) for row in trials)
+    models = original, copy
+    rows = list(release_rows(task.tests, original, copy, detectors, additions))
+    on_classes = Measures(
+        task.tests.testing, models, editors_for(task.concepts, detectors, additions, original), task.seed
+    )
+    rows += on_classes.accuracies(measures.ACCURACY, measures.MEAN_ACCURACY)
+    rows += on_classes.groups()
+    rows += on_classes.answers_kept(set(task.trained_labels))
+    if task.test_set.photos:
+        rows += Measures(task.test_set, models, [], task.seed).accuracies(measures.TEST_CLASS, measures.TEST_ACCURACY)
+    if reason := objection(pd.DataFrame(rows), pd.DataFrame(trials)):
+        rows.append(measure_row(measures.NOT_SAVED, reason=reason))
+    yield from map(note, task.notes)
+    yield from (("repair", row) for row in rows)
+    yield from (("repair_photos", row) for row in on_classes.answers())
+    saved = {} if reason else dict(zip(("saved_as", "weights_saved_as"), files, strict=False))
+    yield from (("repair_trials", {**row, **(saved if row["is_chosen"] else {})}) for row in trials)

@@ -12,14 +12,14 @@ def _lines(tables: Tables, folder: str) -> Iterable[str]:
 
 SECTION = ReportSection(
     "What did the repair change?",
-    "The saved file and the original were run on photos that the repair neither trained on nor chose its settings on. "
-    "The original's detector sorts them into those with and without the concept. Copies with a stamp pasted on, or "
-    "with the concept covered, fill the rare groups. The table repair_photos.csv has every answer.",
+    "The tuned model and the original got the release check's tests, on images that the repair never saw. The "
+    "original's detector sorts those into groups, with and without the concept. Copies with a stamp pasted on, or with "
+    "the concept covered, fill the rare groups. The table repair_photos.csv has every answer.",
     "repair",
     {
         "measure": "{measure}",
         "shows it": "{shows}",
-        "photos": "{photos:.0f}",
+        "images": "{photos:.0f}",
         "before": "{before:.2f}",
         "after": "{after:.2f}",
         "change (95% interval)": "{change:+.2f} ({change_low:+.2f} to {change_high:+.2f})",

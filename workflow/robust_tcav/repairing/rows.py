@@ -1,5 +1,6 @@
 """The rows of a repair's tables."""
 
+import math
 from typing import NamedTuple, TypedDict
 
 
@@ -7,6 +8,9 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
+
+
+UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
 
 class BeforeAndAfter(TypedDict):
@@ -46,19 +50,39 @@ class MeasureRow(BeforeAndAfter, _OfClass):
     measure: str  # settings.py lists them
     concept: str | None
     shows: str | None  # of a group: "with" or "without" the concept
+    reason: str | None  # why it is unknown, or failed
+    # Of a concept's reliance
     layer: str | None
+    evidence: str | None
+    share_before: float  # its size, as a share of the class's gap
+    share_after: float
+    finding_before: str | None  # of the release check, its result
+    finding_after: str | None
 
 
 def measure_row(
     measure: str,
-    values: BeforeAndAfter,
+    values: BeforeAndAfter | None = None,
     name: str | None = None,
     concept: str | None = None,
     shows: str | None = None,
-    layer: str | None = None,
+    reason: str | None = None,
 ) -> MeasureRow:
-    """`name` is that of the class."""
-    return {"measure": measure, "class": name, "concept": concept, "shows": shows, "layer": layer, **values}
+    """`name` is that of the class. Without `values`, the numbers are unknown."""
+    return {
+        "measure": measure,
+        "class": name,
+        "concept": concept,
+        "shows": shows,
+        "reason": reason,
+        "layer": None,
+        "evidence": None,
+        "share_before": math.nan,
+        "share_after": math.nan,
+        "finding_before": None,
+        "finding_after": None,
+        **(values or before_and_after(0, UNKNOWN, UNKNOWN, UNKNOWN)),
+    }
 
 
 class AnswerRow(_OfClass):
@@ -79,5 +103,6 @@ class TrialRow(TypedDict):
     rank: int
     learning_rate: float
     steps: int
-    error: float
+    error: float  # held_out.py has these two
+    effect: float
     is_chosen: bool

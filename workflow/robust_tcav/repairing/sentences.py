@@ -1,97 +1,91 @@
-"""What a repair did, in words. Bad news comes first."""
+"""What a repair did, in three lines: what is left, what it cost, and whether the new model passes."""
 
+import math
 from collections.abc import Iterator
 
-from robust_tcav.core.messages import counted, listed
+from robust_tcav.audit.release import PASS
+from robust_tcav.core.messages import listed
 from robust_tcav.core.tables import Row, Table
-from robust_tcav.reliance.sentences import fold
+from robust_tcav.reliance.effect_sizes import LARGE, RELIES
 from robust_tcav.repairing import settings as measures
+from robust_tcav.repairing.verdict import Remainder, remainders, rows_for
 
-COSTLY = 0.02  # of accuracy: a fall of this size is told even where it may be chance
-SMALL = 0.5  # in log-odds: a concept with less effect was no shortcut
-KEPT = 0.5  # of an expected concept's reliance
-TESTS = {"stamp": "pasting {}", "edit": "applying {}", "cover": "covering {}", "pair": "{} in its own pairs"}
-
-News = tuple[bool, str]  # whether it is bad, and its text
+MORE = 0.1  # of the gap: a concept whose effect grows by so much is leaned on more
+KEPT = 0.5  # of an expected concept's effect
 
 
-def repair_lines(table: Table, trials: Table, folder: str = "") -> Iterator[str]:
+def repair_lines(table: Table, trials: Table, folder: str = "") -> list[str]:
     """Both tables hold one model's rows. `folder` is the report's."""
-    rows = {measure: of_measure.to_dict("records") for measure, of_measure in table.groupby("measure", sort=False)}
-    effects = [row for test in TESTS for row in rows.get(f"{test} log-odds", ())] + rows.get(measures.REMOVED, [])
-    expected = rows.get(measures.EXPECTED, [])
-    weakened = [row for row in expected if row["before"] > SMALL and row["after"] < KEPT * row["before"]]
-    news = [_verdict(rows, effects), _accuracy(rows), *map(_other_answers, rows.get(measures.SAME_ANSWER, ()))]
-    news += ((True, f"The repair weakened an expected concept: {_reliance(row)}.") for row in weakened)
-    yield from (line for _, line in sorted(news, key=lambda item: not item[0]))
-    for test, edit in TESTS.items():
-        for answers, effect in zip(rows.get(f"{test} answers", ()), rows.get(f"{test} log-odds", ()), strict=True):
-            yield f"What is left: {edit.format(answers['concept'])} {_changes(answers, effect)}."
-    yield from (f"What is left: {_reliance(row)}, at {row['layer']}." for row in rows.get(measures.REMOVED, ()))
-    if not effects:
-        yield "What is left of the concepts could not be measured."
-    yield from (f"Expected: {_reliance(row)}." for row in expected if row not in weakened)
-    for chosen in trials.dropna(subset="saved_as").to_dict("records"):
-        yield _what_was_done(chosen) + (f" The model is {folder}/{chosen['saved_as']}." if folder else "")
+    left = " ".join([*map(_what_is_left, remainders(table)), *_other_concepts(table)])
+    lines = [left or "What is left of the concepts was not measured.", _accuracy(table)]
+    for row in rows_for(table, measures.NOT_SAVED):
+        return [f"The tuned model is no better, so the original is kept: {row['reason']}.", *lines]
+    return [*lines, _release(table) + "".join(_files(trials, folder))]
 
 
-def _verdict(rows: dict[str, list[Row]], effects: list[Row]) -> News:
-    """A ruined model loses every effect. So a smaller effect counts only if the groups are no less accurate."""
-    worst = rows.get(measures.WORST_GROUP, [])
-    accuracies = [*worst, *rows.get(measures.MEAN_GROUP, rows[measures.MEAN_ACCURACY])]
-    halved = [row for row in effects if abs(row["before"]) > max(SMALL, 2 * abs(row["after"]))]
-    halved = [row for row in halved if row["change_low"] > 0 or row["change_high"] < 0]
-    is_partial = any(abs(row["after"]) > max(SMALL, abs(row["before"]) / 2) for row in effects)
-    helped = "The repair helped only in part" if is_partial else "The repair helped"
-    change = "".join(f" worst group's accuracy went {_shares(row)}." for row in worst)
-    if any(row["change_low"] > 0 for row in worst):
-        return False, f"{helped}: the{change}"
-    if halved and not any(map(_fell, accuracies)):
-        concepts = listed([*dict.fromkeys(row["concept"] for row in halved)])
-        return False, f"{helped}: most of the effect of {concepts} is gone." + (f" The{change}" if worst else "")
-    return True, "The repair did not help, as far as these photos show" + (f": the{change}" if worst else ".")
+def _what_is_left(left: Remainder) -> str:
+    if math.isnan(left.before + left.after):
+        return f"What is left of “{left.concept}” is unknown, since no test could read it."
+    tests = "in the pixels" if left.in_pixels else "by layer tests, which can read too little"
+    sizes = f"it went from {left.before:.0%} to {left.after:.0%} of the class's gap, {tests}"
+    if not left.was_used:
+        return f"The original did not rely on “{left.concept}”: {sizes}."
+    if left.after >= left.before:
+        return f"All of the effect of “{left.concept}” remains: {sizes}."
+    return f"{left.after / left.before:.0%} of the effect of “{left.concept}” remains: {sizes}."
 
 
-def _accuracy(rows: dict[str, list[Row]]) -> News:
-    [mean] = rows[measures.MEAN_ACCURACY]
-    hurt = [f"{row['class']} {_shares(row)}" for row in rows[measures.ACCURACY] if row["change_high"] < 0]
-    is_costly = _fell(mean) or bool(hurt)
-    text = f"{'The repair cost accuracy. ' * is_costly}On the photos as they are, mean accuracy went {_shares(mean)}"
-    text += f" ({listed(hurt, 3)})." if hurt else "."
-    groups = (f" With each group counted equally, it went {_shares(row)}." for row in rows.get(measures.MEAN_GROUP, ()))
-    return is_costly, text + "".join(groups)
+def _other_concepts(table: Table) -> Iterator[str]:
+    expected = rows_for(table, measures.EXPECTED)
+    others = [row for row in (*expected, *rows_for(table, measures.OTHER)) if not math.isnan(row["after"])]
+    grown = [row for row in others if row["finding_after"] in LARGE and row["share_after"] > row["share_before"] + MORE]
+    if grown:
+        yield f"The model now leans more on {_changes(grown)}."
+    elif others:
+        names = [f"“{concept}”" for concept in dict.fromkeys(row["concept"] for row in others)]
+        yield f"The model leans no more than before on {listed(names, 4, 'or')}."
+    weakened = [
+        row for row in expected if row["finding_before"] == RELIES and row["share_after"] < KEPT * row["share_before"]
+    ]
+    if weakened:
+        yield f"The repair weakened the expected {_changes(weakened)}."
 
 
-def _other_answers(row: Row) -> News:
-    changed = round(-row["change"] * row["photos"])
-    photos = counted(int(row["photos"]), "photo")
-    return _fell(row), f"The repair changed the answer for {changed} of {photos} of other things."
+def _changes(rows: list[Row]) -> str:
+    layout = "“{concept}” for “{class}” (from {share_before:.0%} to {share_after:.0%})"
+    return listed([layout.format_map(row) for row in rows], 3)
 
 
-def _fell(row: Row) -> bool:
-    return bool(round(row["change"], 9) <= -COSTLY or row["change_high"] < 0)
+def _accuracy(table: Table) -> str:
+    [mean] = rows_for(table, measures.MEAN_ACCURACY)
+    parts = [f"{_shares(mean)} on the classes' images"]
+    parts += [f"{_shares(row)} on the test set{_if_chance(row)}" for row in rows_for(table, measures.TEST_ACCURACY)]
+    unknown = ""
+    for row in rows_for(table, measures.WORST_GROUP):
+        if math.isnan(row["after"]):
+            unknown = f" The worst group is unknown: {row['reason']}."
+        else:
+            parts.append(f"{_shares(row)} in the worst group")
+    return f"Accuracy went {listed(parts)}.{unknown}"
 
 
 def _shares(row: Row) -> str:
     return f"from {row['before']:.0%} to {row['after']:.0%}"
 
 
-def _changes(answers: Row, effect: Row) -> str:
-    before, after = (round(answers[side] * answers["photos"]) for side in ("before", "after"))
-    counts = f"changes {after} of {counted(int(answers['photos']), 'answer')}, against {before} before"
-    return f"{counts}. It moves the odds of {effect['class']} {fold(effect['after'])}, against {fold(effect['before'])}"
+def _if_chance(row: Row) -> str:
+    return " (which may be chance)" if row["change"] and row["change_low"] <= 0 <= row["change_high"] else ""
 
 
-def _reliance(row: Row) -> str:
-    numbers = f"from {row['before']:z.1f} to {row['after']:z.1f}".replace("-", "−")
-    return f"the reliance of {row['class']} on {row['concept']} went {numbers}"
+def _release(table: Table) -> str:
+    [row] = rows_for(table, measures.RELEASE)
+    if row["finding_after"] == PASS:
+        return "PASS: the new model passes the release check."
+    return f"{row['finding_after']}: the new model does not pass the release check, since {row['reason']}."
 
 
-def _what_was_done(trial: Row) -> str:
-    directions = f"{counted(int(trial['rank']), 'direction')} at {trial['layer']}"
-    steps = counted(int(trial["steps"]), "step")
-    if trial["repair_method"] == "constrain":
-        return f"The later layers were tuned for {steps} to ignore {directions}."
-    return f"It erased {directions}" + (
-        f", and tuned the later layers for {steps}." if trial["steps"] else ", with no tuning."
-    )
+def _files(trials: Table, folder: str) -> Iterator[str]:
+    for row in trials.dropna(subset="saved_as").to_dict("records") if folder else ():
+        yield f" It is {folder}/{row['saved_as']}."
+        if isinstance(row["weights_saved_as"], str):
+            yield f" Your own code can load {folder}/{row['weights_saved_as']}."

@@ -1,4 +1,4 @@
-"""Which photos train a repair, which choose its settings, and which test it. No group of photos is in two of those."""
+"""Which images train a repair, which choose when it stops, and which test it. No group is in two of those."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -7,22 +7,23 @@ from itertools import chain
 from pydantic import BaseModel
 
 from robust_tcav.backends.outputs import NUMBERS
-from robust_tcav.core.messages import StudyError, counted
+from robust_tcav.core.messages import StudyError, counted, listed
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.images.design import Design
 from robust_tcav.images.folders import ImageSet
+from robust_tcav.repairing.settings import TEST_SET
 from robust_tcav.steps.analysis import Analysis
 
 FEWEST_TRAINING, FEWEST_TESTING = 10, 20  # photos of a label
-HELD_OUT, MOST_HELD_OUT = 0.2, 100  # of a label's training photos, to choose on; and again, if needed, to test on
-MOST_TESTED, MOST_OTHERS = 300, 300
+MOST_TESTED = 300
 TUNING, CHOOSING, TESTING = PARTS = "tuning", "choosing", "testing"
+HELD_OUT = 0.2  # of a label's training images, to choose on; and again, if needed, to test on
+MOST_HELD_OUT = {CHOOSING: 40, TESTING: 100}
 
 
 class LabelledImages(BaseModel):
     labels: dict[str, int]  # by name
     photos: dict[str, list[str]]
-    others: list[str]  # negatives, on which the model should answer as it did; only if `train` lacks some labels
     design: Design
 
     @property
@@ -33,6 +34,7 @@ class LabelledImages(BaseModel):
 @dataclass(frozen=True)
 class Split:
     parts: dict[str, LabelledImages]
+    test_set: LabelledImages  # the images under `test`
     notes: list[str]
     in_training: set[str]  # the concepts' photos that are training photos, or share a group with one
 
@@ -46,14 +48,17 @@ def split_photos(analysis: Analysis, concepts: list[str]) -> Split:
         raise StudyError(
             "repair: the model predicts a number or segments, and a repair trains on labels. Give it a classifier."
         )
-    train, labels = _training_sets(analysis)
+    labels = dict(model.labels)
+    train = _by_name(analysis, "train", labels)
+    test = _by_name(analysis, "test", labels)
+    _require_enough(train, labels, analysis)
     concept_sets = [
         image_set
         for name in concepts
         for image_set in (selection.concepts[name], selection.twins.get(name))
         if image_set
     ]
-    sets = [*selection.classes.values(), *train.values(), *concept_sets]
+    sets = [*selection.classes.values(), *train.values(), *test.values(), *concept_sets]
     design = Design(
         groups={photo: group for image_set in sets for photo, group in image_set.groups.items() if not image_set.twins}
     )
@@ -89,47 +94,53 @@ def split_photos(analysis: Analysis, concepts: list[str]) -> Split:
             photos[part][name] = [*photos[part].get(name, []), *chosen]
         if lacks_test:
             notes.append(
-                f"The repair is tested on {counted(len(shares[TESTING]), 'training photo')} of “{name}” that it held "
-                "out. The original may have been trained on those. Give a class of that name with other photos."
+                f"The repair is tested on {counted(len(shares[TESTING]), 'training image')} of “{name}” that it held "
+                "out. The original may have been trained on those. Give a class of that name with other images."
             )
-    others: dict[str, list[str]] = {part: [] for part in PARTS}
-    if uncovered := model.info.class_count - len({labels[name] for name in train}):
-        negatives = {photo for image_set in selection.background(concepts[0]) for photo in image_set.files}
-        negatives -= {
-            photo for image_set in (*selection.classes.values(), *train.values()) for photo in image_set.files
-        }
-        if not negatives:
-            raise StudyError(
-                f"repair.train: it lacks {counted(uncovered, 'label')} of the model, and without negatives nothing "
-                "would hold those to their old answers. Give training images for every label, or negatives."
-            )
-        others = _shared_out(shuffled(negatives, seed, "repair")[:MOST_OTHERS], PARTS[1:], design, {}, seed)
-        notes.append(
-            f"The repair has no training photos for {counted(uncovered, 'label')} of the model. It holds those to "
-            "their old answers on the negatives alone, so check them before a release."
-        )
     photos[TESTING] = {name: images[:MOST_TESTED] for name, images in photos[TESTING].items() if images}
-    return Split({part: _labelled(photos[part], others[part], labels, design) for part in PARTS}, notes, in_training)
+    unseen = {name: [photo for photo in given.files if not groups([photo]) & used] for name, given in test.items()}
+    for name, images in unseen.items():
+        if not images:
+            raise StudyError(f"repair.test.{name}: the repair trains on all of these images. Give others.")
+        if repeated := len(test[name].files) - len(images):
+            notes.append(f"The test set leaves out {counted(repeated, 'image')} of “{name}” that the repair also uses.")
+    parts = {part: _labelled(photos[part], labels, design) for part in PARTS}
+    return Split(parts, _labelled(unseen, labels, design), notes, in_training)
 
 
-def _training_sets(analysis: Analysis) -> tuple[dict[str, ImageSet], dict[str, int]]:
-    """Each under the study's name for its label, if it has one. And the labels of those and of the study's classes."""
+def _by_name(analysis: Analysis, key: str, labels: dict[str, int]) -> dict[str, ImageSet]:
+    """The sets under `train` or `test`, each under the study's name for its label. `labels` gains the other names."""
     model = analysis.model
-    train: dict[str, ImageSet] = {}
-    labels = dict(analysis.model.labels)
-    for key, photos in analysis.selection.shown["repair"].items():
-        place = f"repair.train.{key}"
-        label = labels[key] if key in labels else model.info.find_label(key, model.class_names, place)
-        if twice := [name for name in train if labels[name] == label]:
+    sets: dict[str, ImageSet] = {}
+    for given, photos in analysis.selection.shown["repair"].items():
+        if given.startswith(TEST_SET) != (key == "test"):
+            continue
+        given = given.removeprefix(TEST_SET)
+        place = f"repair.{key}.{given}"
+        label = labels[given] if given in labels else model.info.find_label(given, model.class_names, place)
+        if twice := [name for name in sets if labels[name] == label]:
             raise StudyError(f"{place}: it is the same label as “{twice[0]}”. Give each label once.")
+        name = given if given in labels else next((name for name, index in labels.items() if index == label), given)
+        sets[name] = photos
+        labels[name] = label
+    return sets
+
+
+def _require_enough(train: dict[str, ImageSet], labels: dict[str, int], analysis: Analysis) -> None:
+    for name, photos in train.items():
         if len(photos.files) < FEWEST_TRAINING:
             raise StudyError(
-                f"{place}: it has {counted(len(photos.files), 'photo')}, and a repair needs at least "
+                f"repair.train.{name}: it has {counted(len(photos.files), 'image')}, and a repair needs at least "
                 f"{FEWEST_TRAINING} of each label. A few hundred is usual."
             )
-        name = key if key in labels else next((name for name, index in labels.items() if index == label), key)
-        train[name], labels[name] = photos, label
-    return train, labels
+    model = analysis.model
+    lacking = sorted(set(range(model.info.class_count)) - {labels[name] for name in train})
+    if lacking and model.info.head != "sigmoids":
+        names = [model.class_names[label] if model.class_names else str(label) for label in lacking]
+        raise StudyError(
+            f"repair.train: it lacks {counted(len(lacking), 'label')} of the model ({listed(names, 4)}), and tuning "
+            "would teach the model never to give those answers. Give training images for every label."
+        )
 
 
 def _shared_out(
@@ -140,16 +151,14 @@ def _shared_out(
     for photo in shuffled(photos, seed, "repair"):
         members.setdefault(design.groups.get(photo, photo), []).append(photo)
     shares = {part: list[str]() for part in (*held_out, TUNING)}
-    quota = min(MOST_HELD_OUT, HELD_OUT * len(photos))
+    quotas = {part: min(MOST_HELD_OUT[part], HELD_OUT * len(photos)) for part in shares if part != TUNING}
     for group in sorted(shuffled(members, seed, "repair"), key=lambda group: group not in part_of):
-        wanting = next((part for part, images in shares.items() if len(images) < quota), TUNING)
+        wanting = next((part for part, quota in quotas.items() if len(shares[part]) < quota), TUNING)
         shares.setdefault(part_of.setdefault(group, wanting), []).extend(members[group])
     return shares
 
 
-def _labelled(
-    photos: Mapping[str, list[str]], others: list[str], labels: Mapping[str, int], design: Design
-) -> LabelledImages:
+def _labelled(photos: Mapping[str, list[str]], labels: Mapping[str, int], design: Design) -> LabelledImages:
     groups = {photo: design.groups[photo] for photo in chain(*photos.values()) if photo in design.groups}
     own_labels = {name: labels[name] for name in photos}
-    return LabelledImages(labels=own_labels, photos=dict(photos), others=others, design=Design(groups=groups))
+    return LabelledImages(labels=own_labels, photos=dict(photos), design=Design(groups=groups))

@@ -1,8 +1,4 @@
-"""The directions that a repair takes out of one layer.
-
-A cue changes a layer differently on each kind of photo. Pairs made from random photos leave enough of it for tuning
-to learn it again, so the pairs are made from the training photos.
-"""
+"""The directions of a layer that hold the concepts: where they change a place most, against the negatives' spread."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -11,6 +7,8 @@ from pydantic import BaseModel
 
 from robust_tcav.backends.projection import Projection
 from robust_tcav.core.blocks import Values
+from robust_tcav.core.messages import StudyError
+from robust_tcav.images.regions import LARGEST_COVERED, usual_area
 from robust_tcav.reliance.edits import Pair
 from robust_tcav.reliance.finder import SoughtConcept
 from robust_tcav.reliance.negatives import background_of
@@ -18,29 +16,41 @@ from robust_tcav.repairing.projections import condensed, fit_projection
 from robust_tcav.store.packs import Store
 
 FEWEST_PAIRS = 5
+RANK = 16  # for each concept
+MOST_CHANNELS = 0.25  # of a layer's: the classes need the rest
 
 
 class RemovedConcept(BaseModel):
     sought: SoughtConcept
-    pairs: list[Pair]  # of its own, as far as this step may use them
+    pairs: list[Pair]  # of its own, which shape the subspace
+    held_out_pairs: list[Pair]  # of its own, which choose when the tuning stops
 
 
 def projection_at(
-    layer: str, concepts: Sequence[tuple[RemovedConcept, list[Pair]]], store: Store, most: int
+    layer: str, concepts: Sequence[tuple[SoughtConcept, list[Pair]]], store: Store, rank: int | None
 ) -> Projection:
-    """A concept with too few pairs goes by how its own photos, or its crops of them, differ from the negatives."""
-    negatives = concepts[0][0].sought.negatives
+    negatives = concepts[0][0].negatives
+    usual = negatives.places(store, layer)
+    if rank and rank >= usual.channels:
+        raise StudyError(f"rank is {rank}, but {layer} has only {usual.channels} channels. Lower it.")
+    rank = rank or max(len(concepts), min(RANK * len(concepts), int(MOST_CHANNELS * usual.channels)))
     background = background_of(store, negatives, layer)
+    centre = background.centres[0]
+    changes = (condensed(_changes(concept, pairs, store, layer, centre)) for concept, pairs in concepts)
+    projection = fit_projection(changes, centre, partial(background.whitened, negatives=usual), rank)
+    if not projection.rank:
+        raise StudyError(f"the concepts change nothing at {layer}. Check their images.")
+    return projection
 
-    def changes(concept: RemovedConcept, pairs: list[Pair]) -> Iterator[Values]:
-        images = concept.sought.photos
-        if len(pairs) < FEWEST_PAIRS and images.are_words and images.grid(layer):
-            patches, inside = images.patches(store, layer)
-            return ((block - background.centres[0]) * inside[photos, :, None] for photos, block in patches.blocks())
-        if len(pairs) < FEWEST_PAIRS:
-            return (block - background.centres[0] for _, block in images.places(store, layer).blocks())
-        shown, plain = (negatives.places(store, layer, list(side)) for side in zip(*pairs, strict=True))
+
+def _changes(concept: SoughtConcept, pairs: list[Pair], store: Store, layer: str, centre: Values) -> Iterator[Values]:
+    """How each place that shows the concept differs from its twin, or else from the negatives' mean place."""
+    images = concept.photos
+    is_large = bool(images.regions) and usual_area(images.regions) > LARGEST_COVERED
+    if images.twins and not is_large and len(pairs) >= FEWEST_PAIRS:
+        shown, plain = (images.places(store, layer, list(side)) for side in zip(*dict.fromkeys(pairs), strict=True))
         return (block - plain.of(photos) for photos, block in shown.blocks())
-
-    whitened = partial(background.whitened, negatives=negatives.places(store, layer))
-    return fit_projection((condensed(changes(*concept)) for concept in concepts), background.centres[0], whitened, most)
+    if images.regions and images.grid(layer):
+        patches, inside = images.patches(store, layer)
+        return ((block - centre) * inside[photos, :, None] for photos, block in patches.blocks())
+    return (block - centre for _, block in images.places(store, layer).blocks())

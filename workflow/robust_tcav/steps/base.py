@@ -1,10 +1,10 @@
 """What a step declares in its settings. A study, the pipeline and the command know a step by nothing else."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import ClassVar, Literal, NamedTuple
 
 from robust_tcav.core.settings import Names, Section
-from robust_tcav.core.tables import PICTURE_COLUMNS, NamedRow, Row, Table
+from robust_tcav.core.tables import PICTURE_COLUMNS, NamedRow, Row, Table, Tables
 from robust_tcav.images.settings import Images
 
 Rows = Iterator[NamedRow]
@@ -48,6 +48,10 @@ class Step(Section):
     def finish(self, tables: dict[str, Table]) -> dict[str, Table]:
         """Anything that needs the rows of all its jobs at once."""
         return tables
+
+    def files_kept(self, tables: Tables) -> Collection[str]:
+        """Of the further files that its jobs make, those that belong in the report, by their path within it."""
+        return ()
 
 
 class ModelStep(Step):

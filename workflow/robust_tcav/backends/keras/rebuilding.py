@@ -3,6 +3,8 @@
 import json
 import re
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +47,26 @@ def save_plainly(model: Any, path: Path, record: InputRecord) -> None:
     foreign = {name for module, name in classes if str(json.loads(module)).partition(".")[0] not in OWN_PACKAGES}
     if foreign := foreign - {"Functional"} | {name for _, name in classes if name == "Lambda"}:
         raise StudyError(f"it uses {listed(sorted(foreign))}, which plain Keras cannot load. Use Keras's own layers.")
+
+
+@contextmanager
+def with_weights_of(copy: Any, model: Any) -> Iterator[Any]:
+    """The model holds its copy's weights for a while, so that the Keras that made it can write them."""
+    before = model.get_weights()
+    try:
+        _take_weights(copy, model)
+        yield model
+    finally:
+        model.set_weights(before)
+
+
+def _take_weights(copy: Any, model: Any) -> None:
+    """Layer by layer, since the two versions of Keras order a model's weights differently."""
+    for layer in model.layers:
+        if is_model(layer):
+            _take_weights(copy.get_layer(layer.name), layer)
+        elif layer.weights:
+            layer.set_weights(copy.get_layer(layer.name).get_weights())
 
 
 def _is_graph(layer: Any) -> bool:

@@ -37,10 +37,10 @@ class KerasTuner:
             weight.assign(values)
             for moment in moments:
                 moment.assign(tf.zeros_like(weight))
-        self._rates.assign(rates)
+        self._full_rates = np.array(rates, np.float32)
         self._steps.assign(0)
 
-    def step(self, activations: Values, inputs: Values, loss_gradient: Callable[[Values], Values]) -> None:
+    def step(self, activations: Values, inputs: Values, loss_gradient: Callable[[Values], Values], pace: float) -> None:
         def forward_and_back(activations: Any, inputs: Any) -> None:
             logits = self._copy.continued(self._layer, activations, inputs)
             upstream = tf.numpy_function(lambda values: self._loss_gradient(values), [logits], tf.float32)
@@ -50,6 +50,7 @@ class KerasTuner:
                 if gradient is not None:
                     self._update(number, weight, tf.convert_to_tensor(gradient), steps)
 
+        self._rates.assign(pace * self._full_rates)
         self._loss_gradient = loss_gradient  # which the compiled step looks up on each call
         self._copy.compiled("step", forward_and_back, activations, inputs)
 

@@ -1,10 +1,11 @@
 """PyTorch models. No other package imports torch, timm, torchvision or transformers."""
 
+from pathlib import Path
 from typing import Any
 
 from robust_tcav.backends import keras
 from robust_tcav.backends.protocol import Network, Tuner
-from robust_tcav.backends.spec import TIMM, TORCHVISION, NetworkSpec, is_torch_file
+from robust_tcav.backends.spec import TIMM, TORCH_SUFFIXES, TORCHVISION, NetworkSpec, is_torch_file
 from robust_tcav.core.extras import required
 from robust_tcav.core.messages import StudyError
 
@@ -32,6 +33,20 @@ def tuner(network: Any, layer: str) -> Tuner:
     from robust_tcav.backends.torch.tuning import TorchTuner
 
     return TorchTuner(network, layer)
+
+
+def weights_suffixes(spec: NetworkSpec) -> list[str]:
+    source = spec.source or ""
+    is_published = source.startswith(TIMM) or spec.repository or (source and Path(source).is_dir())
+    given = str(spec.weights_file or (".safetensors" if is_published else ".pt")).lower()
+    suffixes = [suffix for suffix in TORCH_SUFFIXES if suffix != SUFFIX]
+    return sorted(suffixes, key=lambda suffix: not given.endswith(suffix))
+
+
+def save_weights(original: Any, repaired: Any, spec: NetworkSpec, path: Path) -> None:
+    from robust_tcav.backends.torch.saving_weights import write_weights
+
+    write_weights(original.model, repaired.model, spec, path)
 
 
 def is_module(value: Any) -> bool:

@@ -52,7 +52,8 @@ class Match(NamedTuple):
 class Checkpoint:
     def __init__(self, spec: NetworkSpec) -> None:
         self._path = Path(spec.weights or "")
-        self._dictionaries = dict(_dictionaries_in(read_saved(self._path, spec.trusted)))
+        self._saved = read_saved(self._path, spec.trusted)
+        self._dictionaries = dict(_dictionaries_in(self._saved))
         if not self._dictionaries:
             raise StudyError(f"{self._path} holds no weights. Save them with torch.save(model.state_dict(), FILE).")
         if spec.weights_key is not None:
@@ -92,6 +93,13 @@ class Checkpoint:
                 f"{self._path.name} does not fit the model. It has {'; '.join(found)}. Build the model as it was "
                 f"trained{part}."
             )
+
+    def holding(self, weights: Weights) -> Any:
+        """The file's tensors in its own layout, with these in the model's place. None if its keys were renamed."""
+        found = self._match(weights).weights
+        if weights.keys() - found:
+            return None
+        return _replaced(self._saved, {id(found[key]): tensor for key, tensor in weights.items()})
 
     def _keep_only(self, place: str) -> None:
         """The place is first taken as written, since it may itself be called module, like a wrapper."""
@@ -149,6 +157,23 @@ def _dictionaries_in(saved: Any, home: str = "") -> Iterator[tuple[str, Weights]
             yield home, weights
         for key, part in parts.items():
             yield from _dictionaries_in(part, f"{home}{key}.")
+
+
+def _replaced(saved: Any, tensors: Mapping[int, torch.Tensor]) -> Any:
+    """Only the dictionaries that lead to one of `tensors` are kept. An optimiser's state would no longer fit."""
+    if torch.is_tensor(saved):
+        return tensors.get(id(saved), saved).to(saved.dtype)
+    return {
+        key: _replaced(part, tensors)
+        for key, part in (saved.items() if isinstance(saved, Mapping) else ())
+        if torch.is_tensor(part) or _leads_to(part, tensors)
+    }
+
+
+def _leads_to(saved: Any, tensors: Mapping[int, torch.Tensor]) -> bool:
+    return id(saved) in tensors or (
+        isinstance(saved, Mapping) and any(_leads_to(part, tensors) for part in saved.values())
+    )
 
 
 def _plain(key: str) -> str:

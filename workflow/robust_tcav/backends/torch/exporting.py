@@ -1,5 +1,6 @@
 """Writing a module as a file of torch.export, perhaps with a projection built in after one layer."""
 
+import warnings
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -62,7 +63,9 @@ def export(
         if ERASING in node.meta.pop("custom", {}) and (modules := node.meta.get("nn_module_stack")):
             # The hook ran inside the layer's module. As a module of its own, it leaves that layer's output as it was.
             node.meta["nn_module_stack"] = dict([*list(modules.items())[:-1], (name, (name, "Erasure"))])
-    torch.export.save(program, path, extra_files={MEMBER: record.model_dump_json()})
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "No complete tensor")  # of channels_last weights; it concerns only a GPU's
+        torch.export.save(program, path, extra_files={MEMBER: record.model_dump_json()})
 
 
 def _with_operation(_module: nn.Module, _arguments: Any, returned: Any) -> Any:

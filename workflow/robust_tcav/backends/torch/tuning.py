@@ -28,8 +28,9 @@ class TorchTuner:
             weight.copy_(torch.from_numpy(values))
         groups = [{"params": [weight], "lr": rate} for weight, rate in zip(self._weights, rates, strict=True)]
         self._optimiser = torch.optim.Adam(groups, fused=True)
+        self._rates = rates
 
-    def step(self, activations: Values, inputs: Values, loss_gradient: Callable[[Values], Values]) -> None:
+    def step(self, activations: Values, inputs: Values, loss_gradient: Callable[[Values], Values], pace: float) -> None:
         with self._network.passing(with_gradients=True), self._in_place(self._weights):
             for parameter in self._parameters:
                 parameter.requires_grad_()
@@ -38,6 +39,8 @@ class TorchTuner:
             gradients = torch.autograd.grad(logits, self._parameters, upstream, materialize_grads=True)
         for weight, gradient in zip(self._weights, gradients, strict=True):
             weight.grad = torch.empty_like(weight).copy_(gradient)  # the fused step needs one memory layout
+        for group, rate in zip(self._optimiser.param_groups, self._rates, strict=True):
+            group["lr"] = pace * rate
         self._optimiser.step()
 
     def logits(self, activations: Values, inputs: Values) -> Values:

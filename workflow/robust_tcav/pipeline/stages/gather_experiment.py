@@ -37,12 +37,13 @@ def run(
     experiment = settings_class(name).model_validate(settings)
     with staged(output) as folder:
         pictures = PictureFolder(folder, name)
-        for copy, (source, file_name) in copies.items():
-            (folder / copy).parent.mkdir(exist_ok=True)
-            shutil.copyfile(source / file_name, folder / copy)
         rows = (named for part in parts for named in _rows(part, name, pictures, shows_scans))
         tables, notes = gathered(experiment, ((table, _with_saved_concept(row, folder)) for table, row in rows))
         write_json(folder / "notes.json", notes)
+        for copy in copies.keys() & experiment.files_kept(tables):
+            source, file_name = copies[copy]
+            (folder / copy).parent.mkdir(exist_ok=True)
+            shutil.copyfile(source / file_name, folder / copy)
         for table, frame in tables.items():
             write_table(frame, folder / f"{table}.csv")
 

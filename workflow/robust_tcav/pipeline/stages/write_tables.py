@@ -8,7 +8,13 @@ from robust_tcav.report.withholding import without_names
 ROWS_AT_ONCE = 50_000
 
 
-def run(output: Path, results: Path, pictures: Path | None, names_photos: bool, withheld: Path) -> None:
+def run(
+    output: Path, results: Path, pictures: Path | None, names_photos: bool, withheld: Path, saved: list[str]
+) -> None:
+    """`saved` are the further files that the step may have made, by their path within the report."""
+    for file_name in saved:  # an earlier run's must not pass for this one's
+        if not (results / file_name).exists():
+            (output.parents[1] / file_name).unlink(missing_ok=True)
     if names_photos:
         withheld.unlink(missing_ok=True)
     if pictures:

@@ -1,0 +1,219 @@
+"""The release check's tests, run on the original and on the repaired model with images that the repair never saw."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from robust_tcav.audit.expectations import JUDGEMENTS, OUTCOMES
+from robust_tcav.audit.judgements import RESULTS
+from robust_tcav.audit.release import INCONCLUSIVE, PASS, Check, Release, working_checks
+from robust_tcav.backends.predictions import class_row, only_answer, predictions
+from robust_tcav.core.tables import ENDS, Row, Table
+from robust_tcav.images.editing import Addition
+from robust_tcav.reliance.analysis import Task, rows_of
+from robust_tcav.reliance.background import Background
+from robust_tcav.reliance.columns import COMPARE, PART_KINDS, PIXEL_TESTS
+from robust_tcav.reliance.concept_detectors import DetectorsAt, FittedDetectors
+from robust_tcav.reliance.effect_sizes import judged_effects
+from robust_tcav.reliance.finder import SoughtConcept
+from robust_tcav.reliance.findings import deciding_tests, ranked
+from robust_tcav.reliance.layer_tests import LayerTests
+from robust_tcav.reliance.negatives import background_of
+from robust_tcav.reliance.pixel_test import PixelTest
+from robust_tcav.reliance.sentences import advice_for
+from robust_tcav.reliance.tables import reliance_tables, with_keys
+from robust_tcav.reliance.thresholds import Thresholds
+from robust_tcav.repairing.rows import Estimate, MeasureRow, before_and_after, measure_row
+from robust_tcav.repairing.settings import EXPECTED, OTHER, RELEASE, REMOVED, WORKS
+from robust_tcav.repairing.split import LabelledImages
+from robust_tcav.store.stored_model import StoredModel
+
+MODEL = "the new model"
+
+
+class Part(BaseModel):
+    kind: str
+    name: str  # of the class
+    concept: str | None
+    task: Task
+
+
+class ReleaseTests(BaseModel):
+    parts: list[Part]
+    in_layers: dict[str, SoughtConcept]  # the concepts that get layer tests
+    removed: list[str]
+    thresholds: dict[str, Thresholds]  # by class; they reject the removed concepts
+    testing: LabelledImages
+    class_names: list[str] | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one model."""
+
+    findings: dict[tuple[str, str], Row]  # by class and concept
+    pixel_effects: list[Row]
+    checks: list[Check]
+
+    @property
+    def faults(self) -> list[Check]:
+        return [check for check in self.checks if check.result != PASS and check.kind != "rejected"]
+
+
+def release_rows(
+    tests: ReleaseTests,
+    original: StoredModel,
+    repaired: StoredModel,
+    detectors: Mapping[str, DetectorsAt],
+    additions: Mapping[str, Addition],
+) -> Iterator[MeasureRow]:
+    """`detectors` are the original's. They place the covers for both models, which so get the same images."""
+    before = _outcome(tests, original, detectors, original, additions)
+    after = _outcome(tests, repaired, {**detectors, **_fitted_afresh(tests, repaired)}, original, additions)
+    for (name, concept), new in after.findings.items():
+        if old := before.findings.get((name, concept)):
+            yield _finding_row(tests, name, concept, old, new)
+    yield from _pixel_rows(tests.removed, before.pixel_effects, after.pixel_effects)
+    known = {check.demand for check in before.faults}
+    for fault in after.faults:
+        if fault.demand not in known:
+            yield measure_row(WORKS, reason=fault.failure)
+    failures = [check.failure for check in after.checks if check.result != PASS]
+    row = measure_row(RELEASE, reason=failures[0] if failures else None)
+    row["finding_before"] = Release(before.checks).result
+    row["finding_after"] = Release(after.checks).result
+    yield row
+
+
+def _fitted_afresh(tests: ReleaseTests, of: StoredModel) -> dict[str, DetectorsAt]:
+    backgrounds: dict[tuple[str, ...], Background] = {}
+
+    @cache
+    def detectors(name: str, layer: str) -> FittedDetectors:
+        concept = tests.in_layers[name]
+        of.fill([*concept.photos.photos, *concept.photos.twins, *concept.negatives.photos], concept.layers, True)
+        if (key := (layer, *concept.negatives.photos)) not in backgrounds:
+            backgrounds[key] = background_of(of.store, concept.negatives, layer)
+        return concept.photos.detectors(of.store, layer, concept.negatives, backgrounds[key])
+
+    return {name: partial(detectors, name) for name in tests.in_layers}
+
+
+def _outcome(
+    tests: ReleaseTests,
+    of: StoredModel,
+    detectors: Mapping[str, DetectorsAt],
+    original: StoredModel,
+    additions: Mapping[str, Addition],
+) -> Outcome:
+    rows: dict[str, list[Row]] = {kind: [] for kind in PART_KINDS}
+    for part in tests.parts:
+        task = part.task
+        detectors_at = detectors.get(part.concept or "")
+        if isinstance(task, LayerTests):
+            of.fill([*task.photos, *task.others], task.shapes, with_logits=True)
+        if isinstance(task, PixelTest) and detectors_at:
+            found = list(task.rows(of, detectors_at, additions.get(task.concept.name), original))
+            rows[part.kind] += with_keys(found, MODEL, part.name, part.concept)
+        else:
+            rows[part.kind] += with_keys(rows_of(task, of, detectors_at, additions), MODEL, part.name, part.concept)
+    tables = reliance_tables(rows)
+    findings: dict[tuple[str, str], Row] = {}
+    pixel_effects = []
+    if len(tables["effects"]):
+        effects = judged_effects(tables, {MODEL: tests.thresholds})
+        effects = effects[effects["head"] == of.model.info.head]
+        pixel_effects = effects[effects["test"].isin(PIXEL_TESTS) & (effects["photos"] > 0)].to_dict("records")
+        for row in ranked(tables, {MODEL: tests.thresholds}).to_dict("records"):
+            of_question = effects[(effects["class"] == row["class"]) & (effects["concept"] == row["concept"])]
+            findings[row["class"], row["concept"]] = row | {"size": _size(of_question)}
+    checks = [
+        *_rejections(tests, findings),
+        *working_checks(MODEL, _classes(tests, of), tables["gaps"], tests.thresholds),
+    ]
+    return Outcome(findings, pixel_effects, checks)
+
+
+def _size(effects: Table) -> float:
+    """The largest share of the gap that a deciding test reads, or NaN if none could read it.
+
+    A layer test can read too little, and reads nothing at the repaired layer. So the comparison of the concept's images
+    with the negatives counts too.
+    """
+    tests = effects.to_dict("records")
+    counted = [test for test in deciding_tests(tests) if test["photos"] and not test["repaired"]]
+    if any(test["detected"] and not test["own_negatives"] for test in tests):
+        counted += [test for test in tests if test["test"] == COMPARE]
+    return max((abs(test["share"]) for test in counted), default=math.nan)
+
+
+def _rejections(tests: ReleaseTests, findings: Mapping[tuple[str, str], Row]) -> Iterator[Check]:
+    """Failures come first."""
+    checks = []
+    for name, thresholds in tests.thresholds.items():
+        for concept in (concept for concept, kind in thresholds.expectations.items() if kind == "rejects"):
+            question = f"“{concept}” for “{name}”"
+            if not (row := findings.get((name, concept))):
+                result, failure = INCONCLUSIVE, f"{question} was not tested"
+            else:
+                result = RESULTS[JUDGEMENTS["rejects"][OUTCOMES["rejects"][row["finding"]]]]
+                failure = f"{question} is above the minimum"
+                if result == INCONCLUSIVE:
+                    failure = f"{question} is not cleared. {advice_for(row['obstacle'], row['test']).rstrip('.')}"
+            checks.append(Check(MODEL, "rejected", question, result, "", failure))
+    return iter(sorted(checks, key=lambda check: check.result == INCONCLUSIVE))
+
+
+def _classes(tests: ReleaseTests, of: StoredModel) -> Table:
+    head = of.model.info.head
+    every_logit = of.logits(tests.testing.labelled)
+    rows = []
+    for name in tests.thresholds:
+        label = tests.testing.labels[name]
+        answers = predictions(of.logits(tests.testing.photos[name]), label, head)
+        counts = class_row(answers, only_answer(every_logit, label, head), label, tests.class_names, head)
+        rows.append({"model": MODEL, "class": name, "only_answer": None} | counts)
+    return pd.DataFrame(rows)
+
+
+def _finding_row(tests: ReleaseTests, name: str, concept: str, old: Row, new: Row) -> MeasureRow:
+    is_expected = tests.thresholds[name].expectations.get(concept) == "expects"
+    measure = REMOVED if concept in tests.removed else EXPECTED if is_expected else OTHER
+    row = _changed(measure, "reliance", old, new)
+    if math.isnan(old["size"]) or math.isnan(new["size"]):
+        row = measure_row(measure, name=name, concept=concept)
+    row["layer"] = None if new["test"] in PIXEL_TESTS else new["layer"]
+    row["evidence"] = new["evidence"]
+    row["share_before"] = old["size"]
+    row["share_after"] = new["size"]
+    row["finding_before"] = old["finding"]
+    row["finding_after"] = new["finding"]
+    return row
+
+
+def _pixel_rows(removed: list[str], before: list[Row], after: list[Row]) -> Iterator[MeasureRow]:
+    """For each pixel test of a removed concept: where it raised a class most, before and after."""
+    for concept, test in dict.fromkeys((row["concept"], row["test"]) for row in before if row["concept"] in removed):
+        olds, news = (
+            [row for row in rows if (row["concept"], row["test"]) == (concept, test)] for rows in (before, after)
+        )
+        old = max(olds, key=lambda row: row["reliance"])
+        if news := [row for row in news if row["class"] == old["class"]]:
+            new = max(news, key=lambda row: abs(row["reliance"]))
+            yield _changed(f"{test} answers", "changed", old, new)
+            yield _changed(f"{test} log-odds", "reliance", old, new)
+
+
+def _changed(measure: str, key: str, old: Row, new: Row) -> MeasureRow:
+    """The two intervals are joined as if they were independent. On the same images, that is cautious."""
+    before, after = (Estimate(*(row[key + end] for end in ENDS)) for row in (old, new))
+    change = after.value - before.value
+    down = np.hypot(after.value - after.low, before.high - before.value)
+    up = np.hypot(after.high - after.value, before.value - before.low)
+    values = before_and_after(new["photos"], before, after, Estimate(change, change - down, change + up))
+    return measure_row(measure, values, new["class"], new["concept"])

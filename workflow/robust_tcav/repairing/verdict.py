@@ -1,0 +1,70 @@
+"""Whether a repaired model is better than its original. Only then is it handed back. It reads one model's tables."""
+
+import math
+from typing import NamedTuple
+
+from robust_tcav.core.tables import Row, Table
+from robust_tcav.reliance.effect_sizes import DOES_NOT_RELY
+from robust_tcav.repairing import settings as measures
+
+MOST_LEFT = 0.75  # of a concept's effect: a repair that leaves more has not helped
+COSTLY = 0.02  # of the answers for labels that `train` lacks
+
+
+class Remainder(NamedTuple):
+    """A removed concept's effect, as a share of the gap, for the class where it is largest. NaN is unknown."""
+
+    concept: str
+    before: float
+    after: float
+    was_used: bool
+    in_pixels: bool
+
+    @property
+    def has_shrunk(self) -> bool:
+        return self.was_used and self.after < MOST_LEFT * self.before
+
+
+def rows_for(table: Table, measure: str) -> list[Row]:
+    return list(table[table["measure"] == measure].to_dict("records"))
+
+
+def remainders(table: Table) -> list[Remainder]:
+    return [
+        Remainder(
+            str(concept),
+            rows["share_before"].max(),
+            rows["share_after"].max(),
+            was_used=(rows["finding_before"] != DOES_NOT_RELY).any(),
+            in_pixels=(rows["evidence"] == "pixels").all(),
+        )
+        for concept, rows in table[table["measure"] == measures.REMOVED].groupby("concept", sort=False)
+    ]
+
+
+def objection(table: Table, trials: Table) -> str | None:
+    """Why the repaired model is no better, if it is not. A ruined model loses every effect, so harm is judged first."""
+    for row in rows_for(table, measures.WORKS):
+        return str(row["reason"])
+    for row in rows_for(table, measures.SAME_ANSWER):
+        if round(-row["change"], 9) > COSTLY:
+            return f"it changed {-row['change']:.0%} of the answers for labels that train lacks"
+    accuracies = {measures.TEST_ACCURACY: "on the test set", measures.MEAN_GROUP: "with each group counted equally"}
+    for measure, where in accuracies.items():
+        if any(row["change_high"] < 0 for row in rows_for(table, measure)):
+            return f"its accuracy fell {where}"
+    gains = [*rows_for(table, measures.TEST_ACCURACY), *rows_for(table, measures.WORST_GROUP)]
+    measured = [left for left in remainders(table) if not math.isnan(left.before + left.after)]
+    if any(row["change_low"] > 0 for row in gains) or any(left.has_shrunk for left in measured):
+        return None
+    if measured and not any(left.was_used for left in measured):
+        return "the original does not rely on the concepts"
+    if not measured and _helped_in_tuning(trials):
+        return None
+    return "too much of the effect remains"
+
+
+def _helped_in_tuning(trials: Table) -> bool:
+    """The first row is the original's."""
+    [chosen] = trials[trials["is_chosen"]].to_dict("records")
+    return bool(chosen["effect"] < MOST_LEFT * trials["effect"].iloc[0])
