@@ -34,7 +34,7 @@ PLACES = {
     "throwing": "a playing field",
     "pole vaulting": "the sky",
 }
-HELD_OUT, EPOCHS, SIDE = 60, 4, 160
+HELD_OUT, EPOCHS, SIDE = 60, 3, 160
 LOADER = "from trainable_resnet import ResNet\n\n\ndef build():\n    return ResNet({classes})\n"
 
 ByClass = dict[str, list[Path]]

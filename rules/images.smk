@@ -13,6 +13,21 @@ rule fetch_archive:
         RUN_STAGE
 
 
+rule unpack_shards:
+    """Unpack the images and labels of Parquet files or WebDataset shards."""
+    input:
+        **inputs_of("unpack_shards"),
+    output:
+        samples=directory(paths.output("unpack_shards")),
+    log:
+        paths.log("unpack_shards"),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_STAGE
+
+
 rule select_photos:
     """Choose one model's class photos, concept photos and negative sets."""
     input:

@@ -54,6 +54,6 @@ if plan.saved_files:
             source = Path(*plan.saved_files[wildcards.saved])
             if not source.exists():
                 raise WorkflowError(
-                    "The repair made the model no better, so none was saved. See tables/repair.csv."
+                    "The repair saved no such file. It saves none for a model that it made no better."
                 )
             shutil.copyfile(source, output.model)

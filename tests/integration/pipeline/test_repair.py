@@ -142,7 +142,7 @@ def test_only_what_an_edit_touches_is_made_again(project):
 def test_a_model_that_is_no_better_is_not_saved_and_an_earlier_one_does_not_stand_in(project):
     project.study["models"] = {"net": project.study["models"]["net"] | {"source": "twin.keras"}}
     outcome = project.snakemake(project.target("tables/repair.csv"), project.target(FILES["net"]), "-k", check=False)
-    assert outcome.code == 1 and "none was saved" in outcome.output
+    assert outcome.code == 1 and "saved no such file" in outcome.output
     assert "not saved" in set(project.table("repair")["measure"])
     assert not (project.report / FILES["net"]).exists()
 

@@ -19,8 +19,8 @@ def reliance(before, after, findings=("relies", "does not rely"), measure="remov
 
 
 def trials(effect=0.05):
-    rows = [{"effect": 0.8, "is_chosen": False}, {"effect": effect, "is_chosen": True, "saved_as": "m.pt2"}]
-    return pd.DataFrame(rows).assign(weights_saved_as=[None, "m.pt"])
+    rows = [{"effect": 0.8, "error": 0.3}, {"effect": effect, "error": 0.1, "saved_as": "m.pt2"}]
+    return pd.DataFrame(rows).assign(is_chosen=[False, True], weights_saved_as=[None, "m.pt"])
 
 
 def table(*rows):
@@ -42,6 +42,7 @@ GONE, STAYS = reliance(0.6, 0.06), reliance(0.6, 0.55, ("relies", "relies"))
         ([STAYS, measure_row("worst group", reason="few")], False),
         ([STAYS, accuracy("mean test accuracy", 0.5, 0.6)], True),
         ([reliance(0.1, 0.01, ("does not rely", "does not rely"))], False),
+        ([reliance(0.04, 0.02, ("inconclusive", "inconclusive"))], False),
         ([GONE, reliance(0.1, 0.55)], False),  # it moved to another class
         ([GONE, accuracy("mean test accuracy", 0.6, 0.5)], False),
         ([GONE, accuracy("mean group accuracy", 0.75, 0.5)], False),

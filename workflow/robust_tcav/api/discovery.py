@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
+from robust_tcav.api.by_class import Classes, by_class
 from robust_tcav.api.images import ImagesArgument
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.results import one_of
@@ -77,7 +78,7 @@ class Discovery(ShownResults):
 @serialised
 def discover(
     model: Any,
-    classes: Mapping[Any, ImagesArgument],
+    classes: Classes,
     negatives: ImagesArgument | Sequence[ImagesArgument] | None = None,
     *,
     concepts: Mapping[str, ImagesArgument | Mapping[str, Any]] | None = None,
@@ -111,8 +112,9 @@ def discover(
     settings = checked(DiscoverSettings, {"components": components})
     seed = checked(Seed, seed, "seed")
     minimum = checked(Minimums, {"min_reliance": min_reliance}).min_reliance
-    if not (classes and isinstance(classes, Mapping) and isinstance(concepts or {}, Mapping)):
-        raise StudyError('Give classes and concepts by name, as in {"zebra": photos}.')
+    if not isinstance(concepts or {}, Mapping):
+        raise StudyError('Give concepts by name, as in {"striped": images}.')
+    classes = by_class(classes, "classes", argument)
     if negatives is None and len(classes) == 1:
         raise StudyError(f'discover: {NOTHING_TO_COMPARE} negatives="photos/random".')
     given_images = argument.given_images(seed, describer)

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from robust_tcav.api.images import ImagesArgument, ShapeOf, gather, is_one_photo
-from robust_tcav.core.messages import StudyError
+from robust_tcav.api.data_sets import Label
+from robust_tcav.api.images import ImagesArgument, ShapeOf, gather, gather_labelled, is_one_photo
+from robust_tcav.core.messages import StudyError, listed
 from robust_tcav.core.settings import checked
 from robust_tcav.images.components import Component, read_component
 from robust_tcav.images.decoding import read_image
@@ -78,10 +79,13 @@ class GivenImages:
         self.selected = ImageCollection()  # with the edited copies
 
     def classes(self, given: Mapping[Any, ImagesArgument], key: str, most: int | None = None) -> dict[str, TargetClass]:
-        return {
-            str(name): checked(TargetClass, self._hold(self._gather(images, f"{key}.{name}"), f"{key}.{name}", most))
-            for name, images in given.items()
-        }
+        classes = {}
+        for name, images in given.items():
+            place = f"{key}.{name}"
+            gathered = gather_labelled(images, place, self._shape_of)
+            _require_one_class([labels for _, labels in gathered], place, key)
+            classes[str(name)] = checked(TargetClass, self._hold([image for image, _ in gathered], place, most))
+        return classes
 
     def concepts(self, given: Mapping[str, Any]) -> dict[str, Concept]:
         return {str(name): self._concept(concept, f"concepts.{name}") for name, concept in given.items()}
@@ -201,6 +205,16 @@ class GivenImages:
         folder = _folder_of(images[0])
         self._sets[path] = HeldSource(place=place, folder=folder, images=images, up_to=most, seed=self._seed)
         return path
+
+
+def _require_one_class(labels: list[list[Label]], place: str, key: str) -> None:
+    """Some label must be that of every image that has any."""
+    given = [set(of_image) for of_image in labels if of_image]
+    if given and not set.intersection(*given):
+        raise StudyError(
+            f"{place}: its images have the labels {listed(sorted(map(str, set.union(*given))), 5)}, so they are not "
+            f"one class. Give the data set itself as {key}, or only its images of one label."
+        )
 
 
 def _folder_of(photo: InputImage) -> Path:

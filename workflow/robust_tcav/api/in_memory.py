@@ -1,9 +1,10 @@
-"""Scoring a model without a study: nothing is written, and nothing is cached."""
+"""Scoring a model without a study: no file is kept, and nothing is cached."""
 
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
+from robust_tcav.api.by_class import Classes, by_class
 from robust_tcav.api.images import ImagesArgument
 from robust_tcav.api.memory_run import MemoryRun
 from robust_tcav.api.memory_store import MemoryStore
@@ -24,7 +25,7 @@ Concepts = str | Sequence[str]
 @serialised
 def score(
     model: Any,
-    classes: Mapping[Any, ImagesArgument],
+    classes: Classes,
     concepts: Mapping[str, ImagesArgument | Mapping[str, Any]],
     negatives: ImagesArgument | Sequence[ImagesArgument] | None = None,
     *,
@@ -45,12 +46,12 @@ def score(
     show_scans: bool = False,
     **model_keys: Any,
 ) -> Results:
-    """Measure how far each class relies on each concept, and give the TCAV scores. Nothing is written to disk.
+    """Measure how far each class relies on each concept, and give the TCAV scores. It keeps no files.
 
     Args:
         model: A `Model`, or anything that makes one with `model_keys`.
-        classes: The images of each class, by its index or name. Images are arrays or tensors from 0 to 255, Pillow
-            images, files or a folder.
+        classes: The images of each class by its index or name, a folder with a subfolder for each, or a data set with
+            labels. Images are arrays or tensors from 0 to 255, Pillow images, files, a folder or a data set.
         concepts: By name: images, or a study's keys, such as `{"stamp": image}`, `{"edit": "blur"}`,
             `{"with": images, "without": images}`, `{"box": shares}`, `{"masks": folder}`, `{"component": file}`,
             `{"words": "a rock wall"}` or `{"regions": file}`.
@@ -81,8 +82,9 @@ def score(
     seed = checked(Seed, seed, "seed")
     erasing = checked(Reliance, reliance, "reliance")
     defaults = checked(Minimums, {"min_reliance": min_reliance, "min_accuracy": min_accuracy})
-    if not (classes and concepts and isinstance(classes, Mapping) and isinstance(concepts, Mapping)):
-        raise StudyError('Give classes and concepts by name, as in {"zebra": photos}.')
+    if not (concepts and isinstance(concepts, Mapping)):
+        raise StudyError('Give concepts by name, as in {"striped": images}.')
+    classes = by_class(classes, "classes", argument)
     stated = _expectations([*map(str, classes)], [*map(str, concepts)], {"expects": expects, "rejects": rejects})
     given_images = argument.given_images(seed, describer)
     selection = given_images.select(

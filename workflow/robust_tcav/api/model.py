@@ -15,6 +15,7 @@ from robust_tcav.api.serialising import serialised
 from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.outputs import GradientKind, target_of
 from robust_tcav.backends.protocol import Pass
+from robust_tcav.backends.published import completed
 from robust_tcav.backends.scaling import Scaling
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.messages import StudyError
@@ -81,6 +82,8 @@ class Model:
         keys |= {} if callable(preprocess) else {"preprocess": preprocess}
         keys |= {key: str(keys[key]) for key in ("weights", "device") if keys.get(key)}  # a Path, a torch.device
         spec = checked(NetworkSpec, keys | {"pixels": None if pixels is None else list(pixels)})
+        names = None if labels is None else [*map(str, class_names_of(labels, Path()))]
+        spec = completed(spec, names, None if is_named else source)
         if type(preprocess).__module__.startswith(("torch.", "torchvision.")):
             raise StudyError(TRANSFORM)
         scaling = (
@@ -89,9 +92,7 @@ class Model:
         self._arguments = (spec, "in memory", None if is_named else source, scaling)
         self._scales_itself = not scaling
         self._load()
-        self.labels = self.info.names_of_classes(
-            None if labels is None else [*map(str, class_names_of(labels, Path()))], "labels"
-        )
+        self.labels = self.info.names_of_classes(names, "labels")
         self.name: str = self.loaded.network.name
 
     @serialised
@@ -118,11 +119,11 @@ class Model:
 
     def check_range(self, photos: Sequence[InputImage]) -> None:
         framing = self.info.framing
-        arrays = [photo.content for photo in photos if isinstance(photo.content, np.ndarray)]
-        if arrays and self._scales_itself and framing.is_picture and framing.has_scaling and not framing.value_range:
-            low = min(array.min() for array in arrays)
-            high = max(array.max() for array in arrays)
-            if low < 0 or high > 255 or (0 < high <= 1 and arrays[0].dtype.kind == "f"):
+        in_memory = [photo for photo in photos if not photo.file]
+        if in_memory and self._scales_itself and framing.is_picture and framing.has_scaling and not framing.value_range:
+            extents = np.array([(array.min(), array.max()) for array in (photo.array for photo in in_memory)])
+            low, high = extents.min(), extents.max()
+            if low < 0 or high > 255 or (0 < high <= 1 and in_memory[0].array.dtype.kind == "f"):
                 raise StudyError(
                     f"These photos run from {low:g} to {high:g}, but pixels from 0 to 255 are expected. Multiply "
                     "them by 255 if they run from 0 to 1. If they are normalised, give them as they were before."

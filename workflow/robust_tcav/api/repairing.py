@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
+from robust_tcav.api.by_class import Classes, by_class
 from robust_tcav.api.images import ImagesArgument
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.model import Model, own_random_states
@@ -103,12 +104,12 @@ class Repair(ShownResults):
 @serialised
 def repair(
     model: Any,
-    train: Mapping[Any, ImagesArgument],
+    train: Classes,
     concepts: Concepts,
     negatives: ImagesArgument | Sequence[ImagesArgument] | None = None,
     *,
-    classes: Mapping[Any, ImagesArgument] | None = None,
-    test: Mapping[Any, ImagesArgument] | None = None,
+    classes: Classes | None = None,
+    test: Classes | None = None,
     keep: Concepts | None = None,
     method: str = DEFAULTS.method,
     layers: str | Sequence[str] | None = None,
@@ -126,7 +127,7 @@ def repair(
 
     Args:
         model: A `Model`, or anything that makes one with `model_keys`.
-        train: Training images, for every label.
+        train: Training images for every label, in any form that `score` takes for its classes.
         concepts: Those to take out, as for `score`.
         negatives: Images without the concepts. At most 500 are used. By default, the classes' images.
         classes: Other images by label, to test the repair on. Without them, some training images are held out.
@@ -151,16 +152,18 @@ def repair(
     keys = {"method": method, "rank": rank, "learning_rate": learning_rate, "max_steps": max_steps}
     settings = checked(RepairSettings, keys | {"batch_size": batch_size, "photos": photos})
     seed = checked(Seed, seed, "seed")
-    optional = (classes or {}, test or {}, keep or {})
-    if not (concepts and all(isinstance(given, Mapping) for given in (train, concepts, *optional))):
-        raise StudyError('Give train, concepts, classes, test and keep by name, as in {"sea": photos}.')
+    if not (concepts and isinstance(concepts, Mapping) and isinstance(keep or {}, Mapping)):
+        raise StudyError('Give concepts and keep by name, as in {"logo": images}.')
+    train = by_class(train, "train", argument)
+    classes = None if classes is None else by_class(classes, "classes", argument)
+    test = {} if test is None else by_class(test, "test", argument)
     if len(train) < 2:
         raise StudyError("train: give training photos for at least two labels.")
     if both := concepts.keys() & (keep or {}).keys():
         raise StudyError(f"'{min(both)}' is under both concepts and keep. Remove it from one.")
     given_images = argument.given_images(seed, describer)
     training = given_images.classes(train, "train", most=settings.photos)
-    testing = given_images.classes(test or {}, "test", most=settings.photos)
+    testing = given_images.classes(test, "test", most=settings.photos)
     selection = given_images.select(
         given_images.classes(classes, "classes") if classes else training,
         given_images.concepts({**concepts, **(keep or {})}),

@@ -1,12 +1,13 @@
 """Saying in words what a model relies on, without a study."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from robust_tcav.api.by_class import Classes, by_class
 from robust_tcav.api.images import ImagesArgument
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.results import one_of
@@ -22,7 +23,6 @@ from robust_tcav.discovery.scan.analysis import scan_task
 from robust_tcav.discovery.scan.rows import Scanner
 from robust_tcav.discovery.scan.sentences import scan_lines
 from robust_tcav.discovery.scan.settings import USUAL_IMAGES, ScanSettings
-from robust_tcav.images.folders import subfolders_of
 from robust_tcav.reliance.places import middle_layer
 from robust_tcav.steps.base import NOTHING_TO_COMPARE
 from robust_tcav.steps.gathering import gathered, with_origin
@@ -61,7 +61,7 @@ class Scan(ShownResults):
 @serialised
 def scan(
     model: Any,
-    classes: Mapping[Any, ImagesArgument] | str | os.PathLike[str],
+    classes: Classes,
     negatives: ImagesArgument | Sequence[ImagesArgument] | None = None,
     *,
     words: str | Sequence[str] = (),
@@ -79,7 +79,7 @@ def scan(
 
     Args:
         model: A `Model`, or anything that makes one with `model_keys`.
-        classes: The images of each class, as for `score`, or a folder with a subfolder for each class.
+        classes: The images of each class, as for `score`.
         negatives: Other images to compare a class with. They are needed only if there is one class.
         words: Words or phrases to test besides the vocabulary's best.
         vocabulary: A list of words, or a file with one on each line, in place of the built-in one.
@@ -99,10 +99,7 @@ def scan(
     settings = checked(ScanSettings, {"words": words, "vocabulary": vocabulary, "best": best})
     seed = checked(Seed, seed, "seed")
     minimum = checked(Minimums, {"min_reliance": min_reliance}).min_reliance
-    if isinstance(classes, str | os.PathLike) and (folder := Path(classes).expanduser()).is_dir():
-        classes = {subfolder.name: subfolder for subfolder in subfolders_of(folder)}
-    if not (classes and isinstance(classes, Mapping)):
-        raise StudyError('Give classes by name, as in {"zebra": photos}, or a folder with a subfolder for each.')
+    classes = by_class(classes, "classes", argument)
     if negatives is None and len(classes) == 1:
         raise StudyError(f'scan: {NOTHING_TO_COMPARE} negatives="photos/random".')
     given_images = argument.given_images(seed, describer)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
+from robust_tcav.api.data_sets import label_names_of, name_of
 from robust_tcav.api.images import ImagesArgument, ShapeOf, one_by_one
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.serialising import serialised
@@ -147,8 +148,10 @@ def _with_subsets(
 ) -> Iterator[tuple[InputImage, str]]:
     if isinstance(photos, Mapping) and photos:
         for label, images in photos.items():
-            yield from ((photo, str(label)) for photo in one_by_one(images, f"photos.{label}", shape_of))
+            yield from ((photo, str(label)) for photo, _ in one_by_one(images, f"photos.{label}", shape_of))
     else:
         is_folder = isinstance(photos, str | os.PathLike) and Path(photos).expanduser().is_dir()
-        for photo in one_by_one(photos, "photos", shape_of):
-            yield photo, subfolder_of(str(photo.name)) if is_folder else NO_SUBFOLDER
+        names = label_names_of(photos)
+        for photo, labels in one_by_one(photos, "photos", shape_of):
+            subset = subfolder_of(str(photo.name)) if is_folder else NO_SUBFOLDER
+            yield photo, ", ".join(str(name_of(label, names)) for label in labels) or subset

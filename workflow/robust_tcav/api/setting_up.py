@@ -24,6 +24,7 @@ from robust_tcav.store.extraction import extract, leave_out_absent
 from robust_tcav.store.memory import MemoryRowStore
 from robust_tcav.store.packs import Store
 from robust_tcav.store.required_rows import RequiredRows
+from robust_tcav.study.labels import class_names_of
 
 
 class ModelArgument:
@@ -46,6 +47,15 @@ class ModelArgument:
 
     def array_shape(self) -> tuple[int, ...] | None:
         return self._with_own_size.array_shape if self._with_own_size else None
+
+    def class_names(self) -> list[str] | None:
+        if self._with_own_size:
+            return self._with_own_size.labels
+        return (labels := self._keys.get("labels")) and [*map(str, class_names_of(labels, Path()))]
+
+    def class_count(self) -> int | None:
+        """Unknown for a model that waits for its images' size."""
+        return self._with_own_size.info.class_count if self._with_own_size else None
 
     def given_images(self, seed: int, describer: Any) -> GivenImages:
         keys = vars(self._source.loaded.spec) if isinstance(self._source, Model) else self._keys

@@ -16,6 +16,7 @@ from robust_tcav.core.messages import StudyError, listed, suggest
 Origin = Literal["weighing", "squashing", "other"]  # what an output comes from, before any scaling or shift
 COARSEST = 8  # pixels to a side of a segmentation's own; a backbone's feature map is coarser
 TINY, NEAR_ONE = 1e-30, 1e-7  # added to p and to 1 − p, so that their logarithms stay finite
+NARROWEST_EMBEDDING, EMBEDDING_STEP = 256, 128  # 512, 768 and their like are rarely numbers of classes
 INCLUDE_HEAD = "Include its classifier head, as include_top=True does in Keras."
 
 
@@ -128,5 +129,10 @@ def _unstated_kind(origin: Origin, units: int, spec: NetworkSpec) -> str:
             f"the model seems to have no classifier head: its {units} outputs do not come straight from a Dense or "
             f"Linear layer. {INCLUDE_HEAD} If they are logits or numbers to predict, say so with head: softmax, "
             "sigmoid or regression."
+        )
+    if units >= NARROWEST_EMBEDDING and not units % EMBEDDING_STEP:
+        raise StudyError(
+            f"the model's {units} outputs look like an embedding, not like classes. Give it with its classifier head, "
+            "or the whole of a CLIP model with labels. If they are classes, say so with head: softmax or sigmoid."
         )
     return "softmax"

@@ -9,6 +9,7 @@ from robust_tcav.core.files import digest_of, digest_of_file, read_json
 from robust_tcav.core.messages import StudyError, cause_of
 
 HUB = "hf://"
+ADAPTER = "adapter_config.json"  # of peft
 PATIENCE = 4  # seconds, after which a cached copy is used
 COMMIT = re.compile(r"[0-9a-f]{40}")
 DESCRIPTIONS = re.compile(r"[^/]+\.(json|py)")
@@ -116,3 +117,12 @@ def published_names(config: dict[str, Any]) -> list[str] | None:
     if by_index := config.get("id2label"):
         return [by_index[str(index)] for index in range(len(by_index))]
     return config.get("label_names")
+
+
+def describes_two_towers(folder: Path) -> bool:
+    try:
+        config = published(folder, "config.json")
+    except (ValueError, TypeError):  # loading the model says what is wrong with it
+        return False
+    is_classifier = any(name.endswith("Classification") for name in config.get("architectures") or ())
+    return {"text_config", "vision_config"} <= config.keys() and not is_classifier

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from robust_tcav.core.digests import digests_in
 from robust_tcav.core.files import digest_of, stamp_of
 from robust_tcav.core.messages import StudyError, suggest
-from robust_tcav.images.folders import list_files
+from robust_tcav.images.file_lists import list_files
 
 
 class ModelFiles(BaseModel):

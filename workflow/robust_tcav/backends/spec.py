@@ -84,6 +84,7 @@ class NetworkSpec(Section):
     inputs: FurtherInputs = Field(default_factory=dict)
     output: str | None = None
     head: Literal["softmax", "sigmoid", "regression"] | None = None
+    prompts: Annotated[list[str], Field(max_length=100_000), BeforeValidator(as_list)] | None = None
     trusted: bool = False
     device: str = "auto"
     tf32: bool = False

@@ -12,6 +12,7 @@ from rich import filesize
 from robust_tcav.backends.request import ModelRequest, ResolvedModel
 from robust_tcav.core.digests import save_digests
 from robust_tcav.core.messages import StudyError, counted, listed, progress
+from robust_tcav.images.archives import fetch_archive, unpack_shards
 from robust_tcav.images.array_files import is_array_file
 from robust_tcav.images.consistency import require_consistent, sets_of
 from robust_tcav.images.decoding import require_pictures
@@ -69,9 +70,21 @@ def check_study(path: Path) -> Findings:
     return findings
 
 
+def _unpack_local_files(plan: ModelPlan) -> None:
+    """Only then can their images be checked. The run finds them unpacked."""
+    for job in plan.providers:
+        if Path(job.output).exists():
+            continue
+        if job.stage == "unpack_shards":
+            unpack_shards(job.arguments["digests"], Path(job.output))
+        elif job.stage == "fetch_archive" and "://" not in job.arguments["address"]:
+            fetch_archive(**job.arguments, destination=Path(job.output))
+
+
 def _check_model(plan: ModelPlan, findings: Findings) -> None:
     findings.lines.append(f"{plan.name}:")
     model = None
+    _unpack_local_files(plan)
     selection = _check_photos(plan.sources, findings)
     with findings.collecting():
         plan.require_scaling()
@@ -138,7 +151,7 @@ def _check_photos(sources: Sources, findings: Findings) -> Selection | None:
                 continue
             photos = source.read(paths.digest_cache())
             groups = f" of {counted(photos.group_count, 'group')}" if photos.groups else ""
-            where = (source.listing.sheet.path if source.listing else photos.folder).name
+            where = source.listing.sheet.name if source.listing else photos.folder.name
             findings.lines.append(f"  {source.place}: {counted(len(photos.files), 'photo')}{groups} in {where}")
             if photos.missing:
                 findings.warnings.append(f"{source.place}: left out {listed(photos.missing)}, which the folder lacks.")

@@ -19,7 +19,8 @@ from robust_tcav.core.messages import StudyError, counted, listed, suggest
 from robust_tcav.core.settings import checked
 from robust_tcav.discovery.scan.settings import USUAL_IMAGES
 from robust_tcav.images.array_files import ARRAY_SUFFIXES
-from robust_tcav.images.folders import list_files, photos_among, subfolders_of
+from robust_tcav.images.file_lists import list_files, subfolders_of
+from robust_tcav.images.folders import photos_among
 from robust_tcav.images.negatives import fitting_sets
 from robust_tcav.pipeline.identity import ModelIdentity
 from robust_tcav.study.editor_schema import study_schema

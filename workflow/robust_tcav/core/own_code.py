@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from robust_tcav.core.extras import cure_for_import
 from robust_tcav.core.messages import StudyError, cause_of, is_disk_full, suggest
 
 MODEL_CACHES = "Free some space, or move its cache with HF_HOME, KAGGLEHUB_CACHE, KERAS_HOME or TORCH_HOME."
@@ -91,7 +92,9 @@ def loading(source: str) -> Iterator[None]:
     except Exception as error:
         if is_disk_full(error):
             raise StudyError(f"the disk is full, so {source} could not be downloaded. {MODEL_CACHES}") from None
-        if re.search("CUDA|NVIDIA", str(error)):  # a run is planned on a machine that may lack the GPU
+        if isinstance(error, ImportError):
+            cure = cure_for_import(error)
+        elif re.search("CUDA|NVIDIA", str(error)):  # a run is planned on a machine that may lack the GPU
             cure = "Build the model on the CPU, and choose the GPU with device."
         else:
             cure = "Check the name or the file and, for a first download, the connection."

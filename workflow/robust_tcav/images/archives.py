@@ -15,9 +15,10 @@ from rich import filesize
 
 from robust_tcav.core.files import digest_of_file, staged
 from robust_tcav.core.messages import OngoingCount, StudyError, is_disk_full, progress, without_secrets
+from robust_tcav.images.shards import MOST_UNPACKED_BYTES
+from robust_tcav.images.tables import parquet
 
 RETRIES = 3
-MOST_UNPACKED_BYTES = 200 * 10**9
 MOST_FILES = 5_000_000
 
 
@@ -35,6 +36,13 @@ def fetch_archive(address: str, sha256: str, destination: Path) -> None:
             )
         with staged(destination) as folder:
             _unpack(archive, folder, address)
+
+
+def unpack_shards(digests: dict[str, str], destination: Path) -> None:
+    """`digests` are by file. Each gets a subfolder, since shards may number their samples alike."""
+    with staged(destination) as folder:
+        for number, (file, digest) in enumerate(digests.items(), 1):
+            fetch_archive(file, digest, folder / f"{number:05}")
 
 
 def _download(address: str, folder: Path) -> Path:
@@ -92,6 +100,11 @@ class _Progress:
 
 def _unpack(archive: Path, folder: Path, address: str) -> None:
     folder.mkdir()
+    if parquet.is_parquet(archive):
+        rows, size = parquet.size_of(archive, address)
+        _require_within_limits(size, rows, address)
+        parquet.unpack(archive, folder, address)
+        return
     try:
         _check_contents(archive, address)
         for name, _, open_member in _regular_files(archive):
@@ -100,7 +113,8 @@ def _unpack(archive: Path, folder: Path, address: str) -> None:
                 shutil.copyfileobj(content, file)
     except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError) as error:
         raise StudyError(
-            f"{address} is not a readable zip or tar archive without a password. Give one, or a folder as path."
+            f"{address} is not a readable zip or tar archive without a password, or a Parquet file. Give one, "
+            " or a folder as path."
         ) from error
 
 
@@ -110,11 +124,16 @@ def _check_contents(archive: Path, address: str) -> None:
     for count, (name, size, _) in enumerate(_regular_files(archive), 1):
         if PurePath(name).anchor or ".." in PurePath(name).parts:
             raise StudyError(f"{address} holds '{name}', which points outside the archive. Repack it without.")
-        if (unpacked := unpacked + size) > MOST_UNPACKED_BYTES or count > MOST_FILES:
-            raise StudyError(
-                f"{address} unpacks to more than {MOST_UNPACKED_BYTES // 10**9} GB or {MOST_FILES:,} files. "
-                "Unpack it yourself and give the folder as path."
-            )
+        unpacked += size
+        _require_within_limits(unpacked, count, address)
+
+
+def _require_within_limits(size: int, files: int, address: str) -> None:
+    if size > MOST_UNPACKED_BYTES or files > MOST_FILES:
+        raise StudyError(
+            f"{address} unpacks to more than {MOST_UNPACKED_BYTES // 10**9} GB or {MOST_FILES:,} files. "
+            "Unpack it yourself and give the folder as path."
+        )
 
 
 def _regular_files(archive: Path) -> Iterator[tuple[str, int, Callable[[], Any]]]:

@@ -48,6 +48,7 @@ def _usual_size(images: ImageCollection) -> tuple[float, float] | None:
 
 
 def _is_picture(image: InputImage) -> bool:
-    if isinstance(image.content, Path):
-        return image.content.name.lower().endswith(PHOTO_SUFFIXES)
-    return bool(image.content.dtype == np.uint8 and image.content.ndim == 3 and image.content.shape[2] in (1, 3, 4))
+    if image.file:
+        return image.file.name.lower().endswith(PHOTO_SUFFIXES)
+    pixels = image.array
+    return bool(pixels.dtype == np.uint8 and pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4))

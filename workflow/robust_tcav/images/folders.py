@@ -1,11 +1,9 @@
 """Which photos a folder gives, or a table of those in it."""
 
-import os
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path, PurePath
-from typing import NoReturn, Self
+from typing import Self
 
 from pydantic import BaseModel
 
@@ -15,16 +13,16 @@ from robust_tcav.core.shuffling import shuffled
 from robust_tcav.images.array_files import ARRAY_SUFFIXES, DICOM_SUFFIXES, PHOTO_SUFFIXES, is_array_file
 from robust_tcav.images.arrays import Cells
 from robust_tcav.images.editing import Addition
+from robust_tcav.images.file_lists import list_files
 from robust_tcav.images.further_inputs import digest_with
 from robust_tcav.images.image import ImageCollection, InputImage
 from robust_tcav.images.regions import Cover
 from robust_tcav.images.tables.listings import Entry, Listing
+from robust_tcav.images.tables.samples import labels_in
 from robust_tcav.images.word_regions import BoxCrop
 
 MOST_BYTES = 10**9
 CLEAR_MAJORITY = 3  # a folder of images and scans needs so many times as many of the one kind
-SYSTEM_FILES = {"thumbs.db", "desktop.ini", "ehthumbs.db", "icon\r"}
-SYSTEM_FOLDERS = {"__MACOSX", "@eaDir"}  # they hold thumbnails
 NOTE_SUFFIXES = {"", ".txt", ".md", ".rtf", ".doc", ".docx", ".odt", ".pdf", ".html", ".log", ".ini", ".py", ".ipynb"}
 NOTE_SUFFIXES |= {".csv", ".tsv", ".xls", ".xlsx", ".json", ".xml", ".yaml", ".yml", ".xmp", ".aae", ".mat"}
 UNREAD = "Their format cannot be read, or is not that of most files there. Convert any photos to PNG or JPEG."
@@ -111,6 +109,7 @@ class ImageSource(BaseModel):
     file: str | None = None  # the one photo to take from it
     listing: Listing | None = None  # the table that chooses among its photos
     is_provided: bool = False  # by a job, which draws or unpacks it
+    is_one_class: bool = False
     archive_root: Path | None = None
     count: int | None = None
     sample: int | None = None
@@ -197,6 +196,7 @@ class ImageSource(BaseModel):
     def _choose(self, digest_cache: Path) -> ImageSet:
         entries, missing = self._listed(self.listing) if self.listing else ({}, [])
         photos, others = (list(entries), []) if self.listing else self.list_photos()
+        self._refuse_several_labels(photos, others)
         self._require("count", self.count, len(photos))
         photos = photos[: self.count]
         if self.most and (self.sample or len(photos)) > self.most:
@@ -224,6 +224,19 @@ class ImageSource(BaseModel):
         self.not_taken = sorted(entries.keys() - found.files.values())
         return self._limited(found)
 
+    def _refuse_several_labels(self, photos: list[str], others: list[str]) -> None:
+        """Samples that carry labels are one class only if those are the same, or if the study chose among them."""
+        if not self.is_one_class or (self.listing and (self.listing.where or not self.listing.sheet.path.is_dir())):
+            return
+        names = list_files(self.folder) if self.listing else [*photos, *others]
+        if (found := labels_in(self.folder, names)) and len(found[1]) > 1:
+            column, labels = found
+            form = "" if self.listing or self.archive_root else ", and table instead of path"
+            raise StudyError(
+                f"{self.place}: its images have the labels {listed(labels, 5)}, so they are not one class. Choose "
+                f"with where: {{{column}: {labels[0]}}}{form}."
+            )
+
     def _limited(self, found: ImageSet) -> ImageSet:
         return found.only(shuffled(found.files, self.seed, "negatives")[: self.up_to]) if self.up_to else found
 
@@ -236,7 +249,7 @@ class ImageSource(BaseModel):
 
     def _require(self, key: str, needed: int | None, found: int) -> None:
         if needed and needed > found:
-            holder = f"{self.listing.sheet.path.name} gives" if self.listing else f"{self._shown(self.folder)} has"
+            holder = f"{self.listing.sheet.name} gives" if self.listing else f"{self._shown(self.folder)} has"
             raise StudyError(
                 f"{self.place}: {key} needs {needed:,} photos, but {holder} "
                 f"{counted(found, 'photo')}. Lower {key}, or add photos."
@@ -269,24 +282,3 @@ def photos_among(names: list[str], folder: Path) -> list[str]:
     images = [name for name in names if name.lower().endswith(PHOTO_SUFFIXES)]
     arrays = [name for name in names if is_array_file(folder / name)]
     return max(images, arrays, key=len)
-
-
-def subfolders_of(folder: Path) -> list[Path]:
-    """With random500_2 before random500_10."""
-    inner = [path for path in folder.iterdir() if path.is_dir() and path.name[0] != "."]
-    inner = [path for path in inner if path.name not in SYSTEM_FOLDERS]
-    return sorted(inner, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(9), path.name))
-
-
-def list_files(folder: Path) -> list[str]:
-    """All files below a folder, in order of name, without hidden ones and those that file managers leave."""
-
-    def fail(error: OSError) -> NoReturn:
-        raise error
-
-    names: list[str] = []
-    for parent, subfolders, files in os.walk(folder, onerror=fail, followlinks=True):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".") and name not in SYSTEM_FOLDERS]
-        prefix = "".join(f"{part}/" for part in PurePath(parent).relative_to(folder).parts)
-        names += [prefix + name for name in files if not name.startswith(".") and name.lower() not in SYSTEM_FILES]
-    return sorted(names)

@@ -19,6 +19,7 @@ from robust_tcav.images.framing import Framing
 from robust_tcav.images.masks import coverage, from_text
 from robust_tcav.images.private_scans import may_show_text, stand_in
 from robust_tcav.images.regions import Cover
+from robust_tcav.images.spilling import Spilled
 from robust_tcav.images.word_regions import BoxCrop
 
 WHOLLY = 0.99  # of a pixel
@@ -28,7 +29,7 @@ WHOLLY = 0.99  # of a pixel
 class InputImage:
     name: str | int  # its file, or its place among those given
     digest: str  # of its content and its cells, without any edit
-    content: Path | NDArray[Any]
+    content: Path | NDArray[Any] | Spilled
     cells: Cells = field(default_factory=dict)  # for the model's further inputs
     edit: Addition | Cover | BoxCrop | None = None
     donor: "InputImage | None" = None  # of a cover
@@ -40,11 +41,17 @@ class InputImage:
         return self.content if isinstance(self.content, Path) else None
 
     @property
+    def array(self) -> NDArray[Any]:
+        """Of one that is not a file. A streamed image is read again each time."""
+        assert not isinstance(self.content, Path)
+        return self.content.file.read(self.content.start) if isinstance(self.content, Spilled) else self.content
+
+    @property
     def size(self) -> tuple[int, int]:
         """Its width and height."""
-        if isinstance(self.content, Path):
-            return size_of(self.content, self.digest)
-        return np.atleast_3d(self.content).shape[1::-1]
+        if self.file:
+            return size_of(self.file, self.digest)
+        return np.atleast_3d(self.array).shape[1::-1]
 
     @property
     def has_known_scale(self) -> bool:
@@ -69,8 +76,8 @@ class InputImage:
                 f"{self._title} is not a picture from 0 to 255, so it cannot be edited or cropped. Give pairs instead."
             )
         if isinstance(self.edit, Filter) and self.edit.is_built_in:
-            if not (isinstance(self.content, Path) or framing.value_range):
-                self._require_levels(self.content, "edited")
+            if not (self.file or framing.value_range):
+                self._require_levels(self.array, "edited")
             return self.edit.on_pixels(self._framed(framing), self.digest)
         return self._framed(framing)
 
@@ -100,20 +107,21 @@ class InputImage:
                 values = added_to_values(values, self.digest, self._title, addition, framing)
             return fitted(values, framing, self._title)
         require_pictures(framing, self._title)
-        if not isinstance(self.content, Path):
-            if self.content.ndim != 3 or self.content.shape[2] not in (1, 3, 4):
+        if not self.file:
+            pixels = self.array
+            if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
                 raise StudyError(
-                    f"{self._title} has the shape {self.content.shape}. Give photos × height × width × channels, with "
+                    f"{self._title} has the shape {pixels.shape}. Give photos × height × width × channels, with "
                     "the channels last."
                 )
-            if self.content.shape == framing.shape and not self._early_edit:
-                return self.content
+            if pixels.shape == framing.shape and not self._early_edit:
+                return pixels
         return framed_as_it_is(self.picture(f"resized to {framing.shape}"), framing)
 
     def values(self, framing: Framing) -> NDArray[Any]:
         """Of an array or a scan, at its own size."""
         values = self._as_array(framing)
-        return np.asarray(self.content if values is None else values)
+        return self.array if values is None else values
 
     def picture(self, purpose: str = "shown") -> Image.Image:
         """At its own size, with any stamp. An error says that it cannot be used for this `purpose`."""
@@ -124,7 +132,7 @@ class InputImage:
     def displayed(self, shows_scans: bool) -> Image.Image:
         if self.may_show_text and not shows_scans:
             return Image.fromarray(stand_in())
-        return self.picture() if isinstance(self.content, Path) else as_image(self.content)
+        return self.picture() if self.file else as_image(self.array)
 
     @property
     def _title(self) -> str:
@@ -132,18 +140,18 @@ class InputImage:
 
     def _as_array(self, framing: Framing) -> NDArray[Any] | None:
         """None for an image. For a model of pictures, that is what an array in memory is taken for."""
-        if isinstance(self.content, Path):
-            return read_values(self.content, self.digest, framing)
-        values = self.levels if self.is_image else self.content
-        if values is None or (framing.is_picture and not framing.value_range):
+        if self.file:
+            return read_values(self.file, self.digest, framing)
+        if (framing.is_picture and not framing.value_range) or (self.is_image and self.levels is None):
             return None
+        values = self.array if self.levels is None else self.levels
         return with_channels_last(as_pixels(values, framing, self._title), framing, self._title)
 
     def _unedited(self, purpose: str) -> Image.Image:
-        if isinstance(self.content, Path):
-            return read_image(self.content, self.digest)
-        self._require_levels(self.content, purpose)
-        return as_image(self.content.round().astype(np.uint8))
+        if self.file:
+            return read_image(self.file, self.digest)
+        self._require_levels(pixels := self.array, purpose)
+        return as_image(pixels.round().astype(np.uint8))
 
     def _require_levels(self, pixels: NDArray[Any], purpose: str) -> None:
         if not 0 <= pixels.min() <= pixels.max() <= 255 or pixels.max() <= 1 < pixels.itemsize:

@@ -48,9 +48,9 @@ def marked_pixels(image: InputImage) -> Mask:
 
 def _values_of(image: InputImage) -> NDArray[Any]:
     """As they were saved: a label of 1 in 16 bits is not scaled down to 0, and a palette gives its indices."""
-    if not isinstance(image.content, Path):
-        return image.content if image.levels is None else image.levels
-    with suppress(OSError, ValueError, Image.DecompressionBombError), Image.open(image.content) as opened:
+    if not image.file:
+        return image.array if image.levels is None else image.levels
+    with suppress(OSError, ValueError, Image.DecompressionBombError), Image.open(image.file) as opened:
         if (levels := deep_levels(opened)) is not None:
             return levels
     picture = image.picture()  # it says why a file cannot be read

@@ -24,6 +24,7 @@ from pydantic import (
 
 from robust_tcav.core.messages import listed, without_secrets
 from robust_tcav.core.settings import Columns, Count, Section, Seed, StudyPath, as_list, beside_study
+from robust_tcav.images.file_lists import may_hold_images
 
 SEPARATORS = {"tab": "\t", "\\t": "\t", "spaces": r"\s+"}
 
@@ -200,11 +201,11 @@ class Images(TableKeys):
         forms = self.forms()
         if len(given := [key for key, value in forms.items() if value is not None]) != 1:
             raise ValueError(f"give exactly one of {listed(list(forms))}. For a table's folder, use 'root'.")
-        allowed = {"where", "group"} if self.has_rows else set()
+        allowed = {"where", "group", "file"} if self.archive else {"where", "group"} if self.has_rows else set()
         odd = [key for key in TableKeys.model_fields if getattr(self, key) and key not in allowed]
         if odd and not self.table:
             raise ValueError(f"{odd[0]} belongs to a table. Remove it, or add the key 'table'.")
-        if self.table and not self.file:
+        if self.table and not (self.file or may_hold_images(self.table)):
             raise ValueError('a table needs file, which names each row\'s photo, as in file: "{id}.jpg".')
         if self.archive and not self.sha256:
             raise ValueError("an archive needs its sha256, as `sha256sum FILE` prints it.")
@@ -222,12 +223,15 @@ class Images(TableKeys):
 
     @property
     def has_rows(self) -> bool:
-        return bool(self.table or (self.generator and self.generator.table))
+        is_chosen_from = self.archive and (self.where or self.group or self.file)
+        return bool(self.table or is_chosen_from or (self.generator and self.generator.table))
 
     @property
     def rows_from(self) -> object:
         """Equal for sets that are chosen from one table, and None for a set that has no table."""
-        return (self.table, self.sheet) if self.table else self.generator if self.has_rows else None
+        if self.table:
+            return self.table, self.sheet
+        return (self.generator or (self.archive, self.folder)) if self.has_rows else None
 
     def title(self) -> str:
         """A name for a set that the study gives without one."""

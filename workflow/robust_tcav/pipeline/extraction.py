@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from robust_tcav.backends.outputs import target_of
+from robust_tcav.backends.published import completed
 from robust_tcav.backends.request import ModelRequest
 from robust_tcav.backends.spec import is_torch_file
 from robust_tcav.core.checksums import verify_checksum
+from robust_tcav.core.digests import digests_in
 from robust_tcav.core.files import digest_of, read_json
 from robust_tcav.core.messages import StudyError
 from robust_tcav.demos import DEMOS
@@ -20,6 +22,7 @@ from robust_tcav.images.array_files import ARRAY_SUFFIXES
 from robust_tcav.images.arrays import UNKNOWN_SCALING
 from robust_tcav.images.noise import Noise
 from robust_tcav.images.settings import Images
+from robust_tcav.images.shards import shards_of
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.code import code_digest
 from robust_tcav.pipeline.identity import ModelIdentity
@@ -53,6 +56,11 @@ class ModelPlan:
             demo = next(name for name in DEMOS if isinstance(generator, demo_of(name).generator))
             arguments = {"demo": demo, "arguments": generator.arguments(images.count, seed, self.study.seed)}
             job = plan_job("draw_pictures", demo, arguments, code_digest(f"demos.{demo}.demo"))
+        elif images.table:
+            shards = shards_of(images.table)
+            digests = digests_in(shards[0].parent, [shard.name for shard in shards], paths.digest_cache())
+            by_file = dict(zip(map(str, shards), digests, strict=True))
+            job = Job("unpack_shards", digest_of(by_file)[:16], {"digests": by_file})
         else:
             # New code is no reason to download it again. A new address is: the checksum may have been copied.
             archive = {"address": images.archive, "sha256": images.sha256}
@@ -89,7 +97,8 @@ class ModelPlan:
 
     @cached_property
     def identity(self) -> ModelIdentity:
-        return ModelIdentity(self.name, self.spec, self.training, self.spec.store_bits, self._renews)
+        spec = completed(self.spec, self.spec.labels)
+        return ModelIdentity(self.name, spec, self.training, self.spec.store_bits, self._renews)
 
     @cached_property
     def request(self) -> ModelRequest:

@@ -17,7 +17,7 @@ class Stage:
     least_concepts: int = 0  # a study with fewer has no such job
 
 
-_IMAGES = ("fetch_archive", "draw_pictures")
+_IMAGES = ("fetch_archive", "unpack_shards", "draw_pictures")
 _BEFORE_EXTRACTION = ("select_photos", *_IMAGES, "train_network")
 _CAVS, _DETECTORS = ("extract", "fit_cavs"), ("extract", "fit_detectors")
 _EXTRACTING = "extracting activations and gradients"
@@ -25,6 +25,7 @@ _EXTRACTING = "extracting activations and gradients"
 STAGES = {
     # Images and models
     "fetch_archive": Stage("archives/{job}"),
+    "unpack_shards": Stage("samples/{job}"),
     "draw_pictures": Stage("pictures/{job}", cost=costs.drawing_pictures),
     "train_network": Stage("networks/{job}", cost=costs.training, activity="training networks"),
     "find_words": Stage("words/{job}.json", _IMAGES, costs.describing_images, "finding words in the images"),

@@ -29,7 +29,7 @@ class RepairPlan(ExperimentPlan):
         self._repair = repair
         self._reliance = study.reliance
         repaired = [model for model in models if model.question.covered_by(repair)]
-        self._suffixes = {model.name: _suffixes(model, repair) for model in repaired}
+        self._suffixes = {model.name: _suffixes(model) for model in repaired}
         self.saved = [file for model in repaired for file in self._saved_as(model.name)]
         report = paths.ReportPaths(study.name).folder
         outputs = {(report / file).resolve() for file in self.saved}
@@ -63,7 +63,9 @@ class RepairPlan(ExperimentPlan):
         removed = scoring.model.question.concepts_in(experiment)
         analysis = RepairAnalysis(reliance, self._repair, removed)
         detectors = detector_jobs(scoring, reliance)
-        shared = {"store": scoring.manifest.store, "file_names": [f"model{suffix}" for suffix in self._suffixes[model]]}
+        count = 1 if self._repair.method == "erase" else 2  # the original's code cannot hold a projection
+        file_names = [f"model{suffix}" for suffix in self._suffixes[model][:count]]
+        shared = {"store": scoring.manifest.store, "file_names": file_names}
 
         def job(stage: str, concepts: Iterable[str], arguments: dict[str, object]) -> Job:
             arguments = shared | arguments | {"detector_files": {name: detectors[name] for name in concepts}}
@@ -73,16 +75,18 @@ class RepairPlan(ExperimentPlan):
         tuned = job("repair_model", removed, {"task": analysis.tuning(scoring.layers_of(experiment))})
         assessment = analysis.assessment(self._thresholds[model], bool(self._reliance))
         yield job(
-            self.stage, detectors, {"assessment": assessment, "repaired": tuned, "saved_as": self._saved_as(model)}
+            self.stage,
+            detectors,
+            {"assessment": assessment, "repaired": tuned, "saved_as": self._saved_as(model)[:count]},
         )
 
 
-def _suffixes(model: ModelPlan, repair: RepairSettings) -> list[str]:
+def _suffixes(model: ModelPlan) -> list[str]:
     """Of the whole model's file, and of its weights in the form that they came in, if that is another one."""
     spec = model.request.spec
     backend = expected_backend(spec)
     assert backend  # a function's framework is known from its fingerprint
     came_so = (spec.source or "").lower().endswith(backend.SUFFIX) and not spec.weights_file
-    if repair.method == "erase" or came_so:
+    if came_so:
         return [backend.SUFFIX]
     return [backend.SUFFIX, backend.weights_suffixes(spec)[0]]

@@ -8,7 +8,8 @@ from robust_tcav.core.files import digest_of
 from robust_tcav.core.messages import counted, listed
 from robust_tcav.discovery.search.rows import NO_SUBFOLDER, subfolder_of
 from robust_tcav.discovery.search.settings import SearchSettings
-from robust_tcav.images.folders import UNREAD, ImageSet, list_files
+from robust_tcav.images.file_lists import list_files
+from robust_tcav.images.folders import UNREAD, ImageSet
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.experiments import ExperimentPlan
 from robust_tcav.pipeline.extraction import ModelPlan

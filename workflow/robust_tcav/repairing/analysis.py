@@ -16,6 +16,7 @@ from robust_tcav.reliance.concept_detectors import DetectorsAt
 from robust_tcav.reliance.edits import Editor, Pair
 from robust_tcav.reliance.finder import SoughtConcept
 from robust_tcav.reliance.pixel_test import PixelTest
+from robust_tcav.reliance.region_test import RegionTest
 from robust_tcav.reliance.thresholds import Thresholds
 from robust_tcav.repairing import settings as measures
 from robust_tcav.repairing.measures import Measures
@@ -140,13 +141,19 @@ class RepairAnalysis:
                     continue
                 if isinstance(task, PixelTest) and task.pairs and concept in self._concepts:
                     task.pairs = self._pairs(concept)[TESTING]
+                if isinstance(task, RegionTest):
+                    trained = self._split.in_training - set(testing.labelled)
+                    task.regions = {photo: region for photo, region in task.regions.items() if photo not in trained}
                 yield Part(kind=kind, name=name, concept=concept, task=task)
 
     def _has_pixel_test(self, concept: str) -> bool:
         """It then decides, and layer tests would only take time."""
         selection = self._analysis.selection
         regions = selection.regions.get(concept)
-        return regions.is_small if regions else selection.concepts[concept].has_twins
+        photos = selection.concepts[concept]
+        if regions or photos.addition or concept not in self._concepts:
+            return regions.is_small if regions else photos.has_twins
+        return bool(self._pairs(concept)[TESTING])
 
 
 def editors_for(

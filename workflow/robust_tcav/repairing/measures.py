@@ -112,7 +112,7 @@ class Measures:
         labels = self._part.labels
         is_right = is_predicted(logits, labels[name], self._head)
         for other in (other for other in labels if labels[other] != labels[name] and self._head == "sigmoids"):
-            is_of_both = np.isin([self._sources[photo] for photo in photos], self._part.photos[other])
+            is_of_both = np.isin([self._sources[photo] for photo in photos], self._part.photos.get(other, []))
             is_right &= is_of_both | ~is_predicted(logits, labels[other], self._head)
         return is_right, self._units_of(photos)
 

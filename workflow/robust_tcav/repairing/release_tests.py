@@ -13,11 +13,11 @@ from robust_tcav.audit.expectations import JUDGEMENTS, OUTCOMES
 from robust_tcav.audit.judgements import RESULTS
 from robust_tcav.audit.release import INCONCLUSIVE, PASS, Check, Release, working_checks
 from robust_tcav.backends.predictions import class_row, only_answer, predictions
-from robust_tcav.core.tables import ENDS, Row, Table
+from robust_tcav.core.tables import ENDS, QUESTION, Row, Table
 from robust_tcav.images.editing import Addition
 from robust_tcav.reliance.analysis import Task, rows_of
 from robust_tcav.reliance.background import Background
-from robust_tcav.reliance.columns import COMPARE, PART_KINDS, PIXEL_TESTS
+from robust_tcav.reliance.columns import ADDITIONS, BLANK, COMPARE, PART_KINDS, PIXEL_TESTS
 from robust_tcav.reliance.concept_detectors import DetectorsAt, FittedDetectors
 from robust_tcav.reliance.effect_sizes import judged_effects
 from robust_tcav.reliance.finder import SoughtConcept
@@ -29,7 +29,7 @@ from robust_tcav.reliance.sentences import advice_for
 from robust_tcav.reliance.tables import reliance_tables, with_keys
 from robust_tcav.reliance.thresholds import Thresholds
 from robust_tcav.repairing.rows import Estimate, MeasureRow, before_and_after, measure_row
-from robust_tcav.repairing.settings import EXPECTED, OTHER, RELEASE, REMOVED, WORKS
+from robust_tcav.repairing.settings import EXPECTED, ONLY_ADDED, OTHER, RELEASE, REMOVED, WORKS
 from robust_tcav.repairing.split import LabelledImages
 from robust_tcav.store.stored_model import StoredModel
 
@@ -73,8 +73,9 @@ def release_rows(
     additions: Mapping[str, Addition],
 ) -> Iterator[MeasureRow]:
     """`detectors` are the original's. They place the covers for both models, which so get the same images."""
-    before = _outcome(tests, original, detectors, original, additions)
-    after = _outcome(tests, repaired, {**detectors, **_fitted_afresh(tests, repaired)}, original, additions)
+    silenced = repaired.model.info.repaired_layers
+    before = _outcome(tests, original, detectors, original, additions, silenced)
+    after = _outcome(tests, repaired, {**detectors, **_fitted_afresh(tests, repaired)}, original, additions, silenced)
     for (name, concept), new in after.findings.items():
         if old := before.findings.get((name, concept)):
             yield _finding_row(tests, name, concept, old, new)
@@ -110,6 +111,7 @@ def _outcome(
     detectors: Mapping[str, DetectorsAt],
     original: StoredModel,
     additions: Mapping[str, Addition],
+    silenced: list[str],
 ) -> Outcome:
     rows: dict[str, list[Row]] = {kind: [] for kind in PART_KINDS}
     for part in tests.parts:
@@ -123,6 +125,7 @@ def _outcome(
         else:
             rows[part.kind] += with_keys(rows_of(task, of, detectors_at, additions), MODEL, part.name, part.concept)
     tables = reliance_tables(rows)
+    tables["effects"] = tables["effects"].groupby(QUESTION).filter(lambda tested: (tested["test"] != BLANK).any())
     findings: dict[tuple[str, str], Row] = {}
     pixel_effects = []
     if len(tables["effects"]):
@@ -131,7 +134,7 @@ def _outcome(
         pixel_effects = effects[effects["test"].isin(PIXEL_TESTS) & (effects["photos"] > 0)].to_dict("records")
         for row in ranked(tables, {MODEL: tests.thresholds}).to_dict("records"):
             of_question = effects[(effects["class"] == row["class"]) & (effects["concept"] == row["concept"])]
-            findings[row["class"], row["concept"]] = row | {"size": _size(of_question)}
+            findings[row["class"], row["concept"]] = row | _size(of_question, silenced)
     checks = [
         *_rejections(tests, findings),
         *working_checks(MODEL, _classes(tests, of), tables["gaps"], tests.thresholds),
@@ -139,17 +142,20 @@ def _outcome(
     return Outcome(findings, pixel_effects, checks)
 
 
-def _size(effects: Table) -> float:
+def _size(effects: Table, silenced: list[str]) -> Row:
     """The largest share of the gap that a deciding test reads, or NaN if none could read it.
 
-    A layer test can read too little, and reads nothing at the repaired layer. So the comparison of the concept's images
-    with the negatives counts too.
+    A layer test reads nothing at a repaired layer, so those are left out for both models. It can also read too little
+    elsewhere, so the comparison of the concept's images with the negatives counts too.
     """
     tests = effects.to_dict("records")
-    counted = [test for test in deciding_tests(tests) if test["photos"] and not test["repaired"]]
+    counted = [test for test in deciding_tests(tests) if test["photos"] and test["layer"] not in silenced]
     if any(test["detected"] and not test["own_negatives"] for test in tests):
         counted += [test for test in tests if test["test"] == COMPARE]
-    return max((abs(test["share"]) for test in counted), default=math.nan)
+    return {
+        "size": max((abs(test["share"]) for test in counted), default=math.nan),
+        "is_only_added": bool(counted) and all(test["test"] in ADDITIONS for test in counted),
+    }
 
 
 def _rejections(tests: ReleaseTests, findings: Mapping[tuple[str, str], Row]) -> Iterator[Check]:
@@ -189,6 +195,7 @@ def _finding_row(tests: ReleaseTests, name: str, concept: str, old: Row, new: Ro
         row = measure_row(measure, name=name, concept=concept)
     row["layer"] = None if new["test"] in PIXEL_TESTS else new["layer"]
     row["evidence"] = new["evidence"]
+    row["reason"] = ONLY_ADDED if new["is_only_added"] else None
     row["share_before"] = old["size"]
     row["share_after"] = new["size"]
     row["finding_before"] = old["finding"]

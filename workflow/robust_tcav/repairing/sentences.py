@@ -27,9 +27,11 @@ def _what_is_left(left: Remainder) -> str:
     if math.isnan(left.before + left.after):
         return f"What is left of “{left.concept}” is unknown, since no test could read it."
     tests = "in the pixels" if left.in_pixels else "by layer tests, which can read too little"
+    if left.is_only_added:
+        tests = "by the stamp or edit that it was tuned on. More may be left of the real cue"
     sizes = f"it went from {left.before:.0%} to {left.after:.0%} of the class's gap, {tests}"
     if not left.was_used:
-        return f"The original did not rely on “{left.concept}”: {sizes}."
+        return f"The original is not shown to rely on “{left.concept}”: {sizes}."
     if left.after >= left.before:
         return f"All of the effect of “{left.concept}” remains: {sizes}."
     return f"{left.after / left.before:.0%} of the effect of “{left.concept}” remains: {sizes}."
@@ -38,9 +40,10 @@ def _what_is_left(left: Remainder) -> str:
 def _other_concepts(table: Table) -> Iterator[str]:
     expected = rows_for(table, measures.EXPECTED)
     others = [row for row in (*expected, *rows_for(table, measures.OTHER)) if not math.isnan(row["after"])]
-    grown = [row for row in others if row["finding_after"] in LARGE and row["share_after"] > row["share_before"] + MORE]
+    grown = [row for row in others if row["share_after"] > row["share_before"] + MORE]
     if grown:
-        yield f"The model now leans more on {_changes(grown)}."
+        is_sure = all(row["finding_after"] in LARGE for row in grown)
+        yield f"The model {'now leans' if is_sure else 'may now lean'} more on {_changes(grown)}."
     elif others:
         names = [f"“{concept}”" for concept in dict.fromkeys(row["concept"] for row in others)]
         yield f"The model leans no more than before on {listed(names, 4, 'or')}."

@@ -5,6 +5,7 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from robust_tcav.core.tables import Tables
+from robust_tcav.images.class_folders import OR_A_FOLDER
 from robust_tcav.images.settings import Images
 from robust_tcav.steps.base import PHOTO, ImageRequest, ModelStep
 
@@ -20,6 +21,7 @@ GROUP, WORST_GROUP, MEAN_GROUP = "group accuracy", "worst group", "mean group ac
 REMOVED, EXPECTED, OTHER = "removed reliance", "expected reliance", "other reliance"
 SAME_ANSWER = "other answers kept"
 RELEASE, WORKS, NOT_SAVED = "release check", "new fault", "not saved"  # these have no numbers
+ONLY_ADDED = "only the stamp or the edit was tested"  # a reason, for a concept whose real cue was not
 
 
 class RepairSettings(ModelStep):
@@ -45,8 +47,12 @@ class RepairSettings(ModelStep):
 
     classes: SkipJsonSchema[None] = Field(None, exclude=True)
     methods: SkipJsonSchema[None] = Field(None, exclude=True)
-    train: dict[str, Images] = Field(default={}, exclude=True)  # by label; its jobs get the photos' digests
-    test: dict[str, Images] = Field(default={}, exclude=True)  # by label; the shortcut does not hold in these
+    train: Annotated[dict[str, Images], OR_A_FOLDER] = Field(
+        default={}, exclude=True
+    )  # by label; its jobs get the photos' digests
+    test: Annotated[dict[str, Images], OR_A_FOLDER] = Field(
+        default={}, exclude=True
+    )  # by label; the shortcut does not hold in these
     photos: Annotated[int, Field(ge=10, le=100_000)] = 1000  # of a label, at most
     method: Literal["constrain", "erase"] = "constrain"
     rank: Annotated[int, Field(ge=1, le=1024)] | None = None

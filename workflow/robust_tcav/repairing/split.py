@@ -105,7 +105,9 @@ def split_photos(analysis: Analysis, concepts: list[str]) -> Split:
         if repeated := len(test[name].files) - len(images):
             notes.append(f"The test set leaves out {counted(repeated, 'image')} of “{name}” that the repair also uses.")
     parts = {part: _labelled(photos[part], labels, design) for part in PARTS}
-    return Split(parts, _labelled(unseen, labels, design), notes, in_training)
+    test_set = _labelled(unseen, labels, design)
+    test_set.labels = labels  # a shortcut may turn on the sigmoid of a label that has no test images
+    return Split(parts, test_set, notes, in_training)
 
 
 def _by_name(analysis: Analysis, key: str, labels: dict[str, int]) -> dict[str, ImageSet]:

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from robust_tcav.core.tables import Row, Table
-from robust_tcav.reliance.effect_sizes import DOES_NOT_RELY
+from robust_tcav.reliance.effect_sizes import FAINT_SHARE, INCONCLUSIVE, LARGE
 from robust_tcav.repairing import settings as measures
 
 MOST_LEFT = 0.75  # of a concept's effect: a repair that leaves more has not helped
@@ -19,6 +19,7 @@ class Remainder(NamedTuple):
     after: float
     was_used: bool
     in_pixels: bool
+    is_only_added: bool
 
     @property
     def has_shrunk(self) -> bool:
@@ -35,11 +36,18 @@ def remainders(table: Table) -> list[Remainder]:
             str(concept),
             rows["share_before"].max(),
             rows["share_after"].max(),
-            was_used=(rows["finding_before"] != DOES_NOT_RELY).any(),
+            was_used=_may_rely(rows),
             in_pixels=(rows["evidence"] == "pixels").all(),
+            is_only_added=(rows["reason"] == measures.ONLY_ADDED).all(),
         )
         for concept, rows in table[table["measure"] == measures.REMOVED].groupby("concept", sort=False)
     ]
+
+
+def _may_rely(rows: Table) -> bool:
+    """Of the original. A faint effect that is only inconclusive may halve by chance."""
+    is_in_doubt = (rows["finding_before"] == INCONCLUSIVE) & (rows["share_before"] > FAINT_SHARE)
+    return bool((rows["finding_before"].isin(LARGE) | is_in_doubt).any())
 
 
 def objection(table: Table, trials: Table) -> str | None:
@@ -58,7 +66,7 @@ def objection(table: Table, trials: Table) -> str | None:
     if any(row["change_low"] > 0 for row in gains) or any(left.has_shrunk for left in measured):
         return None
     if measured and not any(left.was_used for left in measured):
-        return "the original does not rely on the concepts"
+        return "the original is not shown to rely on the concepts"
     if not measured and _helped_in_tuning(trials):
         return None
     return "too much of the effect remains"
@@ -67,4 +75,5 @@ def objection(table: Table, trials: Table) -> str | None:
 def _helped_in_tuning(trials: Table) -> bool:
     """The first row is the original's."""
     [chosen] = trials[trials["is_chosen"]].to_dict("records")
-    return bool(chosen["effect"] < MOST_LEFT * trials["effect"].iloc[0])
+    original = trials.iloc[0]
+    return bool(chosen["effect"] < MOST_LEFT * original["effect"] and chosen["error"] < original["error"])

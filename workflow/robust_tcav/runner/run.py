@@ -151,7 +151,7 @@ class Run:
         is_stale = is_inquiry and is_planned and (job.task in self._damaged or not job.has_current_task())
         task: str = self._unwritten_task.name if is_stale else str(job.task)
         # An archive's name says all that is in it, so its task's date is no reason for a download.
-        return ancient(task) if job.stage == "fetch_archive" else task
+        return ancient(task) if job.stage in ("fetch_archive", "unpack_shards") else task
 
     @cached_property
     def _unwritten_task(self) -> IO[bytes]:

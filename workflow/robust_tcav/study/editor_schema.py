@@ -43,6 +43,10 @@ def study_schema() -> str:
         keys = sections[name]["properties"]
         keys["match"]["anyOf"][0]["items"] = {"anyOf": [TEXT, keys["bands"]]}
     sections["Model"]["properties"]["labels"]["anyOf"].append({"type": "object"})
+    for keys in (schema["properties"], sections["Model"]["properties"]):
+        keys["classes"]["anyOf"].append(TEXT)
+    for key in ("train", "test"):
+        sections["RepairSettings"]["properties"][key] = {"anyOf": [sections["RepairSettings"]["properties"][key], TEXT]}
     for name, section in sections.items():
         sections[name] = {"anyOf": [section, {"type": "null"}, *shorthands.get(name, [])]}
     whole = {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "$defs": sections}

@@ -11,6 +11,7 @@ from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.core.messages import PATH_VARIABLE, StudyError, suggest
 from robust_tcav.core.settings import Names, Section, Seed, as_list, beside_study
 from robust_tcav.demos.training import Training
+from robust_tcav.images.class_folders import OR_A_FOLDER
 from robust_tcav.reliance.columns import reliance_table_names
 from robust_tcav.reliance.settings import Reliance, RelianceSettings
 from robust_tcav.reliance.thresholds import Thresholds
@@ -33,7 +34,7 @@ class Model(Minimums, NetworkSpec):
     batch_size: Annotated[int, Field(ge=1, le=4096)] | None = None
     store_bits: Literal[32, 16, 8] = 32
     shard_size: Annotated[int, Field(ge=10)] = 2000
-    classes: dict[str, TargetClass] | None = None
+    classes: Annotated[dict[str, TargetClass] | None, OR_A_FOLDER] = None
     concepts: dict[str, Concept] | None = None
     negatives: Negatives | None = None
 
@@ -82,7 +83,7 @@ class Study(Minimums):
     name: str
     seed: Seed = 0
     models: Annotated[dict[str, Model], Field(min_length=1)]
-    classes: dict[str, TargetClass] | None = None
+    classes: Annotated[dict[str, TargetClass] | None, OR_A_FOLDER] = None
     concepts: dict[str, Concept] | None = None
     negatives: Negatives | None = None
     describer: DescriberKey | None = None

@@ -1,17 +1,20 @@
 """Where the files of a study's sets lie: in a folder, behind a table, or where a job will draw or unpack them."""
 
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import Any
 
-from robust_tcav.core.messages import StudyError
+from robust_tcav.core.messages import StudyError, without_secrets
 from robust_tcav.images.components import Component, read_component
 from robust_tcav.images.filters import Filter, filter_named
 from robust_tcav.images.folders import ImageSource
 from robust_tcav.images.further_inputs import columns_of
 from robust_tcav.images.settings import Images, Matching
+from robust_tcav.images.shards import shards_of
 from robust_tcav.images.stamps import Stamp, stamp_digest
 from robust_tcav.images.tables.listings import Listing
 from robust_tcav.images.tables.reader import Sheet
+from robust_tcav.images.tables.samples import IMAGE
 from robust_tcav.images.word_regions import WordRegions, read_word_regions
 from robust_tcav.study.concepts import Concept
 from robust_tcav.study.schema import Study
@@ -67,10 +70,21 @@ class SetFiles:
                 f"{place}: the model takes '{needed[0]}' from a table, and these photos come from none. Take them from "
                 f"one, or write its input as {{column: {needed[0]}, default: NUMBER}}."
             )
-        if spec.table:
+        if spec.table and shards_of(spec.table):
+            if spec.root:
+                raise StudyError(f"{place}: {spec.table.name} holds its images itself. Remove root.")
+            source.is_provided = True
+            source.folder = source.archive_root = self._provide(spec, seed)
+            source.listing = _listing_of_samples(source.folder, spec, keys)
+        elif spec.table and spec.table.is_dir():
+            source.folder = spec.table
+            source.listing = _listing_of_samples(source.folder, spec, keys)
+        elif spec.table:
+            if not spec.file and spec.table.is_file():
+                raise StudyError(f'{place}: {spec.table.name} holds no images, so it needs file, as in "{{id}}.jpg".')
             sheet = Sheet(spec.table, spec.separator, spec.header_row, spec.encoding, spec.sheet)
             source.folder = spec.root or spec.table.parent
-            source.listing = Listing.model_validate(keys | {"sheet": sheet, "file": spec.file})
+            source.listing = Listing.model_validate(keys | {"sheet": sheet, "file": spec.file or IMAGE})
         elif spec.generator:
             source.folder = self._provide(spec, seed)
             if table := spec.generator.table:
@@ -79,6 +93,12 @@ class SetFiles:
         elif spec.archive:
             source.archive_root = self._provide(spec, seed)
             source.folder = source.archive_root / (spec.folder or "")
+            source.listing = _listing_of_samples(source.folder, spec, keys) if spec.has_rows else None
         elif files and source.folder.is_file():
             source.folder, source.file = source.folder.parent, source.folder.name
         return source
+
+
+def _listing_of_samples(folder: Path, spec: Images, keys: dict[str, Any]) -> Listing:
+    title = spec.table.name if spec.table else PurePath(without_secrets(spec.archive or "")).name
+    return Listing.model_validate(keys | {"sheet": Sheet(folder, title=title), "file": spec.file or IMAGE})

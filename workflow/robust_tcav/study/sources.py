@@ -59,7 +59,7 @@ class SourceBuilder:
         question = self.question
         place = self._place("classes")
         sources = Sources(
-            classes={name: self.reader.source(spec, f"{place}.{name}") for name, spec in question.classes.items()},
+            classes={name: self._one_class(spec, f"{place}.{name}") for name, spec in question.classes.items()},
             concepts={},
             negatives=[],
             negatives_of={},
@@ -90,6 +90,11 @@ class SourceBuilder:
                 sources[name] = self.reader.source(asked.images, place, files=True, matching=by_label)
                 sources[name].most = asked.limit
         return sources
+
+    def _one_class(self, spec: Images, place: str) -> ImageSource:
+        source = self.reader.source(spec, place)
+        source.is_one_class = True
+        return source
 
     def _place(self, key: str) -> str:
         return f"models.{self.question.model}.{key}" if key in self.of_model else key
@@ -184,7 +189,7 @@ class SourceBuilder:
                 if spec.shown and categories & {None, spec.kind}:
                     sets[concept] = self.reader.source(spec.shown, f"{self._place('concepts')}.{concept}")
         for label, request in step.labelled_images().items():
-            sets[label] = self.reader.source(request.images, f"{place_of(name)}.{request.key}")
+            sets[label] = self._one_class(request.images, f"{place_of(name)}.{request.key}")
             sets[label].up_to = None if request.images.count or request.images.sample else request.most
         if step.negatives_needed and (negatives := self.question.negatives):
             folders = [negatives.pool] if negatives.pool else negatives.folders or []

@@ -49,6 +49,11 @@ def save_weights(original: Any, repaired: Any, spec: NetworkSpec, path: Path) ->
     write_weights(original.model, repaired.model, spec, path)
 
 
+def embeds_texts(model: Any) -> bool:
+    """As CLIP and SigLIP do in transformers."""
+    return is_module(model) and all(hasattr(model, name) for name in ("vision_model", "text_model", "logit_scale"))
+
+
 def is_module(value: Any) -> bool:
     """Keras 3 can derive its own models from PyTorch's."""
     bases = {(kind.__module__, kind.__name__) for kind in type(value).__mro__}

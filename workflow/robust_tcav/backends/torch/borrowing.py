@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 import torch
 from torch import nn
 
-from robust_tcav.backends.torch.feeding import Feeder
+from robust_tcav.backends.torch.feeding import Hook
 from robust_tcav.backends.torch.operations import GradientsOn
 from robust_tcav.core.messages import StudyError
 
@@ -18,7 +18,7 @@ CPU = torch.device("cpu")
 class BorrowedModule:
     """Its tensors are swapped for the time of a pass. A deep copy would fail on some models, and double the others."""
 
-    def __init__(self, module: nn.Module, precision: torch.dtype, tf32: bool, feeder: Feeder | None) -> None:
+    def __init__(self, module: nn.Module, precision: torch.dtype, tf32: bool, feeder: Hook | None) -> None:
         if any(tensor.is_inference() for tensor in tensors_of(module)):
             raise StudyError(
                 "a model built under torch.inference_mode() has no gradients. Build it outside that block."

@@ -75,6 +75,8 @@ class Checkpoint:
         place, weights, beside = self._match(model_weights)
         if model_weights.keys() - weights:
             weights = under_current_names(model, weights)
+        if model_weights.keys() - weights and any(".lora_" in key for key in (*weights, *beside)):
+            raise StudyError(f"{self._path.name} holds a LoRA adapter that the model lacks. Give its folder as source.")
         unfit = [key for key in model_weights if key in weights and not _fits(weights[key], model_weights[key])]
         missing, extra = model.load_state_dict({key: weights[key] for key in weights if key not in unfit}, strict=False)
         given = {
@@ -95,11 +97,12 @@ class Checkpoint:
             )
 
     def holding(self, weights: Weights) -> Any:
-        """The file's tensors in its own layout, with these in the model's place. None if its keys were renamed."""
+        """The file's tensors in its own layout, with these in the model's place. None if they lie in another form."""
         found = self._match(weights).weights
-        if weights.keys() - found:
+        tensors = {id(found[key]): tensor for key, tensor in weights.items() if key in found}
+        if len(tensors) < len(weights) or not _leads_to(self._saved, tensors):
             return None
-        return _replaced(self._saved, {id(found[key]): tensor for key, tensor in weights.items()})
+        return _replaced(self._saved, tensors)
 
     def _keep_only(self, place: str) -> None:
         """The place is first taken as written, since it may itself be called module, like a wrapper."""

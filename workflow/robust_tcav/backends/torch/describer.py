@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from PIL import Image
 
+from robust_tcav.backends.torch.zero_shot import text_embeddings
 from robust_tcav.core.blocks import Values
 from robust_tcav.core.extras import required
 from robust_tcav.core.messages import StudyError, cause_of, is_disk_full
@@ -55,18 +56,13 @@ class ImageTextModel:
     def of_images(self, images: Sequence[Image.Image]) -> Values:
         inputs = self._processor(images=list(images), return_tensors="pt").to(self._device, self._model.dtype)
         with torch.inference_mode():
-            return _unit_rows(self._model.get_image_features(**inputs))
+            return _unit_rows(self._model.get_image_features(**inputs).pooler_output)
 
     def of_texts(self, texts: Sequence[str]) -> Values:
-        """SigLIP reads its last token, so it needs every text padded to the length that it was trained with."""
-        length = self._model.config.text_config.max_position_embeddings
-        tokens = self._tokenizer(
-            list(texts), padding="max_length", max_length=length, truncation=True, return_tensors="pt"
-        )
         with torch.inference_mode():
-            return _unit_rows(self._model.get_text_features(input_ids=tokens["input_ids"].to(self._device)))
+            return _unit_rows(text_embeddings(self._model, self._tokenizer, list(texts)))
 
 
-def _unit_rows(output: Any) -> Values:
-    rows: Values = torch.nn.functional.normalize(output.pooler_output.float()).cpu().numpy()
+def _unit_rows(embeddings: torch.Tensor) -> Values:
+    rows: Values = torch.nn.functional.normalize(embeddings.float()).cpu().numpy()
     return rows

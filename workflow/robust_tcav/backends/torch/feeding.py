@@ -1,6 +1,7 @@
-"""Giving a module its inputs beside the image, as keywords of its forward method."""
+"""Giving a module its inputs as it takes them: others beside the image as keywords, or a clip's frames first."""
 
 import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +11,17 @@ from torch import nn
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.images.further_inputs import sources_of
 
+Hook = Callable[[nn.Module, tuple[torch.Tensor], Any], Any]  # it runs before the module, and changes its arguments
+
+
+def frames_first(_module: nn.Module, arguments: tuple[torch.Tensor], keywords: Any) -> Any:
+    """For a model of clips that takes clips × frames × channels × height × width."""
+    return (arguments[0].transpose(1, 2).contiguous(),), keywords
+
 
 @dataclass(frozen=True)
 class Feeder:
-    """A hook that runs before the module."""
+    """A `Hook`."""
 
     spec: NetworkSpec
     image: str  # its parameter's name

@@ -104,7 +104,16 @@ def chosen_output(returned: Any, asked: str | None) -> torch.Tensor:
         raise StudyError("the model returns no tensor. Return its logits, alone or in a tuple or a dictionary.")
     if asked is None and ("logits" in by_name or len(by_name) == 1):
         return by_name.get("logits", next(iter(by_name.values())))
+    if asked is None and "last_hidden_state" in by_name:
+        raise StudyError("the model is a backbone, which returns features. Give it with its classifier head.")
+    if asked is None and len(by_name) == 2 and _are_one_output(*by_name.values()):
+        return next(iter(by_name.values()))
     return choose_output(by_name, {str(index): part for index, part in enumerate(by_name.values())}, asked)
+
+
+def _are_one_output(first: torch.Tensor, second: torch.Tensor) -> bool:
+    """Probabilities and then their logits, as ultralytics returns them."""
+    return bool(first.shape == second.shape and first.ndim == 2 and torch.allclose(first, second.softmax(1), atol=1e-3))
 
 
 def inputs_of(node: Any) -> list[Any]:

@@ -13,7 +13,7 @@ import torch
 from PIL import Image
 from torch import nn
 
-from robust_tcav.backends.hub_files import Snapshot, snapshot
+from robust_tcav.backends.hub_files import ADAPTER, Snapshot, describes_two_towers, snapshot
 from robust_tcav.backends.protocol import SourceDefaults
 from robust_tcav.backends.scaling import Scaling, from_colours, normalizing
 from robust_tcav.backends.spec import NO_HEAD, NetworkSpec
@@ -96,10 +96,11 @@ def from_transformers(name: str, spec: NetworkSpec, classes: int | None) -> Load
     transformers = required("transformers")
     trust = {"trust_remote_code": spec.trusted}
     keys = {"num_labels": classes, "ignore_mismatched_sizes": True} if classes else {}
+    if Path(name, ADAPTER).is_file():
+        required("peft", f"the adapter in {spec.source}")
+    kind = transformers.AutoModel if describes_two_towers(Path(name)) else transformers.AutoModelForImageClassification
     try:
-        model, report = transformers.AutoModelForImageClassification.from_pretrained(
-            name, output_loading_info=True, **trust, **keys
-        )
+        model, report = kind.from_pretrained(name, output_loading_info=True, **trust, **keys)
     except ValueError as error:
         if "trust_remote_code" not in str(error):
             raise
@@ -109,12 +110,35 @@ def from_transformers(name: str, spec: NetworkSpec, classes: int | None) -> Load
     if report["missing_keys"] and not spec.weights_file:
         raise StudyError(f"{spec.source} {NO_HEAD} It lacks {listed(sorted(report['missing_keys']), 4)}.")
     names = [model.config.id2label[index] for index in range(model.config.num_labels)]
-    defaults = SourceDefaults(class_names=None if names[0] == "LABEL_0" else names, pretrained=True)
+    return model, replace(processor_defaults(name, spec), class_names=None if names[0] == "LABEL_0" else names)
+
+
+def processor_defaults(name: str, spec: NetworkSpec) -> SourceDefaults:
+    """Of a repository or a folder of transformers."""
     try:
-        processor = transformers.AutoImageProcessor.from_pretrained(name, **trust)
+        processor = required("transformers").AutoImageProcessor.from_pretrained(name, trust_remote_code=spec.trusted)
     except OSError:  # it was saved without one, so the study must give the scaling and the size
-        return model, defaults
-    return model, replace(defaults, scaling=_scaling_of(processor), **_framing_of(processor))
+        return SourceDefaults(pretrained=True)
+    return SourceDefaults(_scaling_of(processor), pretrained=True, **_framing_of(processor))
+
+
+def is_of_ultralytics(model: nn.Module) -> bool:
+    return any(kind.__module__.startswith("ultralytics.") for kind in type(model).__mro__)
+
+
+def from_ultralytics(model: Any) -> Loaded:
+    """A YOLO object is a module too, but calling it predicts, and its train() starts a training run."""
+    inner = model.model if hasattr(model, "predictor") else model
+    if not any(kind.__name__ == "ClassificationModel" for kind in type(inner).__mro__):
+        raise StudyError("of ultralytics's models, only a classifier in PyTorch works, such as yolo11n-cls.pt.")
+    settings = getattr(inner, "args", {})
+    size = (settings if isinstance(settings, dict) else vars(settings)).get("imgsz", 224)
+    return inner, SourceDefaults(
+        normalizing("ultralytics's own", 0, 1),
+        size=(size, size) if isinstance(size, int) else tuple(size),
+        class_names=[str(inner.names[index]) for index in range(len(inner.names))],
+        pretrained=True,
+    )
 
 
 def under_current_names(model: nn.Module, weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:

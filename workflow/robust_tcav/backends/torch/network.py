@@ -17,7 +17,7 @@ from robust_tcav.backends.torch.borrowing import CPU, tensors_of
 from robust_tcav.backends.torch.folding import Folding, folding_of
 from robust_tcav.backends.torch.libraries import versions_behind
 from robust_tcav.backends.torch.operations import Relus
-from robust_tcav.backends.torch.sources import load_model, unwrapped
+from robust_tcav.backends.torch.sources import as_classifier, load_model, unwrapped
 from robust_tcav.backends.torch.taps import Output, Visit, tapped
 from robust_tcav.backends.torch.trial import try_out
 from robust_tcav.core.blocks import Values
@@ -37,7 +37,8 @@ class TorchNetwork:
                 f"preprocess: {spec.named_preprocess} names a Keras application's preprocessing. For PyTorch, give the "
                 f"numbers of your Normalize, as in {IMAGENET_NUMBERS}."
             )
-        self.model, self.defaults = load_model(spec) if model is None else (unwrapped(model), SourceDefaults())
+        loaded = load_model(spec) if model is None else (unwrapped(model), SourceDefaults())
+        self.model, self.defaults = as_classifier(*loaded, spec)
         problem = getattr(getattr(self.model, "config", None), "problem_type", None)
         self._spec = spec.model_copy(update={"head": spec.head or head_for(problem)})
         self.name = type(self.model).__name__

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import nn
@@ -9,10 +10,18 @@ from torch import nn
 from robust_tcav.backends.hub_files import published, snapshot
 from robust_tcav.backends.protocol import SourceDefaults
 from robust_tcav.backends.spec import SOURCES, TIMM, TORCHVISION, NetworkSpec, is_torch_file, split_function
-from robust_tcav.backends.torch import is_module
+from robust_tcav.backends.torch import embeds_texts, is_module
 from robust_tcav.backends.torch.checkpoints import Checkpoint, read_whole_model
 from robust_tcav.backends.torch.exported import read_exported
-from robust_tcav.backends.torch.libraries import from_timm, from_torchvision, from_transformers
+from robust_tcav.backends.torch.libraries import (
+    from_timm,
+    from_torchvision,
+    from_transformers,
+    from_ultralytics,
+    is_of_ultralytics,
+    processor_defaults,
+)
+from robust_tcav.backends.torch.zero_shot import zero_shot_classifier
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.own_code import build_model, loading
 
@@ -38,6 +47,19 @@ def load_model(spec: NetworkSpec) -> tuple[nn.Module, SourceDefaults]:
         if checkpoint:
             checkpoint.load_into(model)
     return model, defaults
+
+
+def as_classifier(model: Any, defaults: SourceDefaults, spec: NetworkSpec) -> tuple[nn.Module, SourceDefaults]:
+    """The module that turns images into scores, for a model that is not one itself."""
+    if is_of_ultralytics(model):
+        return from_ultralytics(model)
+    if not embeds_texts(model):
+        if spec.prompts:
+            raise StudyError("prompts is for a model that embeds images and texts, such as CLIP. Remove it.")
+        return model, defaults
+    classifier = zero_shot_classifier(model, spec, defaults.snapshot.revision if defaults.snapshot else None)
+    defaults = defaults if defaults.pretrained else processor_defaults(model.name_or_path, spec)
+    return classifier, replace(defaults, class_names=spec.prompts)
 
 
 def unwrapped(model: nn.Module) -> nn.Module:

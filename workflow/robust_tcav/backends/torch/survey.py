@@ -16,9 +16,13 @@ from robust_tcav.backends.torch.operations import ChannelAxes, Relus, Squashings
 from robust_tcav.backends.torch.taps import Output, Tap, tapped
 from robust_tcav.core.messages import StudyError
 
+SCIKIT_HEAD = (
+    "Copy a scikit-learn head into a Linear layer: head = torch.nn.Linear(*fitted.coef_.shape[::-1]); "
+    "head.load_state_dict({'weight': torch.tensor(fitted.coef_), 'bias': torch.tensor(fitted.intercept_)})."
+)
 CUT_OFF = (
     "no gradient flows from the model's input to its output. Return the logits, and take any detach() or "
-    "torch.inference_mode() out of its forward method."
+    f"torch.inference_mode() out of its forward method. {SCIKIT_HEAD}"
 )
 MIXES_IMAGES = "has no axis for the images, as where attention works on windows"
 
@@ -64,11 +68,14 @@ def survey(model: nn.Module, images: torch.Tensor, spec: NetworkSpec, is_classif
     repeats = Counter(path for path, _ in calls)
     layers = []
     taps = {}
-    larger = _shapes(model, modules, larger_batch)
+    larger, frames = _shapes(model, modules, larger_batch)
     for (path, call), parts in calls.items():
         name = path if repeats[path] == 1 else f"{path}@{call}"
         on_path = [part for part in parts if part.node in is_bottleneck]
-        usable = (_tap(part, larger.get(part.output, ()), is_bottleneck[part.node]) for part in on_path)
+        usable = (
+            _tap(part, larger.get(part.output, ()), frames.get(part.output), is_bottleneck[part.node])
+            for part in on_path
+        )
         if tap := next(filter(None, usable), None):
             taps[name] = tap
         unusable = None if tap else MIXES_IMAGES if on_path else NO_GRADIENT
@@ -79,26 +86,39 @@ def survey(model: nn.Module, images: torch.Tensor, spec: NetworkSpec, is_classif
     return Survey(layers, taps, ending, relus.found, has_norms, logits.detach())
 
 
-def _shapes(model: nn.Module, modules: dict[str, nn.Module], images: torch.Tensor) -> dict[Output, tuple[int, ...]]:
+def _shapes(
+    model: nn.Module, modules: dict[str, nn.Module], images: torch.Tensor
+) -> tuple[dict[Output, tuple[int, ...]], dict[Output, int]]:
+    """And the number of frames, where the first axis has those of one clip after another.
+
+    The last of the three images is the first one again, which shows whether the frames lie in that order.
+    """
     shapes = {}
+    frames = {}
+    depth = images.shape[2] if images.ndim == 5 else 1
 
     def note(output: Output, tensor: torch.Tensor) -> torch.Tensor:
         shapes[output] = tuple(tensor.shape)
+        if depth > 1 and tensor.shape[:1] == (len(images) * depth,):
+            first, _, last = tensor.split(depth)
+            if (first - last).norm() <= 1e-3 * first.norm():
+                frames[output] = depth
         return tensor
 
     with tapped(modules, note):
         model(images)
-    return shapes
+    return shapes, frames
 
 
-def _tap(seen: Seen, larger: tuple[int, ...], is_bottleneck: bool) -> Tap | None:
+def _tap(seen: Seen, larger: tuple[int, ...], frames: int | None, is_bottleneck: bool) -> Tap | None:
     """The images' axis is the one that grows by one with another image. In nn.GRU's state it is not the first."""
     growth = [new - old for old, new in zip(seen.shape, larger, strict=False)]
-    if len(larger) != len(seen.shape) or [step for step in growth if step] != [1]:
+    if len(larger) != len(seen.shape) or [step for step in growth if step] != [frames or 1]:
         return None
     others = [axis for axis, step in enumerate(growth) if not step]
-    order = (growth.index(1), *sorted(others, key=lambda axis: axis == seen.channel_axis))
-    return Tap(seen.output, order, tuple(seen.shape[axis] for axis in order[1:]), is_bottleneck)
+    order = (growth.index(frames or 1), *sorted(others, key=lambda axis: axis == seen.channel_axis))
+    shape = tuple(seen.shape[axis] for axis in order[1:])
+    return Tap(seen.output, order, (frames, *shape) if frames else shape, is_bottleneck, has_frames=bool(frames))
 
 
 def _data_flow(last: Any) -> dict[Any, bool]:

@@ -23,6 +23,7 @@ class Tap(NamedTuple):
     order: tuple[int, ...]  # the permutation that puts images first and channels last
     shape: tuple[int, ...]  # of one image, after that
     is_bottleneck: bool  # no skip connection bypasses it
+    has_frames: bool = False  # a clip's frames are folded into the batch, and come first in `shape`
 
     def arranged(self, tensor: torch.Tensor, images: int) -> torch.Tensor:
         """A model that calls squeeze() drops the axis of a lone image."""
@@ -33,7 +34,8 @@ class Tap(NamedTuple):
         undone = [self.order.index(axis) for axis in range(len(self.order))]
         is_last = like.ndim == 4 and not like.is_contiguous() and like.is_contiguous(memory_format=torch.channels_last)
         layout = torch.channels_last if is_last else torch.contiguous_format
-        return values.reshape(len(values), *self.shape).permute(undone).to(like.dtype).clone(memory_format=layout)
+        places = values.reshape(-1, *self.shape[self.has_frames :])
+        return places.permute(undone).to(like.dtype).clone(memory_format=layout)
 
 
 Visit = Callable[[Output, torch.Tensor], torch.Tensor]

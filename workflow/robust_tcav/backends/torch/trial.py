@@ -1,6 +1,7 @@
 """Trying a module on made-up images, to find what it takes and to refuse one whose answers are not repeatable."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -10,8 +11,9 @@ from torch import nn
 
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.backends.torch.borrowing import CPU, BorrowedModule, tensors_of
-from robust_tcav.backends.torch.feeding import Feeder, image_parameter
-from robust_tcav.backends.torch.survey import Survey, survey
+from robust_tcav.backends.torch.feeding import Feeder, Hook, frames_first, image_parameter
+from robust_tcav.backends.torch.survey import SCIKIT_HEAD, Survey, survey
+from robust_tcav.core.extras import cure_for_import
 from robust_tcav.core.messages import StudyError, cause_of
 from robust_tcav.images.further_inputs import columns_of
 
@@ -41,11 +43,14 @@ def try_out(model: nn.Module, size: Sequence[int], spec: NetworkSpec, is_classif
     precisions = dict.fromkeys([torch.float32, *(tensor.dtype for tensor in floats)])
     image = image_parameter(model, spec)
     columns = len(columns_of(spec.inputs))
-    ways = product(precisions, _shapes(model, size), [True, False][: 1 + bool(spec.inputs)], LAYOUTS)
-    for precision, (channels, *sides), keeps_axis, layout in ways:
+    has_two_ways = bool(spec.inputs) or len(size) == 3
+    ways = product(precisions, _shapes(model, size), [True, False][: 1 + has_two_ways], LAYOUTS)
+    for precision, (channels, *sides), is_usual_way, layout in ways:
         if layout == torch.channels_last and len(sides) != 2:
             continue
-        feeder = Feeder(spec, image, channels, layout, keeps_axis) if spec.inputs else None
+        feeder: Hook | None = None if is_usual_way else frames_first
+        if spec.inputs:
+            feeder = Feeder(spec, image, channels, layout, keeps_axis=is_usual_way)
         with BorrowedModule(model, precision, False, feeder).on(device, with_gradients=True):
             images = torch.rand(2, channels + columns, *sides, generator=torch.Generator().manual_seed(0))
             images = images.to(device, precision, memory_format=layout)
@@ -58,12 +63,29 @@ def try_out(model: nn.Module, size: Sequence[int], spec: NetworkSpec, is_classif
                     errors.append(error)
                 continue
             fewest = _fewest(model, images, found)
+        if sides[:1] == [channels] and any(tap.has_frames for tap in found.taps.values()):
+            raise StudyError(
+                f"with {channels} frames of {channels} channels, it is unclear which of the two the model takes first. "
+                "Give clips of another length."
+            )
         return Trial(BorrowedModule(model, precision, spec.tf32, feeder), (*sides, channels), layout, fewest, found)
     cause = next((error for error in errors if "channels" not in str(error)), errors[0])
     sides_text = " × ".join(map(str, [*size, *size] if len(size) == 1 else size))
     raise StudyError(
-        f"the model does not run on a batch of {sides_text} images, channels first ({cause_of(cause)}). Check size."
+        f"the model does not run on a batch of {sides_text} images, channels first ({cause_of(cause)}). {_cure(cause)}"
     ) from cause
+
+
+def _cure(error: Exception) -> str:
+    if isinstance(error, ImportError):
+        return cure_for_import(error)
+    if re.search(r"numpy|NumPy", str(error)):
+        return f"It leaves PyTorch on the way, so it has no gradients. {SCIKIT_HEAD}"
+    if re.search(r"input_ids|required positional argument|NoneType", str(error)):
+        return "It needs more than images. Wrap it in a module whose forward takes the images alone."
+    if re.search(r"size|shape|dimension|channels|unpack", str(error), re.IGNORECASE):
+        return "Check size."
+    return "Correct its forward method, which must take such a batch of floats."
 
 
 def _shapes(model: nn.Module, size: Sequence[int]) -> list[tuple[int, ...]]:

@@ -46,7 +46,7 @@ def search_rows(
 
     def pixels(number: int) -> NDArray[Any]:
         photo = photos[number][0]
-        with suppress(*[] if isinstance(photo.content, np.ndarray) else (StudyError, OSError)):
+        with suppress(*(StudyError, OSError) if photo.file else ()):
             decoded = photo.pixels(framing)
             sizes[number] = photo.size
             return decoded

@@ -76,13 +76,13 @@ class Listing(BaseModel):
                 missing.append(f"{names_by_row[number]} (row {number})")
             elif entries.setdefault(file, entry := self._entry(row, cells.get(number, {}))) != entry:
                 raise StudyError(
-                    f"row {number} of {self.sheet.path.name} lists {file} again, with other values under "
+                    f"row {number} of {self.sheet.name} lists {file} again, with other values under "
                     f"{listed([*self.match, *filter(None, [self.group]), *dict(self.inputs)])}. Keep one of the rows."
                 )
         if missing and not (entries and self.skip_missing):
             cure = "Add them, or give skip_missing: true." if entries else f"Check root and file.{files.example()}"
             raise StudyError(
-                f"{root} lacks {len(missing):,} of the {counted(len(rows), 'photo')} that {self.sheet.path.name} "
+                f"{root} lacks {len(missing):,} of the {counted(len(rows), 'photo')} that {self.sheet.name} "
                 f"lists: {listed(missing)}. {cure}"
             )
         return dict(sorted(entries.items())), missing
@@ -115,13 +115,13 @@ class Listing(BaseModel):
         for number, name in self._names(lines).items():
             if plain_name(name) not in known and files.find(name):
                 raise StudyError(
-                    f"row {number} of {self.sheet.path.name} has a cell that starts with a quote and runs on into the "
+                    f"row {number} of {self.sheet.name} has a cell that starts with a quote and runs on into the "
                     f"next rows, such as that of {name}. Remove that quote."
                 )
 
     def _chosen(self, table: Table) -> Table:
         rows = table
-        table_name = self.sheet.path.name
+        table_name = self.sheet.name
         for column, values in self.where.items():
             cells = table[column].map(plain_value)
             texts = [value for value in values if isinstance(value, str)]
@@ -154,7 +154,7 @@ class Listing(BaseModel):
         numbers = numbers_in(table[column].unique())
         if len(odd := rows.loc[rows[column].isin([cell for cell in numbers if numbers[cell] is None]), column]):
             raise StudyError(
-                f"row {odd.index[0]} of {self.sheet.path.name} has '{odd.iloc[0][:40]}' under {column}, which is not "
+                f"row {odd.index[0]} of {self.sheet.name} has '{odd.iloc[0][:40]}' under {column}, which is not "
                 "clearly a number. Write a plain one, with no sign for thousands, or leave the cell empty."
             )
         return rows[column].map(numbers).astype(float)
@@ -166,7 +166,7 @@ class Listing(BaseModel):
             numbers = self._numbers(table, column, rows)
             if default is None and numbers.isna().any():
                 raise StudyError(
-                    f"row {numbers.isna().idxmax()} of {self.sheet.path.name} has no {column}, which the model takes. "
+                    f"row {numbers.isna().idxmax()} of {self.sheet.name} has no {column}, which the model takes. "
                     f"Fill it in, or write that input as {{column: {column}, default: NUMBER}}."
                 )
             for number, value in numbers.dropna().items():

@@ -15,8 +15,10 @@ from typing import TextIO
 from robust_tcav.core.files import decoded, stamp_of
 from robust_tcav.core.messages import StudyError, listed, suggest
 from robust_tcav.core.tables import Table
+from robust_tcav.images.file_lists import PARQUET_SUFFIXES
 from robust_tcav.images.settings import SEPARATORS
 from robust_tcav.images.tables.cells import plain_text
+from robust_tcav.images.tables.typed_rows import typed_rows
 from robust_tcav.images.tables.workbooks import AS_TYPED, Workbook
 
 MOST_BYTES = 500_000_000  # a workbook's count once it is unpacked
@@ -24,6 +26,7 @@ TOP_ROWS = 30  # in which a misplaced header is looked for
 WIDEST = 4000  # characters of each that are looked at: together they stay within the csv module's limit for a cell
 WORKBOOKS = (".xlsx", ".xlsm")
 OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+OTHER_TABLES = (".json", ".jsonl", ".arrow", ".feather", ".tfrecord", ".tfrecords", ".h5", ".pkl", ".zip")
 USUAL_SEPARATORS = (",", ";", "tab", "|", "spaces")
 UNDECODED = "\ufffd"
 ENCODING = "Save it as UTF-8, or give its encoding, as in encoding: cp932."
@@ -36,18 +39,39 @@ class Sheet:
     header_row: int | None = None  # counted from 1; by default the first that is not empty
     encoding: str | None = None
     sheet: str | None = None
+    title: str | None = None  # of the files that were unpacked into a folder of samples
+
+    @property
+    def name(self) -> str:
+        return self.title or self.path.name
 
     def columns(self, wanted: Sequence[str]) -> tuple[Table, Table]:
         """Those columns, under the names given, for each row that is not empty. The index is the row's number.
 
         Then the same for the lines of any row that has several, as they would read without its quotes.
         """
+        if (rows := self._typed_rows()) is not None:
+            rows = rows[[self._typed_column(name, list(rows)) for name in wanted]].set_axis(wanted, axis="columns")
+            return rows, rows[:0]
         self._check_file()
         return self._settled(wanted)._columns(wanted)  # noqa: SLF001
 
     def has(self, column: str, beside: Sequence[str]) -> bool:
+        if (rows := self._typed_rows()) is not None:
+            return plain_text(column) in map(plain_text, rows)
         self._check_file()
         return plain_text(column) in map(plain_text, self._settled(beside)._header()[1])  # noqa: SLF001
+
+    def _typed_rows(self) -> "Table | None":
+        """Of a folder of samples or a Parquet file, which have no header to look for."""
+        is_typed = self.path.is_dir() or (self.path.is_file() and self.path.suffix.lower() in PARQUET_SUFFIXES)
+        return typed_rows(self.path, self.name) if is_typed else None
+
+    def _typed_column(self, name: str, columns: list[str]) -> str:
+        alike = [name] if name in columns else [column for column in columns if plain_text(column) == plain_text(name)]
+        if len(alike) != 1:
+            raise StudyError(f"{self.name} has no column '{name}'. {suggest(name, columns)}")
+        return alike[0]
 
     def _settled(self, wanted: Sequence[str]) -> "Sheet":
         """With the separator and the header's row, where the study leaves them open and just one choice fits."""
@@ -157,6 +181,11 @@ class Sheet:
             raise StudyError(f"there is no table at {self.path}. {offer}Paths are relative to the study file.")
         if self.path.suffix.lower() in OTHER_WORKBOOKS:
             raise StudyError(f"{self.path} is in a format that cannot be read. Save it as .xlsx or as CSV.")
+        if self.path.suffix.lower() in OTHER_TABLES:
+            raise StudyError(
+                f"{self.path} is in a format that is not read as a table. Save it as CSV or Parquet. A COCO file can "
+                "give a concept's regions, as annotations."
+            )
         size = self.path.stat().st_size
         if self.is_workbook and zipfile.is_zipfile(self.path):
             with zipfile.ZipFile(self.path) as parts:
