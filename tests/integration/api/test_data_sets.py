@@ -23,7 +23,9 @@ KEYS = {"pixels": (0, 1), "size": 16, "layers": "colours", "sets": 2, "sizes": 2
 
 def scored(classes, **keys):
     concepts = {"mark": DataLoader(torch.tensor(PHOTOS["marked"]), batch_size=7)}
-    return robust_tcav.score(mark_module(32), classes, concepts, PHOTOS["random"], **KEYS | keys)
+    return robust_tcav.score(
+        mark_module(32), classes, concepts, [(image, 0) for image in PHOTOS["random"]], **KEYS | keys
+    )
 
 
 class NumberedOtherwise(Dataset):
@@ -78,7 +80,10 @@ def test_data_that_would_be_misread_or_never_end_is_refused(monkeypatch):
     with pytest.raises(StudyError, match="is damaged"):
         scored([{"image": b"text", "label": 0}])
     with pytest.raises(StudyError, match="with labels"):
-        scored(IMAGES)
+        scored([{"image": image, "labels": [0, 1]} for image in IMAGES])
+    (three := NumberedOtherwise()).classes = ("boat", "sea", "sky")
+    with pytest.raises(StudyError, match="numbers 3 labels, but the model has 2"):
+        scored(three, size=None, labels=None)
     monkeypatch.setattr(gathering, "MOST_IMAGES", 100)
     with pytest.raises(StudyError, match="has more than"):
         scored({"sea": itertools.cycle(IMAGES)})

@@ -36,7 +36,8 @@ def two_towers(kind, folder):
 @pytest.mark.parametrize("kind", ["CLIP", "Siglip"])
 def test_the_labels_of_a_model_of_images_and_texts_are_its_prompts(kind, tmp_path):
     whole, tokens = two_towers(kind, tmp_path)
-    expected = whole(input_ids=tokens, pixel_values=torch.tensor(INPUTS).movedim(3, 1)).logits_per_image
+    mask = {"attention_mask": tokens > 0} if kind == "CLIP" else {}
+    expected = whole(input_ids=tokens, **mask, pixel_values=torch.tensor(INPUTS).movedim(3, 1)).logits_per_image
     for source in (tmp_path, type(whole).from_pretrained(tmp_path)):
         model = Model(source, labels=TEXTS, pixels=(0, 1), size=8)
         assert model.loaded.logits(INPUTS) == pytest.approx(expected.numpy(force=True), abs=1e-4)
@@ -60,12 +61,15 @@ class Frames(nn.Module):
         self.order, self.body, self.head = order, nn.Conv2d(3, 5, 3), nn.Linear(5, 2)
 
     def forward(self, clips):
+        if self.order is None:  # it takes the frames first, and would run on any order
+            places = self.body(clips.view(-1, 3, 8, 8)).tanh()
+            return self.head(places.mean((2, 3)).view(len(clips), -1, 5).mean(1))
         arranged = clips.permute(*self.order, 3, 4)
         places = self.body(arranged.flatten(0, 1)).tanh().unflatten(0, arranged.shape[:2])
         return self.head(places.mean((1 if self.order[0] == 0 else 0, 3, 4)))
 
 
-@pytest.mark.parametrize("order", [(0, 2, 1), (0, 1, 2)], ids=["channels first", "frames first"])
+@pytest.mark.parametrize("order", [(0, 2, 1), (0, 1, 2), None], ids=["channels first", "frames first", "viewed"])
 def test_frames_that_are_folded_into_the_batch_are_further_places(order):
     clips = np.random.default_rng(0).random((2, 4, 8, 8, 3), np.float32)
     model = Model(network := Frames(order), pixels=(0, 1), size=[4, 8, 8]).loaded

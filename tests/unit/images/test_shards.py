@@ -62,7 +62,13 @@ def test_where_chooses_the_images_of_a_label(folder, keys):
 
 
 @pytest.mark.parametrize(
-    "keys", [{"table": "train.parquet"}, {"table": "all.tar"}, {"archive": "all.tar"}, {"path": "x"}]
+    "keys",
+    [
+        {"table": "train.parquet"},
+        {"table": "all.tar", "where": {"weight": {"min": 0}}},
+        {"archive": "all.tar"},
+        {"path": "x"},
+    ],
 )
 def test_samples_of_several_labels_are_never_one_class(folder, keys):
     with tarfile.open(folder / "all.tar") as shard:
@@ -78,6 +84,15 @@ def test_a_parquet_file_without_images_is_a_table_like_any(tmp_path):
     pq.write_table(pa.table({"id": range(12), "ok": [True, None, False] * 4}), tmp_path / "labels.parquet")
     keys = {"table": "labels.parquet", "file": "{id}.png", "where": {"ok": "yes"}}
     assert class_contents(tmp_path, keys) == set(IMAGES[::3])
+
+
+def test_files_that_only_lie_beside_the_images_are_passed_over(folder):
+    pq.write_table(pa.table({"hash": [b"1", b"2"]}), folder / "shards/part-0.parquet")
+    assert class_contents(folder, {"table": "shards", "where": {"cls": [0, 1]}}) == set(IMAGES)
+    (folder / "x").mkdir()
+    (folder / "x/1.png").write_bytes(IMAGES[0])
+    (folder / "x/1.json").touch()
+    assert class_contents(folder, {"path": "x"}) == {IMAGES[0]}
 
 
 def test_a_column_cannot_write_outside_the_folder(tmp_path):

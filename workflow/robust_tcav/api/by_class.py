@@ -1,6 +1,7 @@
 """An argument that stands for several classes: a mapping, a folder of folders, or one data set with labels."""
 
 import os
+import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -27,14 +28,17 @@ def by_class(given: Classes, place: str, model: ModelArgument) -> Mapping[Any, I
         except ValueError as error:
             raise StudyError(f"{place}: {error}") from None
     images: dict[Label, list[InputImage]] = defaultdict(list)
-    for image, labels in gather_labelled(given, place, model.array_shape):
+    gathered = gather_labelled(given, place, model.array_shape)
+    for image, labels in gathered:
         for label in labels:
             images[label].append(image)
     if not images:
         raise StudyError(
             f'Give {place} by name, as in {{"zebra": images}}, as a folder with a subfolder for each, or as a data set '
-            "with labels."
+            "with labels. A label is an index, a name, or an array of 0 and 1."
         )
+    if unlabelled := sum(not labels for _, labels in gathered):
+        warnings.warn(f"{place}: left out {counted(unlabelled, 'image')} without a label.", stacklevel=2)
     names = _names_for(label_names_of(given), model, place)
     return {name_of(label, names): images[label] for label in sorted(images, key=lambda key: (str(type(key)), key))}
 
@@ -43,9 +47,6 @@ def _names_for(of_data: Sequence[str] | None, model: ModelArgument, place: str) 
     """Where both name their labels, the names decide, since the two may number them differently."""
     if of_model := model.class_names():
         return of_data or (of_model if len(set(of_model)) == len(of_model) else None)
-    if of_data and (count := model.class_count()) not in (None, len(of_data)):
-        raise StudyError(
-            f"{place}: the data set numbers {counted(len(of_data), 'label')}, but the model has {count}. Give the "
-            "model's labels, so that they can be matched by name."
-        )
+    if of_data:
+        model.label_counts[place] = len(of_data)
     return None

@@ -1,6 +1,7 @@
 """Data sets as streams of images with their labels. They are known by what they offer, so no library is imported."""
 
 import io
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -77,11 +78,20 @@ def _image_and_label(item: Any, place: str) -> tuple[Any, Any]:
                 "Name that one image."
             )
         return item[keys[0]], next((item[key] for key in LABEL_KEYS if key in item), None)
-    if isinstance(item, tuple | list) and item and (_is_image(item[0]) or isinstance(item[0], str)):
-        if isinstance(item, tuple) and len(item) == 2 and isinstance(item[1], Mapping):  # its further inputs
-            return item, None
-        return item[0], item[1] if len(item) > 1 else None
+    if isinstance(item, tuple | list) and item and (_is_image(item[0]) or isinstance(item[0], str | os.PathLike)):
+        has_inputs = isinstance(item, tuple) and len(item) == 2 and isinstance(item[1], Mapping)
+        shapes = {getattr(part, "shape", None) for part in item}
+        is_clip = len(item) > 2 and isinstance(item[0], np.ndarray) and len(shapes) == 1
+        if not (has_inputs or is_clip):
+            return item[0], item[1] if len(item) > 1 else None
     return item, None
+
+
+def is_row(item: Any) -> bool:
+    """An image with its label, and not a set of images."""
+    if isinstance(item, tuple | list) and len(item) == 2:
+        return _is_image(item[0]) and not _is_image(item[1])
+    return isinstance(item, Mapping)
 
 
 def _is_image(value: Any) -> bool:
@@ -107,10 +117,13 @@ def _opened(image: Any, place: str) -> Any:
 
 
 def _labels_of(label: Any) -> list[Label]:
-    """A vector of 0 and 1 marks its labels. Anything but whole numbers and names, such as a mask, is no label."""
+    """An array of 0 and 1 marks its labels. A list may do that too or hold their indices, so it gives none.
+
+    Nor does anything but whole numbers and names, such as a mask.
+    """
     if isinstance(label, str | bytes):
         return [label.decode() if isinstance(label, bytes) else label]
-    if label is None or isinstance(label, Mapping | Image.Image):
+    if label is None or isinstance(label, Mapping | Image.Image) or (isinstance(label, list) and len(label) > 1):
         return []
     values = np.asarray(label.cpu() if hasattr(label, "cpu") else label)
     if values.ndim > 1 or values.dtype.kind not in "biuf" or not values.size or np.any(values % 1) or values.min() < 0:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from robust_tcav.api.data_sets import Label
+from robust_tcav.api.data_sets import Label, is_row
 from robust_tcav.api.images import ImagesArgument, ShapeOf, gather, gather_labelled, is_one_photo
 from robust_tcav.core.messages import StudyError, listed
 from robust_tcav.core.settings import checked
@@ -245,5 +245,5 @@ def _are_sets(given: Any, shape_of: ShapeOf) -> bool:
     return (
         Path(first).expanduser().is_dir()
         if isinstance(first := given[0], str | os.PathLike)
-        else not is_one_photo(first, shape_of)
+        else not (is_one_photo(first, shape_of) or is_row(first))
     )

@@ -14,7 +14,7 @@ from robust_tcav.api.model import MODEL_KEYS, Model, refuse_unknown_keywords
 from robust_tcav.backends.loaded import UnknownSizeError
 from robust_tcav.backends.request import ResolvedModel
 from robust_tcav.core.blocks import Values
-from robust_tcav.core.messages import StudyError
+from robust_tcav.core.messages import StudyError, counted
 from robust_tcav.core.settings import Names, checked
 from robust_tcav.images.consistency import Sets, require_consistent, sets_of
 from robust_tcav.images.image import ImageCollection
@@ -38,6 +38,7 @@ class ModelArgument:
         if isinstance(source, Model) and keys:
             raise StudyError(f"{', '.join(keys)} cannot be changed here. Give it to Model.")
         self._source, self._keys = source, keys
+        self.label_counts: dict[str, int] = {}  # of the data sets whose labels are matched by index
 
     @cached_property
     def _with_own_size(self) -> Model | None:
@@ -53,10 +54,6 @@ class ModelArgument:
             return self._with_own_size.labels
         return (labels := self._keys.get("labels")) and [*map(str, class_names_of(labels, Path()))]
 
-    def class_count(self) -> int | None:
-        """Unknown for a model that waits for its images' size."""
-        return self._with_own_size.info.class_count if self._with_own_size else None
-
     def given_images(self, seed: int, describer: Any) -> GivenImages:
         keys = vars(self._source.loaded.spec) if isinstance(self._source, Model) else self._keys
         return GivenImages(seed, self.array_shape, describer, may_use_gpu=keys.get("device") != "cpu")
@@ -64,7 +61,14 @@ class ModelArgument:
     def loaded(self, given_images: GivenImages) -> Model:
         """One without a size takes that of the arrays."""
         keys: dict[str, Any] = self._keys | {"size": given_images.common_size()}
-        return self._with_own_size or Model(self._source, **keys)
+        model = self._with_own_size or Model(self._source, **keys)
+        for place, count in self.label_counts.items():
+            if count != model.info.class_count:
+                raise StudyError(
+                    f"{place}: the data set numbers {counted(count, 'label')}, but the model has "
+                    f"{model.info.class_count}. Give the model's labels, so that they can be matched by name."
+                )
+        return model
 
 
 def resolved(model: Model, layers: str | Sequence[str] | None, classes: Mapping[Any, Any]) -> ResolvedModel:

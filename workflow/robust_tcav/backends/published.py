@@ -12,7 +12,7 @@ from robust_tcav.backends.torch import embeds_texts
 def completed(spec: NetworkSpec, labels: list[str] | None, model: Any = None) -> NetworkSpec:
     """A model of images and texts takes its labels as prompts. It runs in PyTorch, and so does an adapter."""
     folder = None if model is not None else _folder_of(spec, may_download=bool(labels or spec.prompts))
-    if embeds_texts(model) or (folder and describes_two_towers(folder)):
+    if embeds_texts(model) or (folder and describes_two_towers(folder) and spec.may_be_zero_shot):
         return spec.model_copy(update={"framework": spec.framework or "torch", "prompts": spec.prompts or labels})
     if folder and (folder / ADAPTER).is_file():
         return spec.model_copy(update={"framework": spec.framework or "torch"})

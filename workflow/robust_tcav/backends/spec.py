@@ -180,6 +180,11 @@ class NetworkSpec(Section):
         return bool(is_file or split_function(source) or Path(source, SAVED_MODEL).is_file())
 
     @property
+    def may_be_zero_shot(self) -> bool:
+        """Without `prompts`, weights for a repository of two towers are those of a classifier on its image tower."""
+        return bool(self.prompts) or not self.weights_file
+
+    @property
     def lacks_scaling(self) -> bool:
         return self.is_own and not (
             self.pixels or self.preprocess or read_record(self.source) or _has_preprocessor(self.source)

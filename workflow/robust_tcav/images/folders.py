@@ -17,6 +17,7 @@ from robust_tcav.images.file_lists import list_files
 from robust_tcav.images.further_inputs import digest_with
 from robust_tcav.images.image import ImageCollection, InputImage
 from robust_tcav.images.regions import Cover
+from robust_tcav.images.tables.cells import plain_text
 from robust_tcav.images.tables.listings import Entry, Listing
 from robust_tcav.images.tables.samples import labels_in
 from robust_tcav.images.word_regions import BoxCrop
@@ -225,12 +226,13 @@ class ImageSource(BaseModel):
         return self._limited(found)
 
     def _refuse_several_labels(self, photos: list[str], others: list[str]) -> None:
-        """Samples that carry labels are one class only if those are the same, or if the study chose among them."""
-        if not self.is_one_class or (self.listing and (self.listing.where or not self.listing.sheet.path.is_dir())):
+        """Samples that carry labels are one class only if those are the same, or if `where` lists them."""
+        if not self.is_one_class or (self.listing and not self.listing.sheet.path.is_dir()):
             return
-        names = list_files(self.folder) if self.listing else [*photos, *others]
-        if (found := labels_in(self.folder, names)) and len(found[1]) > 1:
-            column, labels = found
+        found = labels_in(self.folder, photos, list_files(self.folder) if self.listing else others)
+        column, labels = found or ("", [])
+        chosen_by = set(map(plain_text, self.listing.where)) if self.listing else set()
+        if len(labels) > 1 and not chosen_by & {plain_text(column), plain_text(f"{column}_name")}:
             form = "" if self.listing or self.archive_root else ", and table instead of path"
             raise StudyError(
                 f"{self.place}: its images have the labels {listed(labels, 5)}, so they are not one class. Choose "

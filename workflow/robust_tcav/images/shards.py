@@ -15,8 +15,9 @@ def shards_of(table: Path) -> list[Path]:
         return []
     files = [table] if table.is_file() else sorted(table.iterdir() if table.is_dir() else table.parent.glob(table.name))
     shards = [file for file in files if file.is_file() and may_hold_images(file) and not file.name.startswith(".")]
-    if shards and shards[0].name.lower().endswith(PARQUET_SUFFIXES) and not parquet.image_columns(shards[0]):
-        return []
+    tables = [shard for shard in shards if shard.name.lower().endswith(PARQUET_SUFFIXES)]
+    if tables and not parquet.image_columns(tables[0]):  # they may describe the shards beside them
+        shards = [shard for shard in shards if shard not in tables]
     if sum(shard.stat().st_size for shard in shards) > MOST_UNPACKED_BYTES:
         raise StudyError(f"{table} holds more than {MOST_UNPACKED_BYTES // 10**9} GB. Give only some of its shards.")
     return shards

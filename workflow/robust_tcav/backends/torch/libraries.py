@@ -98,7 +98,8 @@ def from_transformers(name: str, spec: NetworkSpec, classes: int | None) -> Load
     keys = {"num_labels": classes, "ignore_mismatched_sizes": True} if classes else {}
     if Path(name, ADAPTER).is_file():
         required("peft", f"the adapter in {spec.source}")
-    kind = transformers.AutoModel if describes_two_towers(Path(name)) else transformers.AutoModelForImageClassification
+    is_zero_shot = describes_two_towers(Path(name)) and spec.may_be_zero_shot
+    kind = transformers.AutoModel if is_zero_shot else transformers.AutoModelForImageClassification
     try:
         model, report = kind.from_pretrained(name, output_loading_info=True, **trust, **keys)
     except ValueError as error:

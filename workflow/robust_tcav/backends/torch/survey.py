@@ -110,6 +110,29 @@ def _shapes(
     return shapes, frames
 
 
+def keeps_frames_apart(model: nn.Module, images: torch.Tensor, taps: dict[str, Tap]) -> bool:
+    """A model may fold a clip with view(), which also runs on a clip whose axes are in the wrong order.
+
+    Changing one frame then changes several rows of the first folded layer.
+    """
+    if not (tap := next((tap for tap in taps.values() if tap.has_frames), None)):
+        return True
+    changed = images.clone()
+    changed[0, :, 0] += 1
+    rows = []
+
+    def note(output: Output, tensor: torch.Tensor) -> torch.Tensor:
+        if output == tap.output:
+            rows.append(tensor.flatten(1).clone())
+        return tensor
+
+    for clips in (images.clone(), changed):
+        with tapped({tap.output.path: model.get_submodule(tap.output.path)}, note):
+            model(clips)
+    sizes = (rows[0] - rows[1]).norm(dim=1)
+    return bool((sizes > 1e-3 * sizes.max()).sum() <= 1)
+
+
 def _tap(seen: Seen, larger: tuple[int, ...], frames: int | None, is_bottleneck: bool) -> Tap | None:
     """The images' axis is the one that grows by one with another image. In nn.GRU's state it is not the first."""
     growth = [new - old for old, new in zip(seen.shape, larger, strict=False)]

@@ -12,7 +12,7 @@ from torch import nn
 from robust_tcav.backends.spec import NetworkSpec
 from robust_tcav.backends.torch.borrowing import CPU, BorrowedModule, tensors_of
 from robust_tcav.backends.torch.feeding import Feeder, Hook, frames_first, image_parameter
-from robust_tcav.backends.torch.survey import SCIKIT_HEAD, Survey, survey
+from robust_tcav.backends.torch.survey import SCIKIT_HEAD, Survey, keeps_frames_apart, survey
 from robust_tcav.core.extras import cure_for_import
 from robust_tcav.core.messages import StudyError, cause_of
 from robust_tcav.images.further_inputs import columns_of
@@ -40,6 +40,7 @@ def try_out(model: nn.Module, size: Sequence[int], spec: NetworkSpec, is_classif
     floats = [tensor for tensor in tensors_of(model) if tensor.is_floating_point()]
     device = next((tensor.device for tensor in floats if tensor.is_cuda), CPU)
     errors = []
+    mixing_frames = []
     precisions = dict.fromkeys([torch.float32, *(tensor.dtype for tensor in floats)])
     image = image_parameter(model, spec)
     columns = len(columns_of(spec.inputs))
@@ -63,12 +64,13 @@ def try_out(model: nn.Module, size: Sequence[int], spec: NetworkSpec, is_classif
                     errors.append(error)
                 continue
             fewest = _fewest(model, images, found)
-        if sides[:1] == [channels] and any(tap.has_frames for tap in found.taps.values()):
-            raise StudyError(
-                f"with {channels} frames of {channels} channels, it is unclear which of the two the model takes first. "
-                "Give clips of another length."
-            )
-        return Trial(BorrowedModule(model, precision, spec.tf32, feeder), (*sides, channels), layout, fewest, found)
+            is_in_order = keeps_frames_apart(model, images, found.taps)
+        trial = Trial(BorrowedModule(model, precision, spec.tf32, feeder), (*sides, channels), layout, fewest, found)
+        if is_in_order:
+            return trial
+        mixing_frames.append(trial)
+    if mixing_frames:  # in every order, so it does that on purpose
+        return mixing_frames[0]
     cause = next((error for error in errors if "channels" not in str(error)), errors[0])
     sides_text = " × ".join(map(str, [*size, *size] if len(size) == 1 else size))
     raise StudyError(

@@ -49,7 +49,9 @@ def text_embeddings(model: Any, tokenizer: Any, texts: list[str]) -> torch.Tenso
     """SigLIP reads its last token, so it needs every text padded to the length that it was trained with."""
     length = model.config.text_config.max_position_embeddings
     tokens = tokenizer(texts, padding="max_length", max_length=length, truncation=True, return_tensors="pt")
-    return model.get_text_features(input_ids=tokens["input_ids"].to(model.device)).pooler_output
+    is_unmasked = model.config.model_type.startswith("siglip")  # it was trained without a mask
+    keys = ["input_ids"] if is_unmasked else [key for key in ("input_ids", "attention_mask") if key in tokens]
+    return model.get_text_features(**{key: tokens[key].to(model.device) for key in keys}).pooler_output
 
 
 def _tokenizer_of(name: str, revision: str | None, trusted: bool) -> Any:

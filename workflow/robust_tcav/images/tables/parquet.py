@@ -39,11 +39,15 @@ def image_columns(path: Path) -> list[str]:
 
 
 def _image_columns(file: Any) -> list[str]:
-    return [
-        field.name
-        for field in file.schema_arrow
-        if "binary" in str(field.type) and not str(field.type).startswith(("list", "large_list"))
-    ]
+    """Bytes may also be a hash or an embedding, so one of a column's first cells must be an image."""
+    of_bytes = [field.name for field in file.schema_arrow if "binary" in str(field.type)]
+    first = next(file.iter_batches(ROWS_AT_ONCE, columns=of_bytes)).to_pydict() if of_bytes else {}
+    return [column for column, cells in first.items() if any(_ending_of(_content_of(cell)) for cell in cells)]
+
+
+def _content_of(cell: Any) -> bytes:
+    content = cell.get("bytes") if isinstance(cell, dict) else cell
+    return content if isinstance(content, bytes) else b""
 
 
 def size_of(path: Path, name: str) -> tuple[int, int]:
@@ -79,8 +83,7 @@ def unpack(path: Path, folder: Path, name: str) -> None:
             raise StudyError(f"{name} has no column of embedded images. Give it as a table, with root and file.")
         for number, record in enumerate(_records(file), 1):
             for place, column in enumerate(columns):
-                cell = record.pop(column)
-                content = (cell.get("bytes") if isinstance(cell, dict) else cell) or b""
+                content = _content_of(record.pop(column))
                 if ending := _ending_of(content):
                     (folder / f"{number:08}.{_as_part(column)}.{ending}").write_bytes(content)
                 elif not place:

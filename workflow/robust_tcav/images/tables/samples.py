@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.images.array_files import ARRAY_SUFFIXES, PHOTO_SUFFIXES
 
 IMAGE = "image"  # the column of a sample's only image
-LABELS = ("cls", "label", "class")  # the usual columns of its label
+LABELS = ("cls", "label", "labels", "class", "target")  # the usual columns of its label
 TEXTS = ("cls", "cls2", "class", "label", "id", "txt", "text", "caption")  # endings of files that hold one cell
 MOST_BYTES = 1_000_000  # of a file beside an image
 
@@ -20,8 +21,7 @@ def samples_in(folder: Path, names: Iterable[str]) -> list[dict[str, Any]]:
     """A record for each. An image's column is its ending, or the part of its name before that, as in 007.mask.png."""
     by_sample = defaultdict(list)
     for name in names:
-        directory, _, file_name = name.rpartition("/")
-        by_sample[directory, file_name.partition(".")[0]].append(name)
+        by_sample[_sample_of(name)].append(name)
     records = []
     for files in by_sample.values():
         if images := [name for name in files if name.lower().endswith(PHOTO_SUFFIXES + ARRAY_SUFFIXES)]:
@@ -31,15 +31,23 @@ def samples_in(folder: Path, names: Iterable[str]) -> list[dict[str, Any]]:
     return records
 
 
-def labels_in(folder: Path, names: list[str]) -> tuple[str, list[str]] | None:
-    """The column of the samples' labels, and its values, if they have such a column."""
-    if not any(name.lower().endswith((".cls", ".json")) for name in names):
-        return None
-    records = samples_in(folder, names)
+def labels_in(folder: Path, photos: list[str], others: list[str]) -> tuple[str, list[str]] | None:
+    """The column of these images' labels, and its values, if the other files give them one."""
+    samples = set(map(_sample_of, photos))
+    beside = [name for name in others if name.lower().endswith((".cls", ".json")) and _sample_of(name) in samples]
+    records = []
+    for name in beside:
+        with suppress(StudyError):  # it may be any file that happens to lie there
+            records.append(dict(_cells_in(folder, name)))
     for column in LABELS:
         if values := {str(record[column]) for record in records if isinstance(record.get(column), int | str)}:
             return column, sorted(values)
     return None
+
+
+def _sample_of(name: str) -> tuple[str, str]:
+    directory, _, file_name = name.rpartition("/")
+    return directory, file_name.partition(".")[0]
 
 
 def _parts(name: str) -> list[str]:
