@@ -25,7 +25,8 @@ from robust_tcav.core.messages import StudyError, listed
 from robust_tcav.core.settings import Seed, checked
 from robust_tcav.reliance.analysis import RelianceAnalysis
 from robust_tcav.reliance.settings import RelianceSettings
-from robust_tcav.repairing.analysis import RepairAnalysis, assessed, editors_for
+from robust_tcav.repairing.analysis import RepairAnalysis, editors_for
+from robust_tcav.repairing.assessment import assessed
 from robust_tcav.repairing.sentences import repair_lines
 from robust_tcav.repairing.settings import NOT_SAVED, RELEASE, RepairSettings
 from robust_tcav.repairing.tuning import Tuning

@@ -9,6 +9,7 @@ subspaces.py      the directions of a layer that hold the concepts (projections.
 examples.py       the training images and their edited copies, with their targets and how often each is drawn
 tuning.py         training the later layers while those directions are swapped between images (losses.py)
 held_out.py       the test that decides when the tuning stops
+assessment.py     testing the copy beside the original, with the next three
 release_tests.py  the release check's tests, on the original and on the copy
 measures.py       both models' accuracy (before_after.py has the intervals)
 verdict.py        whether the copy is better, and so is handed back

@@ -4,34 +4,41 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle
 
-import pandas as pd
 from pydantic import BaseModel
 
-from robust_tcav.backends.loaded import LoadedModel
-from robust_tcav.core.messages import StudyError, ongoing
+from robust_tcav.core.messages import StudyError
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.images.editing import Addition
-from robust_tcav.reliance.analysis import RelianceAnalysis
+from robust_tcav.reliance.analysis import RelianceAnalysis, Task
 from robust_tcav.reliance.concept_detectors import DetectorsAt
 from robust_tcav.reliance.edits import Editor, Pair
 from robust_tcav.reliance.finder import SoughtConcept
 from robust_tcav.reliance.pixel_test import PixelTest
 from robust_tcav.reliance.region_test import RegionTest
 from robust_tcav.reliance.thresholds import Thresholds
-from robust_tcav.repairing import settings as measures
-from robust_tcav.repairing.measures import Measures
-from robust_tcav.repairing.release_tests import Part, ReleaseTests, release_rows
-from robust_tcav.repairing.rows import TrialRow, measure_row
 from robust_tcav.repairing.settings import RepairSettings
 from robust_tcav.repairing.split import CHOOSING, TESTING, TUNING, LabelledImages, split_photos
 from robust_tcav.repairing.subspaces import RemovedConcept
 from robust_tcav.repairing.tuning import TuningTask
-from robust_tcav.repairing.verdict import objection
-from robust_tcav.steps.base import Rows, note
-from robust_tcav.store.packs import Store
 from robust_tcav.store.stored_model import StoredModel
 
 PAIRS_IN_TURN = (TESTING, TUNING, TESTING, TUNING, CHOOSING)  # how a concept's own pairs are shared out
+
+
+class Part(BaseModel):
+    kind: str
+    name: str  # of the class
+    concept: str | None
+    task: Task
+
+
+class ReleaseTests(BaseModel):
+    parts: list[Part]
+    in_layers: dict[str, SoughtConcept]  # the concepts that get layer tests
+    removed: list[str]
+    thresholds: dict[str, Thresholds]  # by class; they reject the removed concepts
+    testing: LabelledImages
+    class_names: list[str] | None
 
 
 class Assessment(BaseModel):
@@ -163,38 +170,3 @@ def editors_for(
     of: StoredModel,
 ) -> list[Editor]:
     return [Editor(concept, detectors[concept.name], additions.get(concept.name), of) for concept in concepts]
-
-
-def assessed(
-    task: Assessment,
-    original: StoredModel,
-    repaired: LoadedModel,
-    scratch: Store,
-    detectors: Mapping[str, DetectorsAt],
-    additions: Mapping[str, Addition],
-    trials: Sequence[TrialRow],
-    files: Sequence[str],
-) -> Rows:
-    """`repaired` is read from the saved file, and `scratch` takes its activations.
-
-    `files` are those of the model and perhaps of its weights. The trials name them only if the model is better.
-    """
-    ongoing("repair: testing the repaired model")
-    copy = StoredModel(repaired, scratch, original.photos)
-    models = original, copy
-    rows = list(release_rows(task.tests, original, copy, detectors, additions))
-    on_classes = Measures(
-        task.tests.testing, models, editors_for(task.concepts, detectors, additions, original), task.seed
-    )
-    rows += on_classes.accuracies(measures.ACCURACY, measures.MEAN_ACCURACY)
-    rows += on_classes.groups()
-    rows += on_classes.answers_kept(set(task.trained_labels))
-    if task.test_set.photos:
-        rows += Measures(task.test_set, models, [], task.seed).accuracies(measures.TEST_CLASS, measures.TEST_ACCURACY)
-    if reason := objection(pd.DataFrame(rows), pd.DataFrame(trials)):
-        rows.append(measure_row(measures.NOT_SAVED, reason=reason))
-    yield from map(note, task.notes)
-    yield from (("repair", row) for row in rows)
-    yield from (("repair_photos", row) for row in on_classes.answers())
-    saved = {} if reason else dict(zip(("saved_as", "weights_saved_as"), files, strict=False))
-    yield from (("repair_trials", {**row, **(saved if row["is_chosen"] else {})}) for row in trials)

@@ -7,7 +7,6 @@ from functools import cache, partial
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
 
 from robust_tcav.audit.expectations import JUDGEMENTS, OUTCOMES
 from robust_tcav.audit.judgements import RESULTS
@@ -15,41 +14,23 @@ from robust_tcav.audit.release import INCONCLUSIVE, PASS, Check, Release, workin
 from robust_tcav.backends.predictions import class_row, only_answer, predictions
 from robust_tcav.core.tables import ENDS, QUESTION, Row, Table
 from robust_tcav.images.editing import Addition
-from robust_tcav.reliance.analysis import Task, rows_of
+from robust_tcav.reliance.analysis import rows_of
 from robust_tcav.reliance.background import Background
 from robust_tcav.reliance.columns import ADDITIONS, BLANK, COMPARE, PART_KINDS, PIXEL_TESTS
 from robust_tcav.reliance.concept_detectors import DetectorsAt, FittedDetectors
 from robust_tcav.reliance.effect_sizes import judged_effects
-from robust_tcav.reliance.finder import SoughtConcept
 from robust_tcav.reliance.findings import deciding_tests, ranked
 from robust_tcav.reliance.layer_tests import LayerTests
 from robust_tcav.reliance.negatives import background_of
 from robust_tcav.reliance.pixel_test import PixelTest
 from robust_tcav.reliance.sentences import advice_for
 from robust_tcav.reliance.tables import reliance_tables, with_keys
-from robust_tcav.reliance.thresholds import Thresholds
+from robust_tcav.repairing.analysis import ReleaseTests
 from robust_tcav.repairing.rows import Estimate, MeasureRow, before_and_after, measure_row
 from robust_tcav.repairing.settings import EXPECTED, ONLY_ADDED, OTHER, RELEASE, REMOVED, WORKS
-from robust_tcav.repairing.split import LabelledImages
 from robust_tcav.store.stored_model import StoredModel
 
 MODEL = "the new model"
-
-
-class Part(BaseModel):
-    kind: str
-    name: str  # of the class
-    concept: str | None
-    task: Task
-
-
-class ReleaseTests(BaseModel):
-    parts: list[Part]
-    in_layers: dict[str, SoughtConcept]  # the concepts that get layer tests
-    removed: list[str]
-    thresholds: dict[str, Thresholds]  # by class; they reject the removed concepts
-    testing: LabelledImages
-    class_names: list[str] | None
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from robust_tcav.core.files import read_json, scratch_beside
 from robust_tcav.images.editing import Addition
 from robust_tcav.pipeline.stages.repair_model import TRIALS, saved_detectors
 from robust_tcav.pipeline.stages.run_experiment import save_rows
-from robust_tcav.repairing.analysis import Assessment, assessed
+from robust_tcav.repairing.analysis import Assessment
+from robust_tcav.repairing.assessment import assessed
 from robust_tcav.store.network_files import NetworkFiles
 from robust_tcav.store.packs import Store
 from robust_tcav.store.stored_model import StoredModel
