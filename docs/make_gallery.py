@@ -12,9 +12,11 @@ DOCS, DRAWN = Path(__file__).parent, Path("reports/gallery/figures")
 MOST_HEIGHT = 900  # pixels
 INTRODUCTION = """# Gallery
 
-Every figure, from `studies/gallery.yaml`, whose pictures are drawn by the [caption study](caption-study.md). A tall
-figure is cut to its top. These pictures are too small for the [describer](words.md#where-words-fail), so the words and
-names here are poor. `make gallery` remakes this page.
+These are all the figures, from `studies/gallery.yaml` on the images of the [caption
+study](findings.md#the-caption-study). In a report, a caption under each figure says how to read it.
+
+A tall figure is cut to its top. These images are too small for the [describer](words.md#where-words-fail), so the words
+and names here are poor. `make gallery` remakes this page.
 """
 
 
@@ -37,7 +39,7 @@ def main() -> None:
             image.save(DOCS / file, quality=80)
         else:
             image.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(DOCS / file, optimize=True)
-        parts.append(f"## `{name}`: {entry.title}\n\n{entry.how_to_read}\n\n![{entry.title}]({file})\n")
+        parts.append(f"## `{name}`: {entry.title}\n\n![{name}]({file})\n")
     (DOCS / "gallery.md").write_text("\n".join(parts), encoding="utf-8")
 
 

@@ -1,4 +1,4 @@
-# Any other scheduler. Give its submit command with --cluster-generic-submit-cmd: see docs/cluster.md.
+# Any other scheduler. Give its submit command with --cluster-generic-submit-cmd: see docs/running.md.
 executor: cluster-generic
 jobs: 50
 # The most that one job may ask for. Raise it with --cores.

@@ -1,4 +1,4 @@
-# Slurm. Each rule works out its threads, memory and run time from the study's size: see docs/cluster.md.
+# Slurm. Each rule works out its threads, memory and run time from the study's size: see docs/running.md.
 executor: slurm
 jobs: 50
 # The most that one job may ask for. Raise it with --cores.

@@ -13,6 +13,17 @@ from rows import some
 
 pytestmark = pytest.mark.acceptance
 
+IN_MEMORY = """
+import robust_tcav, torch
+from net import build
+
+model = build()
+model.load_state_dict(torch.load("best.pt")["model"])
+scaling = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
+keys = {"sets": 2, "labels": ["horse", "zebra"], "size": 224, "preprocess": scaling}
+print(robust_tcav.score(model, {"zebra": "photos/zebra"}, {"striped": "photos/striped"}, "photos/random", **keys))
+"""
+
 
 @pytest.fixture(autouse=True)
 def activated(environment, monkeypatch, tmp_path):
@@ -31,8 +42,12 @@ def test_the_small_study(shared, tmp_path):
     assert np.all(striped["accuracy"] > 0.7)
 
 
-def blocks_of(page):
-    return re.findall(r"```(sh|python)\n(.*?)```", (REPOSITORY / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
+def tutorial_blocks(*skipped):
+    """Without the sections whose headings end in `skipped`."""
+    sections = re.split(r"(?m)^##+ ", (REPOSITORY / "docs" / "tutorial.md").read_text(encoding="utf-8"))
+    kept = [section for section in sections if not section.partition("\n")[0].endswith(skipped)]
+    assert len(kept) == len(sections) - len(skipped)
+    return re.findall(r"```(sh|python)\n(.*?)```", "".join(kept), re.DOTALL)
 
 
 def follow(blocks, shared, folder):
@@ -52,7 +67,7 @@ def follow(blocks, shared, folder):
 
 def test_the_tutorial_with_pytorch_alone(shared, tmp_path, forbid):
     imported = forbid("tensorflow", "keras", "transformers")
-    said = follow(blocks_of("tutorial-pytorch.md"), shared, tmp_path)
+    said = follow([*tutorial_blocks("Keras", "Go further"), ("python", IN_MEMORY)], shared, tmp_path)
     assert "No problems" in said
     assert said.count("zebra relies on striped") == 2  # from the study, and from score()
     assert Project(tmp_path, {"name": "study"}).table("classes")["correct"].min() >= 27
@@ -60,7 +75,7 @@ def test_the_tutorial_with_pytorch_alone(shared, tmp_path, forbid):
 
 
 def test_the_tutorial(shared, tmp_path):
-    said = follow(blocks_of("tutorial.md"), shared, tmp_path)
+    said = follow(tutorial_blocks("PyTorch"), shared, tmp_path)
     assert "No problems" in said
     project = Project(tmp_path, {"name": "study"})
     assert (project.report / "figures" / "ranking.pdf").exists()

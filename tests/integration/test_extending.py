@@ -1,4 +1,4 @@
-"""The examples of docs/extending.md, put where it says, in a copy of the package."""
+"""The examples of docs/development.md, put where it says, in a copy of the package."""
 
 import re
 import shutil
@@ -13,7 +13,8 @@ from projects import REPOSITORY, read_photos
 from rows import some
 from tiny import TinyNetwork, tiny_project
 
-EXAMPLES = dict(re.findall(r"```python\n# (\S+)\n(.*?)```", (REPOSITORY / "docs/extending.md").read_text(), re.DOTALL))
+PAGE = (REPOSITORY / "docs/development.md").read_text(encoding="utf-8")
+EXAMPLES = dict(re.findall(r"```python\n# (\S+)\n(.*?)```", PAGE, re.DOTALL))
 
 
 def edit(file, old, new):

@@ -54,7 +54,7 @@ def test_every_python_call_fits_its_function():
 def test_every_key_of_a_study_is_known():
     known = set()
     json.loads(study_schema(), object_hook=lambda part: known.update(part.get("properties", ())) or part)
-    tables = re.findall(r"^\| key \|.*?\n\n", PAGES["study.md"] + PAGES["tables.md"], re.MULTILINE | re.DOTALL)
+    tables = re.findall(r"^\| key \|.*?\n\n", PAGES["study.md"] + PAGES["images.md"], re.MULTILINE | re.DOTALL)
     first_cells = re.findall(r"^\| (.*?) \|", "".join(tables), re.MULTILINE)
     assert set(some(re.findall(r"`(\w+)`", " ".join(first_cells)))) - known == set()
 

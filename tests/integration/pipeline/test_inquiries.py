@@ -51,7 +51,7 @@ def test_the_rule_graph_is_the_documented_one(tmp_path):
     graph = project.snakemake("--rulegraph").output
     names = dict(re.findall(r'(\d+)\[label = "(\w+)"', graph))
     edges = {(names[start], names[end]) for start, end in re.findall(r"(\d+) -> (\d+)", graph) if names[end] != "all"}
-    lines = re.findall(r"(?m)^ +([\w &]+) --> ([\w &]+)$", (REPOSITORY / "docs/architecture.md").read_text())
+    lines = re.findall(r"(?m)^ +([\w &]+) --> ([\w &]+)$", (REPOSITORY / "docs/development.md").read_text())
     assert edges == {
         (one, other) for ones, others in lines for one in ones.split(" & ") for other in others.split(" & ")
     }

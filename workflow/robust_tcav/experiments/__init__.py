@@ -1,4 +1,4 @@
-"""The diagnostics of the thesis, each in one folder. docs/extending.md shows how to add one.
+"""The diagnostics of the thesis, each in one folder. docs/development.md shows how to add one.
 
 experiment.py  its settings and computation: a class named after the folder (see base.py)
 figures.py     a function draw_<figure> for each figure
