@@ -19,6 +19,7 @@ def load(spec, model=None):
 
 class NumpyNetwork:
     name, defaults, input_shape = "numpy", SourceDefaults(), (8, 8, 3)
+    model = None  # it has no framework, and so no object of one
 
     def __init__(self, file):
         self.versions, self._weights = {"numpy": np.__version__}, dict(np.load(file))
