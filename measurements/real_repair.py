@@ -12,6 +12,7 @@ studies share a data folder in OUTPUT, so only the first runs the describer. Run
 
 import inspect
 import os
+import re
 import shutil
 import sys
 import time
@@ -87,6 +88,12 @@ def study_for(parts: dict[str, ByClass], output: Path, weights: Path) -> dict[st
     }
 
 
+def seconds_of(stage: str, output: Path) -> float:
+    log = max((output / "data/logs" / stage).iterdir(), key=lambda file: file.stat().st_mtime)
+    [seconds] = re.findall(r"done in ([\d.]+) s", log.read_text())
+    return float(seconds)
+
+
 def measure(parts: dict[str, ByClass], features: torch.Tensor, output: Path, seed: int) -> None:
     torch.manual_seed(seed)
     files, labels = labelled(parts["train"])
@@ -98,12 +105,15 @@ def measure(parts: dict[str, ByClass], features: torch.Tensor, output: Path, see
 
     start = time.monotonic()
     results = run(study_for(parts, output, weights), f"repair-{seed}", output)
-    row["repair seconds"] = time.monotonic() - start
+    row["study seconds"] = time.monotonic() - start
+    row["tuning seconds"] = seconds_of("repair_model", output)
+    row["testing seconds"] = seconds_of("assess_repair", output)
     print(results)
+    row["tuned"] = results.tables["repair"].query("measure == 'mean test accuracy'")["after"].item()
     if (saved := output / f"reports/repair-{seed}/models/resnet18.pt").exists():
         repaired = ResNet(len(PLACES))
         repaired.load_state_dict(torch.load(saved))
-        row["repaired"] = accuracy(repaired, parts["test"])
+        row["handed back"] = accuracy(repaired, parts["test"])
 
     start = time.monotonic()
     rates = {model.layer3: 2e-4, model.layer4: 2e-4, model.fc: 2e-4}

@@ -4,6 +4,7 @@ A stamp is pasted on the images that lack it. But a stamp is only a likeness of 
 detector finds that cue, it is covered with another part of the same image.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -24,6 +25,7 @@ from robust_tcav.store.stored_model import StoredModel
 HIDDEN = 0.6  # of an image's presence: a cover that leaves more has failed
 SAME_PATTERN = 0.5  # a cosine: a cover that takes away something less like the concept has hit something else
 AT_ONCE = 16  # images
+HOPELESS = 0.1  # of the first covers: if fewer work, half of them all will not
 
 Pair = tuple[str, str]  # with the concept, and without it
 
@@ -98,15 +100,18 @@ class Editor:
         """None where most of them fail, as they do for a concept that fills the image."""
         if not (finder := self._locator):
             return []
-        hiding = []
-        for start in range(0, len(covers), AT_ONCE):
-            part = covers[start : start + AT_ONCE]
+        hiding: set[Cover] = set()
+        parts = math.ceil(len(covers) / AT_ONCE)
+        for start in range(parts):
+            part = covers[start::parts]  # spread evenly, so that the first part speaks for all
             before = self._activations(finder, [cover.photo for cover in part])
             after = self._activations(finder, [self._of.photos.add_covered(cover) for cover in part])
             is_hidden = finder.read(after)[0] < HIDDEN * finder.read(before)[0]
             is_concept = finder.likeness_of_change(before, after) >= SAME_PATTERN
-            hiding += [cover for cover, hides in zip(part, is_hidden & is_concept, strict=True) if hides]
-        return hiding if 2 * len(hiding) > len(covers) else []
+            hiding.update(compress(part, is_hidden & is_concept))
+            if not start and len(hiding) < HOPELESS * len(part):
+                return []
+        return [cover for cover in covers if cover in hiding] if 2 * len(hiding) > len(covers) else []
 
     def _showing(self, photos: Sequence[str]) -> set[str]:
         if not (finder := self._finder):

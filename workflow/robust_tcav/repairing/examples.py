@@ -18,7 +18,7 @@ from robust_tcav.repairing.split import FEWEST_TRAINING, LabelledImages
 from robust_tcav.store.stored_model import StoredModel
 
 MOST_EDITED = 160  # images, for each concept
-MOST_WEIGHT = 45  # against an image that is typical of its label, so that a few wrong labels cannot rule
+MOST_WEIGHT = 90  # against an image that is typical of its label, so that a few wrong labels cannot rule
 READ_LAYERS = 2  # the first ones: a late layer's detector also reads the class
 
 
@@ -124,6 +124,6 @@ def balancing_weights(readings: Floats, labels: Sequence[int]) -> Floats:
     _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
     predicted = LogisticRegression(max_iter=1000).fit(scaled, codes).predict_proba(scaled)[np.arange(len(codes)), codes]
     shares = counts[codes] / len(codes)
-    weights = shares / np.maximum(predicted, shares / MOST_WEIGHT)
+    weights = shares / np.maximum(predicted, 1 / MOST_WEIGHT)
     balanced: Floats = weights * (counts / np.bincount(codes, weights))[codes]
     return balanced

@@ -16,7 +16,7 @@ from robust_tcav.repairing.projections import condensed, fit_projection
 from robust_tcav.store.packs import Store
 
 FEWEST_PAIRS = 5
-RANK = 16  # for each concept
+RANK, FEWEST_EACH = 16, 2  # directions for all the concepts together, and for each of many
 MOST_CHANNELS = 0.25  # of a layer's: the classes need the rest
 
 
@@ -33,7 +33,8 @@ def projection_at(
     usual = negatives.places(store, layer)
     if rank and rank >= usual.channels:
         raise StudyError(f"rank is {rank}, but {layer} has only {usual.channels} channels. Lower it.")
-    rank = rank or max(len(concepts), min(RANK * len(concepts), int(MOST_CHANNELS * usual.channels)))
+    wanted = max(RANK, FEWEST_EACH * len(concepts))
+    rank = rank or max(len(concepts), min(wanted, int(MOST_CHANNELS * usual.channels)))
     background = background_of(store, negatives, layer)
     centre = background.centres[0]
     changes = (condensed(_changes(concept, pairs, store, layer, centre)) for concept, pairs in concepts)

@@ -29,7 +29,7 @@ from robust_tcav.repairing.split import LabelledImages
 from robust_tcav.repairing.subspaces import RemovedConcept, projection_at
 from robust_tcav.store.stored_model import StoredModel
 
-ROUND = 40  # steps between two looks at the held-out images
+ROUND = 20  # steps for each label, between two looks at the held-out images
 WARM_UP = 0.15  # of a round, in which the rate rises; it then falls to 0
 RATE, GROWTH, MOST_RATE = 0.006, 3, 0.2
 SLOW = 0.75  # of the effect: a round that leaves more is followed by one at a higher rate
@@ -79,8 +79,9 @@ class Tuning:
         rate = settings.learning_rate or RATE
         rows = [self._row(0, 0, self._test.score(partial(self._logits_of, erases=False)))]
         least, best, chosen = np.inf, self._originals, 0
-        for start in range(0, settings.max_steps, ROUND):
-            steps = range(start, min(start + ROUND, settings.max_steps))
+        length = ROUND * len(self._task.tuning.labels)
+        for start in range(0, settings.max_steps, length):
+            steps = range(start, min(start + length, settings.max_steps))
             self._tune(steps, rate)
             score = self._test.score(partial(self._logits_of, erases=self._erases))
             rows.append(self._row(rate, steps.stop, score))
