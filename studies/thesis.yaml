@@ -10,7 +10,7 @@
 #   imagenet/grassland/      50 photos each. Neither is among the 1,000 classes: search the full ImageNet for them.
 #   imagenet/ocean/          Instead: field/wild and ocean from Places365, or 50 of your own.
 #
-# docs/speed.md gives its time and size. The thesis's own code scaled pixels to 0 to 1, where the network expects -1 to 1, and did
+# docs/findings.md gives its time and size. The thesis's own code scaled pixels to 0 to 1, where the network expects -1 to 1, and did
 # not normalise its CAVs. So expect its orderings rather than its numbers, and do not carry over its λ of 0.05.
 name: thesis
 

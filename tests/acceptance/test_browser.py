@@ -10,6 +10,8 @@ import subprocess
 import pytest
 
 from projects import write_photos
+from robust_tcav.study.reading import read_study
+from rows import some
 from tiny import tiny_project
 
 pytestmark = pytest.mark.acceptance
@@ -43,16 +45,18 @@ def in_browser(project, tmp_path):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     assert chromium, "the browser checks need Chromium on the PATH"
 
-    def run(body):
+    def run(body, width=1200, with_script=True):
         finish = "document.body.textContent = JSON.stringify(result)"
         script = f"<script>onload = () => {{ const result = (() => {{ {body} }})(); {finish} }}</script>"
         page = (project.report / "index.html").read_text(encoding="utf-8")
+        page = page if with_script else re.sub(r"<script>.*</script>\n", "", page, flags=re.DOTALL)
+        page = page.replace("<body ", f'<body style="width: {width - 50}px" ')  # no window is as narrow as a phone
         (tmp_path / "mailed.html").write_text(page.replace("</body>", f"{script}</body>"), encoding="utf-8")
         command = [chromium, "--headless", "--disable-gpu", "--no-first-run", *QUIET, "--window-size=1200,900"]
         command += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
         command += [f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", (tmp_path / "mailed.html").as_uri()]
         dom = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=120).stdout
-        return json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1]))
+        return json.loads(html.unescape(re.search(r"<body[^>]*>(.*)</body>", dom, re.DOTALL)[1]))
 
     return run
 
@@ -68,8 +72,46 @@ def test_it_opens_alone_with_names_as_text(in_browser):
         concepts: [...document.querySelector(".overview").tBodies[0].rows].map((row) => row.cells[0].textContent),
     }""")
     assert found.pop("concepts")[:4] == ["red", "blue", MARKUP, "Zèbre"]
-    assert found.pop("first") == "ranking-section"
+    assert found.pop("first") == "answer"
     assert found == {"title": "tiny · Robust TCAV", "broken": 0, "outside": 0, "too_wide": False}
+
+
+def test_cards_keep_names_as_text_and_their_line_rejects_the_concept(project, in_browser):
+    cards = in_browser("""return [...document.querySelectorAll(".card")].map((card) => ({
+        name: card.querySelector("h5 strong").textContent,
+        line: card.querySelector(".line").textContent,
+        button: card.querySelector(".line + button").textContent,
+        sides: [...card.querySelectorAll(".contrast img")].filter((image) => image.naturalWidth).length,
+    }))""")
+    assert len(cards) == len(project.table("ranking")) and {card["sides"] for card in cards} == {2}
+    for card in some([card for card in cards if card["name"] == MARKUP]):
+        study = read_study(project.file, text=f"{project.file.read_text('utf-8')}{card['line']}\n")
+        assert [MARKUP] in [target.rejects for target in study.question("tiny").classes.values()]
+
+
+def test_on_a_phone_without_javascript_the_first_screen_leads_to_the_cards_by_keyboard(in_browser):
+    found = in_browser(
+        """const links = [...document.querySelectorAll(".class-box > a")];
+        const right = document.body.getBoundingClientRect().right;
+        const folded = document.querySelector(".folded .card");
+        const wasFolded = !folded.checkVisibility();
+        folded.parentNode.firstElementChild.click();
+        return {
+            links: links.length,
+            reached: links.filter((link) => {
+                link.focus();
+                return document.activeElement === link && document.querySelector(link.hash).checkVisibility();
+            }).length,
+            unfolds: wasFolded && folded.checkVisibility(),
+            too_wide: [...document.querySelectorAll("#answer *, .card *")]
+              .filter((each) => each.getBoundingClientRect().right > right).length,
+            buttons: document.querySelectorAll("button").length,
+        }""",
+        width=400,
+        with_script=False,
+    )
+    assert found.pop("links") == found.pop("reached") > 0
+    assert found == {"unfolds": True, "too_wide": 0, "buttons": 0}
 
 
 def test_a_table_sorts_numbers_as_numbers_and_names_naturally(project, in_browser):

@@ -34,7 +34,7 @@ def test_photos_of_another_kind_in_a_concept_are_pointed_out(shared, tmp_path):
     flagged = re.findall(r'"flagged"><img [^>]*><figcaption><code>(.*?)</code>', page)
     assert set(planted) <= set(flagged)
     assert len(flagged) - len(planted) < 47 / 4  # it does not simply name them all
-    advice = page[page.index('id="advice"') : page.index('id="reading"')]
+    advice = page[page.index('id="advice"') : page.index('id="details"')]
     assert [name for name in planted if name not in advice] == []
 
 

@@ -130,7 +130,8 @@ def test_a_concept_gets_the_scans_number_and_a_tcav_score(describer):
     found = robust_tcav.scan(model, IMAGES, words="something green", describer=describer, **KEYS)
     results = robust_tcav.score(model, IMAGES, GREEN, describer=describer, **KEYS)
     assert rows_of_sea(results.ranking, "concept").loc["green", "reliance"] == pytest.approx(
-        rows_of_sea(found.words, "words").loc["something green", "reliance"]
+        rows_of_sea(found.words, "words").loc["something green", "reliance"],
+        rel=1e-5,  # the two run the network in other batches, and it has 32 bits
     )
     assert results.summary.set_index("class")["score_mean"].to_dict() == {"sea": 1, "sky": 0}
 

@@ -1,5 +1,6 @@
 """From discover to a release check and a search, through the real workflow."""
 
+import os
 import re
 import shutil
 from copy import deepcopy
@@ -7,9 +8,11 @@ from copy import deepcopy
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from PIL import Image
 
 import robust_tcav
+from cards import cards_in, has_green
 from marks import GREEN, SEA, SKY, mark_project, marked, noise
 from projects import Project, command
 from rows import some
@@ -27,7 +30,7 @@ def discovered(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def searched(discovered, tmp_path_factory):
-    """The component, named as the answer suggests, in a training set of photos that the model crops."""
+    """The component, named by the line on its card, in a training set of photos that the model crops."""
     project = copy_of(discovered[0], tmp_path_factory.mktemp("searched"))
     for folder, photos in {"sea": marked(noise(19, 7, SEA)), "=Doe": noise(9, 8, SKY)}.items():
         (project.folder / "train" / folder).mkdir(parents=True)
@@ -35,13 +38,14 @@ def searched(discovered, tmp_path_factory):
             Image.fromarray(np.pad(photo, [(0, 0), (8, 8), (0, 0)])).save(
                 project.folder / f"train/{folder}/p{number}.png"
             )
+    (project.folder / "train/sea/p18.png").rename(project.folder / "train/sea" / os.fsdecode(b"z\xe8bre.png"))
     shutil.copy(project.folder / "train/sea/p0.png", project.folder / "train/=Doe/copy.png")
     for name in ("broken.png", "phone.heic"):
         (project.folder / "train/sea" / name).write_text("not a photo")
-    [file] = re.findall(r'add a concept with \{component: "(.*)"\}', discovered[1])
+    [concept] = yaml.safe_load(cards_in(discovered[0])[0].line)["rejects"]["sea"].values()
+    assert f'{{component: "{concept["component"]}"}}' in discovered[1]
     project.study["models"]["net"] |= {"resize": "crop", "shard_size": 20}
-    project.study |= {"concepts": {"mark": {"component": file}}, "cavs": {"seeds": 1}}
-    project.study["classes"]["sea"] = {"path": "sea", "rejects": ["mark"]}
+    project.study |= {"rejects": {"sea": {"mark": concept}}, "cavs": {"seeds": 1}}
     project.study["experiments"]["search"] = {"photos": "train"}
     return project, project.command_line("--fail-on-rejected", check=False)
 
@@ -67,12 +71,15 @@ def test_its_report_has_the_components_and_no_empty_section(discovered):
     project = discovered[0]
     page = (project.report / "index.html").read_text("utf-8")
     assert re.findall('<section id="(.*?)"', page) == [
-        "ranking-section",
+        "answer",
+        "find",
         "discover-section",
-        "reading",
+        "details",
         "seen",
         "record",
     ]
+    mark = cards_in(project)[0]
+    assert (len(mark.crops), [has_green(side) for side in mark.sides]) == (6, [True, False])
     assert set(re.findall('href="#(.*?)"', page)) <= set(re.findall(' id="(.*?)"', page))
     assert [file.name for file in (project.report / "figures").iterdir()] == ["discover.png"]
     assert all((project.report / file).is_file() for file in some(project.table("discover")["concept_file"]))
@@ -102,7 +109,7 @@ def test_search_counts_each_subfolder_and_stores_none_of_its_photos(searched):
     rows = project.table("search")
     assert len(rows) == 29 and set(rows["subset"]) == {"sea", "'=Doe"}
     for row in some([*rows.query("shows").itertuples()]):
-        photo = Image.open(project.folder / "train" / row.file.lstrip("'"))
+        photo = Image.open(project.folder / "train" / row.file.lstrip("'").encode().decode("unicode_escape"))
         assert photo.getpixel((int(row.x * 32), int(row.y * 16))) == GREEN
     assert not set(rows["sha256"]) & set(project.table("photos")["sha256"])
     assert {"search.png", "search_examples.png"} <= {file.name for file in (project.report / "figures").iterdir()}

@@ -11,8 +11,10 @@ import pandas as pd
 import pytest
 import yaml
 from PIL import Image
+from scipy.special import logit
 
 import robust_tcav
+from cards import cards_in, has_green, headlines_in
 from marks import PHOTOS, SEA, colours, mark_network, mark_project, marked, noise, sea_log_odds
 from plain_reliance import plain_detector, plainly_erased
 from projects import REPOSITORY, Project, command
@@ -79,14 +81,26 @@ def test_the_terminal_the_json_and_junit_give_one_answer(finished):
     assert [case.get("name") for case in suite.findall("*[failure]")] == [failed["demand"]]
 
 
-def test_the_report_opens_with_the_chart_and_the_photos_where_the_concept_was_found(finished):
-    page = (finished[0].report / "index.html").read_text(encoding="utf-8")
-    assert page.index('id="ranking"') < page.index('alt="Where logo was found"') < page.index("<table")
+def test_a_card_shows_one_image_with_and_without_the_cue_and_both_answers(finished):
+    cards = {card.name: card for card in cards_in(finished[0]) if card.title.startswith("sea")}
+    assert next(iter(cards)) == "logo" and [card.line is None for card in cards.values()] == [True, False, False]
+    for name in ("logo", "pairs"):
+        assert [has_green(side) for side in cards[name].sides] == [True, False]
+        assert [answer.split()[0] for answer in cards[name].answers] == ["sea", "sky"]
+    with_logo, without = (int(re.search(r"(\d+)%", answer)[1]) / 100 for answer in cards["logo"].answers)
+    assert logit(with_logo) - logit(without) == pytest.approx(4, abs=0.4)  # as the network was set by hand
+    assert len(cards["folder"].crops) == 6 and all(map(has_green, cards["folder"].crops))
+
+
+def test_the_report_opens_with_the_verdict_and_a_line_that_starts_a_repair(finished):
+    [(result, line)] = headlines_in(finished[0])
+    assert (result, yaml.safe_load(line)["repair"]["concepts"]) == ("FAIL", ["logo"])
 
 
 def test_the_twin_passes_and_compare_shows_the_change(project):
     project.command_line("--model", "net=twin.keras", "--name", "twin", "--fail-on-rejected")
     assert project.named("twin").release == "PASS"
+    assert headlines_in(project.named("twin")) == [("PASS", "robust-tcav run study.yaml --fail-on-rejected")]
     command(project.folder, "compare", "marks", "twin", "--table", "changes.csv")
     row = pd.read_csv(project.folder / "changes.csv").set_index("concept").loc["logo"]
     assert row[["old_finding", "new_finding", "reliance_status"]].tolist() == ["relies", "does not rely", "changed"]
@@ -141,7 +155,7 @@ def test_score_gives_the_studys_tables(finished):
 def test_results_show_themselves_in_a_notebook(project):
     results = robust_tcav.run(project.save(), folder=project.folder, quiet=True)
     assert list(results.ranking["concept"]) == list(project.table("ranking")["concept"])
-    assert 'alt="Where logo was found"' in results._repr_html_()
+    assert cards_in(results) == cards_in(project) != []
     labels = " ".join(label.get_text() for axes in results.plot().axes for label in axes.get_yticklabels())
     assert all(concept in labels for concept in project.study["concepts"])
 

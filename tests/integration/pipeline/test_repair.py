@@ -11,6 +11,7 @@ from copy import deepcopy
 import numpy as np
 import pytest
 
+from cards import headlines_in
 from drawing import clipped_or_overlapping, drawn, with_long_names
 from marks import mark_project
 from projects import REPOSITORY, Project, command, execute
@@ -87,6 +88,12 @@ def test_the_file_opens_without_our_package_and_answers_as_the_report_says(finis
 
     [row] = project.table("repair").query("model == @model and measure == 'stamp answers'").to_dict("records")
     assert (row["before"], row["after"]) == (1, np.mean((stamped > 0) != (skies > 0))) == (1, 0)
+
+
+def test_the_report_opens_with_the_file_to_ship_in_place_of_each_model(finished):
+    shown = headlines_in(finished[0])
+    assert shown == [("FAIL", f"reports/marks/models/{file}") for file in ("net.keras", "module.pt")]
+    assert all((finished[0].folder / file).is_file() for _, file in shown)
 
 
 def test_the_table_has_each_measure_and_the_expected_concept_survives(finished):

@@ -14,7 +14,7 @@ from robust_tcav.api.serialising import serialised
 from robust_tcav.backends.outputs import GradientKind, gradient_factors
 from robust_tcav.core.blocks import Floats
 from robust_tcav.core.files import digest_of, staged
-from robust_tcav.core.messages import StudyError
+from robust_tcav.core.messages import StudyError, printable
 from robust_tcav.core.settings import checked
 from robust_tcav.store.packs import open_hdf5
 
@@ -36,7 +36,7 @@ class Cav:
     scaled_colours: Floats = field(repr=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As an HDF5 file, which holds numbers and names but no photos and no code."""
+        """As an HDF5 file, which holds numbers and names but no images and no code."""
         with staged(Path(path).expanduser()) as scratch, open_hdf5(scratch, "w") as file:
             file["vector"] = self.vector
             file.attrs.update({name: getattr(self, name) for name in (*TEXTS, "shape", "bias", "scaled_colours")})
@@ -82,7 +82,8 @@ class Cav:
                 factors = gradient_factors(result.logits.astype(np.float64), index, gradient, model.info.head)
                 part["sensitivity"] = result.gradients[0][self.layer].reshape(activations.shape) @ self.vector * factors
             parts.append(part)
-        return pd.concat(parts).set_axis(pd.Index([photo.name for photo in found], name="photo"))
+        names = [printable(photo.name) if isinstance(photo.name, str) else photo.name for photo in found]
+        return pd.concat(parts).set_axis(pd.Index(names, name="photo"))
 
     def _check(self, model: Model) -> None:
         if not isinstance(model, Model):

@@ -13,13 +13,14 @@ from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.results import one_of
 from robust_tcav.api.serialising import serialised
 from robust_tcav.api.setting_up import ModelArgument, check_images, resolved
-from robust_tcav.api.shown import ShownResults, with_pictures
+from robust_tcav.api.shown import ShownResults, cell_of_cards, with_pictures
 from robust_tcav.audit.settings import Minimums
 from robust_tcav.core.files import write_json
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import Seed, checked
 from robust_tcav.core.tables import NamedRow
 from robust_tcav.discovery.analysis import classes_to_discover
+from robust_tcav.discovery.cards import component_cards
 from robust_tcav.discovery.naming import Namer
 from robust_tcav.discovery.rows import discovery_rows
 from robust_tcav.discovery.sentences import component_lines
@@ -39,7 +40,10 @@ if TYPE_CHECKING:
 class Discovery(ShownResults):
     """`components` has a row for each component, and `photos` one for each component and class photo."""
 
-    def __init__(self, tables: dict[str, pd.DataFrame], warnings: Sequence[str], images: ImageCollection) -> None:
+    def __init__(
+        self, tables: dict[str, pd.DataFrame], warnings: Sequence[str], images: ImageCollection, cell: str
+    ) -> None:
+        self._cell = cell
         self._images = images
         self._found = tables["discover"]
         self.components = self._found.drop(columns="concept_file")
@@ -71,8 +75,8 @@ class Discovery(ShownResults):
         component: Component = rows["concept_file"].iloc[0]
         return component
 
-    def _figures(self) -> list["NotebookFigure"]:
-        return [self.plot()]
+    def _repr_html_(self) -> str:
+        return self._cell
 
 
 @serialised
@@ -141,4 +145,7 @@ def discover(
             named = with_origin(row, model.name, selection, "discover")
             rows.append((table, with_pictures(named, memory.stored, show_scans)))
     tables, notes = gathered(settings, rows)
-    return Discovery(tables, [*memory.doubts(), *notes], given_images.selected)
+    warnings = [*memory.doubts(), *notes]
+    cards = component_cards(tables["discover"], tables["discover_examples"], folder="")
+    cell = cell_of_cards("discover", cards, rows, memory.painter(show_scans), warnings)
+    return Discovery(tables, warnings, given_images.selected, cell)

@@ -13,7 +13,7 @@ from robust_tcav.reliance.findings import ranked
 from robust_tcav.reliance.settings import RelianceSettings
 from robust_tcav.reliance.tables import examples_in, reliance_tables, with_keys
 from robust_tcav.reliance.thresholds import Thresholds
-from robust_tcav.report.found_photos import found_photos
+from robust_tcav.report.card_pictures import Evidence, card_pictures
 from robust_tcav.report.notes import warnings_of
 from robust_tcav.report.short_answer import ShortAnswer
 from robust_tcav.steps.record import ModelRecord
@@ -49,9 +49,9 @@ class MemoryRun:
             tables["expectations"] = expectations_table(tables, {name: thresholds})
         short = ShortAnswer(tables, models, {name: thresholds}, warnings_of(models, tables))
         cavs = {name: ModelCavs(model.info, analysis.model.layers, concepts, self._store, lambda: model)}
-        examples = examples_in(self._tested["layer_tests"])
-        photos = found_photos(short, examples, lambda _: self._memory.stored.photos, shows_scans)
-        return Results(short, short.long_text(), lambda: photos, cavs)
+        evidence = Evidence(short.ranking, examples_in(self._tested))
+        pictures = card_pictures(short.cards, evidence, lambda _: self._memory.painter(shows_scans))
+        return Results(short, short.long_text(), lambda: pictures, cavs)
 
     def _measure(self, record: ModelRecord, thresholds: dict[str, Thresholds]) -> tuple[CavsAt, dict[str, Table]]:
         analysis = self._analysis

@@ -11,6 +11,7 @@ from robust_tcav.images.image import ImageCollection
 from robust_tcav.reliance.analysis import RelianceAnalysis
 from robust_tcav.reliance.concept_detectors import DetectorsAt
 from robust_tcav.reliance.negatives import background_of
+from robust_tcav.report.card_pictures import Painter
 from robust_tcav.report.notes import warnings_of
 from robust_tcav.steps.analysis import Analysis
 from robust_tcav.steps.record import ModelRecord
@@ -64,6 +65,9 @@ class MemoryStore:
         return [
             note.text for note in warnings_of(self.records, as_tables(self._predictions, SCORE_TABLES)) if note.serious
         ]
+
+    def painter(self, shows_scans: bool) -> Painter:
+        return Painter(self.records[self.model.name], self.stored.photos, shows_scans)
 
     def detectors(self) -> dict[str, DetectorsAt]:
         """By concept."""

@@ -14,7 +14,7 @@ from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.model import Model, own_random_states
 from robust_tcav.api.serialising import serialised
 from robust_tcav.api.setting_up import ModelArgument, check_images, resolved
-from robust_tcav.api.shown import ShownResults
+from robust_tcav.api.shown import ResultsInFigures
 from robust_tcav.audit.release import PASS
 from robust_tcav.audit.settings import Expectations, thresholds_of
 from robust_tcav.backends import backend_behind
@@ -43,7 +43,7 @@ DEFAULTS = RepairSettings()
 Concepts = Mapping[str, ImagesArgument | Mapping[str, Any]]
 
 
-class Repair(ShownResults):
+class Repair(ResultsInFigures):
     """`table` has each measure before and after, and `passed` says whether `model` passes the release check.
 
     `model` is the repaired one, which `save` writes. If that was no better, it is the original, and not `is_repaired`.

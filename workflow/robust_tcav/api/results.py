@@ -1,7 +1,6 @@
 """What `run` and `score` return."""
 
 import os
-from base64 import b64encode
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,9 +16,10 @@ from robust_tcav.cavs.averaging import mean_cav
 from robust_tcav.cavs.fitting import CavsAt
 from robust_tcav.core.files import write_json
 from robust_tcav.core.messages import StudyError, suggest
-from robust_tcav.report.found_photos import FoundPhotos
+from robust_tcav.report.card_pictures import Pictures
+from robust_tcav.report.headlines import headlines
+from robust_tcav.report.notebook import notebook_cell
 from robust_tcav.report.short_answer import ShortAnswer
-from robust_tcav.report.templates import templates
 from robust_tcav.store.packs import Store
 
 if TYPE_CHECKING:
@@ -44,24 +44,34 @@ class Results:
         self,
         short: ShortAnswer,
         answers: str,
-        photos: Callable[[], FoundPhotos],
+        pictures: Callable[[], Pictures],
         fitted: Mapping[str, ModelCavs],
         report: Path | None = None,
+        study_file: str | None = None,
     ) -> None:
         self.tables = dict(short.tables)
         self.answers = answers
         self.report = report
         self.summary, self.scores, self.controls = (self.tables[name] for name in ("summary", "scores", "controls"))
         self._short = short
-        self._photos = photos
+        self._pictures = pictures
+        self._study_file = study_file
         self._fitted = fitted
 
     def __repr__(self) -> str:
         return self._short.text() + (f"\nReport: {self.report}" if self.report else "")
 
     def _repr_html_(self) -> str:
-        chart = b64encode(self.plot()._repr_png_()).decode() if "ranking" in self.tables else None
-        return templates().get_template("notebook.html").render(short=self._short, photos=self._photos(), chart=chart)
+        short = self._short
+        return notebook_cell(
+            headlines=headlines(short, self._study_file) if short.release.result else (),
+            warnings=short.warnings,
+            lines=[*(line for model in short.models for line in short.lines_beside_cards(model)), *short.verdicts],
+            cards=short.cards,
+            pictures=self._pictures(),
+            figures=[self.plot()] if "ranking" in self.tables else (),
+            is_a_study=bool(self._study_file),
+        )
 
     @property
     def ranking(self) -> pd.DataFrame:

@@ -13,13 +13,14 @@ from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.results import one_of
 from robust_tcav.api.serialising import serialised
 from robust_tcav.api.setting_up import ModelArgument, check_images, resolved
-from robust_tcav.api.shown import ShownResults, with_pictures
+from robust_tcav.api.shown import ShownResults, cell_of_cards, with_pictures
 from robust_tcav.audit.settings import Minimums
 from robust_tcav.core.files import write_json
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import Count, Seed, checked
 from robust_tcav.core.tables import NamedRow
 from robust_tcav.discovery.scan.analysis import scan_task
+from robust_tcav.discovery.scan.cards import word_cards
 from robust_tcav.discovery.scan.rows import Scanner
 from robust_tcav.discovery.scan.sentences import scan_lines
 from robust_tcav.discovery.scan.settings import USUAL_IMAGES, ScanSettings
@@ -37,7 +38,8 @@ if TYPE_CHECKING:
 class Scan(ShownResults):
     """`words` has a row for each class and tested word, from the largest reliance down."""
 
-    def __init__(self, tables: dict[str, pd.DataFrame], warnings: Sequence[str]) -> None:
+    def __init__(self, tables: dict[str, pd.DataFrame], warnings: Sequence[str], cell: str) -> None:
+        self._cell = cell
         self._regions = dict(zip(tables["scan"]["words"], tables["scan"]["concept_file"], strict=True))
         self.words = tables["scan"].drop(columns="concept_file")
         super().__init__(tables | {"scan": self.words}, [*scan_lines(self.words)], warnings)
@@ -54,8 +56,8 @@ class Scan(ShownResults):
         """Write the crops that stood for some words. As the concept `{"regions": file}`, they need no describer."""
         write_json(Path(file).expanduser(), self._regions[one_of(words, self._regions, "words")])
 
-    def _figures(self) -> list["NotebookFigure"]:
-        return [self.plot()]
+    def _repr_html_(self) -> str:
+        return self._cell
 
 
 @serialised
@@ -123,4 +125,6 @@ def scan(
             named = with_origin(row, model.name, selection, "scan")
             rows.append((table, with_pictures(named, memory.stored, show_scans)))
     tables, notes = gathered(settings, rows)
-    return Scan(tables, [*memory.doubts(), *notes])
+    warnings = [*memory.doubts(), *notes]
+    cards = word_cards(tables["scan"], tables["scan_examples"])
+    return Scan(tables, warnings, cell_of_cards("scan", cards, rows, memory.painter(show_scans), warnings))

@@ -13,7 +13,7 @@ from robust_tcav.api.images import ImagesArgument, ShapeOf, one_by_one
 from robust_tcav.api.memory_store import MemoryStore
 from robust_tcav.api.serialising import serialised
 from robust_tcav.api.setting_up import ModelArgument, check_images, resolved
-from robust_tcav.api.shown import ShownResults
+from robust_tcav.api.shown import ResultsInFigures
 from robust_tcav.core.messages import StudyError
 from robust_tcav.core.settings import Seed, checked
 from robust_tcav.discovery.search.counts import SearchCounts, unread_note
@@ -31,7 +31,7 @@ PHOTOS_AT_ONCE = 256
 MOST_HELD = 1000  # arrays
 
 
-class Search(ShownResults):
+class Search(ResultsInFigures):
     """`photos` has a row for each concept, layer and photo, and `shares` one for each subfolder or label."""
 
     def __init__(self, tables: dict[str, pd.DataFrame], warnings: Sequence[str]) -> None:
@@ -122,7 +122,7 @@ def search(
         shown |= {photo.digest: photo for photo, _ in part}
         shown = {digest: shown[digest] for digest in search_counts.shown_photos}
         part = [*islice(waiting, PHOTOS_AT_ONCE)]
-    examples = search_counts.examples(lambda row: shown[row["sha256"]].displayed(show_scans))
+    examples = search_counts.examples(lambda photo, _: shown[photo].displayed(show_scans))
     found = {
         "search": pd.concat(tables, ignore_index=True),
         "search_shares": search_counts.shares(),

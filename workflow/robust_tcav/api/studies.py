@@ -14,8 +14,8 @@ from robust_tcav.core.messages import StudyError
 from robust_tcav.pipeline import paths
 from robust_tcav.pipeline.plan import Plan
 from robust_tcav.pipeline.scoring import ScoringPlan
-from robust_tcav.pipeline.stages.write_report import read_answer, read_photos
-from robust_tcav.report.found_photos import FoundPhotos
+from robust_tcav.pipeline.stages.write_report import read_answer, read_pictures
+from robust_tcav.report.card_pictures import Pictures
 from robust_tcav.runner.launch import run_quietly, snakemake_command
 from robust_tcav.store.cav_files import load_contrasts
 from robust_tcav.store.packs import Store
@@ -58,13 +58,12 @@ def run(
         fitted = {name: _fitted(model, folder) for name, model in plan.scoring.items()}
         answers = Path(report.answers).read_text(encoding="utf-8")
 
-    def photos() -> FoundPhotos:
+    def pictures() -> Pictures:
         with CALL_LOCK, chdir(folder):
-            if not (plan.reliance and plan.settings.photos):
-                return {}
-            return read_photos(record, short, Path(plan.reliance.results))
+            reliance_results = Path(plan.reliance.results) if plan.reliance else None
+            return read_pictures(record, short, reliance_results, report.note_files, Path(report.page).parent)
 
-    return Results(short, answers, photos, fitted, folder / report.page)
+    return Results(short, answers, pictures, fitted, folder / report.page, plan.settings.study_file)
 
 
 def _fitted(jobs: ScoringPlan, folder: Path) -> ModelCavs:

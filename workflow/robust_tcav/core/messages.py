@@ -92,5 +92,10 @@ def listed(names: Sequence[str], most: int = 8, last: str = "and") -> str:
     return f" {last} ".join([", ".join(shown[:-1]), shown[-1]]) if len(shown) > 1 else "".join(shown)
 
 
+def printable(name: str) -> str:
+    """A file's name may not be UTF-8, and pandas refuses such text where it has pyarrow."""
+    return name.encode(errors="backslashreplace").decode()
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.discovery.component_maps import ClassImages
-from robust_tcav.discovery.ranking import ranked_findings
+from robust_tcav.discovery.ranking import Finding, ranked_findings
 from robust_tcav.images.components import Component
 from robust_tcav.images.design import FEWEST_SCORED, Design
 from robust_tcav.images.regions import LARGEST_COVERED, Region, usual_area
@@ -15,7 +15,7 @@ from robust_tcav.reliance.effect_sizes import DOES_NOT_RELY
 from robust_tcav.reliance.layer_tests import LayerTests
 from robust_tcav.reliance.negatives import LayerImages, background_of
 from robust_tcav.reliance.region_test import RegionTest
-from robust_tcav.reliance.rows import EffectRow, LayerRow, RankingRow
+from robust_tcav.reliance.rows import EffectRow, LayerRow
 from robust_tcav.store.stored_model import StoredModel
 
 
@@ -28,7 +28,7 @@ class ComponentTests:
         self._stored = stored
         self._shapes = {layer: of.shapes[layer]}
 
-    def findings(self, components: Mapping[str, Component]) -> list[RankingRow]:
+    def findings(self, components: Mapping[str, Component]) -> list[Finding]:
         """From the largest reliance down. Most components matter little, which a few covers are enough to show."""
         small = {key for key, component in components.items() if usual_area(_examples(component)) <= LARGEST_COVERED}
         erased = {key: list(self._erased(component)) for key, component in components.items() if key not in small}
@@ -39,7 +39,7 @@ class ComponentTests:
                 covered[row["concept"]] = list(self._covered(components[row["concept"]], None))
         return self._ranked(erased, covered)
 
-    def _ranked(self, erased: dict[str, list[LayerRow]], covered: dict[str, list[EffectRow]]) -> list[RankingRow]:
+    def _ranked(self, erased: dict[str, list[LayerRow]], covered: dict[str, list[EffectRow]]) -> list[Finding]:
         return ranked_findings(self._of.gap.rows(self._stored), self._of.min_reliance, erased, covered)
 
     def _held_out(self, component: Component) -> list[str]:

@@ -1,6 +1,7 @@
 from collections.abc import Iterable
 
 from robust_tcav.core.tables import Tables
+from robust_tcav.steps.cards import Card
 from robust_tcav.steps.section import AnswerPart, FigureInfo, ReportSection
 
 
@@ -10,6 +11,12 @@ def _lines(tables: Tables, folder: str) -> Iterable[str]:
     return component_lines(tables["discover"])
 
 
+def _cards(tables: Tables, folder: str) -> Iterable[Card]:
+    from robust_tcav.discovery.cards import component_cards
+
+    return component_cards(tables["discover"], tables["discover_examples"], folder)
+
+
 def _next_step(tables: Tables, folder: str) -> str | None:
     from robust_tcav.discovery.sentences import how_to_test
 
@@ -17,11 +24,9 @@ def _next_step(tables: Tables, folder: str) -> str | None:
 
 
 SECTION = ReportSection(
-    "What does each class use?",
-    "Half of each class's images were factorised into components. Each was then tested in the other images that show "
-    "it: a small one is covered, and a large one is erased at the layer. Stability is how well it comes back "
-    "with other seeds and resampled photos, from 0 to 1. To test a component or to reject it, name its file as a "
-    "concept: NAME: {component: FILE}. The files are beside this report.",
+    "Which patterns does each class use?",
+    "Half of each class's images were split into recurring patterns, its components. Each was then tested in the other "
+    "images that show it: a small one is covered, and a large one is erased inside the network.",
     "discover",
     {
         "component": "{component}",
@@ -43,7 +48,8 @@ SECTION = ReportSection(
             "that should not decide the class.",
             ("discover", "discover_examples"),
             has_photos=True,
+            is_inlined=False,
         ),
     },
-    answer=AnswerPart(_lines, "See the components", "components", next_step=_next_step),
+    answer=AnswerPart(_lines, "find", "components", cards=_cards, next_step=_next_step),
 )

@@ -11,12 +11,14 @@ from robust_tcav.discovery.component_maps import ClassImages, ComponentMaps
 from robust_tcav.discovery.component_tests import ComponentTests
 from robust_tcav.discovery.factorisation import SHOWN, correlations
 from robust_tcav.discovery.naming import Namer
+from robust_tcav.discovery.settings import card_key
 from robust_tcav.images.components import Component
 from robust_tcav.images.design import FEWEST_SCORED
 from robust_tcav.images.regions import LARGEST_COVERED, usual_area
 from robust_tcav.reliance.concept_detectors import DetectorsAt
 from robust_tcav.reliance.rows import Reliance
 from robust_tcav.steps.base import Rows, note
+from robust_tcav.steps.cards import contrast_row
 from robust_tcav.store.stored_model import StoredModel
 
 NEAR = 0.3  # a correlation over places: below it, a concept is no help in naming a component
@@ -119,6 +121,7 @@ def _layer_rows(
             "concept_file": component.model_copy(update={"number": number}),
         }
         yield "discover", row
+        yield contrast_row(card_key(found.layer, number), finding["contrast"])
         for example in example_rows(found, index, stored.picture):
             yield "discover_examples", {"component": number, **example}
         for photo, peak in found.peaks.items():

@@ -12,6 +12,10 @@ UNNAMED = "unnamed"
 RECURS = 0.7  # the least stability
 
 
+def card_key(layer: str, component: int) -> str:
+    return f"{layer} {component}"
+
+
 class DiscoverSettings(ModelStep):
     """The components that each class uses, from its photos alone."""
 

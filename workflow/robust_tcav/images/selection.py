@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pydantic import BaseModel
 
-from robust_tcav.core.messages import StudyError
+from robust_tcav.core.messages import StudyError, printable
 from robust_tcav.images.design import Comparison, Design
 from robust_tcav.images.folders import ImageSet
 from robust_tcav.images.image import ImageCollection, InputImage
@@ -108,7 +108,7 @@ class Selection(BaseModel):
 
     def file_name(self, photo: str, own_set: ImageSet | None) -> str:
         """A photo's name within its folder, which is that of `own_set` if it has a copy."""
-        return (own_set and own_set.files.get(photo)) or self._names[photo]
+        return printable((own_set and own_set.files.get(photo)) or self._names[photo])
 
     @cached_property
     def _names(self) -> dict[str, str]:

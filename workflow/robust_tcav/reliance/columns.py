@@ -37,7 +37,7 @@ RANKING_COLUMNS = [
     *(*QUESTION, "rank", "finding", "evidence", "test", "images", "layer", *INTERVAL, "share", *COUNTS),
     *("min_reliance", "minimum_is_given", "obstacle", "mirrored", "stamp_changes_answers"),
 ]
-EXAMPLES = "examples.json"  # beside those tables: the photos in which each concept was found
+EXAMPLES = "examples.json"  # beside those tables: the images that picture each test
 
 
 def reliance_table_names(erases: bool, has_twins: bool, has_additions: bool) -> list[str]:

@@ -10,6 +10,7 @@ from robust_tcav.images.appearance import MOST_LOOKED_AT
 from robust_tcav.images.design import FEWEST_TESTED, Codes
 from robust_tcav.reliance.columns import ADD, ERASE, OWN
 from robust_tcav.reliance.concept_detectors import DetectorsAt, FittedDetectors
+from robust_tcav.reliance.contrasts import typical_contrast
 from robust_tcav.reliance.detectors import finds_concept
 from robust_tcav.reliance.effects import CHANGED, MEASURES, RELIANCE, Outcomes, leads, mean_effect
 from robust_tcav.reliance.finder import SoughtConcept
@@ -21,7 +22,7 @@ from robust_tcav.reliance.rows import EffectRow, Example, LayerFacts, LayerRow, 
 from robust_tcav.store.stored_model import StoredModel
 
 PHOTOS_PER_REFIT = 3  # every trial is a pass through the rest of the network, so only the full fit gets all images
-SHOWN_PHOTOS = {"class": 4, "concept": 2}
+SHOWN_PHOTOS = {"class": 3, "concept": 3}
 
 
 @dataclass(frozen=True)
@@ -108,8 +109,13 @@ class LayerTests(LayerImages):
             counts = Outcomes(with_cue[:count], without[:count], self.label, head).counts()
             effect = mean_effect(differences[:, :count], trials.photos, counts, self.design, self.seed, errors)
             rows.append(effect_row(trials.test, head, effect, OWN if trials.test == ERASE else None, layer))
-        log_odds = Outcomes(with_cue[:count], without[:count], self.label, of.model.info.head).differences()[RELIANCE]
-        return rows, dict(zip(trials.photos, log_odds.tolist(), strict=True))
+        outcomes = Outcomes(with_cue[:count], without[:count], self.label, of.model.info.head)
+        if contrast := typical_contrast(trials.test, [(photo, photo) for photo in trials.photos], outcomes, of.photos):
+            if trials.test == ERASE:
+                contrast.layer = layer
+                contrast.presence = self._presence([contrast.with_cue.sha256], of, layer, detectors)[0].tolist()
+            rows[0]["contrast"] = contrast
+        return rows, dict(zip(trials.photos, outcomes.differences()[RELIANCE].tolist(), strict=True))
 
     def _changed_logits(self, trials: Trials, of: StoredModel, layer: str, detectors: FittedDetectors) -> Floats:
         amounts = self._amounts(trials, of, layer, detectors)
@@ -191,8 +197,7 @@ class LayerTests(LayerImages):
         direction = np.sign(sum(falls.values()))
         most = sorted(falls, key=lambda photo: -direction * falls[photo])[: SHOWN_PHOTOS["class"]]
         photos = [*most, *self.concept_photos[: SHOWN_PHOTOS["concept"]]]
-        places = self.places(of.store, layer, photos).of(slice(None))
-        maps = detectors.presence(places, np.zeros(len(places), np.intp)).astype(np.float64).round(2)
+        maps = self._presence(photos, of, layer, detectors)
         examples: list[Example] = []
         for number, (photo, presence) in enumerate(zip(photos, maps, strict=True)):
             if number < len(most):
@@ -200,3 +205,7 @@ class LayerTests(LayerImages):
             else:
                 examples.append({"role": "concept", "sha256": photo, "fall": None, "presence": presence})
         return examples
+
+    def _presence(self, photos: list[str], of: StoredModel, layer: str, detectors: FittedDetectors) -> Floats:
+        places = self.places(of.store, layer, photos).of(slice(None))
+        return detectors.presence(places, np.zeros(len(places), np.intp)).astype(np.float64).round(2)

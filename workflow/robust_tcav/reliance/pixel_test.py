@@ -14,6 +14,7 @@ from robust_tcav.images.regions import Cover
 from robust_tcav.images.stamps import Crops
 from robust_tcav.reliance.columns import COVER, CROP, EDIT, OTHER, OWN, PAIR, STAMP
 from robust_tcav.reliance.concept_detectors import DetectorsAt
+from robust_tcav.reliance.contrasts import typical_contrast
 from robust_tcav.reliance.edits import Editor, Edits, Pair
 from robust_tcav.reliance.effects import LEAD, NO_COUNTS, RELIANCE, Outcomes, leads, mean_effect
 from robust_tcav.reliance.finder import SoughtConcept
@@ -106,12 +107,14 @@ class PairedTest(BaseModel):
         has_output = ~np.isnan(outcomes_of(list(seen.values()), of, self.label).differences()[RELIANCE])
         photos = [photo for photo, is_kept in zip(seen, has_output, strict=True) if is_kept]
         outcomes = outcomes_of([seen[photo] for photo in photos], of, self.label)
+        contrast = typical_contrast(test, [seen[photo] for photo in photos], outcomes, of.photos)
         for head in of.model.info.possible_heads if pairs else ():
             read = outcomes.under(head)
             differences = read.differences(is_contender=read.wins_once())
             effect = mean_effect(differences, photos, read.counts() if photos else NO_COUNTS, self.design, self.seed)
             row = effect_row(test, head, effect, images=side)
             row["unseen"] = len(pairs) - len(seen)
+            row["contrast"] = contrast
             yield row
 
 

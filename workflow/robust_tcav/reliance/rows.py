@@ -4,6 +4,7 @@ import math
 from typing import TypedDict
 
 from robust_tcav.core.blocks import Floats
+from robust_tcav.steps.cards import Contrast
 
 
 class Counts(TypedDict):
@@ -44,6 +45,7 @@ class EffectRow(Effect):
     visible: bool | None  # of the comparison: the concept shows in the pixels
     apart_from_classes: bool | None
     like_a_class: bool | None
+    contrast: Contrast | None  # for the report
 
 
 def effect_row(test: str, head: str, effect: Effect, images: str | None = None, layer: str | None = None) -> EffectRow:
@@ -58,6 +60,7 @@ def effect_row(test: str, head: str, effect: Effect, images: str | None = None, 
         "visible": None,
         "apart_from_classes": None,
         "like_a_class": None,
+        "contrast": None,
     }
 
 

@@ -65,7 +65,7 @@ def fold(log_odds: float) -> str:
     return f"{times:,.{int(times < 10)}f}-fold"
 
 
-def reliance_text(row: Row, key: str = "reliance") -> str:
+def reliance_text(row: Mapping[str, Any], key: str = "reliance") -> str:
     if math.isnan(row[key]):
         return "–"
     value, low, high = (f"{row[key + end]:+.2f}" for end in ("", "_low", "_high"))

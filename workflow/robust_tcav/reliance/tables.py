@@ -17,7 +17,7 @@ def with_keys(rows: Iterable[PartRow], model: str, name: str, concept: str | Non
 def reliance_tables(rows: Mapping[str, list[Row]]) -> dict[str, Table]:
     """`rows` are by the kind of their part."""
     gaps = {(row["model"], row["class"], row["head"]): row["gap"] for row in rows["gap"]}
-    effects = [row | effect for row in rows["layer_tests"] for effect in row["effects"]] + rows["effects"]
+    effects = every_test(rows)
     for effect in effects:
         if effect["photos"]:
             gap = gaps[effect["model"], effect["class"], effect["head"]]
@@ -40,5 +40,11 @@ def _stamp_rows(effects: list[Row]) -> list[Row]:
     return list(by_question.values())
 
 
-def examples_in(rows: list[Row]) -> list[Row]:
-    return [{key: row[key] for key in (*QUESTION, "layer", "examples")} for row in rows]
+def every_test(rows: Mapping[str, list[Row]]) -> list[Row]:
+    return [row | effect for row in rows["layer_tests"] for effect in row["effects"]] + rows["effects"]
+
+
+def examples_in(rows: Mapping[str, list[Row]]) -> list[Row]:
+    """What the report needs to picture each test."""
+    keys = (*QUESTION, "test", "layer", "reliance", "contrast", "examples")
+    return [{key: test.get(key) for key in keys} for test in every_test(rows) if test["contrast"]]

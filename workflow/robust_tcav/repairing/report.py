@@ -1,13 +1,19 @@
 from collections.abc import Iterable
 
 from robust_tcav.core.tables import Tables
-from robust_tcav.steps.section import AnswerPart, FigureInfo, ReportSection
+from robust_tcav.steps.section import AnswerPart, FigureInfo, NewModel, ReportSection
 
 
 def _lines(tables: Tables, folder: str) -> Iterable[str]:
     from robust_tcav.repairing.sentences import repair_lines
 
     return repair_lines(tables["repair"], tables["repair_trials"], folder)
+
+
+def _new_model(tables: Tables, folder: str) -> NewModel:
+    from robust_tcav.repairing.sentences import new_model
+
+    return new_model(tables["repair"], tables["repair_trials"], folder)
 
 
 SECTION = ReportSection(
@@ -32,5 +38,5 @@ SECTION = ReportSection(
             "on expected concepts remains.",
         ),
     },
-    answer=AnswerPart(_lines, "See the repair", "repair", starts_with_verdict=True),
+    answer=AnswerPart(_lines, "fix", "repair", new_model=_new_model),
 )

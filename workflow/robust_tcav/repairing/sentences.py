@@ -9,18 +9,33 @@ from robust_tcav.core.tables import Row, Table
 from robust_tcav.reliance.effect_sizes import LARGE, RELIES
 from robust_tcav.repairing import settings as measures
 from robust_tcav.repairing.verdict import Remainder, remainders, rows_for
+from robust_tcav.steps.section import NewModel
 
 MORE = 0.1  # of the gap: a concept whose effect grows by so much is leaned on more
+MOST_TOLD = 2  # removed concepts that get a sentence each
 KEPT = 0.5  # of an expected concept's effect
 
 
 def repair_lines(table: Table, trials: Table, folder: str = "") -> list[str]:
     """Both tables hold one model's rows. `folder` is the report's."""
-    left = " ".join([*map(_what_is_left, remainders(table)), *_other_concepts(table)])
+    remaining = remainders(table)
+    told = [_what_is_left_of_many(remaining)] if len(remaining) > MOST_TOLD else map(_what_is_left, remaining)
+    left = " ".join([*told, *_other_concepts(table)])
     lines = [left or "What is left of the concepts was not measured.", _accuracy(table)]
     for row in rows_for(table, measures.NOT_SAVED):
         return [f"The tuned model is no better, so the original is kept: {row['reason']}.", *lines]
     return [*lines, _release(table) + "".join(_files(trials, folder))]
+
+
+def new_model(table: Table, trials: Table, folder: str) -> NewModel:
+    """The same in short, for the top of the report."""
+    for row in rows_for(table, measures.NOT_SAVED):
+        return NewModel(None, f"The repair did not help, so the original is kept: {row['reason']}.")
+    [row] = rows_for(table, measures.RELEASE)
+    [files] = trials.dropna(subset="saved_as").to_dict("records")
+    file = files["weights_saved_as"] if isinstance(files["weights_saved_as"], str) else files["saved_as"]
+    fate = "passes" if row["finding_after"] == PASS else f"does not pass, since {row['reason']}"
+    return NewModel(row["finding_after"], f"The repaired model {fate}. {_accuracy(table)}", f"{folder}/{file}")
 
 
 def _what_is_left(left: Remainder) -> str:
@@ -35,6 +50,26 @@ def _what_is_left(left: Remainder) -> str:
     if left.after >= left.before:
         return f"All of the effect of “{left.concept}” remains: {sizes}."
     return f"{left.after / left.before:.0%} of the effect of “{left.concept}” remains: {sizes}."
+
+
+def _what_is_left_of_many(remaining: list[Remainder]) -> str:
+    sizes = [
+        f"“{left.concept}” is unknown"
+        if math.isnan(left.before + left.after)
+        else f"“{left.concept}” went from {left.before:.0%} to {left.after:.0%}"
+        for left in remaining
+    ]
+    text = f"As a share of the class's gap, the effect of {listed(sizes, len(sizes))}."
+    doubts = {
+        "Layer tests can read too little, and measured {}.": [left for left in remaining if not left.in_pixels],
+        "More may be left of the real cue of {}, since only the stamp or edit was tested.": [
+            left for left in remaining if left.is_only_added
+        ],
+    }
+    for doubt, concerned in doubts.items():
+        names = "all of them" if concerned == remaining else listed([f"“{left.concept}”" for left in concerned])
+        text += f" {doubt.format(names)}" if concerned else ""
+    return text
 
 
 def _other_concepts(table: Table) -> Iterator[str]:

@@ -32,15 +32,17 @@ def _series(table: Table) -> str:
     return f"{start} with {sizes} negatives" if sizes else start
 
 
-def experiment_sections(record: Record, tables: Tables, notes: Mapping[str, list[str]]) -> list[dict[str, Any]]:
-    """`notes` has an entry for each experiment that ran."""
+def experiment_sections(
+    record: Record, tables: Tables, notes: Mapping[str, list[str]]
+) -> dict[str, list[dict[str, Any]]]:
+    """By chapter: find, fix and experiments. `notes` has an entry for each step that ran."""
     images = {photo: image for model in record.models.values() for photo, image in model.photos.images().items()}
 
     def source_of(photo: str) -> str:
         return data_address(as_image(stand_in())) if record.withholds(images[photo]) else thumbnail(images[photo])
 
     figures = figures_for(tables, record.settings.photos)
-    sections = []
+    sections: dict[str, list[dict[str, Any]]] = {"find": [], "fix": [], "experiments": []}
     for name, own_notes in notes.items():
         section = section_of(name)
         galleries = islice(section.galleries(tables), MOST_GALLERIES + 1)  # one more tells that there are more
@@ -48,7 +50,7 @@ def experiment_sections(record: Record, tables: Tables, notes: Mapping[str, list
         columns = {key: f"{{{key}}}" for key in ("model", "set", "class", "concept", "layer") if key in table}
         columns |= section.columns
         rows = [[_Cells().vformat(layout, (), row) for layout in columns.values()] for row in table.to_dict("records")]
-        sections.append(
+        sections[section.answer.chapter if section.answer else "experiments"].append(
             {"name": name, "text": section, "notes": own_notes, "headings": list(columns), "rows": rows}
             | {"series": rows and _series(table), "figures": [key for key in figures if FIGURES[key].section == name]}
             | {

@@ -1,4 +1,4 @@
-// Sorting and filtering. The report is complete without them.
+// Sorting, filtering and copying. The report is complete without them.
 "use strict";
 
 const collator = new Intl.Collator(undefined, { numeric: true });
@@ -43,6 +43,15 @@ function addFilter(before, items, textOf, noun, afterwards = () => {}) {
     afterwards(words.length > 0);
   });
   return box;
+}
+
+for (const line of navigator.clipboard ? document.querySelectorAll(".line") : []) {
+  const button = Object.assign(document.createElement("button"), { className: "copy", textContent: "Copy" });
+  button.addEventListener("click", async () => {
+    await navigator.clipboard.writeText(line.textContent);
+    button.textContent = "Copied";
+  });
+  line.after(button);
 }
 
 for (const table of document.querySelectorAll("table.data")) {

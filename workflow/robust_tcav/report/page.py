@@ -15,24 +15,27 @@ from robust_tcav.images.image import InputImage
 from robust_tcav.images.selection import Selection
 from robust_tcav.report.advice import find_advice
 from robust_tcav.report.as_seen import as_seen
+from robust_tcav.report.card_pictures import Pictures
 from robust_tcav.report.catalogue import FIGURES
+from robust_tcav.report.deck import Deck
 from robust_tcav.report.experiments import experiment_sections
-from robust_tcav.report.found_photos import FoundPhotos
+from robust_tcav.report.headlines import headlines
 from robust_tcav.report.inlining import inline_figures
 from robust_tcav.report.overview import overviews
 from robust_tcav.report.record import Record
-from robust_tcav.report.short_answer import ShortAnswer
+from robust_tcav.report.short_answer import MOST_LINES, ShortAnswer
 from robust_tcav.report.templates import templates
 from robust_tcav.report.word_crops import word_crops
 from robust_tcav.tcav.sentences import find_answers
 
 MOST_ROWS = 4000  # of one table in the page
+MOST_WARNINGS = 2  # that are not folded away
 
 
 def render_report(
     record: Record,
     short: ShortAnswer,
-    photos: FoundPhotos,
+    pictures: Pictures,
     experiment_notes: Mapping[str, list[str]],
     figures: Mapping[str, Path],
     table_names: list[str],
@@ -51,6 +54,7 @@ def render_report(
     for number, answer in enumerate(answers):
         by_class[answer.model, answer.target_class].append((number, answer))
     summary = tables["summary"] if len(tables["summary"]) <= MOST_ROWS else leading_series(tables["summary"])
+    inlined = {name: file for name, file in figures.items() if FIGURES[name].is_inlined}
     page = environment.get_template("page.html").render(
         record=record,
         settings=record.settings,
@@ -61,7 +65,8 @@ def render_report(
         ],
         leading=answers[0].layers[0] if answers else None,
         short=short,
-        photos=photos,
+        headlines=headlines(short, record.settings.study_file),
+        deck=Deck(short.cards, pictures, is_a_study=True),
         erased=erased,
         notes=short.notes,
         word_crops=word_crops(record),
@@ -71,11 +76,13 @@ def render_report(
         results=RESULTS,
         comparisons=_worth_showing(tables["comparisons"])[:MOST_ROWS].to_dict("records"),
         advice=advice,
-        experiments=experiment_sections(record, tables, experiment_notes),
+        chapters=experiment_sections(record, tables, experiment_notes),
         overviews=overviews(answers),
         summary=summary[:MOST_ROWS].to_dict("records"),
         summary_rows=len(tables["summary"]),
         most_rows=MOST_ROWS,
+        most_warnings=MOST_WARNINGS,
+        most_verdicts=MOST_LINES,
         most_galleries=MOST_GALLERIES,
         demos=[
             (environment.get_template(f"demos/{name}/report.html").module, findings)
@@ -84,8 +91,9 @@ def render_report(
         ],
         figures={
             name: {"entry": FIGURES[name], "target": figures[name], "image": image}
-            for name, image in inline_figures(figures).items()
+            for name, image in inline_figures(inlined).items()
         },
+        targets=figures,
         photo_sets={name: list(_photo_sets(model.photos)) for name, model in record.models.items()},
         table_names=table_names,
     )

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -11,14 +12,16 @@ import pandas as pd
 from robust_tcav.audit.judgements import find_judgements
 from robust_tcav.audit.release import Release, check_release
 from robust_tcav.core.messages import counted, listed
-from robust_tcav.core.tables import QUESTION, Table, Tables, leading_series
+from robust_tcav.core.tables import QUESTION, Row, Table, Tables, leading_series
 from robust_tcav.reliance.effect_sizes import COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE, LARGE, RELIES
 from robust_tcav.reliance.rows import RankingRow
 from robust_tcav.reliance.sentences import advice_for, finding_sentence, raised_sentences, stamp_sentence
 from robust_tcav.reliance.thresholds import ThresholdsByModel
+from robust_tcav.report.concept_cards import CONCEPTS, concept_cards
 from robust_tcav.report.notes import Note
+from robust_tcav.steps.cards import Card
 from robust_tcav.steps.record import ModelRecord
-from robust_tcav.steps.section import AnswerPart
+from robust_tcav.steps.section import AnswerPart, NewModel
 from robust_tcav.study.steps import STEPS, section_of, settings_class
 from robust_tcav.tcav.sentences import by_layer, find_answers
 
@@ -90,6 +93,28 @@ class ShortAnswer:
             if section.answer and section.table in self.tables
         }
 
+    @property
+    def ranking(self) -> list[Row]:
+        return list(self.tables["ranking"].to_dict("records")) if "ranking" in self.tables else []
+
+    @cached_property
+    def cards(self) -> dict[str, list[Card]]:
+        """Those of the study's concepts, and then each step's."""
+        cards = {CONCEPTS: concept_cards(self.tables)}
+        for step, part in self.parts.items():
+            if part.cards:
+                cards[step] = list(part.cards(self.tables, self.folder))
+        return cards
+
+    def lines_beside_cards(self, model: ModelAnswer) -> list[str]:
+        of_steps = (lines for step, lines in model.steps.items() if step not in self.cards)
+        return [*model.stamps, *chain.from_iterable(of_steps)]
+
+    def new_models(self, model: str) -> Iterator[NewModel]:
+        for step, part in self.parts.items():
+            if part.new_model and (tables := self._of_step(step, model)):
+                yield part.new_model(tables, self.folder)
+
     @cached_property
     def next_steps(self) -> list[str]:
         return [line for part in self.parts.values() if (line := part.next_step(self.tables, self.folder))]
@@ -103,7 +128,7 @@ class ShortAnswer:
     @cached_property
     def cures(self) -> list[str]:
         """What to do about each obstacle that leaves a finding inconclusive."""
-        rows = self.tables["ranking"].dropna(subset="obstacle").to_dict("records") if "ranking" in self.tables else ()
+        rows = [row for row in self.ranking if pd.notna(row["obstacle"])]
         cures = (f"{row['obstacle'].capitalize()}: {advice_for(row['obstacle'], row['test'])}" for row in rows)
         return list(dict.fromkeys(cures))
 
@@ -154,10 +179,14 @@ class ShortAnswer:
     def _lines_of_steps(self, model: str) -> dict[str, list[str]]:
         lines = {}
         for step, part in self.parts.items():
-            tables = {name: self._of_model(name, model) for name in settings_class(step).tables if name in self.tables}
-            if any(len(table) for table in tables.values()):
+            if tables := self._of_step(step, model):
                 lines[step] = list(part.lines(tables, self.folder))
         return lines
+
+    def _of_step(self, step: str, model: str) -> Tables:
+        """Empty where the step passed this model over."""
+        tables = {name: self._of_model(name, model) for name in settings_class(step).tables if name in self.tables}
+        return tables if any(len(table) for table in tables.values()) else {}
 
     def _rows(self, table: str, model: str) -> list[Any]:
         return list(self._of_model(table, model).to_dict("records")) if table in self.tables else []

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import jinja2
 
+from robust_tcav.core.messages import counted, listed
 from robust_tcav.reliance.sentences import reliance_text
 from robust_tcav.report.inlining import data_address
 from robust_tcav.tcav.sentences import alignment_text, score_text
@@ -25,6 +26,8 @@ def templates() -> jinja2.Environment:
         fixed=_fixed,
         p=_p_value,
         inline=data_address,
+        listed=listed,
+        counted=counted,
     )
     return environment
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from robust_tcav.core.messages import listed
 from robust_tcav.core.tables import Table, Tables
+from robust_tcav.steps.cards import Card
 
 
 @dataclass(frozen=True)
@@ -13,6 +15,7 @@ class FigureInfo:
     how_to_read: str
     tables: tuple[str, ...] = ()  # the arguments of its draw function; by default the table of the figure's name
     has_photos: bool = False
+    is_inlined: bool = True  # else cards show the same in the report
     section: str | None = None  # of the report; an experiment's figures go in its own
 
 
@@ -32,14 +35,24 @@ class Gallery:
 
 
 @dataclass(frozen=True)
+class NewModel:
+    """How a model that a step made fares in the release check."""
+
+    result: str | None  # None where the original is kept
+    text: str
+    file: str | None = None
+
+
+@dataclass(frozen=True)
 class AnswerPart:
     """What a step adds to the short answer. Its functions take the tables, and the report's folder."""
 
     lines: Callable[[Tables, str], Iterable[str]]  # from one model's rows
-    link: str  # the text of the link to the step's section
+    chapter: Literal["find", "fix"]  # of the report
     json_key: str  # of the section's table, in answers.json
     noun: str = "line"  # for those that the terminal leaves out
-    starts_with_verdict: bool = False
+    cards: Callable[[Tables, str], Iterable[Card]] | None = None  # in the report, they replace the lines
+    new_model: Callable[[Tables, str], NewModel] | None = None  # from one model's rows
     next_step: Callable[[Tables, str], str | None] = lambda tables, folder: None
 
 

@@ -45,6 +45,10 @@ def study_schema() -> str:
     sections["Model"]["properties"]["labels"]["anyOf"].append({"type": "object"})
     for keys in (schema["properties"], sections["Model"]["properties"]):
         keys["classes"]["anyOf"].append(TEXT)
+    rejects = schema["properties"]["rejects"]
+    names = {"type": "array", "items": TEXT}
+    rejects["additionalProperties"] = {"anyOf": [rejects["additionalProperties"], names]}
+    schema["properties"]["rejects"] = {"anyOf": [rejects, names]}
     for key in ("train", "test"):
         sections["RepairSettings"]["properties"][key] = {"anyOf": [sections["RepairSettings"]["properties"][key], TEXT]}
     for name, section in sections.items():

@@ -22,6 +22,7 @@ from robust_tcav.study.experiments import KINDS, Experiments, place_of
 from robust_tcav.study.images import Negatives, TargetClass
 from robust_tcav.study.labels import class_names_of
 from robust_tcav.study.questions import Question, check_experiment, narrowed
+from robust_tcav.study.rejections import EVERY_CLASS, Rejections, rejected_by, with_rejections
 from robust_tcav.tcav.settings import CavSettings
 from robust_tcav.words.settings import DescriberKey
 
@@ -85,6 +86,7 @@ class Study(Minimums):
     models: Annotated[dict[str, Model], Field(min_length=1)]
     classes: Annotated[dict[str, TargetClass] | None, OR_A_FOLDER] = None
     concepts: dict[str, Concept] | None = None
+    rejects: Rejections = Field(default_factory=dict)
     negatives: Negatives | None = None
     describer: DescriberKey | None = None
     reliance: Reliance = Field(default_factory=RelianceSettings)
@@ -100,6 +102,10 @@ class Study(Minimums):
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
+        known = {name: None for spec in self.models.values() for name in spec.classes or self.classes or ()}
+        for name in self.rejects if known else ():
+            if name not in (*known, EVERY_CLASS):
+                raise ValueError(f"rejects: unknown class '{name}'. {suggest(name, known)}")
         for model in self.models:
             for name, target in self.question(model).classes.items():
                 for key in target.label if isinstance(target.label, dict) else ():
@@ -136,6 +142,7 @@ class Study(Minimums):
         }
         if not classes:
             raise ValueError(f"model '{model}' has no classes. Add some, such as classes: {{zebra: photos/zebra}}")
+        classes, concepts = with_rejections(classes, concepts, self.rejects)
         if not concepts and all(step.needs_concepts for step in steps.values()):
             raise ValueError(
                 f"model '{model}' has no concepts. Add some, such as concepts: {{striped: photos/striped}}, or find "
@@ -149,7 +156,8 @@ class Study(Minimums):
             named = dict.fromkeys(target.concepts or concepts, "concepts") | target.expectations
             for key, place in named.items():
                 if key not in concepts:
-                    raise ValueError(f"classes.{name}.{place}: unknown concept '{key}'. {suggest(key, concepts)}")
+                    where = "rejects" if key in rejected_by(name, self.rejects) else f"classes.{name}.{place}"
+                    raise ValueError(f"{where}: unknown concept '{key}'. {suggest(key, concepts)}")
             concepts_of[name] = list(named)
         used = {key: value for key, value in concepts.items() if any(key in asked for asked in concepts_of.values())}
         untested = {key: value for key, value in concepts.items() if key not in used}

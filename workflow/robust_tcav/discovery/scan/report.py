@@ -1,6 +1,7 @@
 from collections.abc import Iterable
 
 from robust_tcav.core.tables import Tables
+from robust_tcav.steps.cards import Card
 from robust_tcav.steps.section import AnswerPart, FigureInfo, ReportSection
 
 
@@ -8,6 +9,12 @@ def _lines(tables: Tables, folder: str) -> Iterable[str]:
     from robust_tcav.discovery.scan.sentences import scan_lines
 
     return scan_lines(tables["scan"])
+
+
+def _cards(tables: Tables, folder: str) -> Iterable[Card]:
+    from robust_tcav.discovery.scan.cards import word_cards
+
+    return word_cards(tables["scan"], tables["scan_examples"])
 
 
 def _next_step(tables: Tables, folder: str) -> str | None:
@@ -20,8 +27,7 @@ SECTION = ReportSection(
     "What does each class rely on, in words?",
     "An image-text model, the describer, looked for each word of a vocabulary in crops from half of the images. The "
     "most promising words were then erased, at one layer, from the other half. A word is only as good as its crops, "
-    "so look at those first. To test a word or to reject it, make it a concept: NAME: {words: WORDS}. With its file, "
-    "as NAME: {regions: FILE}, that needs no describer. The files are beside this report.",
+    "so look at those first.",
     "scan",
     {
         "words": "{words}",
@@ -38,7 +44,8 @@ SECTION = ReportSection(
             "is about what the crops have in common. If that is not what the words say, go by the crops.",
             ("scan", "scan_examples"),
             has_photos=True,
+            is_inlined=False,
         ),
     },
-    answer=AnswerPart(_lines, "See the crops", "words", next_step=_next_step),
+    answer=AnswerPart(_lines, "find", "words", cards=_cards, next_step=_next_step),
 )

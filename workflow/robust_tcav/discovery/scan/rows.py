@@ -25,6 +25,7 @@ from robust_tcav.reliance.negatives import LayerImages, background_of
 from robust_tcav.reliance.places import Places, grid_of
 from robust_tcav.reliance.rows import LayerRow, Reliance
 from robust_tcav.steps.base import Rows, note
+from robust_tcav.steps.cards import contrast_row
 from robust_tcav.store.stored_model import StoredModel
 
 MOST_SCREENED, MOST_TESTED = 50, 50  # images of a class
@@ -133,6 +134,7 @@ class Scanner:
                 "concept_file": self._found.regions(words),
             }
             yield "scan", row
+            yield contrast_row(words, finding["contrast"])
             yield from (("scan_examples", crop) for crop in self._crops(words, of_class.name))
 
     def _erased(self, of_class: ScannedClass, words: str, held_out: list[str]) -> list[LayerRow]:

@@ -8,7 +8,7 @@ import pandas as pd
 from PIL import Image, ImageDraw
 
 from robust_tcav.core.blocks import Pixels
-from robust_tcav.core.messages import counted, listed
+from robust_tcav.core.messages import counted, listed, printable
 from robust_tcav.core.tables import Row, Table
 from robust_tcav.discovery.search.rows import SearchRow
 from robust_tcav.discovery.search.settings import DETECTOR, SearchSettings
@@ -24,12 +24,15 @@ class SearchCounts:
     def __init__(self) -> None:
         self._counts: list[Table] = []
         self._examples: list[Table] = []
+        self._files: dict[str, str] = {}  # of the examples, as the file system spells them
         self._facts: dict[tuple[str, ...], Row] = {}
 
     def add(self, model: str, facts: Iterable[FinderFacts], rows: Iterable[SearchRow]) -> Table:
         """It returns the rows as a part of the search's table."""
         self._facts |= {(model, finder["concept"], finder["layer"]): {**finder, "model": model} for finder in facts}
-        table = pd.DataFrame(rows, columns=SearchSettings.tables["search"]).assign(model=model)
+        rows = list(rows)
+        named = [{**row, "file": printable(row["file"]), "subset": printable(row["subset"])} for row in rows]
+        table = pd.DataFrame(named, columns=SearchSettings.tables["search"]).assign(model=model)
         if len(table):
             keys = [*DETECTOR, "subset"]
             deciding = [key for key, facts in self._facts.items() if facts["decides"]]
@@ -37,6 +40,8 @@ class SearchCounts:
             self._counts = [pd.concat([*self._counts, counts]).groupby(keys, sort=False, as_index=False).sum()]
             candidates = table.merge(pd.DataFrame(deciding, columns=DETECTOR))
             self._examples = [_examples_among(pd.concat([*self._examples, candidates]))]
+            files = self._files | {row["sha256"]: row["file"] for row in rows}
+            self._files = {photo: files[photo] for photo in self.shown_photos}
         return table
 
     @property
@@ -48,10 +53,12 @@ class SearchCounts:
         table = rows[0].assign(share=rows[0]["showing"] / rows[0]["photos"]) if rows else pd.DataFrame()
         return table.reindex(columns=SearchSettings.tables["search_shares"])
 
-    def examples(self, image_of: Callable[[Row], Image.Image] | None) -> Table:
-        """Without `image_of`, they have no pictures."""
+    def examples(self, image_of: Callable[[str, str], Image.Image] | None) -> Table:
+        """`image_of` takes an image's SHA-256 and its file. Without it, they have no pictures."""
         rows = [row for table in self._examples for row in table.to_dict("records")]
-        rows = [row | {"picture": _ringed(image_of(row), row["x"], row["y"])} if image_of else row for row in rows]
+        if image_of:
+            for row in rows:
+                row["picture"] = _ringed(image_of(row["sha256"], self._files[row["sha256"]]), row["x"], row["y"])
         return pd.DataFrame(rows, columns=SearchSettings.tables["search_examples"])
 
 

@@ -39,5 +39,5 @@ SECTION = ReportSection(
             has_photos=True,
         ),
     },
-    answer=AnswerPart(_lines, "See the search", "search", noun="search result"),
+    answer=AnswerPart(_lines, "find", "search", noun="search result"),
 )

@@ -13,6 +13,7 @@ from robust_tcav.images.components import Component
 from robust_tcav.images.image import ImageCollection
 from robust_tcav.images.private_scans import stand_in, stand_in_for_picture
 from robust_tcav.images.word_regions import WordRegions
+from robust_tcav.steps.cards import CONTRASTS, contrasts_among
 from robust_tcav.steps.gathering import gathered, with_origin
 from robust_tcav.steps.pictures import PictureFolder, packed
 from robust_tcav.store.required_rows import Manifest
@@ -37,9 +38,10 @@ def run(
     experiment = settings_class(name).model_validate(settings)
     with staged(output) as folder:
         pictures = PictureFolder(folder, name)
-        rows = (named for part in parts for named in _rows(part, name, pictures, shows_scans))
+        rows = [named for part in parts for named in _rows(part, name, pictures, shows_scans)]
         tables, notes = gathered(experiment, ((table, _with_saved_concept(row, folder)) for table, row in rows))
         write_json(folder / "notes.json", notes)
+        write_json(folder / f"{CONTRASTS}.json", contrasts_among(rows))
         for copy in copies.keys() & experiment.files_kept(tables):
             source, file_name = copies[copy]
             (folder / copy).parent.mkdir(exist_ok=True)

@@ -31,7 +31,7 @@ def run(output: Path, models: dict[str, ModelResults], tables: list[str]) -> Non
         for part in results.parts:
             rows[part.kind] += with_keys(by_file[part.file], model, part.name, part.concept)
     with staged(output) as folder:
-        write_json(folder / EXAMPLES, examples_in(rows["layer_tests"]))
+        write_json(folder / EXAMPLES, examples_in(rows))
         for name, table in reliance_tables(rows).items():
             if name in tables:
                 write_table(table, folder / f"{name}.csv")

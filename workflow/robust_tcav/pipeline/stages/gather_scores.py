@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from robust_tcav.core.files import read_json, staged, write_json
+from robust_tcav.core.messages import printable
 from robust_tcav.core.tables import NamedRow, write_table
 from robust_tcav.images.comparisons import COMPARISON_COLUMNS
 from robust_tcav.images.selection import Selection
@@ -61,4 +62,4 @@ def _photo_rows(selection: Selection) -> Iterator[dict[str, Any]]:
     for role, name, size, index, photos in selection.photo_sets():
         keys = {"role": role, "set": name, "negative_size": size, "negative_set": index}
         for photo, file in sorted(photos.files.items(), key=lambda item: item[1]):
-            yield keys | {"file": file, "sha256": photo}
+            yield keys | {"file": printable(file), "sha256": photo}

@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image
 
 from robust_tcav.core.files import read_json, staged, write_json
-from robust_tcav.core.tables import Row, Table, write_in_parts, write_table
+from robust_tcav.core.tables import Table, write_in_parts, write_table
 from robust_tcav.discovery.search.counts import SearchCounts, unread_note
 from robust_tcav.images.image import InputImage
 from robust_tcav.report.withholding import alias
@@ -26,8 +26,8 @@ def run(
                 unread.update(part["unread"])
                 yield search_counts.add(model, part["facts"], part["rows"])
 
-    def image_of(row: Row) -> Image.Image:
-        return InputImage(row["file"], row["sha256"], folder / row["file"]).displayed(shows_scans)
+    def image_of(photo: str, file: str) -> Image.Image:
+        return InputImage(file, photo, folder / file).displayed(shows_scans)
 
     with staged(output) as results:
         pictures = PictureFolder(results, "search")

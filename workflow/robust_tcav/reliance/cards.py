@@ -1,0 +1,51 @@
+"""A finding as a card. A study's concepts, scanned words and discovered components are all worded here."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from robust_tcav.reliance.effect_sizes import COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE, LARGE, RELIES
+from robust_tcav.reliance.findings import PIXELS
+from robust_tcav.reliance.obstacles import NOT_DETECTED, NOT_SHOWN
+from robust_tcav.reliance.sentences import advice_for, effect_text, fold, reliance_text
+from robust_tcav.steps.cards import Card
+
+CLAIMS = {
+    RELIES: "relies on",
+    COUNTS_AGAINST: "is lowered by",
+    DOES_NOT_RELY: "does not rely on",
+    INCONCLUSIVE: "is not shown to rely on",
+}
+MAY_RELY = "may rely on"
+
+
+def card_of(row: Mapping[str, Any], key: str, name: str, read_share: float = 1) -> Card:
+    """`row` has the ranking's columns. `read_share` is how much of an effect its test usually reads."""
+    finding = row["finding"]
+    is_tested = row["obstacle"] not in (NOT_DETECTED, NOT_SHOWN) and not math.isnan(row["reliance"])
+    weight = row["reliance"] / row["min_reliance"] if is_tested else 0
+    is_likely = finding == INCONCLUSIVE and weight > read_share
+    effect = effect_text(row) if is_tested else "it could not be tested"
+    where = "in the pixels" if row.get("evidence") == PIXELS else f"inside the network, at {row['layer']}"
+    numbers = f"Measured {where}: reliance {reliance_text(row)}, where the minimum is {row['min_reliance']:.2f}."
+    return Card(
+        model=row["model"],
+        target_class=row["class"],
+        key=key,
+        name=name,
+        finding=finding,
+        claim=MAY_RELY if is_likely else CLAIMS[finding],
+        size=_size(row) if is_tested else "not tested",
+        effect=f"{effect[0].upper()}{effect[1:]}.",
+        facts=[numbers] if is_tested else [],
+        advice=advice_for(row["obstacle"], row.get("test", "")) if finding == INCONCLUSIVE else None,
+        weight=abs(weight),
+        matters=finding in LARGE or is_likely,
+    )
+
+
+def _size(row: Mapping[str, Any]) -> str:
+    changed = abs(row["right_before"] - row["right_after"])
+    if math.isnan(changed):  # a regression
+        return f"moves the prediction by {abs(row['reliance']):.3g}"
+    return f"changes {changed:.0f} of {row['photos']:.0f} answers; odds {fold(row['reliance'])}"
