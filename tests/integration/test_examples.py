@@ -41,17 +41,15 @@ def test_the_readme_leads_from_a_scan_to_a_repair_and_a_release_check(tmp_path):
     lines = re.findall(r"(?m)^robust-tcav (.*)", "".join(blocks_of("README.md", "sh")))
     scan, repair, guard = map(shlex.split, lines)
     [added] = blocks_of("README.md", "yaml")
-    added = yaml.safe_load(added.replace("a rock face", "a green colour"))
 
     assert re.search("climbing relies on .*a green colour", command(tmp_path, *scan, "--describer", describer).output)
 
     file = tmp_path / "study.yaml"
-    study = yaml.safe_load(file.read_text(encoding="utf-8"))
-    study |= added | {"classes": study["classes"] | added["classes"]}
-    file.write_text(yaml.safe_dump(study), encoding="utf-8")
+    file.write_text(file.read_text("utf-8") + added.replace("a rock face", "a green colour"), encoding="utf-8")
     command(tmp_path, *repair)
     assert Project(tmp_path, {"name": "study"}).release == "FAIL"
 
+    study = yaml.safe_load(file.read_text(encoding="utf-8"))
     del study["repair"], study["experiments"]
     file.write_text(yaml.safe_dump(study), encoding="utf-8")
     checked = command(tmp_path, *guard, check=False)
