@@ -1,5 +1,5 @@
 rule discover_components:
-    """Factorise each class of one model into components, and erase each from held-out photos."""
+    """Factorise each class of one model into components, and erase each from held-out images."""
     input:
         **inputs_of("discover_components"),
     output:
@@ -33,7 +33,7 @@ rule search_photos:
 
 
 rule gather_search:
-    """Gather the parts of a search, and count the photos that show each concept."""
+    """Gather the parts of a search, and count the images that show each concept."""
     input:
         **inputs_of("gather_search"),
     output:

@@ -29,7 +29,7 @@ rule unpack_shards:
 
 
 rule select_photos:
-    """Choose one model's class photos, concept photos and negative sets."""
+    """Choose one model's class images, concept images and negative sets."""
     input:
         **inputs_of("select_photos"),
     output:

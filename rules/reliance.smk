@@ -16,7 +16,7 @@ rule describe_negatives:
 
 
 rule fit_detectors:
-    """Fit the detectors that find one concept at any place of a layer, on its photos and on resamples of them."""
+    """Fit the detectors that find one concept at any place of a layer, on its images and on resamples of them."""
     input:
         **inputs_of("fit_detectors"),
     output:

@@ -42,7 +42,7 @@ rule write_report:
 if plan.report.clearing:
 
     rule withhold_photos:
-        """Clear the report's folder of what runs that showed photos left."""
+        """Clear the report's folder of what runs that showed images left."""
         input:
             task=task_of(plan.report.withholding_job()),
         output:

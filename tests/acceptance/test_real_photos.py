@@ -65,7 +65,7 @@ def test_the_known_answers_are_reproduced(shared, reference, tmp_path):
     assert len(both) == len(known) == len(ours) == 54
     photos_apart = (both["score"] * 150).round() - (both["score_known"] * 150).round()
     relative = both["mean_sensitivity"] / both["mean_sensitivity_known"] - 1
-    print(f"at most {photos_apart.abs().max():.0f} photos and {relative.abs().max():.4%} apart")
+    print(f"at most {photos_apart.abs().max():.0f} images and {relative.abs().max():.4%} apart")
     assert photos_apart.abs().max() <= 1
     assert relative.abs().max() <= 0.01
 
@@ -116,7 +116,7 @@ def test_the_small_study_scores_alike_in_both_frameworks(shared, tmp_path):
         for table, column in (("scores", "score"), ("reliance", "reliance"))
     )
     photos_apart, apart = (abs(each["torch"] - each["resnet18"]).max() for each in (scores * 150, reliance))
-    print(f"{len(scores['torch'])} scores at most {photos_apart:.0f} photos apart, and reliance {apart:.4f}")
+    print(f"{len(scores['torch'])} scores at most {photos_apart:.0f} images apart, and reliance {apart:.4f}")
     assert (len(scores["torch"]), round(photos_apart) <= 1, apart < 0.02) == (360, True, True)
 
 

@@ -68,14 +68,14 @@ def test_without_negatives_the_other_classes_serve():
     both = robust_tcav.discover(model(), {"sea": SEAS, "sky": SKIES}, layers="colours")
     alone = robust_tcav.discover(model(), {"sea": SEAS}, SKIES, layers="colours")
     pd.testing.assert_frame_equal(both.components.query("`class` == 'sea'"), alone.components, check_dtype=False)
-    with pytest.raises(StudyError, match="Add a second class, or random photos"):
+    with pytest.raises(StudyError, match="Add a second class, or random images"):
         robust_tcav.discover(model(), {"sea": SEAS})
 
 
 def test_what_cannot_be_factorised_is_skipped_with_a_reason():
     assert "pooled: it has no grid" in str(discovered(model(), layers="pooled"))
     few = discovered(model(), SEAS[:5])
-    assert "at least 10 photos" in str(few) and few.components.empty and "at least 10" in few._repr_html_()
+    assert "at least 10 images" in str(few) and few.components.empty and "at least 10" in few._repr_html_()
 
 
 def test_the_sheet_shows_the_mark_in_different_photos(found):

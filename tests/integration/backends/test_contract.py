@@ -189,7 +189,7 @@ def test_the_batch_is_halved_when_memory_runs_out(framework, monkeypatch):
     assert_close(result.activations["first"], TINY.activations(PIXELS)["first"])
     assert_close(result.gradients[0]["first"], TINY.gradients(PIXELS, 0, "logit")["first"])
     run_out_of_memory(framework, model, monkeypatch, above=0)
-    with pytest.raises(StudyError, match="Memory ran out with one photo at a time"):
+    with pytest.raises(StudyError, match="Memory ran out with one image at a time"):
         network.run(INPUTS, ["second"], LABELS, "logit")
 
 

@@ -37,7 +37,7 @@ def test_the_bias_recipe_finds_the_one_attribute_that_is_used(tmp_path):
     marks.rename("{:05}.jpg".format).to_csv(tmp_path / "attributes.csv", index_label="image_id")
     save_network(tmp_path / "smiles.keras", on_cue=-0.35)
     project, (checked, _) = recipe("A bias audit", tmp_path)
-    assert "concepts.male: 100 photos in attributes.csv" in checked.output
+    assert "concepts.male: 100 images in attributes.csv" in checked.output
     assert judgements(project) == {"open mouth": "agrees", "male": "disagrees", "young": "agrees"}
     assert (project.finding("smiling", "male"), project.answers["warnings"]) == ("counts against", [])
 
@@ -197,7 +197,7 @@ def test_clean_keeps_a_tested_file_for_as_long_as_its_report(clinic, tmp_path):
         ("run melanoma.yaml --model classifier=gone.keras", "there is no file at"),
         ("run melanoma.yaml --fail-on-rejected --dry-run", "needs a whole run"),
         (f"run {REPOSITORY / 'config.yaml'} --fail-on-rejected", "has nothing to check"),
-        ("run melanoma.yaml reports/melanoma/figures/sort.png", "shows photos, which the study withholds"),
+        ("run melanoma.yaml reports/melanoma/figures/sort.png", "shows images, which the study withholds"),
         ("compare reports/melanoma reports/candidat", "Did you mean 'reports/candidate'?"),
     ],
 )

@@ -61,7 +61,7 @@ def test_check_reports_every_problem_at_once(project, tmp_path):
         "'seed'",
         "test_fraction",
         "'rde'",
-        "need 500 photos",
+        "need 500 images",
         "'frist'",
         "'thrid'",
         "'wram'",
@@ -71,7 +71,7 @@ def test_check_reports_every_problem_at_once(project, tmp_path):
     assert len(problems) == len(expected)
     assert [text for text, problem in zip(expected, problems, strict=True) if text not in problem] == []
     assert outcome.code == 1
-    assert re.search("concepts.red: 20 photos.*Warning: .*phone.heic", outcome.output, re.DOTALL)
+    assert re.search("concepts.red: 20 images.*Warning: .*phone.heic", outcome.output, re.DOTALL)
 
 
 def test_check_foretells_the_store_and_the_figures_are_those_made(project):
@@ -159,7 +159,7 @@ def test_messy_but_lossless_copies_give_the_scores_of_the_clean_folders(tmp_path
                 pixels, number, tmp_path / "messy" / folder.name / f"été [{number % 2}]" / f"{{a}} b ({number})"
             )
         for name in (".DS_Store", "Thumbs.db", "._001.png", "notes.txt"):
-            (tmp_path / "messy" / folder.name / name).write_text("not a photo")
+            (tmp_path / "messy" / folder.name / name).write_text("not an image")
     project.make_tables()
     clean = project.table("scores")
     shutil.rmtree(tmp_path / "photos")

@@ -375,7 +375,7 @@ def test_several_figures_can_be_asked_for_in_a_new_folder(tmp_path):
 @pytest.mark.parametrize(
     ("experiments", "message"),
     [
-        ({"dream": {"photos": "photos/random"}}, "gives 60 photos, and this experiment takes at most 50 a set"),
+        ({"dream": {"photos": "photos/random"}}, "gives 60 images, and this experiment takes at most 50 a set"),
         ({"dream": {"weights": {"stme": 1}}}, "the study has no layer 'stme'. Did you mean 'stem'?"),
         ({"maps": {"photos": "photos/cold", "count": 2}}, "count applies only without photos"),
         ({"maps": {"count": 201}}, "count is at most 200"),

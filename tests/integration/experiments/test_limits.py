@@ -47,7 +47,7 @@ def project(tmp_path_factory):
 def test_the_report_says_what_could_not_be_done(project):
     page = (project.report / "index.html").read_text(encoding="utf-8")
     skipped = "Skipped n = 2 for “pair”", "Skipped umap: neighbours must be below"
-    for reason in ("they need two seeds and two negative sets", "negatives offer 0 photos", *skipped):
+    for reason in ("they need two seeds and two negative sets", "negatives offer 0 images", *skipped):
         assert reason in page
         assert reason in project.output
     assert project.table("add_noise").empty

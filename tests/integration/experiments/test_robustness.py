@@ -153,7 +153,7 @@ def test_planted_photos_are_pointed_out_by_name_and_as_text(project):
         "&lt;b&gt;&amp;stray 1.png",
         PLANTED[1],
     }
-    assert "Some photos do not fit “red”" in page
+    assert "Some images do not fit “red”" in page
     assert "<b>" not in page
 
 
@@ -167,7 +167,7 @@ def test_an_n_that_is_too_large_is_skipped_with_a_note(project):
     # "red" trains on 15 photos and "plain" on 14.
     assert project.table("remove").groupby("concept")["n"].agg(set).to_dict() == {"red": {3, 14}, "plain": {3}}
     for text in (project.cold.output, page_of(project), (project.report / "answers.txt").read_text(encoding="utf-8")):
-        assert "Skipped n = 15 for “red”, which trains on 15 photos of its 22" in text
+        assert "Skipped n = 15 for “red”, which trains on 15 images of its 22" in text
         assert "Skipped n = 14 and 15 for “plain”" in text
 
 

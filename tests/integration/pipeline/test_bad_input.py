@@ -24,7 +24,7 @@ def only_error(outcome):
         ({"concepts": {"red": "photos/rde"}}, "Did you mean 'red'?"),
         ({"name": "<b>"}, "Snakemake would read <b> as a variable"),
         ({"negative": "photos/random"}, "unknown key 'negative'. Did you mean 'negatives'?"),
-        ({"negatives": {"pool": "photos/random"}}, "need 500 photos, but the pool has 60"),
+        ({"negatives": {"pool": "photos/random"}}, "need 500 images, but the pool has 60"),
         ({"models": {"tiny": {"source": "tinny.keras", "pixels": [0, 1]}}}, "Did you mean 'tiny.keras'?"),
     ],
 )

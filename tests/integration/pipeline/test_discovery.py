@@ -41,7 +41,7 @@ def searched(discovered, tmp_path_factory):
     (project.folder / "train/sea/p18.png").rename(project.folder / "train/sea" / os.fsdecode(b"z\xe8bre.png"))
     shutil.copy(project.folder / "train/sea/p0.png", project.folder / "train/=Doe/copy.png")
     for name in ("broken.png", "phone.heic"):
-        (project.folder / "train/sea" / name).write_text("not a photo")
+        (project.folder / "train/sea" / name).write_text("not an image")
     [concept] = yaml.safe_load(cards_in(discovered[0])[0].line)["rejects"]["sea"].values()
     assert f'{{component: "{concept["component"]}"}}' in discovered[1]
     project.study["models"]["net"] |= {"resize": "crop", "shard_size": 20}

@@ -173,10 +173,10 @@ def test_a_model_that_gives_one_answer_or_gets_the_class_wrong_does_not_pass():
     constant = mark_network(0, 0)
     constant.layers[-1].bias.assign([-1.0, 1.0])
     results = scored(constant, rejects="logo")
-    assert (results.passed, "It answers “sea” to every photo" in repr(results)) == (False, True)
+    assert (results.passed, "It answers “sea” to every image" in repr(results)) == (False, True)
 
     results = scored(mark_network(0, -20), rejects="logo")
-    assert (results.passed, "It gets 0 of the 30 photos of “sea” right" in repr(results)) == (False, True)
+    assert (results.passed, "It gets 0 of the 30 images of “sea” right" in repr(results)) == (False, True)
     assert scored(mark_network(0, -20), rejects="logo", min_accuracy=0).passed
 
 
@@ -192,7 +192,7 @@ def with_outputs(activation, kernel, bias):
 def test_a_dead_output_does_not_pass_because_another_varies():
     model = with_outputs("sigmoid", [[0, -20, 0, 0], [0, 0, 0, 0]], [10, 5])
     results = scored(model, rejects="logo")
-    assert (results.passed, "It answers “sea” to every photo" in repr(results)) == (False, True)
+    assert (results.passed, "It answers “sea” to every image" in repr(results)) == (False, True)
 
 
 def test_a_regression_needs_a_minimum_in_its_own_units():

@@ -121,7 +121,7 @@ def test_the_mark_gives_away_skies_that_were_nudged_into_seas(finished):
     """Every real sea has the mark, and a nudge can only change the colour."""
     row = finished[0].table("adversarial").set_index(["layer", "measure"]).sort_index().loc["pooled"].loc["presence"]
     assert list(row[["real", "nudged", "auc"]]) == [pytest.approx(1, abs=0.2), pytest.approx(0, abs=0.2), 1]
-    assert "30 photos ran out of steps" in " ".join(finished[1].output.split())
+    assert "30 images ran out of steps" in " ".join(finished[1].output.split())
 
 
 def test_a_study_takes_both_files_without_further_keys(project):
@@ -174,7 +174,7 @@ def test_a_killed_repair_leaves_no_model_and_starts_again(project):
     ("change", "message"),
     [
         ({"repair": {"train": {"sea": "sea", "sky": "sky"}}}, "name the concepts to take out"),
-        ({"repair": {"concepts": "logo"}}, "give training photos for at least two labels"),
+        ({"repair": {"concepts": "logo"}}, "give training images for at least two labels"),
         ({"repair": {"concepts": "lgoo", "train": {"sea": "sea", "sky": "sky"}}}, "Did you mean 'logo'?"),
         ({"repair": {"concepts": "logo", "train": {"sea": "sea", "sky": "skye"}}}, "repair.train.sky"),
         ({"experiments": ["repair"]}, "repair is a section of its own"),

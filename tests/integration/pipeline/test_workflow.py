@@ -208,5 +208,5 @@ def test_the_smallest_study_leaves_empty_what_it_cannot_give(tmp_path):
     page = (project.report / "index.html").read_text(encoding="utf-8")
     assert "“=&lt;b&gt;$x_1$ {a}” raises “warm”" in page
     assert "<b>" not in page
-    assert "The class “warm” shares 1 photo with the negatives" in page
+    assert "The class “warm” shares 1 image with the negatives" in page
     assert "at least two different negative sets" in page

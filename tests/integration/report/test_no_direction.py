@@ -12,5 +12,5 @@ def test_a_study_in_which_no_cav_has_a_direction_still_gets_its_report(tmp_path)
     project.study["models"]["tiny"]["layers"] = ["dead"]
     output = " ".join(project.command_line().output.split())
     assert "48 runs found no direction" in output
-    assert "gets only 0 of the 12 photos of “cold” right" in output
+    assert "gets only 0 of the 12 images of “cold” right" in output
     assert set(project.table("summary")["verdict"]) == {"no evidence"}

@@ -58,4 +58,4 @@ def test_a_run_finds_every_photo_in_its_store(sample, tmp_path):
     folder = shutil.copytree(sample, tmp_path / "sample")
     shutil.copytree(sample / "store", folder / "data" / "store")
     project = Project(folder, yaml.safe_load((sample / "study.yaml").read_text()))
-    assert "the network saw 0 photos; 11 came from the store" in project.make_tables().output
+    assert "the network saw 0 images; 11 came from the store" in project.make_tables().output

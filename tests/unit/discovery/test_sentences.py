@@ -29,7 +29,7 @@ def test_the_largest_components_are_told_and_any_that_looks_like_an_artefact():
     table = components(sign=[None] * 5 + ["at the top"], recurs=[False] + [True] * 5, nearest_concept="logo")
     first, _, _, last, rest = component_lines(table)
     claim = "(like logo), in 30% of its images and 2% of the others: erasing it cuts the odds 5.0-fold."
-    assert first == f"sea relies on component 1 {claim} It does not recur when the photos are resampled."
+    assert first == f"sea relies on component 1 {claim} It does not recur when the images are resampled."
     assert last == f"sea relies on component 6 {claim} It lies at the top, as an artefact would."
     assert rest == "sea also relies on components 4 and 5."
 
@@ -44,5 +44,5 @@ def test_a_class_without_a_finding_gets_one_line():
 def test_a_search_leads_with_the_largest_shares_and_never_rounds_a_few_photos_away():
     [line] = search_lines(shares([1, 999, 950, 20, 0, 1]))
     assert line.startswith("logo is in over 99% of b, 95% of c, 2% of d, under 1% of a, under 1% of the other 2.")
-    assert next(search_lines(shares([500]))).startswith("logo is in 50% of the 1,000 photos.")
+    assert next(search_lines(shares([500]))).startswith("logo is in 50% of the 1,000 images.")
     assert "inconclusive" in next(search_lines(shares([500], detected=False)))

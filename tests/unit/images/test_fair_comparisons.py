@@ -43,7 +43,7 @@ def test_many_rare_strata_still_give_each_set_the_mix_of_the_first_column(seed):
 
 def test_a_pool_that_cannot_be_matched_says_how_much_it_can_give():
     concept, pool = photo_set("c", "aaaab"), photo_set("n", "a" * 20 + "b" * 200)
-    with pytest.raises(StudyError, match=r"4 of the concept's 5 photos have a, and only 20 .* at most 25 "):
+    with pytest.raises(StudyError, match=r"4 of the concept's 5 images have a, and only 20 .* at most 25 "):
         draw(concept, pool, 2, [13])
     assert Counter(draw(concept, pool, 1, [25])[25][0].strata.values()) == {"a": 20, "b": 5}
     with pytest.raises(StudyError, match="have z, and none of the pool's"):

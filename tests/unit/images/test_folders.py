@@ -84,7 +84,7 @@ def test_a_concept_is_never_its_own_negative(folder, tmp_path, cache):
 
 def test_other_files_are_passed_over_and_named_unless_the_system_left_them(folder, cache):
     for name in (".DS_Store", "._000.png", "Thumbs.db", "notes.txt", "phone.heic"):
-        (folder / name).write_text("not a photo")
+        (folder / name).write_text("not an image")
     shutil.copy(folder / "000.png", folder / "copy.png")
     photos = source(folder).read(cache)
     assert (len(photos.files), photos.passed_over, photos.repeats) == (40, ["notes.txt", "phone.heic"], ["copy.png"])
@@ -92,10 +92,10 @@ def test_other_files_are_passed_over_and_named_unless_the_system_left_them(folde
 
 
 def test_too_few_photos_gives_the_numbers_found_and_needed(folder, cache):
-    with pytest.raises(StudyError, match="5 disjoint sets of 10 need 50 photos, but the pool has 40"):
+    with pytest.raises(StudyError, match="5 disjoint sets of 10 need 50 images, but the pool has 40"):
         pool(folder, sets=5).choose((), cache)
     for key in ("count", "sample"):
-        with pytest.raises(StudyError, match=f"{key} needs 41 photos, but .* has 40 photos"):
+        with pytest.raises(StudyError, match=f"{key} needs 41 images, but .* has 40 images"):
             source(folder, **{key: 41}).read(cache)
 
 

@@ -56,8 +56,8 @@ def test_a_stamp_is_blended_by_its_transparency():
 @pytest.mark.parametrize(
     ("picture", "keys", "message"),
     [
-        (Image.new("RGBA", (10, 20), "red"), {}, r"logo.png is larger than the photo sea.jpg.*30 × 60.*below 0\.25"),
-        (WHITE, {"size": 30}, "the stamp logo.png is larger than the photo"),
+        (Image.new("RGBA", (10, 20), "red"), {}, r"logo.png is larger than the image sea.jpg.*30 × 60.*below 0\.25"),
+        (WHITE, {"size": 30}, "the stamp logo.png is larger than the image"),
         (Image.new("RGBA", (10, 10)), {}, "logo.png is wholly transparent"),
         (WHITE, {"place": "top lft"}, "Did you mean 'top left'"),
         (WHITE, {"match": "site"}, "need no match"),
@@ -92,7 +92,7 @@ def test_pairs_go_by_name_whatever_the_format_and_each_is_one_group(folder):
 @pytest.mark.parametrize(("side", "other"), [("with", "without"), ("without", "with")])
 def test_a_photo_without_its_pair_is_named(folder, side, other):
     (folder / other / "001.png").unlink()
-    with pytest.raises(StudyError, match=f"concepts.ruler: '{side}' has 001.png, but '{other}' has no photo"):
+    with pytest.raises(StudyError, match=f"concepts.ruler: '{side}' has 001.png, but '{other}' has no image"):
         paired(folder)
 
 

@@ -141,7 +141,7 @@ def test_a_table_as_it_is_really_saved_gives_the_same_photos_and_groups(content,
         (CLEAN, {"where": {"male": 0}}, "has '0' under male. It has 1 (3 rows) and -1 (3 rows)."),
         (CLEAN, {"where": {"site": ["back", "bak"]}}, "has 'bak' under site. It has back (3 rows), face (1 row)"),
         (CLEAN, {"where": {"site": "face", "ruler": 1}}, "meets site and ruler at once"),
-        (CLEAN + "\n017,back,1,1,E5\n", {}, "lacks 1 of the 7 photos that labels.csv lists: 017.png (row 9)."),
+        (CLEAN + "\n017,back,1,1,E5\n", {}, "lacks 1 of the 7 images that labels.csv lists: 017.png (row 9)."),
         ([*ROWS, [], [17]], {}, "17.png (row 9)"),
         (CLEAN, {"file": "{id}.jpg"}, "Check root and file. The folder has files such as 003.png."),
         (CLEAN, {"file": {"id": None}}, "put it in quotes"),
@@ -157,7 +157,7 @@ def test_a_table_as_it_is_really_saved_gives_the_same_photos_and_groups(content,
         (CLEAN, {"name": "labels.xls"}, "Save it as .xlsx or as CSV"),
         (ROWS, {"sheet": "Labels"}, "no sheet 'Labels'"),
         (None, {}, "there is no table at"),
-        (CLEAN, {"where": {"ruler": 1}, "sample": 4}, "sample needs 4 photos, but labels.csv gives 3 photos"),
+        (CLEAN, {"where": {"ruler": 1}, "sample": 4}, "sample needs 4 images, but labels.csv gives 3 images"),
     ],
 )
 def test_what_cannot_be_read_is_named_with_its_cure(content, keys, told):
@@ -191,7 +191,7 @@ def test_photos_are_found_in_subfolders_and_in_other_letter_case():
 def test_a_mask_does_not_stand_in_for_a_missing_photo():
     write_photos(Path("photos/masks"), 6, 1)
     Path("photos/002.png").unlink()
-    with pytest.raises(StudyError, match=r"lacks 1 of the 3 photos .* 002\.png \(row 4\)"):
+    with pytest.raises(StudyError, match=r"lacks 1 of the 3 images .* 002\.png \(row 4\)"):
         chosen(CLEAN, **ASKED)
 
 

@@ -36,7 +36,7 @@ def test_a_sound_study_gets_no_advice():
     ("study", "parts"),
     [
         ({"grid": [[0.2, 0.2], [0.8, 0.8]]}, ["the negative set is the cause", "(0.50 ± 0.35, 100% of its variance)"]),
-        ({"grid": [[0.2, 0.8], [0.2, 0.8]]}, ["the seed is the cause", "add concept photos"]),
+        ({"grid": [[0.2, 0.8], [0.2, 0.8]]}, ["the seed is the cause", "add concept images"]),
         ({"grid": [[0.2, 0.8], [0.8, 0.2]]}, ["neither the seed nor the negative set"]),
         ({"grid": [[0.2], [0.8]]}, ["The score is unstable. ", "at least two seeds"]),
         ({"summary": [{}, {"method": "sgd", "score_sd": 0.2}]}, ["1 score by sgd with 50 negatives has"]),
@@ -51,19 +51,19 @@ def test_a_sound_study_gets_no_advice():
         ),
         (
             {"similarity": [{"other": "banded", "cosine": 0.9, "shared_photos": 3}]},
-            ["point the same way", "“striped” and “banded” (cosine 0.90 at mid of net; they share 3 photos)"],
+            ["point the same way", "“striped” and “banded” (cosine 0.90 at mid of net; they share 3 images)"],
         ),
         ({"left_out": ["a.jpg", "b.jpg"]}, ["both concept and negative", "a.jpg and b.jpg"]),
         (
             {"leave_one_out": [{"role": "negative", "file": "a.jpg", "original_score": 0.8, "score": 0.6}]},
-            ["from 0.80 to 0.60 without the negative photo a.jpg"],
+            ["from 0.80 to 0.60 without the negative image a.jpg"],
         ),
         (
             {"remove_summary": [{"n": 20, "score_error": 0.01}, {"n": 10, "score_error": 0.1}]},
             ["would steady", "4.0 times"],
         ),
-        ({"remove_summary": [{"n": 10, "score_error": 0.03}]}, ["More photos would change little"]),
-        ({"add_noise_summary": [{"n": 10, "score_change": 0.15}]}, ["by about 0.15 with 10 random photos"]),
+        ({"remove_summary": [{"n": 10, "score_error": 0.03}]}, ["More images would change little"]),
+        ({"add_noise_summary": [{"n": 10, "score_change": 0.15}]}, ["by about 0.15 with 10 random images"]),
         ({"threshold": [{"is_control": False, "score": 0.9, "noise_score": 1}]}, ["(0.90, and 1.00 on noise)"]),
     ],
 )

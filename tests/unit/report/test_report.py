@@ -91,7 +91,7 @@ def test_many_misclassified_classes_of_one_model_are_one_warning():
         for name in names
     ]
     assert [note.text.partition(".")[0] for note in _misclassified(pd.DataFrame(rows))] == [
-        "bad gets most photos of 3 classes wrong: “a”, “b” and “c”",
-        "fair gets only 1 of the 10 photos of “a” right (label 0), and most often answers “x”",
+        "bad gets most images of 3 classes wrong: “a”, “b” and “c”",
+        "fair gets only 1 of the 10 images of “a” right (label 0), and most often answers “x”",
     ]
     assert not list(_misclassified(pd.DataFrame(rows).assign(correct=9)))

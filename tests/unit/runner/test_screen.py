@@ -3,7 +3,7 @@ import re
 
 from robust_tcav.runner import screen
 
-LINES = ["scoring", "a: 10 of 90 photos ...", "a: 50 of 90 photos ...", "drawing figures", "dream: at conv2 ..."]
+LINES = ["scoring", "a: 10 of 90 images ...", "a: 50 of 90 images ...", "drawing figures", "dream: at conv2 ..."]
 
 
 def shown_on(stream):

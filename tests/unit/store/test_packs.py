@@ -42,7 +42,7 @@ def test_a_newer_format_is_refused(row_store):
 def test_work_done_before_a_failure_is_kept(row_store):
     with pytest.raises(StudyError), PackWriter() as writer:
         writer.add(row_store(), "g", VALUES[0])
-        raise StudyError("the next photo is damaged")
+        raise StudyError("the next image is damaged")
     assert set(row_store().index) == set("abcdefg")
 
 

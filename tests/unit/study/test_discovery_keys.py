@@ -12,7 +12,7 @@ ASKED = f"{CLASSES}negatives: random\nconcepts: {{mark: marks}}\n"
     ("text", "message"),
     [
         (CLASSES, r"no concepts.*experiments: \[discover\]"),
-        ("classes: {sea: sea}\nexperiments: [discover]", "Add a second class, or random photos"),
+        ("classes: {sea: sea}\nexperiments: [discover]", "Add a second class, or random images"),
         (f"{CLASSES}experiments: [discover, maps]", "experiments.maps: it needs a concept"),
         (f"{CLASSES}experiments: {{discover: {{components: 1000}}}}", "components: .* 100"),
         (f"{ASKED}experiments: [search]", "experiments.search.photos: this is required"),

@@ -1,4 +1,4 @@
-"""A CAV at full width, which can be saved and applied to new photos."""
+"""A CAV at full width, which can be saved and applied to new images."""
 
 import hashlib
 import os

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 
 class Discovery(ShownResults):
-    """`components` has a row for each component, and `photos` one for each component and class photo."""
+    """`components` has a row for each component, and `photos` one for each component and class image."""
 
     def __init__(
         self, tables: dict[str, pd.DataFrame], warnings: Sequence[str], images: ImageCollection, cell: str

@@ -225,7 +225,7 @@ def _folder_of(photo: InputImage) -> Path:
 def _pairing_name(photo: InputImage) -> str:
     """Arrays pair by their place in the list, and listed files by their names."""
     if isinstance(photo.name, int):
-        return f"photo {photo.name}"
+        return f"image {photo.name}"
     return Path(photo.name).name if photo.content == Path(photo.name).expanduser() else photo.name
 
 

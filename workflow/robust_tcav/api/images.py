@@ -1,4 +1,4 @@
-"""Photos as a notebook has them: a folder, files or arrays."""
+"""Images as a notebook has them: a folder, files or arrays."""
 
 import hashlib
 import os
@@ -63,16 +63,16 @@ def one_by_one(photos: ImagesArgument, place: str, shape_of: ShapeOf) -> Iterato
     if is_one_photo(photos, shape_of):
         photos = [photos]
     if not (isinstance(photos, Iterable) or hasattr(photos, "__getitem__")):
-        raise StudyError(f"{place}: give photos, such as a folder, an array or a data set, not {photos!r}.")
+        raise StudyError(f"{place}: give images, such as a folder, an array or a data set, not {photos!r}.")
     number = None
     for number, (image, labels) in enumerate(labelled_items(photos, place, lambda: len(shape_of() or PICTURE))):
         yield image if isinstance(image, InputImage) else _photo(image, number, place), labels
     if number is None:
-        raise StudyError(f"{place}: there are no photos.")
+        raise StudyError(f"{place}: there are no images.")
 
 
 def is_one_photo(given: Any, shape_of: ShapeOf) -> bool:
-    """An array that ends in 1, 3 or 4 has channels there: no batch of grey photos is so narrow."""
+    """An array that ends in 1, 3 or 4 has channels there: no batch of grey images is so narrow."""
     if _has_cells(given):
         return True
     if hasattr(given, "features"):  # a data set of Hugging Face has the shape of its table
@@ -122,7 +122,7 @@ def _photo(given: Any, number: int, place: str) -> InputImage:
     pixels = pixels[..., None] if pixels.ndim == 2 else pixels
     if not 1 <= pixels.ndim <= 4 or pixels.dtype.kind not in "uif":
         raise StudyError(
-            f"{place}: photo {number} is {pixels.dtype} of the shape {pixels.shape}. Give photos × height × width × "
+            f"{place}: image {number} is {pixels.dtype} of the shape {pixels.shape}. Give images × height × width × "
             "channels, with the channels last."
         )
     # As floats, so that the same pixels are split the same way whatever their type.

@@ -27,7 +27,7 @@ from robust_tcav.tcav.tables import as_tables, class_rows
 
 
 class MemoryStore:
-    """It starts with the concepts' photos and the negatives."""
+    """It starts with the concepts' images and the negatives."""
 
     def __init__(self, model: Model, images: ImageCollection, analysis: Analysis) -> None:
         self.model = model
@@ -46,7 +46,7 @@ class MemoryStore:
         self._kept.update(added)
 
     def classes(self) -> Iterator[str]:
-        """Each in turn, with its photos in the store, so that memory holds one class at a time."""
+        """Each in turn, with its images in the store, so that memory holds one class at a time."""
         for name, class_images in self.analysis.selection.classes.items():
             required = self._extracted({name: class_images})
             yield name

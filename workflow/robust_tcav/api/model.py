@@ -125,7 +125,7 @@ class Model:
             low, high = extents.min(), extents.max()
             if low < 0 or high > 255 or (0 < high <= 1 and in_memory[0].array.dtype.kind == "f"):
                 raise StudyError(
-                    f"These photos run from {low:g} to {high:g}, but pixels from 0 to 255 are expected. Multiply "
+                    f"These images run from {low:g} to {high:g}, but pixels from 0 to 255 are expected. Multiply "
                     "them by 255 if they run from 0 to 1. If they are normalised, give them as they were before."
                 )
 

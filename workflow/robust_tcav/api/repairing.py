@@ -159,7 +159,7 @@ def repair(
     classes = None if classes is None else by_class(classes, "classes", argument)
     test = {} if test is None else by_class(test, "test", argument)
     if len(train) < 2:
-        raise StudyError("train: give training photos for at least two labels.")
+        raise StudyError("train: give training images for at least two labels.")
     if both := concepts.keys() & (keep or {}).keys():
         raise StudyError(f"'{min(both)}' is under both concepts and keep. Remove it from one.")
     given_images = argument.given_images(seed, describer)

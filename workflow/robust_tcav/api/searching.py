@@ -1,4 +1,4 @@
-"""Searching a large set of photos without a study."""
+"""Searching a large set of images without a study."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,7 +32,7 @@ MOST_HELD = 1000  # arrays
 
 
 class Search(ResultsInFigures):
-    """`photos` has a row for each concept, layer and photo, and `shares` one for each subfolder or label."""
+    """`photos` has a row for each concept, layer and image, and `shares` one for each subfolder or label."""
 
     def __init__(self, tables: dict[str, pd.DataFrame], warnings: Sequence[str]) -> None:
         self.photos = tables["search"]

@@ -43,7 +43,7 @@ def _side_by_side(old: pd.DataFrame, new: pd.DataFrame, measures: list[str]) -> 
 
 
 def _change(answers: pd.DataFrame, measure: str) -> tuple[pd.Series, pd.Series, pd.Series]:
-    """With its interval, which joins the two as if they were independent. On the same photos, that is cautious."""
+    """With its interval, which joins the two as if they were independent. On the same images, that is cautious."""
 
     def arm(prefix: str, end: str) -> pd.Series:
         return answers[f"{prefix}_{measure}_{end}"] - answers[f"{prefix}_{measure}"]

@@ -139,7 +139,7 @@ def _caveats(table: Table, old: Report, new: Report) -> Iterator[str]:
     before, after = (report.photos.groupby(["model", "role", "set"])["sha256"].agg(frozenset) for report in (old, new))
     shared = before.index.intersection(after.index)
     if sets := list(dict.fromkeys(f"the {key[1]} set “{key[2]}”" for key in shared if before[key] != after[key])):
-        yield f"Warning: the reports have different photos in {listed(sets)}, so a change may not be the model's."
+        yield f"Warning: the reports have different images in {listed(sets)}, so a change may not be the model's."
 
 
 def _other_settings(old: Report, new: Report) -> Iterator[str]:

@@ -118,14 +118,14 @@ def _works(model: str, classes: Table, thresholds: dict[str, Thresholds]) -> Ite
             finding = "It is a number, so set min_reliance in its units."
             yield Check(model, "minimum", demand, INCONCLUSIVE, finding, f"“{name}” in {model} needs min_reliance")
     if len(stuck):
-        fact = f"answers “{stuck.iloc[0]}” to every photo"
+        fact = f"answers “{stuck.iloc[0]}” to every image"
         finding = f"It {fact}. If that is right for all of them, add a class that it should answer differently."
         yield Check(model, "answers", "should give more than one answer", FAIL, finding, f"{model} {fact}")
     else:
         yield Check(model, "answers", "should give more than one answer", PASS, "Its answers vary.", "")
     for row in classes.dropna(subset="correct").to_dict("records"):
         if minimum := thresholds[row["class"]].min_accuracy:
-            fact = f"gets {row['correct']:.0f} of the {counted(row['photos'], 'photo')} of “{row['class']}” right"
+            fact = f"gets {row['correct']:.0f} of the {counted(row['photos'], 'image')} of “{row['class']}” right"
             result = PASS if row["correct"] / row["photos"] >= minimum else FAIL
             demand = f"should get {100 * minimum:g}% of “{row['class']}” right"
             yield Check(

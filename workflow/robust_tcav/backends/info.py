@@ -120,7 +120,7 @@ class ModelInfo(BaseModel):
             if indices:
                 raise StudyError(f"{place}: '{label}' names the classes {listed([*map(str, indices)])}. Give an index.")
             if not label.isdecimal() and self.class_count == 1:
-                return 0  # a regression: the class's key only names its photos
+                return 0  # a regression: the class's key only names its images
             if not label.isdecimal():
                 cure = "The model does not name its classes: list them under its key labels."
                 if names:

@@ -28,9 +28,9 @@ from robust_tcav.images.arrays import with_usual_cells
 from robust_tcav.images.framing import NOT_RESIZED, Framing
 from robust_tcav.images.further_inputs import columns_of
 
-# Part of the store's key. Raise it with any change to the numbers that a photo gives, from decoding onward.
+# Part of the store's key. Raise it with any change to the numbers that an image gives, from decoding onward.
 EXTRACTION_VERSION = 1
-OUT_OF_MEMORY = "Memory ran out with one photo at a time. Free some, ask for fewer layers, or choose another device."
+OUT_OF_MEMORY = "Memory ran out with one image at a time. Free some, ask for fewer layers, or choose another device."
 RESCALES_TWICE = (
     "has a Rescaling layer that expects pixels up to 255, but they reach it already scaled down. It probably needs "
     "pixels: [0, 255]."
@@ -165,7 +165,7 @@ class LoadedModel:
         return LoadedModel(spec, "repaired", scaling=self._scaling)
 
     def batch_size(self) -> int:
-        """On a CPU, a batch that outgrows the cache is slower by the photo. A GPU wants more at once."""
+        """On a CPU, a batch that outgrows the cache is slower by the image. A GPU wants more at once."""
         pixels = (32 if self.network.uses_gpu() else 8) * 224**2
         return max(1, min(64, self._most_at_once, pixels // math.prod(self.framing.sides)))
 
@@ -266,7 +266,7 @@ class LoadedModel:
                 if size == 1:
                     raise StudyError(OUT_OF_MEMORY) from None
                 self._most_at_once = size // 2
-                progress.info("memory ran out, so a batch now has %s", counted(self._most_at_once, "photo"))
+                progress.info("memory ran out, so a batch now has %s", counted(self._most_at_once, "image"))
         return results[0] if len(results) == 1 else _joined(results)
 
 
@@ -298,7 +298,7 @@ def _framing(spec: NetworkSpec, network: Network, scaling: Scaling) -> Framing:
     sides = (spec.sides(len(model_sides)) or defaults.size or model_sides) if model_sides else ()
     if None in sides:
         raise UnknownSizeError(
-            "the model does not say what size of photo it takes. Give size: [height, width]. A volume has three "
+            "the model does not say what size of image it takes. Give size: [height, width]. A volume has three "
             "numbers, and a vector of features one."
         )
     if len(sides) != len(model_sides) or (

@@ -19,7 +19,7 @@ from robust_tcav.core.blocks import Floats
 GradientKind = Literal["probability", "logit", "log_probability"]
 Target = Literal["logit", "log_odds"]
 Head = Literal["softmax", "binary", "sigmoids", "regression", "segmentation"]
-NUMBERS = ("regression", "segmentation")  # these heads give no class as their answer to a photo
+NUMBERS = ("regression", "segmentation")  # these heads give no class as their answer to an image
 
 
 def target_of(kind: GradientKind) -> Target:
@@ -43,7 +43,7 @@ def output_values(logits: Floats, label: int, kind: GradientKind, head: Head) ->
 
 
 def gradient_factors(logits: Floats, label: int, kind: GradientKind, head: Head) -> Floats:
-    """Per photo, the positive number that turns the stored gradient into that of `kind`."""
+    """Per image, the positive number that turns the stored gradient into that of `kind`."""
     if kind == "logit" or head in NUMBERS:
         return np.ones(len(logits))
     log_odds = target_values(logits, label, "log_odds", head)

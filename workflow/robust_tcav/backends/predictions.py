@@ -1,4 +1,4 @@
-"""How many of a class's photos the model gets right."""
+"""How many of a class's images the model gets right."""
 
 from collections import Counter
 from typing import Any
@@ -12,13 +12,13 @@ NO_CLASS = -1  # none of the independent sigmoids passes a half
 
 
 def predictions(logits: Floats, label: int, head: Head) -> list[int]:
-    """The model's answer to each photo, which is `label` whenever that is among its answers."""
+    """The model's answer to each image, which is `label` whenever that is among its answers."""
     top = np.where((head != "sigmoids") | (logits.max(axis=1) > 0), logits.argmax(axis=1), NO_CLASS)
     return [int(answer) for answer in np.where(is_predicted(logits, label, head), label, top)]
 
 
 def only_answer(logits: Floats, label: int, head: Head) -> int | float | None:
-    """The class, or the number, that the model answers to all of these photos. None if its answers differ.
+    """The class, or the number, that the model answers to all of these images. None if its answers differ.
 
     Of independent outputs, only the class's own counts.
     """

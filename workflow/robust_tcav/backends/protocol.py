@@ -27,7 +27,7 @@ class SourceDefaults:
     interpolation: str = "bilinear"
     class_names: list[str] | None = None
     pretrained: bool = False
-    resize: str | None = None  # else a pretrained model's photos are cropped, and others stretched
+    resize: str | None = None  # else a pretrained model's images are cropped, and others stretched
     crop_share: float = 1  # of the resized image's sides, which are then cropped to the model's
     fill: tuple[int, ...] = ()  # the colour of padding, unless it is black
     antialias: bool = True

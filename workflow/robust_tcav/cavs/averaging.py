@@ -22,7 +22,7 @@ class MeanCav:
 
 def mean_cav(contrasts: Iterable[Contrast], method: str, activations: Callable[[list[str]], Matrix]) -> MeanCav | None:
     """None where no run has a direction."""
-    # By photo: its coefficient, and whether it is of the concept and of the negatives.
+    # By image: its coefficient, and whether it is of the concept and of the negatives.
     weights: dict[str, Floats] = defaultdict(lambda: np.zeros(3))
     bias = 0.0
     runs = 0

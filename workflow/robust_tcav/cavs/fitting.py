@@ -14,7 +14,7 @@ from robust_tcav.cavs.split import split
 from robust_tcav.core import blocks
 from robust_tcav.core.blocks import Floats, Matrix
 
-# A CAV this short, relative to the photos that it combines, is rounding error.
+# A CAV this short, relative to the images that it combines, is rounding error.
 NO_DIRECTION = 1e-7
 
 
@@ -22,13 +22,13 @@ NO_DIRECTION = 1e-7
 class Cavs:
     """One method's CAVs, a row per seed. A row is NaN where the method found no direction."""
 
-    coefficients: Floats  # on the concept's photos, then the negatives; 0 on held-out ones
+    coefficients: Floats  # on the concept's images, then the negatives; 0 on held-out ones
     bias: Floats
-    accuracy: Floats  # balanced, on the held-out photos; NaN without any
+    accuracy: Floats  # balanced, on the held-out images; NaN without any
     vectors: Matrix | None = None  # where the method leaves the span
 
     def margins(self, photos: Matrix, products: Floats) -> Floats:
-        """CAVs × photos: how far each is on the concept's side. `products` are the CAVs' own photos' with these."""
+        """CAVs × images: how far each is on the concept's side. `products` are the CAVs' own images' with these."""
         along = self.coefficients @ products if self.vectors is None else blocks.products(self.vectors, photos)
         return along + self.bias[:, None]
 
@@ -44,7 +44,7 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Contrast:
-    """All CAVs of one set of photos against one negative set, at one layer."""
+    """All CAVs of one set of images against one negative set, at one layer."""
 
     layer: str
     negative_size: int
@@ -76,7 +76,7 @@ class Fitter(BaseModel):
     def fit(
         self, layer: str, pair: Pair, activations: Matrix, groups: Mapping[str, str], gram: Floats | None = None
     ) -> Contrast:
-        """`activations` has a row for each photo of the concept, then for each negative."""
+        """`activations` has a row for each image of the concept, then for each negative."""
         gram = blocks.gram(activations) if gram is None else gram
         is_concept = np.arange(len(gram)) < len(pair.concept)
         seeds = range(self.seeds)

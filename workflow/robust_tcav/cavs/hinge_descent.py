@@ -1,7 +1,7 @@
 """The steps of scikit-learn's `SGDClassifier`, taken on dot products alone.
 
 Its rate falls as 1 / (alpha × time), and each step shrinks the weights by as much. So they are always the rate times a
-sum of the photos that have violated the margin. A step that adds no photo then costs nothing, and most add none.
+sum of the images that have violated the margin. A step that adds no image then costs nothing, and most add none.
 """
 
 from functools import lru_cache
@@ -36,7 +36,7 @@ def shuffle_of(seed: int, photos: int) -> NDArray[np.intp]:
 def descend(
     gram: Floats, pulls: Floats, shuffle: NDArray[np.intp], alpha: float, epochs: int, tol: float
 ) -> tuple[Floats, float]:
-    """Each photo's coefficient, and the bias. `pulls` are the photos' class weights, and negative for negatives."""
+    """Each image's coefficient, and the bias. `pulls` are the images' class weights, and negative for negatives."""
     photos = len(pulls)
     order, sums, products = shuffle, np.zeros(photos), np.zeros(photos)  # `products` is gram @ sums
     time = alpha**-0.75

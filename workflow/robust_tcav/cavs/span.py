@@ -1,7 +1,7 @@
-"""Training photos in the coordinates of their own span.
+"""Training images in the coordinates of their own span.
 
-A linear classifier with an L2 penalty sees its photos only through their dot products, and its weights are a
-combination of those photos. So n photos of any width can stand in n columns, and the fit is the same.
+A linear classifier with an L2 penalty sees its images only through their dot products, and its weights are a
+combination of those images. So n images of any width can stand in n columns, and the fit is the same.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ class Boundary:
     """The classifier `w·x + bias > 0`, at any scale.
 
     `w` is `coefficients @ training photos`, unless it lies outside their span and is given as `vector`. Then the
-    coefficients only say how much each photo weighs, for the bootstrap.
+    coefficients only say how much each image weighs, for the bootstrap.
     """
 
     coefficients: Floats
@@ -28,21 +28,21 @@ class Boundary:
 
 @dataclass(frozen=True)
 class TrainingSet:
-    activations: Matrix  # the held-out photos' too
-    rows: NDArray[np.intp]  # the training photos among them
+    activations: Matrix  # the held-out images' too
+    rows: NDArray[np.intp]  # the training images among them
     is_concept: NDArray[np.bool_]
     gram: Floats
 
     @cached_property
     def _axes(self) -> tuple[Floats, Floats]:
         variances, axes = np.linalg.eigh(self.gram)
-        # Smaller ones are rounding: the layer is narrower than the set, or photos repeat.
+        # Smaller ones are rounding: the layer is narrower than the set, or images repeat.
         kept = variances > variances[-1] * len(variances) * np.finfo(np.float64).eps
         return axes[:, kept], np.sqrt(variances[kept])
 
     @cached_property
     def coordinates(self) -> Floats:
-        """A row per photo, with the same dot products as the activations."""
+        """A row per image, with the same dot products as the activations."""
         axes, lengths = self._axes
         return np.ascontiguousarray(axes * lengths)
 

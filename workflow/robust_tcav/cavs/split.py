@@ -1,4 +1,4 @@
-"""The seeded, stratified split into training and held-out photos."""
+"""The seeded, stratified split into training and held-out images."""
 
 import math
 from collections import defaultdict
@@ -19,10 +19,10 @@ def split(
     seed: int,
     groups: Mapping[str, str] | None = None,
 ) -> tuple[Rows, Rows]:
-    """Training and held-out rows, counted through the concept's photos and then the negatives.
+    """Training and held-out rows, counted through the concept's images and then the negatives.
 
     The concept's share is rounded down whatever the negatives, so that one seed holds out the same concept
-    photos against every negative set: 16 of 50, with 17 of 50 negatives. `groups` are held out whole, so
+    images against every negative set: 16 of 50, with 17 of 50 negatives. `groups` are held out whole, so
     that a side may pass its share.
     """
     held_concept = math.floor(round(test_fraction * len(concept), 9))

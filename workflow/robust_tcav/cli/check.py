@@ -35,8 +35,8 @@ class Findings:
     warnings: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     photos: dict[str, InputImage] = field(default_factory=dict)
-    framings: dict[str, set[Framing]] = field(default_factory=lambda: defaultdict(set))  # by photo
-    missing: dict[tuple[Path, str], int] = field(default_factory=dict)  # bytes, by row store and photo
+    framings: dict[str, set[Framing]] = field(default_factory=lambda: defaultdict(set))  # by image
+    missing: dict[tuple[Path, str], int] = field(default_factory=dict)  # bytes, by row store and image
     is_exact: bool = True
 
     @contextmanager
@@ -51,7 +51,7 @@ def check_study(path: Path) -> Findings:
     study, problems = read_leniently(path)
     findings = Findings(problems=[f"{path}: {problem}" for problem in dict.fromkeys(problems)])
     if study is None:
-        findings.warnings.append("The photos and models can be checked once the study can be read.")
+        findings.warnings.append("The images and models can be checked once the study can be read.")
         return findings
     for name in study.models:
         with findings.collecting():
@@ -96,7 +96,7 @@ def _check_model(plan: ModelPlan, findings: Findings) -> None:
         for source in (source for source in plan.streamed.values() if not source.is_pending):
             count = len((photos := source.read(paths.digest_cache())).files)
             findings.warnings += (f"{source.place}: {text}" for text in left_out_notes(photos, True))
-            findings.lines.append(f"  {source.place}: {counted(count, 'photo')}, which are not stored")
+            findings.lines.append(f"  {source.place}: {counted(count, 'image')}, which are not stored")
     if not plan.training or Path(plan.training.output).exists():
         with findings.collecting():
             model = _resolve(plan.request, findings)
@@ -127,7 +127,7 @@ def _check_model(plan: ModelPlan, findings: Findings) -> None:
     rows = plan.settings.required_rows(selection, model)
     findings.missing |= rows.missing_bytes(model)
     stored = len(rows.labels_of) - len(rows.missing())
-    findings.lines.append(f"  {counted(len(rows.labels_of), 'photo')} in all, of which the store has {stored:,}")
+    findings.lines.append(f"  {counted(len(rows.labels_of), 'image')} in all, of which the store has {stored:,}")
 
 
 def _resolve(request: ModelRequest, findings: Findings) -> ResolvedModel:
@@ -152,7 +152,7 @@ def _check_photos(sources: Sources, findings: Findings) -> Selection | None:
             photos = source.read(paths.digest_cache())
             groups = f" of {counted(photos.group_count, 'group')}" if photos.groups else ""
             where = source.listing.sheet.name if source.listing else photos.folder.name
-            findings.lines.append(f"  {source.place}: {counted(len(photos.files), 'photo')}{groups} in {where}")
+            findings.lines.append(f"  {source.place}: {counted(len(photos.files), 'image')}{groups} in {where}")
             if photos.missing:
                 findings.warnings.append(f"{source.place}: left out {listed(photos.missing)}, which the folder lacks.")
             if photos.unread:
@@ -182,6 +182,6 @@ def _damaged(photos: dict[str, InputImage], framings: dict[str, set[Framing]]) -
             return str(error)
         return None
 
-    progress.info("opening %s", counted(len(photos), "photo"))
+    progress.info("opening %s", counted(len(photos), "image"))
     with ThreadPoolExecutor(4) as decoders:
         return sorted(filter(None, decoders.map(problem, photos)))

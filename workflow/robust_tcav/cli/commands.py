@@ -155,7 +155,7 @@ def layers(
 
 @app.command()
 def check(study: StudyFile, data_dir: DataDir = None) -> None:
-    """Report every problem of a study, with its photo counts and the disk space that it needs."""
+    """Report every problem of a study, with its image counts and the disk space that it needs."""
     from robust_tcav.cli.check import check_study
 
     with _errors_as_messages(), logged_to(Path(paths.log("commands", "check"))):

@@ -29,7 +29,7 @@ from robust_tcav.study.labels import class_names_of
 SCHEMA_FILE = "robust-tcav.schema.json"
 # As in tensorflow/tcav's random500_0, and Captum's random_0.
 READY_MADE = re.compile(r"(random|negatives?)[\d_ -]*\d", re.IGNORECASE)
-POOL = re.compile(r"random|negatives?|random[_ -](images|photos|discovery)", re.IGNORECASE)
+POOL = re.compile(r"random|negatives?|random[_ -](images|images|discovery)", re.IGNORECASE)
 SPLIT = re.compile(r"train(ing)?|val(id(ation)?)?|test(ing)?", re.IGNORECASE)
 ROLES = {"classes": "classes", "targets": "classes", "concepts": "concepts"}
 OUR_FOLDERS = ("data", "reports")
@@ -100,7 +100,7 @@ def draft_study(
 ) -> Draft:
     """With `scan_keys`, the study only scans: it has no concepts, and takes a sample of each large class."""
     if not folder.is_dir():
-        raise StudyError(f"There is no folder {folder}. Give one with a folder of photos for each class and concept.")
+        raise StudyError(f"There is no folder {folder}. Give one with a folder of images for each class and concept.")
     keys = {key: value for key, value in keys.items() if value}
     spec = checked(NetworkSpec, {"source": source} | {key: keys[key] for key in keys if key != "labels"})
     is_own = bool(spec.local_files().get("source"))
@@ -178,7 +178,7 @@ def _survey(root: Path) -> FolderRoles:
             negatives = None if is_a_label and folder.name.lower() == "negative" else negatives
             getattr(roles, negatives or role).append(folder)
     if not roles.counts:
-        raise StudyError(f"{root} has no folders of photos. Give the folder that holds one for each class and concept.")
+        raise StudyError(f"{root} has no folders of images. Give the folder that holds one for each class and concept.")
     if len(roles.ready_made) == 1:  # one set gives no controls
         roles.pools = [*roles.pools, *roles.ready_made]
         roles.ready_made = []
@@ -194,7 +194,7 @@ def _choose_classes(roles: FolderRoles, asked: Sequence[str], known_names: Calla
     by_name = {folder.name: folder for folder in [*roles.concepts, *roles.classes]}
     for name in asked:
         if Path(name).name not in by_name:
-            raise StudyError(f"--class: there is no folder '{name}' with photos. {suggest(name, by_name)}")
+            raise StudyError(f"--class: there is no folder '{name}' with images. {suggest(name, by_name)}")
     chosen = [by_name[Path(name).name] for name in asked] + roles.classes
     if not chosen:
         names = known_names()

@@ -10,7 +10,7 @@ from robust_tcav.report.catalogue import FIGURES
 from robust_tcav.study.experiments import KINDS
 from robust_tcav.study.schema import Study
 
-NO_FIGURES = "This study has no figures: it has no concepts, and it withholds its photos."
+NO_FIGURES = "This study has no figures: it has no concepts, and it withholds its images."
 NEEDS = {
     "expectations": "a class with expects or rejects. Add one to the study",
     "stamp": "a concept with a stamp. Add one to the study",
@@ -43,7 +43,7 @@ def check_targets(targets: Sequence[str], study: Study, has_own_rules: bool) -> 
         if name in NEEDS and name not in tables_of(study):
             raise StudyError(f"{target} needs {NEEDS[name]}.")
         if is_figure and FIGURES[name].has_photos and not photos:
-            raise StudyError(f"{target} shows photos, which the study withholds. Remove report: {{photos: false}}.")
+            raise StudyError(f"{target} shows images, which the study withholds. Remove report: {{photos: false}}.")
         for owner in filter(None, map(EXPERIMENT_OF.get, needs.get(str(Path(target)), []))):
             if owner in study.chosen_steps():
                 continue

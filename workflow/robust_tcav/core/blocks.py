@@ -12,7 +12,7 @@ Pixels = NDArray[Any]  # from 0 to 255, usually in 8 bits
 
 BLOCK_VALUES = 2**23  # 64 MB in float64
 BLOCK_ROWS = 512
-BLOCK_COLUMNS = 2**13  # a block of a hundred photos then stays in the cache, and reuses the last one's memory
+BLOCK_COLUMNS = 2**13  # a block of a hundred images then stays in the cache, and reuses the last one's memory
 
 
 Key = TypeVar("Key")

@@ -5,5 +5,5 @@ from collections.abc import Iterable
 
 
 def shuffled(photos: Iterable[str], seed: int, purpose: str) -> list[str]:
-    """Order photo digests. `purpose` keeps a sample, a draw and a split with one seed independent."""
+    """Order image digests. `purpose` keeps a sample, a draw and a split with one seed independent."""
     return sorted(photos, key=lambda photo: hashlib.sha256(f"{purpose} {seed} {photo}".encode()).digest())

@@ -4,7 +4,7 @@ import numpy as np
 
 from robust_tcav.core.blocks import Floats
 
-FEWEST_CASES = 8  # photos or groups: fewer can lie alike by chance
+FEWEST_CASES = 8  # images or groups: fewer can lie alike by chance
 MOST_OF_THEM = 0.85
 NEAR, EDGE = 0.15, 0.1
 

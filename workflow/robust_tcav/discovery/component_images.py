@@ -1,4 +1,4 @@
-"""The photos that stand for a component: those of its sheet, and the regions that make it a concept."""
+"""The images that stand for a component: those of its sheet, and the regions that make it a concept."""
 
 from collections.abc import Iterator
 from typing import Any, Literal, NotRequired, TypedDict
@@ -18,7 +18,7 @@ from robust_tcav.store.stored_model import StoredModel
 FEWEST_EXAMPLES, MOST_EXAMPLES, MOST_TESTED = 5, 40, 30  # images
 REACH = 0.35  # the presence at a region's border
 CROPS, MAPS = 6, 2
-CROP_SIDE = 0.35  # of the photo's shorter side
+CROP_SIDE = 0.35  # of the image's shorter side
 
 
 class Example(TypedDict):
@@ -30,7 +30,7 @@ class Example(TypedDict):
 
 
 def example_rows(found: ComponentMaps, index: int, pixels_of: PixelsOf) -> Iterator[Example]:
-    """Its strongest crops, and then maps on other photos that show it."""
+    """Its strongest crops, and then maps on other images that show it."""
     photos = found.one_a_group(index)
     for photo in photos[:CROPS]:
         pixels = pixels_of(photo)

@@ -1,4 +1,4 @@
-"""One class's components at one layer, and where they lie in its photos."""
+"""One class's components at one layer, and where they lie in its images."""
 
 import math
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from robust_tcav.reliance.resampling import refit_counts
 from robust_tcav.reliance.sink_tokens import WithoutSinks, has_sinks
 from robust_tcav.store.packs import Store
 
-MOST_FACTORISED = 200  # photos
+MOST_FACTORISED = 200  # images
 REFITS = 4
 
 
@@ -73,7 +73,7 @@ class ComponentMaps:
 
     @cached_property
     def peaks(self) -> dict[str, Floats]:
-        """By class photo: components × (presence, x, y)."""
+        """By class image: components × (presence, x, y)."""
         blocks = [
             np.stack([self.strengths(block), *peaks(block)[1:]], axis=2) for block in self.in_blocks(self.of.photos)
         ]
@@ -99,7 +99,7 @@ class ComponentMaps:
         return sorted(photos, key=lambda photo: (-self.peaks[photo][index, 0], photo))
 
     def one_a_group(self, index: int) -> list[str]:
-        """Each group's strongest photo, from the strongest down."""
+        """Each group's strongest image, from the strongest down."""
         firsts: dict[str, str] = {}
         photos = self.strongest(index, self.of.photos)
         return [photo for photo in photos if firsts.setdefault(self.of.group_of(photo), photo) == photo]
@@ -108,7 +108,7 @@ class ComponentMaps:
         return np.concatenate([block[:, index] for block in self.in_blocks(photos)])
 
     def in_blocks(self, photos: list[str]) -> Iterator[Values]:
-        """Photos × components × rows × columns."""
+        """Images × components × rows × columns."""
         for _, block in self.patches(photos).blocks():
             yield self.components.presence(block).swapaxes(1, 2).reshape(len(block), -1, *self.grid)
 

@@ -1,4 +1,4 @@
-"""The components of a class: the patterns in a layer's channels that its photos are made of, found without labels."""
+"""The components of a class: the patterns in a layer's channels that its images are made of, found without labels."""
 
 import warnings
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Factors:
         """Of each component, on the last axis.
 
         These are non-negative least squares. scikit-learn's `transform` stops by the whole batch's progress, which
-        would make one photo's numbers depend on its neighbours.
+        would make one image's numbers depend on its neighbours.
         """
         targets = self.parts @ _sides(places.reshape(-1, len(self.centre)) - self.centre).T
         gram = self.parts @ self.parts.T
@@ -56,7 +56,7 @@ class Components:
 def find_components(
     places: Places, gradients: Places, centre: Values, counts: Values, most: int, seed: int
 ) -> Components:
-    """`centre` is the negatives' mean. The first row of `counts` takes each photo once; the rest are resamples."""
+    """`centre` is the negatives' mean. The first row of `counts` takes each image once; the rest are resamples."""
     rng = np.random.default_rng([seed, 3])
     of_class = describe_background(places, counts[:1])
     weights = _weights(places, gradients, centre, of_class.centres[0], of_class.inverse.astype(np.float32))
@@ -91,9 +91,9 @@ def _sides(differences: Values) -> Values:
 
 
 def _weights(places: Places, gradients: Places, centre: Values, own_mean: Values, inverse: Values) -> Floats:
-    """Photos × places: how far each raises the class, times how unusual it is within the class.
+    """Images × places: how far each raises the class, times how unusual it is within the class.
 
-    A small mark on a tenth of the photos has too few places to earn a component in an even sample.
+    A small mark on a tenth of the images has too few places to earn a component in an even sample.
     """
     blocks = []
     for photos, block in places.blocks():

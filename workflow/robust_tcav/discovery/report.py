@@ -44,7 +44,7 @@ SECTION = ReportSection(
         "discover": FigureInfo(
             "The components of each class",
             "Each row is one component, from the largest reliance down. It shows the strongest crops, each from a "
-            "different photo, and then two whole photos that are bright where the component is. Look for anything "
+            "different image, and then two whole images that are bright where the component is. Look for anything "
             "that should not decide the class.",
             ("discover", "discover_examples"),
             has_photos=True,

@@ -1,4 +1,4 @@
-"""The rows of one class's components, which are found in some of its photos and measured on the others."""
+"""The rows of one class's components, which are found in some of its images and measured on the others."""
 
 from collections.abc import Mapping
 from typing import TypedDict
@@ -22,7 +22,7 @@ from robust_tcav.steps.cards import contrast_row
 from robust_tcav.store.stored_model import StoredModel
 
 NEAR = 0.3  # a correlation over places: below it, a concept is no help in naming a component
-USUAL = 0.5  # of the negatives: what lies in one place of most photos is the network's own padding
+USUAL = 0.5  # of the negatives: what lies in one place of most images is the network's own padding
 
 
 class NearestConcept(TypedDict):
@@ -62,17 +62,17 @@ class LocationRow(TypedDict):
 
 def discovery_rows(of: ClassImages, stored: StoredModel, concepts: Mapping[str, DetectorsAt], namer: Namer) -> Rows:
     if len(of.photos) < FEWEST_SCORED or not of.factorised[1:]:
-        need = f"at least {FEWEST_SCORED} photos, and several groups if they have any"
-        yield note(f"Skipped “{of.name}”: it needs {need}. About 150 photos is usual.")
+        need = f"at least {FEWEST_SCORED} images, and several groups if they have any"
+        yield note(f"Skipped “{of.name}”: it needs {need}. About 150 images is usual.")
         return
     if not of.negatives:
-        yield note(f"Skipped “{of.name}”: there are no other photos to compare it with. Add negatives.")
+        yield note(f"Skipped “{of.name}”: there are no other images to compare it with. Add negatives.")
         return
     for layer, grid in of.grids.items():
         if not grid:
             yield note(f"Skipped {layer}: it has no grid of positions. Choose a feature map or a layer of tokens.")
         elif not len((found := ComponentMaps(of, layer, grid, stored.store)).components.levels):
-            yield note(f"Skipped “{of.name}” at {layer}: its photos do not differ from the negatives there.")
+            yield note(f"Skipped “{of.name}” at {layer}: its images do not differ from the negatives there.")
         else:
             for table, row in _layer_rows(found, stored, concepts, namer.names(found, stored)):
                 yield table, {"class": of.name, "layer": layer, **row}

@@ -37,7 +37,7 @@ def _component_sentence(row: Row, at: str) -> str:
     claim = f"{row['class']} relies on component {row['component']}{like}{at}, in {row['share']:.0%} of its images"
     claim += f" and {row['negatives_share']:.0%} of the others"
     sign = f" It lies {row['sign']}, as an artefact would." if pd.notna(row["sign"]) else ""
-    doubt = "" if row["recurs"] else " It does not recur when the photos are resampled."
+    doubt = "" if row["recurs"] else " It does not recur when the images are resampled."
     return f"{claim}: {effect_text(row, with_counts=False)}.{sign}{doubt}"
 
 

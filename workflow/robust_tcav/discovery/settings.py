@@ -17,7 +17,7 @@ def card_key(layer: str, component: int) -> str:
 
 
 class DiscoverSettings(ModelStep):
-    """The components that each class uses, from its photos alone."""
+    """The components that each class uses, from its images alone."""
 
     needs_concepts: ClassVar = False
     uses_describer: ClassVar = True

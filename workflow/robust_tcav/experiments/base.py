@@ -1,8 +1,8 @@
 """The contract of an experiment. Choose a base class by what it works on.
 
 ScoreExperiment  stored activations, gradients and CAVs
-Sweep            the same, to refit one CAV with other training photos
-Inspection       one model's CAVs, photos and network
+Sweep            the same, to refit one CAV with other training images
+Inspection       one model's CAVs, images and network
 Simulation       made-up data
 """
 
@@ -26,7 +26,7 @@ Rows = Iterator[tuple[str, Row]]  # each with the name of its table
 
 Trials = Annotated[int, Field(ge=2, le=10_000)]
 
-# The columns that name a CAV, and a photo.
+# The columns that name a CAV, and an image.
 CAV = ["model", "concept", "layer", "method"]
 
 
@@ -50,7 +50,7 @@ class ScoreExperiment(ModelStep):
 
 
 class Sweep(ScoreExperiment):
-    """An experiment that changes the training photos of one of the study's runs, the original, and refits it."""
+    """An experiment that changes the training images of one of the study's runs, the original, and refits it."""
 
     negative_size: Count | None = None  # default: the smallest
     negative_set: Annotated[int, Field(ge=0)] = 0
@@ -74,10 +74,10 @@ class PhotoInspection(Inspection):
     """It looks at the `photos` that the study names, or else at `count` of each class's own."""
 
     most_photos: ClassVar[int]  # in a set
-    needs_gradients: ClassVar[bool] = False  # the classes', at those photos
+    needs_gradients: ClassVar[bool] = False  # the classes', at those images
     takes_random_photos: ClassVar[bool] = False  # in place of the classes' own
 
-    # Left out of the jobs' settings: they get the photos' digests.
+    # Left out of the jobs' settings: they get the images' digests.
     photos: ImageSets = Field(default=[], exclude=True)
     count: int | None = None
 

@@ -26,7 +26,7 @@ class TestedClass(BaseModel):
 
 
 class ConceptData(Fitter):
-    """Photos are given by their digests."""
+    """Images are given by their digests."""
 
     store: Path
     layers: list[str]
@@ -36,8 +36,8 @@ class ConceptData(Fitter):
     concepts: dict[str, list[str]]
     control: str
     negatives: dict[int, list[list[str]]]  # by size
-    spare: list[str]  # further random photos
-    added: list[str]  # the photos that the user names for retraining
+    spare: list[str]  # further random images
+    added: list[str]  # the images that the user names for retraining
     noise: list[str]
     concept_files: dict[str, Path]  # the study's own CAVs
     control_file: Path | None
@@ -62,7 +62,7 @@ class ConceptData(Fitter):
         return self._shelves.activations(layer).rows(photos)
 
     def gradients(self, layer: str, name: str, photos: Sequence[str] | None = None) -> Matrix:
-        """A class's stored gradients, at its own photos unless others are given."""
+        """A class's stored gradients, at its own images unless others are given."""
         tested = self.classes[name]
         return self._shelves.gradients(layer, tested.label, target_of(self.gradient)).rows(photos or tested.photos)
 

@@ -18,7 +18,7 @@ NOT_PICTURES = "Skipped a model that takes arrays, or inputs from a table: there
 
 class ShownSet(BaseModel):
     photos: list[str]
-    classes: list[str]  # a class's own photos go with that class, and any others with all
+    classes: list[str]  # a class's own images go with that class, and any others with all
 
 
 class ModelData(BaseModel):
@@ -35,7 +35,7 @@ class ModelData(BaseModel):
     layer_names: dict[str, str] = {}  # by the name that the study gives a layer, which may be its path
     all_concepts: dict[str, list[str]] = {}  # those that the inspection was narrowed to, and the rest
     categories: dict[str, str] = {}  # by concept
-    design: Design = INDEPENDENT  # the groups of those concepts' photos and the classes'
+    design: Design = INDEPENDENT  # the groups of those concepts' images and the classes'
     network: NetworkFiles | None = None  # for an inspection that needs it
     skipped: list[str] = []  # notes that `cavs` leaves for the report
 
@@ -63,7 +63,7 @@ class ModelData(BaseModel):
                         self.skipped.append(f"“{concept}” was skipped at {layer}: {method} found no direction there.")
 
     def asked(self, cav: AveragedCav) -> Iterator[tuple[str, list[str], list[str]]]:
-        """The name and photos of each set that goes with a CAV, and the classes that it is tested for there."""
+        """The name and images of each set that goes with a CAV, and the classes that it is tested for there."""
         for name, shown in self.sets.items():
             if classes := [class_name for class_name in shown.classes if class_name in cav.classes]:
                 yield name, shown.photos, classes

@@ -20,7 +20,7 @@ def advice_on(rows: Table, layout: str, title: str, action: str, section: str = 
 
 def view_figure(title: str, change: str) -> FigureInfo:
     how_to_read = (
-        "The photos are drawn in the plane of the two CAVs (arrows), with their decision boundaries (lines). A title "
+        "The images are drawn in the plane of the two CAVs (arrows), with their decision boundaries (lines). A title "
         "gives the angle between them. The figure shows the middle layer, and the table has the others."
     )
     return FigureInfo(title, f"{change} {how_to_read}")

@@ -1,4 +1,4 @@
-"""Downloading, checking and unpacking archives of photos."""
+"""Downloading, checking and unpacking archives of images."""
 
 import shutil
 import tarfile

@@ -21,7 +21,7 @@ UNKNOWN_SCALING = (
     "silently."
 )
 
-Cells = Mapping[str, float]  # a photo's values for the model's further inputs, by column
+Cells = Mapping[str, float]  # an image's values for the model's further inputs, by column
 
 
 def require_scaling(framing: Framing) -> None:
@@ -73,7 +73,7 @@ def fitted(values: NDArray[Any], framing: Framing, name: object) -> Pixels:
 
 
 def with_cells(pixels: Pixels, framing: Framing, cells: Cells, name: object) -> Pixels:
-    """A photo's further inputs travel as constant channels after its own, so that they stay with it in any batch."""
+    """An image's further inputs travel as constant channels after its own, so that they stay with it in any batch."""
     if not framing.columns:
         return pixels
     if missing := [column for column, default in framing.columns if cells.get(column, default) is None]:

@@ -9,7 +9,7 @@ RESAMPLES = 2000
 
 
 def resampled_weights(units: Codes, rng: np.random.Generator, always: bool = False) -> Floats:
-    """Resamples × photos, with a mean of 1 in each resample."""
+    """Resamples × images, with a mean of 1 in each resample."""
     draws = draw_groups(units, rng)
     weights: Floats = 1 + (draws / draws.mean(axis=1, keepdims=True) - 1) * widening(units, 1, always)
     return weights
@@ -18,7 +18,7 @@ def resampled_weights(units: Codes, rng: np.random.Generator, always: bool = Fal
 def widening(units: Codes, strata: int, always: bool = False) -> float:
     """Resampling a few groups, or many small strata, understates the spread. This gives Student's interval.
 
-    Photos without groups or strata are left as they are, unless `always`.
+    Images without groups or strata are left as they are, unless `always`.
     """
     from scipy import stats
 
@@ -30,11 +30,11 @@ def widening(units: Codes, strata: int, always: bool = False) -> float:
 
 
 def draw_counts(photos: int, rng: np.random.Generator, resamples: int = RESAMPLES) -> Floats:
-    """How often each photo is drawn, in each resample."""
+    """How often each image is drawn, in each resample."""
     draws = rng.integers(photos, size=(resamples, photos)) + photos * np.arange(resamples)[:, None]
     return np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(np.float64)
 
 
 def draw_groups(units: Codes, rng: np.random.Generator) -> Floats:
-    """The same, where a photo is drawn with its whole group."""
+    """The same, where an image is drawn with its whole group."""
     return draw_counts(units.max() + 1, rng)[:, units]

@@ -1,4 +1,4 @@
-"""What a concept was compared with, and on which of a class's photos."""
+"""What a concept was compared with, and on which of a class's images."""
 
 import math
 from collections.abc import Sequence
@@ -14,11 +14,11 @@ COMPARISON_COLUMNS = [
     *("class_photos", "left_out_for_concept", "left_out_for_negatives", "scored_photos"),
     *("concept_predicted", "negatives_predicted", "predictions_differ"),
 ]
-MUCH = 0.15  # between two shares of photos
+MUCH = 0.15  # between two shares of images
 
 
 def comparison_row(selection: Selection, name: str, concept: str, shares: Sequence[float] | None) -> dict[str, Any]:
-    """`shares` are those of the concept's photos, and of its negatives, that the model takes for the class."""
+    """`shares` are those of the concept's images, and of its negatives, that the model takes for the class."""
     concept_images = selection.concepts[concept]
     photos = selection.classes[name]
     control = selection.control_of[concept]

@@ -77,6 +77,6 @@ def read_component(file: Path, place: str) -> Component:
 
 def no_photos_of(component: Component) -> str:
     return (
-        f"the component is made from photos of “{component.of_class}”, and there is no class of that name. Give "
-        "found_in: the photos that discover ran on."
+        f"the component is made from images of “{component.of_class}”, and there is no class of that name. Give "
+        "found_in: the images that discover ran on."
     )

@@ -64,7 +64,7 @@ def read_values(path: Path, digest: str, framing: Framing) -> Pixels | None:
 
 
 def size_of(path: Path, digest: str) -> tuple[int, int]:
-    """The width and height of a photo that has been decoded before."""
+    """The width and height of an image that has been decoded before."""
     return read_image(path, digest).size if is_array_file(path) else upright_size(path)
 
 

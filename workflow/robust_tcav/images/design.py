@@ -1,4 +1,4 @@
-"""The design of a comparison: its photos, their groups and strata, and how many permutations test it."""
+"""The design of a comparison: its images, their groups and strata, and how many permutations test it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,15 +9,15 @@ from pydantic import BaseModel
 
 from robust_tcav.core.shuffling import shuffled
 
-FEWEST_SCORED = 10  # class photos: a score on fewer is not trusted
+FEWEST_SCORED = 10  # class images: a score on fewer is not trusted
 FEWEST_TESTED = 3  # images that show a rare cue: fewer are not measured
 
-Codes = NDArray[np.intp]  # a number for each photo, counted from 0
+Codes = NDArray[np.intp]  # a number for each image, counted from 0
 
 
 class Design(BaseModel):
-    groups: dict[str, str] = {}  # by photo; one without a group is one of its own
-    strata: dict[str, str] = {}  # by photo
+    groups: dict[str, str] = {}  # by image; one without a group is one of its own
+    strata: dict[str, str] = {}  # by image
 
     def units(self, photos: Iterable[str]) -> Codes:
         """What is shuffled and resampled as one."""
@@ -32,7 +32,7 @@ class Design(BaseModel):
         return [photo for photo in photos if self.group_of(photo) in taken]
 
     def shuffled(self, photos: Iterable[str], seed: int, purpose: str) -> list[list[str]]:
-        """The photos of each group, with the groups in a random order."""
+        """The images of each group, with the groups in a random order."""
         by_group = defaultdict(list)
         for photo in photos:
             by_group[self.group_of(photo)].append(photo)
@@ -46,7 +46,7 @@ INDEPENDENT = Design()
 
 
 class Comparison(BaseModel):
-    """Concepts that share their negatives, and the photos of one class that they are scored on."""
+    """Concepts that share their negatives, and the images of one class that they are scored on."""
 
     concepts: list[str]
     class_photos: list[str]
@@ -54,7 +54,7 @@ class Comparison(BaseModel):
 
 
 def first_groups(groups: Sequence[list[str]], count: int) -> list[str]:
-    """The photos of as many whole groups as it takes to reach this count."""
+    """The images of as many whole groups as it takes to reach this count."""
     photos: list[str] = []
     for group in groups:
         if len(photos) < count:

@@ -1,4 +1,4 @@
-"""The order in which a pool's photos are drawn, so that any stretch of it resembles the concept."""
+"""The order in which a pool's images are drawn, so that any stretch of it resembles the concept."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,7 @@ def drawing_order(pool: ImageSet, concept: ImageSet | None, seed: int) -> list[s
 
 
 def _by_group(order: list[str], pool: ImageSet, at_once: int, seed: int) -> list[str]:
-    """A patient gives as many photos as one of the concept's does, and more only once all have had their turn."""
+    """A patient gives as many images as one of the concept's does, and more only once all have had their turn."""
     turn = {group: place for place, group in enumerate(shuffled(set(map(pool.group_of, order)), seed, "groups"))}
     given: Counter[str] = Counter()
     places = {}
@@ -42,7 +42,7 @@ def _in_mix(order: list[str], strata: Mapping[str, str], turns: Sequence[str]) -
 def _evenly(strata: Sequence[str], seed: int, columns: int = 1) -> list[str]:
     """The concept's strata, with each value of the first column at even steps, and within it those of the next.
 
-    So a set has the mix of the first columns even where most strata are too rare to have a photo in each set.
+    So a set has the mix of the first columns even where most strata are too rare to have an image in each set.
     """
     if len(set(strata)) == 1:
         return list(strata)

@@ -55,16 +55,16 @@ def added_to_values(
 
 
 def stamped(photo: Image.Image, digest: str, name: str, stamp: Stamp) -> Image.Image:
-    """Before the photo is resized or cropped, as a real watermark is."""
+    """Before the image is resized or cropped, as a real watermark is."""
     picture = picture_of(stamp)
     width = max(1, round(stamp.size * photo.width))
     size = width, max(1, round(width * picture.height / picture.width))
     if size[0] > photo.width or size[1] > photo.height:
         most = min(1, photo.height * picture.width / picture.height / photo.width)
         raise StudyError(
-            f"The stamp {stamp.file.name} is larger than the photo {name}: at size {stamp.size:g} it takes "
+            f"The stamp {stamp.file.name} is larger than the image {name}: at size {stamp.size:g} it takes "
             f"{size[0]} × {size[1]} pixels of {photo.width} × {photo.height}. Give a size below {most:.2g}, as a share "
-            "of the photo's width."
+            "of the image's width."
         )
     if not picture.getchannel("A").getbbox():
         raise StudyError(f"The stamp {stamp.file.name} is wholly transparent. Give a picture of the cue.")

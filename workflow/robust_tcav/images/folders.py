@@ -1,4 +1,4 @@
-"""Which photos a folder gives, or a table of those in it."""
+"""Which images a folder gives, or a table of those in it."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -26,25 +26,25 @@ MOST_BYTES = 10**9
 CLEAR_MAJORITY = 3  # a folder of images and scans needs so many times as many of the one kind
 NOTE_SUFFIXES = {"", ".txt", ".md", ".rtf", ".doc", ".docx", ".odt", ".pdf", ".html", ".log", ".ini", ".py", ".ipynb"}
 NOTE_SUFFIXES |= {".csv", ".tsv", ".xls", ".xlsx", ".json", ".xml", ".yaml", ".yml", ".xmp", ".aae", ".mat"}
-UNREAD = "Their format cannot be read, or is not that of most files there. Convert any photos to PNG or JPEG."
-ENDINGS = f"Photos end in {', '.join(PHOTO_SUFFIXES + ARRAY_SUFFIXES + DICOM_SUFFIXES[:1])}."
+UNREAD = "Their format cannot be read, or is not that of most files there. Convert any images to PNG or JPEG."
+ENDINGS = f"Images end in {', '.join(PHOTO_SUFFIXES + ARRAY_SUFFIXES + DICOM_SUFFIXES[:1])}."
 
 
 class ImageSet(BaseModel):
     folder: Path
     files: dict[str, str]  # name within the folder by SHA-256, in order of SHA-256
-    repeats: list[str] = []  # copies of a photo that is already in the set
-    passed_over: list[str] = []  # files that are not photos
+    repeats: list[str] = []  # copies of an image that is already in the set
+    passed_over: list[str] = []  # files that are not images
     missing: list[str] = []  # listed in its table, but not there
-    groups: dict[str, str] = {}  # by photo, such as its patient
-    strata: dict[str, str] = {}  # by photo, its values in the matched columns
-    twins: dict[str, str] = {}  # by photo, the same one without the cue
+    groups: dict[str, str] = {}  # by image, such as its patient
+    strata: dict[str, str] = {}  # by image, its values in the matched columns
+    twins: dict[str, str] = {}  # by image, the same one without the cue
     addition: Addition | None = None  # then `files` are those of the twins, to which it is added
-    covers: dict[str, Cover] = {}  # by photo, where each is one of `files` with its region covered
-    crops: dict[str, BoxCrop] = {}  # by photo, where each is a crop of one of `files`
-    found_in: list[str] = []  # the photos in which a component or words were found, and their groups
-    class_of: dict[str, str] = {}  # by photo, where they are borrowed from several classes
-    without_class: int = 0  # photos that were left out, since the model finds no pixel of their class
+    covers: dict[str, Cover] = {}  # by image, where each is one of `files` with its region covered
+    crops: dict[str, BoxCrop] = {}  # by image, where each is a crop of one of `files`
+    found_in: list[str] = []  # the images in which a component or words were found, and their groups
+    class_of: dict[str, str] = {}  # by image, where they are borrowed from several classes
+    without_class: int = 0  # images that were left out, since the model finds no pixel of their class
 
     @property
     def has_twins(self) -> bool:
@@ -57,7 +57,7 @@ class ImageSet(BaseModel):
 
     @property
     def unread(self) -> list[str]:
-        """The files passed over that are not plainly notes, and so may be photos."""
+        """The files passed over that are not plainly notes, and so may be images."""
         return [
             name
             for name in self.passed_over
@@ -83,7 +83,7 @@ class ImageSet(BaseModel):
         return images
 
     def group_of(self, photo: str) -> str:
-        """A photo without a group is one of its own."""
+        """An image without a group is one of its own."""
         return self.groups.get(photo, photo)
 
     @property
@@ -107,20 +107,20 @@ class ImageSource(BaseModel):
 
     place: str  # where the study names it, for messages
     folder: Path
-    file: str | None = None  # the one photo to take from it
-    listing: Listing | None = None  # the table that chooses among its photos
+    file: str | None = None  # the one image to take from it
+    listing: Listing | None = None  # the table that chooses among its images
     is_provided: bool = False  # by a job, which draws or unpacks it
     is_one_class: bool = False
     archive_root: Path | None = None
     count: int | None = None
     sample: int | None = None
-    most: int | None = None  # more photos than this are refused
-    up_to: int | None = None  # more photos than this are passed over, in the order in which negatives are drawn
+    most: int | None = None  # more images than this are refused
+    up_to: int | None = None  # more images than this are passed over, in the order in which negatives are drawn
     seed: int = 0
     photos: ImageSet | None = None
     copies: dict[str, str] = {}  # the digest of each of the repeats, since masks and pairs go by name
     not_taken: list[str] = []  # files that its table chose, and `count` or `sample` did not
-    cells: dict[str, dict[str, float]] = {}  # by photo: its values for the model's further inputs
+    cells: dict[str, dict[str, float]] = {}  # by image: its values for the model's further inputs
 
     @property
     def is_pending(self) -> bool:
@@ -133,7 +133,7 @@ class ImageSource(BaseModel):
 
     @property
     def promised(self) -> int:
-        """How many photos it has, or the study says that it will have. 0 where neither is known."""
+        """How many images it has, or the study says that it will have. 0 where neither is known."""
         return len(self.photos.files) if self.photos else self.up_to or self.sample or self.count or 0
 
     def read(self, digest_cache: Path) -> ImageSet:
@@ -159,7 +159,7 @@ class ImageSource(BaseModel):
         return [name for name in names if _top_folder_and_ending(name) in kinds]
 
     def list_photos(self) -> tuple[list[str], list[str]]:
-        """The names of its photos, and of its other files."""
+        """The names of its images, and of its other files."""
         self._require_folder()
         names = [self.file] if self.file else list_files(self.folder)
         photos = photos_among(names, self.folder)
@@ -173,10 +173,10 @@ class ImageSource(BaseModel):
         if broken := [name for name in photos if not (self.folder / name).exists()]:
             raise StudyError(f"{self.place}: these links lead to no file: {listed(broken)}. Repair or remove them.")
         if not photos and self.file:
-            raise StudyError(f"{self.place}: {self.file} is not a photo. {ENDINGS}")
+            raise StudyError(f"{self.place}: {self.file} is not an image. {ENDINGS}")
         if not photos:
             beside = f" It holds only {listed(others, 3)}." if others else ""
-            raise StudyError(f"{self.place}: {self._shown(self.folder)} has no photos.{beside} {ENDINGS}")
+            raise StudyError(f"{self.place}: {self._shown(self.folder)} has no images.{beside} {ENDINGS}")
         return photos, others
 
     def _require_folder(self) -> None:
@@ -191,7 +191,7 @@ class ImageSource(BaseModel):
             raise StudyError(f"{self.place}: {error}") from None
         unusual = (name for name in entries if not name.lower().endswith(PHOTO_SUFFIXES))
         if others := [name for name in unusual if not is_array_file(self.folder / name)]:
-            raise StudyError(f"{self.place}: {listed(others, 3)} cannot be read. Convert the photos to PNG or JPEG.")
+            raise StudyError(f"{self.place}: {listed(others, 3)} cannot be read. Convert the images to PNG or JPEG.")
         return entries, missing
 
     def _choose(self, digest_cache: Path) -> ImageSet:
@@ -202,7 +202,7 @@ class ImageSource(BaseModel):
         photos = photos[: self.count]
         if self.most and (self.sample or len(photos)) > self.most:
             raise StudyError(
-                f"{self.place}: {self._shown(self.folder)} gives {self.sample or len(photos):,} photos, and this "
+                f"{self.place}: {self._shown(self.folder)} gives {self.sample or len(photos):,} images, and this "
                 f"experiment takes at most {self.most:,} a set. Choose some with count or sample."
             )
         self._refuse_oversized(photos)
@@ -219,7 +219,7 @@ class ImageSource(BaseModel):
         if entries:
             found.groups = {photo: group for photo, name in files.items() if (group := entries[name].group)}
             found.strata = {photo: stratum for photo, name in files.items() if (stratum := entries[name].stratum)}
-        # In one order for all, a concept's sample would be the very photos that its class's sample starts with.
+        # In one order for all, a concept's sample would be the very images that its class's sample starts with.
         purpose = "sample" + (self.listing.conditions if self.listing else "")
         found = found.only(shuffled(files, self.seed, purpose)[: self.sample])
         self.not_taken = sorted(entries.keys() - found.files.values())
@@ -245,7 +245,7 @@ class ImageSource(BaseModel):
     def _refuse_oversized(self, photos: list[str]) -> None:
         if large := [name for name in photos if (self.folder / name).stat().st_size > MOST_BYTES]:
             raise StudyError(
-                f"{self.place}: a photo's file may have at most {MOST_BYTES // 10**9} GB. Scale down or remove "
+                f"{self.place}: an image's file may have at most {MOST_BYTES // 10**9} GB. Scale down or remove "
                 f"{listed(large)} in {self._shown(self.folder)}."
             )
 
@@ -253,13 +253,13 @@ class ImageSource(BaseModel):
         if needed and needed > found:
             holder = f"{self.listing.sheet.name} gives" if self.listing else f"{self._shown(self.folder)} has"
             raise StudyError(
-                f"{self.place}: {key} needs {needed:,} photos, but {holder} "
-                f"{counted(found, 'photo')}. Lower {key}, or add photos."
+                f"{self.place}: {key} needs {needed:,} images, but {holder} "
+                f"{counted(found, 'image')}. Lower {key}, or add images."
             )
 
     def _why_missing(self) -> str:
         if self.folder.exists():
-            return f"{self._shown(self.folder)} is a file. Give a folder of photos, or an archive with its sha256."
+            return f"{self._shown(self.folder)} is a file. Give a folder of images, or an archive with its sha256."
         parent = next(parent for parent in self.folder.parents if parent.is_dir())
         missing = self.folder.relative_to(parent).parts[0]
         folders = sorted(child.name for child in parent.iterdir() if child.is_dir() and child.name[0] != ".")

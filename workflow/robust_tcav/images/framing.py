@@ -1,4 +1,4 @@
-"""How a photo is brought to a size."""
+"""How an image is brought to a size."""
 
 from dataclasses import dataclass
 
@@ -57,6 +57,6 @@ class Framing:
         return seen
 
     def in_photo(self, points: Floats, size: tuple[int, int]) -> Floats:
-        """From x and y as shares of what the network sees to shares of a whole photo of this width and height."""
+        """From x and y as shares of what the network sees to shares of a whole image of this width and height."""
         shares: Floats = np.clip(0.5 + (points - 0.5) * self.seen_shares(size), 0, 1)
         return shares

@@ -8,12 +8,12 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag
 from robust_tcav.core.files import digest_of
 from robust_tcav.core.settings import Section, as_list
 
-OF_THE_FILE = 48  # digits of a photo's digest. The rest stand for its values, where it has any.
+OF_THE_FILE = 48  # digits of an image's digest. The rest stand for its values, where it has any.
 
 
 class Column(Section):
     column: str
-    default: float | None = None  # for an empty cell, and for photos that come from no table
+    default: float | None = None  # for an empty cell, and for images that come from no table
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:

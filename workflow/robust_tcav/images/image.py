@@ -111,7 +111,7 @@ class InputImage:
             pixels = self.array
             if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
                 raise StudyError(
-                    f"{self._title} has the shape {pixels.shape}. Give photos × height × width × channels, with "
+                    f"{self._title} has the shape {pixels.shape}. Give images × height × width × channels, with "
                     "the channels last."
                 )
             if pixels.shape == framing.shape and not self._early_edit:
@@ -136,7 +136,7 @@ class InputImage:
 
     @property
     def _title(self) -> str:
-        return str(self.file or f"Photo {self.name}")
+        return str(self.file or f"Image {self.name}")
 
     def _as_array(self, framing: Framing) -> NDArray[Any] | None:
         """None for an image. For a model of pictures, that is what an array in memory is taken for."""
@@ -156,7 +156,7 @@ class InputImage:
     def _require_levels(self, pixels: NDArray[Any], purpose: str) -> None:
         if not 0 <= pixels.min() <= pixels.max() <= 255 or pixels.max() <= 1 < pixels.itemsize:
             raise StudyError(
-                f"Photo {self.name} has the shape {pixels.shape}, and only pixels from 0 to 255 can be {purpose}."
+                f"Image {self.name} has the shape {pixels.shape}, and only pixels from 0 to 255 can be {purpose}."
             )
 
 

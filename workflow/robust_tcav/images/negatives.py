@@ -24,7 +24,7 @@ class NegativeSource(BaseModel):
     sizes: list[int] | None = None  # given where `folders` is one pool
     sets: int = 0
     seed: int = 0
-    spare: int = 0  # how many further photos of the pool to take, if it has them
+    spare: int = 0  # how many further images of the pool to take, if it has them
     adapts: bool = False  # a small pool gives fewer and smaller sets
     own: ImageSet | None = None  # the classes' images, once they are read. Without `folders`, they are the pool.
 
@@ -36,7 +36,7 @@ class NegativeSource(BaseModel):
         return [self.own] if self.own else [folder.read(digest_cache) for folder in self.folders]
 
     def choose(self, barred: Collection[str], digest_cache: Path, concept: ImageSet | None = None) -> NegativeSets:
-        """The sets for one concept. They hold no photo that is `barred`."""
+        """The sets for one concept. They hold no image that is `barred`."""
         found = self.offered(digest_cache)
         usable = [photos.only(photos.files.keys() - barred) for photos in found]
         if self.own:
@@ -53,10 +53,10 @@ class NegativeSource(BaseModel):
             has = "or its groups have" if pool.groups else "has"
             caveats = f", not counting {shared:,} that the concept {has} too" if shared else ""
             caveats += f", not counting {counted(len(pool.repeats), 'exact duplicate')}" if pool.repeats else ""
-            cure = "Add photos to the pool, or lower sets or sizes."
+            cure = "Add images to the pool, or lower sets or sizes."
             raise StudyError(
-                f"{self.place}: too few photos. {counted(self.sets, 'disjoint set')} of {size} need "
-                f"{self.sets * size:,} photos, but the pool has {len(pool.files):,}{caveats}. "
+                f"{self.place}: too few images. {counted(self.sets, 'disjoint set')} of {size} need "
+                f"{self.sets * size:,} images, but the pool has {len(pool.files):,}{caveats}. "
                 + (_scarcest(pool, concept, len(order)) if concept and concept.strata else cure)
             )
         return {
@@ -77,7 +77,7 @@ class NegativeSource(BaseModel):
         return _fitted(pool, [photo for photo in chain(*zip_longest(*by_class.values())) if photo])
 
     def choose_spare(self, barred: Collection[str], digest_cache: Path, concept: ImageSet | None = None) -> ImageSet:
-        """The pool's next photos after those of the sets."""
+        """The pool's next images after those of the sets."""
         pool = self.folders[0].read(digest_cache)
         used = self.sets * max(self.sizes or [0])
         return pool.only(drawing_order(pool.only(pool.files.keys() - barred), concept, self.seed)[used:][: self.spare])
@@ -98,7 +98,7 @@ def _scarcest(pool: ImageSet, concept: ImageSet, most: int) -> str:
     mix = Counter(concept.strata.values())
     held = Counter(pool.strata.values())
     stratum = min(mix, key=lambda candidate: held[candidate] / mix[candidate])
-    share = f"{mix[stratum]:,} of the concept's {len(concept.files):,} photos have {stratum}"
+    share = f"{mix[stratum]:,} of the concept's {len(concept.files):,} images have {stratum}"
     if not held[stratum]:
         cure = "Leave those out of the concept, or match on other columns."
         return f"{share}, and none of the pool's has. {cure} {ON_CLASS}"

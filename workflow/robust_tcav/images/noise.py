@@ -1,4 +1,4 @@
-"""Images of uniform noise, which stand in for a class's photos as a control."""
+"""Images of uniform noise, which stand in for a class's images as a control."""
 
 import numpy as np
 from pydantic import BaseModel

@@ -1,4 +1,4 @@
-"""Keeping a concept, its negatives and the class photos that it is scored on apart."""
+"""Keeping a concept, its negatives and the class images that it is scored on apart."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -33,7 +33,7 @@ def barred_from_negatives(concept: ImageSource, offered: Sequence[ImageSet]) -> 
 
 
 def unscored(photos: ImageSet, concept: ImageSet, negatives: Sequence[ImageSet]) -> list[str]:
-    """The class photos to leave out: as many as the class can spare. The report warns of any others.
+    """The class images to leave out: as many as the class can spare. The report warns of any others.
 
     A component is never scored where it was found.
     """

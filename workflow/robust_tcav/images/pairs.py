@@ -32,7 +32,7 @@ class Pairing(BaseModel):
         return self.plain.promised if self.plain else self.count or USUAL_PAIRS
 
     def choose(self, shown: ImageSource | None, negatives: NegativeSource, cache: Path) -> tuple[ImageSet, ImageSet]:
-        """The photos with the cue, and their twins."""
+        """The images with the cue, and their twins."""
         if self.addition:
             plain = self.plain.read(cache) if self.plain else self._some_of(negatives, cache)
             return with_addition(plain, self.addition), plain
@@ -56,7 +56,7 @@ class Pairing(BaseModel):
         return offered.only(shuffled(drawn, self.seed, "stamp")[: self.promised])
 
     def _by_name(self, with_cue: dict[str, str], names: dict[str, str], is_whole: bool) -> dict[str, str]:
-        """An edited photo is often saved in another format, so a name also matches with another ending or case."""
+        """An edited image is often saved in another format, so a name also matches with another ending or case."""
         by_stem = defaultdict(list)
         for name in names:
             by_stem[stem_of(name)].append(name)
@@ -71,8 +71,8 @@ class Pairing(BaseModel):
         for (side, other), files in unpaired.items():
             if files:
                 raise StudyError(
-                    f"{self.place}: '{side}' has {listed(files)}, but '{other}' has no photo of that name. Pairs go by "
-                    "file name. Add the missing photos, or remove these."
+                    f"{self.place}: '{side}' has {listed(files)}, but '{other}' has no image of that name. Pairs go by "
+                    "file name. Add the missing images, or remove these."
                 )
         return {photo: names[found[name][0]] for name, photo in sorted(with_cue.items())}
 
@@ -84,6 +84,6 @@ def with_addition(plain: ImageSet, addition: Addition) -> ImageSet:
 
 
 def as_twins(photos: ImageSet, twins: Mapping[str, str], plain: ImageSet) -> ImageSet:
-    """A pair is one group, so that a CAV is never tested on the twin of a photo that it was trained on."""
+    """A pair is one group, so that a CAV is never tested on the twin of an image that it was trained on."""
     groups = {photo: plain.groups.get(twin) or photos.groups.get(photo, twin) for photo, twin in twins.items()}
     return photos.model_copy(update={"twins": dict(twins), "groups": groups})

@@ -112,8 +112,8 @@ class RegionSource(BaseModel):
         needed = regions.keys() & component.found_in
         if missing := needed - offered.files.keys():
             raise StudyError(
-                f"{self.place}: the component is made from {counted(len(needed), 'photo')} of "
-                f"“{component.of_class}”, of which {len(missing)} cannot be found there. Give found_in: the photos "
+                f"{self.place}: the component is made from {counted(len(needed), 'image')} of "
+                f"“{component.of_class}”, of which {len(missing)} cannot be found there. Give found_in: the images "
                 "that discover ran on, unedited."
             )
         return {photo: region for photo, region in regions.items() if photo in offered.files}

@@ -1,4 +1,4 @@
-"""All the photos that one model is shown, by role."""
+"""All the images that one model is shown, by role."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -23,25 +23,25 @@ class Selection(BaseModel):
     negatives: dict[str, NegativeSets]  # by the name of the controls that they form
     control_of: dict[str, str]  # by concept
     left_out: dict[str, list[str]]  # by concept: its files that were among its negatives' folders
-    barred: dict[str, int] = {}  # by concept: how many photos were kept out of its negatives, for any reason
-    unscored: dict[str, dict[str, list[str]]] = {}  # by controls and class: the class photos that are left out
+    barred: dict[str, int] = {}  # by concept: how many images were kept out of its negatives, for any reason
+    unscored: dict[str, dict[str, list[str]]] = {}  # by controls and class: the class images that are left out
     matched: dict[str, list[str]] = {}  # by concept from a table: the columns, if any
     chosen_by: dict[str, list[str]] = {}  # by class from a table: the columns of its `where`
     grouped: dict[str, str] = {}  # by concept: the column
-    spare: dict[str, ImageSet] = {}  # by concept: random photos that are in none of its negative sets
-    added: dict[str, dict[str, list[ImageSet]]] = {}  # by experiment and concept: the photos to retrain it with
+    spare: dict[str, ImageSet] = {}  # by concept: random images that are in none of its negative sets
+    added: dict[str, dict[str, list[ImageSet]]] = {}  # by experiment and concept: the images to retrain it with
     shown: dict[str, dict[str, ImageSet]] = {}  # by experiment: the sets that it was given to look at
-    twins: dict[str, ImageSet] = {}  # by concept that has an edit: its photos without the cue
+    twins: dict[str, ImageSet] = {}  # by concept that has an edit: its images without the cue
     regions: dict[str, ConceptRegions] = {}  # by concept
     words: dict[str, ConceptWords] = {}  # by concept
     backgrounds: dict[str, list[ImageSet]] = {}  # by concept whose negatives are those: the study's, for its detector
     isolated: list[str] = []  # concepts that differ from their negatives in the cue alone: paired, matched or drawn
-    cells: dict[str, dict[str, float]] = {}  # by photo: its values for the model's further inputs
+    cells: dict[str, dict[str, float]] = {}  # by image: its values for the model's further inputs
     absent: list[ImageSet] = []  # the class images that `leave_out` took; other sets may have borrowed them
-    near_duplicates: int = 0  # how many photos were grouped for being nearly the same
+    near_duplicates: int = 0  # how many images were grouped for being nearly the same
 
     def photo_sets(self) -> Iterator[tuple[str, str, int | None, int | None, ImageSet]]:
-        """Role, name, negative size, negative set and photos of every set."""
+        """Role, name, negative size, negative set and images of every set."""
         for role, sets in (("class", self.classes), ("concept", self.concepts)):
             yield from ((role, name, None, None, photos) for name, photos in sets.items())
         for name, by_size in self.negatives.items():
@@ -80,7 +80,7 @@ class Selection(BaseModel):
         return list(self.concepts[concept].files), self.pooled(self.control_of[concept])
 
     def scored(self, name: str, control: str) -> list[str]:
-        """The photos of a class that those controls, and their concepts, are scored on."""
+        """The images of a class that those controls, and their concepts, are scored on."""
         return sorted(self.classes[name].files.keys() - self.unscored.get(control, {}).get(name, []))
 
     def design(
@@ -107,7 +107,7 @@ class Selection(BaseModel):
         }
 
     def file_name(self, photo: str, own_set: ImageSet | None) -> str:
-        """A photo's name within its folder, which is that of `own_set` if it has a copy."""
+        """An image's name within its folder, which is that of `own_set` if it has a copy."""
         return printable((own_set and own_set.files.get(photo)) or self._names[photo])
 
     @cached_property
@@ -123,7 +123,7 @@ class Selection(BaseModel):
         )
         if not all(self.scored(name, control) for control in self.negatives or [CONTROL]):
             raise StudyError(
-                f"classes.{name}: the model finds no pixel of this class in its photos. Check its label, and the "
+                f"classes.{name}: the model finds no pixel of this class in its images. Check its label, and the "
                 "scaling of pixels."
             )
 

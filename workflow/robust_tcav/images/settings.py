@@ -88,7 +88,7 @@ class Matching(Section):
 
 
 class PhotoGenerator(Section):
-    """Photos that a job draws. Its fields are its settings in a study."""
+    """Images that a job draws. Its fields are its settings in a study."""
 
     table: ClassVar[tuple[str, str] | None] = None  # if it writes one: its name, and the format of a row's file
     seconds: ClassVar[int]  # to ask a scheduler for
@@ -206,7 +206,7 @@ class Images(TableKeys):
         if odd and not self.table:
             raise ValueError(f"{odd[0]} belongs to a table. Remove it, or add the key 'table'.")
         if self.table and not (self.file or may_hold_images(self.table)):
-            raise ValueError('a table needs file, which names each row\'s photo, as in file: "{id}.jpg".')
+            raise ValueError('a table needs file, which names each row\'s image, as in file: "{id}.jpg".')
         if self.archive and not self.sha256:
             raise ValueError("an archive needs its sha256, as `sha256sum FILE` prints it.")
         if not self.archive and (self.sha256 or self.folder):

@@ -34,7 +34,7 @@ class Sources(BaseModel):
     pairings: dict[str, Pairing] = {}  # by concept
     regions: dict[str, RegionSource] = {}  # by concept
     words: dict[str, WordSource] = {}  # by concept. One whose regions are yet to be found is not selected.
-    background_of: dict[str, int] = {}  # by concept whose negatives are made from its own photos
+    background_of: dict[str, int] = {}  # by concept whose negatives are made from its own images
     added: dict[str, dict[str, list[ImageSource]]] = {}  # by experiment and concept
     shown: dict[str, dict[str, ImageSource]] = {}  # by experiment and name
 
@@ -49,7 +49,7 @@ class Sources(BaseModel):
         return [regions.masks for regions in self.regions.values() if regions.masks]
 
     def concept_sizes(self) -> list[int]:
-        """How many photos each concept promises, or 0 where that is not known yet."""
+        """How many images each concept promises, or 0 where that is not known yet."""
         return [source.promised for source in (self.pairings | self.regions | self.words | self.concepts).values()]
 
     def of_experiments(self) -> list[ImageSource]:
@@ -62,7 +62,7 @@ class Sources(BaseModel):
         return sum(self.concept_sizes()) + sum(source.promised for source in self.classes.values()) + negatives
 
     def rows_promised(self) -> int:
-        """A class photo has a gradient too."""
+        """A class image has a gradient too."""
         return self.photos_promised() + sum(source.promised for source in self.classes.values())
 
     def readable_negatives(self) -> list[NegativeSource]:
@@ -72,7 +72,7 @@ class Sources(BaseModel):
         ]
 
     def check_counts(self, digest_cache: Path) -> None:
-        """Refuse too few photos, as far as the folders have been read."""
+        """Refuse too few images, as far as the folders have been read."""
         if all(folder.photos for folder in self.folders()):
             self.select(digest_cache)
         else:
@@ -201,7 +201,7 @@ class Selector:
         return pictures
 
     def _controls(self, chosen: dict[str, ChosenConcept]) -> dict[str, tuple[list[str], dict[str, list[str]]]]:
-        """By their name: the concepts that share them, and each class's photos that those are not scored on.
+        """By their name: the concepts that share them, and each class's images that those are not scored on.
 
         Those that most concepts share are plain "random". Any others are named for their first concept.
         """
@@ -224,8 +224,8 @@ class Selector:
         for key, photos in self._classes.items():
             if len(apart[key]) == len(photos.files):
                 raise StudyError(
-                    f"concepts.{name}: it was found in all the photos of “{key}”, or in their groups, so "
-                    "none is left to score it on. Add other photos to the class."
+                    f"concepts.{name}: it was found in all the images of “{key}”, or in their groups, so "
+                    "none is left to score it on. Add other images to the class."
                 )
         return apart
 
@@ -256,7 +256,7 @@ class Selector:
         given = {column for source in folders for cells in source.cells.values() for column in cells}
         if absent := [column for listing in tables for column, _ in listing.inputs if column not in given]:
             raise StudyError(
-                f"inputs: no table has a value under '{absent[0]}', so every photo would get the default. Correct the "
+                f"inputs: no table has a value under '{absent[0]}', so every image would get the default. Correct the "
                 "column's name, or give that input a number."
             )
 
@@ -272,11 +272,11 @@ def _left_out(concept: ChosenConcept) -> list[str]:
 def _require_enough(place: str, photos: ImageSet) -> None:
     if len(photos.files) < FEWEST_PHOTOS:
         raise StudyError(
-            f"{place}: too few photos. A CAV needs at least {FEWEST_PHOTOS} different photos on each side, but this "
-            f"set has {counted(len(photos.files), 'photo')} of its own. About 50 is usual."
+            f"{place}: too few images. A CAV needs at least {FEWEST_PHOTOS} different images on each side, but this "
+            f"set has {counted(len(photos.files), 'image')} of its own. About 50 is usual."
         )
     if photos.group_count < FEWEST_PHOTOS:
         raise StudyError(
-            f"{place}: its {len(photos.files)} photos are all of one group, which counts as one case. Take photos of "
+            f"{place}: its {len(photos.files)} images are all of one group, which counts as one case. Take images of "
             "more groups, or check that group names a column such as the patient."
         )

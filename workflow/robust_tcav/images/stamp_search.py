@@ -22,7 +22,7 @@ WIDEST = 64  # pixels: a wider stamp is sought in smaller images, where a slight
 SIZES = np.geomspace(0.04, 1, 70).tolist()
 FEWEST_PIXELS = 4  # of a stamp's width
 MARGIN = 3  # pixels round the stamp, which hold its outline
-# Correlations. Any photo has some edges like the stamp's, so it must match clearly better than the stamp upside down.
+# Correlations. Any image has some edges like the stamp's, so it must match clearly better than the stamp upside down.
 LEAST_MATCH, BETTER = 0.5, 0.15
 # A plain shape is much the same upside down. It must match closely, and the more so if it is only a few pixels wide.
 SYMMETRIC, CLOSE_MATCH, EXACT_MATCH, FEW_PIXELS = 0.8, 0.75, 0.92, 16
@@ -116,7 +116,7 @@ class SearchedImages:
         return Matches(correlations.max(axis=1) - needed, sizes, x.clip(0, 1), y.clip(0, 1))
 
     def _correlations(self, edges: Values) -> Values:
-        """Pictures × places. Only the pixels near the stamp's edges count, since the photo shows between them."""
+        """Pictures × places. Only the pixels near the stamp's edges count, since the image shows between them."""
         strengths = np.square(edges).sum(axis=0, keepdims=True)
         is_edge = (strengths > 0.02 * strengths.max()).astype(np.float32)
         outline = edges * is_edge / (np.linalg.norm(edges * is_edge) or 1)

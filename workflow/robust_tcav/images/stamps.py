@@ -1,4 +1,4 @@
-"""A picture that is pasted on photos. A stamped photo is never stored: it is made whenever it is decoded."""
+"""A picture that is pasted on images. A stamped image is never stored: it is made whenever it is decoded."""
 
 import re
 from pathlib import Path
@@ -14,7 +14,7 @@ from robust_tcav.images.framing import Framing
 DEFAULT_SIZE = 0.3
 MOST_BYTES = 10**8
 SMALLEST_CROP, LARGEST_CROP = 0.04, 0.4  # of the width: between these, a small picture is surely a crop
-# The stamp's centre, as shares of the photo's width and height. It is moved in until the stamp fits.
+# The stamp's centre, as shares of the image's width and height. It is moved in until the stamp fits.
 PLACES = {
     f"{row} {column}".strip() or "centre": (x, y)
     for y, row in ((0, "top"), (0.5, ""), (1, "bottom"))
@@ -27,12 +27,12 @@ def _as_shares(place: Any) -> Any:
         return place
     words = " ".join(re.sub(r"[_-]|centre|center|middle", " ", place.lower()).split()) or "centre"
     if words not in (known := {"random": None, **PLACES}):
-        raise ValueError(f"unknown place '{place}'. {suggest(words, known)} [x, y] gives shares of the photo.")
+        raise ValueError(f"unknown place '{place}'. {suggest(words, known)} [x, y] gives shares of the image.")
     return known[words]
 
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Place = Annotated[tuple[Share, Share] | None, BeforeValidator(_as_shares)]  # None is another place on each photo
+Place = Annotated[tuple[Share, Share] | None, BeforeValidator(_as_shares)]  # None is another place on each image
 
 
 class Stamp(BaseModel):
@@ -40,18 +40,18 @@ class Stamp(BaseModel):
 
     file: Path
     digest: str
-    size: float  # its width, as a share of the photo's
+    size: float  # its width, as a share of the image's
     place: tuple[float, float] | None
     seed: int
     picture: Any = Field(None, exclude=True, repr=False)  # in RGBA, for one that was given in memory
     seen_in: int = 0  # so many class images gave its size or its place
 
     def digest_on(self, photo: str) -> str:
-        """It names the stamped photo, as a file's SHA-256 names any other."""
+        """It names the stamped image, as a file's SHA-256 names any other."""
         return digest_of(["stamp", self.digest, self.size, self.place or self.seed, photo])
 
     def position_on(self, photo: str, size: tuple[int, int], stamp_size: tuple[int, int]) -> tuple[int, int]:
-        """Of its top left corner, where the photo and the stamp have these widths and heights."""
+        """Of its top left corner, where the image and the stamp have these widths and heights."""
         room = [whole - part for whole, part in zip(size, stamp_size, strict=True)]
         if self.place is None:
             x, y = (int(digest_of([self.seed, photo, axis]), 16) % (room[axis] + 1) for axis in (0, 1))

@@ -70,7 +70,7 @@ class ReportPaths:
         self.page = str(self.folder / "index.html")
         self.answers = str(self.folder / "answers.txt")
         self.answers_json = str(self.folder / "answers.json")
-        # It is there only while the folder holds nothing from a run that showed photos.
+        # It is there only while the folder holds nothing from a run that showed images.
         self.withheld = str(self.folder / "photos-withheld.txt")
 
     def table(self, table: str) -> str:

@@ -1,4 +1,4 @@
-"""One model's jobs after its extraction. They are named by the content of their photos, so each is stale on its own."""
+"""One model's jobs after its extraction. They are named by the content of their images, so each is stale on its own."""
 
 from functools import cache
 from importlib.metadata import version

@@ -1,4 +1,4 @@
-"""The jobs that search a large set of photos. Each takes a stretch of it, so that a stopped search resumes."""
+"""The jobs that search a large set of images. Each takes a stretch of it, so that a stopped search resumes."""
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
@@ -33,7 +33,7 @@ class SearchPlan(ExperimentPlan):
         self._class_names = sorted(
             {name for model in models for name in (*model.question.classes, *(model.request.class_names or ()))}
         )
-        # Photos that a job provides are named by their folder.
+        # Images that a job provides are named by their folder.
         photos = self._source if self._source.is_provided else digest_of([self._photos, self._notes()])
         super().__init__(study, name, search, [state, photos, self._shows_photos], models)
 

@@ -1,4 +1,4 @@
-"""Photos in a plane, with CAVs and their boundaries."""
+"""Images in a plane, with CAVs and their boundaries."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,7 +10,7 @@ from robust_tcav.plotting.grid import Grid, by_question
 from robust_tcav.plotting.theme import INK, METHOD_COLOURS, Style, legend_key, line_keys
 
 POINTS: dict[str, Style] = {
-    "class": {"label": "class photo", "marker": ".", "color": "#56b4e9", "markersize": 3.5},
+    "class": {"label": "class image", "marker": ".", "color": "#56b4e9", "markersize": 3.5},
     "negative": {"label": "negative", "marker": "s", "color": "#b5b5b5", "markersize": 3},
     "concept": {"label": "concept", "marker": "o", "color": "#444444", "markersize": 3},
     "removed": {"label": "removed", "marker": "x", "color": "#b2182b", "markersize": 5, "markeredgewidth": 1.1},

@@ -11,7 +11,7 @@ from robust_tcav.plotting.grid import Grid, by_question
 from robust_tcav.plotting.panels import Panel
 from robust_tcav.plotting.theme import CHANCE, INK, METHOD_COLOURS, SIZE_MARKERS, Style, legend_key, method_keys
 
-LEAST_SCORE_RANGE = 0.1  # so that a change of one photo does not fill a panel
+LEAST_SCORE_RANGE = 0.1  # so that a change of one image does not fill a panel
 
 
 def draw_refits(

@@ -13,7 +13,7 @@ SHRINKAGE = 0.1  # of the covariance's mean diagonal, added to that diagonal
 @dataclass(frozen=True)
 class Background:
     centres: Values  # the mean of all the negatives, then that of each resample
-    inverse: Floats  # of the covariance, or of the photos' Gram matrix where that is the smaller
+    inverse: Floats  # of the covariance, or of the images' Gram matrix where that is the smaller
     ridge: float
     is_rectified: bool  # the layer is never negative
 
@@ -21,14 +21,14 @@ class Background:
         """The inverse covariance times each row."""
         if not _is_wide(negatives):
             return patterns @ self.inverse
-        # Woodbury's identity. Rows of the inverse sum to a constant, so centring its result centres the photos.
+        # Woodbury's identity. Rows of the inverse sum to a constant, so centring its result centres the images.
         along = products(patterns, negatives.rows)
         shares = (along - along.mean(axis=1, keepdims=True)) @ self.inverse
         return (patterns - weighted_sum(shares - shares.mean(axis=1, keepdims=True), negatives.rows)) / self.ridge
 
 
 def describe_background(negatives: Places, counts: Values) -> Background:
-    """`counts` says how often each photo is drawn: once in its first row, and in the others as a resample does."""
+    """`counts` says how often each image is drawn: once in its first row, and in the others as a resample does."""
     centres = negatives.weighted_means(counts)
     freedom = max(1, len(negatives) - 1)
     size = negatives.photos if _is_wide(negatives) else negatives.channels

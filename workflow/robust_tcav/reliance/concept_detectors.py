@@ -32,7 +32,7 @@ from robust_tcav.reliance.sink_tokens import has_sinks, is_sink
 from robust_tcav.reliance.word_detectors import fit_to_crops
 from robust_tcav.store.packs import Store
 
-COMPARED_NEGATIVES = 100  # that held-out photos are ranked against
+COMPARED_NEGATIVES = 100  # that held-out images are ranked against
 PART_OF_REGION = 0.25  # of the usual one: an image that has so much of it shows the concept
 COMMON = 0.4  # of a word's rate in all the images, which is a quarter of its rate in those of the other half
 MOST_PLACES = 2**20  # in a profile of readings
@@ -40,7 +40,7 @@ MOST_PLACES = 2**20  # in a profile of readings
 
 @dataclass(frozen=True)
 class FittedDetectors(Detectors):
-    means: Values  # each concept photo's mean place
+    means: Values  # each concept image's mean place
     auc: float
     concept_profiles: Values  # fits × ranks
     negative_profiles: Values
@@ -51,16 +51,16 @@ DetectorsAt = Callable[[str], FittedDetectors]  # by layer
 
 
 class ConceptImages(LayerImages):
-    twins: list[str]  # of each photo, where the concept has pairs
-    regions: list[Region] = Field(default_factory=list)  # of each photo, where it has regions
-    sizes: list[tuple[int, int]] = Field(default_factory=list)  # of those photos
+    twins: list[str]  # of each image, where the concept has pairs
+    regions: list[Region] = Field(default_factory=list)  # of each image, where it has regions
+    sizes: list[tuple[int, int]] = Field(default_factory=list)  # of those images
     framing: Framing
     are_words: bool = False  # the regions are then crops, which do not outline the concept
     shown_in: dict[str, int] = Field(default_factory=dict)  # by image: how many of its crops show the words
     word_layer: str | None = None  # the one that words are tested at; none if the images do not show them
 
     def counts(self) -> Values:
-        """How often each fit takes each photo."""
+        """How often each fit takes each image."""
         return refit_counts(self.photos, self.design, np.random.default_rng([self.seed, 1]))
 
     def grid(self, layer: str) -> tuple[int, int] | None:
@@ -73,14 +73,14 @@ class ConceptImages(LayerImages):
         return max(1, round(PART_OF_REGION * usual_area(self.regions) * math.prod(grid)))
 
     def showing(self, detectors: Detectors, store: Store, layer: str) -> NDArray[np.bool_]:
-        """Of each photo. A box lies in every class's images, and only some classes may have a cue in it."""
+        """Of each image. A box lies in every class's images, and only some classes may have a cue in it."""
         if not self.classes:
             return np.ones(len(self.photos), bool)
         strengths = detectors.peaks_and_means(self.places(store, layer))[:, 0]
         return np.isin(self.photos, self.of_classes_reading(strengths, is_low=False).photos)
 
     def detectors(self, store: Store, layer: str, negatives: LayerImages, background: Background) -> FittedDetectors:
-        """The first is fitted to all the photos, and the others to resamples of them."""
+        """The first is fitted to all the images, and the others to resamples of them."""
         shown = self.places(store, layer)
         counts = self.counts()
         fitted = self._fitted(store, layer, counts, negatives, background)
@@ -180,7 +180,7 @@ def word_images(
 
 
 def _profiles(detectors: Detectors, store: Store, layer: str, of: LayerImages, counts: Values) -> Values:
-    """Each fit's, on the photos as that fit takes them. They are sorted by digest, so the first are a random few."""
+    """Each fit's, on the images as that fit takes them. They are sorted by digest, so the first are a random few."""
     most = max(FEWEST_SCORED, MOST_PLACES // of.places(store, layer).per_photo)
     readings = detectors.at_each_place(of.places(store, layer, of.photos[:most]))
     taken = np.where(counts[:, :most].any(axis=1, keepdims=True), counts[:, :most], 1).astype(np.intp)

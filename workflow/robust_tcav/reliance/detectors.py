@@ -1,6 +1,6 @@
 """A concept's pattern in a layer's channels, and the detector that finds it at any place.
 
-Several are fitted in one pass over the photos: each row of `counts` says how often a fit takes each photo.
+Several are fitted in one pass over the images: each row of `counts` says how often a fit takes each image.
 """
 
 import math
@@ -31,7 +31,7 @@ class Detectors:
     is_rectified: bool
 
     def presence(self, places: Values, fits: Codes) -> Values:
-        """Photos × places, where each photo has its own fit."""
+        """Images × places, where each image has its own fit."""
         weights = self.weights[fits]
         offsets = np.sum(self.centres[fits] * weights, axis=1, keepdims=True)
         presence: Values = np.maximum(0, (places @ weights[:, :, None])[..., 0] - offsets)
@@ -42,19 +42,19 @@ class Detectors:
         return without_pattern(places, amounts, self.patterns[fits, None], self.is_rectified)
 
     def at_each_place(self, places: Places) -> Values:
-        """Fits × photos × places: the presence, though not cut off at 0."""
+        """Fits × images × places: the presence, though not cut off at 0."""
         offsets = np.sum(self.centres * self.weights, axis=1)[:, None, None]
         parts = [np.tensordot(self.weights, block, (1, 2)) - offsets for _, block in places.blocks()]
         return np.concatenate(parts, axis=1)
 
     def strengths(self, places: Places, count: int) -> Values:
-        """Fits × photos: the mean presence of so many of the highest places, though not cut off at 0."""
+        """Fits × images: the mean presence of so many of the highest places, though not cut off at 0."""
         blocks = [mean_of_highest(np.tensordot(self.weights, block, (1, 2)), count) for _, block in places.blocks()]
         strengths: Values = np.concatenate(blocks, axis=1) - np.sum(self.centres * self.weights, axis=1, keepdims=True)
         return strengths
 
     def peaks_and_means(self, places: Places) -> Values:
-        """2 × fits × photos: the strongest reading, which suits a mark, and the mean, which suits a texture."""
+        """2 × fits × images: the strongest reading, which suits a mark, and the mean, which suits a texture."""
         blocks = (block @ self.weights.T for _, block in places.blocks())
         return np.concatenate([(block.max(axis=1).T, block.mean(axis=1).T) for block in blocks], axis=2)
 
@@ -79,7 +79,7 @@ def fit_to_means(concept: Places, counts: Values, negatives: Places, background:
 def fit_detectors(
     concept: Places, counts: Values, negatives: Places, background: Background, lacking: Places | None = None
 ) -> Detectors:
-    """A cue fills few of a photo's places, so the pattern is narrowed to those where it shows.
+    """A cue fills few of an image's places, so the pattern is narrowed to those where it shows.
 
     Where some of the negatives may show it too, `lacking` has those that do not.
     """
@@ -100,7 +100,7 @@ def fit_detectors(
 
 
 def fit_to_pairs(shown: Places, plain: Places, counts: Values, negatives: Places, background: Background) -> Detectors:
-    """`plain` has each photo of `shown` without the cue."""
+    """`plain` has each image of `shown` without the cue."""
     sums = np.zeros((len(counts), shown.channels))
     kept = np.zeros(len(counts))
     for photos, block in shown.blocks():
@@ -139,9 +139,9 @@ def fit_to_regions(
 
 
 def held_out_auc(shown: Values, others: Values, counts: Values) -> float:
-    """How often a concept photo that a fit left out reads higher than a photo without the concept.
+    """How often a concept image that a fit left out reads higher than an image without the concept.
 
-    `shown` and `others` are fits × photos. Where no fit left a photo out, it is 0.5.
+    `shown` and `others` are fits × images. Where no fit left an image out, it is 0.5.
     """
     wins = np.array(
         [
@@ -154,7 +154,7 @@ def held_out_auc(shown: Values, others: Values, counts: Values) -> float:
 
 
 def finds_concept(auc: float, cases: int) -> bool:
-    """It must also be two standard errors above chance, which matters for a concept of few photos or groups."""
+    """It must also be two standard errors above chance, which matters for a concept of few images or groups."""
     return bool(auc >= max(LEAST_AUC, 0.5 + 2 * math.sqrt((1 / cases + 1 / 100) / 12)))
 
 

@@ -41,12 +41,12 @@ class Finder:
     facts: FinderFacts
 
     def maps(self, activations: Values) -> Values:
-        """Each photo's presence at every place, on the grid if there is one."""
+        """Each image's presence at every place, on the grid if there is one."""
         presence = self.detectors.presence(self._places(activations), np.zeros(len(activations), np.intp))
         return presence.reshape(-1, *self.grid) if self.grid else presence
 
     def likeness_of_change(self, before: Values, after: Values) -> Values:
-        """For each photo, the cosine between the concept's pattern and what an edit took from the highest place."""
+        """For each image, the cosine between the concept's pattern and what an edit took from the highest place."""
         highest = self.maps(before).reshape(len(before), -1).argmax(axis=1)
         taken = (self._places(before) - self._places(after))[np.arange(len(before)), highest]
         pattern = self.detectors.patterns[0]
@@ -61,7 +61,7 @@ class Finder:
         return Places(activations.reshape(len(activations), -1), self.shape, self.grid and math.prod(self.grid))
 
     def read(self, activations: Values) -> tuple[Values, NDArray[Any]]:
-        """Each photo's presence at its highest places, and the x and y of its peak. A flat layer has no such place."""
+        """Each image's presence at its highest places, and the x and y of its peak. A flat layer has no such place."""
         strengths = self.detectors.strengths(self._patches(activations), self.extent)[0].clip(0)
         if not self.grid:
             return strengths, np.full((len(strengths), 2), np.nan)
@@ -82,7 +82,7 @@ class SoughtConcept(BaseModel):
         return finders
 
     def margins(self, store: Store, detectors_at: DetectorsAt, photos: list[str]) -> Values:
-        """How far each of these stored photos is above the threshold, at the layer that decides."""
+        """How far each of these stored images is above the threshold, at the layer that decides."""
         [best] = [finder for finder in self.finders(store, detectors_at) if finder.facts["decides"]]
         highest = best.detectors.strengths(
             _patches(store, best.facts["layer"], photos, best.shape, best.grid), best.extent
@@ -91,7 +91,7 @@ class SoughtConcept(BaseModel):
         return margins
 
     def _finder(self, store: Store, layer: str, detectors: Detectors) -> Finder:
-        """A concept photo is read only by the fits that left it out."""
+        """A concept image is read only by the fits that left it out."""
         concept = self.photos
         shape = concept.shapes[layer]
         grid = concept.grid(layer)

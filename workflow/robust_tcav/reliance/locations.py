@@ -1,4 +1,4 @@
-"""Where in a photo something was found. A map is rows × columns, and x and y are shares of the width and height."""
+"""Where in an image something was found. A map is rows × columns, and x and y are shares of the width and height."""
 
 from typing import Any
 

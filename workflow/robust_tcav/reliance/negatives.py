@@ -17,19 +17,19 @@ from robust_tcav.store.packs import Store
 
 
 class LayerImages(BaseModel):
-    """A set of photos whose activations are in the store."""
+    """A set of images whose activations are in the store."""
 
     shapes: dict[str, list[int]]  # by layer
     photos: list[str]
     design: Design
     seed: int
-    classes: list[str] = []  # of each photo, where they are the study's own images and so may show any concept
+    classes: list[str] = []  # of each image, where they are the study's own images and so may show any concept
 
     def places(self, store: Store, layer: str, photos: list[str] | None = None) -> Places:
         return Places(store.activations(layer).rows(photos or self.photos), self.shapes[layer])
 
     def of_classes_reading(self, strengths: Values, is_low: bool) -> Self:
-        """Those of the half of the classes that read lowest or highest. `strengths` are measures × photos.
+        """Those of the half of the classes that read lowest or highest. `strengths` are measures × images.
 
         Single images are not picked, since the lower half of any set lies below the rest.
         """

@@ -1,4 +1,4 @@
-"""A layer's output as places: the positions of a feature map, or tokens. A flat layer has one place for a photo."""
+"""A layer's output as places: the positions of a feature map, or tokens. A flat layer has one place for an image."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ MOST_EXTRA_TOKENS = 8  # a class token, and perhaps registers, come before a tra
 
 
 class Places:
-    """Those of a set of photos, which are read a few at a time so that memory does not grow with the set."""
+    """Those of a set of images, which are read a few at a time so that memory does not grow with the set."""
 
     def __init__(self, rows: Matrix, shape: Sequence[int], patches: int | None = None) -> None:
         """`rows` are flattened activations of this shape, in which -1 is a size that the model does not declare.
@@ -29,7 +29,7 @@ class Places:
         return self.photos * self.per_photo
 
     def of(self, photos: slice) -> Values:
-        """Photos × places × channels."""
+        """Images × places × channels."""
         return self.rows[photos, :][:, -self.per_photo * self.channels :].reshape(-1, self.per_photo, self.channels)
 
     def blocks(self) -> Iterator[tuple[slice, Values]]:
@@ -38,11 +38,11 @@ class Places:
             yield (photos := slice(start, start + step)), self.of(photos)
 
     def means(self) -> Floats:
-        """Each photo's mean place."""
+        """Each image's mean place."""
         return np.concatenate([block.mean(axis=1, dtype=np.float64) for _, block in self.blocks()])
 
     def weighted_means(self, weights: Values) -> Values:
-        """A mean place for each row of `weights`, which has a column for each photo."""
+        """A mean place for each row of `weights`, which has a column for each image."""
         sums = sum(weights[:, photos] @ block.mean(axis=1, dtype=np.float64) for photos, block in self.blocks())
         means: Values = (sums / weights.sum(axis=1, keepdims=True)).astype(np.float32)
         return means

@@ -6,8 +6,8 @@ import numpy as np
 
 from robust_tcav.core.blocks import Floats
 
-FALSE_ALARM_COST = 3  # against a miss: most photos of a large set do not show the concept
-FEW_HITS = 0.75  # of a concept's own photos: a detector that finds fewer gets a warning
+FALSE_ALARM_COST = 3  # against a miss: most images of a large set do not show the concept
+FEW_HITS = 0.75  # of a concept's own images: a detector that finds fewer gets a warning
 
 
 class Threshold(TypedDict):
@@ -18,7 +18,7 @@ class Threshold(TypedDict):
 
 
 def best_threshold(shown: Floats, others: Floats) -> Threshold:
-    """With how well it tells photos that show the concept from the others. It lies midway between two readings."""
+    """With how well it tells images that show the concept from the others. It lies midway between two readings."""
     values = np.unique([*shown, *others])
     candidates = np.append((values[1:] + values[:-1]) / 2, values[-1] + 1)
     hits, alarms = (1 - np.searchsorted(np.sort(readings), candidates) / len(readings) for readings in (shown, others))

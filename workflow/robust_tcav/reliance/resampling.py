@@ -1,4 +1,4 @@
-"""The photos that reliance is resampled over, and its 95% interval."""
+"""The images that reliance is resampled over, and its 95% interval."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ FEWEST_IN_STRATUM = 5  # groups: resampling fewer would hide their spread, so su
 
 
 def refit_counts(photos: Sequence[str], design: Design, rng: np.random.Generator) -> Values:
-    """How often each photo is taken: once in the first row, then by each resample of whole groups within strata."""
+    """How often each image is taken: once in the first row, then by each resample of whole groups within strata."""
     units = design.units(photos)
     strata = _strata(photos, design)
     counts = np.ones((1 + REFITTED, len(strata)), np.float32)
@@ -48,6 +48,6 @@ def mean_intervals(
 
 
 def _strata(photos: Sequence[str], design: Design) -> Codes:
-    """Of each group, by its first photo."""
+    """Of each group, by its first image."""
     levels = design.levels(photos)[np.unique(design.units(photos), return_index=True)[1]]
     return np.unique(np.where(np.bincount(levels)[levels] < FEWEST_IN_STRATUM, -1, levels), return_inverse=True)[1]

@@ -1,4 +1,4 @@
-"""Two models' results on the same photos, with 95% intervals from resampling the photos group by group."""
+"""Two models' results on the same images, with 95% intervals from resampling the images group by group."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,7 +12,7 @@ from robust_tcav.images.design import Codes
 from robust_tcav.repairing.rows import BeforeAndAfter, Estimate, before_and_after
 
 Z = 1.96
-Sample = tuple[NDArray[Any], Codes]  # the values before and after (2 × photos), and each photo's group
+Sample = tuple[NDArray[Any], Codes]  # the values before and after (2 × images), and each image's group
 
 
 class Resampler:
@@ -51,7 +51,7 @@ class Resampler:
         return before_and_after(photos, estimate(before), estimate(after), estimate(after - before))
 
     def _means(self, values: NDArray[Any], groups: Codes) -> Floats:
-        """A resample that draws none of these photos takes them all."""
+        """A resample that draws none of these images takes them all."""
         weights = self._counts[:, groups]
         weights[~weights.any(axis=1)] = 1
         means: Floats = values @ weights.T / weights.sum(axis=1)

@@ -49,7 +49,7 @@ class RepairSettings(ModelStep):
     methods: SkipJsonSchema[None] = Field(None, exclude=True)
     train: Annotated[dict[str, Images], OR_A_FOLDER] = Field(
         default={}, exclude=True
-    )  # by label; its jobs get the photos' digests
+    )  # by label; its jobs get the images' digests
     test: Annotated[dict[str, Images], OR_A_FOLDER] = Field(
         default={}, exclude=True
     )  # by label; the shortcut does not hold in these
@@ -78,6 +78,6 @@ class RepairSettings(ModelStep):
             raise ValueError("repair.concepts: name the concepts to take out, as in concepts: [logo].")
         if len(self.train) < 2:
             raise ValueError(
-                "repair.train: give training photos for at least two labels, as in train: {sea: photos/train/sea, "
+                "repair.train: give training images for at least two labels, as in train: {sea: photos/train/sea, "
                 "sky: photos/train/sky}."
             )

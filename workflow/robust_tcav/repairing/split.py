@@ -14,7 +14,7 @@ from robust_tcav.images.folders import ImageSet
 from robust_tcav.repairing.settings import TEST_SET
 from robust_tcav.steps.analysis import Analysis
 
-FEWEST_TRAINING, FEWEST_TESTING = 10, 20  # photos of a label
+FEWEST_TRAINING, FEWEST_TESTING = 10, 20  # images of a label
 MOST_TESTED = 300
 TUNING, CHOOSING, TESTING = PARTS = "tuning", "choosing", "testing"
 HELD_OUT = 0.2  # of a label's training images, to choose on; and again, if needed, to test on
@@ -36,11 +36,11 @@ class Split:
     parts: dict[str, LabelledImages]
     test_set: LabelledImages  # the images under `test`
     notes: list[str]
-    in_training: set[str]  # the concepts' photos that are training photos, or share a group with one
+    in_training: set[str]  # the concepts' images that are training images, or share a group with one
 
 
 def split_photos(analysis: Analysis, concepts: list[str]) -> Split:
-    """The study's class photos test the repair. A label that has too few of those gives up training photos."""
+    """The study's class images test the repair. A label that has too few of those gives up training images."""
     selection = analysis.selection
     model = analysis.model
     seed = analysis.seed
@@ -87,8 +87,8 @@ def split_photos(analysis: Analysis, concepts: list[str]) -> Split:
         shares = _shared_out(training_set.files, [CHOOSING, *([TESTING] if lacks_test else [])], design, part_of, seed)
         if not all(shares.values()):
             raise StudyError(
-                f"repair.train.{name}: too few separate photos or groups to train on some and hold out others. Add "
-                "photos that the concepts do not use."
+                f"repair.train.{name}: too few separate images or groups to train on some and hold out others. Add "
+                "images that the concepts do not use."
             )
         for part, chosen in shares.items():
             photos[part][name] = [*photos[part].get(name, []), *chosen]

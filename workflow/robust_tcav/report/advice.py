@@ -18,13 +18,13 @@ from robust_tcav.study.steps import STEPS, section_of
 from robust_tcav.tcav.columns import SERIES
 from robust_tcav.tcav.variance import variance_shares
 
-NEAR_CHANCE = 0.6  # accuracy: about one standard error above chance, with the usual 33 held-out photos
+NEAR_CHANCE = 0.6  # accuracy: about one standard error above chance, with the usual 33 held-out images
 SAME_WAY = 0.8  # a cosine; on ResNet-18 even striped and banded stay below 0.6
 # By the main cause of an unstable score.
 CURES = {
     "negative_set": (", and the negative set is the cause", "Use larger negative sets."),
-    "seed": (", and the seed is the cause", "To steady the training set, add concept photos or lower test_fraction."),
-    "neither": (", and neither the seed nor the negative set alone is the cause", "Add photos, or use alignment."),
+    "seed": (", and the seed is the cause", "To steady the training set, add concept images or lower test_fraction."),
+    "neither": (", and neither the seed nor the negative set alone is the cause", "Add images, or use alignment."),
     "unknown": ("", "To find the cause, run at least two seeds against two negative sets."),
 }
 
@@ -75,7 +75,7 @@ def _unstable(summary: Table, scores: Table) -> Iterator[Advice]:
 def _no_better_than_chance(summary: Table) -> list[Advice]:
     rows = leading_series(summary).query(f"accuracy < {NEAR_CHANCE}")
     where = "“{concept}” at {layer} of {model} (accuracy {accuracy:.2f})"
-    action = "The score there says little about the concept. Try a later layer, or photos that have more in common."
+    action = "The score there says little about the concept. Try a later layer, or images that have more in common."
     return advice_on(rows, where, "The CAV is little or no better than chance", action, "accuracy")
 
 
@@ -94,15 +94,15 @@ def _layers_disagree(tables: Tables) -> list[Advice]:
 def _same_way(similarity: Table) -> list[Advice]:
     close = similarity[similarity["cosine"] >= SAME_WAY].sort_values("cosine", ascending=False, kind="stable")
     pairs = close.drop_duplicates(["model", "concept", "other"])
-    shared = pairs["shared_photos"].map(lambda count: f"; they share {counted(count, 'photo')}" if count else "")
+    shared = pairs["shared_photos"].map(lambda count: f"; they share {counted(count, 'image')}" if count else "")
     where = "“{concept}” and “{other}” (cosine {cosine:.2f} at {layer} of {model}{shared})"
-    action = "Count them as one finding. To tell them apart, give each the other's photos as its negatives."
+    action = "Count them as one finding. To tell them apart, give each the other's images as its negatives."
     return advice_on(pairs.assign(shared=shared), where, "Two concepts point the same way", action, "alignment")
 
 
 def _concept_and_negative(record: Record) -> Iterator[Advice]:
     for concept, files in chain(*(model.photos.left_out.items() for model in record.models.values())):
         if files:
-            fact = f"The negatives include {counted(len(files), 'photo')} of “{concept}”: {listed(files)}."
+            fact = f"The negatives include {counted(len(files), 'image')} of “{concept}”: {listed(files)}."
             action = "They were used only for the concept. Remove them from the folder where they do not belong."
-            yield Advice("Photos are both concept and negative", f"{fact} {action}", "record")
+            yield Advice("Images are both concept and negative", f"{fact} {action}", "record")

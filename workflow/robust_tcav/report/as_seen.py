@@ -1,4 +1,4 @@
-"""A few photos as each network sees them, since a crop can cut the cue away."""
+"""A few images as each network sees them, since a crop can cut the cue away."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class SeenPhoto:
 
 
 def as_seen(record: Record) -> list[tuple[list[str], Framing, list[SeenPhoto]]]:
-    """Models that see the same photos in the same way come together."""
+    """Models that see the same images in the same way come together."""
     groups: dict[tuple[Framing, tuple[SeenPhoto, ...]], list[str]] = {}
     for name, model in record.models.items():
         framing = model.model.info.framing

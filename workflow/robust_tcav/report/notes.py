@@ -31,8 +31,8 @@ WHERE = {
     "scan": "the negatives",
     "discover": "the negatives",
     "region": "the images of “{}”",
-    "without": "the photos without “{}”",
-    "added": "the photos to add to “{}”",
+    "without": "the images without “{}”",
+    "added": "the images to add to “{}”",
 }
 
 
@@ -75,17 +75,17 @@ def _misclassified(classes: Table) -> Iterator[Note]:
     check = "Check the labels, and the scaling of pixels."
     is_many = wrong.groupby("model")["class"].transform("size") > 2  # a warning each would bury the answers
     for model, rows in wrong[is_many].groupby("model", sort=False):
-        yield Caution(f"{model} gets most photos of {len(rows)} classes wrong: {places(rows, '“{class}”')}. {check}")
+        yield Caution(f"{model} gets most images of {len(rows)} classes wrong: {places(rows, '“{class}”')}. {check}")
     for row in wrong[~is_many].to_dict("records"):
         yield Caution(
-            f"{row['model']} gets only {row['correct']:.0f} of the {counted(row['photos'], 'photo')} of "
+            f"{row['model']} gets only {row['correct']:.0f} of the {counted(row['photos'], 'image')} of "
             f"“{row['class']}” right (label {row['label']}), and most often answers “{row['mistaken_for']}”. {check}"
         )
 
 
 def _without_pixels(classes: Table) -> Iterator[Note]:
     if where := places(classes[classes["without_pixels"] > 0], "{without_pixels} of “{class}” in {model}"):
-        yield Caution(f"Photos in which the model finds no pixel of their class are left out: {where}.")
+        yield Caution(f"Images in which the model finds no pixel of their class are left out: {where}.")
 
 
 def words_not_shown(selection: Selection) -> Iterator[Note]:
@@ -99,7 +99,7 @@ def _unmatched(comparisons: Table) -> Iterator[Note]:
     for concept, rows in comparisons[confounded(comparisons)].groupby("concept", sort=False):
         yield Caution(
             f"“{concept}” is not matched on the class, so it may look important even if the model ignores it. The "
-            f"model predicts the class at different rates for its photos and its negatives: {places(rows, layout)}. "
+            f"model predicts the class at different rates for its images and its negatives: {places(rows, layout)}. "
             "Take both from a table, and give the concept match: [COLUMN], with the column that holds the class."
         )
 
@@ -129,11 +129,11 @@ def _set_up(name: str, info: ModelInfo) -> Iterator[Note]:
 def _degenerate_gradients(summary: Table) -> Iterator[Note]:
     if where := places(summary[summary["gradient_agreement"] > SAME_GRADIENT], "{layer} of {model}"):
         yield Caution(
-            f"At {where} the gradient points the same way for every photo of a class, so TCAV's score can only be 0 or "
+            f"At {where} the gradient points the same way for every image of a class, so TCAV's score can only be 0 or "
             "1. This happens after the last nonlinearity. Go by reliance or alignment, or choose an earlier layer."
         )
     if where := places(summary[summary["gradient_agreement"] == 0], "{layer} of {model}"):
-        fact = f"At {where} the gradient is zero for every photo of a class, so the score means nothing."
+        fact = f"At {where} the gradient is zero for every image of a class, so the score means nothing."
         yield Caution(f"{fact} Choose another layer.")
 
 
@@ -141,7 +141,7 @@ def _disagreements(summary: Table) -> Iterator[Note]:
     for method, rows in summary[summary["method_disagrees"]].groupby("method", sort=False):
         yield Caution(
             f"The method {method} disagrees with the verdict on {places(rows, PLACE)}: its alignment has the "
-            "opposite sign. The verdict always tests the difference of means, over all the photos."
+            "opposite sign. The verdict always tests the difference of means, over all the images."
         )
     if where := places(summary[summary.groupby(SERIES[:4])["verdict"].transform("nunique") > 1], PLACE):
         yield Note(f"The verdict on {where} depends on the negative size. The answers use the largest.")
@@ -149,7 +149,7 @@ def _disagreements(summary: Table) -> Iterator[Note]:
 
 def _empty_cells(record: Record, summary: Table, scores: Table) -> Iterator[Note]:
     if record.settings.test_fraction == 0:
-        yield Note("CAV accuracy is left empty: test_fraction is 0, so no photos are held out.")
+        yield Note("CAV accuracy is left empty: test_fraction is 0, so no images are held out.")
     fitted = summary["runs"] > 0
     has_controls = summary["control_score_mean"].notna()
     if where := places(summary[fitted & ~has_controls], "“{concept}”"):
@@ -160,25 +160,25 @@ def _empty_cells(record: Record, summary: Table, scores: Table) -> Iterator[Note
         yield Note("The score's standard deviation is left empty where there is one run. Add seeds or negative sets.")
     if where := places(rows := scores[scores["score"].isna()], "{method} for “{concept}” at {layer} of {model}"):
         fact = f"{counted(len(rows), 'run')} found no direction between concept and negatives, and so no score"
-        yield Caution(f"{fact}: {where}. The layer may be inactive on most of these photos.")
+        yield Caution(f"{fact}: {where}. The layer may be inactive on most of these images.")
 
 
 def _photos_not_used(selection: Selection) -> Iterator[Note]:
     if count := selection.near_duplicates:
         yield Note(f"{count:,} images have a near-duplicate in their set. Each group of them counts as one case.")
     for role, name, _, _, photos in selection.photo_sets():
-        where = WHERE.get(role, "the photos “{}”").format(name)
+        where = WHERE.get(role, "the images “{}”").format(name)
         if photos.repeats:
             yield Note(f"Exact duplicates among {where} count once: {listed(photos.repeats)}.")
         if photos.missing:
-            missing = f"{counted(len(photos.missing), 'photo')} that its table lists and its folder lacks"
+            missing = f"{counted(len(photos.missing), 'image')} that its table lists and its folder lacks"
             yield Caution(f"Left out of {where}: {missing} ({listed(photos.missing)}).")
         if photos.groups and len(photos.groups) < len(photos.files):
-            yield Note(f"Some photos of {where} have an empty cell for their group. Each counts as a group of its own.")
+            yield Note(f"Some images of {where} have an empty cell for their group. Each counts as a group of its own.")
         if unread := photos.unread:
             yield Caution(f"Left out of {where}: {listed(unread)}. {UNREAD}")
         if beside := [file for file in photos.passed_over if file not in unread]:
-            yield Note(f"These files among {where} are not photos, and were skipped: {listed(beside)}.")
+            yield Note(f"These files among {where} are not images, and were skipped: {listed(beside)}.")
 
 
 def _class_photos_in_cavs(selection: Selection) -> Iterator[Note]:
@@ -189,7 +189,7 @@ def _class_photos_in_cavs(selection: Selection) -> Iterator[Note]:
         if not is_by_regions and len(scored.files) < min(FEWEST_SCORED, len(photos.files)):
             yield Caution(
                 f"The class “{name}” is scored against “{concept}” on only {len(scored.files)} of its "
-                f"{len(photos.files):,} photos. The others belong to the concept or its groups. Add class photos."
+                f"{len(photos.files):,} images. The others belong to the concept or its groups. Add class images."
             )
         others = {"concept": [selection.concepts[concept]], "negative": selection.negative_sets(control)}
         if concept in selection.regions or any(image_set.class_of for image_set in others["negative"]):
@@ -197,7 +197,7 @@ def _class_photos_in_cavs(selection: Selection) -> Iterator[Note]:
         for role, sets in others.items():
             if shared := len(related(scored, sets)):
                 yield Caution(
-                    f"The class “{name}” shares {counted(shared, 'photo')} with {WHERE[role].format(concept)}"
+                    f"The class “{name}” shares {counted(shared, 'image')} with {WHERE[role].format(concept)}"
                     f"{', or their groups' if photos.groups else ''}. This biases the score. Keep the sets apart."
                 )
 

@@ -106,7 +106,7 @@ def _images_of(record: Record) -> Iterator[InputImage]:
 
 
 def _worth_showing(comparisons: Table) -> Table:
-    """None in a study of plain folders that share no photo."""
+    """None in a study of plain folders that share no image."""
     has_design = comparisons[["match", "group", "concept_predicted"]].notna().any(axis=1)
     return comparisons[has_design | (comparisons.filter(like="left_out") > 0).any(axis=1)]
 

@@ -1,4 +1,4 @@
-"""What stands in for photos and their names under `report: {photos: false}`."""
+"""What stands in for images and their names under `report: {photos: false}`."""
 
 from robust_tcav.core.tables import PICTURE_COLUMNS, Table
 from robust_tcav.images.selection import Selection
@@ -7,7 +7,7 @@ NO_NAME = "(name withheld)"
 
 
 def alias(photo: str) -> str:
-    """Whoever has the photo can find it again, with sha256sum."""
+    """Whoever has the image can find it again, with sha256sum."""
     return f"photo {photo[:12]}"
 
 

@@ -9,7 +9,7 @@ from robust_tcav.images.settings import Images
 
 Rows = Iterator[NamedRow]
 NOTES = "notes"
-NOTHING_TO_COMPARE = "a class needs other photos to be compared with. Add a second class, or random photos, as in"
+NOTHING_TO_COMPARE = "a class needs other images to be compared with. Add a second class, or random images, as in"
 PHOTO = ["file", "sha256"]
 
 
@@ -86,7 +86,7 @@ class ModelStep(Step):
         return [], []
 
     def spare_needed(self, sets: int, sizes: list[int]) -> int:
-        """How many photos it needs from a pool beyond the negative sets. They come as `data.spare`."""
+        """How many images it needs from a pool beyond the negative sets. They come as `data.spare`."""
         return 0
 
     def noise_needed(self) -> int:
@@ -94,5 +94,5 @@ class ModelStep(Step):
         return 0
 
     def photos_to_add(self, concept: str) -> list[tuple[str, Images]]:
-        """Further photos for a concept, each set with its key in the settings. They come as `data.added`."""
+        """Further images for a concept, each set with its key in the settings. They come as `data.added`."""
         return []

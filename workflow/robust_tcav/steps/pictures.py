@@ -1,6 +1,6 @@
 """The pictures that tables refer to, in files named by their content.
 
-An experiment sets a row's `photo` to True for its photo as the network saw it, and its `picture` to an array: pixels
+An experiment sets a row's `photo` to True for its image as the network saw it, and its `picture` to an array: pixels
 as uint8, or a map as floats. In the table, both hold a path within the report's folder.
 """
 

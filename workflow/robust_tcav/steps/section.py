@@ -28,10 +28,10 @@ class Advice:
 
 @dataclass(frozen=True)
 class Gallery:
-    """Photos that an experiment points out: the first rows of tables with `sha256`, `file` and `flagged`."""
+    """Images that an experiment points out: the first rows of tables with `sha256`, `file` and `flagged`."""
 
     title: str
-    rows: dict[str, tuple[Table, str]]  # by heading, with the format of a photo's caption
+    rows: dict[str, tuple[Table, str]]  # by heading, with the format of an image's caption
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Passing the photos that the store lacks through the network, each once."""
+"""Passing the images that the store lacks through the network, each once."""
 
 import itertools
 import os
@@ -25,14 +25,14 @@ from robust_tcav.store.required_rows import ExtractionSettings, RequiredRows
 from robust_tcav.store.rounding import EXACT
 from robust_tcav.store.space import require_space
 
-PixelsOf = Callable[[str], NDArray[Any]]  # of the photo with this digest
+PixelsOf = Callable[[str], NDArray[Any]]  # of the image with this digest
 Key = TypeVar("Key")
 
 
 def fill_store(
     request: ModelRequest, selection: Selection, settings: ExtractionSettings, shard: int = 0, shards: int = 1
 ) -> tuple[ResolvedModel, RequiredRows]:
-    """A shard takes every `shards`-th photo, so that each has its part of the class photos, which cost more."""
+    """A shard takes every `shards`-th image, so that each has its part of the class images, which cost more."""
 
     def share_of(rows: RequiredRows) -> RequiredRows:
         return replace(rows, labels_of=dict(itertools.islice(rows.labels_of.items(), shard, None, shards)))
@@ -68,14 +68,14 @@ def fill_store(
         for photo in (photo for photo in lacking if photo not in thumbnails):  # its activations were stored before
             pixels(photo)
         row_store.add(lacking, np.stack([thumbnails[photo] for photo in lacking]))
-    seen = counted(len(missing), "photo")
+    seen = counted(len(missing), "image")
     stored = len(share.labels_of) - len(missing)
     progress.info("%s: the network saw %s; %s came from the store", title, seen, f"{stored:,}")
     return model, rows
 
 
 def leave_out_absent(selection: Selection, model: ResolvedModel, store: Store) -> None:
-    """A segmentation has no output for a class in a photo where it predicts no pixel of it."""
+    """A segmentation has no output for a class in an image where it predicts no pixel of it."""
     for name, photos in [*selection.classes.items()] if model.info.head == "segmentation" else ():
         logits = store.logits().rows(list(photos.files))[:, :][:, model.labels[name]]
         selection.leave_out(name, [*itertools.compress(photos.files, np.isnan(logits))])
@@ -97,11 +97,11 @@ def extract(model: LoadedModel, name: str, rows: RequiredRows, pixels: PixelsOf,
                     writer.add(row_store, photo, values[row], EXACT if values is result.logits else rows.bits)
             writer.flush_if_full()
             done += len(batch)
-            count.show(f"{name}: {done:,} of {total:,} photos")
+            count.show(f"{name}: {done:,} of {total:,} images")
 
 
 def _batches(rows: RequiredRows, size: int) -> list[list[str]]:
-    """Photos in one batch go equally far, and need the same number of backward passes."""
+    """Images in one batch go equally far, and need the same number of backward passes."""
     groups = defaultdict(list)
     for photo in rows.missing():
         groups[len(rows.labels_of[photo]), rows.needs_logits(photo)].append(photo)

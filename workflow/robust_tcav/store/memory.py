@@ -13,7 +13,7 @@ from robust_tcav.store.rounding import EXACT
 
 class MemoryRowStore(RowStore):
     def __init__(self, folder: Path) -> None:
-        self.index: dict[str, Any] = {}  # each photo's row
+        self.index: dict[str, Any] = {}  # each image's row
 
     def add(self, photos: Sequence[str], values: Values, decoding: int = DECODING, bits: int = EXACT) -> None:
         self.index.update(zip(photos, values.reshape(len(photos), -1), strict=True))

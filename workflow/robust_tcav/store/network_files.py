@@ -1,4 +1,4 @@
-"""Where a job that runs the network after the extraction finds the model and its photos."""
+"""Where a job that runs the network after the extraction finds the model and its images."""
 
 from functools import cached_property
 from pathlib import Path

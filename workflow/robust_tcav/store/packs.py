@@ -66,7 +66,7 @@ class RowStore:
 
     @cached_property
     def index(self) -> dict[str, tuple[Path, int]]:
-        """The pack and row of each photo. A damaged pack holds none, so its photos are extracted again."""
+        """The pack and row of each image. A damaged pack holds none, so its images are extracted again."""
         photos_in = {}
         for path in sorted(self.folder.glob("*.h5")):
             # One without a checksum is from an earlier release, or from a job that is just writing that.
@@ -86,7 +86,7 @@ class RowStore:
                 remove_with_checksum(path)
 
     def forget_outdated(self, photo: str, needed_decoding: Callable[[], int]) -> None:
-        """`needed_decoding` may open the photo's file, so it is asked only about the rows of earlier releases."""
+        """`needed_decoding` may open the image's file, so it is asked only about the rows of earlier releases."""
         decoding = self._layouts[self.index[photo][0]].decoding if photo in self.index else DECODING
         if decoding < DECODING and decoding < needed_decoding():
             del self.index[photo]
@@ -107,7 +107,7 @@ class RowStore:
         self.index.update({photo: (path, row) for row, photo in enumerate(photos)})
 
     def keep_only(self, photos: Collection[str], dry_run: bool) -> int:
-        """Replace each pack that holds other photos too. Returns the bytes that this frees."""
+        """Replace each pack that holds other images too. Returns the bytes that this frees."""
         wanted: dict[Path, list[str]] = defaultdict(list)
         freed = 0
         for photo, (pack, _) in self.index.items():
@@ -130,7 +130,7 @@ class RowStore:
 
     def rows(self, photos: Sequence[str]) -> Matrix:
         if missing := [photo for photo in photos if photo not in self.index]:
-            raise StudyError(f"{self.folder} has lost {len(missing)} photos. Run the same command again.")
+            raise StudyError(f"{self.folder} has lost {len(missing)} images. Run the same command again.")
         return StoredRows([self.index[photo] for photo in photos], self._layouts)
 
 
@@ -178,7 +178,7 @@ class PackWriter:
 
 
 class StoredRows:
-    """A matrix with a row per photo, read from the packs one slice at a time.
+    """A matrix with a row per image, read from the packs one slice at a time.
 
     Rows are read straight from the files: through h5py, finding a row takes longer than reading it.
     """

@@ -24,9 +24,9 @@ from robust_tcav.store.rounding import EXACT, row_bytes
 class RequiredRows:
     store: Store
     layers: list[str]
-    labels_of: dict[str, list[int]]  # by photo; empty where no gradient is needed
+    labels_of: dict[str, list[int]]  # by image; empty where no gradient is needed
     target: Target
-    predicted: frozenset[str] = frozenset()  # photos whose logits are needed, even without a gradient
+    predicted: frozenset[str] = frozenset()  # images whose logits are needed, even without a gradient
     bits: int = EXACT  # of each activation and gradient that is added
 
     def needs_logits(self, photo: str) -> bool:
@@ -48,7 +48,7 @@ class RequiredRows:
         ]
 
     def missing_bytes(self, model: ResolvedModel) -> dict[tuple[Path, str], int]:
-        """By row store and photo, since two models of a study may share a store."""
+        """By row store and image, since two models of a study may share a store."""
         sizes = [*bytes_by_layer(model, self.bits).values()]
         missing: dict[tuple[Path, str], int] = {}
         for photo, labels in self.labels_of.items():
@@ -61,20 +61,20 @@ class RequiredRows:
         return {row_store for photo in self.labels_of for row_store in self.row_stores(photo)}
 
     def packs(self) -> list[Path]:
-        """The files that hold its photos."""
+        """The files that hold its images."""
         return sorted({row_store.index[photo][0] for photo in self.labels_of for row_store in self.row_stores(photo)})
 
 
 class ExtractionSettings(BaseModel):
-    """What an extraction is asked for, besides the model and the study's photos."""
+    """What an extraction is asked for, besides the model and the study's images."""
 
     target: Target
     stores: Path
     noise: Noise | None = None
-    shown_classes: dict[str, list[str]] = {}  # by experiment: whose gradients it needs at the photos that it was given
+    shown_classes: dict[str, list[str]] = {}  # by experiment: whose gradients it needs at the images that it was given
     batch_size: int | None = None
     bits: int = EXACT
-    audited: list[str] = []  # the concepts whose photos and negatives need the model's predictions
+    audited: list[str] = []  # the concepts whose images and negatives need the model's predictions
 
     def required_rows(self, selection: Selection, model: ResolvedModel, store: Store | None = None) -> RequiredRows:
         """Of the model's store on disk, unless another is given."""
@@ -108,7 +108,7 @@ def _needed_decoding(image: InputImage, info: ModelInfo) -> int:
 
 
 def bytes_by_layer(model: ResolvedModel, bits: int = EXACT) -> dict[str, int]:
-    """Of one photo's activations, and of each of its gradients."""
+    """Of one image's activations, and of each of its gradients."""
     return {
         layer.name: row_bytes(abs(math.prod(layer.shape)), bits)
         for layer in model.info.layers
@@ -121,7 +121,7 @@ class Manifest(ResolvedModel):
 
     selection: Selection
     store: Path
-    packs: list[Path]  # the files that hold the study's photos
+    packs: list[Path]  # the files that hold the study's images
 
     def is_intact(self) -> bool:
         return all(map(verify_checksum, self.packs))

@@ -14,7 +14,7 @@ from robust_tcav.store.required_rows import ExtractionSettings, bytes_by_layer
 
 MORE_SPACE = (
     "Free some (robust-tcav clean removes what no study uses), put the data elsewhere with --data-dir, give the model "
-    "store_bits: 8, or choose fewer photos or later, smaller layers."
+    "store_bits: 8, or choose fewer images or later, smaller layers."
 )
 
 
@@ -27,14 +27,14 @@ class PlannedExtraction(BaseModel):
     digest_cache: Path
 
     def missing_bytes(self) -> dict[tuple[Path, str], int]:
-        """A lower bound while some of its photos are yet to be drawn or unpacked."""
+        """A lower bound while some of its images are yet to be drawn or unpacked."""
         model = self.request.model_copy().resolve()  # a copy, so that each network is freed before the next is loaded
         if not any(source.is_pending for source in self.sources.folders()):
             return self.settings.required_rows(self.sources.select(self.digest_cache), model).missing_bytes(model)
         return self.least_missing_bytes(model)
 
     def least_missing_bytes(self, model: ResolvedModel) -> dict[tuple[Path, str], int]:
-        """Without knowing the photos: whatever the store holds may be theirs."""
+        """Without knowing the images: whatever the store holds may be theirs."""
         store = self.settings.stores / model.info.key
         held = sum(pack.stat().st_size for pack in store.rglob("*.h5"))
         row = sum(bytes_by_layer(model, self.settings.bits).values())

@@ -108,15 +108,15 @@ class Concept(Matching, Images):
             raise ValueError("the box is the whole image, so the region outside it is empty. Give a smaller box.")
         if self.size > 1 and self.stamp:
             raise ValueError(
-                f"at size {self.size:g} the stamp {self.stamp.name} is larger than the photo. Give its width as a "
-                "share of the photo's, such as 0.3."
+                f"at size {self.size:g} the stamp {self.stamp.name} is larger than the image. Give its width as a "
+                "share of the image's, such as 0.3."
             )
         if (self.with_ is None) != (self.without is None):
-            raise ValueError("pairs need both with and without: the same photos, with the cue and without it.")
+            raise ValueError("pairs need both with and without: the same images, with the cue and without it.")
         if self.is_paired and self.match:
-            raise ValueError("a stamp or pairs need no match, since each photo is compared with itself. Remove it.")
+            raise ValueError("a stamp or pairs need no match, since each image is compared with itself. Remove it.")
         if self.without and (self.without.count or self.without.sample):
-            raise ValueError("give count or sample under 'with'. The photos of 'without' follow by their names.")
+            raise ValueError("give count or sample under 'with'. The images of 'without' follow by their names.")
         return self
 
     @property

@@ -34,7 +34,7 @@ class Negatives(Matching):
     @model_validator(mode="after")
     def _check_form(self) -> Self:
         if (self.pool is None) == (self.folders is None):
-            raise ValueError("give either pool (photos to draw sets from) or folders (ready-made sets).")
+            raise ValueError("give either pool (images to draw sets from) or folders (ready-made sets).")
         if self.folders and self.model_fields_set & {"sets", "sizes"}:
             raise ValueError("sets and sizes belong to a pool. Ready-made folders are used whole.")
         return self

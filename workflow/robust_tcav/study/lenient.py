@@ -13,7 +13,7 @@ from robust_tcav.study.reading import read_keys
 from robust_tcav.study.schema import Study
 
 Place = tuple[str | int, ...]
-# For a model that cannot be read, so that its photos can still be checked.
+# For a model that cannot be read, so that its images can still be checked.
 STAND_IN: dict[str, Any] = {"train": {}}
 
 

@@ -65,7 +65,7 @@ class Question:
 
     @property
     def audited(self) -> list[str]:
-        """The concepts that are checked for going with a class. Others' photos stop at the last layer, to save time."""
+        """The concepts that are checked for going with a class. Others' images stop at the last layer, to save time."""
         judged = {name for target in self.classes.values() for name in target.expectations}
         return [name for name, concept in self.concepts.items() if concept.has_rows or name in judged]
 

@@ -76,7 +76,7 @@ class ReportSettings(Section):
 
     @property
     def shows_scans(self) -> bool:
-        """Those that may have text burned in are shown only if the study asks for its photos."""
+        """Those that may have text burned in are shown only if the study asks for its images."""
         return self.photos and "photos" in self.model_fields_set
 
 

@@ -67,7 +67,7 @@ class SetFiles:
         keys |= {"match": matching.match, "bands": matching.bands} if matching and matching.match else {}
         if not spec.has_rows and (needed := [column for column, default in self._columns if default is None]):
             raise StudyError(
-                f"{place}: the model takes '{needed[0]}' from a table, and these photos come from none. Take them from "
+                f"{place}: the model takes '{needed[0]}' from a table, and these images come from none. Take them from "
                 f"one, or write its input as {{column: {needed[0]}, default: NUMBER}}."
             )
         if spec.table and shards_of(spec.table):

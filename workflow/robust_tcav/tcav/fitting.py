@@ -10,7 +10,7 @@ from robust_tcav.store.packs import Store
 class Fitting(Fitter):
     layers: list[str]
     pairs: list[Pair]
-    groups: dict[str, str]  # by photo
+    groups: dict[str, str]  # by image
 
     def contrasts(self, store: Store, layer: str) -> Iterator[Contrast]:
         rows = store.activations(layer).rows

@@ -38,17 +38,17 @@ class ClassGradients:
         return part
 
     def projections(self, photos: Photos) -> Floats:
-        """Activation · unit gradient, for these photos × the class's photos."""
+        """Activation · unit gradient, for these images × the class's images."""
         return self.all_projections[[self._row_of[photo] for photo in photos]]
 
     def cosines(self, cavs: Cavs, photos: Photos) -> Floats:
-        """CAVs × class photos, and 0 where a photo has no gradient. Times `lengths`, these are sensitivities."""
+        """CAVs × class images, and 0 where an image has no gradient. Times `lengths`, these are sensitivities."""
         if cavs.vectors is None:
             return cavs.coefficients @ self.projections(photos)
         return (products(cavs.vectors, self._gradients) * self._to_unit)[:, self.rows]
 
     def agreement(self) -> float:
-        """The length of the mean unit gradient: 1 where it is the same for every photo, 0 where there is none."""
+        """The length of the mean unit gradient: 1 where it is the same for every image, 0 where there is none."""
         weights = np.zeros_like(self._to_unit)
         weights[self.rows] = self._to_unit[self.rows] / len(self.rows)
         return float(np.linalg.norm(weighted_sum(weights, self._gradients)))

@@ -11,20 +11,20 @@ from robust_tcav.images.design import Design
 
 
 class Side(NamedTuple):
-    """The concept's photos, or the negatives."""
+    """The concept's images, or the negatives."""
 
     photos: Sequence[str]
-    weights: Floats  # each photo's mean coefficient
-    projections: Floats  # photos × class photos: activation · unit gradient
+    weights: Floats  # each image's mean coefficient
+    projections: Floats  # images × class images: activation · unit gradient
 
 
 def alignment_interval(
     cosines: Floats, sides: Sequence[Side], class_photos: Sequence[str], design: Design, seed: int
 ) -> tuple[float, float]:
-    """Resample all three sets of photos, group by group, without a refit. `cosines` is each class photo's mean.
+    """Resample all three sets of images, group by group, without a refit. `cosines` is each class image's mean.
 
-    A CAV is a weighted sum of photos, so a photo that is drawn twice or not at all moves every cosine by its own
-    term. Refitting on a resample would instead lengthen the CAV with repeated photos, and pull alignment towards 0.
+    A CAV is a weighted sum of images, so an image that is drawn twice or not at all moves every cosine by its own
+    term. Refitting on a resample would instead lengthen the CAV with repeated images, and pull alignment towards 0.
     Matching fixes the mix of strata, so a term is taken from its own stratum's mean.
     """
     rng = np.random.default_rng(seed)

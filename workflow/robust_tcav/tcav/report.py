@@ -5,7 +5,7 @@ from robust_tcav.steps.section import FigureInfo
 FIGURES = {
     "scores": FigureInfo(
         "TCAV scores against the controls",
-        "The score is the share of the class's photos that the concept pushes towards the class. Each small dot is one "
+        "The score is the share of the class's images that the concept pushes towards the class. Each small dot is one "
         "CAV. The large mark is their mean, and is filled if the effect is significant. The controls are CAVs between "
         "two negative sets, and show what chance alone gives.",
         ("summary", "scores", "controls"),
@@ -19,7 +19,7 @@ FIGURES = {
     ),
     "accuracy": FigureInfo(
         "CAV accuracy by layer",
-        "How well each CAV separates held-out concept photos from held-out negatives. An accuracy near 0.5 is chance: "
+        "How well each CAV separates held-out concept images from held-out negatives. An accuracy near 0.5 is chance: "
         "the layer does not separate the concept, and its CAV means little.",
         ("summary", "scores", "controls"),
     ),
@@ -29,9 +29,9 @@ FIGURES = {
         "deviation over the runs. The grey controls should stay at 0.5.",
     ),
     "sensitivities": FigureInfo(
-        "Sensitivity of each class photo",
-        "Each dot is one class photo's sensitivity, averaged over the runs. The bar covers the middle half, and the "
+        "Sensitivity of each class image",
+        "Each dot is one class image's sensitivity, averaged over the runs. The bar covers the middle half, and the "
         "mark is the median. If the bar crosses 0, a small change can move the score a lot. The axis is logarithmic "
-        "where a few photos are far larger than the rest.",
+        "where a few images are far larger than the rest.",
     ),
 }

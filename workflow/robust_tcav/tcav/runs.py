@@ -31,7 +31,7 @@ class Runs:
     slopes: ClassGradients
     rows: list[Run] = field(default_factory=list)
     _cosines: list[Floats] = field(default_factory=list)
-    # Summed coefficients by photo, of the concept and of the negatives.
+    # Summed coefficients by image, of the concept and of the negatives.
     _weights: tuple[dict[str, float], ...] = field(default_factory=lambda: (defaultdict(float), defaultdict(float)))
 
     def add(self, negative_set: int, cavs: Cavs, concept: Sequence[str], negatives: Sequence[str]) -> None:
@@ -62,7 +62,7 @@ class Runs:
         return float(self.values(measure).std(ddof=1)) if len(self) > 1 else np.nan
 
     def test(self, permutations: int, seed: int, design: Design = INDEPENDENT) -> tuple[float, float]:
-        """The concept's photos against the pooled negative sets, with each photo once."""
+        """The concept's images against the pooled negative sets, with each image once."""
         concept, negatives = map(list, self._weights)
         values = self.slopes.projections(concept + negatives).mean(axis=1)
         return fair_test(values, concept, negatives, design, permutations, seed)
@@ -77,6 +77,6 @@ class Runs:
         return alignment_interval(np.mean(self._cosines, axis=0), sides, self.slopes.class_photos, design, seed)
 
     def per_photo(self) -> Iterator[tuple[str, float, float]]:
-        """Each class photo, and its sensitivity and cosine averaged over the runs."""
+        """Each class image, and its sensitivity and cosine averaged over the runs."""
         for position, cosine in enumerate(np.mean(self._cosines, axis=0) if len(self) else ()):
             yield self.slopes.class_photos[position], float(cosine * self.slopes.lengths[position]), float(cosine)

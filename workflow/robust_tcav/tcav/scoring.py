@@ -7,7 +7,7 @@ from robust_tcav.images.design import Comparison
 
 
 class Scoring(BaseModel):
-    """What one class of one model is scored on. Photos are given by their digests."""
+    """What one class of one model is scored on. Images are given by their digests."""
 
     layers: list[str]
     label: int
@@ -16,6 +16,6 @@ class Scoring(BaseModel):
     class_photos: list[str]
     cav_photos: list[str]
     comparisons: dict[str, Comparison]  # by the name of the controls
-    audited: dict[str, tuple[list[str], list[str]]]  # by concept: its photos and its negatives
+    audited: dict[str, tuple[list[str], list[str]]]  # by concept: its images and its negatives
     permutations: int
     seed: int

@@ -24,7 +24,7 @@ Strata = tuple[tuple[int, int], ...]  # of each: how many values it has, and how
 def fair_test(
     values: Floats, concept: Sequence[str], negatives: Sequence[str], design: Design, permutations: int, seed: int
 ) -> tuple[float, float]:
-    """The test on a value for each photo of `concept`, then of `negatives`.
+    """The test on a value for each image of `concept`, then of `negatives`.
 
     Each value is taken relative to its stratum's mean. A group counts once, by its mean, in its commonest stratum.
     """
@@ -41,7 +41,7 @@ def fair_test(
 def permutation_test(
     concept: Floats, negatives: Floats, permutations: int, seed: int, levels: Codes | None = None
 ) -> tuple[float, float]:
-    """Welch's t between the photos' projections, and its two-sided p-value over relabellings within `levels`."""
+    """Welch's t between the images' projections, and its two-sided p-value over relabellings within `levels`."""
     values = np.concatenate([concept, negatives])
     if np.ptp(values) == 0 or min(len(concept), len(negatives)) < 2:
         return 0.0, 1.0

@@ -33,9 +33,9 @@ def variance_shares(scores: Floats) -> dict[str, float]:
 class SetRuns:
     """One method's runs against one negative set. Rows are NaN where it found no direction."""
 
-    cosines: Floats  # seeds × class photos
-    coefficients: Floats  # seeds × the concept's photos, then the negatives
-    projections: Floats  # those photos × class photos: activation · unit gradient
+    cosines: Floats  # seeds × class images
+    coefficients: Floats  # seeds × the concept's images, then the negatives
+    projections: Floats  # those images × class images: activation · unit gradient
 
     @property
     def scores(self) -> Floats:
@@ -45,11 +45,11 @@ class SetRuns:
 def score_interval(
     by_set: Sequence[SetRuns], concept_count: int, seed: int, units: Sequence[Codes] = ()
 ) -> tuple[float, float]:
-    """A 95% interval for the mean score that resamples seeds, negative sets, concept photos and class photos.
+    """A 95% interval for the mean score that resamples seeds, negative sets, concept images and class images.
 
-    As for alignment, a resampled photo moves a CAV by its own term, without a refit. That adds noise to CAVs that
+    As for alignment, a resampled image moves a CAV by its own term, without a refit. That adds noise to CAVs that
     already have their own, which draws every score towards a half, so the resamples are centred on the observed mean.
-    `units` has the groups of the class's photos, the concept's and the first negative set's.
+    `units` has the groups of the class's images, the concept's and the first negative set's.
     """
     scores = np.array([runs.scores for runs in by_set])
     if np.isnan(scores).all():
@@ -61,7 +61,7 @@ def score_interval(
     class_draws = draw_groups(class_units, rng)
     class_draws /= class_draws.mean(axis=1, keepdims=True)
     sides = [(slice(concept_count), draw_groups(concept_units, rng) - 1)]
-    if len(by_set) == 1:  # a lone set can only vary through its photos
+    if len(by_set) == 1:  # a lone set can only vary through its images
         sides.append((slice(concept_count, None), draw_groups(negative_units, rng) - 1))
     totals, weights = np.zeros((2, RESAMPLES))
     for index, run in np.argwhere(~np.isnan(scores)):

@@ -1,1 +1,1 @@
-"""The audit study's generated photos of skin lesions, whose causes are known."""
+"""The audit study's generated images of skin lesions, whose causes are known."""

@@ -20,7 +20,7 @@ WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday")
 
 
 def draw_records(patients: int, photos_each: int, seed: int) -> Iterator[tuple[dict[str, str | int], Pixels]]:
-    """Each photo with its row. A patient has one lesion, and the weekday of the visit leaves no trace in it."""
+    """Each image with its row. A patient has one lesion, and the weekday of the visit leaves no trace in it."""
     rng = np.random.default_rng([seed, patients])  # not the numbers that a network is trained on
     for patient in range(patients):
         lesion = choose_lesion(rng.random() < 0.5, RULER_WITH_CLASS, rng)
@@ -35,7 +35,7 @@ def draw_records(patients: int, photos_each: int, seed: int) -> Iterator[tuple[d
 
 
 class Clinic(PhotoGenerator):
-    """Generated photos of skin lesions, with their table."""
+    """Generated images of skin lesions, with their table."""
 
     table: ClassVar = (TABLE, FILE)
     seconds: ClassVar = 900
@@ -47,7 +47,7 @@ class Clinic(PhotoGenerator):
     @model_validator(mode="after")
     def _check_size(self) -> Self:
         if self.patients * self.photos_each > 1_000_000:
-            raise ValueError("a clinic has at most a million photos. Lower patients or photos_each.")
+            raise ValueError("a clinic has at most a million images. Lower patients or photos_each.")
         return self
 
     def arguments(self, count: int | None, seed: int, study_seed: int) -> dict[str, Any]:

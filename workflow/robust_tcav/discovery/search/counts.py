@@ -1,4 +1,4 @@
-"""What is kept of a search's rows as they go by: the counts, and a few photos to show."""
+"""What is kept of a search's rows as they go by: the counts, and a few images to show."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -63,7 +63,7 @@ class SearchCounts:
 
 
 def unread_note(names: list[str]) -> str:
-    return f"The search leaves out {counted(len(names), 'file')} that cannot be read as a photo: {listed(names)}."
+    return f"The search leaves out {counted(len(names), 'file')} that cannot be read as an image: {listed(names)}."
 
 
 def _examples_among(rows: Table) -> Table:

@@ -30,7 +30,7 @@ def draw_search(shares: pd.DataFrame) -> NotebookFigure:
         for place, row in enumerate(rows.itertuples()):
             axes.text(1.02, place, f"{row.showing:,} of {row.photos:,}", va="center", size=8.5)
         axes.set_yticks(rows.index, [wrapped(name, LABEL_WIDTH) for name in rows["subset"]])
-        axes.set(xlim=(-0.005, 1), ylim=(len(rows) - 0.5, -0.5), xlabel="photos that show the concept")
+        axes.set(xlim=(-0.005, 1), ylim=(len(rows) - 0.5, -0.5), xlabel="images that show the concept")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         page.top += ROW * len(rows) + AXIS_LABELS
     return page.finish(len(panels[MOST_PANELS:]))

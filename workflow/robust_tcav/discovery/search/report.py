@@ -11,11 +11,11 @@ def _lines(tables: Tables, folder: str) -> Iterable[str]:
 
 
 SECTION = ReportSection(
-    "Which photos show each concept?",
-    "A photo shows a concept if its detector passes a threshold somewhere in the photo. The threshold comes from "
-    "held-out photos of the concept and from the negatives, and so do the rates of hits and false alarms. Other kinds "
-    "of photo can have other rates. The layer that tells the two apart best decides. The table search.csv lists "
-    "every photo.",
+    "Which images show each concept?",
+    "An image shows a concept if its detector passes a threshold somewhere in the image. The threshold comes from "
+    "held-out images of the concept and from the negatives, and so do the rates of hits and false alarms. Other kinds "
+    "of image can have other rates. The layer that tells the two apart best decides. The table search.csv lists "
+    "every image.",
     "search_shares",
     {
         "subset": "{subset}",
@@ -33,7 +33,7 @@ SECTION = ReportSection(
             ("search_shares",),
         ),
         "search_examples": FigureInfo(
-            "Photos that the search found",
+            "Images that the search found",
             "The ring is where the detector reads highest. The second and third rows lie just either side of the "
             "threshold. If they look alike, the shares depend on where the threshold is.",
             has_photos=True,

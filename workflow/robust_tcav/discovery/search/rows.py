@@ -1,4 +1,4 @@
-"""Looking for concepts in photos as they pass the network. Nothing of a photo is kept but its rows."""
+"""Looking for concepts in images as they pass the network. Nothing of an image is kept but its rows."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -39,7 +39,7 @@ def subfolder_of(name: str) -> str:
 def search_rows(
     model: LoadedModel, finders: Sequence[Finder], photos: Sequence[tuple[InputImage, str]], unread: list[InputImage]
 ) -> Iterator[SearchRow]:
-    """Each photo comes with its subset. One that cannot be read joins `unread`, and the search goes on."""
+    """Each image comes with its subset. One that cannot be read joins `unread`, and the search goes on."""
     framing = model.framing
     size = model.batch_size()
     sizes: dict[int, tuple[int, int]] = {}

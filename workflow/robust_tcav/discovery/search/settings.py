@@ -10,7 +10,7 @@ MOST_PHOTOS = 1_000_000
 
 
 class SearchSettings(ModelStep):
-    """The photos of a large set that show each concept."""
+    """The images of a large set that show each concept."""
 
     long_tables: ClassVar = ("search",)
     tables: ClassVar = {
@@ -22,7 +22,7 @@ class SearchSettings(ModelStep):
         "search_examples": [*DETECTOR, "kind", *PHOTO, "presence", "shows", "picture"],
     }
 
-    photos: Images = Field(exclude=True)  # its jobs get the photos' digests
+    photos: Images = Field(exclude=True)  # its jobs get the images' digests
     by: str | None = None  # the column of their table that holds the label
 
     def streamed_images(self) -> StreamedImages:

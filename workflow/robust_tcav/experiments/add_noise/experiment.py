@@ -11,12 +11,12 @@ from robust_tcav.experiments.shared.trials import TRIAL_SUMMARY, drawn, most_to_
 from robust_tcav.experiments.shared.views import VIEW
 from robust_tcav.images.design import first_groups
 
-# Trials draw from this many times the largest n, so that they share few photos and one Gram matrix serves them all.
+# Trials draw from this many times the largest n, so that they share few images and one Gram matrix serves them all.
 RESERVE = 4
 
 
 class AddNoise(Sweep):
-    """Refit with n random photos added to the concept. They are never among that CAV's photos or their groups."""
+    """Refit with n random images added to the concept. They are never among that CAV's images or their groups."""
 
     tables: ClassVar = {
         "add_noise": [*SCORED, "n", "beta", "trial", *OUTCOME],
@@ -39,9 +39,9 @@ class AddNoise(Sweep):
         # With exactly n to draw from, every trial would be the same.
         if too_many := [str(n) for n in sorted(self.n) if n > most]:
             yield note(
-                f"Skipped n = {listed(too_many)} for “{start.concept}”: the trials need more than n random photos "
-                f"outside that CAV's negative set, and its negatives offer {counted(len(reserve), 'photo')}. Lower "
-                "n, or add photos to the pool or another negative folder."
+                f"Skipped n = {listed(too_many)} for “{start.concept}”: the trials need more than n random images "
+                f"outside that CAV's negative set, and its negatives offer {counted(len(reserve), 'image')}. Lower "
+                "n, or add images to the pool or another negative folder."
             )
         choices = {
             n: [start.training.adding(added) for added in drawn(reserve, n, self.trials, data, "add_noise")]

@@ -5,13 +5,13 @@ from robust_tcav.tcav.columns import SERIES
 
 def _stray_photos(summary: Table) -> list[Advice]:
     rows = summary.sort_values("n", kind="stable").drop_duplicates(SERIES).query(f"score_change >= {UNSTABLE}")
-    where = PLACE + " (by about {score_change:.2f} with {n} random photos)"
-    return advice_on(rows, where, "Stray photos would move the score", "Keep unrelated photos out of those folders.")
+    where = PLACE + " (by about {score_change:.2f} with {n} random images)"
+    return advice_on(rows, where, "Stray images would move the score", "Keep unrelated images out of those folders.")
 
 
 SECTION = ReportSection(
-    "Would stray photos spoil the concept?",
-    "One run was refitted with n random photos added to the concept, none of them among its negatives.",
+    "Would stray images spoil the concept?",
+    "One run was refitted with n random images added to the concept, none of them among its negatives.",
     table="add_noise_summary",
     columns={
         "added": "{n} (β = {beta:.2f})",
@@ -23,12 +23,12 @@ SECTION = ReportSection(
     advice={"add_noise_summary": _stray_photos},
     figures={
         "add_noise": FigureInfo(
-            "With random photos added to the concept",
-            "Each small mark is one trial with n random photos added, and β is n divided by the number of training "
-            "photos. A line joins the original to the trials' means. If noise drowns the concept, the line ends at the "
+            "With random images added to the concept",
+            "Each small mark is one trial with n random images added, and β is n divided by the number of training "
+            "images. A line joins the original to the trials' means. If noise drowns the concept, the line ends at the "
             "controls' mean.",
             ("add_noise", "add_noise_summary"),
         ),
-        "add_noise_view": view_figure("Before and after adding random photos", "The middle trial of the largest n."),
+        "add_noise_view": view_figure("Before and after adding random images", "The middle trial of the largest n."),
     },
 )

@@ -24,7 +24,7 @@ MOST_REAL, PICTURED = 200, 4
 
 
 class Adversarial(PhotoInspection):
-    """Nudge other photos into a class, and ask whether its concepts tell them from its real photos."""
+    """Nudge other images into a class, and ask whether its concepts tell them from its real images."""
 
     most_photos: ClassVar = 500
     needs_network: ClassVar = True
@@ -50,7 +50,7 @@ class Adversarial(PhotoInspection):
 
     def run(self, model: ModelData) -> Rows:
         if model.head in NUMBERS:
-            yield note("Skipped a model that predicts a number or segments: it has no class to nudge photos into.")
+            yield note("Skipped a model that predicts a number or segments: it has no class to nudge images into.")
             return
         if not model.takes_plain_pictures:
             yield note(NOT_PICTURES)
@@ -68,7 +68,7 @@ class Adversarial(PhotoInspection):
 
 
 class Comparison:
-    """One class's real photos, as far as the model recognises them, beside nudged ones."""
+    """One class's real images, as far as the model recognises them, beside nudged ones."""
 
     def __init__(self, model: ModelData, loaded: LoadedModel, name: str, cavs: list[AveragedCav]) -> None:
         self._model = model
@@ -84,7 +84,7 @@ class Comparison:
 
     def rows(self, title: str, photos: list[str], epsilon: int, steps: int) -> Rows:
         if len(set(self._units)) < FOLDS:
-            yield note(f"“{self._name}” was skipped: the model recognises under {FOLDS} of its photos or groups.")
+            yield note(f"“{self._name}” was skipped: the model recognises under {FOLDS} of its images or groups.")
             return
         real_log_odds = self._log_odds(self._data.logits(self._real))
         goals = np.resize(real_log_odds, len(photos))  # so that confidence alone gives nothing away
@@ -95,18 +95,18 @@ class Comparison:
             yield "adversarial_nudges", row | ({"photo": True, "picture": pixels} if is_pictured else {})
             taken += [row | {"pixels": pixels}] * row["is_taken"]
         if len(taken) < max(FOLDS, len(nudges) / 2):
-            cure = "Raise epsilon or steps." if len(taken) < len(nudges) else "Give more photos of other things."
-            yield note(f"Of {title}, {counted(len(taken), 'photo')} could be nudged into “{self._name}”. {cure}")
+            cure = "Raise epsilon or steps." if len(taken) < len(nudges) else "Give more images of other things."
+            yield note(f"Of {title}, {counted(len(taken), 'image')} could be nudged into “{self._name}”. {cure}")
         if len(taken) >= FOLDS:
             if short := sum(row["steps"] == steps for row in taken):
                 yield note(
-                    f"Of {title}, {counted(short, 'photo')} ran out of steps before the model was as sure of "
+                    f"Of {title}, {counted(short, 'image')} ran out of steps before the model was as sure of "
                     f"“{self._name}” as it is for real ones. Compare each AUC with that of its confidence."
                 )
             yield from self._compared(taken, real_log_odds)
 
     def _nudges(self, photos: list[str], goals: Floats, epsilon: int, steps: int) -> Iterator[tuple[Row, Pixels]]:
-        """Photos that the model already takes for the class are left out."""
+        """Images that the model already takes for the class are left out."""
         loaded = self._loaded
         head = self._model.head
         size = self._loaded.batch_size()
@@ -134,7 +134,7 @@ class Comparison:
             )
             for cav in self._cavs
         ]
-        values = {  # each is CAVs × measures × photos
+        values = {  # each is CAVs × measures × images
             "real": np.array(stored),
             "original": self._through_network([*map(self._model.pixels, others)]),
             "nudged": self._through_network([row["pixels"] for row in taken]),

@@ -12,7 +12,7 @@ MARKS: dict[str, Style] = {
     "real": {"marker": "o", "color": PALETTE[0], "markersize": 3, "alpha": 0.6},
     "nudged": {"marker": "^", "color": PALETTE[3], "markersize": 4, "alpha": 0.8},
 }
-NAMES = {"real": "a real photo of the class", "nudged": "a nudged photo", "original": "that photo before"}
+NAMES = {"real": "a real image of the class", "nudged": "a nudged image", "original": "that image before"}
 
 
 def draw_adversarial(photos: pd.DataFrame, summary: pd.DataFrame) -> Figure:

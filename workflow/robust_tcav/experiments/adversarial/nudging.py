@@ -1,4 +1,4 @@
-"""Changing photos slightly, so that the model takes them for a class."""
+"""Changing images slightly, so that the model takes them for a class."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ class Nudged:
 def nudged(model: LoadedModel, photos: Pixels, label: int, goals: Floats, epsilon: int, steps: int) -> list[Nudged]:
     """Each step moves every pixel by one level, along the sign of the gradient and within `epsilon` of the original.
 
-    A photo stops once it is taken for the class, with the log-odds in `goals`.
+    An image stops once it is taken for the class, with the log-odds in `goals`.
     """
     head = model.info.head
     pixels = photos.astype(np.int16)

@@ -1,4 +1,4 @@
-"""How well some numbers tell real photos from nudged ones."""
+"""How well some numbers tell real images from nudged ones."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ Z = 1.96
 
 
 def auc_row(real: Floats, nudged: Floats, real_cases: int) -> Row:
-    """How often a real photo has the higher value. Newcombe's score interval has a width even where that is always."""
+    """How often a real image has the higher value. Newcombe's score interval has a width even where that is always."""
     auc = float(np.mean(np.sign(real[:, None] - nudged)) + 1) / 2
     true = np.append(np.linspace(0, 1, 2001), auc)
     cases = (real_cases + len(nudged)) / 2
@@ -21,7 +21,7 @@ def auc_row(real: Floats, nudged: Floats, real_cases: int) -> Row:
 
 
 def held_out_realness(real: Floats, nudged: Floats, units: Codes) -> tuple[Floats, Floats]:
-    """Each photo's log-odds of being real, from a logistic regression on its row that saw none of its group."""
+    """Each image's log-odds of being real, from a logistic regression on its row that saw none of its group."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import PredefinedSplit, cross_val_predict
     from sklearn.pipeline import make_pipeline

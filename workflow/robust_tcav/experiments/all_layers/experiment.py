@@ -18,7 +18,7 @@ LAYER = "all layers"
 class AllLayers(ScoreExperiment):
     """One CAV over the layers side by side, each divided by its spread among the negatives.
 
-    A step along it moves every layer at once, so a photo's sensitivity is the sum of the layers' slopes.
+    A step along it moves every layer at once, so an image's sensitivity is the sum of the layers' slopes.
     """
 
     scope: ClassVar = "negatives"

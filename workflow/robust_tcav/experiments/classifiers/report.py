@@ -2,7 +2,7 @@ from robust_tcav.experiments.reporting import FigureInfo, ReportSection
 
 SECTION = ReportSection(
     "Why do the methods differ?",
-    "A demonstration that does not use your model or photos.",
+    "A demonstration that does not use your model or images.",
     figures={
         "classifiers": FigureInfo(
             "Each method without its most influential point",

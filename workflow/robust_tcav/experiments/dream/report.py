@@ -7,7 +7,7 @@ SECTION = ReportSection(
         "dream": FigureInfo(
             "Dreams along each CAV",
             "Each picture was changed to move its activations along the CAV. The numbers show how far: the negatives "
-            "average 0, and the concept's photos 1. Dreams are easy to misread, so compare each with the other "
+            "average 0, and the concept's images 1. Dreams are easy to misread, so compare each with the other "
             "concepts' and with the plain layer's.",
             has_photos=True,
         ),

@@ -46,7 +46,7 @@ class Embedding(Inspection):
         for technique in dict.fromkeys(self.techniques):
             key = {"tsne": "perplexity", "umap": "neighbours"}.get(technique)
             if key and getattr(self, key) >= len(points):
-                yield note(f"Skipped {technique}: {key} must be below the {len(points)} photos. Lower it.")
+                yield note(f"Skipped {technique}: {key} must be below the {len(points)} images. Lower it.")
             else:
                 techniques.append(technique)
         for layer in model.layers:

@@ -11,12 +11,12 @@ from robust_tcav.experiments.latent.space import latent_space
 from robust_tcav.experiments.model_data import ModelData
 from robust_tcav.reliance.places import Places
 
-FEWEST, MOST = 20, 1000  # groups of photos, and photos
+FEWEST, MOST = 20, 1000  # groups of images, and images
 AXIS = ["model", "class", "concept", "layer", "axis"]
 
 
 class Latent(Inspection):
-    """How the photos of a class or a concept differ among themselves, along the axes of a small VAE."""
+    """How the images of a class or a concept differ among themselves, along the axes of a small VAE."""
 
     tables: ClassVar = {
         "latent": [*AXIS, "photos", "share", "stability", "explained", "explained_linearly"],
@@ -38,7 +38,7 @@ class Latent(Inspection):
         for (kind, name), (photos, data) in sets.items():
             photos = shuffled(photos, model.seed, "latent")[:MOST]
             if len(set(data.design.units(photos))) < FEWEST:
-                yield note(f"“{name}” was skipped: a latent space needs {FEWEST} separate photos or groups. Add some.")
+                yield note(f"“{name}” was skipped: a latent space needs {FEWEST} separate images or groups. Add some.")
                 continue
             ongoing(f"latent: {name}")
             for layer in model.layers:
@@ -49,7 +49,7 @@ class Latent(Inspection):
         blocks = Places(data.activations(layer, photos), model.shapes[layer]).blocks()
         pooled = np.concatenate([block.mean(axis=1, dtype=np.float64) for _, block in blocks])
         if (varying := int(np.sum(np.ptp(pooled, axis=0) > 0))) < 2:
-            yield note(f"“{name}” was skipped at {layer}: its photos differ in {counted(varying, 'channel')} there.")
+            yield note(f"“{name}” was skipped at {layer}: its images differ in {counted(varying, 'channel')} there.")
             return
         space = latent_space(pooled, data.design.units(photos), min(self.axes, varying - 1), model.seed)
         fit = {"photos": len(photos), "explained": space.explained, "explained_linearly": space.explained_linearly}

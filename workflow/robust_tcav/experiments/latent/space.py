@@ -1,4 +1,4 @@
-"""The latent axes of one set of photos, and how far to trust them."""
+"""The latent axes of one set of images, and how far to trust them."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from robust_tcav.core.blocks import Floats
 from robust_tcav.experiments.latent.vae import Vae, linear_start, oriented, trained
 from robust_tcav.images.design import Codes
 
-COMPONENTS = 16  # that the VAE sees, at most: a few dozen photos cannot fix more
+COMPONENTS = 16  # that the VAE sees, at most: a few dozen images cannot fix more
 FOLDS = 5  # one of them tests, and one says when to stop
 
 
@@ -24,7 +24,7 @@ class Fit:
         return (vae or self.vae).encode((pooled - self.centre) @ self.directions.T / self.scale)
 
     def explained(self, pooled: Floats, positions: Floats, vae: Vae | None = None) -> float:
-        """The share of these photos' variance, in all channels, that is decoded from those positions."""
+        """The share of these images' variance, in all channels, that is decoded from those positions."""
         errors = (vae or self.vae).decode(positions) @ self.directions * self.scale + self.centre - pooled
         return float(1 - (errors**2).sum() / (((pooled - self.centre) ** 2).sum() or 1))
 
@@ -33,15 +33,15 @@ class Fit:
 class LatentSpace:
     """Its axes run from the largest share down."""
 
-    positions: Floats  # photos × axes
+    positions: Floats  # images × axes
     shares: Floats  # of the variance, which is lost when an axis is set to 0
-    stability: Floats  # the correlation of each axis between two halves of the photos
-    explained: float  # of held-out photos' variance
+    stability: Floats  # the correlation of each axis between two halves of the images
+    explained: float  # of held-out images' variance
     explained_linearly: float
 
 
 def latent_space(pooled: Floats, units: Codes, axes: int, seed: int) -> LatentSpace:
-    """`pooled` is photos × channels, in a random order, with more channels than axes. `units` are their groups."""
+    """`pooled` is images × channels, in a random order, with more channels than axes. `units` are their groups."""
     rng = np.random.default_rng(seed)
     is_tested = units % FOLDS == 0
     whole = _fitted(pooled[~is_tested], units[~is_tested], axes, rng)

@@ -1,7 +1,7 @@
-"""A variational autoencoder that is small enough for a few dozen photos, and needs no framework.
+"""A variational autoencoder that is small enough for a few dozen images, and needs no framework.
 
 The encoder and the decoder are each a linear map plus one hidden layer. They start as probabilistic PCA, and bend only
-as far as held-out photos reward that.
+as far as held-out images reward that.
 """
 
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ import numpy as np
 from robust_tcav.core.blocks import Floats
 
 HIDDEN, RATE, STEPS, LOOK_EVERY = 16, 0.01, 600, 10
-DRAWS = 4  # of the latent noise, for each photo
-LEAST_NOISE = 1e-4  # of the decoder, as a variance: the photos' total is 1
+DRAWS = 4  # of the latent noise, for each image
+LEAST_NOISE = 1e-4  # of the decoder, as a variance: the images' total is 1
 
 Weights = dict[str, Floats]
 
@@ -29,7 +29,7 @@ class Vae:
         return _through(self.weights, "decoder", positions)[0]
 
     def loss(self, rows: Floats, noise: Floats) -> tuple[float, Weights]:
-        """The negative evidence lower bound of a photo, less a constant, and its gradients."""
+        """The negative evidence lower bound of an image, less a constant, and its gradients."""
         weights, count = self.weights, len(rows)
         posterior, encoded = _through(weights, "encoder", rows)
         means, log_variances = np.hsplit(posterior, 2)

@@ -11,7 +11,7 @@ from robust_tcav.experiments.shared.views import VIEW, roles_of, view_rows
 
 
 class LeaveOneOut(Sweep):
-    """Refit without each training photo and its group in turn, and see how well each concept photo fits the others."""
+    """Refit without each training image and its group in turn, and see how well each concept image fits the others."""
 
     tables: ClassVar = {
         "leave_one_out": [*SCORED, "role", "file", "sha256", *OUTCOME],
@@ -23,7 +23,7 @@ class LeaveOneOut(Sweep):
         start = OriginalPhotos(data, self)
         training = start.training
         if min(data.design.units(side).max() for side in (training.concept, training.negatives)) == 0:
-            yield note(f"“{start.concept}” was skipped: it trains on a single photo or group on one side. Add photos.")
+            yield note(f"“{start.concept}” was skipped: it trains on a single image or group on one side. Add images.")
             return
         choices = [training.without(data.design.related(training.photos, [photo])) for photo in training.photos]
         labels = [{"role": role, "sha256": photo} for photo, role in roles_of(training, training).items()]
@@ -42,7 +42,7 @@ class LeaveOneOut(Sweep):
 
 
 def _out_of_fold_margins(original: OriginalRun, outcomes: Outcomes) -> Floats:
-    """Each concept photo's margin under a CAV that did not see it, in units of all the photos' typical margin."""
+    """Each concept image's margin under a CAV that did not see it, in units of all the images' typical margin."""
     start = original.start
     margins = original.unchanged.margins[0].copy()
     rows = original.refits.rows(start.training.photos)

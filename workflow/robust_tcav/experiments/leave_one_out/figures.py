@@ -8,7 +8,7 @@ from robust_tcav.plotting.series import Series
 
 
 def draw_leave_one_out(leave_one_out: pd.DataFrame) -> Figure:
-    return draw_refits(leave_one_out.assign(kind=leave_one_out["role"] + " photo left out"))[0]
+    return draw_refits(leave_one_out.assign(kind=leave_one_out["role"] + " image left out"))[0]
 
 
 def draw_leave_one_out_fit(fit: pd.DataFrame) -> Figure:

@@ -20,18 +20,18 @@ def _misfits(fit: Table) -> Iterator[Advice]:
     photos = fit.drop_duplicates(["model", "concept", "sha256"])
     for (model, concept), rows in photos.groupby(["model", "concept"], sort=False):
         if files := list(rows[rows["fit"] < 0].sort_values("fit")["file"]):
-            fact = f"In {model}, {len(files)} of its {len(rows)} photos look more like the negatives: {listed(files)}."
+            fact = f"In {model}, {len(files)} of its {len(rows)} images look more like the negatives: {listed(files)}."
             action = "Look at them, and remove only those that do not show the concept."
             if len(files) > len(rows) / 4:
                 action = "That is many. The folder may mix several things, or these layers may not see the concept."
-            yield Advice(f"Some photos do not fit “{concept}”", f"{fact} {action}")
+            yield Advice(f"Some images do not fit “{concept}”", f"{fact} {action}")
 
 
 def _decisive_photos(refits: Table) -> list[Advice]:
     refits = refits.assign(change=(refits["score"] - refits["original_score"]).abs())
     rows = refits[refits["change"] >= UNSTABLE].sort_values("change", ascending=False, kind="stable")
-    where = PLACE + " (from {original_score:.2f} to {score:.2f} without the {role} photo {file})"
-    return advice_on(rows.drop_duplicates(SERIES[:4]), where, "One photo moves the score", "Add photos on that side.")
+    where = PLACE + " (from {original_score:.2f} to {score:.2f} without the {role} image {file})"
+    return advice_on(rows.drop_duplicates(SERIES[:4]), where, "One image moves the score", "Add images on that side.")
 
 
 def _galleries(tables: Tables) -> Iterator[Gallery]:
@@ -58,22 +58,22 @@ def _galleries(tables: Tables) -> Iterator[Gallery]:
 
 
 SECTION = ReportSection(
-    "Does any one photo decide the answer?",
-    "One run was refitted without each of its training photos in turn. A red frame marks a photo that looks more like "
-    "the negatives, to a CAV that was not trained on it. Check whether that photo belongs in the folder.",
+    "Does any one image decide the answer?",
+    "One run was refitted without each of its training images in turn. A red frame marks an image that looks more like "
+    "the negatives, to a CAV that was not trained on it. Check whether that image belongs in the folder.",
     advice={"leave_one_out_fit": _misfits, "leave_one_out": _decisive_photos},
     galleries=_galleries,
     figures={
         "leave_one_out": FigureInfo(
-            "Without each training photo in turn",
-            "Each mark is the CAV refitted without one photo. Marks far to the left are photos that turn the CAV; "
-            "marks far above or below the star are photos that move the score.",
+            "Without each training image in turn",
+            "Each mark is the CAV refitted without one image. Marks far to the left are images that turn the CAV; "
+            "marks far above or below the star are images that move the score.",
         ),
         "leave_one_out_fit": FigureInfo(
-            "How well each photo fits its concept",
-            "Each dot is a concept photo's distance from the boundary of a CAV that did not see it, where 1 is "
+            "How well each image fits its concept",
+            "Each dot is a concept image's distance from the boundary of a CAV that did not see it, where 1 is "
             "typical. A cross falls on the negatives' side.",
         ),
-        "leave_one_out_view": view_figure("Without the most influential photo", "That photo turns the CAV furthest."),
+        "leave_one_out_view": view_figure("Without the most influential image", "That image turns the CAV furthest."),
     },
 )

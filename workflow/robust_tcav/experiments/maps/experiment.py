@@ -11,7 +11,7 @@ from robust_tcav.reliance.places import grid_of
 
 
 class Maps(PhotoInspection):
-    """Where in a photo the concept is: the CAV, averaged over the layer's positions, applied at each of them."""
+    """Where in an image the concept is: the CAV, averaged over the layer's positions, applied at each of them."""
 
     most_photos: ClassVar = 200
     tables: ClassVar = {"maps": [*CAV, "set", *PHOTO, "mean", "peak", "peak_x", "peak_y", "photo", "picture"]}

@@ -1,7 +1,7 @@
 from robust_tcav.experiments.reporting import AVERAGED, FigureInfo, ReportSection
 
 SECTION = ReportSection(
-    "Where in a photo is the concept?",
+    "Where in an image is the concept?",
     f"The CAV was averaged over the layer's positions, and then applied at each of them. {AVERAGED}",
     figures={
         "maps": FigureInfo(

@@ -77,7 +77,7 @@ class Perturb(PhotoInspection):
 
 @dataclass(frozen=True)
 class Push:
-    """One set of photos along one CAV."""
+    """One set of images along one CAV."""
 
     model: ModelData
     cav: AveragedCav
@@ -91,7 +91,7 @@ class Push:
 
     def rows(self, loaded: LoadedModel, alphas: Floats, classes: list[str]) -> Rows:
         steps = np.array([*alphas, *([] if self.cav.is_control else LIMIT_STEPS)])
-        logits = np.stack([self._logits(loaded, photo, steps) for photo in self.photos])  # photos × steps × classes
+        logits = np.stack([self._logits(loaded, photo, steps) for photo in self.photos])  # images × steps × classes
         swept = logits[:, : len(alphas)]
         yield from self._takeover(swept, alphas)
         for name in classes:
@@ -168,7 +168,7 @@ class Push:
 
 
 def takeover_alphas(logits: Floats, winner: int, alphas: Floats) -> list[float]:
-    """For each photo that turns into the winner, the α from which it stays so, interpolated on the winner's lead."""
+    """For each image that turns into the winner, the α from which it stays so, interpolated on the winner's lead."""
     leads = logits[..., winner] - np.delete(logits, winner, axis=2).max(axis=2)
     crossings = []
     for lead in leads[(leads[:, 0] <= 0) & (leads[:, -1] > 0)]:

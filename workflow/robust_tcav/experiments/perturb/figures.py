@@ -26,7 +26,7 @@ EQUAL: Style = {"color": INK, "linewidth": 0.8, "linestyle": "--", "zorder": 1.5
 def draw_perturb(photos: pd.DataFrame, summary: pd.DataFrame) -> Figure:
     is_control = summary["is_control"].astype(bool)
     table = with_titles(summary[~is_control], "Probability of {class}: {set} pushed along {concept}, in {model}")
-    legend = line_keys({"one photo": PHOTO, "their mean": MEAN, "their mean along a random CAV": CONTROL})
+    legend = line_keys({"one image": PHOTO, "their mean": MEAN, "their mean along a random CAV": CONTROL})
     figure, panels = Grid("title", "layer", ALPHA, "probability").build(table, legend)
     curves = photos[~photos["is_control"].astype(bool)].groupby([*SAME_PUSH, "concept"])
     controls = dict(list(summary[is_control].groupby(SAME_PUSH)))
@@ -46,7 +46,7 @@ def draw_perturb_winner(curves: pd.DataFrame, takeover: pd.DataFrame) -> Figure:
     table = with_titles(table.assign(concept=marked_controls(table)), "{set} pushed along {concept}, in {model}")
     change = (table["taken"] > table["already"]).map({True: " → ", False: ": still "}).astype(str)
     table["name"] = table["layer"] + change + table["winner"].str.split(",").str[0]
-    keys = {"the class that takes over": MEAN, "each photo's first class": FIRST, "mean α of takeover": CALL_LOCK}
+    keys = {"the class that takes over": MEAN, "each image's first class": FIRST, "mean α of takeover": CALL_LOCK}
     figure, panels = Grid("title", "name", ALPHA, "mean probability").build(table, line_keys(keys))
     for panel in panels:
         rows = panel.table
@@ -60,7 +60,7 @@ def draw_perturb_winner(curves: pd.DataFrame, takeover: pd.DataFrame) -> Figure:
 
 def draw_perturb_path(paths: pd.DataFrame) -> Figure:
     legend = [legend_key(**POINTS["concept"]), legend_key(**POINTS["negative"])]
-    legend += [legend_key("a photo at α = 0", **START), *line_keys({"its path, ticked at each α": PATH})]
+    legend += [legend_key("an image at α = 0", **START), *line_keys({"its path, ticked at each α": PATH})]
     table = with_titles(paths, "{set} pushed along {concept}, in {model}")
     figure, panels = Grid("title", "layer", "first component", "second component").build(table, legend)
     for panel in panels:

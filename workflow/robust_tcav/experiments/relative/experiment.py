@@ -37,7 +37,7 @@ class Relative(Inspection):
                 negatives[concept] = photos
             else:
                 category = f" in the category “{model.categories[concept]}”" if concept in model.categories else ""
-                yield note(f"“{concept}” was skipped: no other concept{category} has photos of its own. Add one.")
+                yield note(f"“{concept}” was skipped: no other concept{category} has images of its own. Add one.")
         for layer in model.layers:
             for data in model.concept_data:
                 rivals_of = {concept: negatives[concept] for concept in data.concepts if concept in negatives}

@@ -14,7 +14,7 @@ from robust_tcav.experiments.shared.views import VIEW
 
 
 class Remove(Sweep):
-    """Refit without n of the concept's training photos, drawn at random in whole groups."""
+    """Refit without n of the concept's training images, drawn at random in whole groups."""
 
     tables: ClassVar = {
         "remove": [*SCORED, "n", "trial", *OUTCOME],
@@ -33,8 +33,8 @@ class Remove(Sweep):
         if too_many := [str(n) for n in sorted(self.n) if n > most]:
             yield note(
                 f"Skipped n = {listed(too_many)} for “{start.concept}”, which trains on "
-                f"{counted(len(photos), 'photo')} of its {len(start.all.concept)} and must keep one"
-                f"{' group' if data.design.groups else ''}. Lower n, or add photos."
+                f"{counted(len(photos), 'image')} of its {len(start.all.concept)} and must keep one"
+                f"{' group' if data.design.groups else ''}. Lower n, or add images."
             )
         choices = {
             n: [start.training.without(gone) for gone in drawn(photos, n, self.trials, data, "remove")]
@@ -63,9 +63,9 @@ class Remove(Sweep):
 
 
 def score_error(change: float, removed: float, photos: int) -> float:
-    """The score's standard error from having only these photos, by the delete-d jackknife. `change` is an RMS.
+    """The score's standard error from having only these images, by the delete-d jackknife. `change` is an RMS.
 
-    A mean of k out of m photos strays from the mean of all m with a variance of σ²(1/k − 1/m), and the mean of all m
+    A mean of k out of m images strays from the mean of all m with a variance of σ²(1/k − 1/m), and the mean of all m
     strays from the truth with σ²/m.
     """
     return change * math.sqrt((photos - removed) / removed)

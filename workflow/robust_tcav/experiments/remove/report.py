@@ -10,16 +10,16 @@ def _more_photos(summary: Table) -> Iterator[Advice]:
     worst = rows.sort_values("score_error", ascending=False, kind="stable").drop_duplicates("concept")
     worst, is_few = worst.assign(times=(worst["score_error"] / STEADY) ** 2), worst["score_error"] > STEADY
     where = "“{concept}” (±{score_error:.2f} for “{class}” at {layer} of {model}; about {times:.1f} times as many)"
-    action = f"Add that many photos to bring the score's standard error down to {STEADY}."
-    yield from advice_on(worst[is_few], where, "More photos would steady the score", action)
-    enough = f"The choice of concept photos gives the score a standard error of {STEADY} or less."
-    yield from advice_on(worst[~is_few], "“{concept}”", "More photos would change little", enough)
+    action = f"Add that many images to bring the score's standard error down to {STEADY}."
+    yield from advice_on(worst[is_few], where, "More images would steady the score", action)
+    enough = f"The choice of concept images gives the score a standard error of {STEADY} or less."
+    yield from advice_on(worst[~is_few], "“{concept}”", "More images would change little", enough)
 
 
 SECTION = ReportSection(
-    "Are there enough concept photos?",
-    "One run was refitted without n of the concept's training photos. How far the score moves gives its standard "
-    "error, which is most reliable at the smallest n. Four times as many photos would halve it.",
+    "Are there enough concept images?",
+    "One run was refitted without n of the concept's training images. How far the score moves gives its standard "
+    "error, which is most reliable at the smallest n. Four times as many images would halve it.",
     table="remove_summary",
     columns={
         "removed": "{removed:.0f} of {training_photos}",
@@ -31,16 +31,16 @@ SECTION = ReportSection(
     advice={"remove_summary": _more_photos},
     figures={
         "remove": FigureInfo(
-            "With fewer concept photos",
-            "Each small mark is one trial without n of the concept's training photos. A line joins the original (the "
+            "With fewer concept images",
+            "Each small mark is one trial without n of the concept's training images. A line joins the original (the "
             "star) to the trials' means. If the marks stay level with the star, the score does not depend on those "
             "photos.",
             ("remove", "remove_summary"),
         ),
         "remove_spread": FigureInfo(
-            "How alike each concept's photos are",
-            "The photos' mean distance from their own mean. At 1 they are as varied as the negatives.",
+            "How alike each concept's images are",
+            "The images' mean distance from their own mean. At 1 they are as varied as the negatives.",
         ),
-        "remove_view": view_figure("Before and after removing photos", "The middle trial of the largest n."),
+        "remove_view": view_figure("Before and after removing images", "The middle trial of the largest n."),
     },
 )

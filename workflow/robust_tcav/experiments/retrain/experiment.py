@@ -19,7 +19,7 @@ COUNTS = ["added", "photos", "original_taken", "taken", "original_accuracy", "ac
 
 
 class Retrain(Sweep):
-    """Which class photos a CAV's classifier takes for the concept, before and after adding photos to the concept."""
+    """Which class images a CAV's classifier takes for the concept, before and after adding images to the concept."""
 
     keyed_by: ClassVar = {"add_to": "concept"}
     tables: ClassVar = {
@@ -28,7 +28,7 @@ class Retrain(Sweep):
         "retrain_view": [*SCORED, *VIEW],
     }
 
-    # Left out of the jobs' settings: they get the photos' digests, so that moving a file reruns nothing.
+    # Left out of the jobs' settings: they get the images' digests, so that moving a file reruns nothing.
     add: ImageSets = Field(default=[], exclude=True)
     add_to: dict[str, ImageSets] = Field(default={}, exclude=True)  # by concept
 
@@ -39,9 +39,9 @@ class Retrain(Sweep):
     def run(self, data: ConceptData) -> Rows:
         start = OriginalPhotos(data, self)
         if known := len(set(data.added).intersection(start.training.concept)):
-            yield note(f"“{start.concept}” already trains on {counted(known, 'photo')} of those to add.")
+            yield note(f"“{start.concept}” already trains on {counted(known, 'image')} of those to add.")
         if not start.training.without(data.added).negatives:
-            yield note(f"“{start.concept}” was skipped: the photos to add are all of its negatives.")
+            yield note(f"“{start.concept}” was skipped: the images to add are all of its negatives.")
             return
         for layer in data.layers:
             added = {

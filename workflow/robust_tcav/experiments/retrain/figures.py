@@ -21,7 +21,7 @@ def draw_retrain(retrain: pd.DataFrame) -> Figure:
             panel.axes.scatter(rows["before"], rows["y"], 30, color="white", edgecolors=INK, zorder=3)
             panel.axes.scatter(rows["after"], rows["y"], 22, color=colour, linewidths=0, zorder=4)
         panel.axes.set_xlabel(
-            "TCAV score" if panel.table["title"].iloc[0].endswith("TCAV score") else "share of its photos"
+            "TCAV score" if panel.table["title"].iloc[0].endswith("TCAV score") else "share of its images"
         )
         share_axis(panel)
     return figure

@@ -21,8 +21,8 @@ def _galleries(tables: Tables) -> Iterator[Gallery]:
 
 SECTION = ReportSection(
     "Does the CAV mean what you meant?",
-    "One run's CAV classified the class photos. It was then refitted with the extra concept photos that the study "
-    "names, or else with the class photo least like the concept. Under each photo is its margin, before and after.",
+    "One run's CAV classified the class images. It was then refitted with the extra concept images that the study "
+    "names, or else with the class image least like the concept. Under each image is its margin, before and after.",
     table="retrain",
     columns={
         "added": "{added}",
@@ -34,10 +34,10 @@ SECTION = ReportSection(
     galleries=_galleries,
     figures={
         "retrain": FigureInfo(
-            "Before and after adding photos to the concept",
-            "If a CAV classifies few class photos as the concept, it may have learnt a narrower concept than you "
-            "meant. A long line means that a few photos change the result a lot.",
+            "Before and after adding images to the concept",
+            "If a CAV classifies few class images as the concept, it may have learnt a narrower concept than you "
+            "meant. A long line means that a few images change the result a lot.",
         ),
-        "retrain_view": view_figure("The class's photos and the retrained CAV", "The concept lies to the right."),
+        "retrain_view": view_figure("The class's images and the retrained CAV", "The concept lies to the right."),
     },
 )

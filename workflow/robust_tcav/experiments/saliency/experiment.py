@@ -66,7 +66,7 @@ class Saliency(PhotoInspection):
 
 
 class PixelGradients:
-    """The gradients of one class's target with respect to one photo, as the network is given it."""
+    """The gradients of one class's target with respect to one image, as the network is given it."""
 
     def __init__(self, loaded: LoadedModel, pixels: Pixels, label: int, target: Target) -> None:
         self._loaded = loaded
@@ -81,7 +81,7 @@ class PixelGradients:
         return gradient
 
     def integrated(self, steps: int) -> tuple[Floats, float]:
-        """Integrated gradients from a black photo, and the change of the target that they should sum to."""
+        """Integrated gradients from a black image, and the change of the target that they should sum to."""
         path = self._inputs - self._black
         total = np.zeros(self._inputs.shape)
         shares = (np.arange(steps) + 0.5) / steps
@@ -92,7 +92,7 @@ class PixelGradients:
         return path * total / steps, float(ends[1] - ends[0])
 
     def smoothed(self, samples: int, noise: float, rng: np.random.Generator) -> Floats:
-        """The mean gradient under Gaussian noise, whose deviation is a share of the photo's range."""
+        """The mean gradient under Gaussian noise, whose deviation is a share of the image's range."""
         total = np.zeros(self._inputs.shape)
         for start in range(0, samples, BATCH):
             shape = (min(BATCH, samples - start), *total.shape)
@@ -104,6 +104,6 @@ class PixelGradients:
     def _at(self, inputs: NDArray[np.floating], guided: bool = False) -> tuple[Floats, Floats]:
         inputs = inputs.astype(np.float32)
         channels = self._loaded.framing.channels
-        inputs[..., channels:] = self._inputs[..., channels:]  # any further inputs stay the photo's own
+        inputs[..., channels:] = self._inputs[..., channels:]  # any further inputs stay the image's own
         logits, gradients = self._loaded.class_gradients(inputs, self._label, self._target, guided)
         return logits.astype(np.float64), gradients.astype(np.float64)

@@ -1,4 +1,4 @@
-"""The run that a sweep starts from, and what becomes of it when its training photos change."""
+"""The run that a sweep starts from, and what becomes of it when its training images change."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,11 +19,11 @@ ORIGINAL = ["model", "concept", "layer", "method", "negative_size", "negative_se
 SCORED = ["model", "class", *ORIGINAL[1:]]
 OUTCOME = ["cosine", "score", "alignment", "original_score", "original_alignment"]
 BATCH = 25  # CAVs at a time: a median's is as wide as the layer
-MOST_HELD_VALUES = 2**27  # 512 MB. A median rereads its photos for every refit, so they are kept in memory up to this.
+MOST_HELD_VALUES = 2**27  # 512 MB. A median rereads its images for every refit, so they are kept in memory up to this.
 
 
 class OriginalPhotos:
-    """The photos of the original run, split as the study split them."""
+    """The images of the original run, split as the study split them."""
 
     def __init__(self, data: ConceptData, sweep: Sweep) -> None:
         [(self.concept, photos)] = data.concepts.items()
@@ -40,7 +40,7 @@ class OriginalPhotos:
         return Sides([photos[row] for row in rows if row < count], [photos[row] for row in rows if row >= count])
 
     def originals(self, layer: str, extra: Sequence[str] = ()) -> list["OriginalRun"]:
-        """One per method, ready to be refitted on any of its own photos and `extra`."""
+        """One per method, ready to be refitted on any of its own images and `extra`."""
         photos = list(dict.fromkeys([*self.all.photos, *extra]))
         activations = self.data.activations(layer, photos)
         if np.prod(activations.shape) <= MOST_HELD_VALUES:
@@ -58,7 +58,7 @@ class Outcomes:
     """A row for each refit. All is NaN where it, or the original, has no direction."""
 
     cosines: Floats  # to the original
-    margins: Floats  # refits × the photos of `Refits`
+    margins: Floats  # refits × the images of `Refits`
     scores: dict[str, Floats]  # by class
     alignments: dict[str, Floats]
 

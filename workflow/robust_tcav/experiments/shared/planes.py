@@ -6,7 +6,7 @@ import numpy as np
 
 from robust_tcav.core.blocks import Floats, Matrix, column_blocks, products, weighted_sum
 
-NO_VARIANCE = 1e-12  # of the photos' squared length: less is rounding
+NO_VARIANCE = 1e-12  # of the images' squared length: less is rounding
 SCREENED = 8  # times the features of a sparse axis: how many columns it may choose from
 SPARSE_ROUNDS = 200
 
@@ -14,7 +14,7 @@ SPARSE_ROUNDS = 200
 @dataclass(frozen=True)
 class Plane:
     mean: Floats
-    axes: Floats  # two unit rows; zero where the photos do not vary
+    axes: Floats  # two unit rows; zero where the images do not vary
 
     def place(self, activations: Matrix) -> Floats:
         return products(activations, self.axes) - self.axes @ self.mean
@@ -25,7 +25,7 @@ class Plane:
 
 
 def components(gram: Floats) -> Floats:
-    """Photos × principal components, largest first, with the same distances as the activations."""
+    """Images × principal components, largest first, with the same distances as the activations."""
     centred = gram - gram.mean(axis=0) - gram.mean(axis=1, keepdims=True) + gram.mean()
     variances, directions = np.linalg.eigh(centred)
     variances[variances <= NO_VARIANCE * gram.trace()] = 0
@@ -36,7 +36,7 @@ def components(gram: Floats) -> Floats:
 
 
 def principal_plane(activations: Matrix, scores: Floats) -> Plane:
-    """`scores` are the photos' `components`."""
+    """`scores` are the images' `components`."""
     weights = np.vstack([np.full(len(scores), 1 / len(scores)), scores[:, :2].T])
     sums = weighted_sum(weights, activations)
     return Plane(sums[0], _unit(sums[1:]))

@@ -1,4 +1,4 @@
-"""Many CAVs from different choices among the same photos, with one Gram matrix."""
+"""Many CAVs from different choices among the same images, with one Gram matrix."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from robust_tcav.core.blocks import Floats, Matrix
 
 @dataclass(frozen=True)
 class Sides:
-    """A CAV's photos. Their order matters to SGD."""
+    """A CAV's images. Their order matters to SGD."""
 
     concept: list[str]
     negatives: list[str]
@@ -27,7 +27,7 @@ class Sides:
         return Sides(*([photo for photo in side if photo not in photos] for side in (self.concept, self.negatives)))
 
     def adding(self, photos: Sequence[str]) -> "Sides":
-        """With these photos on the concept's side, once, and not among the negatives."""
+        """With these images on the concept's side, once, and not among the negatives."""
         new = [photo for photo in photos if photo not in self.concept]
         return Sides(self.concept + new, self.without(photos).negatives)
 
@@ -52,7 +52,7 @@ class Refits:
         return unit_cavs(method, trainings, [seed] * len(choices))
 
     def margins(self, cavs: Cavs, others: Matrix | None = None) -> Floats:
-        """CAVs × photos: the distance from the boundary, positive on the concept's side."""
+        """CAVs × images: the distance from the boundary, positive on the concept's side."""
         if others is None:
             return cavs.margins(self.activations, self.gram)
         return cavs.margins(others, blocks.products(self.activations, others))
@@ -65,6 +65,6 @@ class Refits:
         return cosines
 
     def spread(self, photos: Sequence[str]) -> float:
-        """The photos' mean distance from their own mean."""
+        """The images' mean distance from their own mean."""
         gram = self.gram[np.ix_(self.rows(photos), self.rows(photos))]
         return float(np.sqrt((gram.diagonal() - 2 * gram.mean(axis=1) + gram.mean()).clip(0)).mean())

@@ -1,4 +1,4 @@
-"""Random changes to a concept's photos, repeated."""
+"""Random changes to a concept's images, repeated."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ TRIAL_SUMMARY = ["trials", "original_score", "score_mean", "score_sd", "score_ch
 
 
 def drawn(photos: Sequence[str], n: int, trials: int, data: ConceptData, purpose: str) -> list[list[str]]:
-    """At least n photos for each trial, in whole groups.
+    """At least n images for each trial, in whole groups.
 
     Every method and layer gets the same ones, and a larger n extends a smaller.
     """

@@ -1,4 +1,4 @@
-"""Photos in the plane of two CAVs, before and after a change.
+"""Images in the plane of two CAVs, before and after a change.
 
 Both boundaries are exact lines in that plane, which they would not be in a projection by PCA.
 """
@@ -17,7 +17,7 @@ SAME_DIRECTION = 1e-3  # a sine; below it, the second axis would be rounding err
 
 
 def plane(before: Floats, after: Floats, cosine: float) -> tuple[Floats, Floats, float]:
-    """From the photos' margins under two unit CAVs: x, y and an offset.
+    """From the images' margins under two unit CAVs: x, y and an offset.
 
     The first boundary is x = 0. The second is cosine · x + sine · y + offset = 0.
     """
@@ -41,7 +41,7 @@ def point_rows(roles: Mapping[str, str], before: Floats, after: Floats, cosine: 
 
 
 def view_rows(original: OriginalRun, outcomes: Outcomes, refit: int, sides: Sides) -> Iterator[Row]:
-    """The training photos of the original and of one refit."""
+    """The training images of the original and of one refit."""
     roles = roles_of(original.start.training, sides)
     rows = original.refits.rows(list(roles))
     before = original.unchanged.margins[0, rows]

@@ -14,7 +14,7 @@ NEARNESS = ["cosine", "cosine_rank", "distance", "distance_rank"]
 
 
 class Sort(PhotoInspection):
-    """Photos ranked by cosine to the CAV, by distance to the concept's mean, and by sensitivity."""
+    """Images ranked by cosine to the CAV, by distance to the concept's mean, and by sensitivity."""
 
     most_photos: ClassVar = 100_000
     needs_gradients: ClassVar = True

@@ -7,7 +7,7 @@ MEASURES = {"cosine": "cosine to the CAV", "distance": "distance to the concept'
 
 
 def draw_sort(ranked: pd.DataFrame) -> Figure:
-    photos = "{set}, for {class}," if "set" in ranked else "its own photos"
+    photos = "{set}, for {class}," if "set" in ranked else "its own images"
     photos = "{set}" if "set" in ranked and (ranked["set"] == ranked["class"]).all() else photos
     table = with_titles(ranked.dropna(subset="photo"), f"{{concept}}: {photos} at {{layer}} of {{model}}")
     return draw_sheet(table, _block)

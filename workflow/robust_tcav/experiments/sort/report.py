@@ -1,19 +1,19 @@
 from robust_tcav.experiments.reporting import AVERAGED, FigureInfo, ReportSection
 
 SECTION = ReportSection(
-    "Which photos are most like the concept?",
-    f"Photos are ranked by cosine to the CAV, by distance to the concept's mean and by sensitivity. {AVERAGED}",
+    "Which images are most like the concept?",
+    f"Images are ranked by cosine to the CAV, by distance to the concept's mean and by sensitivity. {AVERAGED}",
     figures={
         "sort": FigureInfo(
-            "The photos most and least like each concept",
-            "Each row shows both ends of a ranking, at the middle layer. By cosine and by distance, the photos on the "
+            "The images most and least like each concept",
+            "Each row shows both ends of a ranking, at the middle layer. By cosine and by distance, the images on the "
             "left should show the concept. If they do not, the CAV has learnt something else. By sensitivity, they are "
-            "often photos that the model is unsure of.",
+            "often images that the model is unsure of.",
             has_photos=True,
         ),
         "sort_prototypes": FigureInfo(
             "Each concept's prototypes",
-            "The concept photos on the left match the CAV best. Those on the right match it least.",
+            "The concept images on the left match the CAV best. Those on the right match it least.",
             has_photos=True,
         ),
     },

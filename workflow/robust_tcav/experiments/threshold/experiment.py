@@ -20,7 +20,7 @@ RANDOM_CAVS = "random CAVs"
 
 
 class Threshold(ScoreExperiment):
-    """The share of class photos whose sensitivity, or cosine, is above what random CAVs give."""
+    """The share of class images whose sensitivity, or cosine, is above what random CAVs give."""
 
     scope: ClassVar = "negatives"
     tables: ClassVar = {
@@ -92,7 +92,7 @@ class Threshold(ScoreExperiment):
 
 
 def _measures(contrasts: Iterable[Contrast], slopes: ClassGradients) -> dict[tuple[str, int], dict[str, Floats]]:
-    """By method and negative size, the sensitivities and cosines of the runs that have a direction × photos."""
+    """By method and negative size, the sensitivities and cosines of the runs that have a direction × images."""
     parts = defaultdict(list)
     for contrast in contrasts:
         for method, cavs in contrast.cavs.items():

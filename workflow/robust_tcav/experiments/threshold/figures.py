@@ -27,9 +27,9 @@ def draw_threshold(threshold: Table) -> Figure:
     table["concept"], method = marked_controls(table), table["method"].iloc[0]
     faces = {"": METHOD_COLOURS[method], "noise_": "white"}
     legend = [legend_key(label, marker, color="#888888") for label, marker in CUTS.values()]
-    legend.append(legend_key(f"class photos (method: {method})", color=faces[""]))
+    legend.append(legend_key(f"class images (method: {method})", color=faces[""]))
     legend += [legend_key("noise images", color=INK, markerfacecolor="white")] * int(table["noise_score"].notna().any())
-    layout = RowLayout("title", "layer", "concept", "share of the photos", 0.5, marks_per_row=4)
+    layout = RowLayout("title", "layer", "concept", "share of the images", 0.5, marks_per_row=4)
     figure, panels = layout.build(table, legend)
     for panel in panels:
         for place, (column, (_, marker)) in enumerate(CUTS.items()):

@@ -13,7 +13,7 @@ def _noise_scores_too(threshold: Table) -> list[Advice]:
 
 SECTION = ReportSection(
     "Is the effect larger than a random direction's?",
-    "In brackets is the same score with noise images in place of the class's photos.",
+    "In brackets is the same score with noise images in place of the class's images.",
     table="threshold",
     columns={
         "score": "{score:.2f} ({noise_score:.2f})",
@@ -26,13 +26,13 @@ SECTION = ReportSection(
     figures={
         "threshold": FigureInfo(
             "Scores with a threshold",
-            "The plain score counts photos whose sensitivity is above 0. The other two count only those above λ, by "
+            "The plain score counts images whose sensitivity is above 0. The other two count only those above λ, by "
             "default the random CAVs' mean plus two standard deviations. A hollow mark is the score on noise images. "
-            "If it matches the filled mark, the score reflects the network and not your photos.",
+            "If it matches the filled mark, the score reflects the network and not your images.",
         ),
         "threshold_distributions": FigureInfo(
             "Where the threshold lies",
-            "The thick bar covers the middle half of the photos and runs, and the thin bar 95%. A few photos with "
+            "The thick bar covers the middle half of the images and runs, and the thin bar 95%. A few images with "
             "large gradients can make λ far larger than a typical sensitivity. In that case, use the cosines.",
         ),
     },

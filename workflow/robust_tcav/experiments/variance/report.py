@@ -20,8 +20,8 @@ SECTION = ReportSection(
         ),
         "variance_interval": FigureInfo(
             "How far the mean score could be off",
-            "The mean score, with a 95% bootstrap confidence interval over seeds, negative sets, concept photos and "
-            "class photos. It is often wider than the runs suggest, because they all use the same photos.",
+            "The mean score, with a 95% bootstrap confidence interval over seeds, negative sets, concept images and "
+            "class images. It is often wider than the runs suggest, because they all use the same images.",
             ("variance",),
         ),
         "variance_sets": FigureInfo(
@@ -32,8 +32,8 @@ SECTION = ReportSection(
         ),
         "variance_shares": FigureInfo(
             "What the variance is due to",
-            "Larger negative sets reduce the negative set's share. More concept photos reduce the seed's, since the "
-            "seed picks the training photos. The rest comes from both together, or from the method's own randomness. "
+            "Larger negative sets reduce the negative set's share. More concept images reduce the seed's, since the "
+            "seed picks the training images. The rest comes from both together, or from the method's own randomness. "
             "With few seeds and sets, the shares are rough.",
             ("variance",),
         ),

@@ -1,4 +1,4 @@
-"""Which photos a table lists."""
+"""Which images a table lists."""
 
 import math
 import os
@@ -27,7 +27,7 @@ MOST_VALUES = 20  # in a message
 
 
 class Entry(NamedTuple):
-    """What a table says of one photo."""
+    """What a table says of one image."""
 
     group: str | None  # a digest, so that no patient's id is copied
     stratum: str  # its values in the matched columns
@@ -53,7 +53,7 @@ class Listing(BaseModel):
         return "".join(sorted(pairs))
 
     def entries(self, root: Path, list_files: Callable[[Path], list[str]]) -> tuple[dict[str, Entry], list[str]]:
-        """By file within `root`, in order of name; and the photos that are listed but not there."""
+        """By file within `root`, in order of name; and the images that are listed but not there."""
         wanted = [*self._parts[1::2], *self.where, *self.match, *([self.group] if self.group else [])]
         wanted += [column for column, default in self.inputs if default is None or self.sheet.has(column, wanted)]
         table, lines = self.sheet.columns(list(dict.fromkeys(wanted)))
@@ -82,7 +82,7 @@ class Listing(BaseModel):
         if missing and not (entries and self.skip_missing):
             cure = "Add them, or give skip_missing: true." if entries else f"Check root and file.{files.example()}"
             raise StudyError(
-                f"{root} lacks {len(missing):,} of the {counted(len(rows), 'photo')} that {self.sheet.name} "
+                f"{root} lacks {len(missing):,} of the {counted(len(rows), 'image')} that {self.sheet.name} "
                 f"lists: {listed(missing)}. {cure}"
             )
         return dict(sorted(entries.items())), missing
@@ -108,7 +108,7 @@ class Listing(BaseModel):
         return names
 
     def _refuse_swallowed_rows(self, lines: Table, named: Iterable[str], files: "Files") -> None:
-        """Between two stray quotes, such as ditto marks, rows become a cell whose lines name photos."""
+        """Between two stray quotes, such as ditto marks, rows become a cell whose lines name images."""
         if lines.empty:
             return
         known = set(map(plain_name, named))
@@ -220,7 +220,7 @@ class Files:
 
     @cached_property
     def _some_are_in_place(self) -> bool:
-        """Then a namesake in a subfolder, such as masks/007.png, is no stand-in for a photo that is missing."""
+        """Then a namesake in a subfolder, such as masks/007.png, is no stand-in for an image that is missing."""
         files = {plain_name(file) for alike in self._by_plain_name.values() for file in alike}
         return any(plain_name(name).removeprefix("./") in files for name in self._named)
 

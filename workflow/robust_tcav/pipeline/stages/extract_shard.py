@@ -1,4 +1,4 @@
-"""Extract one part of a large study's photos, into packs of its own."""
+"""Extract one part of a large study's images, into packs of its own."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Gather an experiment's jobs into its tables, with each photo's name and the pictures that they refer to."""
+"""Gather an experiment's jobs into its tables, with each image's name and the pictures that they refer to."""
 
 import shutil
 from collections.abc import Iterator

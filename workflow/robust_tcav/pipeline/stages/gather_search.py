@@ -16,7 +16,7 @@ from robust_tcav.steps.pictures import PictureFolder, packed
 def run(
     output: Path, parts: dict[str, list[Path]], notes: list[str], shows_photos: bool, shows_scans: bool, folder: Path
 ) -> None:
-    """`parts` are by model, and `folder` is that of the photos."""
+    """`parts` are by model, and `folder` is that of the images."""
     search_counts = SearchCounts()
     unread: dict[str, str] = {}
 

@@ -1,4 +1,4 @@
-"""Search one part of a large set of photos with one model."""
+"""Search one part of a large set of images with one model."""
 
 from functools import partial
 from pathlib import Path
@@ -24,7 +24,7 @@ def run(
     folder: Path,
     cells: dict[str, dict[str, float]],
 ) -> None:
-    """A concept comes with its file of detectors, and a photo is its name within `folder`, digest and subset."""
+    """A concept comes with its file of detectors, and an image is its name within `folder`, digest and subset."""
     model = network.load(model_key)
     finders = [
         finder
@@ -39,6 +39,6 @@ def run(
     count = OngoingCount()
     for row in search_rows(model, finders, searched, unread):
         rows.append(row)
-        count.show(f"{network.request.name}: searched {len(rows) // len(finders):,} of {len(photos):,} photos")
+        count.show(f"{network.request.name}: searched {len(rows) // len(finders):,} of {len(photos):,} images")
     unread_photos = [(photo.name, photo.digest) for photo in unread]
     write_json(output, {"facts": [finder.facts for finder in finders], "rows": rows, "unread": unread_photos})

@@ -13,7 +13,7 @@ JOB_SETTINGS = {
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
 }
 # Where TensorFlow leaves oneDNN off, it still trains a caption network 1.5 times as fast. Not so other networks:
-# InceptionV3 takes a minute a photo with it there. TensorFlow reads this on import, so training has a process of its
+# InceptionV3 takes a minute an image with it there. TensorFlow reads this on import, so training has a process of its
 # own. It is kept off any GPU, where it would give other weights.
 TRAINING_SETTINGS = {"TF_ENABLE_ONEDNN_OPTS": "1", "CUDA_VISIBLE_DEVICES": ""}
 ADDRESS = "TCAV_WARM"  # the environment variable that names its socket
