@@ -5,7 +5,7 @@ detector finds that cue, it is covered with another part of the same image.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
@@ -84,8 +84,7 @@ class Editor:
         shows = self._showing(photos)
         chosen = [photo for photo in photos if (self._locator if photo in shows else self.addition)][:most]
         stamped = self.stamped([photo for photo in chosen if photo not in shows])
-        covers = list(self._covers([photo for photo in chosen if photo in shows]))
-        return Edits(shows, stamped, self._that_hide(covers))
+        return Edits(shows, stamped, self._hiding_covers([photo for photo in chosen if photo in shows]))
 
     def stamped(self, photos: Sequence[str]) -> dict[str, str]:
         """By image: its copy with the stamp or the edit, if the concept has one."""
@@ -96,22 +95,23 @@ class Editor:
         add = self._of.photos.add_covered
         return {cover.photo: (add(cover.elsewhere()), add(cover)) for cover in covers}
 
-    def _that_hide(self, covers: Sequence[Cover]) -> list[Cover]:
-        """None where most of them fail, as they do for a concept that fills the image."""
+    def _hiding_covers(self, photos: Sequence[str]) -> list[Cover]:
+        """None where most covers fail, as they do for a concept that fills the image."""
         if not (finder := self._locator):
             return []
-        hiding: set[Cover] = set()
-        parts = math.ceil(len(covers) / AT_ONCE)
+        hiding: dict[str, Cover] = {}
+        parts = math.ceil(len(photos) / AT_ONCE)
         for start in range(parts):
-            part = covers[start::parts]  # spread evenly, so that the first part speaks for all
-            before = self._activations(finder, [cover.photo for cover in part])
-            after = self._activations(finder, [self._of.photos.add_covered(cover) for cover in part])
+            part = photos[start::parts]  # spread evenly, so that the first part speaks for all
+            before = self._activations(finder, part)
+            covers = [self._cover(photo, heat) for photo, heat in zip(part, finder.maps(before), strict=True)]
+            after = self._activations(finder, [self._of.photos.add_covered(cover) for cover in covers])
             is_hidden = finder.read(after)[0] < HIDDEN * finder.read(before)[0]
             is_concept = finder.likeness_of_change(before, after) >= SAME_PATTERN
-            hiding.update(compress(part, is_hidden & is_concept))
+            hiding |= {cover.photo: cover for cover in compress(covers, is_hidden & is_concept)}
             if not start and len(hiding) < HOPELESS * len(part):
                 return []
-        return [cover for cover in covers if cover in hiding] if 2 * len(hiding) > len(covers) else []
+        return [hiding[photo] for photo in photos if photo in hiding] if 2 * len(hiding) > len(photos) else []
 
     def _showing(self, photos: Sequence[str]) -> set[str]:
         if not (finder := self._finder):
@@ -122,15 +122,8 @@ class Editor:
             showing.update(compress(part, finder.read(self._activations(finder, part))[0] > finder.facts["threshold"]))
         return showing
 
-    def _covers(self, photos: Sequence[str]) -> Iterator[Cover]:
-        for photo, heat in self._maps(self._locator, photos) if self._locator else ():
-            in_photo = partial(self._of.model.framing.in_photo, size=self._of.photos.size_of(photo))
-            yield _cover_for(photo, heat, in_photo)
-
-    def _maps(self, finder: Finder, photos: Sequence[str]) -> Iterator[tuple[str, Values]]:
-        for start in range(0, len(photos), AT_ONCE):
-            part = photos[start : start + AT_ONCE]
-            yield from zip(part, finder.maps(self._activations(finder, part)), strict=True)
+    def _cover(self, photo: str, heat: Values) -> Cover:
+        return _cover_for(photo, heat, partial(self._of.model.framing.in_photo, size=self._of.photos.size_of(photo)))
 
     def _activations(self, finder: Finder, photos: Sequence[str]) -> Values:
         return np.asarray(self._of.activations(finder.facts["layer"], photos))

@@ -1,5 +1,6 @@
 """The test that decides when a repair's tuning stops: held-out images with and without each concept."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import cycle
@@ -16,6 +17,7 @@ from robust_tcav.repairing.examples import Examples
 from robust_tcav.repairing.losses import squared_errors
 from robust_tcav.repairing.subspaces import RemovedConcept
 
+MOST_SWAPPED = 80  # held-out images, for each concept
 SURELY = 2  # standard errors are taken off an effect, so that noise does not prolong the tuning
 
 
@@ -55,7 +57,8 @@ def sides_of(concept: RemovedConcept, held_out: Examples, trained: Examples, lac
         in_pixels.append(list(zip(images.photos, lacking, strict=False)))
     sides = [[(Version(shown, shown), Version(plain, plain)) for shown, plain in pairs] for pairs in in_pixels]
     if not (images.twins and sides):
-        donors = zip(held_out.originals, cycle(images.photos), cycle(lacking))
+        spread = held_out.originals[:: math.ceil(len(held_out.originals) / MOST_SWAPPED)]
+        donors = zip(spread, cycle(images.photos), cycle(lacking))
         sides.append([(Version(photo, shown), Version(photo, plain)) for photo, shown, plain in donors])
     return sides
 
