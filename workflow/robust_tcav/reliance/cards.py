@@ -45,7 +45,11 @@ def card_of(row: Mapping[str, Any], key: str, name: str, read_share: float = 1) 
 
 
 def _size(row: Mapping[str, Any]) -> str:
+    if row["finding"] == DOES_NOT_RELY:
+        return "too small to matter"
     changed = abs(row["right_before"] - row["right_after"])
     if math.isnan(changed):  # a regression
         return f"moves the prediction by {abs(row['reliance']):.3g}"
-    return f"changes {changed:.0f} of {row['photos']:.0f} answers; odds {fold(row['reliance'])}"
+    if changed:
+        return f"changes {changed:.0f} of {row['photos']:.0f} answers"
+    return f"moves the odds {fold(row['reliance'])}"

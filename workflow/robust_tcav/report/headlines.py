@@ -63,7 +63,7 @@ def _headline(short: ShortAnswer, result: str | None, models: list[str], study_f
         FAIL: f"Do not ship {names}. {they} failed the release check.",
         INCONCLUSIVE: f"Do not ship {names} yet. The release check could not decide.",
         PASS: f"{names} may ship. {they} {'do' if models[1:] else 'does'} not rely on {concepts}.",
-        None: f"This report does not say whether {names} may ship, since no concept is rejected.",
+        None: f"It is not yet known whether {names} may ship. The study names no concept to reject.",
     }
     new_models = list(short.new_models(models[0]))
     action = _after_repair(new_models[0]) if new_models and result != PASS else None
