@@ -147,6 +147,12 @@ def test_a_repaired_model_is_not_cleared_by_its_stamp_alone(second, obstacle):
     assert decided(tests, "obstacle", repaired_model=True) == [obstacle]
 
 
+@pytest.mark.parametrize(("is_words", "finding"), [(True, "inconclusive"), (False, "does not rely")])
+def test_a_repaired_model_is_not_cleared_by_the_words_that_it_was_tuned_on(is_words, finding):
+    assert decided(erased(SMALL, is_words=is_words), "finding", repaired_model=True) == [finding]
+    assert decided(erased(SMALL, is_words=is_words), "finding") == ["does not rely"]
+
+
 def test_a_given_minimum_is_in_log_odds():
     findings = [decided(erased(LARGE), "finding", minimum=minimum)[0] for minimum in (3, 5, 7)]
     assert findings == ["relies", "inconclusive", "does not rely"]

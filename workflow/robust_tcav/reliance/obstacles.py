@@ -76,7 +76,7 @@ def doubt_of_clearing(
         return "small images"
     if all(test["repaired"] for test in deciding):
         return "repaired layer"
-    if deciding[0]["repaired_model"] and all(test["test"] in ADDITIONS for test in deciding):
+    if deciding[0]["repaired_model"] and all(test["test"] in ADDITIONS or test["is_words"] for test in deciding):
         return "repaired model"
     if any(_may_be_clear(test) for test in under_other_head if test["photos"]):
         return "unknown head"

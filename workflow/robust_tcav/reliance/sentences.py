@@ -35,8 +35,8 @@ OBSTACLES = {
     "lack it, or give the concept as a stamp or as masks.",
     "repaired layer": "A repair took directions out of every tested layer, so reliance can be 0 there by construction. "
     "Add a later layer.",
-    "repaired model": "A repair may have tuned the model to ignore this stamp but not the real cue. Give pairs of "
-    "images with and without the real cue.",
+    "repaired model": "A repair may have tuned the model to ignore this stamp or these words, but not the real cue. "
+    "Give pairs of images with and without the real cue.",
     "unknown head": "The effect is small if the model's outputs go into a softmax, but perhaps not if they go into "
     "sigmoids. Say which with head: softmax or head: sigmoid.",
     "both directions": "The concept raises the class in one test and lowers it in another. Split it into narrower "

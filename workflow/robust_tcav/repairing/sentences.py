@@ -35,7 +35,9 @@ def new_model(table: Table, trials: Table, folder: str) -> NewModel:
     [files] = trials.dropna(subset="saved_as").to_dict("records")
     file = files["weights_saved_as"] if isinstance(files["weights_saved_as"], str) else files["saved_as"]
     fate = "passes" if row["finding_after"] == PASS else f"does not pass, since {row['reason']}"
-    return NewModel(row["finding_after"], f"The repaired model {fate}. {_accuracy(table)}", f"{folder}/{file}")
+    return NewModel(
+        row["finding_after"], f"The repaired model {fate}. {_accuracy(table, says_why=False)}", f"{folder}/{file}"
+    )
 
 
 def _what_is_left(left: Remainder) -> str:
@@ -94,14 +96,15 @@ def _changes(rows: list[Row]) -> str:
     return listed([layout.format_map(row) for row in rows], 3)
 
 
-def _accuracy(table: Table) -> str:
+def _accuracy(table: Table, says_why: bool = True) -> str:
     [mean] = rows_for(table, measures.MEAN_ACCURACY)
     parts = [f"{_shares(mean)} on the classes' images"]
     parts += [f"{_shares(row)} on the test set{_if_chance(row)}" for row in rows_for(table, measures.TEST_ACCURACY)]
     unknown = ""
     for row in rows_for(table, measures.WORST_GROUP):
         if math.isnan(row["after"]):
-            unknown = f" The worst group is unknown: {row['reason']}."
+            reason = row["reason"] if says_why else "too few images go against the cue"
+            unknown = f" The worst group is unknown: {reason}."
         else:
             parts.append(f"{_shares(row)} in the worst group")
     return f"Accuracy went {listed(parts)}.{unknown}"
@@ -112,7 +115,7 @@ def _shares(row: Row) -> str:
 
 
 def _if_chance(row: Row) -> str:
-    return " (which may be chance)" if row["change"] and row["change_low"] <= 0 <= row["change_high"] else ""
+    return " (no sure change)" if row["change"] and row["change_low"] <= 0 <= row["change_high"] else ""
 
 
 def _release(table: Table) -> str:

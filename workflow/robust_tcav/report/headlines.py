@@ -63,7 +63,7 @@ def _headline(short: ShortAnswer, result: str | None, models: list[str], study_f
         FAIL: f"Do not ship {names}. {they} failed the release check.",
         INCONCLUSIVE: f"Do not ship {names} yet. The release check could not decide.",
         PASS: f"{names} may ship. {they} {'do' if models[1:] else 'does'} not rely on {concepts}.",
-        None: f"It is not yet known whether {names} may ship. The study names no concept to reject.",
+        None: f"No verdict on {names} yet, since the study does not say which concepts a class must not use.",
     }
     new_models = list(short.new_models(models[0]))
     action = _after_repair(new_models[0]) if new_models and result != PASS else None
@@ -74,9 +74,11 @@ def _headline(short: ShortAnswer, result: str | None, models: list[str], study_f
 
 def _after_repair(new: NewModel) -> Action:
     if new.result == PASS:
-        return Action("If that accuracy is enough, ship the repaired model instead.", new.file)
+        return Action("If that accuracy is enough, ship this repaired file instead.", new.file)
     if new.result == INCONCLUSIVE:
-        return Action("Do not ship the repaired model yet. Do what its line above asks, and run the study again.")
+        return Action(
+            "Do not ship the repaired model yet either. Do what its line above asks, and run the study again."
+        )
     return Action(
         "Add training images in which the concept does not go with its class. Then repair again, or train anew."
     )
@@ -85,7 +87,7 @@ def _after_repair(new: NewModel) -> Action:
 def _action(short: ShortAnswer, result: str | None, models: list[str], study_file: str) -> Action:
     if result == PASS:
         command = f"robust-tcav run {shlex.quote(study_file)} --fail-on-rejected"
-        return Action("A pass covers only the rejected concepts. To check every release, run this in CI.", command)
+        return Action("Nothing else was checked. To check every release, run this in CI.", command)
     if result == FAIL and (concepts := _rejected(short, models, FAIL)):
         line = yaml_line("repair", {"concepts": concepts, "train": "TRAINING_FOLDER"})
         text = (
