@@ -19,7 +19,7 @@ SMALLEST_STUDY = {
     "models": {
         "resnet18": {"source": "hf://timm/resnet18.a1_in1k", "layers": ["stack1_block1_out", "stack2_block1_out"]}
     },
-    "classes": {"zebra": "photos/zebra", "horse": "photos/horse"},
+    "classes": {"zebra": "photos/zebra", "horse": "photos/horse", "climbing": "photos/climbing"},
     "concepts": {"striped": "photos/striped", "logo": {"stamp": "logo.png"}},
     "negatives": {"pool": "photos/random"},
 }

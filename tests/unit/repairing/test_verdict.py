@@ -64,7 +64,7 @@ def test_the_answer_has_three_lines_with_the_numbers_and_the_files():
     rows = table(GONE, other, accuracy("worst group", 0.3, 0.85), accuracy("mean test accuracy", 0.59, 0.62))
     left, cost, release = repair_lines(rows, trials(), "reports/sea")
     assert left.startswith("10% of") and "leans more on “ruler”" in left
-    assert all(text in cost for text in ("95% to 90%", "30% to 85%", "59% to 62%", "may be chance"))
+    assert all(text in cost for text in ("95% to 90%", "30% to 85%", "59% to 62%", "no sure change"))
     assert release.startswith("PASS") and "reports/sea/m.pt." in release
 
 

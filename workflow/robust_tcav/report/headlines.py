@@ -76,9 +76,7 @@ def _after_repair(new: NewModel) -> Action:
     if new.result == PASS:
         return Action("If that accuracy is enough, ship this repaired file instead.", new.file)
     if new.result == INCONCLUSIVE:
-        return Action(
-            "Do not ship the repaired model yet either. Do what its line above asks, and run the study again."
-        )
+        return Action("Do not ship the repaired model yet. Do what its line above asks, and run the study again.")
     return Action(
         "Add training images in which the concept does not go with its class. Then repair again, or train anew."
     )
