@@ -14,17 +14,20 @@ from robust_tcav.reliance.columns import ERASE, PIXEL_TESTS
 from robust_tcav.reliance.effects import CHANGED, RELIANCE, Outcomes
 from robust_tcav.steps.cards import Contrast, Side
 
+MANY = 0.1  # of the images: a few that were nearly tied would make a small effect look decisive
+
 
 def typical_contrast(
     test: str, pairs: Sequence[tuple[str, str]], outcomes: Outcomes, images: ImageCollection
 ) -> Contrast | None:
-    """The pair with the median effect: among those whose answer changes as the mean effect would, if there are any."""
+    """The pair with the median effect: among those whose answer changes as the mean effect would, if those are many."""
     differences = outcomes.differences()
     candidates = np.flatnonzero(np.isfinite(differences[RELIANCE]))
     if not len(candidates):
         return None
     direction = np.sign(differences[RELIANCE, candidates].mean())
-    if len(changed := candidates[direction * differences[CHANGED, candidates] > 0]):
+    changed = candidates[direction * differences[CHANGED, candidates] > 0]
+    if len(changed) > MANY * len(candidates):
         candidates = changed
     chosen = candidates[np.argsort(differences[RELIANCE, candidates], kind="stable")[len(candidates) // 2]]
 

@@ -85,7 +85,7 @@ def _after_repair(new: NewModel) -> Action:
 def _action(short: ShortAnswer, result: str | None, models: list[str], study_file: str) -> Action:
     if result == PASS:
         command = f"robust-tcav run {shlex.quote(study_file)} --fail-on-rejected"
-        return Action("Nothing else was checked. To check every release, run this in CI.", command)
+        return Action("The pass covers no other concept. To check every release, run this in CI.", command)
     if result == FAIL and (concepts := _rejected(short, models, FAIL)):
         line = yaml_line("repair", {"concepts": concepts, "train": "TRAINING_FOLDER"})
         text = (
