@@ -196,15 +196,14 @@ class LayerTests(LayerImages):
         """The class images that erasing changes most and some of the concept's, with where it is found in each."""
         direction = np.sign(sum(falls.values()))
         most = sorted(falls, key=lambda photo: -direction * falls[photo])[: SHOWN_PHOTOS["class"]]
-        photos = [*most, *self.concept_photos[: SHOWN_PHOTOS["concept"]]]
+        of_concept = self.concept_photos[: SHOWN_PHOTOS["concept"]]
+        photos = [*most, *of_concept]
+        roles = ["class"] * len(most) + ["concept"] * len(of_concept)
         maps = self._presence(photos, of, layer, detectors)
-        examples: list[Example] = []
-        for number, (photo, presence) in enumerate(zip(photos, maps, strict=True)):
-            if number < len(most):
-                examples.append({"role": "class", "sha256": photo, "fall": falls[photo], "presence": presence})
-            else:
-                examples.append({"role": "concept", "sha256": photo, "fall": None, "presence": presence})
-        return examples
+        return [
+            {"role": role, "sha256": photo, "presence": presence}
+            for role, photo, presence in zip(roles, photos, maps, strict=True)
+        ]
 
     def _presence(self, photos: list[str], of: StoredModel, layer: str, detectors: FittedDetectors) -> Floats:
         places = self.places(of.store, layer, photos).of(slice(None))

@@ -84,7 +84,6 @@ class Example(TypedDict):
 
     role: str  # class or concept
     sha256: str
-    fall: float | None  # in a class image's log-odds, by erasing
     presence: Floats
 
 

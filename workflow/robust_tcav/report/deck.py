@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from robust_tcav.reliance.effect_sizes import DOES_NOT_RELY
 from robust_tcav.report.card_pictures import CardPictures, Pictures
@@ -47,7 +48,7 @@ class Deck:
         by_model = {model: self._classes(model, step, MOST_OPEN) for model in self._cards}
         return {model: classes for model, classes in by_model.items() if classes}
 
-    @property
+    @cached_property
     def summed_up(self) -> dict[str, list[ClassCards]]:
         """By model, with all steps together."""
         return {model: self._classes(model, None, MOST_SUMMED_UP) for model in self._cards}

@@ -1,7 +1,7 @@
 """The top of the report: whether each model may ship, why, and what to do next."""
 
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from robust_tcav.audit.release import FAIL, INCONCLUSIVE, PASS, Check, Release
 from robust_tcav.core.messages import counted, listed
@@ -24,8 +24,8 @@ class Headline:
     result: str | None  # of the release check, if there is one
     claim: str
     action: Action | None
-    reasons: list[str] = field(default_factory=list)
-    new_models: list[NewModel] = field(default_factory=list)
+    reasons: list[str]
+    new_models: list[NewModel]
 
 
 def headlines(short: ShortAnswer, study_file: str | None) -> list[Headline]:
