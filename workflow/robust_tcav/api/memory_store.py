@@ -33,7 +33,7 @@ class MemoryStore:
         self.model = model
         self.analysis = analysis
         self.store = Store(Path(), MemoryRowStore)
-        self.stored = StoredModel(model.loaded, self.store, images)
+        self.stored = StoredModel(model.loaded, self.store, images, analysis.model.layers)
         keys = {"gradient": analysis.gradient, "model": analysis.model, "photos": analysis.selection}
         self.records = {model.name: ModelRecord.model_validate({"source": model.name} | keys)}
         self._predictions: list[NamedRow] = []

@@ -19,11 +19,13 @@ def appearance(pixels: NDArray[np.generic]) -> Floats:
     """How an image's colours are spread, and its contrast along each axis at a few scales. The channels come last."""
     values = pixels[..., :3].astype(np.float32)
     values = values @ OPPONENTS.astype(np.float32) if values.shape[-1] == 3 else values
-    features = [_percentiles(values)]
-    floor = 0.01 * float(np.ptp(values)) or 1  # so that a blank region has a logarithm
-    for axis, side in enumerate(values.shape[:-1]):
-        along = np.moveaxis(values, axis, 0)
-        features += (np.log(floor + _percentiles(abs(along[step:] - along[:-step]))) for step in STEPS if step < side)
+    planes = np.ascontiguousarray(np.moveaxis(values, -1, 0))  # NumPy is slow over rows of three values
+    features = [_percentiles(planes)]
+    floor = 0.01 * float(np.ptp(planes)) or 1  # so that a blank region has a logarithm
+    for axis, side in enumerate(planes.shape[1:], start=1):
+        along = np.ascontiguousarray(np.moveaxis(planes, axis, 1))
+        differences = (abs(along[:, step:] - along[:, :-step]) for step in STEPS if step < side)
+        features += (np.log(floor + _percentiles(difference)) for difference in differences)
         if side > ORDERS[-1]:
             features += _contrast_ratios(along, floor / 10)
     return np.concatenate(features, axis=None)
@@ -31,7 +33,7 @@ def appearance(pixels: NDArray[np.generic]) -> Floats:
 
 def _contrast_ratios(along: NDArray[np.float32], floor: float) -> list[Floats]:
     """Fine detail against coarser, and colour against brightness. Blur and fading show here whatever the subject."""
-    details = [abs(np.diff(along, order, axis=0)).reshape(-1, along.shape[-1]).mean(axis=0) for order in ORDERS]
+    details = [abs(np.diff(along, order, axis=1)).reshape(len(along), -1).mean(axis=1) for order in ORDERS]
     logs = np.log(floor + np.array(details, np.float64))
     return [np.diff(logs, axis=0), logs[0, 1:] - logs[0, 0]]
 
@@ -55,8 +57,10 @@ def held_out_separation(first: Floats, second: Floats, units: Codes) -> float:
     return float(roc_auc_score(is_first, scores))
 
 
-def _percentiles(values: NDArray[np.float32]) -> Floats:
-    """Of each channel."""
-    rows = values.reshape(-1, values.shape[-1])
-    step = (len(rows) // MOST_VALUES) | 1  # odd, so that it does not keep to every other row or column
-    return np.asarray(np.percentile(rows[::step], PERCENTILES, axis=0), np.float64)
+def _percentiles(planes: NDArray[np.float32]) -> Floats:
+    """Percentiles × channels."""
+    values = planes.reshape(len(planes), -1)
+    step = (values.shape[1] // MOST_VALUES) | 1  # odd, so that it does not keep to every other row or column
+    ordered = np.sort(values[:, ::step])  # several times as fast as np.percentile
+    places = np.arange(ordered.shape[1])
+    return np.array([np.interp(np.array(PERCENTILES) / 100 * places[-1], places, channel) for channel in ordered]).T

@@ -24,9 +24,14 @@ class ReliancePlan:
             question.model: {name: target.rejects or [] for name, target in question.classes.items()}
             for question in study.questions()
         }
+        self._with_minimum = {
+            model: [name for name, thresholds in study.thresholds(model).items() if thresholds.min_reliance is not None]
+            for model in study.models
+        }
         code = [fitting_code(), code_digest("reliance.analysis")]
         code.append(stage_code("describe_negatives", "fit_detectors", "erase_concepts", "gather_reliance"))
-        digest = digest_of([study.seed, study.reliance, self._rejected, [model.state() for model in models], code])
+        asked = [study.seed, study.reliance, self._rejected, self._with_minimum]
+        digest = digest_of([*asked, [model.state() for model in models], code])
         self._tables = study.reliance_tables()
         self.results_name = f"{slug(study.name)}-reliance-{digest[:16]}"
         self.results = paths.output("gather_reliance", self.results_name)
@@ -35,9 +40,10 @@ class ReliancePlan:
         models = {}
         for scoring in scorings:
             analysis = RelianceAnalysis(scoring.analysis, self._photos)
-            job, parts = _testing_job(scoring, analysis, self._rejected[scoring.model.name], self._erases)
+            model = scoring.model.name
+            job, parts = _testing_job(scoring, analysis, self._rejected[model], self._with_minimum[model], self._erases)
             if parts:
-                models[scoring.model.name] = {"test_file": job, "parts": parts}
+                models[model] = {"test_file": job, "parts": parts}
         return Job("gather_reliance", self.results_name, {"models": models, "tables": self._tables})
 
 
@@ -55,14 +61,18 @@ def detector_jobs(scoring: ScoringPlan, analysis: RelianceAnalysis) -> dict[str,
 
 
 def _testing_job(
-    scoring: ScoringPlan, analysis: RelianceAnalysis, rejected: Mapping[str, Collection[str]], erases: bool
+    scoring: ScoringPlan,
+    analysis: RelianceAnalysis,
+    rejected: Mapping[str, Collection[str]],
+    with_minimum: Collection[str],
+    erases: bool,
 ) -> tuple[Job, list[dict[str, str | None]]]:
     """With what each part of its output is about."""
     detectors = detector_jobs(scoring, analysis)
     arguments_by_file: dict[str, dict[str, Any]] = {}
     parts: list[dict[str, str | None]] = []
     for name in scoring.analysis.concepts_of:
-        for kind, concept, task in analysis.parts(name, rejected[name], erases):
+        for kind, concept, task in analysis.parts(name, rejected[name], erases, stops_early=name not in with_minimum):
             arguments: dict[str, Any] = {"task": task}
             if concept:
                 arguments["detector_file"] = detectors[concept]

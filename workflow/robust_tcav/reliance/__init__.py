@@ -7,6 +7,7 @@ analysis.py           which tests each class and concept gets (tested_images.py 
 pixel_test.py         a concept with an edit: the same images with and without it (edits.py makes them)
 region_test.py        a concept with regions: cover them, or move them into other images
 layer_tests.py        a concept that is only images: erase its pattern at a layer, or add it (readings.py says how much)
+trials.py             the passes that those make, and when they can stop early
 set_comparison.py     the outputs for the concept's images, beside those for its negatives
 most_raised.py        which of all the model's classes a stamp or an edit raises most
 effects.py            what every test measures, with its confidence interval (resampling.py)

@@ -23,6 +23,7 @@ from robust_tcav.reliance.rows import PartRow
 from robust_tcav.reliance.set_comparison import SetComparison
 from robust_tcav.reliance.settings import RelianceSettings
 from robust_tcav.reliance.tested_images import TestedImages
+from robust_tcav.reliance.trials import has_first_third
 from robust_tcav.steps.analysis import Analysis
 from robust_tcav.store.stored_model import StoredModel
 
@@ -91,18 +92,27 @@ class RelianceAnalysis:
     def sought(self, name: str, layers: list[str]) -> SoughtConcept:
         return SoughtConcept(name=name, photos=self.concept(name), negatives=self.negatives(name), layers=layers)
 
-    def parts(self, name: str, rejected: Collection[str], erases: bool) -> Iterator[tuple[str, str | None, Task]]:
+    def parts(
+        self, name: str, rejected: Collection[str], erases: bool, stops_early: bool = False
+    ) -> Iterator[tuple[str, str | None, Task]]:
         """All that is measured of one class: each part's kind, its concept and its task.
 
-        A concept that has an edit gets the pixel test even where nothing is erased.
+        A concept that has an edit gets the pixel test even where nothing is erased. Erasing may stop early only if
+        effects are judged by their share of the gap, since a study's own `min_reliance` may be far smaller.
         """
         concepts = self.analysis.selection.concepts
         tested = [concept for concept in self.analysis.concepts_of[name] if erases or concepts[concept].has_twins]
-        if tested:
-            yield "gap", None, self.gap(name, self.images.others(name, tested[0]))
+        if not tested:
+            return
+        gap = self.gap(name, self.images.others(name, tested[0]))
+        yield "gap", None, gap
         for concept in tested:
             if erases:
-                yield "layer_tests", concept, self.layer_tests(name, concept, is_rejected=concept in rejected)
+                yield (
+                    "layer_tests",
+                    concept,
+                    self._layer_tests(name, concept, concept in rejected, gap if stops_early else None),
+                )
             for task in self._direct_tests(name, concept, is_rejected=concept in rejected):
                 yield "effects", concept, task
             first = next(key for key, asked in self.analysis.concepts_of.items() if concept in asked)
@@ -121,7 +131,7 @@ class RelianceAnalysis:
         elif (is_rejected or concept in selection.isolated) and concept not in selection.words:
             yield self._comparison(name, concept)
 
-    def layer_tests(self, name: str, concept: str, is_rejected: bool = False) -> LayerTests:
+    def _layer_tests(self, name: str, concept: str, is_rejected: bool, gap: ClassGap | None) -> LayerTests:
         selection = self.analysis.selection
         model = self.analysis.model
         shown = selection.concepts[concept]
@@ -141,6 +151,8 @@ class RelianceAnalysis:
         words = selection.words.get(concept)
         keys = self._keys(photos, [selection.classes[name].only(photos), *(words.images if words else [shown])])
         keys["design"].groups |= {photo: group for photo, group in others.items() if group != photo}
+        # A tiny effect can still count: where it bears out a comparison or an addition, or is a part of some words'.
+        needs_all = adds or words or component or (is_isolated and not shown.has_twins)
         return LayerTests(
             **keys,
             label=model.labels[name],
@@ -153,6 +165,7 @@ class RelianceAnalysis:
             words_are_shown=words.regions.is_shown if words else None,
             component=component,
             most_photos=min(self.most_photos, 2 * len(photos)),
+            gap=gap if has_first_third(photos) and not needs_all else None,
         )
 
     def additions(self) -> dict[str, Addition]:

@@ -8,6 +8,7 @@ import pandas as pd
 from robust_tcav.core.tables import QUESTION, Table, Tables
 from robust_tcav.reliance.columns import ADD, COMPARE, ERASE
 from robust_tcav.reliance.thresholds import ThresholdsByModel
+from robust_tcav.reliance.trials import LAYER_ERROR
 
 RELIES, COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE = "relies", "counts against", "does not rely", "inconclusive"
 LARGE = (RELIES, COUNTS_AGAINST)
@@ -15,7 +16,6 @@ GAP_SHARE, CHANGED_SHARE = 0.15, 0.1
 CHANGED_BY_CHANCE = 0.2  # of the answers: among 25 images, three that were nearly tied are already over 10%
 SURELY_ABOVE, SURELY_BELOW = 0.12, 0.3  # of the gap. Between them either finding is fair, so the estimate decides.
 FAINT_SHARE = 0.1  # of the gap: a layer test or a comparison that reads more may stand for a large effect
-LAYER_ERROR = 0.05  # of the gap: a layer test may be so far off, which changes answers that were nearly tied
 LAYER_FACTS = ["detected", "is_the_class", "isolated", "repaired", "own_negatives", "is_words", "not_shown"]
 
 

@@ -1,13 +1,15 @@
 """The layer tests: take a concept's pattern out of a layer, or add it there, and let the network go on."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robust_tcav.core.blocks import Floats, Values
 from robust_tcav.images.appearance import MOST_LOOKED_AT
-from robust_tcav.images.design import FEWEST_TESTED, Codes
+from robust_tcav.images.design import FEWEST_TESTED
+from robust_tcav.reliance.class_gap import ClassGap
 from robust_tcav.reliance.columns import ADD, ERASE, OWN
 from robust_tcav.reliance.concept_detectors import DetectorsAt, FittedDetectors
 from robust_tcav.reliance.contrasts import typical_contrast
@@ -19,28 +21,10 @@ from robust_tcav.reliance.negatives import LayerImages
 from robust_tcav.reliance.readings import excess, ranks_of, shortfall
 from robust_tcav.reliance.resampling import REFITTED, refit_errors
 from robust_tcav.reliance.rows import EffectRow, Example, LayerFacts, LayerRow, effect_row
+from robust_tcav.reliance.trials import Trials, is_settled
 from robust_tcav.store.stored_model import StoredModel
 
-PHOTOS_PER_REFIT = 3  # every trial is a pass through the rest of the network, so only the full fit gets all images
 SHOWN_PHOTOS = {"class": 3, "concept": 3}
-
-
-@dataclass(frozen=True)
-class Trials:
-    """The passes of one test: each image with the full fit, and then a few with each refit."""
-
-    test: str
-    photos: list[str]
-    numbers: Codes  # of each pass's image
-    fits: Codes
-
-    @classmethod
-    def on(cls, test: str, photos: list[str]) -> "Trials":
-        refits = np.repeat(np.arange(1, 1 + REFITTED), min(PHOTOS_PER_REFIT, len(photos)))
-        # The refits' images are spread evenly, since the class's own come before the others.
-        spread = np.linspace(0, len(photos), len(refits), endpoint=False).astype(np.intp).reshape(-1, REFITTED).T
-        numbers = np.concatenate([np.arange(len(photos)), spread.ravel()])
-        return cls(test, photos, numbers, np.concatenate([np.zeros(len(photos), np.intp), refits]))
 
 
 class LayerTests(LayerImages):
@@ -58,6 +42,7 @@ class LayerTests(LayerImages):
     # a mean over the whole class would hide a rare cue.
     component: SoughtConcept | None = None
     most_photos: int
+    gap: ClassGap | None = None  # where it is given, erasing stops early if the effect is a tiny share of it
 
     def rows(self, of: StoredModel, detectors_at: DetectorsAt) -> Iterator[LayerRow]:
         """One for each layer. It has the erasure's effect, and every test's under `effects`."""
@@ -93,9 +78,21 @@ class LayerTests(LayerImages):
         self, trials: Trials, of: StoredModel, layer: str, detectors: FittedDetectors
     ) -> tuple[list[EffectRow], dict[str, float]]:
         """A row for each head, and each image's change in log-odds."""
-        as_they_are = of.logits(trials.photos)[trials.numbers]
-        changed = self._changed_logits(trials, of, layer, detectors)
-        with_cue, without = (changed, as_they_are) if trials.test == ADD else (as_they_are, changed)
+        trials, changed = self._changed_logits(trials, of, layer, detectors)
+        rows = self._effects(trials, changed, of, layer)
+        count = len(trials.photos)
+        with_cue, without = _with_and_without(trials, changed, of)
+        outcomes = Outcomes(with_cue[:count], without[:count], self.label, of.model.info.head)
+        if contrast := typical_contrast(trials.test, [(photo, photo) for photo in trials.photos], outcomes, of.photos):
+            if trials.test == ERASE:
+                contrast.layer = layer
+                contrast.presence = self._presence([contrast.with_cue.sha256], of, layer, detectors)[0].tolist()
+            rows[0]["contrast"] = contrast
+        return rows, dict(zip(trials.photos, outcomes.differences()[RELIANCE].tolist(), strict=True))
+
+    def _effects(self, trials: Trials, changed: Floats, of: StoredModel, layer: str) -> list[EffectRow]:
+        """A row for each head."""
+        with_cue, without = _with_and_without(trials, changed, of)
         count = len(trials.photos)
         rows = []
         is_counted = np.ones(count, bool)
@@ -109,26 +106,38 @@ class LayerTests(LayerImages):
             counts = Outcomes(with_cue[:count], without[:count], self.label, head).counts()
             effect = mean_effect(differences[:, :count], trials.photos, counts, self.design, self.seed, errors)
             rows.append(effect_row(trials.test, head, effect, OWN if trials.test == ERASE else None, layer))
-        outcomes = Outcomes(with_cue[:count], without[:count], self.label, of.model.info.head)
-        if contrast := typical_contrast(trials.test, [(photo, photo) for photo in trials.photos], outcomes, of.photos):
-            if trials.test == ERASE:
-                contrast.layer = layer
-                contrast.presence = self._presence([contrast.with_cue.sha256], of, layer, detectors)[0].tolist()
-            rows[0]["contrast"] = contrast
-        return rows, dict(zip(trials.photos, outcomes.differences()[RELIANCE].tolist(), strict=True))
+        return rows
 
-    def _changed_logits(self, trials: Trials, of: StoredModel, layer: str, detectors: FittedDetectors) -> Floats:
+    def _changed_logits(
+        self, trials: Trials, of: StoredModel, layer: str, detectors: FittedDetectors
+    ) -> tuple[Trials, Floats]:
+        """The passes that were needed, and the logits of each."""
         amounts = self._amounts(trials, of, layer, detectors)
         logits = of.logits(trials.photos)[trials.numbers]
-        moved = np.flatnonzero(amounts.any(axis=1))
-        step = 4 * of.model.batch_size()  # late layers are small, and their weights are read once a batch
-        for batch in (moved[start : start + step] for start in range(0, len(moved), step)):
-            photos = [trials.photos[number] for number in trials.numbers[batch]]
-            inputs = of.model.preprocess(np.stack([of.pixels(photo) for photo in photos]))
-            places = self.places(of.store, layer, photos).of(slice(None))
-            edited = detectors.without(places, amounts[batch], trials.fits[batch])
-            logits[batch] = of.model.continue_from(layer, edited.reshape(len(photos), -1), inputs)
-        return logits
+        is_waiting = amounts.any(axis=1)
+
+        def run(is_chosen: NDArray[np.bool_]) -> None:
+            chosen = np.flatnonzero(is_chosen)
+            batches = math.ceil(len(chosen) / (4 * of.model.batch_size()))  # late layers' weights are read once a batch
+            for batch in np.array_split(chosen, batches) if batches else ():
+                photos = [trials.photos[number] for number in trials.numbers[batch]]
+                places = self.places(of.store, layer, photos).of(slice(None))
+                logits[batch] = of.continued(
+                    layer, photos, detectors.without(places, amounts[batch], trials.fits[batch])
+                )
+
+        if self.gap and trials.test == ERASE:
+            first, is_first = trials.first_third()
+            run(is_waiting & is_first)
+            effects = self._effects(first, logits[is_first], of, layer)
+            erased = amounts[: len(trials.photos)].sum(axis=1)
+            if all(
+                is_settled(effect, row["gap"], erased) for effect, row in zip(effects, self.gap.rows(of), strict=True)
+            ):
+                return first, logits[is_first]
+            is_waiting &= ~is_first
+        run(is_waiting)
+        return trials, logits
 
     def _amounts(self, trials: Trials, of: StoredModel, layer: str, detectors: FittedDetectors) -> Values:
         """Passes × places: how many patterns to take away."""
@@ -208,3 +217,9 @@ class LayerTests(LayerImages):
     def _presence(self, photos: list[str], of: StoredModel, layer: str, detectors: FittedDetectors) -> Floats:
         places = self.places(of.store, layer, photos).of(slice(None))
         return detectors.presence(places, np.zeros(len(places), np.intp)).astype(np.float64).round(2)
+
+
+def _with_and_without(trials: Trials, changed: Floats, of: StoredModel) -> tuple[Floats, Floats]:
+    """The logits of each pass with the concept, and without it."""
+    as_they_are = of.logits(trials.photos)[trials.numbers]
+    return (changed, as_they_are) if trials.test == ADD else (as_they_are, changed)

@@ -1,8 +1,7 @@
-"""Snakemake's command line, without two of its waits."""
+"""Snakemake's command line, with less collecting of garbage."""
 
 import atexit
 import gc
-import threading
 
 if __name__ == "__main__":
     # Little of what it imports is ever garbage, and looking for that takes a quarter of a short run.
@@ -10,9 +9,4 @@ if __name__ == "__main__":
     atexit.register(gc.freeze)
     from snakemake.cli import main
 
-    try:
-        main()
-    finally:
-        for thread in threading.enumerate():  # its scheduler leaves one that waits a second
-            if isinstance(thread, threading.Timer):
-                thread.cancel()
+    main()

@@ -33,6 +33,10 @@ class SnakemakeState:
     def ask_slurm_with(self, command: str) -> None:
         self._workflow.executor_settings.status_command = command
 
+    def lift_job_rate_limit(self) -> None:
+        """While it has one, its scheduler looks at every waiting job once a second for each job that has finished."""
+        self._workflow.scheduling_settings.max_jobs_per_timespan = None
+
     @property
     def on_cluster(self) -> bool:
         return bool(self._workflow.non_local_exec or not self.is_main_process)

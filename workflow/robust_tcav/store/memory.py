@@ -18,6 +18,9 @@ class MemoryRowStore(RowStore):
     def add(self, photos: Sequence[str], values: Values, decoding: int = DECODING, bits: int = EXACT) -> None:
         self.index.update(zip(photos, values.reshape(len(photos), -1), strict=True))
 
+    def holds_exactly(self, photo: str) -> bool:
+        return photo in self.index
+
     def rows(self, photos: Sequence[str]) -> Matrix:
         return _Stacked([self.index[photo] for photo in photos])
 

@@ -27,5 +27,9 @@ class NetworkFiles(BaseModel):
         return loaded
 
     @cached_property
+    def manifest(self) -> Manifest:
+        return Manifest.model_validate(read_json(self.manifest_file))
+
+    @cached_property
     def images(self) -> ImageCollection:
-        return Manifest.model_validate(read_json(self.manifest_file)).selection.images()
+        return self.manifest.selection.images()

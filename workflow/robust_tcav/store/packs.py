@@ -77,6 +77,9 @@ class RowStore:
         packs = sorted(photos_in, key=lambda path: self._layouts[path].decoding)
         return {photo: (path, row) for path in packs for row, photo in enumerate(photos_in[path])}
 
+    def holds_exactly(self, photo: str) -> bool:
+        return photo in self.index and self._layouts[self.index[photo][0]].bits == EXACT
+
     def mend(self) -> None:
         """Remove its damaged packs, and give a checksum to those that have none."""
         for path in sorted(self.folder.glob("*.h5")):

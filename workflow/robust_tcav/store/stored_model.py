@@ -23,25 +23,31 @@ DECODED_BYTES = 2**27  # a class's images are used again for each concept
 
 
 class StoredModel:
-    def __init__(self, model: LoadedModel, store: Store, photos: ImageCollection) -> None:
+    def __init__(self, model: LoadedModel, store: Store, photos: ImageCollection, layers: Sequence[str] = ()) -> None:
+        """`layers` are those that the store holds, from early to late."""
         self.model = model
         self.store = store
         self.photos = photos
+        self._last_layer = layers[-1] if layers else None
         framing = model.framing
         image_bytes = math.prod(framing.shape) * (1 if framing.is_picture else 4)
         self.pixels: PixelsOf = lru_cache(DECODED_BYTES // image_bytes)(partial(photos.pixels, framing=framing))
         self._logits: dict[str, Values] = {}
+        self._appearances: dict[str, Floats] = {}
 
     @classmethod
     def of_files(cls, store: Path, model_key: str, network: NetworkFiles) -> Self:
-        return cls(network.load(model_key), Store(store), network.images)
+        return cls(network.load(model_key), Store(store), network.images, network.manifest.layers)
 
     def picture(self, photo: str) -> NDArray[np.uint8]:
         return displayable(self.pixels(photo)[..., : self.model.framing.channels])
 
     def appearances(self, photos: Sequence[str]) -> Floats:
         """A row for each image, which describes its pixels without the model."""
-        return np.stack([appearance(self.pixels(photo)[..., : self.model.framing.channels]) for photo in photos])
+        for photo in photos:
+            if photo not in self._appearances:
+                self._appearances[photo] = appearance(self.pixels(photo)[..., : self.model.framing.channels])
+        return np.stack([self._appearances[photo] for photo in photos])
 
     def fill(self, photos: Iterable[str], layers: Iterable[str], with_logits: bool = False) -> None:
         """Put what it lacks of these images in the store."""
@@ -55,10 +61,25 @@ class StoredModel:
         unknown = [photo for photo in dict.fromkeys(photos) if photo not in self._logits]
         if stored := [photo for photo in unknown if photo in row_store.index]:
             self._logits.update(zip(stored, row_store.rows(stored)[:, :], strict=True))
-        for batch, inputs in self._batches([photo for photo in unknown if photo not in row_store.index]):
+        if self._last_layer:
+            self._continue_stored(self._last_layer, [photo for photo in unknown if photo not in self._logits])
+        for batch, inputs in self._batches([photo for photo in unknown if photo not in self._logits]):
             self._logits.update(zip(batch, self.model.logits(inputs), strict=True))
         rows = [self._logits[photo] for photo in photos]
         return np.array(rows, np.float64).reshape(len(photos), self.model.info.class_count)
+
+    def _continue_stored(self, layer: str, photos: list[str]) -> None:
+        """Those whose activations are stored exactly need only the end of the network."""
+        row_store = self.store.activations(layer)
+        stored = [photo for photo in photos if row_store.holds_exactly(photo)]
+        for batch, inputs in self._batches(stored):
+            logits = self.model.continue_from(layer, row_store.rows(batch)[:, :], inputs)
+            self._logits.update(zip(batch, logits.astype(np.float32), strict=True))
+
+    def continued(self, layer: str, photos: Sequence[str], activations: Values) -> Floats:
+        """The logits of a few images when the layer gives these activations instead of theirs."""
+        inputs = self.model.preprocess(np.stack([self.pixels(photo) for photo in photos]))
+        return self.model.continue_from(layer, activations.reshape(len(photos), -1), inputs)
 
     def activations(self, layer: str, photos: Sequence[str]) -> Values:
         """A flat row for each of a few images, from the store or else from the network."""

@@ -1,11 +1,12 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robust_tcav.cavs.fitting import Contrast, pairs_of
-from robust_tcav.core.blocks import Floats, Matrix, mean_and_variance
+from robust_tcav.core.blocks import Floats, Matrix, grams, mean_and_variance
 from robust_tcav.core.tables import Table
 from robust_tcav.experiments.base import Rows, ScoreExperiment
 from robust_tcav.experiments.concept_data import ConceptData
@@ -37,7 +38,7 @@ class AllLayers(ScoreExperiment):
         for layer, matrix, scale in zip(data.layers, pooled, scales, strict=True):
             row = {"control": data.control, "layer": layer, "width": matrix.shape[1], "scale": scale}
             yield "all_layers_scales", row
-        controls = list(_contrasts(data, scales, None))
+        contrasts = _contrasts(data, scales)
         slopes = {}
         for name, tested in data.classes.items():
             # Shrinking a layer's activations steepens the output's slope along them.
@@ -45,15 +46,14 @@ class AllLayers(ScoreExperiment):
             photos = data.cav_photos(tested.concepts)
             activations = _activations(data, scales, photos)
             slopes[name] = ClassGradients(gradients, data.factors(name), activations, photos, tested.photos)
-        scored_controls = {name: score_contrasts(controls, slopes[name]) for name in slopes}
+        scored_controls = {name: score_contrasts(contrasts[None], slopes[name]) for name in slopes}
         for name, by_series in scored_controls.items():
             for run in run_rows(data.control, LAYER, by_series):
                 yield "all_layers_controls", {**run, "class": name}
         agreement = {name: gradients.agreement() for name, gradients in slopes.items()}
-        for concept, photos in data.concepts.items():
-            contrasts = list(_contrasts(data, scales, photos))
+        for concept in data.concepts:
             for name in (name for name, tested in data.classes.items() if concept in tested.concepts):
-                by_series = score_contrasts(contrasts, slopes[name])
+                by_series = score_contrasts(contrasts[concept], slopes[name])
                 for run in run_rows(concept, LAYER, by_series):
                     yield "all_layers_scores", {**run, "class": name}
                 keys = {"class": name, "control": data.control, "gradient_agreement": agreement[name]}
@@ -102,8 +102,14 @@ def _activations(data: ConceptData, scales: Floats, photos: Sequence[str]) -> Jo
     return Joined([data.activations(layer, photos) for layer in data.layers], factors)
 
 
-def _contrasts(data: ConceptData, scales: Floats, concept: list[str] | None) -> Iterator[Contrast]:
-    """A concept against each negative set or, for the controls, each set against the next."""
-
-    for pair in pairs_of(concept, data.negatives):
-        yield data.fit(LAYER, pair, _activations(data, scales, pair.concept + pair.negatives), data.design.groups)
+def _contrasts(data: ConceptData, scales: Floats) -> dict[str | None, list[Contrast]]:
+    """By concept, and the controls under None. All are fitted together, so a negative set is read and squared once."""
+    sides: dict[str | None, list[str] | None] = {**data.concepts, None: None}
+    pairs = [(name, pair) for name, photos in sides.items() for pair in pairs_of(photos, data.negatives)]
+    pairs.sort(key=lambda named: (named[1].negative_size, named[1].negative_set))
+    keys = [(tuple(pair.concept), tuple(pair.negatives)) for _, pair in pairs]
+    contrasts: dict[str | None, list[Contrast]] = {name: [] for name in sides}
+    for (name, pair), gram in zip(pairs, grams(keys, partial(_activations, data, scales)), strict=True):
+        activations = _activations(data, scales, pair.concept + pair.negatives)
+        contrasts[name].append(data.fit(LAYER, pair, activations, data.design.groups, gram))
+    return contrasts

@@ -4,7 +4,7 @@ One job does them all, so that the network is loaded once. Each part is kept in 
 output, so that editing one concept redoes only its parts and a stopped job resumes.
 """
 
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -39,7 +39,7 @@ def run(
         for done, file in enumerate(missing):
             count.show(f"{network.request.name}: {done} of {len(missing)} tests")
             detector_file = parts[file].detector_file
-            detectors_at = partial(load_at_layer, FittedDetectors, detector_file) if detector_file else None
+            detectors_at = cache(partial(load_at_layer, FittedDetectors, detector_file)) if detector_file else None
             write_with_checksum(file, list(rows_of(parts[file].task, stored, detectors_at, additions)))
     print(f"{len(missing)} of {len(parts)} parts were missing")  # for the log
     write_json(output, {str(file): read_json(file) for file in parts})

@@ -1,0 +1,57 @@
+"""The passes of one layer test through the rest of the network, and when a third of them is enough."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robust_tcav.core.blocks import Values
+from robust_tcav.images.design import Codes
+from robust_tcav.reliance.resampling import REFITTED
+from robust_tcav.reliance.rows import Effect
+
+PHOTOS_PER_REFIT = 3  # every trial is a pass, so only the full fit gets all images
+FEWEST_IN_FIRST_THIRD = 25  # images: the interval of fewer would be too unsure to stop on
+LAYER_ERROR = 0.05  # of the gap: a layer test may be so far off, which changes answers that were nearly tied
+# A first look gets a second chance to be wrong. With its interval widened by half, that is about 3 in 1,000.
+FIRST_LOOK_WIDENING = 1.5
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Each image with the full fit, and then a few with each refit."""
+
+    test: str
+    photos: list[str]
+    numbers: Codes  # of each pass's image
+    fits: Codes
+
+    @classmethod
+    def on(cls, test: str, photos: list[str]) -> "Trials":
+        refits = np.repeat(np.arange(1, 1 + REFITTED), min(PHOTOS_PER_REFIT, len(photos)))
+        # The refits' images are spread evenly, since the class's own come before the others.
+        spread = np.linspace(0, len(photos), len(refits), endpoint=False).astype(np.intp).reshape(-1, REFITTED).T
+        numbers = np.concatenate([np.arange(len(photos)), spread.ravel()])
+        return cls(test, photos, numbers, np.concatenate([np.zeros(len(photos), np.intp), refits]))
+
+    def first_third(self) -> tuple["Trials", NDArray[np.bool_]]:
+        """The passes of the first third of the images, among which each refit has one, and which passes those are."""
+        count = len(self.photos) // PHOTOS_PER_REFIT
+        is_first = self.numbers < count
+        return Trials(self.test, self.photos[:count], self.numbers[is_first], self.fits[is_first]), is_first
+
+
+def has_first_third(photos: list[str]) -> bool:
+    return len(photos) >= PHOTOS_PER_REFIT * FEWEST_IN_FIRST_THIRD
+
+
+def is_settled(effect: Effect, gap: float, erased: Values) -> bool:
+    """Whether the first images show that the effect is within a layer test's own error, where it decides nothing.
+
+    `erased` says how much is taken from each of all the images. If the others lose more, as where a rare cue lies among
+    them, the effect is taken to be larger by as much.
+    """
+    reach = max(effect["lead"] - effect["lead_low"], effect["lead_high"] - effect["lead"])
+    farthest = abs(effect["lead"]) + FIRST_LOOK_WIDENING * reach
+    in_first = float(erased[: effect["photos"]].mean())
+    return bool(farthest * max(in_first, float(erased.mean())) < LAYER_ERROR * gap * in_first)
