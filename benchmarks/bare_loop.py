@@ -15,7 +15,7 @@ import tensorflow as tf
 from PIL import Image, ImageOps
 
 LAYERS = ["stack1_block1_out", "stack2_block1_out", "stack3_block0_out"]
-BATCH, ZEBRA = 8, 340  # the fastest batch on a CPU, as for the product
+BATCH, ZEBRA = 16, 340  # the fastest batch on a CPU, as for the product
 SIGNATURE = [tf.TensorSpec([None, 224, 224, 3])]
 
 

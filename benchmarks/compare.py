@@ -2,9 +2,11 @@
 
 usage: python benchmarks/compare.py PHOTOS CAPTUM_PYTHON [MEASURE ...]
 
-The measures are captum, grid, idle, default, many, large, thesis, extraction, photos and concepts. ROUNDS in the
-environment says how often the slower side of a comparison runs. KEEP names a folder to leave the runs in.
-PHOTOS holds the folders zebra, striped, dotted and zigzagged (50 photos or more each) and random (2,500 or more).
+The measures are captum, reliance, large, all_layers, grid, idle, default, many, thesis, extraction, photos and
+concepts. ROUNDS in the environment says how often the slower side of a comparison runs. KEEP names a folder to leave
+the runs in.
+PHOTOS holds the folders zebra, striped, dotted and zigzagged (50 photos or more each) and random (2,500 or more). Any
+further folders are taken as concepts in the measure of reliance.
 """
 
 import os
@@ -19,7 +21,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from large_studies import large_report, many_concepts, thesis
+from large_studies import all_layers, large_report, many_concepts, thesis
+from linked_studies import linked
 from timing import BIN, CORES, Ratio, Timed, profile, serialised, timed
 
 from robust_tcav.core.files import write_json
@@ -29,6 +32,14 @@ HERE = Path(__file__).absolute().parent
 ROUNDS = int(os.environ.get("ROUNDS") or 2)
 KEEP = os.environ.get("KEEP")
 FIRST_RELEASE = "43f01fd"
+TORCH_MODEL = {
+    "source": f"{HERE / 'resnet18.py'}:ResNet18",
+    "layers": ["taps.layer2_1", "taps.layer3_1", "taps.layer4_0"],
+    "size": 224,
+    "preprocess": {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]},
+    "gradient": "logit",
+}
+FRAMEWORKS = {"PyTorch": {"models": {"resnet18": TORCH_MODEL}}, "Keras": {}}
 FOLDERS = {"zebra": 50, "striped": 50, "dotted": 50, "zigzagged": 50, "random": 2500}
 
 
@@ -69,18 +80,11 @@ class Benchmark:
             shutil.rmtree(folder := self.scratch / "captum", ignore_errors=True)
             return timed([self.captum_python, HERE / "captum_baseline.py", self.photos], folder)
 
-        model = {
-            "source": f"{HERE / 'resnet18.py'}:ResNet18",
-            "layers": ["taps.layer2_1", "taps.layer3_1", "taps.layer4_0"],
-            "size": 224,
-            "preprocess": {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]},
-            "gradient": "logit",
-        }
         ours = {
-            ("the small job in PyTorch", 14): {"models": {"resnet18": model}},
-            ("the small job in Keras", 12): {},
-            ("PyTorch with reliance", 9): {"models": {"resnet18": model}, "reliance": True},
-            ("Keras with reliance", 9): {"reliance": True},
+            ("the small job in PyTorch", 14): FRAMEWORKS["PyTorch"],
+            ("the small job in Keras", 12): FRAMEWORKS["Keras"],
+            ("PyTorch with reliance", 14): FRAMEWORKS["PyTorch"] | {"reliance": True},
+            ("Keras with reliance", 14): FRAMEWORKS["Keras"] | {"reliance": True},
         }
         theirs, rounds = serialised(
             baseline, lambda: [(self.cold(**keys), profile(self.scratch / "cold")) for keys in ours.values()], ROUNDS
@@ -135,16 +139,31 @@ class Benchmark:
 
     def more_concepts(self) -> Iterator[Ratio]:
         """Each has 50 photos of its own, and the negatives come from the rest of the pool."""
-        files = sorted((self.photos / "random").iterdir())
-        folders = {str(number): files[50 * number :][:50] for number in range(30)} | {"pool": files[1500:]}
-        for name, photos in folders.items():
-            (self.scratch / "cut" / name).mkdir(parents=True)
-            for file in photos:
-                (self.scratch / "cut" / name / file.name).symlink_to(file)
-        concepts = {name: self.scratch / "cut" / name for name in folders if name != "pool"}
-        negatives = self.negatives(10, 50) | {"pool": self.scratch / "cut/pool"}
-        many = partial(self.cold, concepts=concepts, negatives=negatives)
+        many = partial(self.cold, **self.with_concepts(30, []))
         yield Ratio("30 concepts, against 3", *serialised(many, self.cold, 1), "at most 12")
+
+    def reliance(self) -> Iterator[Ratio | str]:
+        """Random photos make up the number of concepts."""
+        named = [folder for folder in sorted(self.photos.iterdir()) if folder.is_dir()]
+        concepts = self.with_concepts(20, [folder for folder in named if folder.name not in ("zebra", "random")])
+        for name, model in FRAMEWORKS.items():
+            without = partial(self.cold, **concepts, **model)
+            runs, other_runs = serialised(
+                lambda run=without: (run(reliance=True), profile(self.scratch / "cold")), without, ROUNDS
+            )
+            measure = f"20 concepts with reliance in {name}, against the same without"
+            yield Ratio(measure, [run for run, _ in runs], other_runs, "at most 1.4")
+            yield runs[-1][1]
+
+    def with_concepts(self, count: int, folders: list[Path]) -> dict[str, Any]:
+        """A study's keys for so many concepts: these folders, and then random photos that are not negatives."""
+        files = sorted((self.photos / "random").iterdir())
+        cut = self.scratch / f"{count} concepts"
+        concepts = {folder.name: {"path": folder, "count": 50} for folder in folders[:count]}
+        for number in range(count - len(concepts)):
+            concepts[f"random {number}"] = linked(cut / str(number), files[50 * number :][:50])
+        pool = linked(cut / "pool", files[50 * count :])
+        return {"concepts": concepts, "negatives": self.negatives(10, 50) | {"pool": pool}}
 
     def idle(self) -> Iterator[Ratio]:
         def again() -> Timed:
@@ -159,11 +178,13 @@ class Benchmark:
 
 MEASURES = {
     "captum": Benchmark.captum,
+    "reliance": Benchmark.reliance,
+    "large": lambda of: large_report(of.photos, of.scratch / "large", ROUNDS),
+    "all_layers": lambda of: all_layers(of.photos, of.scratch / "all_layers"),
     "grid": Benchmark.grid,
     "idle": Benchmark.idle,
     "default": Benchmark.default,
     "many": lambda of: many_concepts(of.photos, of.scratch / "many"),
-    "large": lambda of: large_report(of.photos, of.scratch / "large", ROUNDS),
     "thesis": lambda of: thesis(of.photos, of.scratch / "thesis"),
     "extraction": Benchmark.extraction,
     "photos": Benchmark.more_photos,

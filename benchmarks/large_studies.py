@@ -8,16 +8,18 @@ from typing import Any
 
 import yaml
 from PIL import Image
-from timing import BIN, CORES, Ratio, Timed, profile, seconds_by_stage, timed
+from timing import BIN, CORES, Ratio, Timed, cpu_seconds_of, profile, seconds_by_stage, timed
 
 from robust_tcav.core.files import write_json
 
+REPOSITORY = Path(__file__).absolute().parents[1]
+SNAKEMAKE = "robust_tcav.runner.snakemake_main"
 STAND_INS = {"classes": 150, "concepts": 50, "pool": 5200}
 
 
-def run(study: dict[str, Any], folder: Path) -> Timed:
+def run(study: dict[str, Any], folder: Path, *targets: str) -> Timed:
     write_json(folder / "study.yaml", study | {"name": "study"})
-    return timed([BIN / "robust-tcav", "run", "study.yaml", "--cores", str(CORES)], folder)
+    return timed([BIN / "robust-tcav", "run", "study.yaml", *targets, "--cores", str(CORES)], folder)
 
 
 def many_concepts(photos: Path, folder: Path) -> Iterator[str]:
@@ -31,18 +33,22 @@ def many_concepts(photos: Path, folder: Path) -> Iterator[str]:
 def large_report(photos: Path, folder: Path, rounds: int) -> Iterator[Ratio | str]:
     from large_report import CLASSES, CONCEPTS, MODELS, SIZE, large_study
 
-    parts, wholes = [], []
+    parts, own_times, wholes = [], [], []
     for own in (folder / str(number) for number in range(rounds)):
-        wholes.append(run(large_study(photos, own / "photos", MODELS, CLASSES, CONCEPTS, SIZE), own))
+        study = large_study(photos, own / "photos", MODELS, CLASSES, CONCEPTS, SIZE)
+        with cpu_seconds_of(SNAKEMAKE) as used:
+            wholes.append(run(study, own))
+        own_times.append(Timed(used[-1], 0, ""))
         seconds = seconds_by_stage(own)
         parts.append(Timed(seconds["draw_figure"] / CORES + seconds["write_report"], 0, ""))  # the report runs alone
-    yield Ratio("figures and report, in 5 × 10 × 20", parts, wholes, "under 0.2")
+    yield Ratio("Snakemake's own CPU time, against the run's, in 5 × 10 × 20", own_times, wholes, "at most 0.15")
+    yield Ratio("figures and report, in the same", parts, wholes, "under 0.2")
     yield profile(own)
 
 
-def thesis(photos: Path, folder: Path) -> Iterator[str]:
-    """All of studies/thesis.yaml, with random weights, on crops of the random photos."""
-    study = yaml.safe_load((Path(__file__).parents[1] / "studies" / "thesis.yaml").read_text(encoding="utf-8"))
+def thesis_study(photos: Path, folder: Path) -> dict[str, Any]:
+    """studies/thesis.yaml, with random weights, on crops of the random photos."""
+    study = yaml.safe_load((REPOSITORY / "studies" / "thesis.yaml").read_text(encoding="utf-8"))
     crops = itertools.product(range(0, 32, 8), sorted((photos / "random").iterdir()))
 
     def filled(name: str, count: int) -> Path:
@@ -58,9 +64,22 @@ def thesis(photos: Path, folder: Path) -> Iterator[str]:
             kept = {key: keys[key] for key in keys.keys() & {"label", "concepts", "category"}}
             study[role][name] = kept | {"path": filled(name, STAND_INS[role])}
     study["negatives"]["pool"] = filled("pool", STAND_INS["pool"])
-    seconds = run(study, folder).seconds
+    return study
+
+
+def thesis(photos: Path, folder: Path) -> Iterator[str]:
+    seconds = run(thesis_study(photos, folder), folder).seconds
     stored = sum(pack.stat().st_size for pack in folder.glob("data/store/**/*.h5")) / 1e9
     logs = "".join(log.read_text() for log in folder.glob("data/logs/*/*.log"))
     memory = max(map(int, re.findall(r"at most (\d+) MB", logs))) / 1000
     yield f"| the thesis's study | {seconds:.0f} | | a store of {stored:.1f} GB | under 10 GB | {memory:.1f} |"
     yield profile(folder)
+
+
+def all_layers(photos: Path, folder: Path) -> Iterator[str]:
+    """That one job of the thesis's study, which runs on one core."""
+    study = thesis_study(photos, folder)
+    study["experiments"] = {"all_layers": study["experiments"]["all_layers"]}
+    study["cavs"]["methods"] = study["experiments"]["all_layers"]["methods"]
+    run(study, folder, "reports/study/tables/all_layers.csv")
+    yield f"| all_layers in the thesis's study | {seconds_by_stage(folder)['run_experiment']:.0f} | | | at most 180 |"

@@ -5,11 +5,15 @@ import re
 import statistics
 import subprocess
 import sys
+import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import psutil
 
 BIN = Path(sys.executable).parent
 CORES = 2
@@ -58,6 +62,28 @@ def timed(command: list[Any], folder: Path) -> Timed:
     if status:
         sys.exit(f"{command} failed:\n{output}")
     return Timed(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9, output)
+
+
+@contextmanager
+def cpu_seconds_of(module: str) -> Iterator[list[float]]:
+    """Readings of the CPU time of the process below this one that runs a module. Its children do not count."""
+
+    def watch() -> None:
+        while not finished.wait(0.25):
+            for process in psutil.Process().children(recursive=True):
+                with suppress(psutil.Error):
+                    if module in process.cmdline() and module not in process.parent().cmdline():
+                        readings.append(process.cpu_times().user + process.cpu_times().system)
+
+    readings: list[float] = []
+    finished = threading.Event()
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield readings
+    finally:
+        finished.set()
+        watcher.join()
 
 
 def seconds_by_stage(folder: Path) -> Counter[str]:

@@ -19,6 +19,7 @@ dependencies:
       - pandas==3.1.2
       - pillow==13.0.0
       - pooch==1.9.0
+      - psutil==7.2.2
       - pydantic==2.14.4
       - pynndescent==0.6.0
       - pyyaml==6.0.5

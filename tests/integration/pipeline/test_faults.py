@@ -35,6 +35,9 @@ def scale(pixels):
         file.unlink()
         if fault == "full":
             resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+        elif fault == "SIGTERM":  # to the command alone
+            os.kill(int(group), signal.SIGTERM)
+            time.sleep(60)
         else:
             os.killpg(int(group), signal.Signals[fault])
             os.kill(os.getpid(), signal.SIGKILL) if fault == "SIGKILL" else time.sleep(1)
@@ -68,10 +71,11 @@ def finish(run):
 
 @pytest.mark.acceptance
 def test_the_photos_extracted_before_a_fault_are_kept(project, undisturbed):
-    write_photos(project.folder / "photos" / "more", 1000, 10)
+    write_photos(project.folder / "photos" / "more", 1400, 10)
     project.study = undisturbed.study | {"concepts": {"red": "photos/red", "more": "photos/more"}}
     stored = [0]
-    for fault, said in {"SIGKILL": "", "SIGINT": "resumes the run", "full": "Error: "}.items():
+    faults = {"SIGKILL": "", "SIGINT": "resumes the run", "SIGTERM": "resumes the run", "full": "Error: "}
+    for fault, said in faults.items():
         with project.start() as run:
             (project.folder / "fault").write_text(f"{fault} {run.pid}")
             stopped = finish(run)
@@ -80,7 +84,7 @@ def test_the_photos_extracted_before_a_fault_are_kept(project, undisturbed):
         assert "Traceback" not in stopped.output
         stored.append(len(RowStore(next(project.folder.glob("data/store/*/activations/first"))).index))
         assert stored[-1] >= stored[-2] + 256
-    assert project.make_tables().photos_seen == PHOTOS + 1000 - stored[-1]
+    assert project.make_tables().photos_seen == PHOTOS + 1400 - stored[-1]
     scores = project.table("scores").query("concept == 'red'").reset_index(drop=True)
     pd.testing.assert_frame_equal(scores, undisturbed.table("scores"), rtol=1e-4, atol=1e-5)
 

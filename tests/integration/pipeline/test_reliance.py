@@ -163,6 +163,20 @@ def test_results_show_themselves_in_a_notebook(project):
     assert ("&lt;b&gt;" in page, "<b>" in page) == (True, False)
 
 
+def test_erasing_stops_early_only_where_the_effect_is_tiny_and_nothing_rests_on_it():
+    seas = marked(noise(100, 4, SEA))
+
+    def erased(on_mark, **keys):
+        concepts = {"mark": PHOTOS["marked"]}
+        results = robust_tcav.score(mark_network(on_mark), {"sea": seas}, concepts, PHOTOS["random"], **KEYS | keys)
+        return results.tables["reliance"].loc[0, "photos"], results.ranking.loc[0, "finding"]
+
+    assert erased(0) == (25, "does not rely")
+    assert erased(32) == (100, "relies")
+    assert erased(0, min_reliance=0.5) == (100, "does not rely")
+    assert erased(0, rejects="mark")[0] == 100
+
+
 def test_a_flat_layer_has_reliance_too():
     row = scored(mark_network(32), {"mark": PHOTOS["marked"]}, layers="pooled").ranking.iloc[0]
     assert (row["finding"], row["reliance"]) == ("relies", pytest.approx(4, rel=0.2))

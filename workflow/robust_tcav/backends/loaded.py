@@ -166,7 +166,7 @@ class LoadedModel:
 
     def batch_size(self) -> int:
         """On a CPU, a batch that outgrows the cache is slower by the image. A GPU wants more at once."""
-        pixels = (32 if self.network.uses_gpu() else 8) * 224**2
+        pixels = (32 if self.network.uses_gpu() else 16) * 224**2
         return max(1, min(64, self._most_at_once, pixels // math.prod(self.framing.sides)))
 
     def preprocess(self, pixels: NDArray[Any]) -> Values:

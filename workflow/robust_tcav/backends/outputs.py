@@ -28,10 +28,12 @@ def target_of(kind: GradientKind) -> Target:
 
 def target_values(logits: Floats, label: int, target: Target, head: Head) -> Floats:
     """What the stored gradient is the gradient of."""
-    has_rivals = (target, head) == ("log_odds", "softmax")
-    others = np.logaddexp.reduce(np.delete(logits, label, axis=-1), axis=-1) if has_rivals else 0
-    values: Floats = logits[..., label] - others
-    return values
+    values: Floats = logits[..., label]
+    if (target, head) == ("log_odds", "softmax"):
+        rivals = np.delete(logits, label, axis=-1)
+        highest = rivals.max(axis=-1)
+        return values - highest - np.log(np.exp(rivals - highest[..., None]).sum(axis=-1))
+    return values.copy()
 
 
 def output_values(logits: Floats, label: int, kind: GradientKind, head: Head) -> Floats:

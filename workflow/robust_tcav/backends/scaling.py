@@ -27,7 +27,9 @@ def affine(description: str, scale: Any, offset: Any) -> Scaling:
     def apply(pixels: Any) -> Any:
         """NumPy is slow over rows of three values, so the numbers are repeated along the image's width."""
         row = np.broadcast_shapes(pixels.shape[-2:], scale.shape, offset.shape)
-        return pixels * np.broadcast_to(scale, row).copy() + np.broadcast_to(offset, row).copy()
+        scaled = pixels * np.broadcast_to(scale, row).copy()
+        scaled += np.broadcast_to(offset, row).copy()
+        return scaled
 
     return Scaling(description, apply)
 

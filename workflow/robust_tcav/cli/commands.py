@@ -5,7 +5,6 @@ import gc
 import itertools
 import os
 import shlex
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -208,6 +207,7 @@ def run(
     gc.disable()  # this process only imports and waits
     atexit.register(gc.freeze)
     from robust_tcav.cli.release import FAILED, PARTIAL_RUN, clear_junit, finish_check, prepare_check
+    from robust_tcav.cli.stopping import stopping_on_signals
     from robust_tcav.cli.targets import check_targets
     from robust_tcav.core.files import read_json
     from robust_tcav.runner import launch
@@ -233,7 +233,7 @@ def run(
         if is_checked:
             prepare_check(settings, fail_on_rejected)
         libraries = [] if profile or launch.is_inquiry(words) else launch.libraries_needed(settings)
-        with _stopping_on_ctrl_c():
+        with stopping_on_signals():
             if not (verbose or launch.is_inquiry(words)):
                 log = Path(paths.log("snakemake", report.name))
                 launch.run_quietly(command, log, sys.stderr, libraries)
@@ -295,6 +295,23 @@ def clean(
     typer.echo(f"{'Would free' if dry_run else 'Freed'} {filesize.decimal(sum(freed.values()))}.")
 
 
+@app.command("check-gpu")
+def check_gpu(
+    device: Annotated[str, typer.Option(help="cuda, cuda:N, or cpu to check the CPU against itself.")] = "cuda",
+    images: Annotated[int, typer.Option(min=1, max=10_000, help="How many images the extraction is timed on.")] = 1000,
+) -> None:
+    """Run every step on the CPU and on a GPU, in PyTorch, and compare the numbers. Exit with 3 if they differ."""
+    from robust_tcav.cli.release import FAILED
+    from robust_tcav.core.extras import required
+
+    with _errors_as_messages():
+        required("torch")
+        from robust_tcav.cli.gpu_check import check
+
+        if not check.check_gpu(device, images, typer.echo):
+            raise typer.Exit(FAILED)
+
+
 @app.command()
 def schema() -> None:
     """Print the study file's JSON schema, for editors."""
@@ -331,24 +348,6 @@ def _model_keys(
 def _run_command(study: Path) -> str:
     data_dir = ["--data-dir", str(paths.data())] if os.environ.get(paths.DATA_VARIABLE) else []
     return shlex.join(["robust-tcav", "run", str(study), *data_dir])
-
-
-@contextmanager
-def _stopping_on_ctrl_c() -> Iterator[None]:
-    """It reaches Snakemake too, which must be left to stop its jobs."""
-    pressed = []
-
-    def note(*_: object) -> None:
-        pressed.append(True)
-        typer.echo("Stopping. The same command resumes the run.", err=True)
-
-    signal.signal(signal.SIGINT, note)
-    try:
-        yield
-    except StudyError:
-        if not pressed:
-            raise
-        raise typer.Exit(128 + signal.SIGINT) from None
 
 
 @contextmanager

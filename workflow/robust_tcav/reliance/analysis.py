@@ -23,7 +23,7 @@ from robust_tcav.reliance.rows import PartRow
 from robust_tcav.reliance.set_comparison import SetComparison
 from robust_tcav.reliance.settings import RelianceSettings
 from robust_tcav.reliance.tested_images import TestedImages
-from robust_tcav.reliance.trials import has_first_third
+from robust_tcav.reliance.trials import has_first_look
 from robust_tcav.steps.analysis import Analysis
 from robust_tcav.store.stored_model import StoredModel
 
@@ -165,7 +165,7 @@ class RelianceAnalysis:
             words_are_shown=words.regions.is_shown if words else None,
             component=component,
             most_photos=min(self.most_photos, 2 * len(photos)),
-            gap=gap if has_first_third(photos) and not needs_all else None,
+            gap=gap if has_first_look(photos) and not needs_all else None,
         )
 
     def additions(self) -> dict[str, Addition]:

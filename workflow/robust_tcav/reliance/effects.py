@@ -39,7 +39,7 @@ def measures_of(logits: Floats, label: int, head: Head, is_contender: NDArray[np
     answer brings every other class closer to that answer, which says nothing about this one.
     """
     lead = leads(logits, label, head)
-    if head == "softmax":
+    if head == "softmax" and not np.all(is_contender):
         over_median = logits[..., label] - np.median(np.delete(logits, label, axis=-1), axis=-1)
         lead = np.where(is_contender, lead, over_median)
     is_taken = is_predicted(logits, label, head) & (head not in NUMBERS)

@@ -19,7 +19,7 @@ from robust_tcav.reliance.finder import SoughtConcept
 from robust_tcav.reliance.likeness import IN_LAYERS, IN_OUTPUT, LEAST_IN_PIXELS, likeness, share_beyond
 from robust_tcav.reliance.negatives import LayerImages
 from robust_tcav.reliance.readings import excess, ranks_of, shortfall
-from robust_tcav.reliance.resampling import REFITTED, refit_errors
+from robust_tcav.reliance.resampling import refit_errors
 from robust_tcav.reliance.rows import EffectRow, Example, LayerFacts, LayerRow, effect_row
 from robust_tcav.reliance.trials import Trials, is_settled
 from robust_tcav.store.stored_model import StoredModel
@@ -101,7 +101,7 @@ class LayerTests(LayerImages):
         for head in of.model.info.possible_heads:
             differences = Outcomes(with_cue, without, self.label, head).differences()
             differences[CHANGED] *= is_counted[trials.numbers]
-            shifts = (differences - differences[:, trials.numbers])[:, count:].reshape(len(MEASURES), REFITTED, -1)
+            shifts = (differences - differences[:, trials.numbers])[:, count:].reshape(len(MEASURES), trials.refits, -1)
             errors = refit_errors(shifts, self.concept_photos, self.design, self.seed)
             counts = Outcomes(with_cue[:count], without[:count], self.label, head).counts()
             effect = mean_effect(differences[:, :count], trials.photos, counts, self.design, self.seed, errors)
@@ -118,7 +118,7 @@ class LayerTests(LayerImages):
 
         def run(is_chosen: NDArray[np.bool_]) -> None:
             chosen = np.flatnonzero(is_chosen)
-            batches = math.ceil(len(chosen) / (4 * of.model.batch_size()))  # late layers' weights are read once a batch
+            batches = math.ceil(len(chosen) / (2 * of.model.batch_size()))  # late layers' weights are read once a batch
             for batch in np.array_split(chosen, batches) if batches else ():
                 photos = [trials.photos[number] for number in trials.numbers[batch]]
                 places = self.places(of.store, layer, photos).of(slice(None))
@@ -127,7 +127,7 @@ class LayerTests(LayerImages):
                 )
 
         if self.gap and trials.test == ERASE:
-            first, is_first = trials.first_third()
+            first, is_first = trials.first_look()
             run(is_waiting & is_first)
             effects = self._effects(first, logits[is_first], of, layer)
             erased = amounts[: len(trials.photos)].sum(axis=1)

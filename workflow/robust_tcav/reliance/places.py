@@ -39,13 +39,19 @@ class Places:
 
     def means(self) -> Floats:
         """Each image's mean place."""
-        return np.concatenate([block.mean(axis=1, dtype=np.float64) for _, block in self.blocks()])
+        return np.concatenate([_mean_places(block) for _, block in self.blocks()])
 
     def weighted_means(self, weights: Values) -> Values:
         """A mean place for each row of `weights`, which has a column for each image."""
-        sums = sum(weights[:, photos] @ block.mean(axis=1, dtype=np.float64) for photos, block in self.blocks())
+        sums = sum(weights[:, photos] @ _mean_places(block) for photos, block in self.blocks())
         means: Values = (sums / weights.sum(axis=1, keepdims=True)).astype(np.float32)
         return means
+
+
+def _mean_places(block: Values) -> Floats:
+    """As a product, which is several times as fast."""
+    means: Floats = (np.ones(block.shape[1], np.float32) @ block).astype(np.float64) / block.shape[1]
+    return means
 
 
 def grid_of(shape: Sequence[int], height: int, width: int) -> tuple[int, int] | None:

@@ -21,9 +21,11 @@ def reading_profile(readings: Values) -> Values:
 
 
 def ranks_of(readings: Values, ordered: Values, rng: np.random.Generator) -> Floats:
-    """Among these sorted ones. Equal readings, as in a blank region, share out their ranks at random."""
+    """Among these sorted ones, which include them. Equal readings, as in a blank region, get their ranks at random."""
     below = np.searchsorted(ordered, readings, "left")
-    not_above = np.searchsorted(ordered, readings, "right")
+    not_above = below + 1
+    is_tied = ordered[np.minimum(not_above, len(ordered) - 1)] == readings  # searching is slow, and ties are rare
+    not_above[is_tied] = np.searchsorted(ordered, readings[is_tied], "right")
     ranks: Floats = (below + rng.random(readings.shape) * (not_above - below)) / len(ordered)
     return ranks
 

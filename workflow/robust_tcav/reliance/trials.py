@@ -1,4 +1,4 @@
-"""The passes of one layer test through the rest of the network, and when a third of them is enough."""
+"""The passes of one layer test through the rest of the network, and when a quarter of them is enough."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,8 @@ from robust_tcav.reliance.resampling import REFITTED
 from robust_tcav.reliance.rows import Effect
 
 PHOTOS_PER_REFIT = 3  # every trial is a pass, so only the full fit gets all images
-FEWEST_IN_FIRST_THIRD = 25  # images: the interval of fewer would be too unsure to stop on
+FEWEST_IN_FIRST_LOOK = 25  # images: the interval of fewer would be too unsure to stop on
+FIRST_LOOK = 0.25  # of the images
 LAYER_ERROR = 0.05  # of the gap: a layer test may be so far off, which changes answers that were nearly tied
 # A first look gets a second chance to be wrong. With its interval widened by half, that is about 3 in 1,000.
 FIRST_LOOK_WIDENING = 1.5
@@ -34,15 +35,19 @@ class Trials:
         numbers = np.concatenate([np.arange(len(photos)), spread.ravel()])
         return cls(test, photos, numbers, np.concatenate([np.zeros(len(photos), np.intp), refits]))
 
-    def first_third(self) -> tuple["Trials", NDArray[np.bool_]]:
-        """The passes of the first third of the images, among which each refit has one, and which passes those are."""
-        count = len(self.photos) // PHOTOS_PER_REFIT
+    @property
+    def refits(self) -> int:
+        return int(self.fits.max())
+
+    def first_look(self) -> tuple["Trials", NDArray[np.bool_]]:
+        """The passes of the first images, and which passes those are. Most refits have one, and none has two."""
+        count = int(FIRST_LOOK * len(self.photos))
         is_first = self.numbers < count
         return Trials(self.test, self.photos[:count], self.numbers[is_first], self.fits[is_first]), is_first
 
 
-def has_first_third(photos: list[str]) -> bool:
-    return len(photos) >= PHOTOS_PER_REFIT * FEWEST_IN_FIRST_THIRD
+def has_first_look(photos: list[str]) -> bool:
+    return FIRST_LOOK * len(photos) >= FEWEST_IN_FIRST_LOOK
 
 
 def is_settled(effect: Effect, gap: float, erased: Values) -> bool:
