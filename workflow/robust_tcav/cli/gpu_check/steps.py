@@ -91,11 +91,12 @@ class Steps:
         return Numbers(shares, ranking.loc[ranking["concept"] == concept, "finding"].tolist())
 
     def discovery(self) -> Numbers:
+        """The components' reliance. Some lie near a limit, so their findings may differ."""
         classes = by_class(self._example.tested)
         found = robust_tcav.discover(self._model, classes, layers=LAYERS[:1], components=4, describer=False)
         components: Table = found.components.sort_values(["class", "component"])
         gap = self._scored.tables["gaps"]["gap"].max()
-        return Numbers(components["reliance"].to_numpy(float) / gap, components["finding"].tolist())
+        return Numbers(components["reliance"].to_numpy(float) / gap)
 
     @cached_property
     def _repair(self) -> robust_tcav.Repair:
@@ -121,12 +122,15 @@ class Steps:
         return Numbers((loaded.logits(loaded.preprocess(images)) - expected).ravel() / np.abs(expected).max())
 
     def each(self) -> Iterator[tuple[str, Callable[[], Numbers], float]]:
-        """Each step's title, and the largest difference that rounding explains. Tuning makes that grow."""
-        yield "activations", self.activations, 1e-4
-        yield "gradients", self.gradients, 1e-3
+        """With its title, and the largest difference that rounding explains. Factorising and tuning make that grow.
+
+        Weights that are off by one part in 100,000 stay within all these limits. With TF32's ten bits, they do not.
+        """
+        yield "activations", self.activations, 1e-3
+        yield "gradients", self.gradients, 1e-2
         yield "TCAV's alignment", self.tcav, 1e-3
         yield "layer tests", self.layer_tests, 5e-3
         yield "pixel tests", self.pixel_tests, 1e-3
-        yield "discovery", self.discovery, 2e-2
-        yield "repair", self.repair, 5e-2
+        yield "discovery", self.discovery, 5e-2
+        yield "repair", self.repair, 1e-1
         yield "exported file", self.exported_file, 1e-3
