@@ -120,6 +120,33 @@ def test_the_saved_copy_erases_and_tuning_moves_only_the_copys_later_weights(bui
     assert (saved.info.repaired_layers, np.array_equal(model.logits(INPUTS), before)) == ([layer], True)
 
 
+class OnlyInFloat32(nn.Module):
+    def forward(self, values):
+        assert values.dtype == torch.float32
+        return values
+
+
+@pytest.mark.parametrize(
+    ("further", "offset", "is_rounded"),
+    [(nn.Identity(), 0, True), (OnlyInFloat32(), 0, False), (nn.Identity(), 1000, False)],
+    ids=["usual", "it refuses", "its logits would be lost"],
+)
+def test_a_large_model_is_tuned_in_bfloat16_only_if_that_suits_it(further, offset, is_rounded, monkeypatch):
+    monkeypatch.setattr("robust_tcav.backends.torch.tuning.has_bfloat16", lambda device: True)
+    torch.manual_seed(0)
+    later = [nn.Flatten(), nn.Linear(216, 5000), further, nn.ReLU(), nn.Linear(5000, 3)]
+    later[-1].bias.data += offset
+    model = Model(nn.Sequential(nn.Conv2d(3, 6, 3), *later), pixels=(0, 1), size=8).loaded
+    activations = np.random.default_rng(0).normal(size=(5, 216)).astype(np.float32)
+    _, tuner = first_tuner(model, ["0"], False)
+    before, seen = tuner.logits(activations, INPUTS), []
+    tuner.start(tuner.weights(), [1e-5] * len(tuner.weights()))
+    tuner.step(activations, INPUTS, lambda logits: seen.append(logits) or -np.eye(3, dtype=np.float32)[[1] * 5], 1)
+    assert np.array_equal(seen[0], before) != is_rounded
+    assert seen[0] == pytest.approx(before, abs=0.01)
+    assert (tuner.logits(activations, INPUTS)[:, 1] > before[:, 1]).all()
+
+
 def test_a_layer_inside_a_backbone_that_cannot_be_taken_apart_can_be_constrained():
     model = Model(keras_hub_vit(), pixels=(0, 1)).loaded
     layers = model.info.choose_layers(None, "layers")[:1]

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from PIL import Image
 
+from robust_tcav.backends.torch.precision import has_bfloat16
 from robust_tcav.backends.torch.zero_shot import text_embeddings
 from robust_tcav.core.blocks import Values
 from robust_tcav.core.extras import required
@@ -31,8 +32,9 @@ class ImageTextModel:
                 raise ValueError(f"it is a {config.model_type} model, which does not embed both images and texts")
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(name, **keys)
             self._processor = transformers.AutoImageProcessor.from_pretrained(name, **keys)
+            precision = torch.bfloat16 if has_bfloat16(self._device) else torch.float32
             model, report = transformers.AutoModel.from_pretrained(
-                name, dtype=self._precision(), output_loading_info=True, **keys
+                name, dtype=precision, output_loading_info=True, **keys
             )
             if report["missing_keys"]:
                 raise ValueError(f"its weights lack {min(report['missing_keys'])}")
@@ -44,14 +46,6 @@ class ImageTextModel:
                 "tokenizer and its image processor."
             ) from error
         self._model = model.to(self._device).eval()
-
-    def _precision(self) -> torch.dtype:
-        """Where bfloat16 is only emulated, it is several times slower."""
-        if self._device.type == "cuda":
-            has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
-        else:
-            has_bfloat16 = torch.cpu._is_avx512_bf16_supported()  # noqa: SLF001
-        return torch.bfloat16 if has_bfloat16 else torch.float32
 
     def of_images(self, images: Sequence[Image.Image]) -> Values:
         inputs = self._processor(images=list(images), return_tensors="pt").to(self._device, self._model.dtype)
