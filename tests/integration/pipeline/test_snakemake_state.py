@@ -48,6 +48,29 @@ def test_it_reads_how_snakemake_was_started(tmp_path, options, state):
     assert json.loads((tmp_path / "state.json").read_text()) == PLAIN | state
 
 
+def test_without_its_rate_limit_the_scheduler_sets_no_timers(tmp_path):
+    rules = """
+import threading
+from robust_tcav.runner.snakemake_state import SnakemakeState
+
+def start(wildcards):
+    if config["lifted"]:
+        SnakemakeState(workflow).lift_job_rate_limit()
+    return []
+
+rule all:
+    input: start
+    output: touch("done")
+
+onsuccess:
+    print("timers:", any(isinstance(thread, threading.Timer) for thread in threading.enumerate()), flush=True)
+"""
+    (tmp_path / "Snakefile").write_text(rules)
+    options = ["--cores", "1", "--forceall", "--max-jobs-per-timespan", "100/3s", "--config"]
+    assert "timers: False" in run_forked(snakemake, [*options, "lifted=1"], tmp_path)[1]
+    assert "timers: True" in run_forked(snakemake, [*options, "lifted=0"], tmp_path)[1]
+
+
 def test_nothing_else_reads_it():
     files = [REPOSITORY / "Snakefile", *REPOSITORY.glob("rules/*.smk"), *REPOSITORY.glob("workflow/**/*.py")]
     assert [file.name for file in files if re.search(r"\b_?workflow\.\w", file.read_text())] == ["snakemake_state.py"]

@@ -7,6 +7,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.svm import SVC
 
 from fits import fit_cavs
+from robust_tcav.cavs.fitting import Fitter, Pair
 from robust_tcav.cavs.methods import METHODS
 from robust_tcav.cavs.split import split
 from rows import some
@@ -121,3 +122,20 @@ def test_a_split_follows_the_seed_and_the_photos_but_not_their_order_or_the_nega
 def test_both_sides_are_always_trained_on_and_held_out(concept, negatives, test_fraction):
     for rows in some(split(names("c", concept), names("n", negatives), test_fraction, 0)):
         assert set(rows < concept) == {True, False}
+
+
+@given(problem=problems(), test_fraction=st.sampled_from([0.33, 0]), is_constant=st.booleans())
+def test_the_mean_alone_is_fitted_as_it_is_beside_other_methods(problem, test_fraction, is_constant):
+    x, concept, negatives = problem
+    rows = dict(zip(concept + negatives, x[[0] * len(x)] if is_constant else x, strict=True))
+    groups = {photo: f"group {number // 2}" for number, photo in enumerate(rows)}
+    pairs = [Pair(0, 0, concept, negatives), Pair(0, 1, concept, negatives[2:]), Pair(0, 2, negatives, concept)]
+
+    def fitted(*methods):
+        fitter = Fitter(methods={name: {} for name in methods}, seeds=SEEDS, test_fraction=test_fraction)
+        return fitter.fit_each("layer", pairs, lambda photos: np.stack([*map(rows.get, photos)]), groups)
+
+    for alone, beside in some(zip(fitted("mean"), fitted("mean", "median"), strict=True)):
+        assert np.isnan(alone.cavs["mean"].coefficients).all() == is_constant
+        for key in ("coefficients", "bias", "accuracy"):
+            np.testing.assert_allclose(getattr(alone.cavs["mean"], key), getattr(beside.cavs["mean"], key), 1e-9, 1e-9)

@@ -32,7 +32,7 @@ def target_values(logits: Floats, label: int, target: Target, head: Head) -> Flo
     if (target, head) == ("log_odds", "softmax"):
         rivals = np.delete(logits, label, axis=-1)
         highest = rivals.max(axis=-1)
-        return values - highest - np.log(np.exp(rivals - highest[..., None]).sum(axis=-1))
+        values = values - highest - np.log(np.exp(rivals - highest[..., None]).sum(axis=-1))
     return values.copy()
 
 

@@ -1,6 +1,6 @@
 """Unit CAVs of one concept against one negative set, over seeds and methods."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from robust_tcav.cavs.method import Method
 from robust_tcav.cavs.methods import METHODS
-from robust_tcav.cavs.span import TrainingSet
+from robust_tcav.cavs.span import TrainingSet, mean_difference
 from robust_tcav.cavs.split import split
 from robust_tcav.core import blocks
 from robust_tcav.core.blocks import Floats, Matrix
@@ -72,6 +72,46 @@ class Fitter(BaseModel):
 
     def method(self, name: str) -> Method:
         return METHODS[name].model_validate(self.methods.get(name, {}))
+
+    def fit_each(
+        self, layer: str, pairs: Sequence[Pair], rows_of: Callable[[Sequence[str]], Matrix], groups: Mapping[str, str]
+    ) -> Iterator[Contrast]:
+        """`rows_of` gives some images' activations. Put the pairs that share a side next to each other."""
+        sides = [(tuple(pair.concept), tuple(pair.negatives)) for pair in pairs]
+        if list(self.methods) == ["mean"]:
+            yield from self._mean_differences(layer, pairs, sides, rows_of, groups)
+            return
+        for pair, gram in zip(pairs, blocks.grams(sides, rows_of), strict=True):
+            yield self.fit(layer, pair, rows_of(pair.concept + pair.negatives), groups, gram)
+
+    def _mean_differences(
+        self,
+        layer: str,
+        pairs: Sequence[Pair],
+        sides: Sequence[tuple[Sequence[str], Sequence[str]]],
+        rows_of: Callable[[Sequence[str]], Matrix],
+        groups: Mapping[str, str],
+    ) -> Iterator[Contrast]:
+        """What `fit` gives for `mean`. Its coefficients are known beforehand, so it needs no whole Gram matrix."""
+        differences = []
+        for pair in pairs:
+            rows = np.zeros((self.seeds, len(pair.concept) + len(pair.negatives)))
+            for seed in range(self.seeds):
+                training, _ = split(pair.concept, pair.negatives, self.test_fraction, seed, groups)
+                rows[seed, training] = mean_difference(training < len(pair.concept))
+            differences.append(rows)
+        products = blocks.weighted_grams(sides, differences, rows_of)
+        for pair, rows, (along, squares) in zip(pairs, differences, products, strict=True):
+            lengths = np.sqrt(np.maximum(np.sum(along * rows, axis=1), 0))
+            lengths[lengths <= NO_DIRECTION * abs(rows) @ np.sqrt(squares)] = np.nan
+            bias = -np.sum(along * abs(rows), axis=1) / 2 / lengths
+            margins = along / lengths[:, None] + bias[:, None]
+            is_concept = np.arange(len(squares)) < len(pair.concept)
+            accuracy = [
+                balanced_accuracy(of_seed[is_held_out], is_concept[is_held_out])
+                for of_seed, is_held_out in zip(margins, rows == 0, strict=True)
+            ]
+            yield Contrast(layer, *pair, {"mean": Cavs(rows / lengths[:, None], bias, np.array(accuracy))})
 
     def fit(
         self, layer: str, pair: Pair, activations: Matrix, groups: Mapping[str, str], gram: Floats | None = None

@@ -52,6 +52,10 @@ class TrainingSet:
         return Boundary(axes @ (weights / lengths), float(bias))
 
     def mean_difference(self) -> Floats:
-        """The coefficients of the concept's mean less the negatives' mean."""
-        concept_count = int(self.is_concept.sum())
-        return np.where(self.is_concept, 1 / concept_count, -1 / (len(self.rows) - concept_count))
+        return mean_difference(self.is_concept)
+
+
+def mean_difference(is_concept: NDArray[np.bool_]) -> Floats:
+    """The coefficients of the concept's mean less the negatives' mean."""
+    concept_count = int(is_concept.sum())
+    return np.where(is_concept, 1 / concept_count, -1 / (len(is_concept) - concept_count))

@@ -59,6 +59,37 @@ def grams(pairs: Sequence[tuple[Key, Key]], matrix_of: Callable[[Key], Matrix]) 
     return (np.block([[sums[a, a], sums[a, b]], [sums[a, b].T, sums[b, b]]]) for a, b in pairs)
 
 
+def weighted_grams(
+    pairs: Sequence[tuple[Key, Key]], weights: Sequence[Floats], matrix_of: Callable[[Key], Matrix]
+) -> Iterator[tuple[Floats, Floats]]:
+    """For each of `grams`, its weights @ gram, and the gram's diagonal. A few rows of weights need far less work."""
+    matrices = {key: matrix_of(key) for pair in pairs for key in pair}
+    ends = np.cumsum([len(rows) for rows in weights])
+    # By matrix: the rows of all pairs' weights that take it, and their parts for it.
+    places: dict[Key, list[int]] = {key: [] for key in matrices}
+    parts: dict[Key, list[Floats]] = {key: [] for key in matrices}
+    for (a, b), rows, end in zip(pairs, weights, ends, strict=True):
+        first, second = np.split(rows, [matrices[a].shape[0]], axis=1)
+        for key, part in {a: first + second}.items() if a == b else ((a, first), (b, second)):
+            places[key] += range(end - len(rows), end)
+            parts[key].append(part)
+    stacked = {key: np.vstack(parts[key]) for key in matrices}
+    sums = {key: np.zeros(stacked[key].shape) for key in matrices}
+    squares = {key: np.zeros(matrices[key].shape[0]) for key in matrices}
+    height = 1 + sum(matrix.shape[0] for matrix in matrices.values()) // 4  # narrower blocks are slow to read
+    for columns in column_blocks(height, matrices[pairs[0][0]].shape[1]) if pairs else ():
+        blocks = {key: matrix[:, columns].astype(np.float64) for key, matrix in matrices.items()}
+        combined = np.zeros((ends[-1], blocks[pairs[0][0]].shape[1]))
+        for key, block in blocks.items():
+            combined[places[key]] += stacked[key] @ block
+            squares[key] += np.einsum("ij,ij->i", block, block)
+        for key, block in blocks.items():
+            sums[key] += combined[places[key]] @ block.T
+    for pair, rows, end in zip(pairs, weights, ends, strict=True):
+        own = [sums[key][places[key].index(end - len(rows)) :][: len(rows)] for key in pair]
+        yield np.hstack(own), np.concatenate([squares[key] for key in pair])
+
+
 def products(left: Matrix, right: Matrix) -> Floats:
     """left @ right.T"""
     total = np.zeros((left.shape[0], right.shape[0]))
@@ -81,13 +112,16 @@ def row_lengths(matrix: Matrix) -> Floats:
 
 def mean_and_variance(matrix: Matrix) -> tuple[Floats, float]:
     """The mean row, and the rows' variance summed over the columns."""
-    means, squares = [], 0.0
-    for columns in column_blocks(*matrix.shape):
-        block = matrix[:, columns].astype(np.float64)
-        means.append(block.mean(axis=0))
-        block -= means[-1]
+    count, width = matrix.shape
+    origin = matrix[:1, :][0].astype(np.float64)  # near the mean, so that little cancels
+    sums = np.zeros(width)
+    squares = 0.0
+    step = max(1, BLOCK_COLUMNS * 32 // width)  # whole rows are the quickest to read
+    for start in range(0, count, step):
+        block = matrix[start : start + step, :] - origin
+        sums += block.sum(axis=0)
         squares += float(np.vdot(block, block))
-    return np.concatenate(means), squares / max(matrix.shape[0] - 1, 1)
+    return origin + sums / count, max(0.0, squares - float(sums @ sums) / count) / max(count - 1, 1)
 
 
 def weighted_sum(weights: Floats, matrix: Matrix) -> Floats:

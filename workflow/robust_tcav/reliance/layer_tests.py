@@ -114,7 +114,7 @@ class LayerTests(LayerImages):
         """The passes that were needed, and the logits of each."""
         amounts = self._amounts(trials, of, layer, detectors)
         logits = of.logits(trials.photos)[trials.numbers]
-        is_waiting = amounts.any(axis=1)
+        is_waiting = np.asarray(amounts.any(axis=1))
 
         def run(is_chosen: NDArray[np.bool_]) -> None:
             chosen = np.flatnonzero(is_chosen)

@@ -161,7 +161,13 @@ class ShortAnswer:
         blocks += self.next_steps
         blocks += _first(self.verdicts, most, "TCAV verdict")
         blocks += (wrapped_line(f"Warning: {text}") for text in self.warnings)
-        return "\n".join([*blocks, *map(wrapped_line, _first(self.release.lines, most, "check"))]) + "\n"
+        blocks += map(wrapped_line, _first(self.release.lines, most, "check"))
+        for name in self.records if self.release.result else ():
+            for new in (new for new in self.new_models(name) if new.file):
+                blocks.append(
+                    wrapped_line(f"Those checks are of the original {name}. Its repair, {new.file}, gets {new.result}.")
+                )
+        return "\n".join(blocks) + "\n"
 
     def long_text(self, further: Sequence[str] = ()) -> str:
         """All of it, and then the evidence. `further` are paragraphs for the end."""

@@ -4,6 +4,7 @@ Unlike float16, this suits gradients of any size.
 """
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ EXACT = 32
 RUN = 64  # values
 
 
+@cache
 def run_type(bits: int) -> np.dtype[Any]:
     return np.dtype([("scale", "<f4"), ("steps", f"<i{bits // 8}", RUN)])
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from robust_tcav.cavs.fitting import Contrast, Fitter, Pair
-from robust_tcav.core.blocks import grams
 from robust_tcav.store.packs import Store
 
 
@@ -13,7 +12,4 @@ class Fitting(Fitter):
     groups: dict[str, str]  # by image
 
     def contrasts(self, store: Store, layer: str) -> Iterator[Contrast]:
-        rows = store.activations(layer).rows
-        sides = [(tuple(pair.concept), tuple(pair.negatives)) for pair in self.pairs]
-        for pair, gram in zip(self.pairs, grams(sides, rows), strict=True):
-            yield self.fit(layer, pair, rows(pair.concept + pair.negatives), self.groups, gram)
+        return self.fit_each(layer, self.pairs, store.activations(layer).rows, self.groups)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robust_tcav.cavs.fitting import Contrast, pairs_of
-from robust_tcav.core.blocks import Floats, Matrix, grams, mean_and_variance
+from robust_tcav.core.blocks import Floats, Matrix, mean_and_variance
 from robust_tcav.core.tables import Table
 from robust_tcav.experiments.base import Rows, ScoreExperiment
 from robust_tcav.experiments.concept_data import ConceptData
@@ -88,13 +88,12 @@ class Joined:
 
     def __getitem__(self, key: tuple[slice, slice]) -> NDArray[Any]:
         first, last, _ = key[1].indices(self.shape[1])
-        return np.hstack(
-            [
-                part[key[0], max(first - start, 0) : last - start] * float(factor)
-                for part, factor, start in zip(self._parts, self._factors, self._starts, strict=False)
-                if start < last and first < start + part.shape[1]
-            ]
-        )
+        pieces = [
+            part[key[0], max(first - start, 0) : last - start] * float(factor)
+            for part, factor, start in zip(self._parts, self._factors, self._starts, strict=False)
+            if start < last and first < start + part.shape[1]
+        ]
+        return pieces[0] if len(pieces) == 1 else np.hstack(pieces)
 
 
 def _activations(data: ConceptData, scales: Floats, photos: Sequence[str]) -> Joined:
@@ -103,13 +102,12 @@ def _activations(data: ConceptData, scales: Floats, photos: Sequence[str]) -> Jo
 
 
 def _contrasts(data: ConceptData, scales: Floats) -> dict[str | None, list[Contrast]]:
-    """By concept, and the controls under None. All are fitted together, so a negative set is read and squared once."""
-    sides: dict[str | None, list[str] | None] = {**data.concepts, None: None}
+    """By concept, and the controls under None. All are fitted together, so a negative set is read once."""
+    sides: dict[str | None, list[str] | None] = dict([*data.concepts.items(), (None, None)])
     pairs = [(name, pair) for name, photos in sides.items() for pair in pairs_of(photos, data.negatives)]
     pairs.sort(key=lambda named: (named[1].negative_size, named[1].negative_set))
-    keys = [(tuple(pair.concept), tuple(pair.negatives)) for _, pair in pairs]
+    fitted = data.fit_each(LAYER, [pair for _, pair in pairs], partial(_activations, data, scales), data.design.groups)
     contrasts: dict[str | None, list[Contrast]] = {name: [] for name in sides}
-    for (name, pair), gram in zip(pairs, grams(keys, partial(_activations, data, scales)), strict=True):
-        activations = _activations(data, scales, pair.concept + pair.negatives)
-        contrasts[name].append(data.fit(LAYER, pair, activations, data.design.groups, gram))
+    for (name, _), contrast in zip(pairs, fitted, strict=True):
+        contrasts[name].append(contrast)
     return contrasts
