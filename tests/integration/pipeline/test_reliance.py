@@ -177,6 +177,19 @@ def test_erasing_stops_early_only_where_the_effect_is_tiny_and_nothing_rests_on_
     assert erased(0, rejects="mark")[0] == 100
 
 
+def test_erasing_does_not_stop_before_a_cue_that_lies_only_in_later_images():
+    seas = noise(100, 4, SEA)
+    stopped = []
+    for few in np.arange(12).reshape(6, 2):  # the first quarter misses both of them more often than not
+        images = seas.copy()
+        images[few] = marked(seas[few])
+        results = robust_tcav.score(
+            mark_network(32), {"sea": images}, {"mark": PHOTOS["marked"]}, PHOTOS["random"], **KEYS
+        )
+        stopped.append(results.tables["reliance"].loc[0, "photos"] < 100)
+    assert stopped == [False] * 6
+
+
 def test_a_flat_layer_has_reliance_too():
     row = scored(mark_network(32), {"mark": PHOTOS["marked"]}, layers="pooled").ranking.iloc[0]
     assert (row["finding"], row["reliance"]) == ("relies", pytest.approx(4, rel=0.2))

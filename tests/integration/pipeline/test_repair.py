@@ -94,6 +94,7 @@ def test_the_report_opens_with_the_file_to_ship_in_place_of_each_model(finished)
     shown = headlines_in(finished[0])
     assert shown == [("FAIL", f"reports/marks/models/{file}") for file in ("net.keras", "module.pt")]
     assert all((finished[0].folder / file).is_file() for _, file in shown)
+    assert all(file in finished[0].answers["text"].rpartition("FAIL: ")[2] for _, file in shown)  # and the text ends so
 
 
 def test_the_table_has_each_measure_and_the_expected_concept_survives(finished):

@@ -66,9 +66,13 @@ onsuccess:
     print("timers:", any(isinstance(thread, threading.Timer) for thread in threading.enumerate()), flush=True)
 """
     (tmp_path / "Snakefile").write_text(rules)
-    options = ["--cores", "1", "--forceall", "--max-jobs-per-timespan", "100/3s", "--config"]
-    assert "timers: False" in run_forked(snakemake, [*options, "lifted=1"], tmp_path)[1]
-    assert "timers: True" in run_forked(snakemake, [*options, "lifted=0"], tmp_path)[1]
+    for options, has_timers in [
+        ("lifted=1", False),
+        ("lifted=0", True),
+        ("lifted=1 --max-jobs-per-timespan 9/2s", True),
+    ]:
+        words = ["--cores", "1", "--forceall", "--config", *options.split()]
+        assert f"timers: {has_timers}" in run_forked(snakemake, words, tmp_path)[1]
 
 
 def test_nothing_else_reads_it():

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -10,25 +11,37 @@ import typer
 
 from robust_tcav.core.messages import StudyError
 
+REPEAT_SECONDS = 5
+
 
 @contextmanager
 def stopping_on_signals() -> Iterator[None]:
     received: list[int] = []
+    has_ended = threading.Event()
+
+    def interrupt_until_ended() -> None:
+        """Snakemake may not have started yet, and it can miss a signal while it starts a job."""
+        _interrupt_run()
+        while not has_ended.wait(REPEAT_SECONDS):
+            _interrupt_run()
 
     def note(number: int, _: object) -> None:
         received.append(number)
         typer.echo("Stopping. The same command resumes the run.", err=True)
         if number == signal.SIGTERM:  # it may have come to this process alone
-            _interrupt_run()
+            threading.Thread(target=interrupt_until_ended, daemon=True).start()
 
     signal.signal(signal.SIGINT, note)
-    signal.signal(signal.SIGTERM, note)
+    usual = signal.signal(signal.SIGTERM, note)
     try:
         yield
     except StudyError:
         if not received:
             raise
         raise typer.Exit(128 + received[0]) from None
+    finally:
+        has_ended.set()
+        signal.signal(signal.SIGTERM, usual)
 
 
 def _interrupt_run() -> None:

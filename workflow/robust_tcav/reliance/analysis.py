@@ -151,8 +151,8 @@ class RelianceAnalysis:
         words = selection.words.get(concept)
         keys = self._keys(photos, [selection.classes[name].only(photos), *(words.images if words else [shown])])
         keys["design"].groups |= {photo: group for photo, group in others.items() if group != photo}
-        # A tiny effect can still count: where it bears out a comparison or an addition, or is a part of some words'.
-        needs_all = adds or words or component or (is_isolated and not shown.has_twins)
+        # A tiny effect still counts where it bears out another test, or may be a part of a larger one.
+        needs_all = adds or words or shown.is_component or (is_isolated and not shown.has_twins)
         return LayerTests(
             **keys,
             label=model.labels[name],

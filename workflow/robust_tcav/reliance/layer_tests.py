@@ -14,14 +14,14 @@ from robust_tcav.reliance.columns import ADD, ERASE, OWN
 from robust_tcav.reliance.concept_detectors import DetectorsAt, FittedDetectors
 from robust_tcav.reliance.contrasts import typical_contrast
 from robust_tcav.reliance.detectors import finds_concept
-from robust_tcav.reliance.effects import CHANGED, MEASURES, RELIANCE, Outcomes, leads, mean_effect
+from robust_tcav.reliance.effects import CHANGED, LEAD, MEASURES, RELIANCE, Outcomes, leads, mean_effect
 from robust_tcav.reliance.finder import SoughtConcept
 from robust_tcav.reliance.likeness import IN_LAYERS, IN_OUTPUT, LEAST_IN_PIXELS, likeness, share_beyond
 from robust_tcav.reliance.negatives import LayerImages
 from robust_tcav.reliance.readings import excess, ranks_of, shortfall
 from robust_tcav.reliance.resampling import refit_errors
 from robust_tcav.reliance.rows import EffectRow, Example, LayerFacts, LayerRow, effect_row
-from robust_tcav.reliance.trials import Trials, is_settled
+from robust_tcav.reliance.trials import Trials, is_settled, most_erased
 from robust_tcav.store.stored_model import StoredModel
 
 SHOWN_PHOTOS = {"class": 3, "concept": 3}
@@ -128,14 +128,17 @@ class LayerTests(LayerImages):
 
         if self.gap and trials.test == ERASE:
             first, is_first = trials.first_look()
-            run(is_waiting & is_first)
+            suspects = most_erased(amounts[: len(trials.photos)].sum(axis=1))
+            is_early = is_first | np.isin(np.arange(len(logits)), suspects)
+            run(is_waiting & is_early)
+            is_waiting &= ~is_early
+            versions = of.logits(trials.photos)[suspects], logits[suspects]
             effects = self._effects(first, logits[is_first], of, layer)
-            erased = amounts[: len(trials.photos)].sum(axis=1)
             if all(
-                is_settled(effect, row["gap"], erased) for effect, row in zip(effects, self.gap.rows(of), strict=True)
+                is_settled(effect, Outcomes(*versions, self.label, head).differences()[LEAD], row["gap"])
+                for head, effect, row in zip(of.model.info.possible_heads, effects, self.gap.rows(of), strict=True)
             ):
                 return first, logits[is_first]
-            is_waiting &= ~is_first
         run(is_waiting)
         return trials, logits
 

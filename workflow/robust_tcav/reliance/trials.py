@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from robust_tcav.core.blocks import Values
+from robust_tcav.core.blocks import Floats, Values
 from robust_tcav.images.design import Codes
 from robust_tcav.reliance.resampling import REFITTED
 from robust_tcav.reliance.rows import Effect
@@ -16,6 +16,8 @@ FIRST_LOOK = 0.25  # of the images
 LAYER_ERROR = 0.05  # of the gap: a layer test may be so far off, which changes answers that were nearly tied
 # A first look gets a second chance to be wrong. With its interval widened by half, that is about 3 in 1,000.
 FIRST_LOOK_WIDENING = 1.5
+MOST_ERASED = 3  # images
+LARGE_IN_ONE = 0.15  # of the gap: if no image changes by so much, the class's mean is not large either
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,16 @@ def has_first_look(photos: list[str]) -> bool:
     return FIRST_LOOK * len(photos) >= FEWEST_IN_FIRST_LOOK
 
 
-def is_settled(effect: Effect, gap: float, erased: Values) -> bool:
-    """Whether the first images show that the effect is within a layer test's own error, where it decides nothing.
+def most_erased(erased: Values) -> Codes:
+    """The images in which a rare cue would lie, if the first look missed it. `erased` says how much each loses."""
+    return np.argsort(erased, kind="stable")[-MOST_ERASED:]
 
-    `erased` says how much is taken from each of all the images. If the others lose more, as where a rare cue lies among
-    them, the effect is taken to be larger by as much.
+
+def is_settled(effect: Effect, in_most_erased: Floats, gap: float) -> bool:
+    """Whether the first look puts the effect within a layer test's own error, where it decides nothing.
+
+    `in_most_erased` has the change in the lead of each of those images.
     """
     reach = max(effect["lead"] - effect["lead_low"], effect["lead_high"] - effect["lead"])
     farthest = abs(effect["lead"]) + FIRST_LOOK_WIDENING * reach
-    in_first = float(erased[: effect["photos"]].mean())
-    return bool(farthest * max(in_first, float(erased.mean())) < LAYER_ERROR * gap * in_first)
+    return bool(farthest < LAYER_ERROR * gap and np.abs(in_most_erased).max() < LARGE_IN_ONE * gap)

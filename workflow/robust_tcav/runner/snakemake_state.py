@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+DEFAULT_RATE_LIMIT = (100, 1)  # jobs, and seconds
+
 
 class SnakemakeState:
     def __init__(self, workflow: Any) -> None:
@@ -34,8 +36,13 @@ class SnakemakeState:
         self._workflow.executor_settings.status_command = command
 
     def lift_job_rate_limit(self) -> None:
-        """While it has one, its scheduler looks at every waiting job once a second for each job that has finished."""
-        self._workflow.scheduling_settings.max_jobs_per_timespan = None
+        """While it has one, its scheduler looks at every waiting job once a second for each job that has finished.
+
+        A limit that is not the default stays.
+        """
+        settings = self._workflow.scheduling_settings
+        if (limit := settings.max_jobs_per_timespan) and (limit.max_jobs, limit.timespan) == DEFAULT_RATE_LIMIT:
+            settings.max_jobs_per_timespan = None
 
     @property
     def on_cluster(self) -> bool:

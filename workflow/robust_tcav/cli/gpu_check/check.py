@@ -32,17 +32,16 @@ def check_gpu(device: str, timed_images: int, say: Callable[[str], None]) -> boo
     example = Example()
     with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
         failed = failed_steps(Steps(example, "cpu", Path(first)), Steps(example, device, Path(second)), say)
+        if failed:
+            say(f"FAIL: {listed(failed, len(failed))}. Give device: cpu until this is fixed.")
+            return False
+        say("PASS: every step agrees.")
         seconds = time_extraction(device, timed_images, Path(second))
     say(
         f"Extracting {counted(timed_images, 'image')} with ResNet-18 took {seconds.extraction:.2f} s, which is "
         f"{seconds.extraction / seconds.bare_loop:.2f} times as long as a bare loop ({seconds.bare_loop:.2f} s)."
     )
-    say(
-        f"FAIL: {listed(failed, len(failed))}. Give device: cpu until this is fixed."
-        if failed
-        else "PASS: every step agrees."
-    )
-    return not failed
+    return True
 
 
 def failed_steps(reference: Steps, checked_steps: Steps, say: Callable[[str], None]) -> list[str]:
