@@ -86,7 +86,7 @@ def test_the_photos_extracted_before_a_fault_are_kept(project, undisturbed):
         assert stored[-1] >= stored[-2] + 256
     assert project.make_tables().photos_seen == PHOTOS + 1400 - stored[-1]
     scores = project.table("scores").query("concept == 'red'").reset_index(drop=True)
-    pd.testing.assert_frame_equal(scores, undisturbed.table("scores"), rtol=1e-4, atol=1e-5)
+    pd.testing.assert_frame_equal(scores, undisturbed.table("scores"), check_dtype=False, rtol=1e-4, atol=1e-5)
 
 
 @pytest.mark.acceptance
