@@ -162,12 +162,15 @@ class ShortAnswer:
         blocks += _first(self.verdicts, most, "TCAV verdict")
         blocks += (wrapped_line(f"Warning: {text}") for text in self.warnings)
         blocks += map(wrapped_line, _first(self.release.lines, most, "check"))
-        for name in self.records if self.release.result else ():
-            for new in (new for new in self.new_models(name) if new.file):
-                blocks.append(
-                    wrapped_line(f"Those checks are of the original {name}. Its repair, {new.file}, gets {new.result}.")
-                )
+        if self.release.result:
+            blocks += map(wrapped_line, self._about_repairs())
         return "\n".join(blocks) + "\n"
+
+    def _about_repairs(self) -> Iterator[str]:
+        for name in self.records:
+            for new in self.new_models(name):
+                if new.file:
+                    yield f"Those checks are of the original {name}. Its repair, {new.file}, gets {new.result}."
 
     def long_text(self, further: Sequence[str] = ()) -> str:
         """All of it, and then the evidence. `further` are paragraphs for the end."""

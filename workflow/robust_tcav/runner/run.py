@@ -97,10 +97,8 @@ class Run:
                     link_package()
             if self._state.is_main_process:
                 self.plan.require_space()  # after the wait, in which another run or `clean` changes the store
-            if (
-                self._state.runs_jobs and not self._state.on_cluster
-            ):  # the limit is there to spare a cluster's scheduler
-                self._state.lift_job_rate_limit()
+            if self._state.runs_jobs and not self._state.on_cluster:
+                self._state.lift_job_rate_limit()  # it is there to spare a cluster's scheduler
             if self._writes and self._state.asks_slurm:
                 self._state.ask_slurm_with(status_command(_say))
             self._add(self.plan.early_jobs())

@@ -69,6 +69,5 @@ def compared(expected: Numbers, found: Numbers, limit: float) -> tuple[bool, str
     if list(found.findings) != list(expected.findings):
         return False, f"the findings are {list(found.findings)}, and on the CPU {list(expected.findings)}"
     difference = np.abs(found.values - expected.values)[is_known].max()
-    return bool(
-        difference <= limit
-    ), f"largest difference {difference:.1e} of {is_known.sum():,} numbers (limit {limit:.0e})"
+    reason = f"largest difference {difference:.1e} of {is_known.sum():,} numbers (limit {limit:.0e})"
+    return bool(difference <= limit), reason

@@ -53,15 +53,16 @@ class Steps:
 
     def activations(self) -> Numbers:
         """Activations and logits."""
-        result = self._pass()
+        result = self._pass
         arrays = [*result.activations.values(), np.asarray(result.logits)]
         return Numbers(np.concatenate([array.ravel() / np.abs(array).max() for array in arrays], dtype=np.float64))
 
     def gradients(self) -> Numbers:
         """Rounding can switch a ReLU off, which changes a few values much. So they are summed over the images."""
-        sums = [array.sum(axis=0, dtype=np.float64) for array in self._pass().gradients[0].values()]
+        sums = [array.sum(axis=0, dtype=np.float64) for array in self._pass.gradients[0].values()]
         return Numbers(np.concatenate([values.ravel() / np.linalg.norm(values) for values in sums]))
 
+    @cached_property
     def _pass(self) -> Pass:
         loaded = self._model.loaded
         images = self._example.tested[:32]
