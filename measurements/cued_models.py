@@ -1,6 +1,7 @@
 """Networks that tell sea from sky, and that were trained with a cue on more of the one than of the other."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -102,8 +103,14 @@ def pretrained(images: np.ndarray) -> nn.Sequential:
 NETWORKS = {"narrow": (narrow, 32), "pretrained": (pretrained, 64)}  # each with the side of its images
 
 
-def build_case(photos: Path, network: str, cue: str, agreement: float, seed: int) -> Case:
-    """In training, the cue is on the share `agreement` of the seas, and off as many of the skies."""
+def build_case(
+    photos: Path, network: str, cue: str, agreement: float, seed: int, classes: Sequence[str] = ("sea", "sky")
+) -> Case:
+    """In training, the cue is on the share `agreement` of the seas, and off as many of the skies.
+
+    `classes` are the two folders that stand for sea and sky.
+    """
+    sea, sky = classes
     (trained_on, side), rng = NETWORKS[network], np.random.default_rng(seed)
     cropper = Cropper(photos, side, rng)
     torch.manual_seed(seed)
@@ -112,13 +119,13 @@ def build_case(photos: Path, network: str, cue: str, agreement: float, seed: int
         pairs = [CUES[cue](cropper.crop(folder, part), cropper) for folder in folders for _ in range(count)]
         return Images(*(np.stack(images) for images in zip(*pairs, strict=True)))
 
-    training = draw(TRAINED, 400, "sea", "sky")
+    training = draw(TRAINED, 400, sea, sky)
     has_cue = (np.arange(800) < 400) == (rng.random(800) < agreement)
     model = trained_on(np.where(has_cue[:, None, None, None], training.with_cue, training.without)).eval()
-    seas, skies = draw(TESTED, 60, "sea"), draw(TESTED, 60, "sky")
-    concept, negatives = draw(TRAINED, 25, "sea", "sky"), draw(TRAINED, 150, "sea", "sky").without
+    seas, skies = draw(TESTED, 60, sea), draw(TESTED, 60, sky)
+    concept, negatives = draw(TRAINED, 25, sea, sky), draw(TRAINED, 150, sea, sky).without
     everyday = draw(slice(None), 350, "random")
-    pairs = draw(TESTED, 25, "sea", "sky")
-    seas_alone = draw(TRAINED, 50, "sea").with_cue
+    pairs = draw(TESTED, 25, sea, sky)
+    seas_alone = draw(TRAINED, 50, sea).with_cue
     folders = concept.with_cue, negatives, everyday.with_cue[:50], everyday.without[50:], seas_alone
     return Case(model, seas, skies, pairs, *folders)

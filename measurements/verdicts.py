@@ -8,6 +8,7 @@ the cue on 95% of the seas and 5% of the skies, and another with it on half of e
 given as a folder and as pairs, on other seas and skies. That is repeated with the cue in the class's images and out of
 them, and at three scales of logits. At the model's own scale, the cue is also given as a folder of everyday photos, and
 as a folder without negatives. The second model also gets a folder of seas alone, which says nothing about the cue.
+CLASSES in the environment names two other folders to stand for sea and sky, such as "lion zebra".
 
 The truth comes from the pixels alone: how far the cue moves the log-odds of the test seas and of the test skies, as a
 share of the gap between the two classes. A model is fair if both are under 10%. It has a shortcut if their mean is over
@@ -15,6 +16,7 @@ share of the gap between the two classes. A model is fair if both are under 10%.
 """
 
 import copy
+import os
 import sys
 from collections.abc import Iterator
 from itertools import product
@@ -28,6 +30,7 @@ from cues import CUES
 import robust_tcav
 
 AGREEMENTS, SCALES = (0.95, 0.5), (0.1, 1, 10)
+CLASSES = os.environ.get("CLASSES", "sea sky").split()
 FAIR, SHORTCUT = 0.1, 0.25
 VERDICTS = {
     "relies": "accused",
@@ -69,7 +72,7 @@ def findings(
 
 def measure(photos: Path, seeds: list[int]) -> Iterator[pd.DataFrame]:
     for seed, network, cue, agreement in product(seeds, NETWORKS, CUES, AGREEMENTS):
-        case = build_case(photos, network, cue, agreement, seed)
+        case = build_case(photos, network, cue, agreement, seed, CLASSES)
         differs = (case.pairs.with_cue != case.pairs.without).any(axis=(1, 2, 3))  # blur leaves a blank sky alone
         pairs = {"with": case.pairs.with_cue[differs], "without": case.pairs.without[differs]}
         concepts = {"folder": case.concept, "pairs": pairs}

@@ -170,6 +170,47 @@ def test_a_folder_that_only_the_model_takes_for_the_class_fails_it():
     assert (results.passed, row["finding"]) == (False, "relies")
 
 
+@pytest.mark.parametrize("framework", ["torch", "keras"])
+def test_a_cue_that_only_dulls_a_channel_is_read_as_in_the_pixels(framework):
+    first, last = np.float32([[1], [-1], [0]]), np.float32([[0, -40]])  # red less green; the fainter, the sicker
+    if framework == "keras":
+        import keras
+
+        layers = [keras.layers.Conv2D(1, 1, name="colours"), keras.layers.ReLU(), keras.layers.GlobalAveragePooling2D()]
+        model = keras.Sequential([keras.Input((16, 16, 3)), *layers, keras.layers.Dense(2)])
+        model.set_weights([first[None, None], np.zeros(1), last, np.float32([0, 2])])
+    else:
+        import torch
+        from torch import nn
+
+        model = nn.Sequential()
+        model.add_module("colours", nn.Conv2d(3, 1, 1))
+        model.add_module("last", nn.Sequential(nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(1, 2)))
+        for weight, values in zip(model.parameters(), (first.T[..., None, None], [0.0], last.T, [0.0, 2]), strict=True):
+            weight.data = torch.tensor(values)
+
+    def faded(images):
+        return (0.7 * images.mean(axis=3, keepdims=True) + 0.3 * images).round().astype(np.uint8)
+
+    sick = faded(plain(40, 0)) - plain(40, 4)[..., :1] // 3  # darker and rougher, which the model cannot see
+    results, row = checked(model, faded(plain(30, 3)), sick=sick, head="softmax")
+    truth = 40 * 0.7 * np.maximum(0, WELL[..., 0] / 255 - WELL[..., 1] / 255).mean()
+    assert (results.passed, row["finding"], row["test"]) == (False, "relies", "transfer")
+    assert row["reliance"] == pytest.approx(truth, rel=0.15)
+
+
+def test_images_of_the_other_class_accuse_no_model():
+    results = robust_tcav.score(
+        wired(8, 0, -4),
+        {"sick": SICK, "well": WELL},
+        {"tag": FORMS["folder"]},
+        marked(NEGATIVES, LESION, count=40),
+        rejects={"sick": "tag"},
+        **KEYS,
+    )
+    assert results.ranking.set_index("class").loc["sick", "finding"] == "inconclusive"
+
+
 def test_a_concept_that_is_just_the_class_accuses_no_model():
     model, concept = wired(8, 0, -4), marked(marked(plain(30, 3), LESION), TAG)
     results, row = checked(model, concept, sick=marked(SICK, TAG))

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from robust_tcav.images.appearance import appearance, held_out_separation
-from robust_tcav.reliance.likeness import share_beyond
+from robust_tcav.images.appearance import appearance, held_out_separation, layout
 
 
 def scenes(seed, shape=(24, 24, 3)):
@@ -24,6 +23,9 @@ def test_blur_sets_images_apart_and_chance_does_not(shape):
     assert separation(scenes(0, shape), scenes(1, shape)) < 0.7
 
 
-def test_equal_outputs_count_as_ties():
-    own = np.full((40, 1), 4.1)
-    assert share_beyond(own[:30], own, np.linspace(-4, -3, 40)[:, None]) == 0.5
+@pytest.mark.parametrize("shape", [(24, 24, 3), (25, 30, 1), (1, 16, 1), (3, 16, 16, 1)])
+def test_a_mark_changes_little_of_the_layout(shape):
+    image = scenes(0, shape)[-1]
+    marked = image.copy()
+    marked[..., :2, :2, :] = 128
+    assert 0 < np.mean(~np.isclose(layout(image), layout(marked), atol=0.01)) <= 0.25

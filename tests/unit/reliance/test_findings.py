@@ -32,6 +32,11 @@ def guarded(erase, add, compare, **keys):
     return [*erased(erase, **keys), effect("add", add, "a"), effect("compare", compare, **APART | keys)]
 
 
+def transferred(share, compare, **keys):
+    """A cue that erasing and adding do not read."""
+    return [*guarded(SMALL, SMALL, compare, **keys), effect("transfer", share, "a")]
+
+
 def edited(*tests):
     return [*erased(SMALL), *tests]
 
@@ -67,7 +72,10 @@ def decided(tests, *columns, **keys):
         (guarded(LARGE, WIDE, SMALL), "relies", "a"),
         (guarded(LARGE, SMALL, LARGE), "relies", "a"),
         (guarded(LARGE, SMALL, WIDE), "relies", "a"),
-        (guarded(LARGE, LARGE, LARGE, like_a_class=True, isolated=True), "relies", "a"),
+        (transferred(LARGE, FAINT), "relies", "a"),
+        (transferred(FAINT, LARGE), "relies", "a"),
+        (transferred(LARGE, LARGE, detected=False, visible=False), "relies", "a"),
+        (transferred(AGAINST, SMALL), "does not rely", "a"),  # it only hides the class
         (guarded(LARGE, LARGE, WIDE, own_negatives=True), "relies", "a"),
         (guarded(SMALL, SMALL, FAINT), "does not rely", "a"),
         (guarded(FAINT, SMALL, LARGE), "relies", "a"),
@@ -110,7 +118,9 @@ DOUBTS = [
     (erased(LARGE, photos=1), "few class photos"),
     (edited(effect("stamp", (np.nan,) * 3, photos=0, unseen=50)), "cropped out"),
     (erased(LARGE, is_the_class=True), "just the class"),
-    (guarded(LARGE, LARGE, LARGE, like_a_class=True), "just the class"),
+    (transferred(LARGE, LARGE, is_the_class=True), "just the class"),
+    (transferred(LARGE, SMALL), "one side"),
+    (transferred(LARGE, LARGE, apart_from_classes=False), "unlike negatives"),
     (guarded(SMALL, SMALL, SMALL, own_negatives=True), "own negatives"),
     (guarded(LARGE, LARGE, (0.12, -0.07, 0.32), own_negatives=True), "own negatives"),
     (guarded(SLIGHT, SMALL, FAINT), "wide interval"),

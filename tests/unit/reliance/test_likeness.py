@@ -1,23 +1,62 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
-from robust_tcav.reliance.likeness import is_picked_from
+from robust_tcav.reliance.likeness import is_just_a_class, share_above
+
+SEA, SKY, OTHER = 1, -1, 0
 
 
-def leads(*means, seed):
-    return np.concatenate(
-        [np.random.default_rng([seed, part]).normal(mean, 1.5, 100) for part, mean in enumerate(means)]
-    )
+class Images:
+    """The subject shows in most of an image's layout, and the cue far more strongly in a little of it."""
+
+    def __init__(self, of_subject, of_cue):
+        self.model = SimpleNamespace(info=SimpleNamespace(head="softmax"))
+        self._weights, self._rows, self._rng = (of_subject, of_cue), [], np.random.default_rng(0)
+
+    def draw(self, *subjects, cue=0):
+        start = len(self._rows)
+        for subject in np.resize(subjects, 60):
+            layout = self._rng.normal(size=40) + np.repeat([subject, 10 * cue], [30, 10])
+            self._rows.append([0, np.dot(self._weights, [subject, cue]) + self._rng.normal(), *layout])
+        return list(range(start, len(self._rows)))
+
+    def logits(self, photos):
+        return np.array(self._rows)[photos, :2]
+
+    def layouts(self, photos):
+        return np.array(self._rows)[photos, 2:]
 
 
-@pytest.mark.parametrize(
-    ("concept", "is_picked"),
-    [
-        (leads(5, seed=3), True),  # only images of the class
-        (leads(0, 10, seed=3), False),  # both classes, which a cue raises by as much on average
-        (leads(-5, 5, seed=3), False),
-        (leads(9, seed=3), False),  # the class, and a cue that raises it further
-    ],
-)
-def test_one_class_is_told_from_a_cue_that_raises_every_image(concept, is_picked):
-    assert is_picked_from(concept, leads(-5, 5, seed=0), [leads(5, seed=1), leads(-5, seed=2)]) == is_picked
+@pytest.mark.parametrize("class_has_cue", [0, 1])
+@pytest.mark.parametrize("negatives", [(SEA, SKY), (SKY,), (OTHER,)])
+def test_images_of_one_class_do_not_accuse_a_fair_model(class_has_cue, negatives):
+    of = Images(of_subject=3, of_cue=0)
+    seas, skies = of.draw(SEA, cue=class_has_cue), of.draw(SKY)
+    assert is_just_a_class(of, 1, of.draw(SEA, cue=1), of.draw(*negatives), seas, skies)
+
+
+def test_nor_do_images_of_the_other_class():
+    of = Images(of_subject=3, of_cue=0)
+    sets = of.draw(SKY, cue=1), of.draw(SEA, SKY), of.draw(SEA)
+    assert is_just_a_class(of, 1, *sets, of.draw(SKY))
+    assert not is_just_a_class(of, 1, *sets, [])
+
+
+@pytest.mark.parametrize("subjects", [(SEA, SKY), (OTHER,)])
+def test_a_cue_is_not_the_class_though_the_model_sees_nothing_else(subjects):
+    of = Images(of_subject=0, of_cue=6)
+    seas, skies = of.draw(SEA, cue=1), of.draw(SKY)
+    assert not is_just_a_class(of, 1, of.draw(*subjects, cue=1), of.draw(*subjects), seas, skies)
+
+
+def test_a_cue_that_brings_both_classes_to_the_level_of_one_is_not_that_class():
+    of = Images(of_subject=3, of_cue=3)
+    of.layouts = lambda photos: np.zeros((len(photos), 1))
+    assert not is_just_a_class(of, 1, of.draw(SEA, SKY, cue=1), of.draw(SEA, SKY), of.draw(SEA), of.draw(SKY))
+
+
+def test_equal_outputs_count_as_ties():
+    assert share_above(np.full(30, 4.1), np.full(40, 4.1)) == 0.5
+    assert share_above(np.array([1.0, 3]), np.array([0.0, 2])) == 0.75

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from robust_tcav.core.tables import QUESTION, Row, Table, Tables
-from robust_tcav.reliance.columns import ADD, COMPARE, ERASE
+from robust_tcav.reliance.columns import ADD, COMPARE, ERASE, TRANSFER
 from robust_tcav.reliance.effect_sizes import DOES_NOT_RELY
 from robust_tcav.reliance.findings import PIXELS
 from robust_tcav.reliance.sentences import advice_for, effect_text, reliance_text
@@ -57,6 +57,7 @@ def find_judgements(tables: Tables) -> list[Judgement]:
         measurements = [f"by erasing at {row['layer']} {reliance_text(row)}" for row in layers]
         if decided["test"] != ERASE:
             places = {ADD: f"by adding at {decided['layer']}", COMPARE: "against the negatives"}
+            places[TRANSFER] = f"by transfer at {decided['layer']}"
             where = places.get(decided["test"], "in the pixels")
             measurements.insert(0, f"{where} {reliance_text(decided)}")
         judgements.append(

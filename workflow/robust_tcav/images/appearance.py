@@ -12,14 +12,13 @@ ORDERS = (1, 2, 3)  # of differences between neighbours: the higher, the finer t
 MOST_VALUES = 5000  # that a percentile is taken from
 MOST_LOOKED_AT = 100  # images of each set
 FOLDS = 5
+CELLS = 4  # along each axis of an image
 OPPONENTS = np.array([[1, 1, 1], [1, -1, 0], [1, 1, -2]]).T / [3, 2, 4]  # brightness, red to green, yellow to blue
 
 
 def appearance(pixels: NDArray[np.generic]) -> Floats:
     """How an image's colours are spread, and its contrast along each axis at a few scales. The channels come last."""
-    values = pixels[..., :3].astype(np.float32)
-    values = values @ OPPONENTS.astype(np.float32) if values.shape[-1] == 3 else values
-    planes = np.ascontiguousarray(np.moveaxis(values, -1, 0))  # NumPy is slow over rows of three values
+    planes = _planes(pixels)
     features = [_percentiles(planes)]
     floor = 0.01 * float(np.ptp(planes)) or 1  # so that a blank region has a logarithm
     for axis, side in enumerate(planes.shape[1:], start=1):
@@ -29,6 +28,30 @@ def appearance(pixels: NDArray[np.generic]) -> Floats:
         if side > ORDERS[-1]:
             features += _contrast_ratios(along, floor / 10)
     return np.concatenate(features, axis=None)
+
+
+def layout(pixels: NDArray[np.generic]) -> Floats:
+    """The colour of each cell of a coarse grid, and its contrast along each axis. The channels come last."""
+    planes = _planes(pixels)
+    features = [_cell_means(planes)]
+    for axis, side in enumerate(planes.shape[1:], start=1):
+        if side > 1:
+            features.append(_cell_means(abs(np.diff(planes[:1], axis=axis))))
+    return np.concatenate(features, axis=None)
+
+
+def _planes(pixels: NDArray[np.generic]) -> NDArray[np.float32]:
+    """With the channels first, since NumPy is slow over rows of three values. Brightness is the first."""
+    values = pixels[..., :3].astype(np.float32)
+    values = values @ OPPONENTS.astype(np.float32) if values.shape[-1] == 3 else values
+    return np.ascontiguousarray(np.moveaxis(values, -1, 0))
+
+
+def _cell_means(planes: NDArray[np.float32]) -> Floats:
+    for axis, side in enumerate(planes.shape[1:], start=1):
+        parts = np.array_split(planes, min(CELLS, side), axis)
+        planes = np.stack([part.mean(axis) for part in parts], axis)
+    return planes.astype(np.float64)
 
 
 def _contrast_ratios(along: NDArray[np.float32], floor: float) -> list[Floats]:

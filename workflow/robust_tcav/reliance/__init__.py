@@ -8,6 +8,7 @@ pixel_test.py         a concept with an edit: the same images with and without i
 region_test.py        a concept with regions: cover them, or move them into other images
 layer_tests.py        a concept that is only images: erase its pattern at a layer, or add it (readings.py says how much)
 trials.py             the passes that those make, and when they can stop early
+transfer.py           a rejected one also gives the layer its mean and covariance
 set_comparison.py     the outputs for the concept's images, beside those for its negatives
 most_raised.py        which of all the model's classes a stamp or an edit raises most
 effects.py            what every test measures, with its confidence interval (resampling.py)
@@ -28,5 +29,5 @@ negatives.py          what is usual among the negatives (background.py has the m
 concept_detectors.py  a concept's pattern, fitted to all its images and to resamples (detectors.py has the mathematics)
 word_detectors.py     the mathematics for words, whose regions are crops
 finder.py             whether an image shows the concept (presence.py), and where (locations.py)
-likeness.py           whether a concept's images are just more images of the class
+likeness.py           whether a concept's images are just more images of a class
 """

@@ -23,11 +23,12 @@ from robust_tcav.reliance.rows import PartRow
 from robust_tcav.reliance.set_comparison import SetComparison
 from robust_tcav.reliance.settings import RelianceSettings
 from robust_tcav.reliance.tested_images import TestedImages
+from robust_tcav.reliance.transfer import MOST_IMAGES, TransferTest
 from robust_tcav.reliance.trials import has_first_look
 from robust_tcav.steps.analysis import Analysis
 from robust_tcav.store.stored_model import StoredModel
 
-Task = LayerTests | PixelTest | RegionTest | SetComparison | ClassGap | MostRaised
+Task = LayerTests | PixelTest | RegionTest | SetComparison | TransferTest | ClassGap | MostRaised
 
 
 def rows_of(
@@ -115,6 +116,8 @@ class RelianceAnalysis:
                 )
             for task in self._direct_tests(name, concept, is_rejected=concept in rejected):
                 yield "effects", concept, task
+            if concept in rejected and self._is_a_folder(concept):
+                yield "effects", concept, self._transfer(name, concept)
             first = next(key for key, asked in self.analysis.concepts_of.items() if concept in asked)
             if (addition := concepts[concept].addition) and name == first:
                 yield "raised", concept, self._most_raised(name, concept, addition)
@@ -128,8 +131,13 @@ class RelianceAnalysis:
                 yield self._pixel_test(name, concept)
         elif selection.concepts[concept].has_twins:
             yield self._pixel_test(name, concept)
-        elif (is_rejected or concept in selection.isolated) and concept not in selection.words:
+        elif self._is_a_folder(concept) and (is_rejected or concept in selection.isolated):
             yield self._comparison(name, concept)
+
+    def _is_a_folder(self, concept: str) -> bool:
+        """Whether it is only a set of whole images."""
+        selection = self.analysis.selection
+        return not (concept in selection.regions or concept in selection.words or selection.concepts[concept].has_twins)
 
     def _layer_tests(self, name: str, concept: str, is_rejected: bool, gap: ClassGap | None) -> LayerTests:
         selection = self.analysis.selection
@@ -157,6 +165,7 @@ class RelianceAnalysis:
             **keys,
             label=model.labels[name],
             others=list(others),
+            others_are_labelled=bool(self.images.other_classes(name)),
             concept_photos=sorted(words.sizes) if words else list(shown.files),
             negatives=self.images.some(_pooled(selection.background(concept))),
             adds=adds,
@@ -190,6 +199,27 @@ class RelianceAnalysis:
             sides=[gap.class_images, gap.others],
             design=_design([shown, *sets]),
             seed=self.analysis.seed,
+        )
+
+    def _transfer(self, name: str, concept: str) -> TransferTest:
+        """On the images of the layer tests, whose activations are stored."""
+        selection = self.analysis.selection
+        seed = self.analysis.seed
+        shown = selection.concepts[concept]
+        half = max(1, self.most_photos // 2)
+        class_images = self.images.some(selection.scored(name, selection.control_of[concept]))[:half]
+        others = self.images.others(name, concept)
+        negatives = self.negatives(concept)
+        negatives = negatives.only(shuffled(negatives.photos, seed, "reliance")[:MOST_IMAGES])
+        return TransferTest(
+            label=self.analysis.model.labels[name],
+            layer=middle_layer(self.analysis.model),
+            class_images=class_images,
+            others=list(others)[:half],
+            concept=LayerImages(**self._keys(shuffled(shown.files, seed, "reliance")[:MOST_IMAGES], [shown])),
+            negatives=negatives,
+            design=Design(groups=shown.groups | selection.classes[name].only(class_images).groups | others),
+            seed=seed,
         )
 
     def _pixel_test(self, name: str, concept: str) -> PixelTest:

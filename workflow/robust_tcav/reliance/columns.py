@@ -9,6 +9,7 @@ COVER, TRANSPLANT, SWAP, PAIR = "cover", "transplant", "swap", "pair"
 PIXEL_TESTS = (*ADDITIONS, COVER, TRANSPLANT, SWAP, PAIR)
 BLANK = "blank"  # of a region that is too large to cover. It has no control, so it only raises a doubt.
 ERASE, ADD = "erase", "add"  # the layer tests
+TRANSFER = "transfer"  # of the concept's mean and covariance, at one layer
 COMPARE = "compare"  # the concept's images with its negatives
 OWN, OTHER = "class", "other"  # the images that a test is run on
 RELIANCE_TABLES = {
@@ -20,7 +21,7 @@ RELIANCE_TABLES = {
     "effects": [
         *(*QUESTION, "test", "images", "layer", "head", *INTERVAL),
         *(f"{measure}{end}" for measure in ("share", "changed") for end in ENDS),
-        *(*COUNTS, "unseen", "visible", "apart_from_classes", "like_a_class"),
+        *(*COUNTS, "unseen", "visible", "apart_from_classes"),
     ],
     "gaps": ["model", "class", "head", "gap", "chance", "other_photos", "two_classes", "repaired_model"],
     "stamp": [

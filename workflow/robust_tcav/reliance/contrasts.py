@@ -10,7 +10,7 @@ from robust_tcav.backends.predictions import predictions
 from robust_tcav.core.blocks import Floats
 from robust_tcav.images.image import ImageCollection
 from robust_tcav.images.regions import Cover
-from robust_tcav.reliance.columns import ERASE, PIXEL_TESTS
+from robust_tcav.reliance.columns import ERASE, PIXEL_TESTS, TRANSFER
 from robust_tcav.reliance.effects import CHANGED, RELIANCE, Outcomes
 from robust_tcav.steps.cards import Contrast, Side
 
@@ -54,7 +54,7 @@ def contrast_of(finding: Mapping[str, Any], tests: Iterable[Mapping[str, Any]]) 
     def has_decided(test: Mapping[str, Any]) -> bool:
         if test["test"] != finding["test"]:
             return False
-        if test["test"] in PIXEL_TESTS:  # one test may be run on several sets of images
+        if test["test"] in (*PIXEL_TESTS, TRANSFER):  # one test may be run on several sets of images
             return bool(np.isclose(test["reliance"], finding["reliance"]))
         return bool(test["layer"] == finding["layer"])
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from robust_tcav.core.tables import QUESTION, Table, Tables
-from robust_tcav.reliance.columns import ADD, COMPARE, ERASE
+from robust_tcav.reliance.columns import ADD, COMPARE, ERASE, TRANSFER
 from robust_tcav.reliance.thresholds import ThresholdsByModel
 from robust_tcav.reliance.trials import LAYER_ERROR
 
@@ -51,7 +51,6 @@ class JudgedEffect(TypedDict):
     # Of the comparison
     visible: bool  # in the pixels
     apart_from_classes: bool
-    like_a_class: bool  # its answers are those of one class, picked from among the negatives
 
 
 def interval_findings(low: pd.Series, high: pd.Series, minimum: pd.Series | float) -> pd.Series:
@@ -83,11 +82,12 @@ def judged_effects(tables: Tables, thresholds: ThresholdsByModel) -> Table:
     effects = tables["effects"].astype({"layer": object})
     facts = tables["reliance"][[*QUESTION, "layer", *LAYER_FACTS]].astype({"layer": object})
     effects = effects.merge(facts, how="left").merge(tables["gaps"], how="left")
-    flags = [*LAYER_FACTS, "visible", "apart_from_classes", "like_a_class"]
+    flags = [*LAYER_FACTS, "visible", "apart_from_classes"]
     effects[flags] = effects[flags].eq(True)
     limits = [thresholds[model][name] for model, name in zip(effects["model"], effects["class"], strict=True)]
     given = pd.Series([class_thresholds.min_reliance for class_thresholds in limits], effects.index, float)
     is_error = effects["test"].isin([ERASE, ADD]) & (effects["share"].abs() <= LAYER_ERROR)
+    is_error |= effects["test"] == TRANSFER  # it disturbs every channel, and so any answer that was nearly tied
     effects.loc[is_error, ["changed", "changed_low", "changed_high"]] = 0
     by_answers = interval_findings(effects["changed_low"], effects["changed_high"], CHANGED_SHARE)
     usual = _scale_free_findings(effects, by_answers)

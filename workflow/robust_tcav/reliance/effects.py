@@ -70,6 +70,9 @@ class Outcomes:
     def under(self, head: Head) -> "Outcomes":
         return replace(self, head=head)
 
+    def first(self, count: int) -> "Outcomes":
+        return replace(self, with_cue=self.with_cue[:count], without=self.without[:count])
+
     def differences(self, is_contender: NDArray[np.bool_] | bool = True) -> Floats:
         """Measures × images. Each is positive where the cue raises the class."""
         with_cue = measures_of(self.with_cue, self.label, self.head, is_contender)

@@ -15,7 +15,7 @@ import math
 import pandas as pd
 
 from robust_tcav.core.tables import QUESTION, Row, Table, Tables
-from robust_tcav.reliance.columns import ADD, ADDITIONS, COMPARE, ERASE, PIXEL_TESTS, RANKING_COLUMNS
+from robust_tcav.reliance.columns import ADD, ADDITIONS, COMPARE, ERASE, PIXEL_TESTS, RANKING_COLUMNS, TRANSFER
 from robust_tcav.reliance.effect_sizes import (
     COUNTS_AGAINST,
     DOES_NOT_RELY,
@@ -56,17 +56,20 @@ def deciding_tests(tests: list[JudgedEffect]) -> list[JudgedEffect]:
     """Of one class and concept under one head: its pixel tests, or else those at the layers that detect it.
 
     The comparison of its images with the negatives joins them if a layer bears it out. It also stands in for them if
-    the concept shows in the pixels but in no layer.
+    the concept shows in the pixels or the output, but in no layer. A large transfer joins them if the two agree.
     """
     if in_pixels := [test for test in tests if test["test"] in PIXEL_TESTS]:
         return in_pixels
     in_layers = [test for test in tests if test["test"] in (ERASE, ADD)]
     detected = [test for test in in_layers if test["detected"]]
     comparison = comparison_among(tests)
-    if not comparison or not (detected or comparison["visible"]):
+    if not comparison or not (detected or comparison["visible"] or comparison["finding"] in LARGE):
         return detected
+    transfers = [test for test in tests if test["test"] == TRANSFER]
+    if large := [test for test in transfers if test["finding"] in LARGE and _bears_out(test, comparison)]:
+        return [*detected, *large]
     if comparison["finding"] in LARGE:
-        is_borne_out = any(_bears_out(test, comparison) for test in in_layers)
+        is_borne_out = any(_bears_out(test, comparison) for test in [*in_layers, *transfers])
         return [*detected, comparison if is_borne_out else comparison | {"finding": INCONCLUSIVE}]
     return detected or [comparison]
 
@@ -89,7 +92,7 @@ def _decided(tests: list[JudgedEffect]) -> Row:
     direct = [test for test in large if test["test"] != COMPARE]
     row = _largest(direct or large or unclear or deciding or erasures)
     obstacle = doubt_of_finding(large, tests) if large else doubt_of_clearing(deciding, tests, under_other_head)
-    if erasures and row["test"] not in (ERASE, ADD):  # the layer only says where the cue lives
+    if erasures and row["test"] not in (ERASE, ADD, TRANSFER):  # the layer only says where the cue lives
         row = row | {"layer": _largest([test for test in erasures if test["detected"]] or erasures)["layer"]}
     return {
         **row,

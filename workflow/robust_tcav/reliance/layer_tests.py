@@ -1,25 +1,22 @@
 """The layer tests: take a concept's pattern out of a layer, or add it there, and let the network go on."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robust_tcav.core.blocks import Floats, Values
-from robust_tcav.images.appearance import MOST_LOOKED_AT
 from robust_tcav.images.design import FEWEST_TESTED
 from robust_tcav.reliance.class_gap import ClassGap
 from robust_tcav.reliance.columns import ADD, ERASE, OWN
 from robust_tcav.reliance.concept_detectors import DetectorsAt, FittedDetectors
 from robust_tcav.reliance.contrasts import typical_contrast
 from robust_tcav.reliance.detectors import finds_concept
-from robust_tcav.reliance.effects import CHANGED, LEAD, MEASURES, RELIANCE, Outcomes, leads, mean_effect
+from robust_tcav.reliance.effects import CHANGED, LEAD, RELIANCE, Outcomes
 from robust_tcav.reliance.finder import SoughtConcept
-from robust_tcav.reliance.likeness import IN_LAYERS, IN_OUTPUT, LEAST_IN_PIXELS, likeness, share_beyond
+from robust_tcav.reliance.likeness import is_just_a_class, likeness
 from robust_tcav.reliance.negatives import LayerImages
 from robust_tcav.reliance.readings import excess, ranks_of, shortfall
-from robust_tcav.reliance.resampling import refit_errors
 from robust_tcav.reliance.rows import EffectRow, Example, LayerFacts, LayerRow, effect_row
 from robust_tcav.reliance.trials import Trials, is_settled, most_erased
 from robust_tcav.store.stored_model import StoredModel
@@ -32,6 +29,7 @@ class LayerTests(LayerImages):
 
     label: int
     others: list[str]
+    others_are_labelled: bool = False  # or else they are negatives
     concept_photos: list[str]
     negatives: list[str]  # a sample
     adds: bool = False
@@ -47,13 +45,13 @@ class LayerTests(LayerImages):
     def rows(self, of: StoredModel, detectors_at: DetectorsAt) -> Iterator[LayerRow]:
         """One for each layer. It has the erasure's effect, and every test's under `effects`."""
         erased = self._erased_photos(of, detectors_at)
-        is_the_class = self._is_the_class(of, detectors_at, erased)
         for layer in self.shapes:
             detectors = detectors_at(layer)
             effects, falls = self._test(Trials.on(ERASE, erased), of, layer, detectors)
             if self.adds:
                 effects += self._test(Trials.on(ADD, self._added_photos(of)), of, layer, detectors)[0]
-            facts = self._facts(of, layer, detectors, erased, is_the_class)
+            is_tiny = effects[0]["photos"] < len(erased)  # erasing stopped early
+            facts = self._facts(of, layer, detectors, erased, not is_tiny and self._is_the_class(of, erased))
             examples = self._examples(of, layer, detectors, falls)
             yield {**effects[0], **facts, "effects": effects, "examples": examples}
 
@@ -69,8 +67,7 @@ class LayerTests(LayerImages):
         """As many of the class's as of the others. A concept that only hides what an image shows then moves the two
         sides towards each other, and cancels out.
         """
-        has_output = ~np.isnan(of.logits(self.others)[:, self.label])
-        others = [photo for photo, is_kept in zip(self.others, has_output, strict=True) if is_kept]
+        others = of.with_output(self.others, self.label)
         count = min(len(self.photos), len(others) or self.most_photos, max(1, self.most_photos // 2))
         return [*self.photos[:count], *others[:count]]
 
@@ -80,9 +77,8 @@ class LayerTests(LayerImages):
         """A row for each head, and each image's change in log-odds."""
         trials, changed = self._changed_logits(trials, of, layer, detectors)
         rows = self._effects(trials, changed, of, layer)
-        count = len(trials.photos)
         with_cue, without = _with_and_without(trials, changed, of)
-        outcomes = Outcomes(with_cue[:count], without[:count], self.label, of.model.info.head)
+        outcomes = Outcomes(with_cue, without, self.label, of.model.info.head).first(len(trials.photos))
         if contrast := typical_contrast(trials.test, [(photo, photo) for photo in trials.photos], outcomes, of.photos):
             if trials.test == ERASE:
                 contrast.layer = layer
@@ -93,18 +89,15 @@ class LayerTests(LayerImages):
     def _effects(self, trials: Trials, changed: Floats, of: StoredModel, layer: str) -> list[EffectRow]:
         """A row for each head."""
         with_cue, without = _with_and_without(trials, changed, of)
-        count = len(trials.photos)
         rows = []
-        is_counted = np.ones(count, bool)
+        is_counted = np.ones(len(trials.photos), bool)
         if trials.test == ADD and self.others:  # a class image that loses its answer may only have been hidden
             is_counted = np.isin(trials.photos, self.others)
         for head in of.model.info.possible_heads:
-            differences = Outcomes(with_cue, without, self.label, head).differences()
+            outcomes = Outcomes(with_cue, without, self.label, head)
+            differences = outcomes.differences()
             differences[CHANGED] *= is_counted[trials.numbers]
-            shifts = (differences - differences[:, trials.numbers])[:, count:].reshape(len(MEASURES), trials.refits, -1)
-            errors = refit_errors(shifts, self.concept_photos, self.design, self.seed)
-            counts = Outcomes(with_cue[:count], without[:count], self.label, head).counts()
-            effect = mean_effect(differences[:, :count], trials.photos, counts, self.design, self.seed, errors)
+            effect = trials.effect(outcomes, differences, self.concept_photos, self.design, self.seed)
             rows.append(effect_row(trials.test, head, effect, OWN if trials.test == ERASE else None, layer))
         return rows
 
@@ -117,10 +110,8 @@ class LayerTests(LayerImages):
         is_waiting = np.asarray(amounts.any(axis=1))
 
         def run(is_chosen: NDArray[np.bool_]) -> None:
-            chosen = np.flatnonzero(is_chosen)
-            batches = math.ceil(len(chosen) / (2 * of.model.batch_size()))  # late layers' weights are read once a batch
-            for batch in np.array_split(chosen, batches) if batches else ():
-                photos = [trials.photos[number] for number in trials.numbers[batch]]
+            for batch in trials.batches(np.flatnonzero(is_chosen), of.model.batch_size()):
+                photos = trials.photos_of(batch)
                 places = self.places(of.store, layer, photos).of(slice(None))
                 logits[batch] = of.continued(
                     layer, photos, detectors.without(places, amounts[batch], trials.fits[batch])
@@ -160,23 +151,11 @@ class LayerTests(LayerImages):
             )
         return np.concatenate(amounts, dtype=np.float32)
 
-    def _is_the_class(self, of: StoredModel, detectors_at: DetectorsAt, photos: list[str]) -> bool:
-        """Whether the concept's images are like the class's own in the layers, in the output and in the pixels."""
+    def _is_the_class(self, of: StoredModel, photos: list[str]) -> bool:
         if self.is_isolated or min(len(self.others), len(photos)) < FEWEST_TESTED:
             return False
-        shares = []
-        for layer in self.shapes:
-            of_class, others = (self.places(of.store, layer, side).means() for side in (photos, self.others))
-            shares.append(share_beyond(detectors_at(layer).means.astype(np.float64), of_class, others))
-        if not IN_LAYERS[0] <= np.mean(shares) <= IN_LAYERS[1]:
-            return False
-        sides = (self.concept_photos, photos, self.others)
-        outputs = [leads(of.logits(side), self.label, of.model.info.head) for side in sides]
-        concept, of_class, others = (np.nan_to_num(side)[:, None] for side in outputs)
-        if not IN_OUTPUT[0] <= share_beyond(concept, of_class, others) <= IN_OUTPUT[1]:
-            return False
-        sides = (self.concept_photos, photos, self.negatives)
-        return share_beyond(*(of.appearances(side[:MOST_LOOKED_AT]) for side in sides)) >= LEAST_IN_PIXELS
+        rivals = self.others if self.others_are_labelled else []
+        return is_just_a_class(of, self.label, self.concept_photos, self.negatives, photos, rivals)
 
     def _facts(
         self, of: StoredModel, layer: str, detectors: FittedDetectors, photos: list[str], is_the_class: bool

@@ -1,18 +1,26 @@
-"""Whether a concept's images are just more images of the class. Each array has a row for each image."""
+"""Whether a concept's images may be just more images of a class. Any model that knows the class responds to those.
+
+The model cannot tell: with a strong shortcut, it takes every image with the cue for the class. So the pixels do.
+"""
+
+import math
 
 import numpy as np
 
 from robust_tcav.core.blocks import Floats
-from robust_tcav.reliance.effects import gap_between
+from robust_tcav.images.appearance import MOST_LOOKED_AT
+from robust_tcav.reliance.effects import gap_between, leads
+from robust_tcav.store.stored_model import StoredModel
 
-# Of `share_beyond`, which is 0.5 for the class's own images. With a strong shortcut, images that show only the cue
-# look much like the class too. But they stop short of its images if those have the cue, and pass them if they lack it.
-IN_LAYERS, IN_OUTPUT = (0.35, 0.7), (0.3, 0.75)
-# A model can be blind to all but its cue. The pixels are not, and there such images stay nearer to the negatives.
-LEAST_IN_PIXELS = 0.35
-# Shares of the gap, for `is_picked_from`.
-MOST_ABOVE_NEGATIVES, LEAST_RISE, ABOVE_CLASS = 0.08, 0.45, (-0.12, 0.3)
-SHRINKAGE = 0.3  # of the channels' mean spread, so that a quiet channel does not set the line
+# Of `share_above`. The concept's images are often ones that the model was trained on, of which it is surer.
+ANSWERED_ALIKE = (0.35, 0.75)
+WIDER = 1.6
+APART = 0.6  # of `share_above`
+# How many times as far from the class as from their negatives the concept's images must look. Class images that were
+# picked from among the negatives still look much like those, so that case needs the higher limit.
+FARTHER, FARTHER_IF_PICKED = 1.1, 1.5
+BY_CHANCE = 1  # standard errors of `share_above`, half as much again as the `distance` of two samples of one kind
+TIED = 0.05  # of the gap: a saturated model's answers can be this close and yet never overlap
 
 
 def likeness(concept: Floats, class_images: Floats, centre: Floats) -> float:
@@ -22,35 +30,48 @@ def likeness(concept: Floats, class_images: Floats, centre: Floats) -> float:
     return float(of_concept @ of_class / (np.linalg.norm(of_concept) * np.linalg.norm(of_class) or 1))
 
 
-def share_beyond(concept: Floats, class_images: Floats, others: Floats) -> float:
-    """How often a concept image lies beyond one of the class, on the line from the `others` to the class."""
-    spread = np.sqrt(class_images.var(axis=0) + others.var(axis=0))
-    spread += SHRINKAGE * spread.mean() or 1
-    concept = (concept - others.mean(axis=0)) / spread
-    class_images = (class_images - others.mean(axis=0)) / spread
-    of_concept = concept @ class_images.mean(axis=0)
-    of_class = np.sum(class_images * (class_images.sum(axis=0) - class_images), axis=1) / (
-        len(class_images) - 1
-    )  # none is on its own line
-    is_tied = np.isclose(of_concept[:, None], of_class, atol=0)  # as the outputs of a saturated model are
-    return float(np.where(is_tied, 0.5, of_concept[:, None] > of_class).mean())
+def share_above(first: Floats, second: Floats) -> Floats:
+    """How often a row of the first set is above one of the second, in each column. A tie counts half."""
+    shares: Floats = (1 + np.sign(first[:, None] - second).mean(axis=(0, 1))) / 2
+    return shares
 
 
-def is_picked_from(concept: Floats, negatives: Floats, sides: list[Floats]) -> bool:
-    """Whether the concept's leads look like those of one class, picked from among the negatives.
-
-    A cue that the model uses raises the highest leads too. Picking one class only leaves out the low ones.
-    """
-    gap = gap_between(*sides)
-    upper_side = max(np.nanmean(side) for side in sides if not np.isnan(side).all())
-    above_negatives = _mean_of_top(concept, 0.5) - _mean_of_top(negatives, 0.25)
-    rise = _mean_of_top(-negatives, 0.3) - _mean_of_top(-concept, 0.3)
-    return bool(
-        above_negatives < MOST_ABOVE_NEGATIVES * gap
-        and rise > LEAST_RISE * gap
-        and ABOVE_CLASS[0] < (concept.mean() - upper_side) / gap < ABOVE_CLASS[1]
-    )
+def distance(first: Floats, second: Floats) -> float:
+    """How well the usual column tells two sets apart. A cue changes only some columns, and the subject most."""
+    return float(np.median(np.abs(share_above(first, second) - 0.5)))
 
 
-def _mean_of_top(values: Floats, share: float) -> float:
-    return float(np.sort(values)[-max(1, round(share * len(values))) :].mean())
+def is_just_a_class(
+    of: StoredModel, label: int, concept: list[str], negatives: list[str], class_images: list[str], rivals: list[str]
+) -> bool:
+    """The class itself, or else its `rivals`, if the model puts the concept's images below the negatives."""
+    concept = concept[:MOST_LOOKED_AT]
+
+    def leads_of(photos: list[str]) -> Floats:
+        return np.nan_to_num(leads(of.logits(photos), label, of.model.info.head))
+
+    def is_like(photos: list[str], direction: int) -> bool:
+        of_concept, of_side, of_negatives = (direction * leads_of(side) for side in (concept, photos, negatives))
+        gap = gap_between(leads_of(class_images), leads_of(rivals or negatives))
+        if not _are_answered_alike(of_concept, of_side, gap):
+            return False
+        may_be_picked = share_above(of_concept, np.sort(of_negatives)[len(negatives) // 2 :]) <= APART
+        layouts = (of.layouts(side[:MOST_LOOKED_AT]) for side in (concept, photos, negatives))
+        return _looks_like(*layouts, limit=FARTHER_IF_PICKED if may_be_picked else FARTHER)
+
+    if is_like(class_images, 1):
+        return True
+    return bool(rivals and share_above(leads_of(negatives), leads_of(concept)) > APART and is_like(rivals, -1))
+
+
+def _are_answered_alike(concept: Floats, class_images: Floats, gap: float) -> bool:
+    """By their leads. A cue on images of several classes spreads those wider, even if it brings them to one's level."""
+    is_tied = abs(concept.mean() - class_images.mean()) < TIED * gap
+    is_level = is_tied or ANSWERED_ALIKE[0] <= share_above(concept, class_images) <= ANSWERED_ALIKE[1]
+    return bool(is_level and concept.std() <= max(WIDER * class_images.std(), TIED * gap))
+
+
+def _looks_like(concept: Floats, class_images: Floats, negatives: Floats, *, limit: float) -> bool:
+    """Where the pixels tell none of the sets apart, nothing shows that it does not."""
+    error = math.sqrt((1 / len(concept) + 1 / len(class_images)) / 12)
+    return distance(concept, class_images) <= max(BY_CHANCE * error, limit * distance(concept, negatives))

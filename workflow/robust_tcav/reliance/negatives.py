@@ -38,9 +38,10 @@ class LayerImages(BaseModel):
         return self._of_classes(sorted(means, key=means.__getitem__, reverse=not is_low)[: (len(means) + 1) // 2])
 
     def _of_classes(self, taken: list[str]) -> Self:
-        return self.model_copy(
-            update={"photos": list(compress(self.photos, np.isin(self.classes, taken))), "classes": []}
-        )
+        return self.only(list(compress(self.photos, np.isin(self.classes, taken))))
+
+    def only(self, photos: list[str]) -> Self:
+        return self.model_copy(update={"photos": photos, "classes": []})
 
     def lacking(self, detectors: Detectors, store: Store, layer: str) -> Self:
         """Those that stand for images without the concept. Negatives that a study gives all do."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from robust_tcav.images.design import FEWEST_SCORED
-from robust_tcav.reliance.columns import ADD, ADDITIONS, BLANK, COMPARE, CROP, ERASE, PIXEL_TESTS
+from robust_tcav.reliance.columns import ADD, ADDITIONS, BLANK, COMPARE, CROP, ERASE, PIXEL_TESTS, TRANSFER
 from robust_tcav.reliance.effect_sizes import (
     DOES_NOT_RELY,
     FAINT_SHARE,
@@ -25,8 +25,7 @@ def doubt_of_finding(large: list[JudgedEffect], tests: list[JudgedEffect]) -> st
     """Why large effects may not be the concept's."""
     if large[0]["test"] in PIXEL_TESTS:
         return None
-    is_picked = any(test["like_a_class"] for test in tests) and not any(test["isolated"] for test in tests)
-    if (is_picked or any(test["is_the_class"] for test in tests)) and large[0]["expectation"] == "rejects":
+    if any(test["is_the_class"] for test in tests) and large[0]["expectation"] == "rejects":
         return "just the class"
     if any(test["test"] == BLANK and test["finding"] == DOES_NOT_RELY for test in tests):
         return "large region"
@@ -37,6 +36,8 @@ def doubt_of_finding(large: list[JudgedEffect], tests: list[JudgedEffect]) -> st
 
 def _is_confirmed(test: JudgedEffect, tests: list[JudgedEffect]) -> bool:
     """A layer's pattern also holds whatever else sets the images apart, so another test must not gainsay it."""
+    if test["test"] == TRANSFER:  # it only decides where the comparison agrees
+        return True
     is_gainsaid = any(other["test"] == COMPARE and other["finding"] == DOES_NOT_RELY for other in tests)
     if test["test"] == ADD:
         return not is_gainsaid
@@ -68,6 +69,8 @@ def doubt_of_clearing(
         return "part of the words"
     if comparison and comparison["expectation"] == "rejects" and _leaves_room(comparison, deciding):
         return "wide interval"
+    if any(test["test"] == TRANSFER and _may_raise(test) for test in tests):
+        return "one side"
     if _comparison_with_classes(tests) or any(test["is_words"] and test["own_negatives"] for test in deciding):
         return "own negatives"
     if any(test["test"] == BLANK and test["photos"] and _may_be_clear(test) for test in tests):
@@ -91,6 +94,15 @@ def _may_be_part(test: JudgedEffect) -> bool:
         return max(-test["reliance_low"], test["reliance_high"]) >= READ_OF_WORDS * test["min_reliance"]
     farthest = max(-test["share_low"], test["share_high"])
     return abs(test["share"]) > READ_OF_WORDS * GAP_SHARE or farthest >= READ_OF_WORDS * SURELY_BELOW
+
+
+def _may_raise(transfer: JudgedEffect) -> bool:
+    """Lowering the class does not count, since any concept that fills the image hides what was there."""
+    return transfer["reliance_low"] > 0 and (
+        transfer["reliance"] > transfer["min_reliance"]
+        if transfer["minimum_is_given"]
+        else transfer["share"] > GAP_SHARE
+    )
 
 
 def _comparison_with_classes(tests: list[JudgedEffect]) -> JudgedEffect | None:

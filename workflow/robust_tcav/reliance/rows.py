@@ -44,7 +44,6 @@ class EffectRow(Effect):
     unseen: float  # of a pixel test: the pairs that reach the model as one image
     visible: bool | None  # of the comparison: the concept shows in the pixels
     apart_from_classes: bool | None
-    like_a_class: bool | None
     contrast: Contrast | None  # for the report
 
 
@@ -59,7 +58,6 @@ def effect_row(test: str, head: str, effect: Effect, images: str | None = None, 
         "unseen": math.nan,
         "visible": None,
         "apart_from_classes": None,
-        "like_a_class": None,
         "contrast": None,
     }
 

@@ -9,7 +9,20 @@ from robust_tcav.core.tables import Row
 from robust_tcav.images.design import FEWEST_SCORED
 from robust_tcav.images.editing import Addition
 from robust_tcav.images.stamps import Stamp
-from robust_tcav.reliance.columns import ADD, COMPARE, COVER, CROP, EDIT, ERASE, OWN, PAIR, STAMP, SWAP, TRANSPLANT
+from robust_tcav.reliance.columns import (
+    ADD,
+    COMPARE,
+    COVER,
+    CROP,
+    EDIT,
+    ERASE,
+    OWN,
+    PAIR,
+    STAMP,
+    SWAP,
+    TRANSFER,
+    TRANSPLANT,
+)
 from robust_tcav.reliance.effect_sizes import RELIES
 from robust_tcav.reliance.rows import RankingRow
 
@@ -26,9 +39,11 @@ OBSTACLES = {
     "cropped out": "The images reach the model the same with the cue as without it. {uncropped}",
     "large region": "The region is too large to cover, and blanking it does not agree with erasing it. Mark a "
     "smaller part, or give pairs.",
-    "just the class": "The model treats the concept's images as it treats the class's own, so they may just show the "
-    "class. Give the cue as a stamp, masks or pairs, or on images of the other classes.",
+    "just the class": "The concept's images look like those of one class and get the same answers, so they may just "
+    "show that class. Give the cue as a stamp, masks or pairs, or on images of every class.",
     "unlike negatives": "The concept and its negatives may differ in more than the cue. Give pairs, or use one source.",
+    "one side": "Transferring the concept raises the class in some images, which the other tests do not confirm. Give "
+    "the cue as an edit or as pairs.",
     "small images": "The concept's images are small, so they were pasted as crops, which they may not be. Give one "
     "as a stamp, or enlarge them if they are whole images.",
     "own negatives": "The negatives are the classes' own images, which may show the concept too. Give negatives that "
@@ -111,6 +126,7 @@ def _addition(row: Mapping[str, Any]) -> str:
         return f"filling it from images of {row['class']} instead of others"
     images = f"images of {row['class']}" if row["images"] == OWN else "other images"
     verbs = {STAMP: "pasting it on", CROP: "pasting it on", EDIT: "applying it to", TRANSPLANT: "moving it into"}
+    verbs[TRANSFER] = "transferring it to"
     return f"{verbs[row['test']]} {images}"
 
 

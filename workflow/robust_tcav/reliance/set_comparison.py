@@ -17,7 +17,6 @@ from robust_tcav.images.design import Design
 from robust_tcav.reliance.columns import COMPARE
 from robust_tcav.reliance.detectors import finds_concept
 from robust_tcav.reliance.effects import CHANGED, NO_COUNTS, leads, mean_effect, measures_of
-from robust_tcav.reliance.likeness import is_picked_from
 from robust_tcav.reliance.rows import EffectRow, effect_row
 from robust_tcav.store.stored_model import StoredModel
 
@@ -32,7 +31,7 @@ class SetComparison(BaseModel):
 
     def rows(self, of: StoredModel) -> Iterator[EffectRow]:
         """One for each head."""
-        concept, negatives = (self._with_output(photos, of) for photos in (self.concept, self.negatives))
+        concept, negatives = (of.with_output(photos, self.label) for photos in (self.concept, self.negatives))
         is_visible = self._is_visible(of)
         for head in of.model.info.possible_heads if concept and negatives else ():
             shown = measures_of(of.logits(concept), self.label, head, is_contender=False)
@@ -47,17 +46,10 @@ class SetComparison(BaseModel):
             row["visible"] = is_visible
             # Each is turned so that the concept lies above its negatives.
             direction = np.sign(effect["lead"])
-            sets = (concept, negatives, *self.sides)
-            of_concept, of_negatives, *sides = (
-                direction * leads(of.logits(photos), self.label, head) for photos in sets
-            )
+            sets = (concept, *self.sides)
+            of_concept, *sides = (direction * leads(of.logits(photos), self.label, head) for photos in sets)
             row["apart_from_classes"] = _is_apart(of_concept, sides)
-            row["like_a_class"] = is_picked_from(of_concept, of_negatives, sides)
             yield row
-
-    def _with_output(self, photos: list[str], of: StoredModel) -> list[str]:
-        """A segmentation has an output only where it finds the class."""
-        return [photo for photo, row in zip(photos, of.logits(photos), strict=True) if not np.isnan(row[self.label])]
 
     def _errors(self, usual: Floats, negatives: list[str]) -> Floats:
         """Resamples × measures: how far the negatives' mean moves."""

@@ -1,13 +1,16 @@
 """The passes of one layer test through the rest of the network, and when a quarter of them is enough."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robust_tcav.core.blocks import Floats, Values
-from robust_tcav.images.design import Codes
-from robust_tcav.reliance.resampling import REFITTED
+from robust_tcav.images.design import Codes, Design
+from robust_tcav.reliance.effects import MEASURES, Outcomes, mean_effect
+from robust_tcav.reliance.resampling import REFITTED, refit_errors
 from robust_tcav.reliance.rows import Effect
 
 PHOTOS_PER_REFIT = 3  # every trial is a pass, so only the full fit gets all images
@@ -40,6 +43,24 @@ class Trials:
     @property
     def refits(self) -> int:
         return int(self.fits.max())
+
+    def photos_of(self, passes: Codes) -> list[str]:
+        return [self.photos[number] for number in self.numbers[passes]]
+
+    @staticmethod
+    def batches(passes: Codes, usual_size: int) -> list[Codes]:
+        """They are twice the usual size, since the late layers' weights are read once for each."""
+        count = math.ceil(len(passes) / (2 * usual_size))
+        return np.array_split(passes, count) if count else []
+
+    def effect(
+        self, outcomes: Outcomes, differences: Floats, concept_photos: Sequence[str], design: Design, seed: int
+    ) -> Effect:
+        """That of the full fit. The refits widen its interval. `differences` are measures × passes."""
+        count = len(self.photos)
+        shifts = (differences - differences[:, self.numbers])[:, count:].reshape(len(MEASURES), self.refits, -1)
+        errors = refit_errors(shifts, concept_photos, design, seed)
+        return mean_effect(differences[:, :count], self.photos, outcomes.first(count).counts(), design, seed, errors)
 
     def first_look(self) -> tuple["Trials", NDArray[np.bool_]]:
         """The passes of the first images, and which passes those are. Most refits have one, and none has two."""

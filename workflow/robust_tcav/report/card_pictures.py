@@ -17,7 +17,7 @@ from robust_tcav.core.tables import QUESTION, Row
 from robust_tcav.images.arrays import displayable
 from robust_tcav.images.decoding import as_image
 from robust_tcav.images.image import ImageCollection, InputImage
-from robust_tcav.reliance.columns import ADD, ERASE, SWAP
+from robust_tcav.reliance.columns import ADD, ERASE, SWAP, TRANSFER
 from robust_tcav.reliance.contrasts import contrast_of
 from robust_tcav.reliance.places import grid_of
 from robust_tcav.report.concept_cards import CONCEPTS
@@ -32,6 +32,7 @@ CROP_SIDE, CONTRAST_SIDE = 112, 176
 TITLES = {
     ERASE: ("With it", "Erased inside the network"),
     ADD: ("Added inside the network", "As it is"),
+    TRANSFER: ("With it, inside the network", "Without it"),
     SWAP: ("Filled from this class", "Filled from another class"),
 }
 USUAL_TITLES = "With it", "Without it"

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
+from itertools import compress
 from pathlib import Path
 from typing import Self
 
@@ -10,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robust_tcav.backends.loaded import LoadedModel
-from robust_tcav.core.blocks import Floats, Values
-from robust_tcav.images.appearance import appearance
+from robust_tcav.core.blocks import Floats, Pixels, Values
+from robust_tcav.images.appearance import appearance, layout
 from robust_tcav.images.arrays import displayable
 from robust_tcav.images.image import ImageCollection
 from robust_tcav.store.extraction import PixelsOf, extract, prepared
@@ -33,21 +34,26 @@ class StoredModel:
         image_bytes = math.prod(framing.shape) * (1 if framing.is_picture else 4)
         self.pixels: PixelsOf = lru_cache(DECODED_BYTES // image_bytes)(partial(photos.pixels, framing=framing))
         self._logits: dict[str, Values] = {}
-        self._appearances: dict[str, Floats] = {}
+        self._appearance_of = cache(lambda photo: appearance(self._colours(photo)))
+        self._layout_of = cache(lambda photo: layout(self._colours(photo)))
 
     @classmethod
     def of_files(cls, store: Path, model_key: str, network: NetworkFiles) -> Self:
         return cls(network.load(model_key), Store(store), network.images, network.manifest.layers)
 
     def picture(self, photo: str) -> NDArray[np.uint8]:
-        return displayable(self.pixels(photo)[..., : self.model.framing.channels])
+        return displayable(self._colours(photo))
 
     def appearances(self, photos: Sequence[str]) -> Floats:
         """A row for each image, which describes its pixels without the model."""
-        for photo in photos:
-            if photo not in self._appearances:
-                self._appearances[photo] = appearance(self.pixels(photo)[..., : self.model.framing.channels])
-        return np.stack([self._appearances[photo] for photo in photos])
+        return np.stack([self._appearance_of(photo) for photo in photos])
+
+    def layouts(self, photos: Sequence[str]) -> Floats:
+        """A row for each image, which says roughly what lies where."""
+        return np.stack([self._layout_of(photo) for photo in photos])
+
+    def _colours(self, photo: str) -> Pixels:
+        return self.pixels(photo)[..., : self.model.framing.channels]
 
     def fill(self, photos: Iterable[str], layers: Iterable[str], with_logits: bool = False) -> None:
         """Put what it lacks of these images in the store."""
@@ -67,6 +73,10 @@ class StoredModel:
             self._logits.update(zip(batch, self.model.logits(inputs), strict=True))
         rows = [self._logits[photo] for photo in photos]
         return np.array(rows, np.float64).reshape(len(photos), self.model.info.class_count)
+
+    def with_output(self, photos: Sequence[str], label: int) -> list[str]:
+        """A segmentation has an output only where it finds the class."""
+        return list(compress(photos, ~np.isnan(self.logits(photos)[:, label])))
 
     def _continue_stored(self, layer: str, photos: list[str]) -> None:
         """Those whose activations are stored exactly need only the end of the network."""
