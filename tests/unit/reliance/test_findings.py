@@ -74,6 +74,7 @@ def decided(tests, *columns, **keys):
         (guarded(LARGE, SMALL, WIDE), "relies", "a"),
         (transferred(LARGE, FAINT), "relies", "a"),
         (transferred(FAINT, LARGE), "relies", "a"),
+        ([*guarded(SMALL, (-0.7, -0.8, -0.6), FAINT), effect("transfer", LARGE, "a")], "relies", "a"),  # not by adding
         (transferred(LARGE, LARGE, detected=False, visible=False), "relies", "a"),
         (transferred(AGAINST, SMALL), "does not rely", "a"),  # it only hides the class
         (guarded(LARGE, LARGE, WIDE, own_negatives=True), "relies", "a"),
@@ -119,7 +120,8 @@ DOUBTS = [
     (edited(effect("stamp", (np.nan,) * 3, photos=0, unseen=50)), "cropped out"),
     (erased(LARGE, is_the_class=True), "just the class"),
     (transferred(LARGE, LARGE, is_the_class=True), "just the class"),
-    (transferred(LARGE, SMALL), "one side"),
+    (transferred(LARGE, SMALL), "only by transfer"),
+    (transferred(LARGE, SLIGHT), "only by transfer"),
     (transferred(LARGE, LARGE, apart_from_classes=False), "unlike negatives"),
     (guarded(SMALL, SMALL, SMALL, own_negatives=True), "own negatives"),
     (guarded(LARGE, LARGE, (0.12, -0.07, 0.32), own_negatives=True), "own negatives"),

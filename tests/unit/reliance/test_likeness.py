@@ -3,7 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from robust_tcav.reliance.likeness import is_just_a_class, share_above
+from robust_tcav.images.appearance import layout
+from robust_tcav.reliance.likeness import distance, is_just_a_class, share_above
 
 SEA, SKY, OTHER = 1, -1, 0
 
@@ -55,6 +56,16 @@ def test_a_cue_that_brings_both_classes_to_the_level_of_one_is_not_that_class():
     of = Images(of_subject=3, of_cue=3)
     of.layouts = lambda photos: np.zeros((len(photos), 1))
     assert not is_just_a_class(of, 1, of.draw(SEA, SKY, cue=1), of.draw(SEA, SKY), of.draw(SEA), of.draw(SKY))
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_grey_scans_with_a_black_border_are_told_apart(channels):
+    def layouts(level):
+        scans = np.zeros((20, 32, 32, 1), np.uint8)
+        scans[:, 10:22, 10:22] = level + np.arange(20)[:, None, None, None]
+        return np.stack([layout(scan.repeat(channels, axis=2)) for scan in scans])
+
+    assert distance(layouts(60), layouts(200)) == 0.5
 
 
 def test_equal_outputs_count_as_ties():

@@ -211,6 +211,8 @@ class RelianceAnalysis:
         others = self.images.others(name, concept)
         negatives = self.negatives(concept)
         negatives = negatives.only(shuffled(negatives.photos, seed, "reliance")[:MOST_IMAGES])
+        design = _design([selection.classes[name].only(class_images), shown])
+        design.groups |= others
         return TransferTest(
             label=self.analysis.model.labels[name],
             layer=middle_layer(self.analysis.model),
@@ -218,7 +220,7 @@ class RelianceAnalysis:
             others=list(others)[:half],
             concept=LayerImages(**self._keys(shuffled(shown.files, seed, "reliance")[:MOST_IMAGES], [shown])),
             negatives=negatives,
-            design=Design(groups=shown.groups | selection.classes[name].only(class_images).groups | others),
+            design=design,
             seed=seed,
         )
 

@@ -28,7 +28,7 @@ from robust_tcav.reliance.effect_sizes import (
     comparison_among,
     judged_effects,
 )
-from robust_tcav.reliance.obstacles import NOT_DETECTED, NOT_SHOWN, doubt_of_clearing, doubt_of_finding
+from robust_tcav.reliance.obstacles import NOT_DETECTED, NOT_SHOWN, doubt_of_clearing, doubt_of_finding, is_confirmed
 from robust_tcav.reliance.thresholds import ThresholdsByModel
 
 PIXELS, LAYER = "pixels", "layer"
@@ -66,7 +66,8 @@ def deciding_tests(tests: list[JudgedEffect]) -> list[JudgedEffect]:
     if not comparison or not (detected or comparison["visible"] or comparison["finding"] in LARGE):
         return detected
     transfers = [test for test in tests if test["test"] == TRANSFER]
-    if large := [test for test in transfers if test["finding"] in LARGE and _bears_out(test, comparison)]:
+    large = [test for test in transfers if test["finding"] in LARGE and _bears_out(test, comparison)]
+    if large and abs(comparison["share"]) > FAINT_SHARE:
         return [*detected, *large]
     if comparison["finding"] in LARGE:
         is_borne_out = any(_bears_out(test, comparison) for test in [*in_layers, *transfers])
@@ -89,8 +90,9 @@ def _decided(tests: list[JudgedEffect]) -> Row:
     deciding = deciding_tests(tests)
     large = [test for test in deciding if test["finding"] in LARGE]
     unclear = [test for test in deciding if test["finding"] == INCONCLUSIVE and test["photos"]]
-    direct = [test for test in large if test["test"] != COMPARE]
-    row = _largest(direct or large or unclear or deciding or erasures)
+    confirmed = [test for test in large if is_confirmed(test, tests)]
+    direct = [test for test in confirmed if test["test"] != COMPARE]
+    row = _largest(direct or confirmed or large or unclear or deciding or erasures)
     obstacle = doubt_of_finding(large, tests) if large else doubt_of_clearing(deciding, tests, under_other_head)
     if erasures and row["test"] not in (ERASE, ADD, TRANSFER):  # the layer only says where the cue lives
         row = row | {"layer": _largest([test for test in erasures if test["detected"]] or erasures)["layer"]}

@@ -38,7 +38,8 @@ def share_above(first: Floats, second: Floats) -> Floats:
 
 def distance(first: Floats, second: Floats) -> float:
     """How well the usual column tells two sets apart. A cue changes only some columns, and the subject most."""
-    return float(np.median(np.abs(share_above(first, second) - 0.5)))
+    varies = np.ptp(np.vstack([first, second]), axis=0) > 0  # not the colours of grey images, or a black border
+    return float(np.median(np.abs(share_above(first, second)[varies] - 0.5))) if varies.any() else 0
 
 
 def is_just_a_class(

@@ -31,12 +31,12 @@ def doubt_of_finding(large: list[JudgedEffect], tests: list[JudgedEffect]) -> st
         return "large region"
     if (comparison := _comparison_with_classes(tests)) and not any(agree(test, comparison) for test in large):
         return "own negatives"
-    return None if any(_is_confirmed(test, tests) for test in large) else "unlike negatives"
+    return None if any(is_confirmed(test, tests) for test in large) else "unlike negatives"
 
 
-def _is_confirmed(test: JudgedEffect, tests: list[JudgedEffect]) -> bool:
+def is_confirmed(test: JudgedEffect, tests: list[JudgedEffect]) -> bool:
     """A layer's pattern also holds whatever else sets the images apart, so another test must not gainsay it."""
-    if test["test"] == TRANSFER:  # it only decides where the comparison agrees
+    if test["test"] in (*PIXEL_TESTS, TRANSFER):  # a transfer only decides where the comparison agrees
         return True
     is_gainsaid = any(other["test"] == COMPARE and other["finding"] == DOES_NOT_RELY for other in tests)
     if test["test"] == ADD:
@@ -70,7 +70,7 @@ def doubt_of_clearing(
     if comparison and comparison["expectation"] == "rejects" and _leaves_room(comparison, deciding):
         return "wide interval"
     if any(test["test"] == TRANSFER and _may_raise(test) for test in tests):
-        return "one side"
+        return "only by transfer"
     if _comparison_with_classes(tests) or any(test["is_words"] and test["own_negatives"] for test in deciding):
         return "own negatives"
     if any(test["test"] == BLANK and test["photos"] and _may_be_clear(test) for test in tests):

@@ -42,7 +42,7 @@ OBSTACLES = {
     "just the class": "The concept's images look like those of one class and get the same answers, so they may just "
     "show that class. Give the cue as a stamp, masks or pairs, or on images of every class.",
     "unlike negatives": "The concept and its negatives may differ in more than the cue. Give pairs, or use one source.",
-    "one side": "Transferring the concept raises the class in some images, which the other tests do not confirm. Give "
+    "only by transfer": "Transferring the concept raises the class in some images, which the other tests do not confirm. Give "
     "the cue as an edit or as pairs.",
     "small images": "The concept's images are small, so they were pasted as crops, which they may not be. Give one "
     "as a stamp, or enlarge them if they are whole images.",
@@ -122,11 +122,12 @@ def _addition(row: Mapping[str, Any]) -> str:
         return "its images"
     if row["test"] == PAIR:
         return "in its pairs, it"
+    if row["test"] == TRANSFER:  # which takes it out of images that have it
+        return "by transfer, it"
     if row["test"] == SWAP:
         return f"filling it from images of {row['class']} instead of others"
     images = f"images of {row['class']}" if row["images"] == OWN else "other images"
     verbs = {STAMP: "pasting it on", CROP: "pasting it on", EDIT: "applying it to", TRANSPLANT: "moving it into"}
-    verbs[TRANSFER] = "transferring it to"
     return f"{verbs[row['test']]} {images}"
 
 

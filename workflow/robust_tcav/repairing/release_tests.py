@@ -16,7 +16,7 @@ from robust_tcav.core.tables import ENDS, QUESTION, Row, Table
 from robust_tcav.images.editing import Addition
 from robust_tcav.reliance.analysis import rows_of
 from robust_tcav.reliance.background import Background
-from robust_tcav.reliance.columns import ADDITIONS, BLANK, COMPARE, PART_KINDS, PIXEL_TESTS
+from robust_tcav.reliance.columns import ADDITIONS, BLANK, COMPARE, PART_KINDS, PIXEL_TESTS, TRANSFER
 from robust_tcav.reliance.concept_detectors import DetectorsAt, FittedDetectors
 from robust_tcav.reliance.effect_sizes import judged_effects
 from robust_tcav.reliance.findings import deciding_tests, ranked
@@ -127,11 +127,13 @@ def _size(effects: Table, silenced: list[str]) -> Row:
     """The largest share of the gap that a deciding test reads, or NaN if none could read it.
 
     A layer test reads nothing at a repaired layer, so those are left out for both models. It can also read too little
-    elsewhere, so the comparison of the concept's images with the negatives counts too.
+    elsewhere, so the comparison of the concept's images with the negatives counts too. It also stands for a
+    transfer, which decides for one model and not for the other when their comparisons hardly differ.
     """
     tests = effects.to_dict("records")
-    counted = [test for test in deciding_tests(tests) if test["photos"] and test["layer"] not in silenced]
-    if any(test["detected"] and not test["own_negatives"] for test in tests):
+    deciding = [test for test in deciding_tests(tests) if test["photos"] and test["layer"] not in silenced]
+    counted = [test for test in deciding if test["test"] != TRANSFER]
+    if len(counted) < len(deciding) or any(test["detected"] and not test["own_negatives"] for test in tests):
         counted += [test for test in tests if test["test"] == COMPARE]
     return {
         "size": max((abs(test["share"]) for test in counted), default=math.nan),

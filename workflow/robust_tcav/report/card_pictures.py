@@ -32,7 +32,7 @@ CROP_SIDE, CONTRAST_SIDE = 112, 176
 TITLES = {
     ERASE: ("With it", "Erased inside the network"),
     ADD: ("Added inside the network", "As it is"),
-    TRANSFER: ("With it, inside the network", "Without it"),
+    TRANSFER: ("With it in the network", "Without it in the network"),
     SWAP: ("Filled from this class", "Filled from another class"),
 }
 USUAL_TITLES = "With it", "Without it"
