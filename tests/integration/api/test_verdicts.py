@@ -216,7 +216,7 @@ def test_a_concept_that_is_just_the_class_accuses_no_model():
     results, row = checked(model, concept, sick=marked(SICK, TAG))
     assert (results.passed, row["finding"], row["obstacle"]) == (False, "inconclusive", "just the class")
     only_ranked, _ = checked(model, concept, sick=marked(SICK, TAG), rejects=None)
-    assert "look like the class itself (“tag” like “sick”)" in words(only_ranked)
+    assert "look like one of the classes (“tag” for “sick”)" in words(only_ranked)
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -3,6 +3,7 @@ import pandas as pd
 
 from robust_tcav.discovery.search.sentences import search_lines
 from robust_tcav.discovery.sentences import component_lines
+from robust_tcav.reliance.cards import may_rely
 
 
 def components(**columns):
@@ -15,6 +16,7 @@ def components(**columns):
         "sign": None,
         "negatives_share": 0.02,
         "min_reliance": 2,
+        "obstacle": None,
     }
     return pd.DataFrame({"component": range(1, 7), "rank": range(1, 7)} | keys | columns)
 
@@ -39,6 +41,12 @@ def test_a_class_without_a_finding_gets_one_line():
     assert line == "sea is not shown to rely on any one of its 6 components."
     *_, line = component_lines(components(finding=["relies", "inconclusive", *["does not rely"] * 4], min_reliance=1))
     assert "may rely on component 2" in line
+
+
+def test_a_component_that_was_not_detected_is_not_said_to_be_likely():
+    table = components(finding="inconclusive", min_reliance=1, obstacle=["wide interval", *["not detected"] * 5])
+    assert list(may_rely(table)["component"]) == [1]
+    assert "may rely on component 1." in list(component_lines(table))[-1]
 
 
 def test_a_search_leads_with_the_largest_shares_and_never_rounds_a_few_photos_away():

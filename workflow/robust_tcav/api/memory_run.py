@@ -75,7 +75,6 @@ class MemoryRun:
         }
 
     def _test(self, name: str, thresholds: Thresholds, detectors: dict[str, DetectorsAt]) -> None:
-        rejected = [concept for concept, kind in thresholds.expectations.items() if kind == "rejects"]
-        for kind, concept, task in self._reliance.parts(name, rejected, self._erases, thresholds.min_reliance is None):
+        for kind, concept, task in self._reliance.parts(name, thresholds, erases=self._erases):
             rows = rows_of(task, self._memory.stored, detectors.get(concept or ""), self._reliance.additions())
             self._tested[kind] += with_keys(rows, self._model.name, name, concept)

@@ -105,7 +105,7 @@ def working_checks(model: str, classes: Table, gaps: Table, thresholds: dict[str
 
 def _works(model: str, classes: Table, thresholds: dict[str, Thresholds]) -> Iterator[Check]:
     """A broken model relies on nothing, and so would pass."""
-    rejecting = classes[["rejects" in thresholds[name].expectations.values() for name in classes["class"]]]
+    rejecting = classes[[bool(thresholds[name].rejected) for name in classes["class"]]]
     head = classes["head"].iloc[0]
     answers = classes["only_answer"]
     if head in ("sigmoids", *NUMBERS):  # one output can be dead while another varies
@@ -137,7 +137,7 @@ def _beats_chance(model: str, classes: Table, thresholds: dict[str, Thresholds])
     """A coin flip gets half of each class right. `classes` has the columns of the gaps too."""
     for row in classes.dropna(subset="chance").to_dict("records"):
         limits = thresholds[row["class"]]
-        if not (limits.min_accuracy and "rejects" in limits.expectations.values()):
+        if not (limits.min_accuracy and limits.rejected):
             continue
         demand = f"should recognise “{row['class']}” better than chance"
         images = counted(row["photos"], "image")

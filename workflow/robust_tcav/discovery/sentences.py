@@ -8,7 +8,8 @@ import pandas as pd
 from robust_tcav.core.messages import counted, listed
 from robust_tcav.core.tables import Row, Table
 from robust_tcav.discovery.settings import UNNAMED
-from robust_tcav.reliance.effect_sizes import INCONCLUSIVE, RELIES
+from robust_tcav.reliance.cards import may_rely
+from robust_tcav.reliance.effect_sizes import RELIES
 from robust_tcav.reliance.sentences import effect_text
 
 MOST_COMPONENTS = 3  # of a class, besides those that have the sign of an artefact
@@ -25,8 +26,7 @@ def component_lines(components: Table) -> Iterator[str]:
             yield f"{name} also relies on component{'s' * (len(rest) > 1)} {listed(rest)}{at}."
         if relied.empty:
             yield f"{name} is not shown to rely on any one of its {counted(len(rows), 'component')}{at}."
-        likely = rows[(rows["finding"] == INCONCLUSIVE) & (rows["reliance"] > rows["min_reliance"])]
-        if numbers := [*map(str, likely["component"])]:
+        if numbers := [*map(str, may_rely(rows)["component"])]:
             yield f"{name} may rely on component{'s' * (len(numbers) > 1)} {listed(numbers)}{at}. Add images to tell."
 
 

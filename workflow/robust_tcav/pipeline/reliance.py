@@ -1,6 +1,6 @@
 """The jobs that measure reliance: in the layers, and in the pixels where a concept has an edit."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from robust_tcav.core.files import digest_of
@@ -11,6 +11,7 @@ from robust_tcav.pipeline.jobs import Job, plan_job, slug
 from robust_tcav.pipeline.scoring import ScoringPlan, fitting_code
 from robust_tcav.reliance.analysis import RelianceAnalysis
 from robust_tcav.reliance.settings import RelianceSettings
+from robust_tcav.reliance.thresholds import Thresholds
 from robust_tcav.study.schema import Study
 
 
@@ -20,17 +21,15 @@ class ReliancePlan:
     def __init__(self, study: Study, models: Iterable[ModelPlan]) -> None:
         self._erases = bool(study.reliance)
         self._photos = (study.reliance or RelianceSettings()).photos
-        self._rejected = {
-            question.model: {name: target.rejects or [] for name, target in question.classes.items()}
-            for question in study.questions()
-        }
-        self._with_minimum = {
-            model: [name for name, thresholds in study.thresholds(model).items() if thresholds.min_reliance is not None]
-            for model in study.models
+        self._thresholds = {model: study.thresholds(model) for model in study.models}
+        # All else in the thresholds only judges the tests, and so must not rerun them.
+        choosing_tests = {
+            model: {name: [limits.rejected, limits.min_reliance is None] for name, limits in by_class.items()}
+            for model, by_class in self._thresholds.items()
         }
         code = [fitting_code(), code_digest("reliance.analysis")]
         code.append(stage_code("describe_negatives", "fit_detectors", "erase_concepts", "gather_reliance"))
-        asked = [study.seed, study.reliance, self._rejected, self._with_minimum]
+        asked = [study.seed, study.reliance, choosing_tests]
         digest = digest_of([*asked, [model.state() for model in models], code])
         self._tables = study.reliance_tables()
         self.results_name = f"{slug(study.name)}-reliance-{digest[:16]}"
@@ -41,7 +40,7 @@ class ReliancePlan:
         for scoring in scorings:
             analysis = RelianceAnalysis(scoring.analysis, self._photos)
             model = scoring.model.name
-            job, parts = _testing_job(scoring, analysis, self._rejected[model], self._with_minimum[model], self._erases)
+            job, parts = _testing_job(scoring, analysis, self._thresholds[model], self._erases)
             if parts:
                 models[model] = {"test_file": job, "parts": parts}
         return Job("gather_reliance", self.results_name, {"models": models, "tables": self._tables})
@@ -61,18 +60,14 @@ def detector_jobs(scoring: ScoringPlan, analysis: RelianceAnalysis) -> dict[str,
 
 
 def _testing_job(
-    scoring: ScoringPlan,
-    analysis: RelianceAnalysis,
-    rejected: Mapping[str, Collection[str]],
-    with_minimum: Collection[str],
-    erases: bool,
+    scoring: ScoringPlan, analysis: RelianceAnalysis, thresholds: Mapping[str, Thresholds], erases: bool
 ) -> tuple[Job, list[dict[str, str | None]]]:
     """With what each part of its output is about."""
     detectors = detector_jobs(scoring, analysis)
     arguments_by_file: dict[str, dict[str, Any]] = {}
     parts: list[dict[str, str | None]] = []
     for name in scoring.analysis.concepts_of:
-        for kind, concept, task in analysis.parts(name, rejected[name], erases, stops_early=name not in with_minimum):
+        for kind, concept, task in analysis.parts(name, thresholds[name], erases=erases):
             arguments: dict[str, Any] = {"task": task}
             if concept:
                 arguments["detector_file"] = detectors[concept]

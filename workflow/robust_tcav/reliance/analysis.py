@@ -1,6 +1,6 @@
 """Which tests each class and concept gets. A study and `score` both follow this."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -23,6 +23,7 @@ from robust_tcav.reliance.rows import PartRow
 from robust_tcav.reliance.set_comparison import SetComparison
 from robust_tcav.reliance.settings import RelianceSettings
 from robust_tcav.reliance.tested_images import TestedImages
+from robust_tcav.reliance.thresholds import Thresholds
 from robust_tcav.reliance.transfer import MOST_IMAGES, TransferTest
 from robust_tcav.reliance.trials import has_first_look
 from robust_tcav.steps.analysis import Analysis
@@ -94,7 +95,7 @@ class RelianceAnalysis:
         return SoughtConcept(name=name, photos=self.concept(name), negatives=self.negatives(name), layers=layers)
 
     def parts(
-        self, name: str, rejected: Collection[str], erases: bool, stops_early: bool = False
+        self, name: str, thresholds: Thresholds, *, erases: bool, may_stop_early: bool = True
     ) -> Iterator[tuple[str, str | None, Task]]:
         """All that is measured of one class: each part's kind, its concept and its task.
 
@@ -107,16 +108,14 @@ class RelianceAnalysis:
             return
         gap = self.gap(name, self.images.others(name, tested[0]))
         yield "gap", None, gap
+        stopping_gap = gap if may_stop_early and thresholds.min_reliance is None else None
         for concept in tested:
+            is_rejected = concept in thresholds.rejected
             if erases:
-                yield (
-                    "layer_tests",
-                    concept,
-                    self._layer_tests(name, concept, concept in rejected, gap if stops_early else None),
-                )
-            for task in self._direct_tests(name, concept, is_rejected=concept in rejected):
+                yield "layer_tests", concept, self._layer_tests(name, concept, is_rejected, stopping_gap)
+            for task in self._direct_tests(name, concept, is_rejected):
                 yield "effects", concept, task
-            if concept in rejected and self._is_a_folder(concept):
+            if is_rejected and self._is_a_folder(concept):
                 yield "effects", concept, self._transfer(name, concept)
             first = next(key for key, asked in self.analysis.concepts_of.items() if concept in asked)
             if (addition := concepts[concept].addition) and name == first:

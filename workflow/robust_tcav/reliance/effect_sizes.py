@@ -7,12 +7,12 @@ import pandas as pd
 
 from robust_tcav.core.tables import QUESTION, Table, Tables
 from robust_tcav.reliance.columns import ADD, COMPARE, ERASE, TRANSFER
-from robust_tcav.reliance.thresholds import ThresholdsByModel
+from robust_tcav.reliance.thresholds import GAP_SHARE, ThresholdsByModel
 from robust_tcav.reliance.trials import LAYER_ERROR
 
 RELIES, COUNTS_AGAINST, DOES_NOT_RELY, INCONCLUSIVE = "relies", "counts against", "does not rely", "inconclusive"
 LARGE = (RELIES, COUNTS_AGAINST)
-GAP_SHARE, CHANGED_SHARE = 0.15, 0.1
+CHANGED_SHARE = 0.1  # of the answers
 CHANGED_BY_CHANCE = 0.2  # of the answers: among 25 images, three that were nearly tied are already over 10%
 SURELY_ABOVE, SURELY_BELOW = 0.12, 0.3  # of the gap. Between them either finding is fair, so the estimate decides.
 FAINT_SHARE = 0.1  # of the gap: a layer test or a comparison that reads more may stand for a large effect
@@ -92,12 +92,11 @@ def judged_effects(tables: Tables, thresholds: ThresholdsByModel) -> Table:
     by_answers = interval_findings(effects["changed_low"], effects["changed_high"], CHANGED_SHARE)
     usual = _scale_free_findings(effects, by_answers)
     findings = usual.where(given.isna(), interval_findings(effects["reliance_low"], effects["reliance_high"], given))
+    usual_minimum = GAP_SHARE * effects["gap"]  # the gap is in leads, which are log-odds for two classes
     return effects.assign(
         finding=findings.where(effects["photos"] > 1, INCONCLUSIVE),  # one image gives the interval no spread
         changes_answers=by_answers.isin(LARGE),
-        min_reliance=given.fillna(
-            GAP_SHARE * effects["gap"]
-        ),  # the gap is in leads, which are log-odds for two classes
+        min_reliance=given.fillna(usual_minimum),
         minimum_is_given=given.notna(),
         expectation=[
             class_thresholds.expectations.get(name)

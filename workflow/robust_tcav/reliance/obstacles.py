@@ -7,7 +7,6 @@ from robust_tcav.reliance.columns import ADD, ADDITIONS, BLANK, COMPARE, CROP, E
 from robust_tcav.reliance.effect_sizes import (
     DOES_NOT_RELY,
     FAINT_SHARE,
-    GAP_SHARE,
     INCONCLUSIVE,
     LARGE,
     SURELY_BELOW,
@@ -15,6 +14,7 @@ from robust_tcav.reliance.effect_sizes import (
     agree,
     comparison_among,
 )
+from robust_tcav.reliance.thresholds import GAP_SHARE
 
 NOT_DETECTED, NOT_SHOWN = "not detected", "not shown"
 READ_OF_WORDS = 0.2  # of their effect in the pixels: erasing one pattern takes about so much of a varied background

@@ -12,6 +12,7 @@ from robust_tcav.images.design import Codes, Design
 from robust_tcav.reliance.effects import MEASURES, Outcomes, mean_effect
 from robust_tcav.reliance.resampling import REFITTED, refit_errors
 from robust_tcav.reliance.rows import Effect
+from robust_tcav.reliance.thresholds import GAP_SHARE
 
 PHOTOS_PER_REFIT = 3  # every trial is a pass, so only the full fit gets all images
 FEWEST_IN_FIRST_LOOK = 25  # images: the interval of fewer would be too unsure to stop on
@@ -20,7 +21,6 @@ LAYER_ERROR = 0.05  # of the gap: a layer test may be so far off, which changes 
 # A first look gets a second chance to be wrong. With its interval widened by half, that is about 3 in 1,000.
 FIRST_LOOK_WIDENING = 1.5
 MOST_ERASED = 3  # images
-LARGE_IN_ONE = 0.15  # of the gap: if no image changes by so much, the class's mean is not large either
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,8 @@ def most_erased(erased: Values) -> Codes:
 def is_settled(effect: Effect, in_most_erased: Floats, gap: float) -> bool:
     """Whether the first look puts the effect within a layer test's own error, where it decides nothing.
 
-    `in_most_erased` has the change in the lead of each of those images.
+    `in_most_erased` has the change in the lead of each of those images. If none is large, nor is the class's mean.
     """
     reach = max(effect["lead"] - effect["lead_low"], effect["lead_high"] - effect["lead"])
     farthest = abs(effect["lead"]) + FIRST_LOOK_WIDENING * reach
-    return bool(farthest < LAYER_ERROR * gap and np.abs(in_most_erased).max() < LARGE_IN_ONE * gap)
+    return bool(farthest < LAYER_ERROR * gap and np.abs(in_most_erased).max() < GAP_SHARE * gap)

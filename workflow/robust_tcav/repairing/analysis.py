@@ -142,8 +142,7 @@ class RepairAnalysis:
         )
         reliance = replace(self._reliance, analysis=analysis)
         for name, limits in thresholds.items():
-            rejected = [concept for concept, kind in limits.expectations.items() if kind == "rejects"]
-            for kind, concept, task in reliance.parts(name, rejected, with_layer_tests):
+            for kind, concept, task in reliance.parts(name, limits, erases=with_layer_tests, may_stop_early=False):
                 if kind == "raised" or (kind == "layer_tests" and concept and self._has_pixel_test(concept)):
                     continue
                 if isinstance(task, PixelTest) and task.pairs and concept in self._concepts:

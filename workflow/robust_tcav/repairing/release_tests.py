@@ -145,7 +145,7 @@ def _rejections(tests: ReleaseTests, findings: Mapping[tuple[str, str], Row]) ->
     """Failures come first."""
     checks = []
     for name, thresholds in tests.thresholds.items():
-        for concept in (concept for concept, kind in thresholds.expectations.items() if kind == "rejects"):
+        for concept in thresholds.rejected:
             question = f"“{concept}” for “{name}”"
             if not (row := findings.get((name, concept))):
                 result, failure = INCONCLUSIVE, f"{question} was not tested"

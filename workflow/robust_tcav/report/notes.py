@@ -110,10 +110,10 @@ def _like_the_class(tables: Tables) -> Iterator[Note]:
         return
     ranking = tables["ranking"]
     rows = ranking.loc[ranking["finding"] == RELIES, QUESTION].merge(tables["reliance"].query("is_the_class"))
-    if where := places(rows.drop_duplicates(QUESTION), "“{concept}” like “{class}”"):
+    if where := places(rows.drop_duplicates(QUESTION), "“{concept}” for “{class}”"):
         yield Caution(
-            f"A concept's images look like the class itself ({where}), so any model that knows the class relies on it. "
-            "To test a cue alone, give it as a stamp or as pairs."
+            f"A concept's images look like one of the classes ({where}), so any model that knows the classes responds "
+            "to it. To test a cue alone, give it as a stamp or as pairs."
         )
 
 

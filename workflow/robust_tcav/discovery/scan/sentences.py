@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from robust_tcav.core.messages import listed
 from robust_tcav.core.tables import Table
-from robust_tcav.reliance.effect_sizes import COUNTS_AGAINST, INCONCLUSIVE, RELIES
-from robust_tcav.reliance.obstacles import NOT_DETECTED, NOT_SHOWN, READ_OF_WORDS
+from robust_tcav.reliance.cards import may_rely
+from robust_tcav.reliance.effect_sizes import COUNTS_AGAINST, RELIES
+from robust_tcav.reliance.obstacles import NOT_SHOWN, READ_OF_WORDS
 from robust_tcav.reliance.sentences import fold
 
 MOST_WORDS = 3  # of each kind, for a class
@@ -35,8 +36,7 @@ def scan_lines(words: Table) -> Iterator[str]:
 
 def _likely(rows: Table) -> Table:
     """Erasing reads only a part of an effect, so such an estimate may stand for a large one."""
-    is_notable = rows["reliance"] > READ_OF_WORDS * rows["min_reliance"]
-    return rows[(rows["finding"] == INCONCLUSIVE) & (rows["obstacle"] != NOT_DETECTED) & is_notable]
+    return may_rely(rows, READ_OF_WORDS)
 
 
 def how_to_test(words: Table, shows_crops: bool) -> str | None:
