@@ -72,7 +72,8 @@ def findings(
 
 def measure(photos: Path, seeds: list[int]) -> Iterator[pd.DataFrame]:
     for seed, network, cue, agreement in product(seeds, NETWORKS, CUES, AGREEMENTS):
-        case = build_case(photos, network, cue, agreement, seed, CLASSES)
+        seed_of_cue = 100 * seed + list(CUES).index(cue)  # or else most cues would share one draw of images
+        case = build_case(photos, network, cue, agreement, seed_of_cue, CLASSES)
         differs = (case.pairs.with_cue != case.pairs.without).any(axis=(1, 2, 3))  # blur leaves a blank sky alone
         pairs = {"with": case.pairs.with_cue[differs], "without": case.pairs.without[differs]}
         concepts = {"folder": case.concept, "pairs": pairs}

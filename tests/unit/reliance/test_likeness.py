@@ -58,6 +58,28 @@ def test_a_cue_that_brings_both_classes_to_the_level_of_one_is_not_that_class():
     assert not is_just_a_class(of, 1, of.draw(SEA, SKY, cue=1), of.draw(SEA, SKY), of.draw(SEA), of.draw(SKY))
 
 
+@pytest.mark.parametrize(
+    ("from_class", "from_negatives", "lift", "is_the_class"),
+    [
+        (0.09, 0.05, 0, True),  # seas with a faint cue, against seas and skies
+        (0.12, 0.05, 0, False),
+        (0.05, 0.05, 6, False),  # the pixels tell nothing, but no image is a sea to the model without the cue
+        (0.05, 0.15, 6, True),  # the negatives have no seas
+    ],
+)
+def test_the_pixels_and_the_negatives_outputs_decide_together(from_class, from_negatives, lift, is_the_class):
+    steps = np.linspace(0, 1, 100)
+    leads = np.concatenate([steps + 3, steps + 3, steps[::2] + 3 - lift, steps[::2] - 3 - lift, steps - 3 - lift])
+    # Two even spreads that lie d apart are told apart with an area of 1/2 + d - d²/2.
+    shifts = [1 - np.sqrt(1 - 2 * wanted) for wanted in (0, from_class, from_negatives, 0)]
+    layouts = np.concatenate([steps + shift for shift in shifts])[:, None]
+    of = Images(0, 0)
+    of.logits = lambda photos: np.stack([np.zeros(len(photos)), leads[photos]], axis=1)
+    of.layouts = lambda photos: layouts[photos]
+    concept, seas, negatives, skies = np.arange(400).reshape(4, 100).tolist()
+    assert is_just_a_class(of, 1, concept, negatives, seas, skies) == is_the_class
+
+
 @pytest.mark.parametrize("channels", [1, 3])
 def test_grey_scans_with_a_black_border_are_told_apart(channels):
     def layouts(level):

@@ -3,8 +3,6 @@
 The model cannot tell: with a strong shortcut, it takes every image with the cue for the class. So the pixels do.
 """
 
-import math
-
 import numpy as np
 
 from robust_tcav.core.blocks import Floats
@@ -13,13 +11,11 @@ from robust_tcav.reliance.effects import gap_between, leads
 from robust_tcav.store.stored_model import StoredModel
 
 # Of `share_above`. The concept's images are often ones that the model was trained on, of which it is surer.
-ANSWERED_ALIKE = (0.35, 0.75)
-WIDER = 1.6
+ANSWERED_ALIKE = (0.3, 0.75)
+WIDER = 2
 APART = 0.6  # of `share_above`
-# How many times as far from the class as from their negatives the concept's images must look. Class images that were
-# picked from among the negatives still look much like those, so that case needs the higher limit.
-FARTHER, FARTHER_IF_PICKED = 1.1, 1.5
-BY_CHANCE = 1  # standard errors of `share_above`, half as much again as the `distance` of two samples of one kind
+FARTHER = 2  # times: images that look so much farther from the class than from their negatives are not the class
+MATCHING = 0.08  # of `distance`. Two samples of one kind are about 0.04 apart, and two classes 0.1 to 0.3.
 TIED = 0.05  # of the gap: a saturated model's answers can be this close and yet never overlap
 
 
@@ -56,9 +52,14 @@ def is_just_a_class(
         gap = gap_between(leads_of(class_images), leads_of(rivals or negatives))
         if not _are_answered_alike(of_concept, of_side, gap):
             return False
+        layouts = of.layouts(concept)
+        from_side = distance(layouts, of.layouts(photos[:MOST_LOOKED_AT]))
+        from_negatives = distance(layouts, of.layouts(negatives[:MOST_LOOKED_AT]))
+        if from_side > FARTHER * from_negatives:
+            return False
+        # Class images that were picked from among the negatives match those too, but cannot outdo their upper half.
         may_be_picked = share_above(of_concept, np.sort(of_negatives)[len(negatives) // 2 :]) <= APART
-        layouts = (of.layouts(side[:MOST_LOOKED_AT]) for side in (concept, photos, negatives))
-        return _looks_like(*layouts, limit=FARTHER_IF_PICKED if may_be_picked else FARTHER)
+        return bool(may_be_picked or from_negatives > MATCHING)
 
     if is_like(class_images, 1):
         return True
@@ -70,9 +71,3 @@ def _are_answered_alike(concept: Floats, class_images: Floats, gap: float) -> bo
     is_tied = abs(concept.mean() - class_images.mean()) < TIED * gap
     is_level = is_tied or ANSWERED_ALIKE[0] <= share_above(concept, class_images) <= ANSWERED_ALIKE[1]
     return bool(is_level and concept.std() <= max(WIDER * class_images.std(), TIED * gap))
-
-
-def _looks_like(concept: Floats, class_images: Floats, negatives: Floats, *, limit: float) -> bool:
-    """Where the pixels tell none of the sets apart, nothing shows that it does not."""
-    error = math.sqrt((1 / len(concept) + 1 / len(class_images)) / 12)
-    return distance(concept, class_images) <= max(BY_CHANCE * error, limit * distance(concept, negatives))
