@@ -23,7 +23,7 @@ from typing import Any
 
 from large_studies import all_layers, large_report, many_concepts, thesis
 from linked_studies import linked
-from timing import BIN, CORES, Ratio, Timed, profile, serialised, timed
+from timing import BIN, CORES, Ratio, Timed, interleaved, profile, timed
 
 from robust_tcav.core.files import write_json
 from robust_tcav.pipeline.paths import DATA_VARIABLE
@@ -86,7 +86,7 @@ class Benchmark:
             ("PyTorch with reliance", 14): FRAMEWORKS["PyTorch"] | {"reliance": True},
             ("Keras with reliance", 14): FRAMEWORKS["Keras"] | {"reliance": True},
         }
-        theirs, rounds = serialised(
+        theirs, rounds = interleaved(
             baseline, lambda: [(self.cold(**keys), profile(self.scratch / "cold")) for keys in ours.values()], ROUNDS
         )
         for (name, target), runs in zip(ours, zip(*rounds, strict=True), strict=True):
@@ -112,7 +112,7 @@ class Benchmark:
 
     def grid(self) -> Iterator[Ratio]:
         grid = partial(self.cold, cavs={"methods": ["sgd", "svm", "logistic", "mean"], "seeds": 10})
-        yield Ratio("40 times the CAVs", *serialised(grid, self.cold, ROUNDS), "at most 1.25")
+        yield Ratio("40 times the CAVs", *interleaved(grid, self.cold, ROUNDS), "at most 1.25")
 
     def extraction(self) -> Iterator[Ratio]:
         """The small job's own, once more, as a process that imports its libraries itself."""
@@ -128,19 +128,19 @@ class Benchmark:
         def loop_only(run: Timed) -> Timed:
             return run._replace(seconds=float(re.findall(r"batches took ([\d.]+)", run.output)[0]))
 
-        sides = serialised(own, partial(timed, [sys.executable, HERE / "bare_loop.py", self.photos], folder), 2)
+        sides = interleaved(own, partial(timed, [sys.executable, HERE / "bare_loop.py", self.photos], folder), 2)
         yield Ratio("extraction, against a bare loop", *sides, "at most 1.2")
         loops = ([loop_only(run) for run in runs] for runs in sides)
         yield Ratio("the same, without starting and loading", *loops, "at most 1.2")
 
     def more_photos(self) -> Iterator[Ratio]:
         many, few = (partial(self.cold, negatives=self.negatives(5, size)) for size in (500, 50))
-        yield Ratio("5 sets of 500, against 5 of 50", *serialised(many, few, 1), "at most 12")
+        yield Ratio("5 sets of 500, against 5 of 50", *interleaved(many, few, 1), "at most 12")
 
     def more_concepts(self) -> Iterator[Ratio]:
         """Each has 50 photos of its own, and the negatives come from the rest of the pool."""
         many = partial(self.cold, **self.with_concepts(30, []))
-        yield Ratio("30 concepts, against 3", *serialised(many, self.cold, 1), "at most 12")
+        yield Ratio("30 concepts, against 3", *interleaved(many, self.cold, 1), "at most 12")
 
     def reliance(self) -> Iterator[Ratio | str]:
         """Random photos make up the number of concepts."""
@@ -148,7 +148,7 @@ class Benchmark:
         concepts = self.with_concepts(20, [folder for folder in named if folder.name not in ("zebra", "random")])
         for name, model in FRAMEWORKS.items():
             without = partial(self.cold, **concepts, **model)
-            runs, other_runs = serialised(
+            runs, other_runs = interleaved(
                 lambda run=without: (run(reliance=True), profile(self.scratch / "cold")), without, ROUNDS
             )
             measure = f"20 concepts with reliance in {name}, against the same without"
@@ -172,7 +172,7 @@ class Benchmark:
         again()
         (empty := self.scratch / "empty").mkdir()
         (empty / "Snakefile").write_text("rule all:\n    input: 'Snakefile'\n")
-        sides = serialised(again, partial(timed, [BIN / "snakemake", "--cores", str(CORES)], empty), 10)
+        sides = interleaved(again, partial(timed, [BIN / "snakemake", "--cores", str(CORES)], empty), 10)
         yield Ratio("nothing to do, against an empty Snakemake run", *sides, "at most 2")
 
 
@@ -180,7 +180,7 @@ MEASURES = {
     "captum": Benchmark.captum,
     "reliance": Benchmark.reliance,
     "large": lambda of: large_report(of.photos, of.scratch / "large", ROUNDS),
-    "all_layers": lambda of: all_layers(of.photos, of.scratch / "all_layers"),
+    "all_layers": lambda of: all_layers(of.photos, of.scratch / "all_layers", ROUNDS),
     "grid": Benchmark.grid,
     "idle": Benchmark.idle,
     "default": Benchmark.default,

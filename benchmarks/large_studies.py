@@ -2,13 +2,14 @@
 
 import itertools
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import yaml
 from PIL import Image
-from timing import BIN, CORES, Ratio, Timed, cpu_seconds_of, profile, seconds_by_stage, timed
+from timing import BIN, CORES, Ratio, Timed, cpu_seconds_of, profile, seconds_by_stage, timed, with_spread
 
 from robust_tcav.core.files import write_json
 
@@ -76,10 +77,15 @@ def thesis(photos: Path, folder: Path) -> Iterator[str]:
     yield profile(folder)
 
 
-def all_layers(photos: Path, folder: Path) -> Iterator[str]:
-    """That one job of the thesis's study, which runs on one core."""
+def all_layers(photos: Path, folder: Path, rounds: int) -> Iterator[str]:
+    """That one job of the thesis's study, which runs on one core. The images are extracted only once."""
     study = thesis_study(photos, folder)
     study["experiments"] = {"all_layers": study["experiments"]["all_layers"]}
     study["cavs"]["methods"] = study["experiments"]["all_layers"]["methods"]
-    run(study, folder, "reports/study/tables/all_layers.csv")
-    yield f"| all_layers in the thesis's study | {seconds_by_stage(folder)['run_experiment']:.0f} | | | at most 180 |"
+    runs = []
+    for _ in range(rounds):
+        run(study, folder, "reports/study/tables/all_layers.csv")
+        runs.append(Timed(seconds_by_stage(folder)["run_experiment"], 0, ""))
+        for made in ("data/sweeps", "data/logs", "reports"):
+            shutil.rmtree(folder / made)
+    yield f"| all_layers in the thesis's study | {with_spread(runs)} | | | at most 180 |"

@@ -33,18 +33,20 @@ class Ratio(NamedTuple):
 
     def __str__(self) -> str:
         first, second = (statistics.mean(run.seconds for run in runs) for runs in (self.runs, self.other_runs))
-        times = f"{first:.1f}{_spread(self.runs)} | {second:.1f}{_spread(self.other_runs)} | {first / second:.2f}"
+        times = f"{with_spread(self.runs)} | {with_spread(self.other_runs)} | {first / second:.2f}"
         sizes = [max(run.gigabytes for run in runs) for runs in (self.runs, self.other_runs)]
         memory = " against ".join(f"{size:.1f}" for size in sizes) if all(sizes) else ""
         return f"| {self.measure} | {times} | {self.target} | {memory} |"
 
 
-def _spread(runs: list[Timed]) -> str:
+def with_spread(runs: list[Timed]) -> str:
+    """The mean time, and the range of several."""
     seconds = [run.seconds for run in runs]
-    return f" ({min(seconds):.1f} to {max(seconds):.1f})" if len(runs) > 1 else ""
+    spread = f" ({min(seconds):.1f} to {max(seconds):.1f})" if len(runs) > 1 else ""
+    return f"{statistics.mean(seconds):.1f}{spread}"
 
 
-def serialised(first: Callable[[], Any], second: Callable[[], Any], rounds: int) -> tuple[list[Any], list[Any]]:
+def interleaved(first: Callable[[], Any], second: Callable[[], Any], rounds: int) -> tuple[list[Any], list[Any]]:
     """Each run of `first` lies between two of `second`, since a shared machine's speed drifts."""
     runs, other_runs = [], [second()]
     for _ in range(rounds):
