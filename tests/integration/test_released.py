@@ -72,7 +72,9 @@ def test_the_python_names(folder):
     assert isinstance(results, robust_tcav.Results)
     assert read_table(results.report.parent / "tables/summary.csv").equals(results.summary)
     assert set(results.scores["method"]) == set(results.controls["method"]) == {"mean", "svm"}
-    assert set(results.tables["expectations"]["judgement"]) == {"agrees", "disagrees"}
+    judgements = results.tables["expectations"].groupby("concept")["judgement"].unique().map(list)
+    assert judgements.to_dict() == {"red": ["agrees"], "blue": ["inconclusive"]}
+    assert list(results.ranking["obstacle"].dropna()) == ["just the class"]  # blue is drawn exactly as cold is
     assert "“blue” raises “cold”" in results.answers
 
     results.cav("red", "first", model="tiny", method="svm", negative_size=20).save(folder / "red.h5")
