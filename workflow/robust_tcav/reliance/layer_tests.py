@@ -1,6 +1,7 @@
 """The layer tests: take a concept's pattern out of a layer, or add it there, and let the network go on."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,13 +46,14 @@ class LayerTests(LayerImages):
     def rows(self, of: StoredModel, detectors_at: DetectorsAt) -> Iterator[LayerRow]:
         """One for each layer. It has the erasure's effect, and every test's under `effects`."""
         erased = self._erased_photos(of, detectors_at)
+        is_the_class = cache(lambda: self._is_the_class(of, erased))  # the same at every layer, and often not needed
         for layer in self.shapes:
             detectors = detectors_at(layer)
             effects, falls = self._test(Trials.on(ERASE, erased), of, layer, detectors)
             if self.adds:
                 effects += self._test(Trials.on(ADD, self._added_photos(of)), of, layer, detectors)[0]
             is_tiny = effects[0]["photos"] < len(erased)  # erasing stopped early
-            facts = self._facts(of, layer, detectors, erased, not is_tiny and self._is_the_class(of, erased))
+            facts = self._facts(of, layer, detectors, erased, not is_tiny and is_the_class())
             examples = self._examples(of, layer, detectors, falls)
             yield {**effects[0], **facts, "effects": effects, "examples": examples}
 
