@@ -1,6 +1,7 @@
 """A region says where a concept is in one image. A cover replaces it, and so gives that image without the concept."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -50,18 +51,28 @@ class Cover(Region):
 
     def elsewhere(self, mirror: int | None = None) -> "Cover":
         """The same damage at another place: in what this cover copies, or mirrored on this axis if that is free."""
-        cue = from_text(self.mask)
-        is_free = mirror is not None and not (np.flip(cue, mirror) & grown(cue, APART)).any()
-        place = np.flip(cue, mirror) if is_free else self._copied()
-        return Cover(photo=self.photo, mask=as_text(place), source=as_text(~cue & ~place))
+        mask, source = _elsewhere(self.mask, self.source, mirror)
+        return Cover(photo=self.photo, mask=mask, source=source)
 
     def again(self) -> "Cover":
         """Of the same region, with another part of the image."""
-        return Cover(photo=self.photo, mask=self.mask, source=as_text(self.usable & ~self._copied()))
+        return Cover(photo=self.photo, mask=self.mask, source=as_text(self.usable & ~_copied(self.mask, self.source)))
 
-    def _copied(self) -> Mask:
-        cue = from_text(self.mask)
-        is_apart = ~grown(cue, APART)
-        down, right = shift_into(cue, self.usable & is_apart)
-        copied: Mask = np.roll(cue, (-down, -right), (0, 1)) & is_apart
-        return copied
+
+@lru_cache(maxsize=4096)  # each class and model asks again, and many images have the same mask
+def _elsewhere(mask: str, source: str | None, mirror: int | None) -> tuple[str, str]:
+    cue = from_text(mask)
+    if mirror is None:
+        place = _copied(mask, source)
+    elif ((place := np.flip(cue, mirror)) & grown(cue, APART)).any():
+        return _elsewhere(mask, source, None)
+    return as_text(place), as_text(~cue & ~place)
+
+
+def _copied(mask: str, source: str | None) -> Mask:
+    """The part of the image that a cover is filled from."""
+    cue = from_text(mask)
+    is_apart = ~grown(cue, APART)
+    down, right = shift_into(cue, from_text(source) & is_apart if source else is_apart)
+    copied: Mask = np.roll(cue, (-down, -right), (0, 1)) & is_apart
+    return copied

@@ -33,7 +33,7 @@ def load_model(spec: NetworkSpec) -> tuple[Any, SourceDefaults]:
             "without weights_key, or a PyTorch source."
         )
     # Automatic layer names and unseeded weights must not depend on what this process did before.
-    keras.backend.clear_session()
+    keras.backend.clear_session(free_memory=False)  # collecting garbage takes longer than loading a small model
     keras.utils.set_random_seed(0)
     with loading(source):
         if source.startswith(APPLICATIONS):
