@@ -33,6 +33,9 @@ AFTER_EXTRACTION = (
 LIBRARIES = (
     *("numpy", "pydantic.main", "PIL.Image", "h5py", *AFTER_EXTRACTION, "keras_hub", "torchvision", "timm"),
     *(library for backend in BACKENDS.values() for library in backend.LIBRARIES),
+    # These load only when they are first used, for a gradient, an exported model or a describer.
+    *("torch.fx.experimental.symbolic_shapes", "torch.export.pt2_archive._package", "torch._dynamo"),
+    *("transformers.modeling_utils", "transformers.models.auto.image_processing_auto"),
 )
 
 
