@@ -11,7 +11,7 @@ from robust_tcav.runner.fork_server.starting import fork_server_environment
 # A shell starts a background command with Ctrl-C ignored, and the runs that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # The tests already run side by side. The libraries read these when they are first imported.
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", TF_NUM_INTRAOP_THREADS="1")
 os.environ["ROBUST_TCAV_DESCRIBER"] = "false"  # or else every discovery would download one to name its components
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)

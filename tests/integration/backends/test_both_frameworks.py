@@ -37,6 +37,7 @@ SETTINGS = {
     "classifiers": {"methods": ["mean", "svm"]},
     "embedding": {"techniques": ["pca"]},
     "dream": {"steps": 2},
+    "latent": {"concepts": "red", "layers": "branch"},
 }
 
 

@@ -44,6 +44,7 @@ def project(tmp_path_factory):
         "maps": {"photos": f"photos/{HALF}"},
         "perturb": {"photos": "photos/cold", "alphas": [0.5, 2, 8, 30], "random_cavs": 4},
         "dream": {"weights": {"stem": 1, "pooled": 0.5}},
+        "latent": {"layers": "branch"},
         "saliency": {"steps": 200, "samples": 3000},
         "adversarial": {"photos": "photos/cold", "epsilon": 120, "steps": 120},
     }
@@ -59,8 +60,9 @@ class ByHand:
         self.table, self.network = project.table("photos"), ResidualNetwork()
 
     def photos(self, name, index=None):
-        rows = self.table.query("set == @name and negative_size != 10")
-        return sorted(rows["sha256"] if index is None else rows.query("negative_set == @index")["sha256"])
+        table = self.table
+        is_chosen = (table["set"] == name) & (table["negative_size"] != 10)
+        return sorted(table["sha256"][is_chosen if index is None else is_chosen & (table["negative_set"] == index)])
 
     def run(self, photos, **pushes):
         return self.network.run(np.stack([self.pixels[photo] for photo in photos]), **pushes)

@@ -11,6 +11,7 @@ from tiny import tiny_project
 
 EXPERIMENTS = {name: {} for name in KINDS if name not in ("classifiers", "repair")} | {
     "embedding": {"neighbours": 100},
+    "latent": {"layers": ["second", "dead"]},
     "search": {"photos": "photos/pair"},
     "remove": {"n": 2, "trials": 3},
     "add_noise": {"n": 2, "trials": 3},

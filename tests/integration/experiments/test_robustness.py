@@ -64,9 +64,11 @@ class ByHand:
         self.warm = self.photos("warm")
 
     def photos(self, name, size=None, index=None):
-        rows = self.table.query("set == @name and role != 'spare'")
-        rows = rows.query("negative_size == @size and negative_set == @index") if size else rows
-        return sorted(set(rows["sha256"]))
+        table = self.table
+        is_chosen = (table["set"] == name) & (table["role"] != "spare")
+        if size:
+            is_chosen &= (table["negative_size"] == size) & (table["negative_set"] == index)
+        return sorted(set(table["sha256"][is_chosen]))
 
     def training(self, row):
         concept, negatives = self.photos(row.concept), self.photos("random", row.negative_size, row.negative_set)

@@ -131,12 +131,13 @@ def test_a_study_takes_both_files_without_further_keys(project):
     assert "would write over this model's own file" in project.command_line(check=False).output
     del project.study["repair"]
     project.study["name"] = "fixed"
-    del project.study["classes"]["sea"]["expects"]
+    del project.study["classes"]["sea"]["expects"], project.study["concepts"]["blue"]
     project.command_line(project.target("tables/expectations.csv"), "--fail-on-rejected")
     assert set(project.table("expectations")["judgement"]) == {"agrees"}
 
 
 def test_only_what_an_edit_touches_is_made_again(project):
+    del project.study["models"]["module"]
     project.snakemake(project.target("tables/repair.csv"))
     (project.report / FILES["net"]).unlink()
     command(project.folder, "clean")
@@ -144,7 +145,7 @@ def test_only_what_an_edit_touches_is_made_again(project):
     assert jobs == {"write_repaired_model": 1}
     del project.study["classes"]["sea"]["expects"]
     jobs = project.snakemake(project.target("tables/repair.csv")).jobs
-    assert (jobs["repair_model"], jobs["assess_repair"]) == (0, 2)
+    assert (jobs["repair_model"], jobs["assess_repair"]) == (0, 1)
 
 
 def test_a_model_that_is_no_better_is_not_saved_and_an_earlier_one_does_not_stand_in(project):

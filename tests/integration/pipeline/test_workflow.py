@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -38,6 +39,7 @@ def project(tmp_path_factory):
     return project
 
 
+@cache
 def photos_of(project, role, name, size=None, index=None):
     rows = project.table("photos").query("model == 'tiny' and role == @role and set == @name")
     if role == "negative":
