@@ -86,6 +86,6 @@ def all_layers(photos: Path, folder: Path, rounds: int) -> Iterator[str]:
     for _ in range(rounds):
         run(study, folder, "reports/study/tables/all_layers.csv")
         runs.append(Timed(seconds_by_stage(folder)["run_experiment"], 0, ""))
-        for made in ("data/sweeps", "data/logs", "reports"):
+        for made in ("data/sweeps", "data/experiments", "data/logs", "reports"):
             shutil.rmtree(folder / made)
     yield f"| all_layers in the thesis's study | {with_spread(runs)} | | | at most 180 |"
