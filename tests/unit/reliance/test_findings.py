@@ -159,6 +159,20 @@ def test_a_repaired_model_is_not_cleared_by_its_stamp_alone(second, obstacle):
     assert decided(tests, "obstacle", repaired_model=True) == [obstacle]
 
 
+@pytest.mark.parametrize(
+    ("share", "repaired_model", "obstacle"),
+    [
+        (AGAINST, False, None),
+        (AGAINST, True, "only by transfer"),
+        (WIDE, True, "only by transfer"),
+        (FAINT, True, None),
+    ],
+)
+def test_a_transfer_that_lowers_the_class_keeps_only_a_repaired_model_in_doubt(share, repaired_model, obstacle):
+    keys = {"expectation": "rejects", "repaired_model": repaired_model}
+    assert decided(transferred(share, SMALL), "obstacle", **keys) == [obstacle]
+
+
 @pytest.mark.parametrize(("is_words", "finding"), [(True, "inconclusive"), (False, "does not rely")])
 def test_a_repaired_model_is_not_cleared_by_the_words_that_it_was_tuned_on(is_words, finding):
     assert decided(erased(SMALL, is_words=is_words), "finding", repaired_model=True) == [finding]

@@ -69,7 +69,7 @@ def doubt_of_clearing(
         return "part of the words"
     if comparison and comparison["expectation"] == "rejects" and _leaves_room(comparison, deciding):
         return "wide interval"
-    if any(test["test"] == TRANSFER and _may_raise(test) for test in tests):
+    if any(test["test"] == TRANSFER and _leaves_doubt(test) for test in tests):
         return "only by transfer"
     if _comparison_with_classes(tests) or any(test["is_words"] and test["own_negatives"] for test in deciding):
         return "own negatives"
@@ -96,13 +96,16 @@ def _may_be_part(test: JudgedEffect) -> bool:
     return abs(test["share"]) > READ_OF_WORDS * GAP_SHARE or farthest >= READ_OF_WORDS * SURELY_BELOW
 
 
-def _may_raise(transfer: JudgedEffect) -> bool:
-    """Lowering the class does not count, since any concept that fills the image hides what was there."""
-    return transfer["reliance_low"] > 0 and (
-        transfer["reliance"] > transfer["min_reliance"]
-        if transfer["minimum_is_given"]
-        else transfer["share"] > GAP_SHARE
-    )
+def _leaves_doubt(transfer: JudgedEffect) -> bool:
+    """Lowering the class does not usually count, since any concept that fills the image hides what was there.
+
+    A repair silences the other layer tests, so any large transfer counts against a repaired model.
+    """
+    if transfer["minimum_is_given"]:
+        is_large = abs(transfer["reliance"]) > transfer["min_reliance"]
+    else:
+        is_large = abs(transfer["share"]) > GAP_SHARE
+    return is_large and (transfer["repaired_model"] or transfer["reliance_low"] > 0)
 
 
 def _comparison_with_classes(tests: list[JudgedEffect]) -> JudgedEffect | None:

@@ -42,7 +42,7 @@ OBSTACLES = {
     "just the class": "The concept's images look like those of one class and get the same answers, so they may just "
     "show that class. Give the cue as a stamp, masks or pairs, or on images of every class.",
     "unlike negatives": "The concept and its negatives may differ in more than the cue. Give pairs, or use one source.",
-    "only by transfer": "Transferring the concept raises the class in some images, which the other tests do not "
+    "only by transfer": "Transferring the concept moves the class in some images, which the other tests do not "
     "confirm. Give the cue as an edit or as pairs.",
     "small images": "The concept's images are small, so they were pasted as crops, which they may not be. Give one "
     "as a stamp, or enlarge them if they are whole images.",

@@ -126,14 +126,13 @@ def _outcome(
 def _size(effects: Table, silenced: list[str]) -> Row:
     """The largest share of the gap that a deciding test reads, or NaN if none could read it.
 
-    A layer test reads nothing at a repaired layer, so those are left out for both models. It can also read too little
-    elsewhere, so the comparison of the concept's images with the negatives counts too. It also stands for a
-    transfer, which decides for one model and not for the other when their comparisons hardly differ.
+    A layer test reads nothing at a repaired layer, so those are left out for both models. Tuning also silences erasing
+    and adding at later layers, so a folder's transfers count too, and so does the comparison with its negatives.
     """
     tests = effects.to_dict("records")
-    deciding = [test for test in deciding_tests(tests) if test["photos"] and test["layer"] not in silenced]
-    counted = [test for test in deciding if test["test"] != TRANSFER]
-    if len(counted) < len(deciding) or any(test["detected"] and not test["own_negatives"] for test in tests):
+    candidates = [*deciding_tests(tests), *(test for test in tests if test["test"] == TRANSFER)]
+    counted = [test for test in candidates if test["photos"] and test["layer"] not in silenced]
+    if any(test["detected"] and not test["own_negatives"] for test in tests):
         counted += [test for test in tests if test["test"] == COMPARE]
     return {
         "size": max((abs(test["share"]) for test in counted), default=math.nan),

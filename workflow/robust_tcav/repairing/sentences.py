@@ -43,7 +43,7 @@ def new_model(table: Table, trials: Table, folder: str) -> NewModel:
 def _what_is_left(left: Remainder) -> str:
     if math.isnan(left.before + left.after):
         return f"What is left of “{left.concept}” is unknown, since no test could read it."
-    tests = "in the pixels" if left.in_pixels else "by layer tests, which can read too little"
+    tests = "in the pixels" if left.in_pixels else "by layer tests, which only estimate it"
     if left.is_only_added:
         tests = "by the stamp or edit that it was tuned on. More may be left of the real cue"
     sizes = f"it went from {left.before:.0%} to {left.after:.0%} of the class's gap, {tests}"
@@ -63,7 +63,7 @@ def _what_is_left_of_many(remaining: list[Remainder]) -> str:
     ]
     text = f"As a share of the class's gap, the effect of {listed(sizes, len(sizes))}."
     doubts = {
-        "Layer tests can read too little, and measured {}.": [left for left in remaining if not left.in_pixels],
+        "Layer tests give only estimates, and measured {}.": [left for left in remaining if not left.in_pixels],
         "More may be left of the real cue of {}, since only the stamp or edit was tested.": [
             left for left in remaining if left.is_only_added
         ],
