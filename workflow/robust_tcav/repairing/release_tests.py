@@ -115,7 +115,7 @@ def _outcome(
         pixel_effects = effects[effects["test"].isin(PIXEL_TESTS) & (effects["photos"] > 0)].to_dict("records")
         for row in ranked(tables, {MODEL: tests.thresholds}).to_dict("records"):
             of_question = effects[(effects["class"] == row["class"]) & (effects["concept"] == row["concept"])]
-            findings[row["class"], row["concept"]] = row | _size(of_question, silenced)
+            findings[row["class"], row["concept"]] = row | largest_effect(of_question, silenced)
     checks = [
         *_rejections(tests, findings),
         *working_checks(MODEL, _classes(tests, of), tables["gaps"], tests.thresholds),
@@ -123,7 +123,7 @@ def _outcome(
     return Outcome(findings, pixel_effects, checks)
 
 
-def _size(effects: Table, silenced: list[str]) -> Row:
+def largest_effect(effects: Table, silenced: list[str]) -> Row:
     """The largest share of the gap that a deciding test reads, or NaN if none could read it.
 
     A layer test reads nothing at a repaired layer, so those are left out for both models. Tuning also silences erasing
