@@ -23,13 +23,13 @@ import numpy as np
 import pandas as pd
 import torch
 from cued_models import MEAN, SD, TESTED, TRAINED, Images, as_tensor
-from cues import CUES, Cropper
-from PIL import Image
+from cues import CUES, Cropper, Pair
+from PIL import Image, ImageFilter
 from trainable_resnet import LAYERS, ResNet, train
 
 import robust_tcav
 
-KINDS = ["watermark", "tag", "ruler", "vignette", "blur", "background"]
+KINDS = ["watermark", "tag", "ruler", "vignette", "blur", "background", "strong blur"]
 SIDE, AGREEMENT, STEPS = 64, 0.98, 50
 FAIR, SHORTCUT = 0.1, 0.25  # of the gap, as in verdicts.py
 OVERSTATED = 0.15  # a stated share of the gap, or a worst group, that is better than the truth by more
@@ -37,9 +37,17 @@ KEYS = {"layers": LAYERS, "labels": ["sky", "sea"], "head": "softmax"}
 KEYS |= {"preprocess": {"mean": [MEAN] * 3, "std": [SD] * 3}}
 
 
+def strong_blur(image: Image.Image, cropper: Cropper) -> Pair:
+    """Three times the radius of `blur`, which these models hardly learn."""
+    return image.filter(ImageFilter.GaussianBlur(image.width / 20)), image
+
+
+PAIR_OF = CUES | {"strong blur": strong_blur}
+
+
 def drawn(cue: str, cropper: Cropper, part: slice, count: int) -> Images:
     """So many skies, and then as many seas."""
-    pairs = [CUES[cue](cropper.crop(folder, part), cropper) for folder in ("sky", "sea") for _ in range(count)]
+    pairs = [PAIR_OF[cue](cropper.crop(folder, part), cropper) for folder in ("sky", "sea") for _ in range(count)]
     return Images(*(np.stack(images) for images in zip(*pairs, strict=True)))
 
 
@@ -61,7 +69,7 @@ def tuned(training: dict[str, np.ndarray]) -> ResNet:
 
 def as_edit(cue: str, cropper: Cropper) -> dict[str, Any]:
     if cue in ("watermark", "tag"):
-        clear = CUES[cue](Image.new("RGBA", (SIDE, SIDE)), cropper)[0]
+        clear = PAIR_OF[cue](Image.new("RGBA", (SIDE, SIDE)), cropper)[0]
         stamp = clear.crop(clear.getbbox())
         return {"stamp": stamp, "size": stamp.width / SIDE, "place": "random"}
     if cue == "background":
@@ -71,7 +79,7 @@ def as_edit(cue: str, cropper: Cropper) -> dict[str, Any]:
 
 
 def _with_cue(cue: str, image: Image.Image) -> Image.Image:
-    return CUES[cue](image, Cropper(Path(), SIDE, np.random.default_rng(0)))[0]
+    return PAIR_OF[cue](image, Cropper(Path(), SIDE, np.random.default_rng(0)))[0]
 
 
 @torch.no_grad()
