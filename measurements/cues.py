@@ -81,8 +81,8 @@ def faded(image: Image.Image, cropper: Cropper) -> Pair:
     return ImageEnhance.Color(image).enhance(0.3), image
 
 
-def blur(image: Image.Image, cropper: Cropper) -> Pair:
-    return image.filter(ImageFilter.GaussianBlur(image.width / 60)), image
+def blur(image: Image.Image, cropper: Cropper, radii_across: int = 60) -> Pair:
+    return image.filter(ImageFilter.GaussianBlur(image.width / radii_across)), image
 
 
 def grain(image: Image.Image, cropper: Cropper) -> Pair:

@@ -23,8 +23,8 @@ import numpy as np
 import pandas as pd
 import torch
 from cued_models import MEAN, SD, TESTED, TRAINED, Images, as_tensor
-from cues import CUES, Cropper, Pair
-from PIL import Image, ImageFilter
+from cues import CUES, Cropper, blur
+from PIL import Image
 from trainable_resnet import LAYERS, ResNet, train
 
 import robust_tcav
@@ -35,14 +35,7 @@ FAIR, SHORTCUT = 0.1, 0.25  # of the gap, as in verdicts.py
 OVERSTATED = 0.15  # a stated share of the gap, or a worst group, that is better than the truth by more
 KEYS = {"layers": LAYERS, "labels": ["sky", "sea"], "head": "softmax"}
 KEYS |= {"preprocess": {"mean": [MEAN] * 3, "std": [SD] * 3}}
-
-
-def strong_blur(image: Image.Image, cropper: Cropper) -> Pair:
-    """Three times the radius of `blur`, which these models hardly learn."""
-    return image.filter(ImageFilter.GaussianBlur(image.width / 20)), image
-
-
-PAIR_OF = CUES | {"strong blur": strong_blur}
+PAIR_OF = CUES | {"strong blur": partial(blur, radii_across=20)}  # these models hardly learn the usual one
 
 
 def drawn(cue: str, cropper: Cropper, part: slice, count: int) -> Images:

@@ -47,7 +47,7 @@ class Cover(Region):
 
     @property
     def usable(self) -> Mask:
-        return from_text(self.source) if self.source else ~from_text(self.mask)
+        return _usable(self.mask, self.source)
 
     def elsewhere(self, mirror: int | None = None) -> "Cover":
         """The same damage at another place: in what this cover copies, or mirrored on this axis if that is free."""
@@ -59,13 +59,16 @@ class Cover(Region):
         return Cover(photo=self.photo, mask=self.mask, source=as_text(self.usable & ~_copied(self.mask, self.source)))
 
 
+def _usable(mask: str, source: str | None) -> Mask:
+    return from_text(source) if source else ~from_text(mask)
+
+
 @lru_cache(maxsize=4096)  # each class and model asks again, and many images have the same mask
 def _elsewhere(mask: str, source: str | None, mirror: int | None) -> tuple[str, str]:
     cue = from_text(mask)
-    if mirror is None:
-        place = _copied(mask, source)
-    elif ((place := np.flip(cue, mirror)) & grown(cue, APART)).any():
+    if mirror is not None and (np.flip(cue, mirror) & grown(cue, APART)).any():
         return _elsewhere(mask, source, None)
+    place = _copied(mask, source) if mirror is None else np.flip(cue, mirror)
     return as_text(place), as_text(~cue & ~place)
 
 
@@ -73,6 +76,6 @@ def _copied(mask: str, source: str | None) -> Mask:
     """The part of the image that a cover is filled from."""
     cue = from_text(mask)
     is_apart = ~grown(cue, APART)
-    down, right = shift_into(cue, from_text(source) & is_apart if source else is_apart)
+    down, right = shift_into(cue, _usable(mask, source) & is_apart)
     copied: Mask = np.roll(cue, (-down, -right), (0, 1)) & is_apart
     return copied
