@@ -170,8 +170,7 @@ def test_a_folder_that_only_the_model_takes_for_the_class_fails_it():
     assert (results.passed, row["finding"]) == (False, "relies")
 
 
-@pytest.mark.parametrize("framework", ["torch", "keras"])
-def test_a_cue_that_only_dulls_a_channel_is_read_as_in_the_pixels(framework):
+def reading_colour(framework):
     first, last = np.float32([[1], [-1], [0]]), np.float32([[0, -40]])  # red less green; the fainter, the sicker
     if framework == "keras":
         import keras
@@ -188,15 +187,32 @@ def test_a_cue_that_only_dulls_a_channel_is_read_as_in_the_pixels(framework):
         model.add_module("last", nn.Sequential(nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(1, 2)))
         for weight, values in zip(model.parameters(), (first.T[..., None, None], [0.0], last.T, [0.0, 2]), strict=True):
             weight.data = torch.tensor(values)
+    return model
 
-    def faded(images):
-        return (0.7 * images.mean(axis=3, keepdims=True) + 0.3 * images).round().astype(np.uint8)
 
+def faded(images):
+    return (0.7 * images.mean(axis=3, keepdims=True) + 0.3 * images).round().astype(np.uint8)
+
+
+EFFECT_OF_FADING = 40 * 0.7 * np.maximum(0, WELL[..., 0] / 255 - WELL[..., 1] / 255).mean()
+
+
+@pytest.mark.parametrize("framework", ["torch", "keras"])
+def test_a_cue_that_only_dulls_a_channel_is_read_as_in_the_pixels(framework):
     sick = faded(plain(40, 0)) - plain(40, 4)[..., :1] // 3  # darker and rougher, which the model cannot see
-    results, row = checked(model, faded(plain(30, 3)), sick=sick, head="softmax")
-    truth = 40 * 0.7 * np.maximum(0, WELL[..., 0] / 255 - WELL[..., 1] / 255).mean()
+    results, row = checked(reading_colour(framework), faded(plain(30, 3)), sick=sick, head="softmax")
     assert (results.passed, row["finding"], row["test"]) == (False, "relies", "transfer")
-    assert row["reliance"] == pytest.approx(truth, rel=0.15)
+    assert row["reliance"] == pytest.approx(EFFECT_OF_FADING, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("test", "concept"),
+    [("transfer", faded(plain(30, 3))), ("edit", {"edit": lambda image: Image.fromarray(faded(np.array([image]))[0])})],
+)
+def test_negatives_stand_in_for_a_class_that_is_faded_already(test, concept):
+    results, _ = checked(reading_colour("torch"), concept, sick=faded(plain(40, 0)), head="softmax", layers="last.0")
+    effects = results.tables["effects"].query("`class` == 'sick' and test == @test").set_index("images")
+    assert effects.loc["like class", "reliance"] == pytest.approx(EFFECT_OF_FADING, rel=0.15)
 
 
 def test_images_of_the_other_class_accuse_no_model():
@@ -249,3 +265,47 @@ def test_near_duplicates_count_as_one_case():
     shots = cases.repeat(4, axis=0)
     shots[:, 7, 0, 0] = np.tile(np.arange(100, 104), 10)
     assert width(shots) == pytest.approx(width(cases), rel=0.2)  # as 40 cases, it would be under half as wide
+
+
+def with_ribbon(images):
+    images = np.array(images)
+    images[..., -2:, :, :] = TAG
+    return images
+
+
+def needing_both(weight):
+    """The log-odds of sick are 8 with a lesion and -8 without. A ribbon adds `weight`, but only beside a lesion."""
+    import torch
+    from torch import nn
+
+    model = wired(0, 0, 0)
+    model.last = nn.Sequential(*model.last[:2], nn.Linear(3, 2), nn.ReLU(), nn.Linear(2, 2))
+    weights = [[1.0, 0, 0], [1, 1, 0]], [0.0, -1], [[0.0, 0], [16, weight]], [0.0, -8]
+    for parameter, values in zip(model.last.parameters(), weights, strict=True):
+        parameter.data = torch.tensor(values)
+    return model
+
+
+RIBBON = {"edit": lambda image: Image.fromarray(with_ribbon(image))}
+LIKE_THE_CLASSES = np.concatenate([marked(plain(40, 5), LESION), plain(40, 6)])
+
+
+def with_negatives(model, negatives):
+    classes = {"sick": with_ribbon(SICK), "well": WELL}
+    results = robust_tcav.score(model, classes, {"tag": RIBBON}, negatives, rejects="tag", head="softmax", **KEYS)
+    return results, results.tables["effects"].query("`class` == 'sick'").set_index(["test", "images"]).sort_index()
+
+
+@pytest.mark.parametrize("weight", [0, 10])
+def test_negatives_stand_in_for_a_class_whose_images_all_have_the_edit(weight):
+    results, effects = with_negatives(needing_both(weight), LIKE_THE_CLASSES)
+    assert effects.loc[("edit", "other"), "reliance"] == pytest.approx(0, abs=0.01)
+    assert effects.loc[("edit", "like class"), "reliance"] == pytest.approx(weight, abs=0.01)
+    assert results.passed == (weight == 0)
+
+
+def test_negatives_that_only_get_the_classs_answer_do_not_stand_in():
+    unlike = LIKE_THE_CLASSES.copy()
+    unlike[:, :12] = LESION
+    _, effects = with_negatives(needing_both(10), unlike)
+    assert set(effects.loc["edit"].index) == {"class", "other"}

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -16,8 +18,8 @@ def places(values):
     return Places(values.reshape(len(values), -1), [PLACES, 3])
 
 
-def moved(transport, values, fit=0, is_rectified=False):
-    return transport.applied(values, np.full(len(values), fit), is_rectified)
+def moved(transport, values, fit=0):
+    return transport.applied(values, np.full(len(values), fit))
 
 
 def test_it_learns_a_fading_and_a_shift_from_other_images_and_can_undo_them():
@@ -27,7 +29,7 @@ def test_it_learns_a_fading_and_a_shift_from_other_images_and_can_undo_them():
     transport = fit_transport(places(drawn(0)), ONCE, places(cue(drawn(1))), ONCE)
     assert np.abs(moved(transport, drawn(2)) - cue(drawn(2))).mean() < 0.03
     assert moved(transport.reversed(), moved(transport, drawn(2))) == pytest.approx(drawn(2), abs=1e-4)
-    assert moved(transport, drawn(2), is_rectified=True).min() == 0
+    assert moved(replace(transport, is_rectified=True), drawn(2)).min() == 0
 
 
 def test_a_refit_is_the_fit_to_the_images_that_it_takes():

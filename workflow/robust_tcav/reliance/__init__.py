@@ -9,6 +9,7 @@ region_test.py        a concept with regions: cover them, or move them into othe
 layer_tests.py        a concept that is only images: erase its pattern at a layer, or add it (readings.py says how much)
 trials.py             the passes that those make, and when they can stop early
 transfer.py           a rejected one also gives the layer its mean and covariance
+stand_ins.py          negatives take the place of images that already have the cue
 set_comparison.py     the outputs for the concept's images, beside those for its negatives
 most_raised.py        which of all the model's classes a stamp or an edit raises most
 effects.py            what every test measures, with its confidence interval (resampling.py)

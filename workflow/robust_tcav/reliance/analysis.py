@@ -211,7 +211,7 @@ class RelianceAnalysis:
         negatives = self.negatives(concept)
         negatives = negatives.only(shuffled(negatives.photos, seed, "reliance")[:MOST_IMAGES])
         design = _design([selection.classes[name].only(class_images), shown])
-        design.groups |= others
+        design.groups = negatives.design.groups | design.groups | others
         return TransferTest(
             label=self.analysis.model.labels[name],
             layer=middle_layer(self.analysis.model),
@@ -231,13 +231,16 @@ class RelianceAnalysis:
         others = self.images.others(name, concept)
         class_images = self.images.some(self.images.testable(name, concept))
         are_given = not (shown.addition or concept in selection.regions)
+        sought = self.sought(concept, model.layers)
+        groups = sought.negatives.design.groups | shown.groups | of_class.only(class_images).groups | others
         return PixelTest(
             label=model.labels[name],
             class_images=class_images,
             others=list(others),
-            concept=self.sought(concept, model.layers),
+            concept=sought,
             pairs=[(photo, shown.twins[photo]) for photo in shown.files if are_given],
-            design=Design(groups=shown.groups | of_class.only(class_images).groups | others),
+            layer=middle_layer(model),
+            design=Design(groups=groups),
             seed=self.analysis.seed,
         )
 

@@ -12,6 +12,7 @@ ERASE, ADD = "erase", "add"  # the layer tests
 TRANSFER = "transfer"  # of the concept's mean and covariance, at one layer
 COMPARE = "compare"  # the concept's images with its negatives
 OWN, OTHER = "class", "other"  # the images that a test is run on
+LIKE_OWN, LIKE_OTHER = "like class", "like other"  # negatives that stand in for them
 RELIANCE_TABLES = {
     "reliance": [
         *(*QUESTION, "layer", *INTERVAL, *COUNTS),

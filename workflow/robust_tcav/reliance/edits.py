@@ -90,10 +90,9 @@ class Editor:
         """By image: its copy with the stamp or the edit, if the concept has one."""
         return {photo: self._of.photos.add_edited(photo, self.addition) for photo in photos if self.addition}
 
-    def cover_pairs(self, covers: Sequence[Cover]) -> dict[str, Pair]:
-        """By image. A cover does damage whatever it hides, so the copy with the concept is covered at another place."""
-        add = self._of.photos.add_covered
-        return {cover.photo: (add(cover.elsewhere()), add(cover)) for cover in covers}
+    def added_pairs(self, photos: Sequence[str]) -> dict[str, Pair]:
+        """By image: that copy, and the image itself."""
+        return {photo: (copy, photo) for photo, copy in self.stamped(photos).items()}
 
     def _hiding_covers(self, photos: Sequence[str]) -> list[Cover]:
         """None where most covers fail, as they do for a concept that fills the image."""

@@ -15,28 +15,19 @@ from robust_tcav.images.stamps import Crops
 from robust_tcav.reliance.columns import COVER, CROP, EDIT, OTHER, OWN, PAIR, STAMP
 from robust_tcav.reliance.concept_detectors import DetectorsAt
 from robust_tcav.reliance.contrasts import typical_contrast
-from robust_tcav.reliance.edits import Editor, Edits, Pair
+from robust_tcav.reliance.edits import AT_ONCE, Editor, Pair
 from robust_tcav.reliance.effects import LEAD, NO_COUNTS, RELIANCE, Outcomes, leads, mean_effect
 from robust_tcav.reliance.finder import SoughtConcept
+from robust_tcav.reliance.places import Places
 from robust_tcav.reliance.rows import EffectRow, effect_row
+from robust_tcav.reliance.stand_ins import STANDING_IN, candidates_among, stand_ins_for
 from robust_tcav.store.stored_model import StoredModel
 
 USUAL_DAMAGE = 0.25  # of an effect
+LITTLE = 0.5  # of an edit's usual change: images that it changes less already have much of the cue
+MOST_COMPARED = 25  # pairs, for that change
 
 Pairs = dict[str, Pair]  # by the image that each was made from
-
-
-def pairs_by_test(editor: Editor, edits: Edits, photos: Sequence[str]) -> dict[str, Pairs]:
-    """Adding the cue to these images, and covering it in them. Where nearly all show it, they all get it again."""
-    lacking = [photo for photo in photos if photo not in edits.shows]
-    stamped = editor.stamped(lacking if len(lacking) >= FEWEST_SCORED else photos)
-    covers = [cover for cover in edits.covers if cover.photo in photos]
-    return {
-        EDIT if isinstance(editor.addition, Filter) else STAMP: {
-            photo: (copy, photo) for photo, copy in stamped.items()
-        },
-        COVER: editor.cover_pairs(covers) if len(covers) >= FEWEST_TESTED else {},
-    }
 
 
 def outcomes_of(pairs: Sequence[Pair], of: StoredModel, label: int) -> Outcomes:
@@ -123,28 +114,67 @@ class PixelTest(PairedTest):
 
     concept: SoughtConcept
     pairs: list[Pair]
+    layer: str  # at which stand-ins are chosen
 
     def rows(
         self, of: StoredModel, detectors_at: DetectorsAt, addition: Addition | None, finding: StoredModel | None = None
     ) -> Iterator[EffectRow]:
         """One for each test, side and head. A side with pairs gets no covers, which are rougher.
 
+        Where nearly all of a side's images show the cue, they get it again, and negatives stand in for them too.
         `finding` is the model that the detectors were fitted to, if that is another one.
         """
         given = self._by_side({pair[0]: pair for pair in self.pairs}, of)
         sides = {side: photos for side, photos in self.sides.items() if side not in given}
         editor = Editor(self.concept, detectors_at, addition, finding or of)
+        adding = _test_of(addition, of)
         edits = editor.edits([photo for photos in sides.values() for photo in photos])
         for side, photos in sides.items():
-            for test, pairs in pairs_by_test(editor, edits, photos).items():
-                if test == COVER:
-                    covers = [cover for cover in edits.covers if cover.photo in pairs]
-                    yield from self._measured(test, side, self._covered_fairly(covers, of), of)
-                else:
-                    is_unsure = isinstance(addition, Crops) and addition.may_be_whole(of.model.framing)
-                    yield from self._measured(CROP if is_unsure else test, side, pairs, of)
+            lacking = [photo for photo in photos if photo not in edits.shows]
+            few_lack_it = len(lacking) < FEWEST_SCORED
+            added = editor.added_pairs(photos if few_lack_it else lacking)
+            yield from self._measured(adding, side, added, of)
+            if len(added) >= FEWEST_SCORED and (few_lack_it or self._adds_little(added, of)):
+                stand_ins = self._stand_ins(side, editor, of, finding or of)
+                yield from self._measured(adding, STANDING_IN[side], editor.added_pairs(stand_ins), of)
+            covers = [cover for cover in edits.covers if cover.photo in photos]
+            if len(covers) >= FEWEST_TESTED:
+                yield from self._measured(COVER, side, self._covered_fairly(covers, of), of)
         for answer, pairs in given.items():
             yield from self._measured(PAIR, answer, pairs, of)
+
+    def _adds_little(self, added: Pairs, of: StoredModel) -> bool:
+        """Beside what it does to the concept's own pairs. No detector may find a cue that only dulls an image."""
+        own = list(zip(self.concept.photos.photos, self.concept.photos.twins, strict=True))
+        return _usual_change(list(added.values()), of) < LITTLE * _usual_change(own, of)
+
+    def _stand_ins(self, side: str, editor: Editor, of: StoredModel, finding: StoredModel) -> list[str]:
+        if not (pairs := editor.added_pairs(candidates_among(self.concept.negatives))):
+            return []
+        side_means = self._mean_places(self.sides[side], finding)
+        means_with_cue = self._mean_places([with_cue for with_cue, _ in pairs.values()], finding)
+
+        def outcomes(photos: list[str]) -> Outcomes:
+            return outcomes_of([pairs[photo] for photo in photos], of, self.label)
+
+        return stand_ins_for(side, side_means, list(pairs), means_with_cue, outcomes)
+
+    def _mean_places(self, photos: list[str], of: StoredModel) -> Floats:
+        shape = self.concept.photos.shapes[self.layer]
+        batches = (photos[start : start + AT_ONCE] for start in range(0, len(photos), AT_ONCE))
+        return np.concatenate([Places(of.activations(self.layer, batch), shape).means() for batch in batches])
+
+
+def _test_of(addition: Addition | None, of: StoredModel) -> str:
+    if isinstance(addition, Crops) and addition.may_be_whole(of.model.framing):
+        return CROP
+    return EDIT if isinstance(addition, Filter) else STAMP
+
+
+def _usual_change(pairs: list[Pair], of: StoredModel) -> float:
+    """Of the pixels."""
+    changes = [np.subtract(*map(of.pixels, pair), dtype=np.float32) for pair in pairs[:MOST_COMPARED]]
+    return float(np.median([np.abs(change).mean() for change in changes]))
 
 
 def _are_same(pair: Pair, of: StoredModel) -> bool:

@@ -16,6 +16,7 @@ from robust_tcav.reliance.columns import (
     CROP,
     EDIT,
     ERASE,
+    LIKE_OWN,
     OWN,
     PAIR,
     STAMP,
@@ -59,8 +60,8 @@ OBSTACLES = {
 }
 # By test: what would narrow its interval.
 MORE_IMAGES = {
-    STAMP: "Add images to the classes, and raise reliance.photos if they have over 100.",
-    EDIT: "Add images to the classes, and raise reliance.photos if they have over 100.",
+    STAMP: "Add class images that lack the cue, and raise reliance.photos if a class has over 100.",
+    EDIT: "Add class images that lack the cue, and raise reliance.photos if a class has over 100.",
     COVER: "Add class images that show the cue.",
     TRANSPLANT: "Add class images with a region.",
     SWAP: "Add class images, or mark a smaller region.",
@@ -126,7 +127,8 @@ def _addition(row: Mapping[str, Any]) -> str:
         return "by transfer, it"
     if row["test"] == SWAP:
         return f"filling it from images of {row['class']} instead of others"
-    images = f"images of {row['class']}" if row["images"] == OWN else "other images"
+    kinds = {OWN: f"images of {row['class']}", LIKE_OWN: f"negatives that look like {row['class']}"}
+    images = kinds.get(row["images"], "other images")
     verbs = {STAMP: "pasting it on", CROP: "pasting it on", EDIT: "applying it to", TRANSPLANT: "moving it into"}
     return f"{verbs[row['test']]} {images}"
 

@@ -20,6 +20,7 @@ from robust_tcav.reliance.negatives import LayerImages, negative_counts
 from robust_tcav.reliance.places import Places
 from robust_tcav.reliance.resampling import refit_counts
 from robust_tcav.reliance.rows import EffectRow, effect_row
+from robust_tcav.reliance.stand_ins import STANDING_IN, candidates_among, stand_ins_for
 from robust_tcav.reliance.trials import Trials
 from robust_tcav.store.stored_model import StoredModel
 
@@ -27,6 +28,7 @@ RIDGE = 0.02  # of the negatives' mean variance, so that a quiet channel is not 
 PLACES_PER_CHANNEL = 2  # with fewer of the concept's, its covariance would flatten the images
 MOST_CHANNELS = 1024  # each fit takes the square root of a matrix of this side
 MOST_IMAGES = 500  # of the concept, and of its negatives
+PARTLY = 0.25  # of the way from the negatives to the concept: many images of a side that reads so high have it
 
 
 @dataclass(frozen=True)
@@ -36,19 +38,27 @@ class Transport:
     starts: Floats  # fits × channels
     ends: Floats
     matrices: Floats  # fits × channels × channels
+    is_rectified: bool  # the layer is never negative
 
     def reversed(self) -> "Transport":
-        return Transport(self.ends, self.starts, np.linalg.inv(self.matrices).astype(np.float64))
+        return Transport(self.ends, self.starts, np.linalg.inv(self.matrices).astype(np.float64), self.is_rectified)
 
-    def applied(self, places: Values, fits: Codes, is_rectified: bool) -> Values:
+    def moved(self, places: Floats, fit: int) -> Floats:
+        """`places` are places × channels."""
+        moved: Floats = (places - self.starts[fit]) @ self.matrices[fit] + self.ends[fit]
+        return np.maximum(moved, 0) if self.is_rectified else moved
+
+    def applied(self, places: Values, fits: Codes) -> Values:
         """`places` are images × places × channels, and each image has its own fit."""
         moved = np.empty_like(places)
         for number, fit in enumerate(fits):
-            moved[number] = (places[number] - self.starts[fit]) @ self.matrices[fit] + self.ends[fit]
-        return np.maximum(moved, 0) if is_rectified else moved
+            moved[number] = self.moved(places[number], fit)
+        return moved
 
 
-def fit_transport(negatives: Places, of_negatives: Values, concept: Places, of_concept: Values) -> Transport:
+def fit_transport(
+    negatives: Places, of_negatives: Values, concept: Places, of_concept: Values, is_rectified: bool = False
+) -> Transport:
     """From the negatives to the concept. Each has its counts: how often each fit takes each image."""
     starts = negatives.weighted_means(of_negatives).astype(np.float64)
     ends = concept.weighted_means(of_concept).astype(np.float64)
@@ -60,7 +70,7 @@ def fit_transport(negatives: Places, of_negatives: Values, concept: Places, of_c
         inverse_root @ _square_root(root @ (covariance + ridge) @ root) @ inverse_root
         for covariance in _covariances(concept, of_concept, ends)
     ]
-    return Transport(starts, ends, np.stack(matrices))
+    return Transport(starts, ends, np.stack(matrices), is_rectified)
 
 
 def _covariances(places: Places, counts: Values, means: Floats) -> Floats:
@@ -93,34 +103,42 @@ class TransferTest(BaseModel):
     seed: int
 
     def rows(self, of: StoredModel, detectors_at: DetectorsAt) -> Iterator[EffectRow]:
-        """One for each side and head. A side that already has the concept loses it."""
+        """One for each side and head. A side that has the concept loses it, and negatives stand in for it too."""
         detectors = detectors_at(self.layer)
         concept = self.concept.places(of.store, self.layer)
         if concept.channels > min(MOST_CHANNELS, len(concept) / PLACES_PER_CHANNEL):
             return
         counts = refit_counts(self.concept.photos, self.concept.design, np.random.default_rng([self.seed, 1]))
         negatives = self.negatives.places(of.store, self.layer)
-        transport = fit_transport(negatives, negative_counts(self.negatives), concept, counts)
-        halfway = (transport.starts[0] + transport.ends[0]) / 2
+        transport = fit_transport(negatives, negative_counts(self.negatives), concept, counts, detectors.is_rectified)
+        concept_level = (transport.ends[0] - transport.starts[0]) @ detectors.weights[0]
         for side, photos in {OWN: self.class_images, OTHER: self.others}.items():
             photos = of.with_output(photos, self.label)
-            if len(photos) >= FEWEST_SCORED:
-                mean = self.concept.places(of.store, self.layer, photos).means().mean(axis=0)
-                has_concept = bool((mean - halfway) @ detectors.weights[0] > 0)
-                yield from self._measured(side, photos, transport, has_concept, detectors.is_rectified, of)
+            if len(photos) < FEWEST_SCORED:
+                continue
+            means = self._places(photos, of).means()
+            level = (means.mean(axis=0) - transport.starts[0]) @ detectors.weights[0]
+            yield from self._measured(side, photos, transport, of, has_concept=level > concept_level / 2)
+            if level > PARTLY * concept_level and (stand_ins := self._stand_ins(side, means, transport, of)):
+                yield from self._measured(STANDING_IN[side], stand_ins, transport, of, has_concept=False)
+
+    def _stand_ins(self, side: str, side_means: Floats, transport: Transport, of: StoredModel) -> list[str]:
+        def outcomes_of(photos: list[str]) -> Outcomes:
+            with_cue = self._transferred(photos, np.zeros(len(photos), np.intp), transport, of)
+            return Outcomes(with_cue, of.logits(photos), self.label, of.model.info.head)
+
+        if not (candidates := candidates_among(self.negatives)):
+            return []
+        means_with_cue = transport.moved(self._places(candidates, of).means(), fit=0)
+        return stand_ins_for(side, side_means, candidates, means_with_cue, outcomes_of)
 
     def _measured(
-        self, side: str, photos: list[str], transport: Transport, has_concept: bool, is_rectified: bool, of: StoredModel
+        self, side: str, photos: list[str], transport: Transport, of: StoredModel, has_concept: bool
     ) -> Iterator[EffectRow]:
         trials = Trials.on(TRANSFER, photos)
-        transport = transport.reversed() if has_concept else transport
-        as_they_are = of.logits(photos)[trials.numbers]
-        changed = np.empty_like(as_they_are)
-        for batch in trials.batches(np.arange(len(changed)), of.model.batch_size()):
-            shown = trials.photos_of(batch)
-            places = self.concept.places(of.store, self.layer, shown).of(slice(None))
-            moved = transport.applied(places, trials.fits[batch], is_rectified)
-            changed[batch] = of.continued(self.layer, shown, moved)
+        passed = [photos[number] for number in trials.numbers]
+        as_they_are = of.logits(passed)
+        changed = self._transferred(passed, trials.fits, transport.reversed() if has_concept else transport, of)
         with_cue, without = (as_they_are, changed) if has_concept else (changed, as_they_are)
         for head in of.model.info.possible_heads:
             outcomes = Outcomes(with_cue, without, self.label, head)
@@ -131,3 +149,15 @@ class TransferTest(BaseModel):
                 pairs = [(photo, photo) for photo in photos]
                 row["contrast"] = typical_contrast(TRANSFER, pairs, outcomes.first(len(photos)), of.photos)
             yield row
+
+    def _transferred(self, photos: list[str], fits: Codes, transport: Transport, of: StoredModel) -> Floats:
+        """The logits of these images, each with its own fit."""
+        logits = np.empty((len(photos), of.model.info.class_count))
+        for batch in Trials.batches(np.arange(len(photos)), of.model.batch_size()):
+            shown = [photos[number] for number in batch]
+            moved = transport.applied(self._places(shown, of).of(slice(None)), fits[batch])
+            logits[batch] = of.continued(self.layer, shown, moved)
+        return logits
+
+    def _places(self, photos: list[str], of: StoredModel) -> Places:
+        return self.concept.places(of.store, self.layer, photos)
