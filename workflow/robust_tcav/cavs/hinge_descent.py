@@ -64,3 +64,7 @@ def descend(
         order = order[shuffle]
         best = min(best, objective / photos)
     return rate * sums, bias
+
+
+# Numba compiles on the first call. Made here, it is done once in the warm process, and not in every job.
+descend(np.eye(2), np.array([1.0, -1.0]), np.arange(2, dtype=np.intp), 1.0, 1, 0.0)

@@ -174,7 +174,7 @@ class KerasNetwork:
         used_tf32 = tf.config.experimental.tensor_float_32_execution_enabled()
         tf.config.experimental.enable_tensor_float_32_execution(self._spec.tf32)
         try:
-            if key not in self._compiled:
+            if is_new := key not in self._compiled:
                 signature = [tf.TensorSpec([None, *batch.shape[1:]], batch.dtype) for batch in batches]
                 # On a CPU, only XLA is sure to have convolutions with the channels first.
                 traced = tf.function(function, signature, autograph=False, jit_compile=bool(self._first) or None)
@@ -182,8 +182,12 @@ class KerasNetwork:
                     self._compiled[key] = traced.get_concrete_function()
             if parts == 1:
                 return tf.nest.map_structure(joined, passed(*batches))
+            waiting = list(zip(*(np.array_split(batch, parts) for batch in batches), strict=True))
+            # The first call optimises the graph. Side by side, every part would do that again.
+            results = [passed(*waiting.pop(0))] if is_new else []
             with ThreadPoolExecutor(parts) as workers:
-                return tf.nest.map_structure(joined, *workers.map(passed, *(np.array_split(x, parts) for x in batches)))
+                results += workers.map(lambda part: passed(*part), waiting)
+            return tf.nest.map_structure(joined, *results)
         except tf.errors.ResourceExhaustedError as error:
             raise MemoryError from error
         finally:
