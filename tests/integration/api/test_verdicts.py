@@ -304,6 +304,19 @@ def test_negatives_stand_in_for_a_class_whose_images_all_have_the_edit(weight):
     assert results.passed == (weight == 0)
 
 
+def test_negatives_that_have_the_edit_already_do_not_stand_in():
+    negatives = np.concatenate([with_ribbon(LIKE_THE_CLASSES[:37]), LIKE_THE_CLASSES[37:]])
+    _, effects = with_negatives(needing_both(0), negatives)
+    assert set(effects.loc["edit"].index) == {"class", "other"}
+
+
+def test_the_classes_own_images_do_not_stand_in():
+    classes = {"sick": faded(plain(100, 0)), "well": plain(100, 1)}
+    keys = KEYS | {"layers": "last.0", "head": "softmax", "rejects": "tag"}
+    results = robust_tcav.score(reading_colour("torch"), classes, {"tag": faded(plain(30, 3))}, **keys)
+    assert set(results.tables["effects"].query("test == 'transfer'")["images"]) == {"class", "other"}
+
+
 def test_negatives_that_only_get_the_classs_answer_do_not_stand_in():
     unlike = LIKE_THE_CLASSES.copy()
     unlike[:, :12] = LESION

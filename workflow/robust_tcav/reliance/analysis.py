@@ -22,6 +22,7 @@ from robust_tcav.reliance.region_test import RegionTest
 from robust_tcav.reliance.rows import PartRow
 from robust_tcav.reliance.set_comparison import SetComparison
 from robust_tcav.reliance.settings import RelianceSettings
+from robust_tcav.reliance.stand_ins import candidates_among
 from robust_tcav.reliance.tested_images import TestedImages
 from robust_tcav.reliance.thresholds import Thresholds
 from robust_tcav.reliance.transfer import MOST_IMAGES, TransferTest
@@ -209,7 +210,6 @@ class RelianceAnalysis:
         class_images = self.images.some(selection.scored(name, selection.control_of[concept]))[:half]
         others = self.images.others(name, concept)
         negatives = self.negatives(concept)
-        negatives = negatives.only(shuffled(negatives.photos, seed, "reliance")[:MOST_IMAGES])
         design = _design([selection.classes[name].only(class_images), shown])
         design.groups = negatives.design.groups | design.groups | others
         return TransferTest(
@@ -218,7 +218,8 @@ class RelianceAnalysis:
             class_images=class_images,
             others=list(others)[:half],
             concept=LayerImages(**self._keys(shuffled(shown.files, seed, "reliance")[:MOST_IMAGES], [shown])),
-            negatives=negatives,
+            negatives=negatives.only(shuffled(negatives.photos, seed, "reliance")[:MOST_IMAGES]),
+            candidates=candidates_among(negatives),
             design=design,
             seed=seed,
         )
@@ -239,6 +240,7 @@ class RelianceAnalysis:
             others=list(others),
             concept=sought,
             pairs=[(photo, shown.twins[photo]) for photo in shown.files if are_given],
+            candidates=candidates_among(sought.negatives),
             layer=middle_layer(model),
             design=Design(groups=groups),
             seed=self.analysis.seed,

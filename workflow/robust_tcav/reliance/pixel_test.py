@@ -20,7 +20,7 @@ from robust_tcav.reliance.effects import LEAD, NO_COUNTS, RELIANCE, Outcomes, le
 from robust_tcav.reliance.finder import SoughtConcept
 from robust_tcav.reliance.places import Places
 from robust_tcav.reliance.rows import EffectRow, effect_row
-from robust_tcav.reliance.stand_ins import STANDING_IN, candidates_among, stand_ins_for
+from robust_tcav.reliance.stand_ins import STANDING_IN, stand_ins_for
 from robust_tcav.store.stored_model import StoredModel
 
 USUAL_DAMAGE = 0.25  # of an effect
@@ -114,7 +114,8 @@ class PixelTest(PairedTest):
 
     concept: SoughtConcept
     pairs: list[Pair]
-    layer: str  # at which stand-ins are chosen
+    candidates: list[str]  # the negatives that may stand in
+    layer: str  # at which they are chosen
 
     def rows(
         self, of: StoredModel, detectors_at: DetectorsAt, addition: Addition | None, finding: StoredModel | None = None
@@ -149,7 +150,8 @@ class PixelTest(PairedTest):
         return _usual_change(list(added.values()), of) < LITTLE * _usual_change(own, of)
 
     def _stand_ins(self, side: str, editor: Editor, of: StoredModel, finding: StoredModel) -> list[str]:
-        if not (pairs := editor.added_pairs(candidates_among(self.concept.negatives))):
+        pairs = {photo: pair for photo, pair in editor.added_pairs(self.candidates).items() if not _are_same(pair, of)}
+        if not pairs:
             return []
         side_means = self._mean_places(self.sides[side], finding)
         means_with_cue = self._mean_places([with_cue for with_cue, _ in pairs.values()], finding)

@@ -16,6 +16,7 @@ from robust_tcav.reliance.columns import (
     CROP,
     EDIT,
     ERASE,
+    LIKE_OTHER,
     LIKE_OWN,
     OWN,
     PAIR,
@@ -60,8 +61,8 @@ OBSTACLES = {
 }
 # By test: what would narrow its interval.
 MORE_IMAGES = {
-    STAMP: "Add class images that lack the cue, and raise reliance.photos if a class has over 100.",
-    EDIT: "Add class images that lack the cue, and raise reliance.photos if a class has over 100.",
+    STAMP: "Add images without the cue to the classes, and raise reliance.photos if they have over 100.",
+    EDIT: "Add images without the cue to the classes, and raise reliance.photos if they have over 100.",
     COVER: "Add class images that show the cue.",
     TRANSPLANT: "Add class images with a region.",
     SWAP: "Add class images, or mark a smaller region.",
@@ -123,12 +124,14 @@ def _addition(row: Mapping[str, Any]) -> str:
         return "its images"
     if row["test"] == PAIR:
         return "in its pairs, it"
+    stand_ins = {LIKE_OWN: f"negatives that look like {row['class']}", LIKE_OTHER: "negatives of other kinds"}
+    if row["test"] == TRANSFER and row["images"] in stand_ins:
+        return f"transferring it to {stand_ins[row['images']]}"
     if row["test"] == TRANSFER:  # which takes it out of images that have it
         return "by transfer, it"
     if row["test"] == SWAP:
         return f"filling it from images of {row['class']} instead of others"
-    kinds = {OWN: f"images of {row['class']}", LIKE_OWN: f"negatives that look like {row['class']}"}
-    images = kinds.get(row["images"], "other images")
+    images = f"images of {row['class']}" if row["images"] == OWN else stand_ins.get(row["images"], "other images")
     verbs = {STAMP: "pasting it on", CROP: "pasting it on", EDIT: "applying it to", TRANSPLANT: "moving it into"}
     return f"{verbs[row['test']]} {images}"
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from robust_tcav.backends.outputs import NUMBERS
@@ -37,18 +38,21 @@ def stand_ins_for(
 ) -> list[str]:
     """The candidates that lie among the side's images at a layer, and that get its answer.
 
-    The means are each image's mean place, as images × channels. The answer may come with the cue or without it, since
-    going by one of the two would bias the effect.
+    The means are each image's mean place, as images × channels.
     """
     limit = np.quantile(np.median(cdist(side_means, side_means), axis=1), NEAR)
     is_near = np.median(cdist(means_with_cue, side_means), axis=1) <= limit
     photos = list(compress(candidates, is_near))[:MOST_STAND_INS]
     if len(photos) < FEWEST_STAND_INS:
         return []
-    outcomes = outcomes_of(photos)
-    both_leads = leads(np.stack([outcomes.with_cue, outcomes.without]), outcomes.label, outcomes.head)
+    chosen = list(compress(photos, _gets_answer_of(side, outcomes_of(photos))))
+    return chosen if len(chosen) >= FEWEST_STAND_INS else []
+
+
+def _gets_answer_of(side: str, outcomes: Outcomes) -> NDArray[np.bool_]:
+    """With the cue or without it, since going by one of the two would bias the effect. A number need only exist."""
+    with_cue = leads(outcomes.with_cue, outcomes.label, outcomes.head)
+    without = leads(outcomes.without, outcomes.label, outcomes.head)
     if outcomes.head in NUMBERS:
-        is_of_side = np.isfinite(both_leads).all(axis=0)
-    else:
-        is_of_side = ((both_leads > 0) == (side == OWN)).any(axis=0)
-    return list(compress(photos, is_of_side)) if is_of_side.sum() >= FEWEST_STAND_INS else []
+        return np.isfinite(with_cue + without)
+    return outcomes.wins_once() if side == OWN else np.minimum(with_cue, without) <= 0

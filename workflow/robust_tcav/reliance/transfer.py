@@ -20,7 +20,7 @@ from robust_tcav.reliance.negatives import LayerImages, negative_counts
 from robust_tcav.reliance.places import Places
 from robust_tcav.reliance.resampling import refit_counts
 from robust_tcav.reliance.rows import EffectRow, effect_row
-from robust_tcav.reliance.stand_ins import STANDING_IN, candidates_among, stand_ins_for
+from robust_tcav.reliance.stand_ins import STANDING_IN, stand_ins_for
 from robust_tcav.reliance.trials import Trials
 from robust_tcav.store.stored_model import StoredModel
 
@@ -99,6 +99,7 @@ class TransferTest(BaseModel):
     others: list[str]
     concept: LayerImages
     negatives: LayerImages
+    candidates: list[str]  # the negatives that may stand in
     design: Design
     seed: int
 
@@ -127,10 +128,10 @@ class TransferTest(BaseModel):
             with_cue = self._transferred(photos, np.zeros(len(photos), np.intp), transport, of)
             return Outcomes(with_cue, of.logits(photos), self.label, of.model.info.head)
 
-        if not (candidates := candidates_among(self.negatives)):
+        if not self.candidates:
             return []
-        means_with_cue = transport.moved(self._places(candidates, of).means(), fit=0)
-        return stand_ins_for(side, side_means, candidates, means_with_cue, outcomes_of)
+        means_with_cue = transport.moved(self._places(self.candidates, of).means(), fit=0)
+        return stand_ins_for(side, side_means, self.candidates, means_with_cue, outcomes_of)
 
     def _measured(
         self, side: str, photos: list[str], transport: Transport, of: StoredModel, has_concept: bool

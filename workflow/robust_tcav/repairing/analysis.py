@@ -16,6 +16,7 @@ from robust_tcav.reliance.finder import SoughtConcept
 from robust_tcav.reliance.pixel_test import PixelTest
 from robust_tcav.reliance.region_test import RegionTest
 from robust_tcav.reliance.thresholds import Thresholds
+from robust_tcav.reliance.transfer import TransferTest
 from robust_tcav.repairing.settings import RepairSettings
 from robust_tcav.repairing.split import CHOOSING, TESTING, TUNING, LabelledImages, split_photos
 from robust_tcav.repairing.subspaces import RemovedConcept
@@ -147,6 +148,8 @@ class RepairAnalysis:
                     continue
                 if isinstance(task, PixelTest) and task.pairs and concept in self._concepts:
                     task.pairs = self._pairs(concept)[TESTING]
+                if isinstance(task, PixelTest | TransferTest):
+                    task.candidates = [photo for photo in task.candidates if photo not in self._split.in_training]
                 if isinstance(task, RegionTest):
                     trained = self._split.in_training - set(testing.labelled)
                     task.regions = {photo: region for photo, region in task.regions.items() if photo not in trained}

@@ -53,7 +53,10 @@ def release_rows(
     detectors: Mapping[str, DetectorsAt],
     additions: Mapping[str, Addition],
 ) -> Iterator[MeasureRow]:
-    """`detectors` are the original's. They place the covers for both models, which so get the same images."""
+    """`detectors` are the original's. They place the covers for both models, so both get the same covers.
+
+    Stand-ins go by each model's own answers, since the original may take any image with the cue for the class.
+    """
     silenced = repaired.model.info.repaired_layers
     before = _outcome(tests, original, detectors, original, additions, silenced)
     after = _outcome(tests, repaired, {**detectors, **_fitted_afresh(tests, repaired)}, original, additions, silenced)
