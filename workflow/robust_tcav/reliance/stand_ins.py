@@ -9,7 +9,6 @@ from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
 from robust_tcav.backends.outputs import NUMBERS
 from robust_tcav.core.blocks import Floats
@@ -40,6 +39,8 @@ def stand_ins_for(
 
     The means are each image's mean place, as images × channels.
     """
+    from scipy.spatial.distance import cdist
+
     limit = np.quantile(np.median(cdist(side_means, side_means), axis=1), NEAR)
     is_near = np.median(cdist(means_with_cue, side_means), axis=1) <= limit
     photos = list(compress(candidates, is_near))[:MOST_STAND_INS]
