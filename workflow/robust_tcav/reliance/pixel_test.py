@@ -137,7 +137,7 @@ class PixelTest(PairedTest):
             yield from self._measured(adding, side, added, of)
             if len(added) >= FEWEST_SCORED and (few_lack_it or self._adds_little(added, of)):
                 stand_ins = self._stand_ins(side, editor, of, finding or of)
-                yield from self._measured(adding, STANDING_IN[side], editor.added_pairs(stand_ins), of)
+                yield from self._measured(adding, STANDING_IN[side], stand_ins, of)
             covers = [cover for cover in edits.covers if cover.photo in photos]
             if len(covers) >= FEWEST_TESTED:
                 yield from self._measured(COVER, side, self._covered_fairly(covers, of), of)
@@ -149,17 +149,18 @@ class PixelTest(PairedTest):
         own = list(zip(self.concept.photos.photos, self.concept.photos.twins, strict=True))
         return _usual_change(list(added.values()), of) < LITTLE * _usual_change(own, of)
 
-    def _stand_ins(self, side: str, editor: Editor, of: StoredModel, finding: StoredModel) -> list[str]:
+    def _stand_ins(self, side: str, editor: Editor, of: StoredModel, finding: StoredModel) -> Pairs:
         pairs = {photo: pair for photo, pair in editor.added_pairs(self.candidates).items() if not _are_same(pair, of)}
         if not pairs:
-            return []
+            return {}
         side_means = self._mean_places(self.sides[side], finding)
         means_with_cue = self._mean_places([with_cue for with_cue, _ in pairs.values()], finding)
 
         def outcomes(photos: list[str]) -> Outcomes:
             return outcomes_of([pairs[photo] for photo in photos], of, self.label)
 
-        return stand_ins_for(side, side_means, list(pairs), means_with_cue, outcomes)
+        chosen = stand_ins_for(side, side_means, list(pairs), means_with_cue, outcomes)
+        return {photo: pairs[photo] for photo in chosen}
 
     def _mean_places(self, photos: list[str], of: StoredModel) -> Floats:
         shape = self.concept.photos.shapes[self.layer]

@@ -137,7 +137,7 @@ class TransferTest(BaseModel):
         self, side: str, photos: list[str], transport: Transport, of: StoredModel, has_concept: bool
     ) -> Iterator[EffectRow]:
         trials = Trials.on(TRANSFER, photos)
-        passed = [photos[number] for number in trials.numbers]
+        passed = trials.photos_of(np.arange(len(trials.numbers)))
         as_they_are = of.logits(passed)
         changed = self._transferred(passed, trials.fits, transport.reversed() if has_concept else transport, of)
         with_cue, without = (as_they_are, changed) if has_concept else (changed, as_they_are)
