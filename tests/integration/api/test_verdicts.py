@@ -120,6 +120,22 @@ def test_pairs_on_both_sides_replace_the_covers(shown, tests):
     assert set(effects.query("`class` == 'sick'")["test"]) == {"erase", *tests}
 
 
+@pytest.mark.parametrize(("tag", "finding"), [(6, "relies"), (0, "does not rely")])
+def test_a_cue_that_moves_only_the_few_pairs_of_the_class_is_not_lost_among_the_others(tag, finding):
+    import torch
+    from torch import nn
+
+    # The tag counts only beside a lesion.
+    model = wired(8, 0, -4)
+    marks, logits = nn.Linear(3, 3), nn.Linear(3, 2)
+    marks.weight.data, marks.bias.data = torch.tensor([[1.0, 0, 0], [1, 1, 0], [0, 0, 1]]), torch.tensor([0.0, -1, 0])
+    logits.weight.data, logits.bias.data = torch.tensor([[0.0, 0, 0], [8, tag, 1]]), torch.tensor([0.0, -4])
+    model.last[-1] = nn.Sequential(marks, nn.ReLU(), logits)
+    shown = np.concatenate([marked(plain(6, 4), LESION), plain(34, 5)])
+    results, row = checked(model, {"with": marked(shown, TAG), "without": shown}, head="softmax")
+    assert (results.passed, row["finding"], row["reliance"]) == (not tag, finding, pytest.approx(tag, abs=0.05))
+
+
 def test_a_stamp_that_multiplies_the_odds_but_flips_no_answer_fails():
     results, row = checked(wired(10, 3.56, -5))
     assert (results.passed, row["right_before"] - row["right_after"]) == (False, 0)

@@ -160,6 +160,28 @@ def test_a_repaired_model_is_not_cleared_by_its_stamp_alone(second, obstacle):
 
 
 @pytest.mark.parametrize(
+    ("high", "repaired_model", "finding"),
+    [(0.27, False, "does not rely"), (0.27, True, "inconclusive"), (0.24, True, "does not rely")],
+)
+def test_a_repaired_model_must_be_surely_below_a_quarter_of_the_gap(high, repaired_model, finding):
+    assert decided(edited(effect("pair", (0.14, 0.02, high))), "finding", repaired_model=repaired_model) == [finding]
+
+
+@pytest.mark.parametrize(
+    ("of_side", "others", "finding"),
+    [
+        (LARGE, None, "relies"),
+        (WIDE, None, "inconclusive"),
+        ((0.1, -0.2, 0.4), None, "does not rely"),
+        ((0.1, -0.2, 0.4), "other", "inconclusive"),  # each side has enough pairs to be judged alone
+    ],
+)
+def test_where_pairs_are_judged_together_a_side_counts_if_it_is_above_the_minimum(of_side, others, finding):
+    tests = edited(effect("pair", SLIGHT, images=others), effect("pair", of_side, images="class"))
+    assert decided(tests, "finding") == [finding]
+
+
+@pytest.mark.parametrize(
     ("share", "repaired_model", "obstacle"),
     [
         (AGAINST, False, None),

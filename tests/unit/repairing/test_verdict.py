@@ -68,6 +68,14 @@ def test_the_answer_has_three_lines_with_the_numbers_and_the_files():
     assert release.startswith("PASS") and "reports/sea/m.pt." in release
 
 
+@pytest.mark.parametrize(
+    ("high", "evidence", "is_told"), [(0.27, "pixels", True), (0.09, "pixels", False), (0.27, "layer", False)]
+)
+def test_a_pixel_test_that_is_unsure_says_how_much_may_be_left(high, evidence, is_told):
+    left = repair_lines(table(GONE | {"share_after_high": high, "evidence": evidence}), trials())[0]
+    assert (f"{high:.0%}" in left) == is_told
+
+
 def test_a_model_that_is_no_better_is_told_first_and_never_said_to_pass():
     lines = repair_lines(table(STAYS, measure_row("not saved", reason="of this")), trials(), "reports/sea")
     assert len(lines) == 3 and "of this" in lines[0]

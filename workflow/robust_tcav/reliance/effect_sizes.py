@@ -15,6 +15,7 @@ LARGE = (RELIES, COUNTS_AGAINST)
 CHANGED_SHARE = 0.1  # of the answers
 CHANGED_BY_CHANCE = 0.2  # of the answers: among 25 images, three that were nearly tied are already over 10%
 SURELY_ABOVE, SURELY_BELOW = 0.12, 0.3  # of the gap. Between them either finding is fair, so the estimate decides.
+REPAIRED_SURELY_BELOW = 0.25  # tuning stops once an effect seems small, so what it leaves often lies near the limit
 FAINT_SHARE = 0.1  # of the gap: a layer test or a comparison that reads more may stand for a large effect
 LAYER_FACTS = ["detected", "is_the_class", "isolated", "repaired", "own_negatives", "is_words", "not_shown"]
 
@@ -23,6 +24,7 @@ class JudgedEffect(TypedDict):
     """A row of `judged_effects`: one test on one side or at one layer, under one head. The rules read these columns."""
 
     test: str
+    images: str | None  # the side; NaN where a test has none
     layer: str | None
     head: str
     photos: int
@@ -65,11 +67,12 @@ def _scale_free_findings(effects: Table, by_answers: pd.Series) -> pd.Series:
     may_be_chance = (effects["changed_low"] <= 0) & (effects["changed_high"] >= 0)
     most_changed = np.where(may_be_chance, CHANGED_BY_CHANCE, CHANGED_SHARE)
     is_small = (share.abs() <= GAP_SHARE) & (effects["changed"].abs() <= most_changed)
+    surely_below = np.where(effects["repaired_model"], REPAIRED_SURELY_BELOW, SURELY_BELOW)
     cases = [
         ((share > GAP_SHARE) & (low > SURELY_ABOVE), RELIES),
         ((share < -GAP_SHARE) & (high < -SURELY_ABOVE), COUNTS_AGAINST),
         (by_answers.isin(LARGE), by_answers),
-        (is_small & (low > -SURELY_BELOW) & (high < SURELY_BELOW), DOES_NOT_RELY),
+        (is_small & (low > -surely_below) & (high < surely_below), DOES_NOT_RELY),
     ]
     return pd.Series(INCONCLUSIVE, effects.index).case_when(cases)
 
@@ -103,6 +106,13 @@ def judged_effects(tables: Tables, thresholds: ThresholdsByModel) -> Table:
             for class_thresholds, name in zip(limits, effects["concept"], strict=True)
         ],
     )
+
+
+def is_above_minimum(test: JudgedEffect) -> bool:
+    """By its estimate, whatever its interval."""
+    if test["minimum_is_given"]:
+        return abs(test["reliance"]) > test["min_reliance"]
+    return abs(test["share"]) > GAP_SHARE
 
 
 def comparison_among(tests: list[JudgedEffect]) -> JudgedEffect | None:

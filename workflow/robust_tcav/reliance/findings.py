@@ -2,7 +2,8 @@
 
 1. Where the concept has pixel tests, they decide. Otherwise the tests at the layers that detect it do.
 2. An effect is large if it is above 15% of the class's gap and surely above 12%, or surely changes over 10% of answers.
-3. It is small if it is at most 15% of the gap and surely below 30%, and changes at most 10% of answers (20% by chance).
+3. It is small if it is at most 15% of the gap and surely below 30% (25% in a repaired model), and changes at most 10%
+   of answers (20% by chance).
 4. One large effect makes a finding. If all are small, the class does not rely on the concept.
 5. All else is inconclusive, and so is a test that could not have failed or is not about the concept alone.
 
@@ -15,7 +16,18 @@ import math
 import pandas as pd
 
 from robust_tcav.core.tables import QUESTION, Row, Table, Tables
-from robust_tcav.reliance.columns import ADD, ADDITIONS, COMPARE, ERASE, PIXEL_TESTS, RANKING_COLUMNS, TRANSFER
+from robust_tcav.reliance.columns import (
+    ADD,
+    ADDITIONS,
+    COMPARE,
+    ERASE,
+    OTHER,
+    OWN,
+    PAIR,
+    PIXEL_TESTS,
+    RANKING_COLUMNS,
+    TRANSFER,
+)
 from robust_tcav.reliance.effect_sizes import (
     COUNTS_AGAINST,
     DOES_NOT_RELY,
@@ -26,6 +38,7 @@ from robust_tcav.reliance.effect_sizes import (
     JudgedEffect,
     agree,
     comparison_among,
+    is_above_minimum,
     judged_effects,
 )
 from robust_tcav.reliance.obstacles import NOT_DETECTED, NOT_SHOWN, doubt_of_clearing, doubt_of_finding, is_confirmed
@@ -59,7 +72,7 @@ def deciding_tests(tests: list[JudgedEffect]) -> list[JudgedEffect]:
     the concept shows in the pixels or the output, but in no layer. A large transfer joins them if the two agree.
     """
     if in_pixels := [test for test in tests if test["test"] in PIXEL_TESTS]:
-        return in_pixels
+        return _without_slight_sides(in_pixels)
     in_layers = [test for test in tests if test["test"] in (ERASE, ADD)]
     detected = [test for test in in_layers if test["detected"]]
     comparison = comparison_among(tests)
@@ -73,6 +86,15 @@ def deciding_tests(tests: list[JudgedEffect]) -> list[JudgedEffect]:
         is_borne_out = any(_bears_out(test, comparison) for test in [*in_layers, *transfers])
         return [*detected, comparison if is_borne_out else comparison | {"finding": INCONCLUSIVE}]
     return detected or [comparison]
+
+
+def _without_slight_sides(tests: list[JudgedEffect]) -> list[JudgedEffect]:
+    """Few pairs are judged together. A side of them is too uncertain to clear, but it shows what their mean hides."""
+    pairs = [test for test in tests if test["test"] == PAIR]
+    sides = [test for test in pairs if test["images"] in (OWN, OTHER)]
+    if len(sides) == len(pairs):
+        return tests
+    return [test for test in tests if test not in sides or is_above_minimum(test) or test["finding"] in LARGE]
 
 
 def _bears_out(test: JudgedEffect, comparison: JudgedEffect) -> bool:

@@ -82,15 +82,20 @@ class PairedTest(BaseModel):
         return self._with_control(plain, controls, of, negligible) if covers else {}
 
     def _by_side(self, pairs: Pairs, of: StoredModel) -> Mapping[str | None, Pairs]:
-        """Pairs have no labels, so the model sorts them. Going by one image of each would bias the effect."""
+        """Pairs have no labels, so the model sorts them. Going by one image of each would bias the effect.
+
+        If a side has few, all the pairs are also measured together, under None.
+        """
         outcomes = outcomes_of(list(pairs.values()), of, self.label)
-        is_own = leads(outcomes.with_cue + outcomes.without, self.label, outcomes.head) > 0
-        if outcomes.head in NUMBERS or min(is_own.sum(), (~is_own).sum()) < FEWEST_SCORED:
+        if outcomes.head in NUMBERS:
             return {None: pairs}
+        is_own = leads(outcomes.with_cue + outcomes.without, self.label, outcomes.head) > 0
         sides: dict[str | None, Pairs] = {OWN: {}, OTHER: {}}
         for (photo, pair), is_of_class in zip(pairs.items(), is_own, strict=True):
             sides[OWN if is_of_class else OTHER][photo] = pair
-        return sides
+        if min(map(len, sides.values())) >= FEWEST_SCORED:
+            return sides
+        return {None: pairs} | {side: some for side, some in sides.items() if FEWEST_TESTED <= len(some) < len(pairs)}
 
     def _measured(self, test: str, side: str | None, pairs: Pairs, of: StoredModel) -> Iterator[EffectRow]:
         """It leaves out a pair that reaches the model as one image, or in which a segmentation lacks the class."""
@@ -120,13 +125,13 @@ class PixelTest(PairedTest):
     def rows(
         self, of: StoredModel, detectors_at: DetectorsAt, addition: Addition | None, finding: StoredModel | None = None
     ) -> Iterator[EffectRow]:
-        """One for each test, side and head. A side with pairs gets no covers, which are rougher.
+        """One for each test, side and head. Enough pairs on both sides replace the covers, which are rougher.
 
         Where nearly all of a side's images show the cue, they get it again, and negatives stand in for them too.
         `finding` is the model that the detectors were fitted to, if that is another one.
         """
         given = self._by_side({pair[0]: pair for pair in self.pairs}, of)
-        sides = {side: photos for side, photos in self.sides.items() if side not in given}
+        sides = self.sides if None in given else {}
         editor = Editor(self.concept, detectors_at, addition, finding or of)
         adding = _test_of(addition, of)
         edits = editor.edits([photo for photos in sides.values() for photo in photos])

@@ -139,6 +139,7 @@ def largest_effect(effects: Table, silenced: list[str]) -> Row:
         counted += [test for test in tests if test["test"] == COMPARE]
     return {
         "size": max((abs(test["share"]) for test in counted), default=math.nan),
+        "size_high": max((max(-test["share_low"], test["share_high"]) for test in counted), default=math.nan),
         "is_only_added": bool(counted) and all(test["test"] in ADDITIONS for test in counted),
     }
 
@@ -183,6 +184,7 @@ def _finding_row(tests: ReleaseTests, name: str, concept: str, old: Row, new: Ro
     row["reason"] = ONLY_ADDED if new["is_only_added"] else None
     row["share_before"] = old["size"]
     row["share_after"] = new["size"]
+    row["share_after_high"] = new["size_high"]
     row["finding_before"] = old["finding"]
     row["finding_after"] = new["finding"]
     return row

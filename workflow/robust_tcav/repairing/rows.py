@@ -56,6 +56,7 @@ class MeasureRow(BeforeAndAfter, _OfClass):
     evidence: str | None
     share_before: float  # its size, as a share of the class's gap
     share_after: float
+    share_after_high: float  # the most that the intervals of its tests allow
     finding_before: str | None  # of the release check, its result
     finding_after: str | None
 
@@ -79,6 +80,7 @@ def measure_row(
         "evidence": None,
         "share_before": math.nan,
         "share_after": math.nan,
+        "share_after_high": math.nan,
         "finding_before": None,
         "finding_after": None,
         **(values or before_and_after(0, UNKNOWN, UNKNOWN, UNKNOWN)),

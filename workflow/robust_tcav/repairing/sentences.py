@@ -12,6 +12,7 @@ from robust_tcav.repairing.verdict import Remainder, remainders, rows_for
 from robust_tcav.steps.section import NewModel
 
 MORE = 0.1  # of the gap: a concept whose effect grows by so much is leaned on more
+UNSURE = 0.05  # of the gap: an interval that allows so much more than the estimate is told too
 MOST_TOLD = 2  # removed concepts that get a sentence each
 KEPT = 0.5  # of an expected concept's effect
 
@@ -46,7 +47,7 @@ def _what_is_left(left: Remainder) -> str:
     tests = "in the pixels" if left.in_pixels else "by layer tests, which only estimate it"
     if left.is_only_added:
         tests = "by the stamp or edit that it was tuned on. More may be left of the real cue"
-    sizes = f"it went from {left.before:.0%} to {left.after:.0%} of the class's gap, {tests}"
+    sizes = f"it went {_sizes(left)} of the class's gap, {tests}"
     if not left.was_used:
         return f"The original is not shown to rely on “{left.concept}”: {sizes}."
     if left.after >= left.before:
@@ -58,7 +59,7 @@ def _what_is_left_of_many(remaining: list[Remainder]) -> str:
     sizes = [
         f"“{left.concept}” is unknown"
         if math.isnan(left.before + left.after)
-        else f"“{left.concept}” went from {left.before:.0%} to {left.after:.0%}"
+        else f"“{left.concept}” went {_sizes(left)}"
         for left in remaining
     ]
     text = f"As a share of the class's gap, the effect of {listed(sizes, len(sizes))}."
@@ -72,6 +73,13 @@ def _what_is_left_of_many(remaining: list[Remainder]) -> str:
         names = "all of them" if concerned == remaining else listed([f"“{left.concept}”" for left in concerned])
         text += f" {doubt.format(names)}" if concerned else ""
     return text
+
+
+def _sizes(left: Remainder) -> str:
+    """A layer test errs by more than its interval, so only a pixel test gives a bound."""
+    is_unsure = left.in_pixels and left.after_high > left.after + UNSURE
+    bound = f" (perhaps {left.after_high:.0%})" if is_unsure else ""
+    return f"from {left.before:.0%} to {left.after:.0%}{bound}"
 
 
 def _other_concepts(table: Table) -> Iterator[str]:

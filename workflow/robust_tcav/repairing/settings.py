@@ -33,7 +33,15 @@ class RepairSettings(ModelStep):
     tables: ClassVar = {
         "repair": [
             *("model", "measure", "class", "concept", "shows", "layer", "photos", *ESTIMATES),
-            *("evidence", "share_before", "share_after", "finding_before", "finding_after", "reason"),
+            *(
+                "evidence",
+                "share_before",
+                "share_after",
+                "share_after_high",
+                "finding_before",
+                "finding_after",
+                "reason",
+            ),
         ],
         "repair_photos": [
             *("model", "class", *PHOTO, "edit", "concept"),

@@ -17,6 +17,7 @@ class Remainder(NamedTuple):
     concept: str
     before: float
     after: float
+    after_high: float
     was_used: bool
     in_pixels: bool
     is_only_added: bool
@@ -36,6 +37,7 @@ def remainders(table: Table) -> list[Remainder]:
             str(concept),
             rows["share_before"].max(),
             rows["share_after"].max(),
+            rows["share_after_high"].max(),
             was_used=_may_rely(rows),
             in_pixels=(rows["evidence"] == "pixels").all(),
             is_only_added=(rows["reason"] == measures.ONLY_ADDED).all(),
