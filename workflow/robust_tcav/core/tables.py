@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 # Planning a run imports this module, and would be a second slower with pandas.
 Table: TypeAlias = "pd.DataFrame"
 Tables = Mapping[str, Table]
-# A row that was read from a table, or an experiment's. The steps declare the rows that they make as TypedDicts.
+# A row that was read from a table. The steps and experiments declare the rows that they make as TypedDicts.
 Row = dict[str, Any]
 NamedRow = tuple[str, Mapping[str, Any]]  # with the name of its table
 QUESTION = ["model", "class", "concept"]

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any
 
 from robust_tcav.cavs.averaging import MeanCav, mean_cav
 from robust_tcav.cavs.fitting import Contrast
 from robust_tcav.experiments.concept_data import ConceptData
+from robust_tcav.experiments.shared.rows import CavKeys
 
 
 @dataclass(frozen=True)
@@ -26,25 +26,24 @@ class AveragedCav(MeanCav):
         return float((self.concept_mean - self.negative_mean) @ self.vector)
 
     @property
-    def keys(self) -> dict[str, Any]:
-        return {"concept": self.concept, "layer": self.layer, "method": self.method, "is_control": self.is_control}
+    def keys(self) -> CavKeys:
+        return CavKeys(concept=self.concept, layer=self.layer, method=self.method)
 
 
 def averaged_cav(
     data: ConceptData, layer: str, concept: str, method: str, runs: Iterable[Contrast] | None = None
 ) -> AveragedCav | None:
     """Of a concept or, given its `runs`, of a control. None where no run has a direction."""
-    classes = [name for name, tested in data.classes.items() if runs or concept in tested.concepts]
-    keys: dict[str, Any] = {
-        "concept": concept,
-        "layer": layer,
-        "method": method,
-        "classes": classes,
-        "is_control": bool(runs),
-    }
-    runs = runs or data.saved_cavs(layer, concept, max(data.negatives))
+    is_control = runs is not None
+    if runs is None:
+        runs = data.saved_cavs(layer, concept, max(data.negatives))
     mean = mean_cav(runs, method, partial(data.activations, layer))
-    return AveragedCav(**vars(mean), **keys, data=data) if mean else None
+    if not mean:
+        return None
+    classes = [name for name, tested in data.classes.items() if is_control or concept in tested.concepts]
+    return AveragedCav(
+        **vars(mean), data=data, concept=concept, layer=layer, method=method, classes=classes, is_control=is_control
+    )
 
 
 def random_cavs(data: ConceptData, layer: str, method: str, count: int) -> Iterator[AveragedCav]:

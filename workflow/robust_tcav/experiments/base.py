@@ -7,27 +7,20 @@ Simulation       made-up data
 """
 
 from abc import abstractmethod
-from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from robust_tcav.core.settings import Count
-from robust_tcav.core.tables import Row
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.model_data import ModelData
 from robust_tcav.images.settings import ImageSets
-from robust_tcav.steps.base import PHOTO, ModelStep, Step, note
+from robust_tcav.steps.base import ModelStep, Rows, Step, note
 
 # An experiment finds all that it needs here.
-__all__ = ["PHOTO", "Inspection", "PhotoInspection", "Rows", "ScoreExperiment", "Simulation", "Sweep", "note"]
-
-Rows = Iterator[tuple[str, Row]]  # each with the name of its table
+__all__ = ["Inspection", "PhotoInspection", "Rows", "ScoreExperiment", "Simulation", "Sweep", "note"]
 
 Trials = Annotated[int, Field(ge=2, le=10_000)]
-
-# The columns that name a CAV, and an image.
-CAV = ["model", "concept", "layer", "method"]
 
 
 class Simulation(Step):

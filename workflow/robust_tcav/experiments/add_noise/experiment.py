@@ -6,22 +6,51 @@ from robust_tcav.core.messages import counted, listed
 from robust_tcav.core.settings import Counts
 from robust_tcav.experiments.base import Rows, Sweep, Trials, note
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.experiments.shared.original_run import ORIGINAL, OUTCOME, SCORED, OriginalPhotos
-from robust_tcav.experiments.shared.trials import TRIAL_SUMMARY, drawn, most_to_draw, trial_rows
-from robust_tcav.experiments.shared.views import VIEW
+from robust_tcav.experiments.shared.original_run import OriginalPhotos, OriginalRun, Outcome, ScoredKeys
+from robust_tcav.experiments.shared.refits import Sides
+from robust_tcav.experiments.shared.rows import columns_of
+from robust_tcav.experiments.shared.trials import (
+    TrialSummary,
+    TrialViewRow,
+    drawn,
+    most_to_draw,
+    trial_summary,
+    trial_view,
+)
 from robust_tcav.images.design import first_groups
 
 # Trials draw from this many times the largest n, so that they share few images and one Gram matrix serves them all.
 RESERVE = 4
 
 
+class _Amount(ScoredKeys):
+    n: int
+    beta: float  # the added images, as a share of the concept's own
+
+
+class _Trial(_Amount):
+    trial: int
+
+
+class TrialRow(_Trial, Outcome):
+    pass
+
+
+class _Drawn(_Amount):
+    drawn_from: int
+
+
+class SummaryRow(_Drawn, TrialSummary):
+    baseline: float | None  # the controls' mean score
+
+
 class AddNoise(Sweep):
     """Refit with n random images added to the concept. They are never among that CAV's images or their groups."""
 
     tables: ClassVar = {
-        "add_noise": [*SCORED, "n", "beta", "trial", *OUTCOME],
-        "add_noise_summary": [*SCORED, "n", "beta", "drawn_from", *TRIAL_SUMMARY, "baseline"],
-        "add_noise_view": [*ORIGINAL, "n", *VIEW],
+        "add_noise": columns_of(TrialRow),
+        "add_noise_summary": columns_of(SummaryRow),
+        "add_noise_view": columns_of(TrialViewRow),
     }
 
     n: Counts = Field(default_factory=lambda: [10, 50])
@@ -48,14 +77,32 @@ class AddNoise(Sweep):
             for n in sorted(self.n)
             if n <= most
         }
-        before = len(start.training.concept)
-        added = {n: sum(len(sides.concept) - before for sides in trials) / len(trials) for n, trials in choices.items()}
-        for layer in data.layers if choices else ():
+        if not choices:
+            return
+        for layer in data.layers:
             baselines = _baselines(data, layer, start.size)
             for original in start.originals(layer, reserve):
-                for table, row in trial_rows("add_noise", original, choices):
-                    row |= {"beta": added[row["n"]] / before, "drawn_from": len(reserve)}
-                    yield table, row | {"baseline": baselines.get((row.get("class", ""), original.method))}
+                yield from _rows(original, choices, len(reserve), baselines)
+
+
+def _rows(
+    original: OriginalRun, choices: dict[int, list[Sides]], drawn_from: int, baselines: dict[tuple[str, str], float]
+) -> Rows:
+    """`choices` has each n's trials."""
+    before = len(original.start.training.concept)
+    for n, trials in choices.items():
+        outcomes = original.refit(trials)
+        added = sum(len(sides.concept) - before for sides in trials) / len(trials)
+        for name in original.slopes:
+            keys = _Amount(**original.keys_for(name), n=n, beta=added / before)
+            for trial in range(len(trials)):
+                yield "add_noise", TrialRow(**keys, trial=trial, **original.outcome(outcomes, name, trial))
+            summary = trial_summary(original, outcomes, name)
+            baseline = baselines.get((name, original.method))
+            yield "add_noise_summary", SummaryRow(**keys, drawn_from=drawn_from, **summary, baseline=baseline)
+        if n == max(choices):
+            for row in trial_view(original, outcomes, n, trials):
+                yield "add_noise_view", row
 
 
 def _baselines(data: ConceptData, layer: str, size: int) -> dict[tuple[str, str], float]:

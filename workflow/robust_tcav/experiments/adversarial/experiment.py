@@ -1,5 +1,5 @@
 from collections.abc import Iterator, Sequence
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -10,16 +10,16 @@ from robust_tcav.core.blocks import Floats, Matrix, Pixels, products, row_length
 from robust_tcav.core.messages import counted, ongoing
 from robust_tcav.core.settings import Count
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.core.tables import Row
 from robust_tcav.experiments.adversarial.nudging import nudged
+from robust_tcav.experiments.adversarial.rows import ImageRow, NudgeKeys, NudgeRow, SeparationRow
 from robust_tcav.experiments.adversarial.separation import FOLDS, auc_row, held_out_realness
 from robust_tcav.experiments.averaged_cav import AveragedCav
-from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Rows, note
+from robust_tcav.experiments.base import PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import NOT_PICTURES, ModelData
+from robust_tcav.experiments.shared.rows import columns_of, of_class
 
 MEASURES = ("presence", "alignment")
 TOGETHER, CONFIDENCE = "all together", "the model's confidence"
-KINDS = ("real", "original", "nudged")
 MOST_REAL, PICTURED = 200, 4
 
 
@@ -30,15 +30,9 @@ class Adversarial(PhotoInspection):
     needs_network: ClassVar = True
     takes_random_photos: ClassVar = True
     tables: ClassVar = {
-        "adversarial": [
-            *(*CAV, "set", "class", "measure", "real_photos", "nudged_photos", *KINDS),
-            *("real_score", "nudged_score", "auc", "auc_low", "auc_high"),
-        ],
-        "adversarial_photos": [*CAV, "set", "class", "kind", *PHOTO, *MEASURES],
-        "adversarial_nudges": [
-            *("model", "set", "class", *PHOTO, "was", "is_taken", "steps", "largest_change"),
-            *("log_odds_before", "log_odds", "photo", "picture"),
-        ],
+        "adversarial": columns_of(SeparationRow),
+        "adversarial_photos": columns_of(ImageRow),
+        "adversarial_nudges": columns_of(NudgeRow),
     }
 
     count: Count = 30
@@ -61,19 +55,27 @@ class Adversarial(PhotoInspection):
             yield note(f"“{cav.concept}” was skipped at {cav.layer}: its CAV by {cav.method} points away from it.")
         for name in model.labels:
             class_cavs = [cav for cav in cavs if name in cav.classes and cav.gap > 0]
-            for title, shown in model.sets.items() if class_cavs else ():
+            if not class_cavs:
+                continue
+            for title, shown in model.sets.items():
                 ongoing(f"adversarial: nudging {title} into {name}")
-                rows = Comparison(model, loaded, name, class_cavs).rows(title, shown.photos, self.epsilon, self.steps)
-                yield from ((table, row | {"set": title, "class": name}) for table, row in rows)
+                comparison = Comparison(model, loaded, name, title, class_cavs)
+                yield from comparison.rows(shown.photos, self.epsilon, self.steps)
+
+
+class Nudge(NamedTuple):
+    row: NudgeRow
+    pixels: Pixels
 
 
 class Comparison:
     """One class's real images, as far as the model recognises them, beside nudged ones."""
 
-    def __init__(self, model: ModelData, loaded: LoadedModel, name: str, cavs: list[AveragedCav]) -> None:
+    def __init__(self, model: ModelData, loaded: LoadedModel, name: str, title: str, cavs: list[AveragedCav]) -> None:
         self._model = model
         self._loaded = loaded
         self._name = name
+        self._keys = NudgeKeys(set=title, **of_class(name))
         self._label = model.labels[name]
         self._cavs = cavs
         self._data = data = cavs[0].data
@@ -82,30 +84,32 @@ class Comparison:
         self._real = [photo for photo, kept in zip(photos, is_recognised, strict=True) if kept][:MOST_REAL]
         self._units = data.design.units(self._real)
 
-    def rows(self, title: str, photos: list[str], epsilon: int, steps: int) -> Rows:
+    def rows(self, photos: list[str], epsilon: int, steps: int) -> Rows:
+        title = self._keys["set"]
         if len(set(self._units)) < FOLDS:
             yield note(f"“{self._name}” was skipped: the model recognises under {FOLDS} of its images or groups.")
             return
         real_log_odds = self._log_odds(self._data.logits(self._real))
         goals = np.resize(real_log_odds, len(photos))  # so that confidence alone gives nothing away
         nudges = list(self._nudges(photos, goals, epsilon, steps))
-        taken: list[Row] = []
-        for row, pixels in nudges:
-            is_pictured = row["is_taken"] and len(taken) < PICTURED
-            yield "adversarial_nudges", row | ({"photo": True, "picture": pixels} if is_pictured else {})
-            taken += [row | {"pixels": pixels}] * row["is_taken"]
+        taken = [nudge for nudge in nudges if nudge.row["is_taken"]]
+        for row, pixels in taken[:PICTURED]:
+            row["photo"] = True
+            row["picture"] = pixels
+        for nudge in nudges:
+            yield "adversarial_nudges", nudge.row
         if len(taken) < max(FOLDS, len(nudges) / 2):
             cure = "Raise epsilon or steps." if len(taken) < len(nudges) else "Give more images of other things."
             yield note(f"Of {title}, {counted(len(taken), 'image')} could be nudged into “{self._name}”. {cure}")
         if len(taken) >= FOLDS:
-            if short := sum(row["steps"] == steps for row in taken):
+            if short := sum(nudge.row["steps"] == steps for nudge in taken):
                 yield note(
                     f"Of {title}, {counted(short, 'image')} ran out of steps before the model was as sure of "
                     f"“{self._name}” as it is for real ones. Compare each AUC with that of its confidence."
                 )
             yield from self._compared(taken, real_log_odds)
 
-    def _nudges(self, photos: list[str], goals: Floats, epsilon: int, steps: int) -> Iterator[tuple[Row, Pixels]]:
+    def _nudges(self, photos: list[str], goals: Floats, epsilon: int, steps: int) -> Iterator[Nudge]:
         """Images that the model already takes for the class are left out."""
         loaded = self._loaded
         head = self._model.head
@@ -117,15 +121,22 @@ class Comparison:
             results = nudged(loaded, pixels[others], self._label, goals[start + others], epsilon, steps)
             for number, result in zip(others, results, strict=True):
                 before, after = self._log_odds(np.stack([logits[number], result.logits]))
-                row: Row = {"sha256": photos[start + number], "was": self._model.class_name(logits[number].argmax())}
-                row |= {"is_taken": bool(is_predicted(result.logits, self._label, head)), "steps": result.steps}
-                row |= {"largest_change": int(abs(result.pixels.astype(int) - pixels[number]).max())}
-                row |= {"log_odds_before": before, "log_odds": after}
-                yield row, result.pixels
+                row = NudgeRow(
+                    **self._keys,
+                    sha256=photos[start + number],
+                    was=self._model.class_name(logits[number].argmax()),
+                    is_taken=bool(is_predicted(result.logits, self._label, head)),
+                    steps=result.steps,
+                    largest_change=int(abs(result.pixels.astype(int) - pixels[number]).max()),
+                    log_odds_before=before,
+                    log_odds=after,
+                    photo=False,
+                    picture=None,
+                )
+                yield Nudge(row, result.pixels)
 
-    def _compared(self, taken: list[Row], real_log_odds: Floats) -> Rows:
-        others = [row["sha256"] for row in taken]
-        cases = len(set(self._units))
+    def _compared(self, taken: list[Nudge], real_log_odds: Floats) -> Rows:
+        others = [nudge.row["sha256"] for nudge in taken]
         stored = [
             _measured(
                 cav,
@@ -134,43 +145,64 @@ class Comparison:
             )
             for cav in self._cavs
         ]
-        values = {  # each is CAVs × measures × images
-            "real": np.array(stored),
-            "original": self._through_network([*map(self._model.pixels, others)]),
-            "nudged": self._through_network([row["pixels"] for row in taken]),
-        }
-        counts = {"real_photos": len(self._real), "nudged_photos": len(taken)}
+        # Each is CAVs × measures × images.
+        real = np.array(stored)
+        original = self._through_network([*map(self._model.pixels, others)])
+        changed = self._through_network([nudge.pixels for nudge in taken])
+        log_odds = np.array([nudge.row["log_odds"] for nudge in taken])
         for method in dict.fromkeys(cav.method for cav in self._cavs):
             used = [cav.method == method for cav in self._cavs]
-            real, fake = (np.vstack([*values[kind][used]]).T for kind in ("real", "nudged"))
-            keys = counts | {"method": method}
-            realness = held_out_realness(real, fake, self._units)
-            yield "adversarial", keys | {"measure": TOGETHER} | auc_row(*realness, cases)
-            log_odds = np.array([row["log_odds"] for row in taken])
-            means = {"real": real_log_odds.mean(), "nudged": log_odds.mean()}
-            yield "adversarial", keys | {"measure": CONFIDENCE} | means | auc_row(real_log_odds, log_odds, cases)
+            realness = held_out_realness(np.vstack([*real[used]]).T, np.vstack([*changed[used]]).T, self._units)
+            yield "adversarial", self._separation(method, TOGETHER, *realness)
+            row = self._separation(method, CONFIDENCE, real_log_odds, log_odds)
+            row["real"] = real_log_odds.mean()
+            row["nudged"] = log_odds.mean()
+            yield "adversarial", row
         for number, cav in enumerate(self._cavs):
-            for place, measure in enumerate(MEASURES):
-                by_kind = {kind: values[kind][number, place] for kind in KINDS}
-                row = (
-                    cav.keys
-                    | counts
-                    | {"measure": measure}
-                    | {kind: values_of_kind.mean() for kind, values_of_kind in by_kind.items()}
+            yield from self._cav_rows(cav, others, real[number], original[number], changed[number])
+
+    def _cav_rows(self, cav: AveragedCav, others: list[str], real: Floats, original: Floats, changed: Floats) -> Rows:
+        """The values are measures × images. `others` are the nudged images."""
+        for place, measure in enumerate(MEASURES):
+            row = self._separation(cav.method, measure, real[place], changed[place])
+            row["concept"] = cav.concept
+            row["layer"] = cav.layer
+            row["real"] = real[place].mean()
+            row["original"] = original[place].mean()
+            row["nudged"] = changed[place].mean()
+            if measure == "alignment":
+                row["real_score"] = np.mean(real[place] > 0)
+                row["nudged_score"] = np.mean(changed[place] > 0)
+            yield "adversarial", row
+        kinds = [("real", self._real, real), ("original", others, original), ("nudged", others, changed)]
+        for kind, photos, values in kinds:
+            for photo, (presence, alignment) in zip(photos, values.T, strict=True):
+                image = ImageRow(
+                    **cav.keys, **self._keys, kind=kind, sha256=photo, presence=presence, alignment=alignment
                 )
-                row |= {
-                    f"{kind}_score": np.mean(by_kind[kind] > 0) for kind in ("real", "nudged") if measure == "alignment"
-                }
-                yield "adversarial", row | auc_row(by_kind["real"], by_kind["nudged"], cases)
-            for kind in KINDS:
-                for photo, by_kind in zip(
-                    self._real if kind == "real" else others, values[kind][number].T, strict=True
-                ):
-                    row = {"kind": kind, "sha256": photo} | dict(zip(MEASURES, by_kind, strict=True))
-                    yield "adversarial_photos", cav.keys | row
+                yield "adversarial_photos", image
+
+    def _separation(self, method: str, measure: str, real: Floats, changed: Floats) -> SeparationRow:
+        """The keys that only some measures have are left empty."""
+        return SeparationRow(
+            concept=None,
+            layer=None,
+            method=method,
+            **self._keys,
+            measure=measure,
+            real_photos=len(real),
+            nudged_photos=len(changed),
+            real=np.nan,
+            original=np.nan,
+            nudged=np.nan,
+            real_score=np.nan,
+            nudged_score=np.nan,
+            **auc_row(real, changed, len(set(self._units))),
+        )
 
     def _through_network(self, photos: Sequence[Pixels]) -> Floats:
-        loaded, parts = self._loaded, []
+        loaded = self._loaded
+        parts = []
         for start in range(0, len(photos), loaded.batch_size()):
             inputs = loaded.preprocess(np.stack(photos[start : start + loaded.batch_size()]))
             labels = np.full((len(inputs), 1), self._label, np.int32)

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +10,18 @@ from robust_tcav.core.blocks import Floats, Matrix, mean_and_variance
 from robust_tcav.core.tables import Table
 from robust_tcav.experiments.base import Rows, ScoreExperiment
 from robust_tcav.experiments.concept_data import ConceptData
+from robust_tcav.experiments.shared.rows import columns_of
 from robust_tcav.tcav.columns import RUN_COLUMNS, SUMMARY_COLUMNS
 from robust_tcav.tcav.gradients import ClassGradients
 
 LAYER = "all layers"
+
+
+class ScaleRow(TypedDict):
+    control: str
+    layer: str
+    width: int
+    scale: float
 
 
 class AllLayers(ScoreExperiment):
@@ -27,7 +35,7 @@ class AllLayers(ScoreExperiment):
         "all_layers": SUMMARY_COLUMNS,
         "all_layers_scores": RUN_COLUMNS,
         "all_layers_controls": RUN_COLUMNS,
-        "all_layers_scales": ["model", "control", "layer", "width", "scale"],
+        "all_layers_scales": columns_of(ScaleRow),
     }
 
     def run(self, data: ConceptData) -> Rows:
@@ -36,8 +44,7 @@ class AllLayers(ScoreExperiment):
         pooled = [data.activations(layer, data.pooled_negatives()) for layer in data.layers]
         scales = layer_scales(np.sqrt([mean_and_variance(matrix)[1] for matrix in pooled]))
         for layer, matrix, scale in zip(data.layers, pooled, scales, strict=True):
-            row = {"control": data.control, "layer": layer, "width": matrix.shape[1], "scale": scale}
-            yield "all_layers_scales", row
+            yield "all_layers_scales", ScaleRow(control=data.control, layer=layer, width=matrix.shape[1], scale=scale)
         contrasts = _contrasts(data, scales)
         slopes = {}
         for name, tested in data.classes.items():
@@ -82,7 +89,8 @@ class Joined:
     """Matrices side by side, each times its factor, read one slice at a time."""
 
     def __init__(self, parts: Sequence[Matrix], factors: Floats) -> None:
-        self._parts, self._factors = parts, factors
+        self._parts = parts
+        self._factors = factors
         self._starts = np.cumsum([0, *(part.shape[1] for part in parts)]).tolist()
         self.shape = (parts[0].shape[0], self._starts[-1])
 

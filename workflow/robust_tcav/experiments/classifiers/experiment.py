@@ -1,4 +1,4 @@
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, TypedDict
 
 import numpy as np
 from pydantic import AfterValidator, Field
@@ -10,16 +10,33 @@ from robust_tcav.experiments.shared.refits import Refits, Sides
 from robust_tcav.experiments.shared.views import roles_of
 
 CENTRE = np.array([1.5, 1.0])  # of the concept; the negatives are opposite, 3.6 standard deviations away
-BOUNDARY = ["cav_x", "cav_y", "bias"]
+
+
+class TurnRow(TypedDict):
+    """One method's boundary, with all the points and without the most influential."""
+
+    method: str
+    cosine: float
+    degrees: float
+    original_cav_x: float
+    original_cav_y: float
+    original_bias: float
+    cav_x: float
+    cav_y: float
+    bias: float
+
+
+class PointRow(TypedDict):
+    method: str
+    role: str
+    x: float
+    y: float
 
 
 class Classifiers(Simulation):
     """How far each method's CAV turns when it loses its most influential concept point, in two dimensions."""
 
-    tables: ClassVar = {
-        "classifiers": ["method", "cosine", "degrees", *(f"original_{name}" for name in BOUNDARY), *BOUNDARY],
-        "classifiers_points": ["method", "role", "x", "y"],
-    }
+    tables: ClassVar = {"classifiers": [*TurnRow.__annotations__], "classifiers_points": [*PointRow.__annotations__]}
 
     methods: Annotated[Names, AfterValidator(known_methods)] = Field(default_factory=lambda: list(METHODS))
     points: Annotated[int, Field(ge=2, le=500)] = 20  # on each side
@@ -37,9 +54,17 @@ class Classifiers(Simulation):
             cosines = refits.cosines(cavs, cavs)
             most = 1 + int(np.argsort(cosines[1:])[0])
             vectors = cavs.coefficients @ points if cavs.vectors is None else cavs.vectors[:, :].astype(np.float64)
-            row = {"method": name, "cosine": cosines[most], "degrees": np.degrees(np.arccos(cosines[most]))}
-            for prefix, fit in (("original_", 0), ("", most)):
-                row |= zip([prefix + key for key in BOUNDARY], [*vectors[fit], cavs.bias[fit]], strict=True)
+            row = TurnRow(
+                method=name,
+                cosine=cosines[most],
+                degrees=np.degrees(np.arccos(cosines[most])),
+                original_cav_x=vectors[0, 0],
+                original_cav_y=vectors[0, 1],
+                original_bias=cavs.bias[0],
+                cav_x=vectors[most, 0],
+                cav_y=vectors[most, 1],
+                bias=cavs.bias[most],
+            )
             yield "classifiers", row
             for role, (x, y) in zip(roles_of(whole, choices[most]).values(), points, strict=True):
-                yield "classifiers_points", {"method": name, "role": role, "x": x, "y": y}
+                yield "classifiers_points", PointRow(method=name, role=role, x=x, y=y)

@@ -1,7 +1,6 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from robust_tcav.experiments.classifiers.experiment import BOUNDARY
 from robust_tcav.plotting.boundaries import draw_change, view_legend
 from robust_tcav.plotting.grid import Grid
 
@@ -13,6 +12,7 @@ def draw_classifiers(classifiers: pd.DataFrame, points: pd.DataFrame) -> Figure:
     figure, panels = Grid("title", "label", "", "", 3, width=2.3, height=2.3, gap=0.2).build(table, view_legend(table))
     for panel in panels:
         row = panel.table.iloc[0]
-        before, after = (tuple(row[[prefix + name for name in BOUNDARY]]) for prefix in ("original_", ""))
+        before = row["original_cav_x"], row["original_cav_y"], row["original_bias"]
+        after = row["cav_x"], row["cav_y"], row["bias"]
         draw_change(panel.axes, panel.table, before, after, row["method"])
     return figure

@@ -1,6 +1,6 @@
 import sys
 from collections.abc import Iterator
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, TypedDict
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -9,23 +9,53 @@ from robust_tcav.core.blocks import Floats, Matrix, gram
 from robust_tcav.core.settings import as_list
 from robust_tcav.core.shuffling import shuffled
 from robust_tcav.experiments.averaged_cav import AveragedCav
-from robust_tcav.experiments.base import CAV, PHOTO, Inspection, Rows, note
+from robust_tcav.experiments.base import Inspection, Rows, note
 from robust_tcav.experiments.model_data import ModelData
 from robust_tcav.experiments.shared.planes import Plane, components, principal_plane, sparse_plane
+from robust_tcav.experiments.shared.rows import CavKeys, columns_of
 
 Technique = Literal["pca", "sparse_pca", "tsne", "umap"]
 TECHNIQUES: list[Technique] = ["pca", "sparse_pca", "tsne", "umap"]
 THUMBNAILS_ACROSS = 9
 
 
+class _Map(TypedDict):
+    layer: str
+    technique: Technique
+
+
+class Member(TypedDict):
+    concept: str  # or the name of the negatives
+    category: str | None
+    is_control: bool
+    sha256: str
+
+
+class PointRow(_Map, Member):
+    x: float
+    y: float
+    photo: bool
+
+
+class CavPointRow(CavKeys):
+    """An image in the plane of one concept and its negatives, with the CAV's boundary in that plane."""
+
+    technique: str
+    role: str
+    sha256: str
+    x: float
+    y: float
+    cav_x: float
+    cav_y: float
+    bias: float
+    in_plane: float  # the length of the part of the CAV that lies in it
+
+
 class Embedding(Inspection):
     """The concepts' and the negatives' activations in two dimensions."""
 
     needs_categories: ClassVar = True
-    tables: ClassVar = {
-        "embedding": ["model", "layer", "technique", "concept", "category", "is_control", *PHOTO, "x", "y", "photo"],
-        "embedding_cavs": [*CAV, "technique", "role", *PHOTO, "x", "y", "cav_x", "cav_y", "bias", "in_plane"],
-    }
+    tables: ClassVar = {"embedding": columns_of(PointRow), "embedding_cavs": columns_of(CavPointRow)}
 
     techniques: Annotated[list[Technique], Field(min_length=1), BeforeValidator(as_list)] = TECHNIQUES
     count: Annotated[int, Field(ge=2, le=500)] = 50
@@ -37,8 +67,12 @@ class Embedding(Inspection):
         sets = [(name, False, photos) for data in model.concept_data for name, photos in data.concepts.items()]
         sets += [(data.control, True, data.pooled_negatives()) for data in model.concept_data]
         points = [
-            {"concept": name, "is_control": is_control, "sha256": photo}
-            | {"category": None if is_control else model.categories.get(name)}
+            Member(
+                concept=name,
+                category=None if is_control else model.categories.get(name),
+                is_control=is_control,
+                sha256=photo,
+            )
             for name, is_control, photos in sets
             for photo in self._chosen(photos, model.seed)
         ]
@@ -50,12 +84,12 @@ class Embedding(Inspection):
             else:
                 techniques.append(technique)
         for layer in model.layers:
-            activations = model.concept_data[0].activations(layer, [str(point["sha256"]) for point in points])
+            activations = model.concept_data[0].activations(layer, [point["sha256"] for point in points])
             for technique, places in self._embeddings(activations, techniques, model.seed):
                 pictured = spread_out(places) if layer == model.middle_layer else set()
                 for number, (point, (x, y)) in enumerate(zip(points, places, strict=True)):
-                    place = {"layer": layer, "technique": technique, "x": x, "y": y, "photo": number in pictured}
-                    yield "embedding", point | place
+                    row = PointRow(layer=layer, technique=technique, **point, x=x, y=y, photo=number in pictured)
+                    yield "embedding", row
             for cav in model.cavs(layer):
                 yield from self._cav_rows(cav, model.seed)
 
@@ -101,10 +135,21 @@ class Embedding(Inspection):
         activations = cav.data.activations(cav.layer, list(roles))
         for technique, plane in self._planes(activations, components(gram(activations))).items():
             normal, offset = plane.boundary(cav.vector, cav.bias)
-            keys = cav.keys | {"technique": technique, "cav_x": normal[0], "cav_y": normal[1], "bias": offset}
-            keys["in_plane"] = np.linalg.norm(normal @ plane.axes)
+            in_plane = float(np.linalg.norm(normal @ plane.axes))
             for (photo, role), (x, y) in zip(roles.items(), plane.place(activations), strict=True):
-                yield "embedding_cavs", keys | {"role": role, "sha256": photo, "x": x, "y": y}
+                row = CavPointRow(
+                    **cav.keys,
+                    technique=technique,
+                    role=role,
+                    sha256=photo,
+                    x=x,
+                    y=y,
+                    cav_x=normal[0],
+                    cav_y=normal[1],
+                    bias=offset,
+                    in_plane=in_plane,
+                )
+                yield "embedding_cavs", row
 
 
 def spread_out(places: Floats) -> set[int]:

@@ -6,17 +6,43 @@ import numpy as np
 from robust_tcav.core.blocks import Floats
 from robust_tcav.experiments.base import Rows, Sweep, note
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.experiments.shared.original_run import ORIGINAL, OUTCOME, SCORED, OriginalPhotos, OriginalRun, Outcomes
-from robust_tcav.experiments.shared.views import VIEW, roles_of, view_rows
+from robust_tcav.experiments.shared.original_run import (
+    OriginalPhotos,
+    OriginalRun,
+    Outcome,
+    Outcomes,
+    RunKeys,
+    ScoredKeys,
+)
+from robust_tcav.experiments.shared.rows import OfImage, columns_of
+from robust_tcav.experiments.shared.views import ViewPoint, roles_of, view_of_refit
+
+
+class _LeftOut(ScoredKeys):
+    role: str
+    sha256: str
+
+
+class RefitRow(_LeftOut, Outcome):
+    pass
+
+
+class FitRow(RunKeys, OfImage):
+    margin: float
+    fit: float  # the mean of its margins over the layers
+
+
+class ViewRow(RunKeys, ViewPoint):
+    """An image of the refit that turned most."""
 
 
 class LeaveOneOut(Sweep):
     """Refit without each training image and its group in turn, and see how well each concept image fits the others."""
 
     tables: ClassVar = {
-        "leave_one_out": [*SCORED, "role", "file", "sha256", *OUTCOME],
-        "leave_one_out_fit": [*ORIGINAL, "file", "sha256", "margin", "fit"],
-        "leave_one_out_view": [*ORIGINAL, *VIEW],
+        "leave_one_out": columns_of(RefitRow),
+        "leave_one_out_fit": columns_of(FitRow),
+        "leave_one_out_view": columns_of(ViewRow),
     }
 
     def run(self, data: ConceptData) -> Rows:
@@ -26,19 +52,29 @@ class LeaveOneOut(Sweep):
             yield note(f"“{start.concept}” was skipped: it trains on a single image or group on one side. Add images.")
             return
         choices = [training.without(data.design.related(training.photos, [photo])) for photo in training.photos]
-        labels = [{"role": role, "sha256": photo} for photo, role in roles_of(training, training).items()]
+        runs = {}
         margins = {}
         for layer in data.layers:
             for original in start.originals(layer):
                 outcomes = original.refit(choices)
-                yield from (("leave_one_out", row) for row in original.outcome_rows(outcomes, labels))
+                yield from _refit_rows(original, outcomes)
                 most = int(np.argsort(outcomes.cosines)[0])
-                yield from (("leave_one_out_view", row) for row in view_rows(original, outcomes, most, choices[most]))
-                margins[layer, original.method] = original.keys, _out_of_fold_margins(original, outcomes)
-        for (_, method), (keys, run_margins) in margins.items():
-            fits = _mean_over_layers([margins[layer, method][1] for layer in data.layers])
-            for photo, margin, fit in zip(start.all.concept, run_margins, fits, strict=True):
-                yield "leave_one_out_fit", keys | {"sha256": photo, "margin": margin, "fit": fit}
+                for point in view_of_refit(original, outcomes, most, choices[most]):
+                    yield "leave_one_out_view", ViewRow(**original.keys, **point)
+                runs[layer, original.method] = original.keys
+                margins[layer, original.method] = _out_of_fold_margins(original, outcomes)
+        for run, keys in runs.items():
+            fits = _mean_over_layers([margins[layer, keys["method"]] for layer in data.layers])
+            for photo, margin, fit in zip(start.all.concept, margins[run], fits, strict=True):
+                yield "leave_one_out_fit", FitRow(**keys, sha256=photo, margin=margin, fit=fit)
+
+
+def _refit_rows(original: OriginalRun, outcomes: Outcomes) -> Rows:
+    training = original.start.training
+    for name in original.slopes:
+        for refit, (photo, role) in enumerate(roles_of(training, training).items()):
+            outcome = original.outcome(outcomes, name, refit)
+            yield "leave_one_out", RefitRow(**original.keys_for(name), role=role, sha256=photo, **outcome)
 
 
 def _out_of_fold_margins(original: OriginalRun, outcomes: Outcomes) -> Floats:

@@ -4,17 +4,29 @@ from typing import ClassVar
 from robust_tcav.core.blocks import Floats
 from robust_tcav.core.settings import Count
 from robust_tcav.experiments.averaged_cav import AveragedCav
-from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Rows, note
+from robust_tcav.experiments.base import PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.experiments.shared.rows import CavKeys, InSet, OfImage, Picture, columns_of
 from robust_tcav.reliance.locations import peaks
 from robust_tcav.reliance.places import grid_of
+
+
+class MapRow(CavKeys, InSet, OfImage):
+    """Its values are 0 at the negatives' mean, and 1 at the concept's."""
+
+    mean: float
+    peak: float
+    peak_x: float
+    peak_y: float
+    photo: bool
+    picture: Picture
 
 
 class Maps(PhotoInspection):
     """Where in an image the concept is: the CAV, averaged over the layer's positions, applied at each of them."""
 
     most_photos: ClassVar = 200
-    tables: ClassVar = {"maps": [*CAV, "set", *PHOTO, "mean", "peak", "peak_x", "peak_y", "photo", "picture"]}
+    tables: ClassVar = {"maps": columns_of(MapRow)}
 
     count: Count = 3
 
@@ -41,5 +53,15 @@ def _map_rows(model: ModelData, cav: AveragedCav, shape: tuple[int, ...]) -> Row
             [activations] = cav.data.activations(cav.layer, [photo])[:, :]
             heat = (on_grid(activations) @ channels - low) / (high - low)
             peak, x, y = peaks(heat)
-            measures = {"mean": heat.mean(), "peak": peak, "peak_x": x, "peak_y": y}
-            yield "maps", cav.keys | measures | {"set": name, "sha256": photo, "photo": True, "picture": heat}
+            row = MapRow(
+                **cav.keys,
+                set=name,
+                sha256=photo,
+                mean=heat.mean(),
+                peak=float(peak),
+                peak_x=float(x),
+                peak_y=float(y),
+                photo=True,
+                picture=heat,
+            )
+            yield "maps", row

@@ -12,13 +12,21 @@ from robust_tcav.core.blocks import Floats, gram, mean_and_variance
 from robust_tcav.core.messages import counted, ongoing
 from robust_tcav.core.settings import Count, as_list
 from robust_tcav.core.shuffling import shuffled
-from robust_tcav.core.tables import Row
 from robust_tcav.experiments.averaged_cav import AveragedCav, random_cavs
-from robust_tcav.experiments.base import CAV, PHOTO, PhotoInspection, Rows, note
+from robust_tcav.experiments.base import PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.experiments.perturb.rows import (
+    ImageRow,
+    LimitRow,
+    PathRow,
+    PushKeys,
+    SummaryRow,
+    TakeoverRow,
+    WinnerRow,
+)
 from robust_tcav.experiments.shared.planes import components, principal_plane
+from robust_tcav.experiments.shared.rows import columns_of, of_class
 
-PUSHED = [*CAV, "is_control", "control", "set"]
 LIMIT_STEPS = [0.1, 0.01, 0.001]  # smaller ones drown in the rounding of float32
 NEGATIVES_IN_VIEW = 50
 Alpha = Annotated[float, Field(gt=0, le=1000)]
@@ -31,15 +39,12 @@ class Perturb(PhotoInspection):
     needs_network: ClassVar = True
     needs_gradients: ClassVar = True
     tables: ClassVar = {
-        "perturb": [*PUSHED, "class", *PHOTO, "alpha", "probability", "predicted"],
-        "perturb_summary": [*PUSHED, "class", "alpha", "probability", "share"],
-        "perturb_takeover": [
-            *(*PUSHED, "unit", "concept_alpha", "alpha"),
-            *("photos", "winner", "already", "taken", "mean_alpha"),
-        ],
-        "perturb_winner": [*PUSHED, "winner", "alpha", "winner_probability", "first_probability"],
-        "perturb_path": [*CAV, "set", "role", *PHOTO, "alpha", "x", "y"],
-        "perturb_limit": [*CAV, "set", "class", *PHOTO, "alpha", "slope", "sensitivity"],
+        "perturb": columns_of(ImageRow),
+        "perturb_summary": columns_of(SummaryRow),
+        "perturb_takeover": columns_of(TakeoverRow),
+        "perturb_winner": columns_of(WinnerRow),
+        "perturb_path": columns_of(PathRow),
+        "perturb_limit": columns_of(LimitRow),
     }
 
     count: Count = 20
@@ -86,8 +91,8 @@ class Push:
     photos: list[str]
 
     @property
-    def keys(self) -> Row:
-        return self.cav.keys | {"set": self.name, "control": self.cav.data.control}
+    def keys(self) -> PushKeys:
+        return PushKeys(**self.cav.keys, is_control=self.cav.is_control, control=self.cav.data.control, set=self.name)
 
     def rows(self, loaded: LoadedModel, alphas: Floats, classes: list[str]) -> Rows:
         steps = np.array([*alphas, *([] if self.cav.is_control else LIMIT_STEPS)])
@@ -97,7 +102,7 @@ class Push:
         for name in classes:
             yield from self._curves(swept, alphas, name)
         if not self.cav.is_control:
-            yield from (("perturb_path", self.keys | row) for row in self._path(alphas))
+            yield from (("perturb_path", row) for row in self._path(alphas))
             for name in classes:
                 yield from self._limit(logits[:, [0, *range(len(alphas), len(steps))]], name)
 
@@ -112,25 +117,41 @@ class Push:
 
     def _curves(self, logits: Floats, alphas: Floats, name: str) -> Rows:
         label = self.model.labels[name]
-        keys = self.keys | {"class": name}
         probabilities = output_values(logits, label, "probability", self.model.head)
         predicted = logits.argmax(axis=2)
         shares = is_predicted(logits, label, self.model.head).mean(axis=0)
         for step, alpha in enumerate(alphas):
-            means = {"probability": probabilities[:, step].mean(), "share": shares[step]}
-            yield "perturb_summary", keys | {"alpha": alpha} | means
+            mean = probabilities[:, step].mean()
+            summary = SummaryRow(**self.keys, **of_class(name), alpha=alpha, probability=mean, share=shares[step])
+            yield "perturb_summary", summary
             for photo, probability, top in zip(self.photos, probabilities[:, step], predicted[:, step], strict=True):
-                measures = {"probability": probability, "predicted": self.model.class_name(top)}
-                yield "perturb", keys | {"sha256": photo, "alpha": alpha} | measures
+                row = ImageRow(
+                    **self.keys,
+                    **of_class(name),
+                    sha256=photo,
+                    alpha=alpha,
+                    probability=probability,
+                    predicted=self.model.class_name(top),
+                )
+                yield "perturb", row
 
     def _takeover(self, logits: Floats, alphas: Floats) -> Rows:
         predicted = logits.argmax(axis=2)
         [(winner, taken)] = Counter(predicted[:, -1].tolist()).most_common(1)
-        keys = self.keys | {"winner": self.model.class_name(winner)}
-        counts = {"photos": len(logits), "already": int(np.sum(predicted[:, 0] == winner)), "taken": taken}
+        name = self.model.class_name(winner)
         crossings = takeover_alphas(logits, winner, alphas)
-        ends = {"unit": self.unit, "alpha": alphas[-1], "mean_alpha": np.mean(crossings) if crossings else np.nan}
-        yield "perturb_takeover", keys | counts | ends | {"concept_alpha": self.cav.gap / self.unit}
+        takeover = TakeoverRow(
+            **self.keys,
+            unit=self.unit,
+            concept_alpha=self.cav.gap / self.unit,
+            alpha=alphas[-1],
+            photos=len(logits),
+            winner=name,
+            already=int(np.sum(predicted[:, 0] == winner)),
+            taken=taken,
+            mean_alpha=float(np.mean(crossings)) if crossings else np.nan,
+        )
+        yield "perturb_takeover", takeover
         winning = output_values(logits, winner, "probability", self.model.head).mean(axis=0)
         first = np.mean(
             [
@@ -140,7 +161,8 @@ class Push:
             axis=0,
         )
         for alpha, new, old in zip(alphas, winning, first, strict=True):
-            yield "perturb_winner", keys | {"alpha": alpha, "winner_probability": new, "first_probability": old}
+            row = WinnerRow(**self.keys, winner=name, alpha=alpha, winner_probability=new, first_probability=old)
+            yield "perturb_winner", row
 
     def _limit(self, logits: Floats, name: str) -> Rows:
         """`logits` are at α = 0, and then at the limit's steps."""
@@ -148,23 +170,32 @@ class Push:
         slopes = (outputs[:, 1:] - outputs[:, :1]) / (np.array(LIMIT_STEPS) * self.unit)
         sensitivities = self.cav.data.sensitivities(self.cav.layer, name, self.photos, self.cav.vector)
         for photo, image_slopes, sensitivity in zip(self.photos, slopes, sensitivities, strict=True):
-            keys = self.keys | {"class": name, "sha256": photo, "sensitivity": sensitivity}
             for alpha, slope in zip(LIMIT_STEPS, image_slopes, strict=True):
-                yield "perturb_limit", keys | {"alpha": alpha, "slope": slope}
+                row = LimitRow(
+                    **self.cav.keys,
+                    set=self.name,
+                    **of_class(name),
+                    sha256=photo,
+                    alpha=alpha,
+                    slope=slope,
+                    sensitivity=sensitivity,
+                )
+                yield "perturb_limit", row
 
-    def _path(self, alphas: Floats) -> Iterator[Row]:
-        data, layer = self.cav.data, self.cav.layer
+    def _path(self, alphas: Floats) -> Iterator[PathRow]:
+        data = self.cav.data
+        layer = self.cav.layer
         negatives = shuffled(data.pooled_negatives(), self.model.seed, "embedding")[:NEGATIVES_IN_VIEW]
         roles = dict.fromkeys(data.concepts[self.cav.concept], "concept") | dict.fromkeys(negatives, "negative")
         activations = data.activations(layer, list(roles))
         plane = principal_plane(activations, components(gram(activations)))
         for (photo, role), (x, y) in zip(roles.items(), plane.place(activations), strict=True):
-            yield {"role": role, "sha256": photo, "x": x, "y": y}
+            yield PathRow(**self.cav.keys, set=self.name, role=role, sha256=photo, alpha=np.nan, x=x, y=y)
         step = plane.axes @ self.cav.vector * self.unit
         for photo, start in zip(self.photos, plane.place(data.activations(layer, self.photos)), strict=True):
             for alpha in alphas:
                 x, y = start + alpha * step
-                yield {"role": "pushed", "sha256": photo, "alpha": alpha, "x": x, "y": y}
+                yield PathRow(**self.cav.keys, set=self.name, role="pushed", sha256=photo, alpha=alpha, x=x, y=y)
 
 
 def takeover_alphas(logits: Floats, winner: int, alphas: Floats) -> list[float]:

@@ -7,10 +7,16 @@ from robust_tcav.cavs.fitting import Pair
 from robust_tcav.core import blocks
 from robust_tcav.core.messages import listed
 from robust_tcav.core.tables import Table
-from robust_tcav.experiments.base import CAV, Inspection, Rows, note
+from robust_tcav.experiments.base import Inspection, Rows, note
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.experiments.shared.rows import CavKeys, columns_of
 from robust_tcav.tcav.columns import RUN_COLUMNS, SUMMARY_COLUMNS
+
+
+class CosineRow(CavKeys):
+    other: str
+    cosine: float
 
 
 class Relative(Inspection):
@@ -24,7 +30,7 @@ class Relative(Inspection):
             "against",
         ],
         "relative_scores": [column for column in RUN_COLUMNS if column != "negative_set"],
-        "relative_cosines": [*CAV, "other", "cosine"],
+        "relative_cosines": columns_of(CosineRow),
     }
 
     def run(self, model: ModelData) -> Rows:
@@ -41,11 +47,12 @@ class Relative(Inspection):
         for layer in model.layers:
             for data in model.concept_data:
                 rivals_of = {concept: negatives[concept] for concept in data.concepts if concept in negatives}
-                yield from _score_rows(model, data, layer, rivals_of) if rivals_of else ()
+                if rivals_of:
+                    yield from _score_rows(model, data, layer, rivals_of)
             for first, second in permutations(list(model.cavs(layer)), 2):
                 if first.method == second.method:
-                    cosine = np.clip(first.vector @ second.vector, -1, 1)
-                    yield "relative_cosines", first.keys | {"other": second.concept, "cosine": cosine}
+                    cosine = float(np.clip(first.vector @ second.vector, -1, 1))
+                    yield "relative_cosines", CosineRow(**first.keys, other=second.concept, cosine=cosine)
 
     def finish(self, tables: dict[str, Table]) -> dict[str, Table]:
         from robust_tcav.tcav.significance import with_verdicts
@@ -67,7 +74,8 @@ def _score_rows(model: ModelData, data: ConceptData, layer: str, negatives: dict
     for concept, others in negatives.items():
         pair = Pair(len(others), 0, data.concepts[concept], others)
         both = data.concepts[concept] + others
-        own_gram = gram[np.ix_(rows := np.searchsorted(photos, both), rows)]
+        rows = np.searchsorted(photos, both)
+        own_gram = gram[np.ix_(rows, rows)]
         contrasts[concept] = data.fit(layer, pair, data.activations(layer, both), model.design.groups, own_gram)
     for name, tested in data.classes.items():
         slopes = data.slopes(layer, name, photos)

@@ -1,5 +1,5 @@
 import math
-from typing import ClassVar
+from typing import ClassVar, TypedDict
 
 import numpy as np
 from pydantic import Field
@@ -8,19 +8,54 @@ from robust_tcav.core.messages import counted, listed
 from robust_tcav.core.settings import Counts
 from robust_tcav.experiments.base import Rows, Sweep, Trials, note
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.experiments.shared.original_run import ORIGINAL, OUTCOME, SCORED, OriginalPhotos
-from robust_tcav.experiments.shared.trials import TRIAL_SUMMARY, drawn, most_to_draw, trial_rows
-from robust_tcav.experiments.shared.views import VIEW
+from robust_tcav.experiments.shared.original_run import OriginalPhotos, OriginalRun, Outcome, ScoredKeys
+from robust_tcav.experiments.shared.refits import Sides
+from robust_tcav.experiments.shared.rows import columns_of
+from robust_tcav.experiments.shared.trials import (
+    TrialSummary,
+    TrialViewRow,
+    drawn,
+    most_to_draw,
+    trial_summary,
+    trial_view,
+)
+
+
+class _Trial(ScoredKeys):
+    n: int
+    trial: int
+
+
+class TrialRow(_Trial, Outcome):
+    pass
+
+
+class _Amount(ScoredKeys):
+    n: int
+    training_photos: int
+
+
+class SummaryRow(_Amount, TrialSummary):
+    score_error: float
+    removed: float  # on average; whole groups can make it more than n
+
+
+class SpreadRow(TypedDict):
+    concept: str
+    layer: str
+    spread: float
+    negative_spread: float
+    relative_spread: float
 
 
 class Remove(Sweep):
     """Refit without n of the concept's training images, drawn at random in whole groups."""
 
     tables: ClassVar = {
-        "remove": [*SCORED, "n", "trial", *OUTCOME],
-        "remove_summary": [*SCORED, "n", "training_photos", *TRIAL_SUMMARY, "score_error", "removed"],
-        "remove_spread": ["model", "concept", "layer", "spread", "negative_spread", "relative_spread"],
-        "remove_view": [*ORIGINAL, "n", *VIEW],
+        "remove": columns_of(TrialRow),
+        "remove_summary": columns_of(SummaryRow),
+        "remove_spread": columns_of(SpreadRow),
+        "remove_view": columns_of(TrialViewRow),
     }
 
     n: Counts = Field(default_factory=lambda: [10, 20, 30])
@@ -41,25 +76,42 @@ class Remove(Sweep):
             for n in sorted(self.n)
             if n <= most
         }
-        removed = {
-            n: len(photos) - float(np.mean([len(sides.concept) for sides in trials])) for n, trials in choices.items()
-        }
         for layer in data.layers:
             originals = start.originals(layer)
-            of_concept, others = map(originals[0].refits.spread, (start.all.concept, start.all.negatives))
-            spread = {
-                "spread": of_concept,
-                "negative_spread": others,
-                "relative_spread": of_concept / others if others else np.nan,
-            }
-            yield "remove_spread", {"concept": start.concept, "layer": layer} | spread
+            yield "remove_spread", _spread_row(originals[0])
             for original in originals:
-                for table, row in trial_rows("remove", original, choices):
-                    error = score_error(row.get("score_change", np.nan), removed[row["n"]], len(photos))
-                    yield (
-                        table,
-                        row | {"training_photos": len(photos), "removed": removed[row["n"]], "score_error": error},
-                    )
+                yield from _rows(original, choices)
+
+
+def _spread_row(original: OriginalRun) -> SpreadRow:
+    of_concept = original.refits.spread(original.start.all.concept)
+    of_negatives = original.refits.spread(original.start.all.negatives)
+    return SpreadRow(
+        concept=original.start.concept,
+        layer=original.layer,
+        spread=of_concept,
+        negative_spread=of_negatives,
+        relative_spread=of_concept / of_negatives if of_negatives else np.nan,
+    )
+
+
+def _rows(original: OriginalRun, choices: dict[int, list[Sides]]) -> Rows:
+    """`choices` has each n's trials."""
+    count = len(original.start.training.concept)
+    for n, trials in choices.items():
+        outcomes = original.refit(trials)
+        removed = count - float(np.mean([len(sides.concept) for sides in trials]))
+        for name in original.slopes:
+            keys = original.keys_for(name)
+            for trial in range(len(trials)):
+                yield "remove", TrialRow(**keys, n=n, trial=trial, **original.outcome(outcomes, name, trial))
+            summary = trial_summary(original, outcomes, name)
+            error = score_error(summary["score_change"], removed, count)
+            row = SummaryRow(**keys, n=n, training_photos=count, **summary, score_error=error, removed=removed)
+            yield "remove_summary", row
+        if n == max(choices):
+            for point in trial_view(original, outcomes, n, trials):
+                yield "remove_view", point
 
 
 def score_error(change: float, removed: float, photos: int) -> float:

@@ -1,4 +1,3 @@
-from collections.abc import Iterator
 from itertools import product
 from typing import ClassVar
 
@@ -7,15 +6,36 @@ from pydantic import Field
 
 from robust_tcav.cavs.fitting import balanced_accuracy
 from robust_tcav.core.messages import counted
-from robust_tcav.core.tables import Row
 from robust_tcav.experiments.base import Rows, Sweep, note
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.experiments.shared.original_run import OUTCOME, SCORED, OriginalPhotos, OriginalRun, Outcomes
+from robust_tcav.experiments.shared.original_run import OriginalPhotos, OriginalRun, Outcome, Outcomes, ScoredKeys
 from robust_tcav.experiments.shared.refits import Sides
-from robust_tcav.experiments.shared.views import VIEW, point_rows, roles_of
+from robust_tcav.experiments.shared.rows import OfImage, columns_of
+from robust_tcav.experiments.shared.views import ViewPoint, roles_of, view_points
 from robust_tcav.images.settings import Images, ImageSets
 
-COUNTS = ["added", "photos", "original_taken", "taken", "original_accuracy", "accuracy"]
+
+class _Counts(ScoredKeys):
+    added: int
+    photos: int  # the class's
+    original_taken: float  # those of them that the classifier takes for the concept
+    taken: float
+    original_accuracy: float
+    accuracy: float
+
+
+class RetrainRow(_Counts, Outcome):
+    pass
+
+
+class ImageRow(ScoredKeys, OfImage):
+    is_added: bool
+    original_margin: float
+    margin: float
+
+
+class ViewRow(ScoredKeys, ViewPoint):
+    pass
 
 
 class Retrain(Sweep):
@@ -23,9 +43,9 @@ class Retrain(Sweep):
 
     keyed_by: ClassVar = {"add_to": "concept"}
     tables: ClassVar = {
-        "retrain": [*SCORED, *COUNTS, *OUTCOME],
-        "retrain_photos": [*SCORED, "file", "sha256", "is_added", "original_margin", "margin"],
-        "retrain_view": [*SCORED, *VIEW],
+        "retrain": columns_of(RetrainRow),
+        "retrain_photos": columns_of(ImageRow),
+        "retrain_view": columns_of(ViewRow),
     }
 
     # Left out of the jobs' settings: they get the images' digests, so that moving a file reruns nothing.
@@ -64,35 +84,39 @@ def _most_rejected(original: OriginalRun, name: str) -> list[str]:
     return [photos[margins.argmin()]] if np.isfinite(margins).all() else []
 
 
-def _retrained(original: OriginalRun, name: str, sides: Sides) -> Iterator[tuple[str, Row]]:
+def _retrained(original: OriginalRun, name: str, sides: Sides) -> Rows:
     start = original.start
     cav = original.fit(sides)
-    keys = original.keys | {"class": name}
+    keys = original.keys_for(name)
     photos = start.data.classes[name].photos
     outcomes = original.measure([cav])
     activations = start.data.activations(original.layer, photos)
-    [before], [after] = (original.refits.margins(cavs, activations) for cavs in (original.cav, cav))
+    [before] = original.refits.margins(original.cav, activations)
+    [after] = original.refits.margins(cav, activations)
     held_out = start.held_out.without(start.data.design.related(start.held_out.photos, sides.concept))
-    counts = {
-        "added": len(sides.concept) - len(start.training.concept),
-        "photos": len(photos),
-        "original_taken": np.heaviside(before, 0).sum(),
-        "taken": np.heaviside(after, 0).sum(),
-        "original_accuracy": _accuracy(original, original.unchanged, held_out),
-        "accuracy": _accuracy(original, outcomes, held_out),
-    }
-    yield from (("retrain", row) for row in original.outcome_rows(outcomes, [counts]) if row["class"] == name)
+    row = RetrainRow(
+        **keys,
+        added=len(sides.concept) - len(start.training.concept),
+        photos=len(photos),
+        original_taken=np.heaviside(before, 0).sum(),
+        taken=np.heaviside(after, 0).sum(),
+        original_accuracy=_accuracy(original, original.unchanged, held_out),
+        accuracy=_accuracy(original, outcomes, held_out),
+        **original.outcome(outcomes, name, 0),
+    )
+    yield "retrain", row
     roles = roles_of(start.training, sides)
     for photo, first, second in zip(photos, before, after, strict=True):
-        margins = {"is_added": roles.get(photo) == "added", "original_margin": first, "margin": second}
-        yield "retrain_photos", keys | {"sha256": photo} | margins
+        is_added = roles.get(photo) == "added"
+        yield "retrain_photos", ImageRow(**keys, sha256=photo, is_added=is_added, original_margin=first, margin=second)
 
     rows = original.refits.rows(list(roles))
     others = [row for row, photo in enumerate(photos) if photo not in roles]
     roles |= {photos[row]: "class" for row in others}
     before = np.concatenate([original.unchanged.margins[0, rows], before[others]])
     after = np.concatenate([outcomes.margins[0, rows], after[others]])
-    yield from (("retrain_view", keys | row) for row in point_rows(roles, before, after, outcomes.cosines[0]))
+    for point in view_points(roles, before, after, outcomes.cosines[0]):
+        yield "retrain_view", ViewRow(**keys, **point)
 
 
 def _accuracy(original: OriginalRun, outcomes: Outcomes, held_out: Sides) -> float:

@@ -1,4 +1,4 @@
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,13 +8,29 @@ from robust_tcav.backends.loaded import LoadedModel
 from robust_tcav.backends.outputs import NUMBERS, Target, output_values, target_of, target_values
 from robust_tcav.core.blocks import Floats, Pixels
 from robust_tcav.core.settings import Count, as_list
-from robust_tcav.core.tables import Row
-from robust_tcav.experiments.base import PHOTO, PhotoInspection, Rows, note
+from robust_tcav.experiments.base import PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.experiments.shared.rows import InSet, OfClass, OfImage, Picture, columns_of, of_class
 
 Technique = Literal["gradient", "guided", "integrated", "smoothgrad"]
 TECHNIQUES: list[Technique] = ["gradient", "guided", "integrated", "smoothgrad"]
 BATCH = 16
+
+
+class Attribution(TypedDict):
+    total: float  # only integrated gradients have these two, which should be equal
+    change: float
+    photo: bool
+    picture: Picture
+
+
+class _Keys(InSet, OfClass, OfImage):
+    probability: float
+    technique: Technique
+
+
+class SaliencyRow(_Keys, Attribution):
+    pass
 
 
 class Saliency(PhotoInspection):
@@ -23,9 +39,7 @@ class Saliency(PhotoInspection):
     most_photos: ClassVar = 200
     needs_cavs: ClassVar = False
     needs_network: ClassVar = True
-    tables: ClassVar = {
-        "saliency": ["model", "set", "class", *PHOTO, "probability", "technique", "total", "change", "photo", "picture"]
-    }
+    tables: ClassVar = {"saliency": columns_of(SaliencyRow)}
 
     count: Count = 2
     techniques: Annotated[list[Technique], Field(min_length=1), BeforeValidator(as_list)] = TECHNIQUES
@@ -47,22 +61,28 @@ class Saliency(PhotoInspection):
                 pixels = model.pixels(photo)
                 for target in shown.classes:
                     slopes = PixelGradients(loaded, pixels, model.labels[target], target_of(model.gradient))
-                    keys = {"set": name, "class": target, "sha256": photo, "photo": True}
                     for technique in techniques:
                         rng = np.random.default_rng([model.seed, int(photo, 16)])
-                        measures = self._map(slopes, technique, rng) | {"probability": slopes.probability}
-                        yield "saliency", keys | {"technique": technique} | measures
+                        row = SaliencyRow(
+                            set=name,
+                            **of_class(target),
+                            sha256=photo,
+                            probability=slopes.probability,
+                            technique=technique,
+                            **self._attribution(slopes, technique, rng),
+                        )
+                        yield "saliency", row
 
-    def _map(self, slopes: "PixelGradients", technique: Technique, rng: np.random.Generator) -> Row:
-        row: Row = {}
+    def _attribution(self, slopes: "PixelGradients", technique: Technique, rng: np.random.Generator) -> Attribution:
+        total = change = np.nan
         if technique == "integrated":
             values, change = slopes.integrated(self.steps)
-            row = {"total": values.sum(), "change": change}
+            total = values.sum()
         elif technique == "smoothgrad":
             values = slopes.smoothed(self.samples, self.noise, rng)
         else:
             values = slopes.plain(guided=technique == "guided")
-        return row | {"picture": abs(values).sum(axis=2)}
+        return Attribution(total=total, change=change, photo=True, picture=abs(values).sum(axis=2))
 
 
 class PixelGradients:

@@ -1,25 +1,43 @@
 """The run that a sweep starts from, and what becomes of it when its training images change."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypedDict
 
 import numpy as np
 
 from robust_tcav.cavs.fitting import Cavs
 from robust_tcav.cavs.split import split
 from robust_tcav.core.blocks import Floats
-from robust_tcav.core.tables import Row
 from robust_tcav.experiments.base import Sweep
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.shared.refits import Refits, Sides
+from robust_tcav.experiments.shared.rows import CavKeys, OfClass, of_class
 from robust_tcav.tcav.gradients import ClassGradients
 
-ORIGINAL = ["model", "concept", "layer", "method", "negative_size", "negative_set", "seed"]
-SCORED = ["model", "class", *ORIGINAL[1:]]
-OUTCOME = ["cosine", "score", "alignment", "original_score", "original_alignment"]
 BATCH = 25  # CAVs at a time: a median's is as wide as the layer
 MOST_HELD_VALUES = 2**27  # 512 MB. A median rereads its images for every refit, so they are kept in memory up to this.
+
+
+class RunKeys(CavKeys):
+    negative_size: int
+    negative_set: int
+    seed: int
+
+
+class ScoredKeys(OfClass, RunKeys):
+    """Of one class under the original run."""
+
+
+class Outcome(TypedDict):
+    """Of one refit, for one class."""
+
+    cosine: float  # to the original
+    score: float
+    alignment: float
+    original_score: float
+    original_alignment: float
 
 
 class OriginalPhotos:
@@ -27,9 +45,10 @@ class OriginalPhotos:
 
     def __init__(self, data: ConceptData, sweep: Sweep) -> None:
         [(self.concept, photos)] = data.concepts.items()
-        self.data, self.seed = data, sweep.seed
+        self.data = data
+        self.seed = sweep.seed
         self.size = sweep.negative_size or min(data.negatives)
-        self.keys = {"concept": self.concept, "negative_size": self.size, "negative_set": sweep.negative_set}
+        self.negative_set = sweep.negative_set
         self.all = Sides(photos, data.negatives[self.size][sweep.negative_set])
         parts = split(photos, self.all.negatives, data.test_fraction, sweep.seed, data.design.groups)
         self.training, self.held_out = (self._sides(rows.tolist()) for rows in parts)
@@ -76,8 +95,19 @@ class OriginalRun:
     slopes: dict[str, ClassGradients]  # by class
 
     @property
-    def keys(self) -> Row:
-        return self.start.keys | {"layer": self.layer, "method": self.method, "seed": self.start.seed}
+    def keys(self) -> RunKeys:
+        start = self.start
+        return RunKeys(
+            concept=start.concept,
+            layer=self.layer,
+            method=self.method,
+            negative_size=start.size,
+            negative_set=start.negative_set,
+            seed=start.seed,
+        )
+
+    def keys_for(self, name: str) -> ScoredKeys:
+        return {**of_class(name), **self.keys}
 
     @cached_property
     def cav(self) -> Cavs:
@@ -94,7 +124,8 @@ class OriginalRun:
         return self.measure(self.fit(*choices[start : start + BATCH]) for start in range(0, len(choices), BATCH))
 
     def measure(self, batches: Iterable[Cavs]) -> Outcomes:
-        cosines, margins = [], []
+        cosines = []
+        margins = []
         by_class: dict[str, list[Floats]] = {name: [] for name in self.slopes}
         for cavs in batches:
             cosines.append(self.refits.cosines(cavs, self.cav))
@@ -106,12 +137,11 @@ class OriginalRun:
         alignments = {name: values.mean(axis=1) for name, values in per_photo.items()}
         return Outcomes(np.concatenate(cosines), np.concatenate(margins), scores, alignments)
 
-    def outcome_rows(self, outcomes: Outcomes, labels: Sequence[Row]) -> Iterator[Row]:
-        """A row per class and refit. `labels` tell the refits apart."""
-        for name in self.slopes:
-            keys = self.keys | {"class": name}
-            keys["original_score"] = self.unchanged.scores[name][0]
-            keys["original_alignment"] = self.unchanged.alignments[name][0]
-            measures = zip(labels, outcomes.cosines, outcomes.scores[name], outcomes.alignments[name], strict=True)
-            for label, cosine, score, alignment in measures:
-                yield keys | label | {"cosine": cosine, "score": score, "alignment": alignment}
+    def outcome(self, outcomes: Outcomes, name: str, refit: int) -> Outcome:
+        return Outcome(
+            cosine=outcomes.cosines[refit],
+            score=outcomes.scores[name][refit],
+            alignment=outcomes.alignments[name][refit],
+            original_score=self.unchanged.scores[name][0],
+            original_alignment=self.unchanged.alignments[name][0],
+        )

@@ -4,16 +4,24 @@ Both boundaries are exact lines in that plane, which they would not be in a proj
 """
 
 from collections.abc import Iterator, Mapping
+from typing import TypedDict
 
 import numpy as np
 
 from robust_tcav.core.blocks import Floats
-from robust_tcav.core.tables import Row
 from robust_tcav.experiments.shared.original_run import OriginalRun, Outcomes
 from robust_tcav.experiments.shared.refits import Sides
 
-VIEW = ["role", "file", "sha256", "x", "y", "cosine", "offset"]
 SAME_DIRECTION = 1e-3  # a sine; below it, the second axis would be rounding error
+
+
+class ViewPoint(TypedDict):
+    role: str
+    sha256: str
+    x: float
+    y: float
+    cosine: float  # with the offset, this places the second boundary
+    offset: float
 
 
 def plane(before: Floats, after: Floats, cosine: float) -> tuple[Floats, Floats, float]:
@@ -33,17 +41,17 @@ def roles_of(before: Sides, after: Sides) -> dict[str, str]:
     return roles | {photo: "added" for photo in after.concept if photo not in before.concept}
 
 
-def point_rows(roles: Mapping[str, str], before: Floats, after: Floats, cosine: float) -> Iterator[Row]:
+def view_points(roles: Mapping[str, str], before: Floats, after: Floats, cosine: float) -> Iterator[ViewPoint]:
     if np.isfinite(cosine):
         xs, ys, offset = plane(before, after, cosine)
         for (photo, role), x, y in zip(roles.items(), xs, ys, strict=True):
-            yield {"role": role, "sha256": photo, "x": x, "y": y, "cosine": cosine, "offset": offset}
+            yield ViewPoint(role=role, sha256=photo, x=x, y=y, cosine=cosine, offset=offset)
 
 
-def view_rows(original: OriginalRun, outcomes: Outcomes, refit: int, sides: Sides) -> Iterator[Row]:
+def view_of_refit(original: OriginalRun, outcomes: Outcomes, refit: int, sides: Sides) -> Iterator[ViewPoint]:
     """The training images of the original and of one refit."""
     roles = roles_of(original.start.training, sides)
     rows = original.refits.rows(list(roles))
     before = original.unchanged.margins[0, rows]
     after = outcomes.margins[refit, rows]
-    return (original.keys | row for row in point_rows(roles, before, after, outcomes.cosines[refit]))
+    return view_points(roles, before, after, outcomes.cosines[refit])

@@ -1,35 +1,75 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, NamedTuple, TypedDict
 
 import numpy as np
 from pydantic import Field
 
 from robust_tcav.cavs.fitting import Contrast, Fitter, Pair
 from robust_tcav.core.blocks import Floats
-from robust_tcav.core.tables import Row
 from robust_tcav.experiments.base import Rows, ScoreExperiment, note
 from robust_tcav.experiments.concept_data import ConceptData
+from robust_tcav.experiments.shared.rows import (
+    SeriesKeys,
+    columns_of,
+    of_class,
+)
 from robust_tcav.images.design import first_groups
-from robust_tcav.tcav.columns import SERIES
 from robust_tcav.tcav.gradients import ClassGradients
 
-SCORES = ["score", "score_lambda", "score_lambda_cosine"]
-QUANTILES = {"q025": 0.025, "q25": 0.25, "median": 0.5, "q75": 0.75, "q975": 0.975}
 RANDOM_CAVS = "random CAVs"
+
+Measures = dict[str, Floats]  # the sensitivities and the cosines, each runs × images
+Lambda = TypedDict("Lambda", {"lambda": float})  # a keyword cannot name a field
+
+
+class _Scores(SeriesKeys):
+    """The share of the images above 0, and above each limit. Those of noise are NaN without noise images."""
+
+    is_control: bool
+    score: float
+    score_lambda: float
+    score_lambda_cosine: float
+    noise_score: float
+    noise_score_lambda: float
+    noise_score_lambda_cosine: float
+
+
+class ThresholdRow(_Scores, Lambda):
+    lambda_cosine: float
+    random_mean: float
+    random_sd: float
+    random_cosine_mean: float
+    random_cosine_sd: float
+
+
+class _Quantiles(SeriesKeys):
+    source: str
+    measure: str
+    q025: float
+    q25: float
+    median: float
+    q75: float
+    q975: float
+
+
+class DistributionRow(_Quantiles, Lambda):
+    pass
+
+
+class Chance(NamedTuple):
+    """What random CAVs give for one measure, and the limit that an image must exceed."""
+
+    mean: float
+    sd: float
+    limit: float
 
 
 class Threshold(ScoreExperiment):
     """The share of class images whose sensitivity, or cosine, is above what random CAVs give."""
 
     scope: ClassVar = "negatives"
-    tables: ClassVar = {
-        "threshold": [
-            *(*SERIES, "is_control", *SCORES, *(f"noise_{name}" for name in SCORES)),
-            *("lambda", "lambda_cosine", "random_mean", "random_sd", "random_cosine_mean", "random_cosine_sd"),
-        ],
-        "threshold_distributions": [*SERIES, "source", "measure", *QUANTILES, "lambda"],
-    }
+    tables: ClassVar = {"threshold": columns_of(ThresholdRow), "threshold_distributions": columns_of(DistributionRow)}
 
     lambda_: Annotated[float | None, Field(alias="lambda")] = None
     lambda_cosine: Annotated[float, Field(ge=-1, le=1)] | None = None
@@ -47,15 +87,21 @@ class Threshold(ScoreExperiment):
             for name, tested in data.classes.items():
                 photos = data.cav_photos(tested.concepts)
                 slopes = {"class": data.slopes(layer, name, photos)}
-                slopes |= {"noise": data.slopes(layer, name, photos, data.noise)} if data.noise else {}
+                if data.noise:
+                    slopes["noise"] = data.slopes(layer, name, photos, data.noise)
                 chance = {method: values for (method, _), values in _measures(random_cavs, slopes["class"]).items()}
                 for concept in [*tested.concepts, None]:
-                    keys = {"class": name, "layer": layer, "concept": data.control if concept is None else concept}
                     measured = {slope: _measures(data.saved_cavs(layer, concept), slopes[slope]) for slope in slopes}
                     for method, size in measured["class"]:
-                        series = keys | {"method": method, "negative_size": size, "is_control": concept is None}
+                        keys = SeriesKeys(
+                            **of_class(name),
+                            concept=data.control if concept is None else concept,
+                            layer=layer,
+                            method=method,
+                            negative_size=size,
+                        )
                         by_source = {source: by_series[method, size] for source, by_series in measured.items()}
-                        yield from self._series_rows(series, by_source, chance[method])
+                        yield from self._series_rows(keys, concept is None, by_source, chance[method])
 
     def _random_cavs(self, data: ConceptData, layer: str) -> Iterator[Contrast]:
         """Each from two disjoint, seeded subsets of the negatives, which share no group."""
@@ -68,31 +114,61 @@ class Threshold(ScoreExperiment):
             other = first_groups([group for group in groups if group[0] not in one], size)
             yield once.fit(layer, Pair(size, number, one, other), data.activations(layer, one + other), {})
 
-    def _series_rows(self, keys: Row, by_source: dict[str, dict[str, Floats]], chance: dict[str, Floats]) -> Rows:
-        row, limits = dict(keys), {}
-        for measure, given, suffix in (("sensitivity", self.lambda_, ""), ("cosine", self.lambda_cosine, "_cosine")):
-            values = chance[measure]
-            mean, sd = (values.mean(), values.std()) if len(values) else (np.nan, np.nan)
-            limits[measure] = mean + 2 * sd if given is None else given
-            row |= {f"lambda{suffix}": limits[measure], f"random{suffix}_mean": mean, f"random{suffix}_sd": sd}
-        for source, measures in by_source.items():
-            cuts = [(measures["cosine"], 0), *((measures[measure], limit) for measure, limit in limits.items())]
-            for name, (values, limit) in zip(SCORES, cuts, strict=True):
-                share = np.heaviside(values - limit, 0).mean() if len(values) else np.nan
-                row[name if source == "class" else f"noise_{name}"] = share
+    def _series_rows(
+        self, keys: SeriesKeys, is_control: bool, by_source: dict[str, Measures], random: Measures
+    ) -> Rows:
+        sensitivity = _chance(random["sensitivity"], self.lambda_)
+        cosine = _chance(random["cosine"], self.lambda_cosine)
+        of_images = by_source["class"]
+        of_noise = by_source.get("noise", dict.fromkeys(of_images, np.empty(0)))
+        row = ThresholdRow(
+            **keys,
+            is_control=is_control,
+            score=_share_above(of_images["cosine"], 0),
+            score_lambda=_share_above(of_images["sensitivity"], sensitivity.limit),
+            score_lambda_cosine=_share_above(of_images["cosine"], cosine.limit),
+            noise_score=_share_above(of_noise["cosine"], 0),
+            noise_score_lambda=_share_above(of_noise["sensitivity"], sensitivity.limit),
+            noise_score_lambda_cosine=_share_above(of_noise["cosine"], cosine.limit),
+            **_lambda(sensitivity),
+            lambda_cosine=cosine.limit,
+            random_mean=sensitivity.mean,
+            random_sd=sensitivity.sd,
+            random_cosine_mean=cosine.mean,
+            random_cosine_sd=cosine.sd,
+        )
         yield "threshold", row
-        if keys["is_control"]:
+        if is_control:
             return
-        for source, measures in (by_source | {RANDOM_CAVS: chance}).items():
-            for measure, values in measures.items():
-                if len(values):
-                    quantiles = dict(zip(QUANTILES, np.quantile(values, list(QUANTILES.values())), strict=True))
-                    labels = {"source": source, "measure": measure, "lambda": limits[measure]}
-                    yield "threshold_distributions", keys | labels | quantiles
+        for source, measures in (by_source | {RANDOM_CAVS: random}).items():
+            for measure, chance in (("sensitivity", sensitivity), ("cosine", cosine)):
+                if len(measures[measure]):
+                    yield "threshold_distributions", _distribution(keys, source, measure, measures[measure], chance)
 
 
-def _measures(contrasts: Iterable[Contrast], slopes: ClassGradients) -> dict[tuple[str, int], dict[str, Floats]]:
-    """By method and negative size, the sensitivities and cosines of the runs that have a direction × images."""
+def _chance(values: Floats, given_limit: float | None) -> Chance:
+    mean = values.mean() if len(values) else np.nan
+    sd = values.std() if len(values) else np.nan
+    return Chance(mean, sd, mean + 2 * sd if given_limit is None else given_limit)
+
+
+def _lambda(chance: Chance) -> Lambda:
+    return {"lambda": chance.limit}
+
+
+def _share_above(values: Floats, limit: float) -> float:
+    return float(np.heaviside(values - limit, 0).mean()) if len(values) else np.nan
+
+
+def _distribution(keys: SeriesKeys, source: str, measure: str, values: Floats, chance: Chance) -> DistributionRow:
+    q025, q25, median, q75, q975 = np.quantile(values, [0.025, 0.25, 0.5, 0.75, 0.975])
+    return DistributionRow(
+        **keys, source=source, measure=measure, q025=q025, q25=q25, median=median, q75=q75, q975=q975, **_lambda(chance)
+    )
+
+
+def _measures(contrasts: Iterable[Contrast], slopes: ClassGradients) -> dict[tuple[str, int], Measures]:
+    """By method and negative size, of the runs that have a direction."""
     parts = defaultdict(list)
     for contrast in contrasts:
         for method, cavs in contrast.cavs.items():

@@ -58,8 +58,8 @@ def _rows(part: Part, experiment: str, pictures: PictureFolder, shows_scans: boo
             for row in found:
                 if manifest:  # a simulation has no model
                     row = with_origin(row, part.model, manifest.selection, experiment)
+                row["photo"] = row.get("photo") or None  # True asks for the image, and becomes its path
                 if manifest and (photo := row.get("sha256")):
-                    row["photo"] = row.get("photo") or None
                     if not shows_scans and images[photo].may_show_text:
                         row |= _stand_ins(row, pictures)
                     elif row["photo"]:

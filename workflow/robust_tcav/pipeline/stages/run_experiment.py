@@ -30,7 +30,8 @@ class ExperimentJob(BaseModel):
 def save_rows(rows: Rows, output: Path, experiment: str) -> None:
     tables = defaultdict(list)
     for table, row in rows:
-        tables[table].append({**row, "picture": packed(row["picture"])} if "picture" in row else row)
+        picture = row.get("picture")
+        tables[table].append(row if picture is None else {**row, "picture": packed(picture)})
         if table == NOTES:
             progress.info("%s: %s", experiment, row["text"])
     write_json(output, tables)
