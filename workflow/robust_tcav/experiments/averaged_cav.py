@@ -8,7 +8,7 @@ from itertools import islice
 from robust_tcav.cavs.averaging import MeanCav, mean_cav
 from robust_tcav.cavs.fitting import Contrast
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.experiments.shared.rows import CavKeys
+from robust_tcav.experiments.rows import CavKeys
 
 
 @dataclass(frozen=True)

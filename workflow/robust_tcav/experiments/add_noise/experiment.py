@@ -6,9 +6,9 @@ from robust_tcav.core.messages import counted, listed
 from robust_tcav.core.settings import Counts
 from robust_tcav.experiments.base import Rows, Sweep, Trials, note
 from robust_tcav.experiments.concept_data import ConceptData
+from robust_tcav.experiments.rows import columns_of
 from robust_tcav.experiments.shared.original_run import OriginalPhotos, OriginalRun, Outcome, ScoredKeys
 from robust_tcav.experiments.shared.refits import Sides
-from robust_tcav.experiments.shared.rows import columns_of
 from robust_tcav.experiments.shared.trials import (
     TrialSummary,
     TrialViewRow,

@@ -16,7 +16,7 @@ from robust_tcav.experiments.adversarial.separation import FOLDS, auc_row, held_
 from robust_tcav.experiments.averaged_cav import AveragedCav
 from robust_tcav.experiments.base import PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import NOT_PICTURES, ModelData
-from robust_tcav.experiments.shared.rows import columns_of, of_class
+from robust_tcav.experiments.rows import columns_of, of_class
 
 MEASURES = ("presence", "alignment")
 TOGETHER, CONFIDENCE = "all together", "the model's confidence"

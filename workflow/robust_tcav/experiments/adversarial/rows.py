@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from robust_tcav.experiments.shared.rows import CavKeys, InSet, OfClass, OfImage, Picture
+from robust_tcav.experiments.rows import CavKeys, InSet, OfClass, OfImage, Picture
 
 
 class NudgeKeys(InSet, OfClass):

@@ -10,7 +10,7 @@ from robust_tcav.core.blocks import Floats, Matrix, mean_and_variance
 from robust_tcav.core.tables import Table
 from robust_tcav.experiments.base import Rows, ScoreExperiment
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.experiments.shared.rows import columns_of
+from robust_tcav.experiments.rows import columns_of
 from robust_tcav.tcav.columns import RUN_COLUMNS, SUMMARY_COLUMNS
 from robust_tcav.tcav.gradients import ClassGradients
 

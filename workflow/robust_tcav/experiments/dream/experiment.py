@@ -11,8 +11,8 @@ from robust_tcav.core.messages import ongoing
 from robust_tcav.experiments.averaged_cav import AveragedCav
 from robust_tcav.experiments.base import PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import NOT_PICTURES, ModelData
+from robust_tcav.experiments.rows import Picture, columns_of
 from robust_tcav.experiments.shared.ascent import Pictures, ascend, colour_map
-from robust_tcav.experiments.shared.rows import Picture, columns_of
 
 TOGETHER = "layers together"
 NOISE = 0.1  # around grey, on pixels in −1 to 1

@@ -11,8 +11,8 @@ from robust_tcav.core.shuffling import shuffled
 from robust_tcav.experiments.averaged_cav import AveragedCav
 from robust_tcav.experiments.base import Inspection, Rows, note
 from robust_tcav.experiments.model_data import ModelData
+from robust_tcav.experiments.rows import CavKeys, columns_of
 from robust_tcav.experiments.shared.planes import Plane, components, principal_plane, sparse_plane
-from robust_tcav.experiments.shared.rows import CavKeys, columns_of
 
 Technique = Literal["pca", "sparse_pca", "tsne", "umap"]
 TECHNIQUES: list[Technique] = ["pca", "sparse_pca", "tsne", "umap"]

@@ -9,7 +9,7 @@ from robust_tcav.experiments.base import Inspection, Rows, note
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.latent.space import latent_space
 from robust_tcav.experiments.model_data import ModelData
-from robust_tcav.experiments.shared.rows import OfImage, columns_of
+from robust_tcav.experiments.rows import OfImage, columns_of
 from robust_tcav.reliance.places import Places
 
 FEWEST, MOST = 20, 1000  # groups of images, and images

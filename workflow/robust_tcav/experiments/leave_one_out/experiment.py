@@ -6,6 +6,7 @@ import numpy as np
 from robust_tcav.core.blocks import Floats
 from robust_tcav.experiments.base import Rows, Sweep, note
 from robust_tcav.experiments.concept_data import ConceptData
+from robust_tcav.experiments.rows import OfImage, columns_of
 from robust_tcav.experiments.shared.original_run import (
     OriginalPhotos,
     OriginalRun,
@@ -14,7 +15,6 @@ from robust_tcav.experiments.shared.original_run import (
     RunKeys,
     ScoredKeys,
 )
-from robust_tcav.experiments.shared.rows import OfImage, columns_of
 from robust_tcav.experiments.shared.views import ViewPoint, roles_of, view_of_refit
 
 

@@ -6,7 +6,7 @@ from robust_tcav.core.settings import Count
 from robust_tcav.experiments.averaged_cav import AveragedCav
 from robust_tcav.experiments.base import PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import ModelData
-from robust_tcav.experiments.shared.rows import CavKeys, InSet, OfImage, Picture, columns_of
+from robust_tcav.experiments.rows import CavKeys, InSet, OfImage, Picture, columns_of
 from robust_tcav.reliance.locations import peaks
 from robust_tcav.reliance.places import grid_of
 

@@ -24,8 +24,8 @@ from robust_tcav.experiments.perturb.rows import (
     TakeoverRow,
     WinnerRow,
 )
+from robust_tcav.experiments.rows import columns_of, of_class
 from robust_tcav.experiments.shared.planes import components, principal_plane
-from robust_tcav.experiments.shared.rows import columns_of, of_class
 
 LIMIT_STEPS = [0.1, 0.01, 0.001]  # smaller ones drown in the rounding of float32
 NEGATIVES_IN_VIEW = 50

@@ -1,6 +1,6 @@
 """The rows of the experiment's tables."""
 
-from robust_tcav.experiments.shared.rows import CavKeys, InSet, OfClass, OfImage
+from robust_tcav.experiments.rows import CavKeys, InSet, OfClass, OfImage
 
 
 class PushKeys(CavKeys):

@@ -10,7 +10,7 @@ from robust_tcav.core.tables import Table
 from robust_tcav.experiments.base import Inspection, Rows, note
 from robust_tcav.experiments.concept_data import ConceptData
 from robust_tcav.experiments.model_data import ModelData
-from robust_tcav.experiments.shared.rows import CavKeys, columns_of
+from robust_tcav.experiments.rows import CavKeys, columns_of
 from robust_tcav.tcav.columns import RUN_COLUMNS, SUMMARY_COLUMNS
 
 

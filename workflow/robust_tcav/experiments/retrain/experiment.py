@@ -8,9 +8,9 @@ from robust_tcav.cavs.fitting import balanced_accuracy
 from robust_tcav.core.messages import counted
 from robust_tcav.experiments.base import Rows, Sweep, note
 from robust_tcav.experiments.concept_data import ConceptData
+from robust_tcav.experiments.rows import OfImage, columns_of
 from robust_tcav.experiments.shared.original_run import OriginalPhotos, OriginalRun, Outcome, Outcomes, ScoredKeys
 from robust_tcav.experiments.shared.refits import Sides
-from robust_tcav.experiments.shared.rows import OfImage, columns_of
 from robust_tcav.experiments.shared.views import ViewPoint, roles_of, view_points
 from robust_tcav.images.settings import Images, ImageSets
 

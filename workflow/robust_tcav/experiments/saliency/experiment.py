@@ -10,7 +10,7 @@ from robust_tcav.core.blocks import Floats, Pixels
 from robust_tcav.core.settings import Count, as_list
 from robust_tcav.experiments.base import PhotoInspection, Rows, note
 from robust_tcav.experiments.model_data import ModelData
-from robust_tcav.experiments.shared.rows import InSet, OfClass, OfImage, Picture, columns_of, of_class
+from robust_tcav.experiments.rows import InSet, OfClass, OfImage, Picture, columns_of, of_class
 
 Technique = Literal["gradient", "guided", "integrated", "smoothgrad"]
 TECHNIQUES: list[Technique] = ["gradient", "guided", "integrated", "smoothgrad"]

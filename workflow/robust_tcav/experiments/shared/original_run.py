@@ -12,8 +12,8 @@ from robust_tcav.cavs.split import split
 from robust_tcav.core.blocks import Floats
 from robust_tcav.experiments.base import Sweep
 from robust_tcav.experiments.concept_data import ConceptData
+from robust_tcav.experiments.rows import CavKeys, OfClass, of_class
 from robust_tcav.experiments.shared.refits import Refits, Sides
-from robust_tcav.experiments.shared.rows import CavKeys, OfClass, of_class
 from robust_tcav.tcav.gradients import ClassGradients
 
 BATCH = 25  # CAVs at a time: a median's is as wide as the layer

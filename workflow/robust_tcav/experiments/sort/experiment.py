@@ -9,7 +9,7 @@ from robust_tcav.core.settings import Count
 from robust_tcav.experiments.averaged_cav import AveragedCav
 from robust_tcav.experiments.base import PhotoInspection, Rows
 from robust_tcav.experiments.model_data import ModelData
-from robust_tcav.experiments.shared.rows import CavKeys, InSet, OfClass, columns_of, of_class
+from robust_tcav.experiments.rows import CavKeys, InSet, OfClass, columns_of, of_class
 
 
 class Nearness(TypedDict):

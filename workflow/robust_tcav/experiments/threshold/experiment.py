@@ -9,7 +9,7 @@ from robust_tcav.cavs.fitting import Contrast, Fitter, Pair
 from robust_tcav.core.blocks import Floats
 from robust_tcav.experiments.base import Rows, ScoreExperiment, note
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.experiments.shared.rows import (
+from robust_tcav.experiments.rows import (
     SeriesKeys,
     columns_of,
     of_class,

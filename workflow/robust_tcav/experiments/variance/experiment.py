@@ -9,7 +9,7 @@ from robust_tcav.core import blocks
 from robust_tcav.core.tables import Table
 from robust_tcav.experiments.base import Rows, ScoreExperiment, note
 from robust_tcav.experiments.concept_data import ConceptData
-from robust_tcav.experiments.shared.rows import (
+from robust_tcav.experiments.rows import (
     SeriesKeys,
     columns_of,
     of_class,
