@@ -127,6 +127,17 @@ def test_only_what_an_edit_touches_is_erased_again(project):
     assert "3 of 9 parts were missing" in log.read_text()
 
 
+def test_with_one_class_each_concept_has_the_gap_to_its_own_negatives(project):
+    project.study["classes"] = {"sea": "sea"}
+    project.study["concepts"] = {"first": {"path": "marked", "negatives": ["sky"]}, "second": "marked"}
+    project.study["negatives"] = ["plain"]
+    project.snakemake(project.target("tables/gaps.csv"))
+    gaps = project.table("gaps").set_index("concept")["gap"]
+    for concept, negatives in {"first": "sky", "second": "plain"}.items():
+        log_odds = [sea_log_odds(colours(PHOTOS[name]), 32) for name in ("sea", negatives)]
+        assert gaps[concept] == pytest.approx(2 * np.std(log_odds), rel=0.01)
+
+
 def test_reliance_can_be_turned_off(project):
     project.study["reliance"] = False
     assert "judged by reliance, which is turned off" in project.command_line(check=False).output

@@ -44,7 +44,7 @@ def edited(*tests):
 def tables_of(tests, expectation=None, minimum=None, repaired_model=False):
     effects = pd.DataFrame(tests, columns=RELIANCE_TABLES["effects"])
     layers = [{"detected": True} | test for test in tests if (test["test"], test["head"]) == ("erase", "softmax")]
-    gaps = effects[["model", "class", "head"]].drop_duplicates()
+    gaps = effects[["model", "class", "concept", "head"]].drop_duplicates()
     tables = {"effects": effects, "reliance": pd.DataFrame(layers, columns=RELIANCE_TABLES["reliance"])}
     tables["gaps"] = gaps.assign(gap=GAP, two_classes=True, repaired_model=repaired_model)
     stated = Thresholds(expectations={"logo": expectation} if expectation else {}, min_reliance=minimum, min_accuracy=0)

@@ -3,9 +3,10 @@ import math
 import pandas as pd
 import pytest
 
+from robust_tcav.reliance.thresholds import Thresholds
 from robust_tcav.repairing.rows import Estimate, before_and_after, measure_row
 from robust_tcav.repairing.sentences import repair_lines
-from robust_tcav.repairing.verdict import objection
+from robust_tcav.repairing.verdict import objection, worsened_classes
 
 
 def accuracy(measure, before, after):
@@ -80,3 +81,10 @@ def test_a_model_that_is_no_better_is_told_first_and_never_said_to_pass():
     lines = repair_lines(table(STAYS, measure_row("not saved", reason="of this")), trials(), "reports/sea")
     assert len(lines) == 3 and "of this" in lines[0]
     assert not any("PASS" in line or "m.pt" in line for line in lines)
+
+
+@pytest.mark.parametrize(("before", "after", "is_harm"), [(0.45, 0.05, True), (0.45, 0.42, False), (0.95, 0.7, False)])
+def test_a_class_that_was_already_weak_may_not_get_worse(before, after, is_harm):
+    thresholds = {"sea": Thresholds(expectations={}, min_reliance=None, min_accuracy=0.5)}
+    faults = worsened_classes([accuracy("accuracy", before, after) | {"class": "sea"}], thresholds)
+    assert bool(objection(table(GONE, *faults), trials())) == is_harm

@@ -31,7 +31,7 @@ class MemoryRun:
         self._analysis = analysis
         self._reliance = RelianceAnalysis(memory.analysis, (erasing or RelianceSettings()).photos)
         self._store = memory.store
-        self._erases = bool(erasing)
+        self._with_layer_tests = bool(erasing)
         self._tested: dict[str, list[Row]] = {kind: [] for kind in PART_KINDS}
 
     def results(self, thresholds: dict[str, Thresholds], shows_scans: bool) -> Results:
@@ -41,9 +41,9 @@ class MemoryRun:
         models = self._memory.records
         concepts, tables = self._measure(models[name], thresholds)
         has_twins = any(photos.has_twins for photos in analysis.selection.concepts.values())
-        names = reliance_table_names(self._erases, has_twins, bool(self._reliance.additions()))
+        names = reliance_table_names(self._with_layer_tests, has_twins, bool(self._reliance.additions()))
         tables |= {key: table for key, table in reliance_tables(self._tested).items() if key in names}
-        if self._erases:
+        if self._with_layer_tests:
             tables["ranking"] = ranked(tables, {name: thresholds})
         if any(class_thresholds.expectations for class_thresholds in thresholds.values()):
             tables["expectations"] = expectations_table(tables, {name: thresholds})
@@ -57,7 +57,7 @@ class MemoryRun:
         analysis = self._analysis
         concepts = self._cavs(analysis.concept_fittings())
         controls = self._cavs(analysis.control_fittings())
-        detectors = self._memory.detectors() if self._erases or analysis.selection.twins else {}
+        detectors = self._memory.detectors() if self._with_layer_tests or analysis.selection.twins else {}
         for name in analysis.concepts_of if detectors else ():
             self._memory.keep(self._reliance.images.other_classes(name))
         permutations = permutations_for(analysis.test_count())
@@ -75,6 +75,6 @@ class MemoryRun:
         }
 
     def _test(self, name: str, thresholds: Thresholds, detectors: dict[str, DetectorsAt]) -> None:
-        for kind, concept, task in self._reliance.parts(name, thresholds, erases=self._erases):
-            rows = rows_of(task, self._memory.stored, detectors.get(concept or ""), self._reliance.additions())
+        for kind, concept, task in self._reliance.parts(name, thresholds, with_layer_tests=self._with_layer_tests):
+            rows = rows_of(task, self._memory.stored, detectors.get(concept), self._reliance.additions())
             self._tested[kind] += with_keys(rows, self._model.name, name, concept)

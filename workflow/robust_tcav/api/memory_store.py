@@ -73,16 +73,16 @@ class MemoryStore:
         """By concept."""
         reliance = RelianceAnalysis(self.analysis)
         detectors: dict[str, DetectorsAt] = {}
-        for first in dict.fromkeys(reliance.background_of.values()):
+        for first in dict.fromkeys(reliance.first_with_same_negatives.values()):
             negatives = reliance.negatives(first)
             backgrounds = {layer: background_of(self.store, negatives, layer) for layer in negatives.shapes}
-            for name in (name for name, shared in reliance.background_of.items() if shared == first):
+            for name in (name for name, shared in reliance.first_with_same_negatives.items() if shared == first):
                 concept = reliance.concept(name)
                 detectors[name] = {
                     layer: concept.detectors(self.store, layer, negatives, background)
                     for layer, background in backgrounds.items()
                 }.__getitem__
-        return {name: detectors[name] for name in reliance.background_of}
+        return {name: detectors[name] for name in reliance.first_with_same_negatives}
 
     def _extracted(self, classes: dict[str, ImageSet]) -> RequiredRows:
         analysis = self.analysis

@@ -25,6 +25,11 @@ JUDGEMENTS = {
 }
 
 
+def judgement_of(expectation: str, finding: str) -> str:
+    """Whether a finding agrees with what is expected, disagrees with it, or is inconclusive."""
+    return JUDGEMENTS[expectation][OUTCOMES[expectation][finding]]
+
+
 def expectations_table(tables: Tables, thresholds: ThresholdsByModel) -> Table:
     """A row for each layer of each expected or rejected concept. Its reliance is that of erasing there."""
     effects = judged_effects(tables, thresholds).dropna(subset="expectation")
@@ -46,4 +51,4 @@ def expectations_table(tables: Tables, thresholds: ThresholdsByModel) -> Table:
                 layer_outcome = OUTCOMES[expectation][finding]
                 rows.append(test | keys | {"layer_outcome": layer_outcome, "evidence": decided["evidence"]})
     of_tcav = leading_series(tables["summary"])
-    return pd.DataFrame(rows).merge(of_tcav, on=[*QUESTION, "layer"])[EXPECTATION_COLUMNS]
+    return pd.DataFrame(rows).merge(of_tcav, "left", [*QUESTION, "layer"])[EXPECTATION_COLUMNS]

@@ -10,7 +10,7 @@ from robust_tcav.plotting.theme import BAND, INK, legend_key
 
 OUTCOMES = {
     "above": ("above the minimum", "D", INK),
-    "below": ("shown to be below it", "o", "#8a939c"),
+    "below": ("below it", "o", "#8a939c"),
     "inconclusive": ("inconclusive", "o", "white"),
 }
 

@@ -10,6 +10,7 @@ from robust_tcav.reliance.columns import ADD, COMPARE, ERASE, TRANSFER
 from robust_tcav.reliance.effect_sizes import DOES_NOT_RELY
 from robust_tcav.reliance.findings import PIXELS
 from robust_tcav.reliance.sentences import advice_for, effect_text, reliance_text
+from robust_tcav.reliance.thresholds import GAP_SHARE
 
 KINDS = {"expects": "expected", "rejects": "rejected"}
 RESULTS = {"agrees": "PASS", "disagrees": "FAIL", "inconclusive": "INCONCLUSIVE"}
@@ -71,7 +72,9 @@ def _finding(row: Row) -> str:
         if row["test"] == COMPARE:
             return "It shows in the pixels, but no layer detects it, and its images get the negatives' answers."
         where = "in the pixels" if row["evidence"] == PIXELS else "at every layer that detects it"
-        return f"Its effect is below the minimum of {row['min_reliance']:.2g} {where}."
+        if row["minimum_is_given"]:
+            return f"Its effect is below the minimum of {row['min_reliance']:.2g} {where}."
+        return f"Its effect is at most {GAP_SHARE:.0%} of the class's gap {where}."
     effect = effect_text(row)
     return f"{effect[0].upper()}{effect[1:]}." if row["evidence"] == PIXELS else f"At {row['layer']}, {effect}."
 

@@ -1,4 +1,4 @@
-"""The release check: a model must work, and every rejected concept must be shown to be below its minimum."""
+"""The release check: a model must work, and the effect of every rejected concept must be shown to be small."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -62,7 +62,7 @@ class Release:
         if not self.passed:
             return f"Release check failed: {listed([check.failure for check in deciding if check.result != PASS], 20)}."
         models = listed(list(dict.fromkeys(check.model for check in deciding)))
-        return f"Release check passed: every rejected concept is shown to be below its minimum in {models}."
+        return f"Release check passed: the effect of every rejected concept is small in {models}."
 
 
 def check_release(tables: Tables, thresholds: ThresholdsByModel, unconfirmed: Mapping[str, str | None]) -> Release:
@@ -100,14 +100,16 @@ def check_release(tables: Tables, thresholds: ThresholdsByModel, unconfirmed: Ma
 def working_checks(model: str, classes: Table, gaps: Table, thresholds: dict[str, Thresholds]) -> Iterator[Check]:
     """Whether the model works at all. `classes` has its rows alone."""
     yield from _works(model, classes, thresholds)
-    yield from _beats_chance(model, classes.merge(gaps, on=["model", "class", "head"]), thresholds)
+    keys = ["model", "class", "head"]
+    chances = gaps.drop_duplicates(keys)  # chance is the same for all of a class's concepts
+    yield from _beats_chance(model, classes.merge(chances, on=keys), thresholds)
 
 
 def _works(model: str, classes: Table, thresholds: dict[str, Thresholds]) -> Iterator[Check]:
     """A broken model relies on nothing, and so would pass."""
     rejecting = classes[[bool(thresholds[name].rejected) for name in classes["class"]]]
     head = classes["head"].iloc[0]
-    answers = classes["only_answer"]
+    answers = classes["only_answer"]  # what the model answers to every image, or NaN if its answers vary
     if head in ("sigmoids", *NUMBERS):  # one output can be dead while another varies
         stuck = rejecting["only_answer"].dropna()
     else:
@@ -137,7 +139,7 @@ def _beats_chance(model: str, classes: Table, thresholds: dict[str, Thresholds])
     """A coin flip gets half of each class right. `classes` has the columns of the gaps too."""
     for row in classes.dropna(subset="chance").to_dict("records"):
         limits = thresholds[row["class"]]
-        if not (limits.min_accuracy and limits.rejected):
+        if not (limits.min_accuracy and limits.rejected):  # min_accuracy: 0 asks for no accuracy at all
             continue
         demand = f"should recognise “{row['class']}” better than chance"
         images = counted(row["photos"], "image")

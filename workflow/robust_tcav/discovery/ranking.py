@@ -1,6 +1,7 @@
 """The findings of one class's components or words, by the rule that they get when a study names them as concepts."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 
 from robust_tcav.core.tables import Row
 from robust_tcav.reliance.columns import PART_KINDS
@@ -24,7 +25,8 @@ def ranked_findings(
 ) -> list[Finding]:
     """From the largest reliance down. Each row's `concept` is its key in one of the two mappings."""
     rows: dict[str, list[Row]] = {kind: [] for kind in PART_KINDS}
-    rows["gap"] += with_keys(gaps, "", "", None)
+    for gap, key in product(gaps, {**erased, **covered}):
+        rows["gap"] += with_keys([gap], "", "", key)
     for key, layer_rows in erased.items():
         rows["layer_tests"] += with_keys(layer_rows, "", "", key)
     for key, effects in covered.items():

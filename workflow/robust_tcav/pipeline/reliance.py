@@ -19,7 +19,7 @@ class ReliancePlan:
     name, gathering = "reliance", "gather_reliance"
 
     def __init__(self, study: Study, models: Iterable[ModelPlan]) -> None:
-        self._erases = bool(study.reliance)
+        self._with_layer_tests = bool(study.reliance)
         self._photos = (study.reliance or RelianceSettings()).photos
         self._thresholds = {model: study.thresholds(model) for model in study.models}
         # All else in the thresholds only judges the tests, and so must not rerun them.
@@ -40,7 +40,7 @@ class ReliancePlan:
         for scoring in scorings:
             analysis = RelianceAnalysis(scoring.analysis, self._photos)
             model = scoring.model.name
-            job, parts = _testing_job(scoring, analysis, self._thresholds[model], self._erases)
+            job, parts = _testing_job(scoring, analysis, self._thresholds[model], self._with_layer_tests)
             if parts:
                 models[model] = {"test_file": job, "parts": parts}
         return Job("gather_reliance", self.results_name, {"models": models, "tables": self._tables})
@@ -50,7 +50,7 @@ def detector_jobs(scoring: ScoringPlan, analysis: RelianceAnalysis) -> dict[str,
     """By concept."""
     backgrounds: dict[str, Job] = {}
     detectors: dict[str, Job] = {}
-    for concept, first in analysis.background_of.items():
+    for concept, first in analysis.first_with_same_negatives.items():
         shared = {"negatives": analysis.negatives(first)}
         if first not in backgrounds:
             backgrounds[first] = scoring.job("describe_negatives", "negatives", shared, fitting_code())
@@ -60,16 +60,16 @@ def detector_jobs(scoring: ScoringPlan, analysis: RelianceAnalysis) -> dict[str,
 
 
 def _testing_job(
-    scoring: ScoringPlan, analysis: RelianceAnalysis, thresholds: Mapping[str, Thresholds], erases: bool
-) -> tuple[Job, list[dict[str, str | None]]]:
+    scoring: ScoringPlan, analysis: RelianceAnalysis, thresholds: Mapping[str, Thresholds], with_layer_tests: bool
+) -> tuple[Job, list[dict[str, str]]]:
     """With what each part of its output is about."""
     detectors = detector_jobs(scoring, analysis)
     arguments_by_file: dict[str, dict[str, Any]] = {}
-    parts: list[dict[str, str | None]] = []
+    parts: list[dict[str, str]] = []
     for name in scoring.analysis.concepts_of:
-        for kind, concept, task in analysis.parts(name, thresholds[name], erases=erases):
+        for kind, concept, task in analysis.parts(name, thresholds[name], with_layer_tests=with_layer_tests):
             arguments: dict[str, Any] = {"task": task}
-            if concept:
+            if kind != "gap":  # concepts then share the file of one gap
                 arguments["detector_file"] = detectors[concept]
             # Without the model's key, two models could share a gap.
             file = plan_job(

@@ -1,4 +1,16 @@
-"""Which tests each class and concept gets. A study and `score` both follow this."""
+"""Which tests each class and concept gets. A study and `score` both follow this.
+
+Every concept gets `LayerTests`, which erase it, and also add it if it is rejected and has no pixel test. They say where
+the concept lives, and they decide where no pixel test can. The other tests go by the concept's form:
+
+a stamp, an edit or pairs   `PixelTest`. A stamp or an edit also gets `MostRaised`, once for all classes.
+regions                     `RegionTest`. Small ones also get `PixelTest`, if the class's images have no regions.
+a folder of whole images    `SetComparison` if it is rejected or isolated, and `TransferTest` if it is rejected.
+words                       no other test.
+
+An image's *twin* is the same image without the cue, so all forms but folders and words have twins. A concept is
+*isolated* if it differs from its negatives in the cue alone. A region is *small* if its own image can cover it.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -56,8 +68,8 @@ class RelianceAnalysis:
         return TestedImages(self.analysis, self.most_photos)
 
     @cached_property
-    def background_of(self) -> dict[str, str]:
-        """By concept: the first concept that has the same negatives, which names what they share."""
+    def first_with_same_negatives(self) -> dict[str, str]:
+        """By concept. Concepts that share their negatives also share what is computed from those."""
         selection = self.analysis.selection
         first: dict[frozenset[str], str] = {}
         photos = {name: frozenset(_pooled(selection.background(name))) for name in selection.concepts}
@@ -96,23 +108,23 @@ class RelianceAnalysis:
         return SoughtConcept(name=name, photos=self.concept(name), negatives=self.negatives(name), layers=layers)
 
     def parts(
-        self, name: str, thresholds: Thresholds, *, erases: bool, may_stop_early: bool = True
-    ) -> Iterator[tuple[str, str | None, Task]]:
+        self, name: str, thresholds: Thresholds, *, with_layer_tests: bool, may_stop_early: bool = True
+    ) -> Iterator[tuple[str, str, Task]]:
         """All that is measured of one class: each part's kind, its concept and its task.
 
-        A concept that has an edit gets the pixel test even where nothing is erased. Erasing may stop early only if
+        A concept that has an edit gets the pixel test even without layer tests. Erasing may stop early only if
         effects are judged by their share of the gap, since a study's own `min_reliance` may be far smaller.
         """
         concepts = self.analysis.selection.concepts
-        tested = [concept for concept in self.analysis.concepts_of[name] if erases or concepts[concept].has_twins]
-        if not tested:
-            return
-        gap = self.gap(name, self.images.others(name, tested[0]))
-        yield "gap", None, gap
-        stopping_gap = gap if may_stop_early and thresholds.min_reliance is None else None
-        for concept in tested:
+        for concept in self.analysis.concepts_of[name]:
+            if not (with_layer_tests or concepts[concept].has_twins):
+                continue
+            # In a study of one class, each concept's own negatives are the other side of the gap.
+            gap = self.gap(name, self.images.others(name, concept))
+            yield "gap", concept, gap
             is_rejected = concept in thresholds.rejected
-            if erases:
+            if with_layer_tests:
+                stopping_gap = gap if may_stop_early and thresholds.min_reliance is None else None
                 yield "layer_tests", concept, self._layer_tests(name, concept, is_rejected, stopping_gap)
             for task in self._direct_tests(name, concept, is_rejected):
                 yield "effects", concept, task

@@ -24,7 +24,7 @@ RELIANCE_TABLES = {
         *(f"{measure}{end}" for measure in ("share", "changed") for end in ENDS),
         *(*COUNTS, "unseen", "visible", "apart_from_classes"),
     ],
-    "gaps": ["model", "class", "head", "gap", "chance", "other_photos", "two_classes", "repaired_model"],
+    "gaps": [*QUESTION, "head", "gap", "chance", "other_photos", "two_classes", "repaired_model"],
     "stamp": [
         *(*QUESTION, "photos", "taken_before", "taken_after"),
         *(f"{change}{end}" for change in ("log_odds_change", "taken_change") for end in ENDS),
@@ -42,8 +42,12 @@ RANKING_COLUMNS = [
 EXAMPLES = "examples.json"  # beside those tables: the images that picture each test
 
 
-def reliance_table_names(erases: bool, has_twins: bool, has_additions: bool) -> list[str]:
+def reliance_table_names(with_layer_tests: bool, has_twins: bool, has_additions: bool) -> list[str]:
     """A concept that has an edit is tested in the pixels even where nothing is erased."""
-    wanted = {"reliance": erases, "effects": erases or has_twins, "gaps": erases or has_twins}
+    wanted = {
+        "reliance": with_layer_tests,
+        "effects": with_layer_tests or has_twins,
+        "gaps": with_layer_tests or has_twins,
+    }
     wanted |= {"stamp": has_additions, "raised": has_additions}
     return [name for name, is_wanted in wanted.items() if is_wanted]

@@ -83,6 +83,7 @@ class Outcomes:
         return (leads(self.with_cue, self.label, self.head) > 0) | (leads(self.without, self.label, self.head) > 0)
 
     def counts(self) -> Counts:
+        """How many images are taken for the class: before the cue is taken out, and after."""
         if self.head in NUMBERS:
             return NO_COUNTS
         with_cue, without = is_predicted(np.stack([self.with_cue, self.without]), self.label, self.head).sum(axis=1)

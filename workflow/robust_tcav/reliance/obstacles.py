@@ -1,4 +1,4 @@
-"""Why a finding is inconclusive though its tests are not: rule 5 of findings.py. sentences.py says what to do."""
+"""Why a finding is inconclusive: rule 5 of findings.py. Each cause is an obstacle, and sentences.py has advice."""
 
 import numpy as np
 
@@ -74,7 +74,7 @@ def doubt_of_clearing(
         return "only by transfer"
     if _comparison_with_classes(tests) or any(test["is_words"] and test["own_negatives"] for test in deciding):
         return "own negatives"
-    if any(test["test"] == BLANK and test["photos"] and _may_be_clear(test) for test in tests):
+    if any(test["test"] == BLANK and test["photos"] and _may_be_large(test) for test in tests):
         return "large region"
     if any(test["test"] == CROP for test in deciding):
         return "small images"
@@ -82,7 +82,7 @@ def doubt_of_clearing(
         return "repaired layer"
     if deciding[0]["repaired_model"] and all(test["test"] in ADDITIONS or test["is_words"] for test in deciding):
         return "repaired model"
-    if any(_may_be_clear(test) for test in under_other_head if test["photos"]):
+    if any(_may_be_large(test) for test in under_other_head if test["photos"]):
         return "unknown head"
     return None
 
@@ -113,14 +113,14 @@ def _comparison_with_classes(tests: list[JudgedEffect]) -> JudgedEffect | None:
 def _leaves_room(comparison: JudgedEffect, deciding: list[JudgedEffect]) -> bool:
     """Both kinds of test can read too little, so two that agree on a faint effect do not clear it."""
     if comparison["minimum_is_given"]:
-        return _may_be_clear(comparison)
+        return _may_be_large(comparison)
     alike = [test for test in deciding if test["test"] != COMPARE and test["share"] * comparison["share"] > 0]
     by_comparing = abs(comparison["share"]) > FAINT_SHARE and any(agree(test, comparison) for test in alike)
     by_adding = any(test["test"] == ADD and abs(test["share"]) > FAINT_SHARE and agree(test) for test in alike)
-    return by_comparing or by_adding or _may_be_clear(comparison)
+    return by_comparing or by_adding or _may_be_large(comparison)
 
 
-def _may_be_clear(test: JudgedEffect) -> bool:
+def _may_be_large(test: JudgedEffect) -> bool:
     """Whether a test that does not decide leaves room for an effect that no model may pass with."""
     if test["minimum_is_given"]:
         return bool(test["finding"] != DOES_NOT_RELY)

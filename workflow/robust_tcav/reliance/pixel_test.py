@@ -131,7 +131,8 @@ class PixelTest(PairedTest):
         `finding` is the model that the detectors were fitted to, if that is another one.
         """
         given = self._by_side({pair[0]: pair for pair in self.pairs}, of)
-        sides = self.sides if None in given else {}
+        pairs_suffice = None not in given
+        sides = {} if pairs_suffice else self.sides
         editor = Editor(self.concept, detectors_at, addition, finding or of)
         adding = _test_of(addition, of)
         edits = editor.edits([photo for photos in sides.values() for photo in photos])

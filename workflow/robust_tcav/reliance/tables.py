@@ -10,17 +10,17 @@ from robust_tcav.reliance.columns import ADDITIONS, OTHER, RELIANCE_TABLES
 from robust_tcav.reliance.rows import PartRow
 
 
-def with_keys(rows: Iterable[PartRow], model: str, name: str, concept: str | None) -> Iterator[Row]:
+def with_keys(rows: Iterable[PartRow], model: str, name: str, concept: str) -> Iterator[Row]:
     return ({"model": model, "class": name, "concept": concept, **row} for row in rows)
 
 
 def reliance_tables(rows: Mapping[str, list[Row]]) -> dict[str, Table]:
     """`rows` are by the kind of their part."""
-    gaps = {(row["model"], row["class"], row["head"]): row["gap"] for row in rows["gap"]}
+    gaps = {(row["model"], row["class"], row["concept"], row["head"]): row["gap"] for row in rows["gap"]}
     effects = every_test(rows)
     for effect in effects:
         if effect["photos"]:
-            gap = gaps[effect["model"], effect["class"], effect["head"]]
+            gap = gaps[effect["model"], effect["class"], effect["concept"], effect["head"]]
             effect |= {f"share{end}": effect[f"lead{end}"] / gap for end in ENDS}
     by_table = {"reliance": rows["layer_tests"], "effects": effects, "gaps": rows["gap"], "stamp": _stamp_rows(effects)}
     by_table["raised"] = rows["raised"]

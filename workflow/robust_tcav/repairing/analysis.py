@@ -29,7 +29,7 @@ PAIRS_IN_TURN = (TESTING, TUNING, TESTING, TUNING, CHOOSING)  # how a concept's 
 class Part(BaseModel):
     kind: str
     name: str  # of the class
-    concept: str | None
+    concept: str
     task: Task
 
 
@@ -93,7 +93,7 @@ class RepairAnalysis:
                 expectations = thresholds[name].expectations | removed
                 rejecting[name] = thresholds[name].model_copy(update={"expectations": expectations})
         parts = list(self._parts(rejecting, with_layer_tests))
-        in_layers = [part.concept for part in parts if part.kind == "layer_tests" and part.concept]
+        in_layers = [part.concept for part in parts if part.kind == "layer_tests"]
         tests = ReleaseTests(
             parts=parts,
             in_layers={name: self._sought(name) for name in in_layers},
@@ -118,10 +118,10 @@ class RepairAnalysis:
         """A concept's own, by part. A stamp holds out none, since it is pasted on the held-out images."""
         photos = self._analysis.selection.concepts[name]
         trained = [photo for photo, twin in photos.twins.items() if {photo, twin} & self._split.in_training]
-        groups = {*map(photos.group_of, photos.files)} - {*map(photos.group_of, trained)}
-        part_of = dict(
-            zip(shuffled(() if photos.addition else groups, self._analysis.seed, "repair"), cycle(PAIRS_IN_TURN))
-        )
+        part_of: dict[str, str] = {}  # by group; any other group is for tuning
+        if not photos.addition:
+            untrained = {*map(photos.group_of, photos.files)} - {*map(photos.group_of, trained)}
+            part_of = dict(zip(shuffled(untrained, self._analysis.seed, "repair"), cycle(PAIRS_IN_TURN)))
         pairs: dict[str, list[Pair]] = {part: [] for part in PAIRS_IN_TURN}
         for photo in photos.files if photos.twins else ():
             pairs[part_of.get(photos.group_of(photo), TUNING)].append((photo, photos.twins[photo]))
@@ -143,8 +143,10 @@ class RepairAnalysis:
         )
         reliance = replace(self._reliance, analysis=analysis)
         for name, limits in thresholds.items():
-            for kind, concept, task in reliance.parts(name, limits, erases=with_layer_tests, may_stop_early=False):
-                if kind == "raised" or (kind == "layer_tests" and concept and self._has_pixel_test(concept)):
+            for kind, concept, task in reliance.parts(
+                name, limits, with_layer_tests=with_layer_tests, may_stop_early=False
+            ):
+                if kind == "raised" or (kind == "layer_tests" and self._has_pixel_test(concept)):
                     continue
                 if isinstance(task, PixelTest) and task.pairs and concept in self._concepts:
                     task.pairs = self._pairs(concept)[TESTING]
@@ -158,11 +160,12 @@ class RepairAnalysis:
     def _has_pixel_test(self, concept: str) -> bool:
         """It then decides, and layer tests would only take time."""
         selection = self._analysis.selection
-        regions = selection.regions.get(concept)
+        if regions := selection.regions.get(concept):
+            return regions.is_small
         photos = selection.concepts[concept]
-        if regions or photos.addition or concept not in self._concepts:
-            return regions.is_small if regions else photos.has_twins
-        return bool(self._pairs(concept)[TESTING])
+        if concept in self._concepts and not photos.addition:  # the tuning may have taken all of its pairs
+            return bool(self._pairs(concept)[TESTING])
+        return photos.has_twins
 
 
 def editors_for(

@@ -13,7 +13,7 @@ from robust_tcav.repairing.analysis import Assessment, editors_for
 from robust_tcav.repairing.measures import Measures
 from robust_tcav.repairing.release_tests import release_rows
 from robust_tcav.repairing.rows import TrialRow, measure_row
-from robust_tcav.repairing.verdict import objection
+from robust_tcav.repairing.verdict import objection, worsened_classes
 from robust_tcav.steps.base import Rows, note
 from robust_tcav.store.packs import Store
 from robust_tcav.store.stored_model import StoredModel
@@ -40,7 +40,8 @@ def assessed(
     on_classes = Measures(
         task.tests.testing, models, editors_for(task.concepts, detectors, additions, original), task.seed
     )
-    rows += on_classes.accuracies(measures.ACCURACY, measures.MEAN_ACCURACY)
+    accuracies = list(on_classes.accuracies(measures.ACCURACY, measures.MEAN_ACCURACY))
+    rows += [*accuracies, *worsened_classes(accuracies, task.tests.thresholds)]
     rows += on_classes.groups()
     rows += on_classes.answers_kept(set(task.trained_labels))
     if task.test_set.photos:

@@ -1,4 +1,8 @@
-"""The release check's tests, run on the original and on the repaired model with images that the repair never saw."""
+"""The release check's tests, run on the original and on the repaired model.
+
+The tuning never saw the images that they edit. A folder's comparison with its negatives is the one test that edits
+nothing, and it takes the same images as the subspace did.
+"""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -8,7 +12,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from robust_tcav.audit.expectations import JUDGEMENTS, OUTCOMES
+from robust_tcav.audit.expectations import judgement_of
 from robust_tcav.audit.judgements import RESULTS
 from robust_tcav.audit.release import INCONCLUSIVE, PASS, Check, Release, working_checks
 from robust_tcav.backends.predictions import class_row, only_answer, predictions
@@ -23,6 +27,7 @@ from robust_tcav.reliance.findings import deciding_tests, ranked
 from robust_tcav.reliance.layer_tests import LayerTests
 from robust_tcav.reliance.negatives import background_of
 from robust_tcav.reliance.pixel_test import PixelTest
+from robust_tcav.reliance.rows import PartRow
 from robust_tcav.reliance.sentences import advice_for
 from robust_tcav.reliance.tables import reliance_tables, with_keys
 from robust_tcav.repairing.analysis import ReleaseTests
@@ -58,8 +63,8 @@ def release_rows(
     Stand-ins go by each model's own answers, since the original may take any image with the cue for the class.
     """
     silenced = repaired.model.info.repaired_layers
-    before = _outcome(tests, original, detectors, original, additions, silenced)
-    after = _outcome(tests, repaired, {**detectors, **_fitted_afresh(tests, repaired)}, original, additions, silenced)
+    before = _outcome(tests, original, {}, original, detectors, additions, silenced)
+    after = _outcome(tests, repaired, _fitted_afresh(tests, repaired), original, detectors, additions, silenced)
     for (name, concept), new in after.findings.items():
         if old := before.findings.get((name, concept)):
             yield _finding_row(tests, name, concept, old, new)
@@ -92,23 +97,25 @@ def _fitted_afresh(tests: ReleaseTests, of: StoredModel) -> dict[str, DetectorsA
 def _outcome(
     tests: ReleaseTests,
     of: StoredModel,
-    detectors: Mapping[str, DetectorsAt],
+    refitted: Mapping[str, DetectorsAt],
     original: StoredModel,
+    detectors: Mapping[str, DetectorsAt],
     additions: Mapping[str, Addition],
     silenced: list[str],
 ) -> Outcome:
     rows: dict[str, list[Row]] = {kind: [] for kind in PART_KINDS}
     for part in tests.parts:
         task = part.task
-        detectors_at = detectors.get(part.concept or "")
         if isinstance(task, LayerTests):
             of.fill([*task.photos, *task.others], task.shapes, with_logits=True)
-        if isinstance(task, PixelTest) and detectors_at:
-            found = list(task.rows(of, detectors_at, additions.get(task.concept.name), original))
-            rows[part.kind] += with_keys(found, MODEL, part.name, part.concept)
+        found: Iterator[PartRow]
+        if isinstance(task, PixelTest):
+            found = task.rows(of, detectors[part.concept], additions.get(part.concept), original)
         else:
-            rows[part.kind] += with_keys(rows_of(task, of, detectors_at, additions), MODEL, part.name, part.concept)
+            found = rows_of(task, of, refitted.get(part.concept, detectors[part.concept]), additions)
+        rows[part.kind] += with_keys(found, MODEL, part.name, part.concept)
     tables = reliance_tables(rows)
+    # Blanking has no control, so it says nothing where it is a concept's only test.
     tables["effects"] = tables["effects"].groupby(QUESTION).filter(lambda tested: (tested["test"] != BLANK).any())
     findings: dict[tuple[str, str], Row] = {}
     pixel_effects = []
@@ -153,7 +160,7 @@ def _rejections(tests: ReleaseTests, findings: Mapping[tuple[str, str], Row]) ->
             if not (row := findings.get((name, concept))):
                 result, failure = INCONCLUSIVE, f"{question} was not tested"
             else:
-                result = RESULTS[JUDGEMENTS["rejects"][OUTCOMES["rejects"][row["finding"]]]]
+                result = RESULTS[judgement_of("rejects", row["finding"])]
                 failure = f"{question} is above the minimum"
                 if result == INCONCLUSIVE:
                     failure = f"{question} is not cleared. {advice_for(row['obstacle'], row['test']).rstrip('.')}"

@@ -7,6 +7,7 @@ images that go against the cue are also drawn more often, until it does not pay 
 With `method: erase`, the directions are projected out instead, in tuning and in the saved model.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -87,7 +88,8 @@ class Tuning:
             rows.append(self._row(rate, steps.stop, score))
             if score.total < least:
                 least, best, chosen = score.total, self._tuner.weights(), len(rows) - 1
-            if score.effect <= SMALL_EFFECT or not score.total < least + WORSE:
+            is_worse = math.isnan(score.total) or score.total >= least + WORSE
+            if score.effect <= SMALL_EFFECT or is_worse:
                 break
             if not settings.learning_rate and score.effect > SLOW * rows[-2]["effect"]:
                 rate = min(GROWTH * rate, MOST_RATE)

@@ -1,11 +1,14 @@
 """Whether a repaired model is better than its original. Only then is it handed back. It reads one model's tables."""
 
 import math
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from robust_tcav.core.tables import Row, Table
 from robust_tcav.reliance.effect_sizes import FAINT_SHARE, INCONCLUSIVE, LARGE
+from robust_tcav.reliance.thresholds import Thresholds
 from robust_tcav.repairing import settings as measures
+from robust_tcav.repairing.rows import MeasureRow, measure_row
 
 MOST_LEFT = 0.75  # of a concept's effect: a repair that leaves more has not helped
 COSTLY = 0.02  # of the answers for labels that `train` lacks
@@ -50,6 +53,16 @@ def _may_rely(rows: Table) -> bool:
     """Of the original. A faint effect that is only inconclusive may halve by chance."""
     is_in_doubt = (rows["finding_before"] == INCONCLUSIVE) & (rows["share_before"] > FAINT_SHARE)
     return bool((rows["finding_before"].isin(LARGE) | is_in_doubt).any())
+
+
+def worsened_classes(accuracies: Iterable[MeasureRow], thresholds: Mapping[str, Thresholds]) -> Iterator[MeasureRow]:
+    """A class that the original got wrong too often is no new fault, unless its accuracy surely falls further."""
+    for row in accuracies:
+        name = row["class"]
+        minimum = thresholds[name].min_accuracy if name and name in thresholds else 0
+        if row["before"] < minimum and row["change_high"] < 0:
+            reason = f"its accuracy on “{name}” was under min_accuracy, and fell further to {row['after']:.0%}"
+            yield measure_row(measures.WORKS, reason=reason)
 
 
 def objection(table: Table, trials: Table) -> str | None:

@@ -15,7 +15,7 @@ class PartFile(BaseModel):
 
     kind: str  # one of PART_KINDS
     name: str  # of the class
-    concept: str | None
+    concept: str
     file: str
 
 
