@@ -168,16 +168,11 @@ def test_a_repaired_model_must_be_surely_below_a_quarter_of_the_gap(high, repair
 
 
 @pytest.mark.parametrize(
-    ("of_side", "others", "finding"),
-    [
-        (LARGE, None, "relies"),
-        (WIDE, None, "inconclusive"),
-        ((0.1, -0.2, 0.4), None, "does not rely"),
-        ((0.1, -0.2, 0.4), "other", "inconclusive"),  # each side has enough pairs to be judged alone
-    ],
+    ("of_side", "finding"),
+    [(LARGE, "relies"), (WIDE, "inconclusive"), ((0.07, -0.15, 0.31), "inconclusive"), (FAINT, "does not rely")],
 )
-def test_where_pairs_are_judged_together_a_side_counts_if_it_is_above_the_minimum(of_side, others, finding):
-    tests = edited(effect("pair", SLIGHT, images=others), effect("pair", of_side, images="class"))
+def test_a_small_mean_over_all_pairs_does_not_clear_one_side_of_them(of_side, finding):
+    tests = edited(effect("pair", SLIGHT, images=None), effect("pair", of_side, images="class"))
     assert decided(tests, "finding") == [finding]
 
 

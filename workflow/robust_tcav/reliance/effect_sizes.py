@@ -108,13 +108,6 @@ def judged_effects(tables: Tables, thresholds: ThresholdsByModel) -> Table:
     )
 
 
-def is_above_minimum(test: JudgedEffect) -> bool:
-    """By its estimate, whatever its interval."""
-    if test["minimum_is_given"]:
-        return abs(test["reliance"]) > test["min_reliance"]
-    return abs(test["share"]) > GAP_SHARE
-
-
 def comparison_among(tests: list[JudgedEffect]) -> JudgedEffect | None:
     return next((test for test in tests if test["test"] == COMPARE), None)
 

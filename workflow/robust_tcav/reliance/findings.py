@@ -16,18 +16,7 @@ import math
 import pandas as pd
 
 from robust_tcav.core.tables import QUESTION, Row, Table, Tables
-from robust_tcav.reliance.columns import (
-    ADD,
-    ADDITIONS,
-    COMPARE,
-    ERASE,
-    OTHER,
-    OWN,
-    PAIR,
-    PIXEL_TESTS,
-    RANKING_COLUMNS,
-    TRANSFER,
-)
+from robust_tcav.reliance.columns import ADD, ADDITIONS, COMPARE, ERASE, PIXEL_TESTS, RANKING_COLUMNS, TRANSFER
 from robust_tcav.reliance.effect_sizes import (
     COUNTS_AGAINST,
     DOES_NOT_RELY,
@@ -38,7 +27,6 @@ from robust_tcav.reliance.effect_sizes import (
     JudgedEffect,
     agree,
     comparison_among,
-    is_above_minimum,
     judged_effects,
 )
 from robust_tcav.reliance.obstacles import NOT_DETECTED, NOT_SHOWN, doubt_of_clearing, doubt_of_finding, is_confirmed
@@ -72,7 +60,7 @@ def deciding_tests(tests: list[JudgedEffect]) -> list[JudgedEffect]:
     the concept shows in the pixels or the output, but in no layer. A large transfer joins them if the two agree.
     """
     if in_pixels := [test for test in tests if test["test"] in PIXEL_TESTS]:
-        return _without_slight_sides(in_pixels)
+        return in_pixels
     in_layers = [test for test in tests if test["test"] in (ERASE, ADD)]
     detected = [test for test in in_layers if test["detected"]]
     comparison = comparison_among(tests)
@@ -86,15 +74,6 @@ def deciding_tests(tests: list[JudgedEffect]) -> list[JudgedEffect]:
         is_borne_out = any(_bears_out(test, comparison) for test in [*in_layers, *transfers])
         return [*detected, comparison if is_borne_out else comparison | {"finding": INCONCLUSIVE}]
     return detected or [comparison]
-
-
-def _without_slight_sides(tests: list[JudgedEffect]) -> list[JudgedEffect]:
-    """Few pairs are judged together. A side of them is too uncertain to clear, but it shows what their mean hides."""
-    pairs = [test for test in tests if test["test"] == PAIR]
-    sides = [test for test in pairs if test["images"] in (OWN, OTHER)]
-    if len(sides) == len(pairs):
-        return tests
-    return [test for test in tests if test not in sides or is_above_minimum(test) or test["finding"] in LARGE]
 
 
 def _bears_out(test: JudgedEffect, comparison: JudgedEffect) -> bool:

@@ -13,7 +13,6 @@ from robust_tcav.reliance.effect_sizes import (
     JudgedEffect,
     agree,
     comparison_among,
-    is_above_minimum,
 )
 from robust_tcav.reliance.thresholds import GAP_SHARE
 
@@ -102,7 +101,11 @@ def _leaves_doubt(transfer: JudgedEffect) -> bool:
 
     A repair silences the other layer tests, so any large transfer counts against a repaired model.
     """
-    return is_above_minimum(transfer) and (transfer["repaired_model"] or transfer["reliance_low"] > 0)
+    if transfer["minimum_is_given"]:
+        is_large = abs(transfer["reliance"]) > transfer["min_reliance"]
+    else:
+        is_large = abs(transfer["share"]) > GAP_SHARE
+    return is_large and (transfer["repaired_model"] or transfer["reliance_low"] > 0)
 
 
 def _comparison_with_classes(tests: list[JudgedEffect]) -> JudgedEffect | None:
